@@ -1,0 +1,119 @@
+package record
+
+import (
+	"bytes"
+	"time"
+)
+
+func (c *Cast) toTemporal(v Value) (Value, bool, error) {
+	at, rounded := v, false
+	zone := firstZone(c.from.Zone, c.to.Zone)
+	if text, spelled := spelling(v); spelled {
+		var ok bool
+		if at, rounded, ok = c.parseTime(text); !ok {
+			return c.notATime(v)
+		}
+		zone = firstZone(c.options.Zone, c.to.Zone)
+	} else if !v.Kind.Temporal() {
+		return c.unfit(v)
+	}
+
+	switch {
+	case at.Kind == Time && c.to.Kind != Time, c.to.Kind == Time && (at.Kind == Date || infinite(at)):
+		return c.unfit(v)
+	case at.Kind == Date && c.to.Kind != Date && !infinite(at) && (at.N > maxDays || at.N < -maxDays):
+		return c.outOfRange(v)
+	}
+	out, cut, ok := convertTemporal(at, c.to.Kind, zone)
+	if !ok {
+		return dirty(v, "does not exist in %s, where the clocks skipped it", zone)
+	}
+	if out.Kind != Date && c.to.Scale < 6 && !infinite(out) {
+		unit := powersOfTen[6-c.to.Scale]
+		nearest := roundTo(out.N, unit, out.Kind == Time)
+		out.N, rounded = nearest, rounded || nearest != out.N
+	}
+	if !c.inRange(out.N) {
+		return c.outOfRange(v)
+	}
+	return out, rounded || cut, nil
+}
+
+const maxDays = maxYear * 365
+
+// roundTo rounds half up or, if symmetric, half away from zero.
+func roundTo(n, unit int64, symmetric bool) int64 {
+	if symmetric && n < 0 {
+		return -roundTo(-n, unit, false)
+	}
+	units, _ := floorDiv(n+unit/2, unit)
+	return units * unit
+}
+
+func (c *Cast) parseTime(text []byte) (v Value, rounded, ok bool) {
+	if c.from.Format != nil {
+		return c.from.Format.Parse(text)
+	}
+	return c.options.Formats.Parse(text)
+}
+
+func (c *Cast) notATime(v Value) (Value, bool, error) {
+	if c.from.Format != nil {
+		return dirty(v, "is not a date or time in the format %s", c.from.Format)
+	}
+	return dirty(v, "is not a valid %s; a date that does not start with its year needs a format", c.typeName())
+}
+
+// convertTemporal changes a value's kind, going between instants and wall-clock
+// times in zone. It reports whether a part of the value was cut off, and fails
+// for a time that the zone's clock skipped.
+func convertTemporal(v Value, to Kind, zone *time.Location) (out Value, cut, ok bool) {
+	if v.Kind == to || infinite(v) {
+		return Value{Kind: to, N: v.N}, false, true
+	}
+	days, clock, _ := splitTemporal(v, zone)
+	switch wall := days*MicrosPerDay + clock; to {
+	case Date:
+		return Value{Kind: Date, N: days}, clock != 0, true
+	case Time:
+		return Value{Kind: Time, N: clock}, days != 0, true
+	case DateTime:
+		return Value{Kind: DateTime, N: wall}, false, true
+	default:
+		instant, ok := instantOf(wall, zone)
+		return Value{Kind: Instant, N: instant}, false, ok
+	}
+}
+
+// spellTime puts a temporal value in c.buf as text, and reports whether the
+// job's pattern left a part of it out.
+func (c *Cast) spellTime(v Value) (cut bool) {
+	zone := firstZone(c.options.Zone)
+	format := c.formatFor(v.Kind)
+	if format == nil || infinite(v) {
+		c.buf = appendTemporal(c.buf[:0], v, zone)
+		return false
+	}
+	c.buf = format.Append(c.buf[:0], v, zone)
+	back, _, ok := format.Parse(bytes.TrimSpace(c.buf))
+	if !ok {
+		return true
+	}
+	days, clock, _ := splitTemporal(v, zone)
+	backDays, backClock, _ := splitTemporal(back, zone)
+	return days != backDays || clock != backClock
+}
+
+func (c *Cast) formatFor(kind Kind) *TimeFormat {
+	switch {
+	case c.to.Format != nil:
+		return c.to.Format
+	case c.from.Format != nil:
+		return c.from.Format
+	case kind == Date:
+		return c.options.Formats.Date
+	case kind == Time:
+		return c.options.Formats.Time
+	}
+	return c.options.Formats.DateTime
+}

@@ -1,0 +1,156 @@
+// Package record is the engine's model of data: kinds of value, column types,
+// batches of rows, casts between types, and the canonical form that is hashed.
+package record
+
+import (
+	"math"
+	"time"
+)
+
+// A Kind is a family of values that means the same in every system.
+type Kind uint8
+
+// The comments say how a [Value] holds each kind.
+const (
+	Null     Kind = iota
+	Bool          // N is 0 or 1
+	Int           // N
+	Float         // N holds the bits of a float64
+	Float32       // as Float, for a value that came from or fits 32 bits
+	Date          // N is days since 1970-01-01
+	Time          // N is microseconds since midnight; may be negative or pass a day
+	DateTime      // N is microseconds since 1970-01-01 00:00 on a wall clock
+	Instant       // N is microseconds since 1970-01-01 00:00 UTC
+	Decimal       // B is digits, with an optional minus and point, and no exponent
+	Text          // B is UTF-8
+	Bytes         // B
+	Bits          // B is the characters 0 and 1
+	UUID          // B is 16 bytes
+	JSON          // B is JSON text
+	Array         // B is a PostgreSQL array literal
+	// Any is the kind of a column that takes numbers, text and bytes as they
+	// come. No value has it.
+	Any
+)
+
+// Date, DateTime and Instant values with these N lie before or after all others.
+const (
+	MinusInfinity = math.MinInt64
+	PlusInfinity  = math.MaxInt64
+)
+
+var kindNames = [...]string{
+	"NULL", "boolean", "integer", "double", "float", "date", "time", "datetime", "instant",
+	"decimal", "text", "binary", "bit string", "UUID", "JSON", "array", "any",
+}
+
+func (k Kind) String() string { return kindNames[k] }
+
+// Temporal reports whether values of the kind are dates or times.
+func (k Kind) Temporal() bool { return k >= Date && k <= Instant }
+
+func (k Kind) inArena() bool { return k >= Decimal }
+
+// A Type says what a column can hold. A limit left at zero does not apply.
+type Type struct {
+	Kind Kind
+	// Name is the type as its system spells it, for messages.
+	Name string
+	// Native identifies the system and the whole type. Values move unchanged
+	// between two columns that have the same one.
+	Native string
+
+	// Min and Max bound N for Int and the temporal kinds.
+	Min, Max int64
+	// Precision is the most digits of a Decimal.
+	Precision int
+	// Scale is the digits after the point, of a Decimal that has a Precision or
+	// of the seconds in a time.
+	Scale int
+	// Length is the most characters of Text, bytes of Bytes or bits of Bits.
+	Length int
+	// MaxBytes is the most bytes of Text.
+	MaxBytes int64
+	// Labels are the members of an enumeration or a set.
+	Labels []string
+	// Elem is the type of an Array's elements.
+	Elem *Type
+	// Zone is the wall clock on which this column's system shows an instant.
+	Zone *time.Location
+	// Format spells dates and times as text.
+	Format *TimeFormat
+	// NullText, if set, is text that the column cannot tell from NULL.
+	NullText *string
+
+	Traits Trait
+}
+
+// A Trait is a peculiarity of a column type.
+type Trait uint32
+
+const (
+	// Unsigned numbers are never negative.
+	Unsigned Trait = 1 << iota
+	// Boolean integers also take the words for true and false.
+	Boolean
+	// NoNaN numbers cannot be NaN.
+	NoNaN
+	// NoInfinity numbers cannot be infinite.
+	NoInfinity
+	// ViaFloat columns store a number as a 64-bit integer or else as a double.
+	ViaFloat
+	// Dynamic columns do not enforce their declared precision or scale.
+	Dynamic
+	// Padded values are filled to Length with filling that means nothing:
+	// spaces after Text, zero bytes after Bytes, zeros before Bits.
+	Padded
+	// Fixed bit strings have exactly Length bits.
+	Fixed
+	// NoNUL text cannot hold U+0000.
+	NoNUL
+	// BasicPlane text cannot hold characters above U+FFFF.
+	BasicPlane
+	// Set values are any number of Labels, joined by commas.
+	Set
+	// Spelled text stands for values of every kind, as in a file: binary data
+	// that is not plain text is \x and hex digits.
+	Spelled
+	// ParsedJSON columns keep the value and not the text, so a repeated key is lost.
+	ParsedJSON
+	// Rewritten text is parsed by the server and stored in its own spelling.
+	Rewritten
+	// Unpredictable values may be stored in a form that cannot be foreseen.
+	Unpredictable
+)
+
+// Has reports whether the type has the trait.
+func (t *Type) Has(trait Trait) bool { return t.Traits&trait != 0 }
+
+// Predictable reports whether a value cast from one type to the other is known
+// to read back as it was sent.
+func Predictable(from, to *Type) bool {
+	return !to.Has(Unpredictable) && (!to.Has(Rewritten) || sameNative(from, to))
+}
+
+func sameNative(from, to *Type) bool { return from.Native != "" && from.Native == to.Native }
+
+// A Column is a named, typed field of a source or target.
+type Column struct {
+	Name    string
+	Type    Type
+	NotNull bool
+	// FillsNull is set if the target replaces NULL by a value of its own, as an
+	// auto-increment column does.
+	FillsNull bool
+	// Key is set on the columns that together identify a row.
+	Key bool
+}
+
+// Names returns the names of the columns.
+func Names(columns []Column) []string {
+	names := make([]string, len(columns))
+	for i := range columns {
+		names[i] = columns[i].Name
+	}
+	return names
+}
