@@ -61,7 +61,7 @@ func (c *Cast) notATime(v Value) (Value, bool, error) {
 	if c.from.Format != nil {
 		return dirty(v, "is not a date or time in the format %s", c.from.Format)
 	}
-	return dirty(v, "is not a valid %s; a date that does not start with its year needs a format", c.typeName())
+	return dirty(v, "is not a valid date or time; one that does not start with its year needs a format")
 }
 
 // convertTemporal changes a value's kind, going between instants and wall-clock
