@@ -103,7 +103,7 @@ func (s *Server) translate(key, value string) (known bool, err error) {
 		s.SocketTimeout, err = s.parseTimeout(value)
 	case "servertimezone", "connectiontimezone":
 		if value != "SERVER" {
-			if s.Zone, err = parseZone(value); err != nil {
+			if s.Zone, err = ParseZone(value); err != nil {
 				err = fmt.Errorf("has an %w", err)
 			}
 		}

@@ -140,7 +140,7 @@ func (p *parser) timeText(job *Job, n node) {
 	n.allow("encoding")
 	if zone := n.get("timeZone"); zone.set() {
 		var err error
-		if job.Casts.Zone, err = parseZone(zone.filled()); err != nil {
+		if job.Casts.Zone, err = ParseZone(zone.filled()); err != nil {
 			zone.fail("%v", err)
 		}
 	} else if p.dialect == DataX {
@@ -161,8 +161,8 @@ var fixedZone = regexp.MustCompile(`^(?:GMT|UTC)?([-+ ])(\d{1,2}):?(\d\d)?$`)
 // javaZones are the short ids that Java knows and the zone database does not.
 var javaZones = map[string]string{"CTT": "Asia/Shanghai", "JST": "Asia/Tokyo", "PST": "America/Los_Angeles", "Z": "UTC"}
 
-// parseZone reads a zone as Java names it: Asia/Shanghai, GMT+8 or +08:00.
-func parseZone(name string) (*time.Location, error) {
+// ParseZone reads a zone as Java names it: Asia/Shanghai, GMT+8 or +08:00.
+func ParseZone(name string) (*time.Location, error) {
 	if match := fixedZone.FindStringSubmatch(name); match != nil {
 		hours, _ := strconv.Atoi(match[2])
 		minutes, _ := strconv.Atoi(match[3])

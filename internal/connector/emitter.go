@@ -1,0 +1,136 @@
+package connector
+
+import (
+	"fmt"
+	"sync/atomic"
+
+	"github.com/waybill-sync/waybill/internal/record"
+)
+
+// blockBytes keeps a block within a processor's cache while it is cast.
+const blockBytes = 128 << 10
+
+// A Block is a batch of rows as a source gave them.
+type Block struct {
+	*record.Batch
+	// Positions has each row's line or, in a source without lines, its number.
+	Positions []int64
+	// Flaws are in the order of their rows.
+	Flaws []Flaw
+}
+
+// NewBlock returns an empty block.
+func NewBlock(width int) *Block { return &Block{Batch: record.NewBatch(width)} }
+
+// Reset empties the block and keeps its memory.
+func (b *Block) Reset() {
+	b.Truncate(0)
+	b.Positions, b.Flaws = b.Positions[:0], b.Flaws[:0]
+}
+
+// A Flaw is what a source could not read exactly.
+type Flaw struct {
+	Row int
+	// Column is -1 if the whole row is at fault.
+	Column int
+	// Err makes the row dirty. If it is nil, the value was only altered.
+	Err error
+	// Fields, if set, is the row as the source had it.
+	Fields []string
+}
+
+// An Emitter gathers the rows of one split into blocks. A source adds one value
+// for each column and then ends the row. Values are copied.
+type Emitter struct {
+	block   *Block
+	send    func(*Block) (*Block, error)
+	maxRows int
+	rows    int64
+	column  int
+	settled int // the block's size before this row
+	started atomic.Bool
+	hurried atomic.Bool
+}
+
+// NewEmitter returns an emitter that fills first, passes each full block to
+// send, and goes on with the empty one that send returns. If maxRows is not 0,
+// it is the most rows in a block.
+func NewEmitter(first *Block, maxRows int, send func(*Block) (*Block, error)) *Emitter {
+	return &Emitter{block: first, maxRows: maxRows, send: send}
+}
+
+// Add adds the row's next value.
+func (e *Emitter) Add(v record.Value) {
+	e.block.Append(v)
+	e.column++
+}
+
+// AddAltered adds a value that is not exactly what the source holds.
+func (e *Emitter) AddAltered(v record.Value) {
+	e.flaw(Flaw{Column: e.column})
+	e.Add(v)
+}
+
+// AddUnreadable adds the text of a value that makes its row dirty.
+func (e *Emitter) AddUnreadable(text []byte, reason error) {
+	e.flaw(Flaw{Column: e.column, Err: reason})
+	e.Add(record.TextValue(text))
+}
+
+// AddMalformed stands for all the values of a row that has the wrong shape.
+func (e *Emitter) AddMalformed(fields []string, reason error) {
+	e.flaw(Flaw{Column: -1, Err: reason, Fields: fields})
+	for e.column < e.block.Width() {
+		e.Add(record.Value{})
+	}
+	// The fields lie outside the batch, so its size does not bound them.
+	e.Hurry()
+}
+
+func (e *Emitter) flaw(flaw Flaw) {
+	flaw.Row = len(e.block.Positions)
+	e.block.Flaws = append(e.block.Flaws, flaw)
+}
+
+// EndRow ends a row whose position is its number in the split.
+func (e *Emitter) EndRow() error { return e.EndRowAt(e.rows + 1) }
+
+// EndRowAt ends the row that starts at a line.
+func (e *Emitter) EndRowAt(position int64) error {
+	if e.column != e.block.Width() {
+		return fmt.Errorf("row %d has %d columns, not the %d that the source had at first", position, e.column, e.block.Width())
+	}
+	size := e.block.Size()
+	if size-e.settled > record.MaxRowBytes {
+		return fmt.Errorf("row %d is larger than the limit of %d MiB", position, record.MaxRowBytes>>20)
+	}
+	if e.rows == 0 {
+		e.started.Store(true)
+	}
+	e.rows, e.column, e.settled = e.rows+1, 0, size
+	e.block.Positions = append(e.block.Positions, position)
+	if size >= blockBytes || len(e.block.Positions) == e.maxRows || e.hurried.Load() {
+		return e.Flush()
+	}
+	return nil
+}
+
+// Started reports whether any row has ended. It may be called from any goroutine.
+func (e *Emitter) Started() bool { return e.started.Load() }
+
+// Hurry has the block sent after the next row, so that the rows of a slow
+// source do not wait. It may be called from any goroutine.
+func (e *Emitter) Hurry() { e.hurried.Store(true) }
+
+// Flush sends the rows that are waiting. The emitter's owner calls it after Read.
+func (e *Emitter) Flush() error {
+	if len(e.block.Positions) == 0 {
+		return nil
+	}
+	e.hurried.Store(false)
+	next, err := e.send(e.block)
+	if err == nil {
+		e.block, e.settled = next, 0
+	}
+	return err
+}

@@ -1,0 +1,117 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/sqldb"
+	"github.com/waybill-sync/waybill/internal/record"
+)
+
+type conn struct {
+	pg    *pgconn.PgConn
+	types map[typeID]*pgType
+}
+
+var _ sqldb.SnapshotExporter = (*conn)(nil)
+
+func (c *conn) Close() error {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	err := c.pg.Close(ctx)
+	// A cancelled statement runs on until pgconn's request to stop it is sent.
+	select {
+	case <-c.pg.CleanupDone():
+	case <-ctx.Done():
+	}
+	return err
+}
+
+func (c *conn) Exec(ctx context.Context, sql string) error { return c.pg.Exec(ctx, sql).Close() }
+
+func (c *conn) Query(ctx context.Context, sql string) ([][]string, error) { return c.query(ctx, sql) }
+
+func (c *conn) query(ctx context.Context, sql string, args ...string) ([][]string, error) {
+	params := make([][]byte, len(args))
+	for i, arg := range args {
+		params[i] = []byte(arg)
+	}
+	result := c.pg.ExecParams(ctx, sql, params, nil, nil, nil).Read()
+	rows := make([][]string, len(result.Rows))
+	for i, row := range result.Rows {
+		for _, field := range row {
+			rows[i] = append(rows[i], string(field))
+		}
+	}
+	return rows, result.Err
+}
+
+func (c *conn) ExportSnapshot(ctx context.Context) (string, error) {
+	const begin = "BEGIN ISOLATION LEVEL REPEATABLE READ; "
+	if err := c.Exec(ctx, begin+"SET LOCAL idle_in_transaction_session_timeout = 0"); err != nil {
+		return "", err
+	}
+	rows, err := c.query(ctx, "SELECT pg_export_snapshot()")
+	if err != nil {
+		return "", err
+	}
+	return begin + "SET TRANSACTION SNAPSHOT " + sqldb.Quote(rows[0][0], "'"), nil
+}
+
+var plannedRows = regexp.MustCompile(` rows=(\d+)`)
+
+func (c *conn) Estimate(ctx context.Context, query, _ string) int64 {
+	plan, err := c.query(ctx, "EXPLAIN "+query)
+	if err != nil || len(plan) == 0 {
+		return 0
+	}
+	var rows int64
+	if match := plannedRows.FindStringSubmatch(plan[0][0]); match != nil {
+		rows, _ = strconv.ParseInt(match[1], 10, 64)
+	}
+	return rows
+}
+
+func (c *conn) Describe(ctx context.Context, query string) ([]record.Column, error) {
+	names, types, err := c.describe(ctx, query)
+	columns := make([]record.Column, len(types))
+	for i, t := range types {
+		columns[i] = record.Column{Name: names[i], Type: t.Type}
+	}
+	return columns, err
+}
+
+func (c *conn) describe(ctx context.Context, query string) (names []string, types []*pgType, err error) {
+	statement, err := c.pg.Prepare(ctx, "", query, nil)
+	if err != nil {
+		return nil, nil, classifyQueryError(err)
+	}
+	for _, field := range statement.Fields {
+		t, err := c.typeOf(ctx, typeID{field.DataTypeOID, field.TypeModifier})
+		if err != nil {
+			return nil, nil, err
+		}
+		names, types = append(names, field.Name), append(types, t)
+	}
+	return names, types, nil
+}
+
+func classifyQueryError(err error) error {
+	const undefinedTable, noPrivilege = "42P01", "42501"
+	switch refusal, ok := errors.AsType[*pgconn.PgError](err); {
+	case !ok || refusal.Code == noPrivilege:
+	case refusal.Code == undefinedTable:
+		return fmt.Errorf("%w: %w", connector.ErrNoTable, err)
+	case strings.HasPrefix(refusal.Code, "42") || strings.HasPrefix(refusal.Code, "22"):
+		return &sqldb.QueryError{Err: err}
+	}
+	return err
+}

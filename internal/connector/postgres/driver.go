@@ -1,0 +1,135 @@
+// Package postgres moves rows to and from PostgreSQL with binary COPY.
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/waybill-sync/waybill/internal/connector/sqldb"
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/record"
+)
+
+// Driver is the [sqldb.Driver] of PostgreSQL.
+type Driver struct{}
+
+var _ sqldb.Driver = Driver{}
+
+// Traits implements [sqldb.Driver].
+func (Driver) Traits() sqldb.Traits { return sqldb.Traits{FoldsNames: true, NoReplace: true} }
+
+// QuoteName implements [sqldb.Driver].
+func (Driver) QuoteName(name string) string { return sqldb.Quote(name, `"`) }
+
+// QuoteText implements [sqldb.Driver].
+func (Driver) QuoteText(text string) string {
+	return "E" + sqldb.Quote(strings.ReplaceAll(text, `\`, `\\`), "'")
+}
+
+// LiteralOf implements [sqldb.Driver].
+func (Driver) LiteralOf(expr string, _ *record.Type) string { return "quote_literal(" + expr + ")" }
+
+// textSettings fix the spelling of the types that travel as text. They change
+// only output, so they leave the meaning of users' SQL alone.
+const textSettings = `SET client_encoding = 'UTF8'; SET DateStyle = 'ISO'; SET IntervalStyle = 'postgres';
+	SET extra_float_digits = 3; SET bytea_output = 'hex'`
+
+// Connect implements [sqldb.Driver].
+func (Driver) Connect(ctx context.Context, server job.Server, role sqldb.Role, log *slog.Logger) (sqldb.Conn, error) {
+	config, err := configFor(server)
+	if err != nil {
+		return nil, err
+	}
+	pg, err := pgconn.ConnectConfig(ctx, config)
+	if err != nil {
+		return nil, plainConnectError(err)
+	}
+	if _, encrypted := pg.Conn().(*tls.Conn); server.TLSWanted && !encrypted {
+		log.Warn(server.String() + " offers no TLS, so the connection is not encrypted; sslmode=require would refuse it")
+	}
+	c := &conn{pg: pg, types: map[typeID]*pgType{}}
+	if err = sqldb.RunSession(ctx, c, server.Session); err == nil && role != sqldb.Script {
+		err = c.Exec(ctx, textSettings)
+	}
+	if err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	return c, nil
+}
+
+// plainConnectError drops what pgconn repeats for each address and TLS mode.
+func plainConnectError(err error) error {
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return refusal
+	}
+	if dial, ok := errors.AsType[*net.OpError](err); ok && dial.Op == "dial" {
+		return dial
+	}
+	return err
+}
+
+func configFor(server job.Server) (*pgconn.Config, error) {
+	var hosts, ports []string
+	for _, address := range server.Hosts {
+		host, port, err := net.SplitHostPort(address)
+		if err != nil {
+			return nil, err
+		}
+		hosts, ports = append(hosts, host), append(ports, port)
+	}
+	var settings strings.Builder
+	for key, value := range map[string]string{
+		"host": strings.Join(hosts, ","), "port": strings.Join(ports, ","), "dbname": server.Database, "user": server.User,
+		"sslmode": string(server.TLS), "sslrootcert": server.RootCert, "sslcert": server.Cert, "sslkey": server.Key,
+		"application_name": cmp.Or(server.Application, "waybill"), "search_path": server.SearchPath, "options": server.Options,
+	} {
+		if value != "" {
+			fmt.Fprintf(&settings, "%s='%s' ", key, strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(value))
+		}
+	}
+	config, err := pgconn.ParseConfig(settings.String())
+	if err != nil {
+		return nil, err
+	}
+	// Set apart, since a parse error quotes its input. Without one, ~/.pgpass applies.
+	if server.Password != "" {
+		config.Password = string(server.Password)
+	}
+	config.ConnectTimeout = server.ConnectTimeout
+	if limit := server.SocketTimeout; limit > 0 {
+		dial := config.DialFunc
+		config.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
+			conn, err := dial(ctx, network, address)
+			if err != nil {
+				return nil, err
+			}
+			return impatientConn{conn, limit}, nil
+		}
+	}
+	return config, nil
+}
+
+// An impatientConn closes itself when a read takes too long. Deadlines will not
+// do, as pgconn cancels with them.
+type impatientConn struct {
+	net.Conn
+	limit time.Duration
+}
+
+func (c impatientConn) Read(p []byte) (int, error) {
+	timer := time.AfterFunc(c.limit, func() { _ = c.Close() })
+	n, err := c.Conn.Read(p)
+	if !timer.Stop() {
+		err = fmt.Errorf("the server said nothing within the socketTimeout of %s", c.limit)
+	}
+	return n, err
+}

@@ -1,0 +1,115 @@
+package postgres
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/sqldb"
+	"github.com/waybill-sync/waybill/internal/record"
+)
+
+// copyHeader starts binary COPY data: a signature, no flags and no extension.
+var (
+	copyHeader  = []byte("PGCOPY\n\xff\r\n\x00" + "\x00\x00\x00\x00" + "\x00\x00\x00\x00")
+	copyTrailer = []byte{0xff, 0xff}
+)
+
+var errMalformedRow = errors.New("the server sent a malformed row")
+
+func (c *conn) Read(ctx context.Context, query string, columns []record.Column, out *connector.Emitter) error {
+	_, types, err := c.describe(ctx, query)
+	if err != nil {
+		return err
+	}
+	for i := range min(len(types), len(columns)) {
+		if was := &columns[i].Type; was.Native != types[i].Native && was.Kind != record.Any {
+			return fmt.Errorf("the column %s changed from %s to %s during the run", columns[i].Name, was.Name, types[i].Name)
+		}
+	}
+	rows := &rowDecoder{types: types, out: out}
+	tag, err := c.pg.CopyTo(ctx, rows, "COPY "+sqldb.Enclose(readable(query, types))+" TO STDOUT (FORMAT binary)")
+	if err == nil && (!rows.ended || rows.count != tag.RowsAffected()) {
+		err = fmt.Errorf("the server counted %d rows but sent %d", tag.RowsAffected(), rows.count)
+	}
+	return err
+}
+
+// readable wraps a query if any of its columns must be converted to be read.
+func readable(query string, types []*pgType) string {
+	names, list := make([]string, len(types)), make([]string, len(types))
+	converts := false
+	for i, t := range types {
+		names[i] = "c" + strconv.Itoa(i)
+		if list[i] = names[i]; t.readAs != "" {
+			list[i], converts = fmt.Sprintf(t.readAs, names[i]), true
+		}
+	}
+	if !converts {
+		return query
+	}
+	return fmt.Sprintf("SELECT %s FROM %s waybill_rows(%s)", strings.Join(list, ", "), sqldb.Enclose(query), strings.Join(names, ", "))
+}
+
+// A rowDecoder is written the messages of a COPY, each of which holds whole rows.
+type rowDecoder struct {
+	decoder
+	types          []*pgType
+	out            *connector.Emitter
+	count          int64
+	started, ended bool
+}
+
+func (r *rowDecoder) Write(message []byte) (int, error) {
+	data := message
+	if !r.started {
+		if data, r.started = bytes.CutPrefix(data, copyHeader); !r.started {
+			return 0, errMalformedRow
+		}
+	}
+	for len(data) > 0 {
+		if r.ended = bytes.Equal(data, copyTrailer); r.ended {
+			break
+		}
+		var err error
+		if data, err = r.row(data); err != nil {
+			return 0, err
+		}
+	}
+	return len(message), nil
+}
+
+func (r *rowDecoder) row(data []byte) (rest []byte, err error) {
+	if len(data) < 2 || int(be.Uint16(data)) != len(r.types) {
+		return nil, errMalformedRow
+	}
+	data = data[2:]
+	for _, t := range r.types {
+		if len(data) < 4 {
+			return nil, errMalformedRow
+		}
+		size := int(int32(be.Uint32(data)))
+		if data = data[4:]; size == -1 {
+			r.out.Add(record.Value{})
+			continue
+		}
+		if size < 0 || size > len(data) {
+			return nil, errMalformedRow
+		}
+		switch v, err := r.decode(t, data[:size]); {
+		case err == nil:
+			r.out.Add(v)
+		case errors.Is(err, errTooLate):
+			r.out.AddUnreadable(fmt.Appendf(nil, "2000-01-01 plus %d microseconds", v.N), err)
+		default:
+			return nil, err
+		}
+		data = data[size:]
+	}
+	r.count++
+	return data, r.out.EndRow()
+}

@@ -1,0 +1,131 @@
+package sqldb
+
+import (
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/record"
+)
+
+// bind pairs the source's columns with the table's and plans the writing.
+func (t *target) bind(source []record.Column, log *slog.Logger) (connector.Layout, error) {
+	indexes, err := t.pair(source)
+	if err != nil {
+		return connector.Layout{}, err
+	}
+	t.plan = &WritePlan{Table: t.table, Mode: t.writer.Mode, KeepOnNull: t.writer.KeepOnNull}
+	t.columns = make([]record.Column, len(indexes))
+	for i, index := range indexes {
+		column := &t.columns[i]
+		*column = t.table.Columns[index].Column
+		if !t.table.Columns[index].Generated {
+			t.plan.Fields = append(t.plan.Fields, Field{column, t.db.driver.QuoteName(column.Name), i})
+			continue
+		}
+		log.Warn(fmt.Sprintf("%s computes its column %s, so the source's values for it are not written", t.name.Text, column.Name))
+		*column = record.Column{Name: column.Name, Type: record.Type{Kind: record.Any, Traits: record.Unpredictable}}
+	}
+	if len(t.plan.Fields) == 0 {
+		return connector.Layout{}, t.writer.ColumnsPlace.Errorf("there is no column to write")
+	}
+	if t.table.NoRollback {
+		log.Warn(t.name.Text + " cannot roll back, so rows are written one by one, and a failed run may leave more than it counted")
+	}
+
+	layout := connector.Layout{Columns: t.columns}
+	if t.plan.Mode == job.Insert {
+		return layout, nil
+	}
+	keys, err := t.conflictKeys(log)
+	layout.Folds = t.plan.Mode != job.InsertIgnore && len(keys) > 0
+	// Which of two rows with one key wins must not depend on the channels.
+	layout.Serial = slices.ContainsFunc(keys, func(key []string) bool { return t.mayRepeat(key, source) })
+	return layout, err
+}
+
+// pair returns the index in the table of each column to write.
+func (t *target) pair(source []record.Column) ([]int, error) {
+	wanted := t.writer.Columns
+	if t.writer.Adapt {
+		for _, column := range source {
+			wanted = append(wanted, job.Phrase{Text: column.Name})
+		}
+	}
+	var indexes []int
+	if len(wanted) == 0 {
+		if indexes = t.table.star(); len(indexes) > len(source) {
+			indexes = slices.DeleteFunc(indexes, func(i int) bool { return t.table.Columns[i].Generated })
+		}
+	}
+	names := t.table.names()
+	for _, name := range wanted {
+		index := t.namer.column(names, name.Text)
+		switch {
+		case index < 0:
+			return nil, name.Place.Errorf("%s has no column %s; it has %s", t.name.Text, name.Text, strings.Join(names, ", "))
+		case slices.Contains(indexes, index):
+			return nil, name.Place.Errorf("the column %s is named twice", name.Text)
+		}
+		indexes = append(indexes, index)
+	}
+	if len(source) > 0 && len(source) != len(indexes) {
+		return nil, job.WidthError(t.writer.ColumnsPlace, len(source), len(indexes))
+	}
+	return indexes, nil
+}
+
+// conflictKeys returns the unique keys on which a written row can meet an old
+// one, and sets the plan's Key if the engine needs it named.
+func (t *target) conflictKeys(log *slog.Logger) ([][]string, error) {
+	written := record.Names(t.columns)
+	keys := slices.DeleteFunc(slices.Clone(t.table.Keys), func(key []string) bool { return !containsAll(written, key) })
+	traits := t.db.driver.Traits()
+	if t.plan.Mode == job.Replace && traits.NoReplace {
+		log.Warn(fmt.Sprintf("%s has no REPLACE, so rows are upserted: columns that the job does not write keep their values", t.db.server.Engine))
+		t.plan.Mode = job.Upsert
+	}
+	if t.plan.Mode != job.Upsert || traits.AnyKeyUpserts {
+		if len(keys) == 0 {
+			log.Warn(fmt.Sprintf("no unique key of %s is among the columns written, so %s may only insert", t.name.Text, t.plan.Mode))
+		}
+		return keys, nil
+	}
+
+	var named []string
+	place, names := t.writer.ModePlace, t.table.names()
+	for _, name := range t.writer.Key {
+		index := t.namer.column(names, name.Text)
+		if place = name.Place; index < 0 {
+			return nil, place.Errorf("%s has no column %s", t.name.Text, name.Text)
+		}
+		named = append(named, names[index])
+	}
+	if len(named) > 0 {
+		keys = slices.DeleteFunc(keys, func(key []string) bool { return !containsAll(key, named) || !containsAll(named, key) })
+	}
+	switch {
+	case len(keys) == 0 && len(named) > 0:
+		return nil, place.Errorf("an upsert needs a unique key on (%s) in %s, and those columns among the ones written", strings.Join(named, ", "), t.name.Text)
+	case len(keys) == 0:
+		return nil, place.Errorf("an upsert needs a primary or unique key of %s among the columns written", t.name.Text)
+	}
+	for _, name := range keys[0] {
+		t.plan.Key = append(t.plan.Key, t.db.driver.QuoteName(name))
+	}
+	return keys[:1], nil
+}
+
+// mayRepeat reports whether two rows of the source can have one value of a key.
+func (t *target) mayRepeat(key []string, source []record.Column) bool {
+	var unique []string
+	for i := range source {
+		if source[i].Key {
+			unique = append(unique, t.columns[i].Name)
+		}
+	}
+	return len(unique) == 0 || !containsAll(key, unique)
+}

@@ -1,0 +1,102 @@
+package sqldb
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/record"
+)
+
+// A chunk is a transaction in which each Write has a savepoint.
+type chunk struct {
+	db     *database
+	plan   *WritePlan
+	conn   Conn // nil once the transaction has ended
+	loader Loader
+}
+
+func (t *target) Begin(ctx context.Context, _ int) (connector.Chunk, error) {
+	if t.db.turn != nil {
+		select {
+		case t.db.turn <- struct{}{}:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	c := &chunk{db: t.db, plan: t.plan}
+	var err error
+	if c.conn, err = t.db.borrow(ctx); err == nil {
+		c.loader, err = c.conn.Begin(ctx, t.plan)
+	}
+	if err != nil {
+		c.release(err)
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *chunk) Write(ctx context.Context, rows record.Rows) (connector.Outcome, error) {
+	if c.plan.Table.NoRollback {
+		if rows.Len() > 1 {
+			return connector.Outcome{}, connector.ErrNarrow
+		}
+		return c.load(ctx, rows)
+	}
+	if err := c.conn.Exec(ctx, "SAVEPOINT waybill"); err != nil {
+		return connector.Outcome{}, err
+	}
+	outcome, err := c.load(ctx, rows)
+	if _, refused := errors.AsType[*connector.RowError](err); refused || errors.Is(err, connector.ErrNarrow) {
+		if undoErr := c.conn.Exec(ctx, "ROLLBACK TO SAVEPOINT waybill"); undoErr != nil {
+			return outcome, fmt.Errorf("undoing a refused write (%s): %w", err.Error(), undoErr)
+		}
+	} else if err != nil {
+		return outcome, err
+	}
+	if releaseErr := c.conn.Exec(ctx, "RELEASE SAVEPOINT waybill"); releaseErr != nil {
+		return outcome, releaseErr
+	}
+	return outcome, err
+}
+
+func (c *chunk) load(ctx context.Context, rows record.Rows) (connector.Outcome, error) {
+	written, err := c.loader.Load(ctx, rows)
+	switch {
+	case err != nil:
+		return connector.Outcome{}, err
+	case c.plan.Mode != job.InsertIgnore || written == int64(rows.Len()):
+		return connector.Outcome{Written: written}, nil
+	case written == 0:
+		return connector.Outcome{Skipped: true}, nil
+	}
+	// The fingerprint must leave out the very rows that were skipped.
+	return connector.Outcome{}, connector.ErrNarrow
+}
+
+func (c *chunk) Commit(ctx context.Context, _ connector.Receipt) error { return c.end(ctx, "COMMIT") }
+
+func (c *chunk) Rollback(ctx context.Context) {
+	if c.conn != nil {
+		_ = c.end(ctx, "ROLLBACK") // if it fails, closing the connection does the same
+	}
+}
+
+func (c *chunk) end(ctx context.Context, statement string) error {
+	c.loader.Close()
+	err := c.conn.Exec(ctx, statement)
+	c.release(err)
+	return err
+}
+
+func (c *chunk) release(failure error) {
+	if c.conn != nil {
+		c.db.giveBack(c.conn, failure)
+		c.conn = nil
+	}
+	if c.db.turn != nil {
+		<-c.db.turn
+	}
+}

@@ -1,0 +1,139 @@
+// Package sqldb is what the SQL connectors share: resolving names, building and
+// splitting queries, hooks, and chunks with savepoints. Each engine supplies a
+// [Driver].
+package sqldb
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/record"
+)
+
+// A Driver is one engine's protocol and spelling.
+type Driver interface {
+	Connect(ctx context.Context, server job.Server, role Role, log *slog.Logger) (Conn, error)
+	Traits() Traits
+	// QuoteName quotes one identifier.
+	QuoteName(name string) string
+	// QuoteText returns a text literal that is right in every session mode.
+	QuoteText(text string) string
+	// LiteralOf returns SQL whose result is a literal for the value of expr.
+	LiteralOf(expr string, t *record.Type) string
+	// ColumnType returns the type of a new column that holds a source's whole.
+	ColumnType(source *record.Type) string
+	// CanIndex reports whether that new column can be part of a primary key.
+	CanIndex(source *record.Type) bool
+}
+
+// Traits are where engines differ in what they can do.
+type Traits struct {
+	// FoldsNames is set if a name without quotes means its lower case.
+	FoldsNames bool
+	// OneWriter is set if only one transaction can write at a time.
+	OneWriter bool
+	// AnyKeyUpserts is set if an upsert meets every unique key and names none.
+	AnyKeyUpserts bool
+	// NoReplace is set if the engine lacks REPLACE, for which an upsert stands in.
+	NoReplace bool
+}
+
+// A Role is what a connection is for.
+type Role uint8
+
+// The roles. A driver may tune a Write session; the others run users' SQL and
+// must leave its meaning alone.
+const (
+	Read Role = iota
+	Write
+	Script
+)
+
+// A Conn is one session. It is used by one goroutine at a time.
+type Conn interface {
+	Exec(ctx context.Context, sql string) error
+	// Query returns a small result as text, with NULL as "".
+	Query(ctx context.Context, sql string) ([][]string, error)
+	// Table describes a quoted name, or fails with [connector.ErrNoTable].
+	Table(ctx context.Context, name string) (*Table, error)
+	// Describe returns a query's columns without reading its rows. Its error is
+	// a [*QueryError] if the server found fault with the query.
+	Describe(ctx context.Context, query string) ([]record.Column, error)
+	// Estimate guesses how many rows a query gives, or returns 0. table is the
+	// quoted name of the table that it reads whole, or empty.
+	Estimate(ctx context.Context, query, table string) int64
+	// Read emits the rows of a query that has these columns.
+	Read(ctx context.Context, query string, columns []record.Column, out *connector.Emitter) error
+	// Begin starts a transaction that writes by the plan.
+	Begin(ctx context.Context, plan *WritePlan) (Loader, error)
+	Close() error
+}
+
+// A QueryError is a server's refusal of SQL, as opposed to a failure to ask it.
+type QueryError struct{ Err error }
+
+func (e *QueryError) Error() string { return e.Err.Error() }
+func (e *QueryError) Unwrap() error { return e.Err }
+
+// A SnapshotExporter is a Conn that can let others see the database as it does.
+type SnapshotExporter interface {
+	// ExportSnapshot returns SQL that starts a transaction on the snapshot,
+	// which lasts until this connection is closed.
+	ExportSnapshot(ctx context.Context) (begin string, err error)
+}
+
+// A Spooler is a Conn whose reads block commits to the same database.
+type Spooler interface {
+	// Spool copies a query's rows aside and returns the query that reads them.
+	Spool(ctx context.Context, query string, width int) (string, error)
+}
+
+// A Loader sends rows within a transaction.
+type Loader interface {
+	// Load returns how many of the rows the table took. It may leave some
+	// behind when it fails; the caller rolls back to a savepoint.
+	Load(ctx context.Context, rows record.Rows) (int64, error)
+	// Close frees the loader before the transaction ends.
+	Close()
+}
+
+// A Table is what the catalog says of a table or view.
+type Table struct {
+	// Name is quoted, and qualified as far as the job did.
+	Name    string
+	Columns []TableColumn
+	// Keys are the unique keys, the primary one first.
+	Keys [][]string
+	// NoRollback is set if writes cannot be undone, as in MyISAM.
+	NoRollback bool
+	// Indirect is set if rows reach their table through a view or a policy.
+	Indirect bool
+}
+
+// A TableColumn is a column that may be computed rather than written.
+type TableColumn struct {
+	record.Column
+	Generated bool
+	// Hidden columns are not part of *.
+	Hidden bool
+}
+
+// A WritePlan says how rows go into a table.
+type WritePlan struct {
+	Table *Table
+	// Fields are the columns to write.
+	Fields []Field
+	Mode   job.WriteMode
+	// Key holds the quoted columns that an upsert matches by.
+	Key        []string
+	KeepOnNull bool
+}
+
+// A Field is a column and where a row has its value.
+type Field struct {
+	*record.Column
+	Quoted string
+	Index  int
+}

@@ -1,0 +1,130 @@
+package sqldb
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/job"
+)
+
+// A namer finds what the names in a job mean. A name may be bare or quoted, and
+// is only ever put in SQL quoted, so any that the database allows works.
+type namer struct {
+	driver Driver
+	// fold prefers a bare name's lower case, as the server would.
+	fold bool
+}
+
+func newNamer(driver Driver, exact bool) namer {
+	return namer{driver, driver.Traits().FoldsNames && !exact}
+}
+
+// unquote removes the quotes of any engine from a whole name.
+func unquote(name string) (_ string, quoted bool) {
+	for _, quotes := range []string{`""`, "``", "[]"} {
+		opening, closing := quotes[:1], quotes[1:]
+		if len(name) < 3 || !strings.HasPrefix(name, opening) || !strings.HasSuffix(name, closing) {
+			continue
+		}
+		inner := name[1 : len(name)-1]
+		if !strings.Contains(strings.ReplaceAll(inner, closing+closing, ""), closing) {
+			return strings.ReplaceAll(inner, closing+closing, closing), true
+		}
+	}
+	return name, false
+}
+
+// spellings returns the quoted names that a job's table may mean, likeliest first.
+func (n namer) spellings(schema, table string) []string {
+	dotted := job.SplitOutside(table, '.')
+	var spellings []string
+	for _, parts := range [][]string{dotted, {table}} {
+		if len(parts) > 2 {
+			continue
+		}
+		if len(parts) == 1 && schema != "" {
+			parts = []string{schema, parts[0]}
+		}
+		for _, lower := range []bool{n.fold, !n.fold && n.driver.Traits().FoldsNames} {
+			quoted := make([]string, len(parts))
+			for i, part := range parts {
+				name, wasQuoted := unquote(part)
+				if lower && !wasQuoted {
+					name = strings.ToLower(name)
+				}
+				quoted[i] = n.driver.QuoteName(name)
+			}
+			if spelling := strings.Join(quoted, "."); !slices.Contains(spellings, spelling) {
+				spellings = append(spellings, spelling)
+			}
+		}
+	}
+	return spellings
+}
+
+// table describes a job's table, or fails with [connector.ErrNoTable].
+func (n namer) table(ctx context.Context, conn Conn, schema string, name job.Phrase) (*Table, error) {
+	for _, spelling := range n.spellings(schema, name.Text) {
+		if table, err := conn.Table(ctx, spelling); !errors.Is(err, connector.ErrNoTable) {
+			return table, err
+		}
+	}
+	return nil, placed(name.Place, fmt.Errorf("%w: %s", connector.ErrNoTable, name.Text))
+}
+
+// placed points at the job's key for an error that is not the job's fault.
+func placed(place job.Place, err error) error {
+	if place == (job.Place{}) {
+		return err
+	}
+	return fmt.Errorf("%w (%s)", err, place)
+}
+
+// column returns the index of the name that a job's column means, or -1.
+func (n namer) column(names []string, column string) int {
+	name, quoted := unquote(column)
+	if i := slices.Index(names, strings.ToLower(name)); i >= 0 && n.fold && !quoted {
+		return i
+	}
+	for _, exact := range []string{name, column} {
+		if i := slices.Index(names, exact); i >= 0 {
+			return i
+		}
+	}
+	return slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
+}
+
+func (t *Table) names() []string {
+	names := make([]string, len(t.Columns))
+	for i := range t.Columns {
+		names[i] = t.Columns[i].Name
+	}
+	return names
+}
+
+// star returns the indexes of the columns that * stands for.
+func (t *Table) star() []int {
+	var indexes []int
+	for i := range t.Columns {
+		if !t.Columns[i].Hidden {
+			indexes = append(indexes, i)
+		}
+	}
+	return indexes
+}
+
+// AddKeyColumn builds Keys from catalog rows that come key by key.
+func (t *Table) AddKeyColumn(first bool, column string) {
+	if first {
+		t.Keys = append(t.Keys, nil)
+	}
+	t.Keys[len(t.Keys)-1] = append(t.Keys[len(t.Keys)-1], column)
+}
+
+func containsAll(names, wanted []string) bool {
+	return !slices.ContainsFunc(wanted, func(name string) bool { return !slices.Contains(names, name) })
+}

@@ -1,0 +1,190 @@
+package sqldb
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/record"
+)
+
+// OpenSources connects, and describes each table and query of a reader. written
+// reports whether the job also writes to a database. Sources that come with an
+// error must still be closed.
+func OpenSources(ctx context.Context, drivers Drivers, r *job.DatabaseReader, written func(job.Server) bool, log *slog.Logger) ([]connector.Source, error) {
+	var sources []connector.Source
+	for _, c := range r.Connections {
+		db, err := connect(ctx, drivers, c, Read, log)
+		if err != nil {
+			return sources, err
+		}
+		err = db.with(ctx, func(conn Conn) error {
+			for i, input := range slices.Concat(c.Tables, c.Queries) {
+				s := &source{db: db, reader: r, company: len(c.Tables)+len(c.Queries) > 1, written: written(db.server)}
+				var err error
+				if i < len(c.Tables) {
+					err = s.describeTable(ctx, conn, c.Schema, input)
+				} else {
+					s.name, s.selection = fmt.Sprintf("querySql[%d]", i), input.Text
+					s.columns, err = describe(ctx, conn, input.Text, input.Place)
+				}
+				if err != nil {
+					return err
+				}
+				sources = append(sources, s)
+			}
+			return nil
+		})
+		if err != nil {
+			return sources, err
+		}
+	}
+	return sources, nil
+}
+
+// describe blames the job's key if the server refuses the query.
+func describe(ctx context.Context, conn Conn, query string, place job.Place) ([]record.Column, error) {
+	columns, err := conn.Describe(ctx, query)
+	switch _, refused := errors.AsType[*QueryError](err); {
+	case refused:
+		return nil, place.Errorf("%w", err)
+	case err != nil:
+		return nil, placed(place, err)
+	case len(columns) == 0:
+		return nil, place.Errorf("the query gives no columns")
+	}
+	return columns, nil
+}
+
+// relation returns what follows FROM, as a table. A job's "table" may also be a
+// join or a subquery, which the peers put in their SQL as it is.
+func (s *source) relation(ctx context.Context, conn Conn, n namer, schema string, input job.Phrase) (*Table, error) {
+	from := input.Text
+	if s.name = input.Text; s.reader.Subquery.Text != "" {
+		s.name, from = "customSql", Enclose(input.Text)+" waybill_source"
+	} else {
+		table, err := n.table(ctx, conn, schema, input)
+		if err == nil {
+			s.table = table.Name
+		}
+		if !errors.Is(err, connector.ErrNoTable) || !strings.ContainsAny(from, " (\n") && strings.Count(from, ".") < 2 {
+			return table, err
+		}
+	}
+	columns, err := describe(ctx, conn, "SELECT * FROM "+from, input.Place)
+	table := &Table{Name: from}
+	for _, column := range columns {
+		table.Columns = append(table.Columns, TableColumn{Column: column})
+	}
+	return table, err
+}
+
+func (s *source) describeTable(ctx context.Context, conn Conn, schema string, input job.Phrase) error {
+	driver := s.db.driver
+	n := newNamer(driver, s.reader.ExactNames)
+	table, err := s.relation(ctx, conn, n, schema, input)
+	if err != nil {
+		return err
+	}
+	names := table.names()
+	// A name of the table's is quoted; anything else is an expression.
+	resolve := func(text string) (sql string, index int) {
+		index = n.column(names, text)
+		if index < 0 {
+			return text + "\n", index
+		}
+		return driver.QuoteName(names[index]), index
+	}
+
+	list, indexes, place := []string{"*"}, table.star(), input.Place
+	if len(s.reader.Columns) > 0 {
+		list, indexes, place = nil, nil, s.reader.Columns[0].Place
+		place.Path = strings.TrimSuffix(place.Path, "[0]")
+	}
+	for _, column := range s.reader.Columns {
+		sql, index := resolve(column.Text)
+		if column.Constant != nil {
+			name, _ := unquote(column.Text)
+			sql, index = driver.QuoteText(*column.Constant)+" AS "+driver.QuoteName(cmp.Or(name, "constant")), -1
+		}
+		list, indexes = append(list, sql), append(indexes, index)
+	}
+	s.from = table.Name
+	s.selection = "SELECT " + strings.Join(list, ", ") + " FROM " + s.from
+	if s.columns, err = describe(ctx, conn, s.selection, place); err != nil {
+		return err
+	}
+	if len(indexes) == len(s.columns) {
+		s.refine(table, indexes)
+	}
+
+	if s.where = s.reader.Where.Text; s.where != "" {
+		if _, err := describe(ctx, conn, s.query(""), s.reader.Where.Place); err != nil {
+			return err
+		}
+	}
+	if order := s.reader.OrderBy; order.Text != "" {
+		s.orderBy, _ = resolve(order.Text)
+		if _, err := describe(ctx, conn, s.query(""), order.Place); err != nil {
+			return err
+		}
+	}
+	if s.reader.SplitKey.Text == "" {
+		s.findKey(table)
+		return nil
+	}
+	key, _ := resolve(s.reader.SplitKey.Text)
+	return s.describeKey(ctx, conn, key)
+}
+
+// refine replaces what a query says of its columns by what the catalog says,
+// which is more. indexes has the table's column for each, or -1.
+func (s *source) refine(table *Table, indexes []int) {
+	var selected []string
+	for i, index := range indexes {
+		if index >= 0 {
+			s.columns[i] = table.Columns[index].Column
+			selected = append(selected, s.columns[i].Name)
+		}
+		if i < len(s.reader.Columns) {
+			s.columns[i].Type.Format = s.reader.Columns[i].Format
+		}
+	}
+	if len(table.Keys) == 0 || !containsAll(selected, table.Keys[0]) {
+		return
+	}
+	for i, index := range indexes {
+		s.columns[i].Key = index >= 0 && slices.Contains(table.Keys[0], s.columns[i].Name)
+	}
+}
+
+func (s *source) describeKey(ctx context.Context, conn Conn, key string) error {
+	place := s.reader.SplitKey.Place
+	columns, err := describe(ctx, conn, "SELECT "+key+" FROM "+s.from, place)
+	if err != nil {
+		return err
+	}
+	if len(columns) > 1 {
+		return place.Errorf("must be one column")
+	}
+	s.key = &splitKey{sql: "(" + key + ")", column: columns[0], named: true}
+	_, err = describe(ctx, conn, "SELECT 1 FROM "+s.from+" ORDER BY "+s.key.sql, place)
+	return err
+}
+
+// findKey chooses an indexed integer, whose bounds cost nothing to find.
+func (s *source) findKey(table *Table) {
+	for _, key := range table.Keys {
+		i := slices.Index(table.names(), key[0])
+		if i >= 0 && wholeNumbers(&table.Columns[i].Type) && s.orderBy == "" {
+			s.key = &splitKey{sql: s.db.driver.QuoteName(key[0]), column: table.Columns[i].Column}
+			return
+		}
+	}
+}

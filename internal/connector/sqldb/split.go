@@ -1,0 +1,116 @@
+package sqldb
+
+import (
+	"context"
+	"fmt"
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/record"
+)
+
+const (
+	maxNumberSplits = 1024
+	// maxOrderedSplits is lower, as each such split names every cut before it.
+	maxOrderedSplits = 64
+)
+
+// A splitKey is the column or expression that a table is split by.
+type splitKey struct {
+	sql    string
+	column record.Column
+	named  bool // by the job, rather than found
+}
+
+func wholeNumbers(t *record.Type) bool {
+	return t.Kind == record.Int || t.Kind == record.Decimal && t.Precision > 0 && t.Scale == 0
+}
+
+func (s *source) splitByKey(ctx context.Context, conn Conn, pieces int) ([]connector.Split, error) {
+	var cuts []string
+	var err error
+	ascending := wholeNumbers(&s.key.column.Type)
+	if ascending {
+		cuts, err = s.numberCuts(ctx, conn, min(pieces, maxNumberSplits))
+	} else {
+		cuts, err = s.orderedCuts(ctx, conn, min(pieces, maxOrderedSplits))
+	}
+	if err != nil || len(cuts) == 0 {
+		return []connector.Split{{Label: s.name}}, err
+	}
+	conditions := partition(s.key.sql, cuts, ascending)
+	splits := make([]connector.Split, len(conditions))
+	for i, condition := range conditions {
+		splits[i] = connector.Split{Label: fmt.Sprintf("%s, part %d of %d", s.name, i+1, len(splits)), Spec: condition}
+	}
+	return splits, nil
+}
+
+// partition returns conditions of which every key meets exactly one. The ends
+// are open, so keys that came after planning are covered too.
+//
+// Unless the cuts are known to be ascending, a condition excludes each earlier
+// one by name. Then no collation, enumeration order or rounding of a literal
+// can make two ranges overlap.
+func partition(key string, cuts []string, ascending bool) []string {
+	var conditions, above []string
+	for _, cut := range cuts {
+		conditions = append(conditions, strings.Join(append(slices.Clip(above), key+" < "+cut), " AND "))
+		if ascending {
+			above = nil
+		}
+		above = append(above, key+" >= "+cut)
+	}
+	return append(conditions, strings.Join(above, " AND "), key+" IS NULL")
+}
+
+func (s *source) numberCuts(ctx context.Context, conn Conn, pieces int) ([]string, error) {
+	rows, err := conn.Query(ctx, fmt.Sprintf("SELECT MIN(%[1]s), MAX(%[1]s) FROM %s%s", s.key.sql, s.from, s.filter("")))
+	if err != nil {
+		return nil, err
+	}
+	lo, loOK := new(big.Int).SetString(rows[0][0], 10)
+	hi, hiOK := new(big.Int).SetString(rows[0][1], 10)
+	if !loOK || !hiOK {
+		return nil, nil
+	}
+	return evenCuts(lo, hi, pieces), nil
+}
+
+// evenCuts returns ascending numbers that cut lo..hi into at most so many pieces.
+func evenCuts(lo, hi *big.Int, pieces int) []string {
+	span := new(big.Int).Sub(hi, lo)
+	span.Add(span, big.NewInt(1))
+	if span.Cmp(big.NewInt(int64(pieces))) < 0 {
+		pieces = int(span.Int64())
+	}
+	var cuts []string
+	for i := 1; i < pieces; i++ {
+		cut := new(big.Int).Mul(span, big.NewInt(int64(i)))
+		cuts = append(cuts, cut.Div(cut, big.NewInt(int64(pieces))).Add(cut, lo).String())
+	}
+	return cuts
+}
+
+// orderedCuts has the server pick evenly spaced keys, in its own order.
+func (s *source) orderedCuts(ctx context.Context, conn Conn, pieces int) ([]string, error) {
+	keys := " FROM " + s.from + s.filter(s.key.sql+" IS NOT NULL")
+	rows, err := conn.Query(ctx, "SELECT COUNT(*)"+keys)
+	if err != nil {
+		return nil, err
+	}
+	count, _ := record.ParseInt([]byte(rows[0][0]))
+	step := max((count+int64(pieces)-1)/int64(pieces), 1)
+	rows, err = conn.Query(ctx, fmt.Sprintf(
+		"SELECT %s FROM (SELECT %[2]s AS k, ROW_NUMBER() OVER (ORDER BY %[2]s) - 1 AS n%s) ranked WHERE n > 0 AND n %% %d = 0 ORDER BY n LIMIT %d",
+		s.db.driver.LiteralOf("k", &s.key.column.Type), s.key.sql, keys, step, pieces))
+	var cuts []string
+	for _, row := range rows {
+		if row[0] != "" {
+			cuts = append(cuts, row[0])
+		}
+	}
+	return slices.Compact(cuts), err
+}
