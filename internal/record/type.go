@@ -154,3 +154,14 @@ func Names(columns []Column) []string {
 	}
 	return names
 }
+
+// AsText returns columns of the same names that spell their values as a file
+// does, with the other settings of like.
+func AsText(columns []Column, like Type) []Column {
+	like.Kind, like.Traits = Text, like.Traits|Spelled
+	text := make([]Column, len(columns))
+	for i := range columns {
+		text[i] = Column{Name: columns[i].Name, Type: like}
+	}
+	return text
+}

@@ -1,7 +1,6 @@
 package sqldb
 
 import (
-	"context"
 	"fmt"
 	"strings"
 
@@ -30,8 +29,8 @@ func checkNewNames(columns []record.Column) error {
 	return nil
 }
 
-// create makes a table that holds every value of the source's columns.
-func (t *target) create(ctx context.Context, source []record.Column) error {
+// creation returns the SQL of a table that holds every value of the source's columns.
+func (t *target) creation(source []record.Column) []job.Phrase {
 	driver := t.db.driver
 	var definitions, key []string
 	keyed := true
@@ -39,7 +38,7 @@ func (t *target) create(ctx context.Context, source []record.Column) error {
 		column := &source[i]
 		definition := driver.QuoteName(column.Name) + " " + driver.ColumnType(&column.Type)
 		// A zero date is not NULL at the source, but arrives as NULL.
-		if column.NotNull && (column.Key || !column.Type.Kind.Temporal()) {
+		if column.NotNull && !column.Type.Kind.Temporal() {
 			definition += " NOT NULL"
 		}
 		definitions = append(definitions, strings.TrimSpace(definition))
@@ -54,8 +53,5 @@ func (t *target) create(ctx context.Context, source []record.Column) error {
 	spellings := t.namer.spellings(t.schema, t.name.Text)
 	statement := fmt.Sprintf("CREATE TABLE %s (%s)", spellings[0], strings.Join(definitions, ", "))
 	t.db.log.Info(statement)
-	if err := t.db.with(ctx, func(conn Conn) error { return conn.Exec(ctx, statement) }); err != nil {
-		return fmt.Errorf("creating %s: %w", t.name.Text, err)
-	}
-	return nil
+	return []job.Phrase{{Text: statement}}
 }

@@ -82,15 +82,16 @@ func (t *target) Check(ctx context.Context, source []record.Column) error {
 }
 
 func (t *target) Prepare(ctx context.Context, _ string, source []record.Column) (connector.Layout, error) {
-	if err := t.runHook(ctx, "preSql", t.writer.PreSQL); err != nil {
-		return connector.Layout{}, err
-	}
+	var err error
 	if t.table == nil && t.writer.Adapt {
-		if err := t.create(ctx, source); err != nil {
-			return connector.Layout{}, err
-		}
+		err = t.runHook(ctx, "CREATE TABLE", t.creation(source))
+	} else {
+		err = t.runHook(ctx, "preSql", t.withTable(t.writer.PreSQL))
 	}
-	if err := t.describe(ctx); err != nil {
+	if err == nil {
+		err = t.describe(ctx)
+	}
+	if err != nil {
 		return connector.Layout{}, err
 	}
 	layout, err := t.bind(source, t.db.log)
@@ -149,14 +150,16 @@ func (t *target) runHook(ctx context.Context, hook string, statements []job.Phra
 	if len(statements) == 0 {
 		return nil
 	}
+	// The statements may create the database that idle connections found missing.
+	_ = t.db.release()
 	conn, err := t.db.dial(ctx, Script, quiet)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
 	for _, statement := range statements {
-		t.db.log.Debug("running " + statement.Place.Path)
-		if err := conn.Exec(ctx, t.withTable(statement.Text)); err != nil {
+		t.db.log.Debug("running " + hook + " " + statement.Place.Path)
+		if err := conn.Exec(ctx, statement.Text); err != nil {
 			return placed(statement.Place, fmt.Errorf("%s failed: %w", hook, err))
 		}
 	}
@@ -167,17 +170,21 @@ var tablePlaceholder = regexp.MustCompile("([\\w.'\"`]?)@table([\\w'\"`]?)")
 
 // withTable replaces @table by the quoted name or, where it is part of a longer
 // name or of a string, by the name as the job wrote it.
-func (t *target) withTable(sql string) string {
+func (t *target) withTable(statements []job.Phrase) []job.Phrase {
 	quoted := t.name.Text
 	if t.table != nil {
 		quoted = t.table.Name
 	} else if spellings := t.namer.spellings(t.schema, t.name.Text); len(spellings) > 0 {
 		quoted = spellings[0]
 	}
-	return tablePlaceholder.ReplaceAllStringFunc(sql, func(match string) string {
-		if match == "@table" {
-			return quoted
-		}
-		return strings.Replace(match, "@table", t.name.Text, 1)
-	})
+	statements = slices.Clone(statements)
+	for i, statement := range statements {
+		statements[i].Text = tablePlaceholder.ReplaceAllStringFunc(statement.Text, func(match string) string {
+			if match == "@table" {
+				return quoted
+			}
+			return strings.Replace(match, "@table", t.name.Text, 1)
+		})
+	}
+	return statements
 }

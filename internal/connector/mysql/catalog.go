@@ -1,0 +1,89 @@
+package mysql
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/sqldb"
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/record"
+)
+
+func (c *conn) Table(ctx context.Context, name string) (*sqldb.Table, error) {
+	rows, err := c.Query(ctx, "SHOW FULL COLUMNS FROM "+name)
+	switch errorNumber(err) {
+	case erNoTable, erNoDatabase, erWrongTableName, erWrongDatabaseName, erNameTooLong:
+		return nil, connector.ErrNoTable
+	}
+	if err != nil {
+		return nil, err
+	}
+	facts, err := c.tableFacts(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	table := &sqldb.Table{Name: name, NoRollback: facts.noRollback}
+	for _, row := range rows {
+		field, spelling, collation, nullable, extra := row[0], row[1], row[2], row[3] == "YES", strings.ToLower(row[6])
+		column := record.Column{
+			Name: field,
+			Type: c.parseType(spelling, collation),
+			// A BEFORE trigger may fill a NULL, so with triggers the server is the judge.
+			NotNull:   !nullable && !facts.triggers,
+			FillsNull: strings.Contains(extra, "auto_increment"),
+		}
+		if column.Type.Kind == record.Text && slices.Contains(facts.checks, "json_valid("+Driver{}.QuoteName(field)+")") {
+			column.Type = record.Type{Kind: record.JSON, Name: "json"} // MariaDB's is text with this check
+		}
+		table.Columns = append(table.Columns, sqldb.TableColumn{
+			Column:    column,
+			Generated: strings.Contains(extra, " generated"), // not DEFAULT_GENERATED
+			Hidden:    strings.Contains(extra, "invisible"),
+		})
+	}
+
+	rows, err = c.Query(ctx, "SHOW INDEX FROM "+name) // the primary key comes first
+	if errorNumber(err) == erTableDenied {            // to an account with rights to columns only
+		return table, nil
+	}
+	for _, row := range rows {
+		if nonUnique, position, column := row[1], row[3], row[4]; nonUnique == "0" {
+			table.AddKeyColumn(position == "1", column)
+		}
+	}
+	return table, err
+}
+
+type tableFacts struct {
+	noRollback, triggers bool
+	checks               []string
+}
+
+func (c *conn) tableFacts(ctx context.Context, quoted string) (facts tableFacts, err error) {
+	literals := []string{"DATABASE()"}
+	for _, part := range job.SplitOutside(quoted, '.') {
+		literals = append(literals, Driver{}.QuoteText(strings.ReplaceAll(part[1:len(part)-1], "``", "`")))
+	}
+	query := `SELECT 'engine', e.transactions FROM information_schema.tables t JOIN information_schema.engines e ON e.engine = t.engine
+			WHERE t.table_schema = %[1]s AND t.table_name = %[2]s
+		UNION ALL SELECT 'trigger', '' FROM information_schema.triggers WHERE event_object_schema = %[1]s AND event_object_table = %[2]s`
+	if c.mariaDB {
+		query += ` UNION ALL SELECT 'check', check_clause FROM information_schema.check_constraints
+			WHERE constraint_schema = %[1]s AND table_name = %[2]s`
+	}
+	rows, err := c.Query(ctx, fmt.Sprintf(query, literals[len(literals)-2], literals[len(literals)-1]))
+	for _, row := range rows {
+		switch row[0] {
+		case "engine":
+			facts.noRollback = row[1] == "NO"
+		case "trigger":
+			facts.triggers = true
+		default:
+			facts.checks = append(facts.checks, row[1])
+		}
+	}
+	return facts, err
+}

@@ -1,0 +1,107 @@
+// Package mysql moves rows to and from MySQL and MariaDB, by streamed queries
+// and LOAD DATA LOCAL.
+package mysql
+
+import (
+	"context"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/go-sql-driver/mysql"
+
+	"github.com/waybill-sync/waybill/internal/connector/sqldb"
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/record"
+)
+
+// Driver is the [sqldb.Driver] of MySQL and MariaDB.
+type Driver struct{}
+
+var _ sqldb.Driver = Driver{}
+
+// Traits implements [sqldb.Driver].
+func (Driver) Traits() sqldb.Traits { return sqldb.Traits{AnyKeyUpserts: true} }
+
+// QuoteName implements [sqldb.Driver].
+func (Driver) QuoteName(name string) string { return sqldb.Quote(name, "`") }
+
+// QuoteText uses hex, since what a backslash means depends on sql_mode.
+func (Driver) QuoteText(text string) string { return fmt.Sprintf("_utf8mb4 X'%x'", text) }
+
+// LiteralOf implements [sqldb.Driver].
+func (Driver) LiteralOf(expr string, t *record.Type) string {
+	switch t.Kind {
+	case record.Bytes:
+		return "CONCAT('X''', HEX(" + expr + "), '''')"
+	case record.Bits, record.Float, record.Float32, record.Decimal:
+		return "CONCAT(" + expr + " + 0)"
+	}
+	return "CONCAT('_utf8mb4 X''', HEX(CONVERT(" + expr + " USING utf8mb4)), '''')"
+}
+
+// Connect implements [sqldb.Driver].
+func (Driver) Connect(ctx context.Context, server job.Server, role sqldb.Role, log *slog.Logger) (sqldb.Conn, error) {
+	var failures []error
+	for _, host := range server.Hosts {
+		raw, err := dial(ctx, server, host, role)
+		if err != nil {
+			failures = append(failures, err)
+			continue
+		}
+		c := &conn{raw: raw, server: server, role: role}
+		if err := c.setUp(ctx, log); err != nil {
+			return nil, errors.Join(err, c.Close())
+		}
+		return c, nil
+	}
+	return nil, errors.Join(failures...)
+}
+
+func dial(ctx context.Context, server job.Server, host string, role sqldb.Role) (rawConn, error) {
+	config := mysql.NewConfig()
+	config.Net, config.Addr, config.DBName = "tcp", host, server.Database
+	config.User, config.Passwd = server.User, string(server.Password)
+	config.ReadTimeout, config.WriteTimeout = server.SocketTimeout, server.SocketTimeout
+	config.MultiStatements = server.MultiQueries && role == sqldb.Script
+	config.MaxAllowedPacket = 1 << 30 // the loader keeps to the server's own limit
+	config.Logger = &mysql.NopLogger{}
+	config.AllowFallbackToPlaintext = server.TLS == job.TLSPrefer
+	var err error
+	if config.TLS, err = tlsConfig(server, host); err != nil {
+		return nil, err
+	}
+	connector, err := mysql.NewConnector(config)
+	if err != nil {
+		return nil, err
+	}
+	raw, err := connectWithin(ctx, connector.Connect, server.ConnectTimeout)
+	if config.AllowFallbackToPlaintext && failedHandshake(err) {
+		server.TLS = job.TLSDisable // an old server's TLS may be too old to use
+		return dial(ctx, server, host, role)
+	}
+	return raw, err
+}
+
+// connectWithin bounds the login too, which the driver's own timeout does not.
+func connectWithin(ctx context.Context, connect func(context.Context) (driver.Conn, error), limit time.Duration) (rawConn, error) {
+	if limit > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, limit)
+		defer cancel()
+	}
+	opened, err := connect(ctx)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil, fmt.Errorf("no answer within %s", limit)
+	}
+	if err != nil {
+		return nil, err
+	}
+	raw, ok := opened.(rawConn)
+	if !ok {
+		return nil, errors.Join(fmt.Errorf("the driver's %T lacks context methods", opened), opened.Close())
+	}
+	return raw, nil
+}

@@ -1,0 +1,128 @@
+package mysql
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+
+	"github.com/go-sql-driver/mysql"
+
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/job"
+)
+
+// rowCauses has the error numbers that blame the data, beyond those whose
+// SQLSTATE says so.
+var rowCauses = map[uint16]connector.Cause{
+	1048: connector.CauseNull, 1263: connector.CauseNull, erNoDefault: connector.CauseNull,
+	erDuplicateKey: connector.CauseDuplicate, 1586: connector.CauseDuplicate,
+	1264: connector.CauseConversion, 1265: connector.CauseConversion, 1292: connector.CauseConversion,
+	1300: connector.CauseConversion, 1366: connector.CauseConversion, 1406: connector.CauseConversion,
+	1118: connector.CauseOther, // the row is too large
+	1369: connector.CauseOther, // a view's CHECK OPTION
+	1526: connector.CauseOther, // no partition has the value
+	1644: connector.CauseOther, // SIGNAL in a trigger
+	3819: connector.CauseOther, // MySQL's CHECK
+}
+
+func classifyWriteError(err error) error {
+	refusal, ok := errors.AsType[*mysql.MySQLError](err)
+	if !ok {
+		return err
+	}
+	_, known := rowCauses[refusal.Number]
+	switch class := string(refusal.SQLState[:2]); {
+	case refusal.Number == erDeadlock:
+		return fmt.Errorf("%w: %w", connector.ErrDeadlock, err)
+	case known, class == "22", class == "23":
+		return rowError(refusal.Number, refusal.Message)
+	}
+	return err
+}
+
+// loadDataRefused reports whether the server, or a proxy, has LOAD DATA LOCAL off.
+func loadDataRefused(err error) bool {
+	switch errorNumber(err) {
+	case 1148, 3948, 4166, 1235:
+		return true
+	}
+	return false
+}
+
+var (
+	atRow    = regexp.MustCompile(` at row (\d+)`)
+	inColumn = regexp.MustCompile("[Cc]olumn (?:'([^']+)'|`[^`]*`\\.`[^`]*`\\.`([^`]+)`)")
+)
+
+func rowError(number uint16, message string) error {
+	refusal := &connector.RowError{Row: -1, Cause: rowCauses[number], Err: errors.New(atRow.ReplaceAllString(message, ""))}
+	if refusal.Cause == "" {
+		refusal.Cause = connector.CauseOther
+	}
+	if match := atRow.FindStringSubmatch(message); match != nil {
+		row, _ := strconv.Atoi(match[1])
+		refusal.Row = row - 1
+	}
+	if match := inColumn.FindStringSubmatch(message); match != nil {
+		refusal.Column = match[1] + match[2]
+	}
+	return refusal
+}
+
+// shiftRow makes a refusal's row count from an earlier statement's first.
+func shiftRow(err error, by int) error {
+	if refusal, ok := errors.AsType[*connector.RowError](err); ok && refusal.Row >= 0 {
+		refusal.Row += by
+	}
+	return err
+}
+
+// judgeWarnings turns a statement that succeeded into a refusal if the server
+// changed or dropped a row. LOAD DATA LOCAL does so even in strict mode.
+func (l *loader) judgeWarnings(ctx context.Context, rows, written int64) error {
+	warnings, err := l.conn.Query(ctx, "SHOW WARNINGS")
+	if err != nil {
+		return err
+	}
+	for _, warning := range warnings {
+		level, message := warning[0], warning[2]
+		number, _ := strconv.ParseUint(warning[1], 10, 16)
+		if level != "Note" && !l.harmless(uint16(number)) {
+			return rowError(uint16(number), message)
+		}
+	}
+	if len(warnings) == 0 && written == rows {
+		return nil
+	}
+
+	// The list is cut at max_error_count, but the count is exact.
+	counted, err := l.conn.Query(ctx, "SHOW COUNT(*) WARNINGS")
+	if err != nil {
+		return err
+	}
+	count, _ := strconv.ParseInt(counted[0][0], 10, 64)
+	allSkipped := l.plan.Mode == job.InsertIgnore && written == 0
+	switch {
+	case allSkipped || count <= int64(len(warnings)) && (written == rows || l.plan.Mode == job.InsertIgnore):
+		return nil
+	case rows > 1:
+		return connector.ErrNarrow
+	case written == 0 || len(warnings) == 0:
+		return &connector.RowError{Cause: connector.CauseOther, Err: errors.New("the server changed or dropped the row, and lists no warning that says why")}
+	}
+	return nil
+}
+
+func (l *loader) harmless(number uint16) bool {
+	switch number {
+	case erDeprecated: // VALUES() in an upsert, which MariaDB has no other way to say
+		return true
+	case erNoDefault: // a column the job leaves out, on a server set to allow that
+		return !l.conn.strict()
+	case erDuplicateKey:
+		return l.plan.Mode == job.InsertIgnore
+	}
+	return false
+}

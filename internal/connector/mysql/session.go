@@ -1,0 +1,95 @@
+package mysql
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/waybill-sync/waybill/internal/connector/sqldb"
+	"github.com/waybill-sync/waybill/internal/job"
+)
+
+const noSelectLimit = "18446744073709551615"
+
+// A session is what a connection learned of its server.
+type session struct {
+	mariaDB   bool
+	sqlMode   []string
+	loadData  bool
+	maxPacket int
+	// shown is the clock on which users see a TIMESTAMP, or nil if that is unknown.
+	shown *time.Location
+	// offset is the session's distance from UTC in seconds. If fixed is set it
+	// always was, and the digits of a TIMESTAMP tell its instant.
+	offset int
+	fixed  bool
+}
+
+// The last column is not 0 if the clocks change between January and July.
+const sessionQuery = `SELECT VERSION(), @@sql_mode, @@local_infile, @@max_allowed_packet, @@time_zone, @@system_time_zone,
+	TIMESTAMPDIFF(SECOND, UTC_TIMESTAMP(), NOW()),
+	ROUND(UNIX_TIMESTAMP(MAKEDATE(YEAR(NOW()), 200)) - UNIX_TIMESTAMP(MAKEDATE(YEAR(NOW()), 15))) % 86400`
+
+func (c *conn) setUp(ctx context.Context, log *slog.Logger) error {
+	// A server gives up on a reader that a slow target holds back for a minute.
+	if err := c.Exec(ctx, "SET NAMES utf8mb4, autocommit = 1, net_write_timeout = 3600, sql_select_limit = "+noSelectLimit); err != nil {
+		return err
+	}
+	if len(c.server.Session) > 0 {
+		if err := sqldb.RunSession(ctx, c, slices.Concat(c.server.Session, []job.Phrase{{Text: "SET NAMES utf8mb4"}})); err != nil {
+			return err
+		}
+	}
+	if c.server.TLSWanted {
+		if rows, err := c.Query(ctx, "SHOW STATUS LIKE 'Ssl_cipher'"); err == nil && len(rows) == 1 && rows[0][1] == "" {
+			log.Warn(c.server.String() + " offers no TLS, so the connection is not encrypted; sslMode=REQUIRED would refuse it")
+		}
+	}
+	rows, err := c.Query(ctx, sessionQuery)
+	if err != nil {
+		return err
+	}
+	row := rows[0]
+	c.mariaDB, c.sqlMode = strings.Contains(row[0], "MariaDB"), strings.Split(row[1], ",")
+	c.loadData = (row[2] == "1" || row[2] == "ON") && !c.server.NoLoadData
+	c.maxPacket, _ = strconv.Atoi(row[3])
+	c.offset, _ = strconv.Atoi(row[6])
+	c.learnZone(row[4], row[5], row[7] != "0")
+	if c.role == sqldb.Write {
+		return c.tuneForWriting(ctx)
+	}
+	return nil
+}
+
+func (c *conn) learnZone(zone, systemZone string, seasonal bool) {
+	c.fixed = strings.Contains(zone, ":") || zone == "UTC" || zone == "SYSTEM" && systemZone == "UTC"
+	if c.shown = c.server.Zone; c.shown == nil && zone != "SYSTEM" {
+		c.shown, _ = job.ParseZone(zone)
+	}
+	if c.shown == nil && !seasonal {
+		c.shown = time.FixedZone(c.offsetText(), c.offset)
+	}
+}
+
+func (s *session) offsetText() string {
+	return time.Unix(0, 0).In(time.FixedZone("", s.offset)).Format("-07:00")
+}
+
+// tuneForWriting turns off the modes under which a value would not arrive as it
+// was sent. The zone is pinned to its present offset: a TIMESTAMP then has one
+// spelling even when the clocks go back, and NOW() in a default keeps its digits.
+func (c *conn) tuneForWriting(ctx context.Context) error {
+	c.sqlMode = slices.DeleteFunc(c.sqlMode, func(mode string) bool {
+		return mode == "" || mode == "NO_BACKSLASH_ESCAPES" || mode == "EMPTY_STRING_IS_NULL"
+	})
+	c.sqlMode, c.fixed = append(c.sqlMode, "NO_AUTO_VALUE_ON_ZERO"), true
+	return c.Exec(ctx, fmt.Sprintf("SET sql_mode = '%s', sql_notes = 0, time_zone = '%s'", strings.Join(c.sqlMode, ","), c.offsetText()))
+}
+
+func (s *session) strict() bool {
+	return slices.ContainsFunc(s.sqlMode, func(mode string) bool { return strings.HasPrefix(mode, "STRICT_") })
+}

@@ -1,0 +1,55 @@
+package mysql
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"net"
+	"os"
+	"strings"
+
+	"github.com/waybill-sync/waybill/internal/job"
+)
+
+// tlsConfig returns nil for a connection without TLS.
+func tlsConfig(server job.Server, address string) (*tls.Config, error) {
+	if server.TLS == job.TLSDisable {
+		return nil, nil
+	}
+	host, _, err := net.SplitHostPort(address)
+	if err != nil {
+		return nil, err
+	}
+	// The lower modes encrypt without asking who the server is, by definition.
+	config := &tls.Config{ServerName: host, InsecureSkipVerify: server.TLS != job.TLSVerifyFull}
+	if server.RootCert != "" {
+		pem, err := os.ReadFile(server.RootCert)
+		if err != nil {
+			return nil, fmt.Errorf("sslrootcert: %w", err)
+		}
+		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, fmt.Errorf("sslrootcert: %s holds no PEM certificate", server.RootCert)
+		}
+	}
+	if server.Cert != "" {
+		pair, err := tls.LoadX509KeyPair(server.Cert, server.Key)
+		if err != nil {
+			return nil, fmt.Errorf("sslcert and sslkey: %w", err)
+		}
+		config.Certificates = []tls.Certificate{pair}
+	}
+	if server.TLS == job.TLSVerifyCA {
+		config.VerifyConnection = func(state tls.ConnectionState) error {
+			options := x509.VerifyOptions{Roots: config.RootCAs, Intermediates: x509.NewCertPool()}
+			for _, certificate := range state.PeerCertificates[1:] {
+				options.Intermediates.AddCert(certificate)
+			}
+			_, err := state.PeerCertificates[0].Verify(options)
+			return err
+		}
+	}
+	return config, nil
+}
+
+// failedHandshake goes by the text, as crypto/tls exports no type for these errors.
+func failedHandshake(err error) bool { return err != nil && strings.Contains(err.Error(), "tls: ") }

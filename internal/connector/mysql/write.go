@@ -1,0 +1,212 @@
+package mysql
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/go-sql-driver/mysql"
+
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/sqldb"
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/record"
+)
+
+// insertBytes is the size at which a multi-row INSERT is sent.
+const insertBytes = 1 << 20
+
+type loader struct {
+	conn   *conn
+	plan   *sqldb.WritePlan
+	stream sqldb.RowStream
+	// name is what the server asks for the stream by. The driver's list of them
+	// is process-wide, so it must not be guessable.
+	name      string
+	statement []byte
+	text      []byte
+}
+
+func (c *conn) Begin(ctx context.Context, plan *sqldb.WritePlan) (sqldb.Loader, error) {
+	if plan.Table.NoRollback { // where a warning comes too late
+		if err := c.Exec(ctx, "SET sql_mode = CONCAT(@@sql_mode, ',STRICT_ALL_TABLES')"); err != nil {
+			return nil, err
+		}
+	}
+	if err := c.Exec(ctx, "START TRANSACTION"); err != nil {
+		return nil, err
+	}
+	l := &loader{conn: c, plan: plan, name: rand.Text()}
+	l.stream.Append = l.appendLine
+	mysql.RegisterReaderHandler(l.name, func() io.Reader { return &l.stream })
+	return l, nil
+}
+
+func (l *loader) Close() { mysql.DeregisterReaderHandler(l.name) }
+
+func (l *loader) Load(ctx context.Context, rows record.Rows) (int64, error) {
+	if l.conn.loadData && l.plan.Mode != job.Upsert && !l.plan.Table.NoRollback {
+		l.stream.Reset(rows)
+		written, err := l.send(ctx, l.loadStatement(), rows.Len())
+		if !loadDataRefused(err) {
+			return written, err
+		}
+		l.conn.loadData = false
+	}
+	return l.insert(ctx, rows)
+}
+
+// send runs one statement that carries rows, and judges its warnings.
+func (l *loader) send(ctx context.Context, statement string, rows int) (written int64, err error) {
+	written, err = l.conn.exec(ctx, statement)
+	if err != nil {
+		return 0, classifyWriteError(err)
+	}
+	if l.plan.Mode == job.Replace || l.plan.Mode == job.Upsert {
+		written = int64(rows) // the server counts 0, 1 or 2 for each
+	}
+	return written, l.judgeWarnings(ctx, int64(rows), written)
+}
+
+func (l *loader) loadStatement() string {
+	var targets, conversions []string
+	for i, field := range l.plan.Fields {
+		target := field.Quoted
+		if kind := field.Type.Kind; kind == record.Bytes || kind == record.Bits {
+			target = "@hex" + strconv.Itoa(i)
+			conversions = append(conversions, field.Quoted+" = UNHEX("+target+")")
+		}
+		targets = append(targets, target)
+	}
+	duplicates, set := "", ""
+	if l.plan.Mode == job.Replace {
+		duplicates = "REPLACE"
+	}
+	if len(conversions) > 0 {
+		set = " SET " + strings.Join(conversions, ", ")
+	}
+	return fmt.Sprintf("LOAD DATA LOCAL INFILE 'Reader::%s' %s INTO TABLE %s CHARACTER SET utf8mb4 (%s)%s",
+		l.name, duplicates, l.plan.Table.Name, strings.Join(targets, ", "), set)
+}
+
+func (l *loader) appendLine(dst []byte, rows record.Rows, row int) []byte {
+	for i := range l.plan.Fields {
+		field := &l.plan.Fields[i]
+		switch v := rows.Value(row, field.Index); v.Kind {
+		case record.Null:
+			dst = append(dst, `\N`...)
+		case record.Text, record.JSON:
+			dst = sqldb.AppendEscaped(dst, v.B)
+		default:
+			dst = l.appendPlain(dst, v, &field.Type)
+		}
+		dst = append(dst, '\t')
+	}
+	dst[len(dst)-1] = '\n'
+	return dst
+}
+
+// appendPlain spells a value that needs no escaping. Binary data is hex.
+func (l *loader) appendPlain(dst []byte, v record.Value, t *record.Type) []byte {
+	switch v.Kind {
+	case record.Bytes:
+		return hex.AppendEncode(dst, v.B)
+	case record.Bits:
+		l.text = record.AppendPackedBits(l.text[:0], v.B)
+		return hex.AppendEncode(dst, l.text)
+	case record.Float, record.Float32:
+		return strconv.AppendFloat(dst, v.Float(), 'e', -1, 64)
+	case record.Instant:
+		v = record.Value{Kind: record.DateTime, N: v.N + int64(l.conn.offset)*record.MicrosPerSecond}
+	case record.Int:
+		if v.N == 0 && strings.HasPrefix(t.Name, "year") {
+			return append(dst, "0000"...) // "0" is the year 2000
+		}
+	}
+	return v.AppendText(dst, nil)
+}
+
+func (l *loader) insert(ctx context.Context, rows record.Rows) (written int64, err error) {
+	head, tail := l.insertClauses()
+	limit := l.conn.maxPacket - len(tail) - 64
+	for row := 0; row < rows.Len(); {
+		l.statement = append(l.statement[:0], head...)
+		first := row
+		for ; row < rows.Len() && len(l.statement) < insertBytes; row++ {
+			before := len(l.statement)
+			if l.statement = append(l.appendTuple(l.statement, rows, row), ','); len(l.statement) > limit {
+				l.statement = l.statement[:before]
+				break
+			}
+		}
+		if row == first {
+			return 0, &connector.RowError{Row: row, Cause: connector.CauseOther,
+				Err: fmt.Errorf("the row is larger than the server's max_allowed_packet of %d bytes", l.conn.maxPacket)}
+		}
+		n, err := l.send(ctx, string(l.statement[:len(l.statement)-1])+tail, row-first)
+		if err != nil {
+			return 0, shiftRow(err, first)
+		}
+		written += n
+	}
+	return written, nil
+}
+
+func (l *loader) insertClauses() (head, tail string) {
+	verb := "INSERT"
+	switch l.plan.Mode {
+	case job.InsertIgnore:
+		verb = "INSERT IGNORE"
+	case job.Replace:
+		verb = "REPLACE"
+	case job.Upsert:
+		var updates []string
+		for _, field := range l.plan.Fields {
+			value := "VALUES(" + field.Quoted + ")"
+			if l.plan.KeepOnNull {
+				value = "IF(" + value + " IS NULL, " + field.Quoted + ", " + value + ")"
+			}
+			updates = append(updates, field.Quoted+" = "+value)
+		}
+		tail = " ON DUPLICATE KEY UPDATE " + strings.Join(updates, ", ")
+	}
+	return verb + " INTO " + l.plan.Table.Name + " (" + l.plan.ColumnList() + ") VALUES ", tail
+}
+
+func (l *loader) appendTuple(dst []byte, rows record.Rows, row int) []byte {
+	dst = append(dst, '(')
+	for i := range l.plan.Fields {
+		field := &l.plan.Fields[i]
+		switch v := rows.Value(row, field.Index); v.Kind {
+		case record.Null:
+			dst = append(dst, "NULL"...)
+		case record.Text, record.JSON:
+			dst = appendQuoted(dst, v.B)
+		case record.Int, record.Decimal, record.Float, record.Float32:
+			dst = l.appendPlain(dst, v, &field.Type)
+		case record.Bytes, record.Bits:
+			dst = append(l.appendPlain(append(dst, "X'"...), v, &field.Type), '\'')
+		default:
+			dst = append(l.appendPlain(append(dst, '\''), v, &field.Type), '\'')
+		}
+		dst = append(dst, ',')
+	}
+	dst[len(dst)-1] = ')'
+	return dst
+}
+
+// appendQuoted relies on the session being utf8mb4, with backslash escapes on.
+func appendQuoted(dst, text []byte) []byte {
+	dst = append(dst, '\'')
+	for _, c := range text {
+		if c == '\'' || c == '\\' {
+			dst = append(dst, c)
+		}
+		dst = append(dst, c)
+	}
+	return append(dst, '\'')
+}

@@ -1,0 +1,81 @@
+package stream
+
+import (
+	"context"
+	"io"
+	"sync"
+
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/record"
+)
+
+// Target prints each row on a line, or only counts it.
+type Target struct {
+	writer *job.StreamWriter
+	mu     sync.Mutex
+	out    io.Writer
+}
+
+var _ connector.Target = (*Target)(nil)
+
+// NewTarget returns a target that prints to out.
+func NewTarget(writer *job.StreamWriter, out io.Writer) *Target {
+	return &Target{writer: writer, out: out}
+}
+
+// Name implements [connector.Target].
+func (*Target) Name() string { return "stream" }
+
+// Check implements [connector.Target]: any row can be printed.
+func (*Target) Check(context.Context, []record.Column) error { return nil }
+
+// Prepare implements [connector.Target].
+func (*Target) Prepare(_ context.Context, _ string, source []record.Column) (connector.Layout, error) {
+	return connector.Layout{Columns: record.AsText(source, record.Type{})}, nil
+}
+
+// Begin implements [connector.Target].
+func (t *Target) Begin(context.Context, int) (connector.Chunk, error) { return &chunk{target: t}, nil }
+
+// Finish implements [connector.Target].
+func (*Target) Finish(context.Context) error { return nil }
+
+// Close implements [connector.Target].
+func (*Target) Close() error { return nil }
+
+// A chunk is printed whole, so that channels do not mix their lines.
+type chunk struct {
+	target *Target
+	lines  []byte
+}
+
+func (c *chunk) Write(_ context.Context, rows record.Rows) (connector.Outcome, error) {
+	w := c.target.writer
+	for row := 0; w.Print && row < rows.Len(); row++ {
+		for column := range rows.Width() {
+			if column > 0 {
+				c.lines = append(c.lines, w.Delimiter...)
+			}
+			if v := rows.Value(row, column); v.Kind == record.Null {
+				c.lines = append(c.lines, w.Null...)
+			} else {
+				c.lines = append(c.lines, v.B...)
+			}
+		}
+		c.lines = append(c.lines, '\n')
+	}
+	return connector.Outcome{Written: int64(rows.Len())}, nil
+}
+
+func (c *chunk) Commit(context.Context, connector.Receipt) error {
+	if len(c.lines) == 0 {
+		return nil
+	}
+	c.target.mu.Lock()
+	defer c.target.mu.Unlock()
+	_, err := c.target.out.Write(c.lines)
+	return err
+}
+
+func (*chunk) Rollback(context.Context) {}

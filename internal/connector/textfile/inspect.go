@@ -1,0 +1,194 @@
+package textfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/waybill-sync/waybill/internal/job"
+)
+
+const (
+	sampleBytes = 128 << 10
+	sampleRows  = 50
+)
+
+var usualDelimiters = []string{",", ";", "\t", "|", "\x01"}
+
+// A sample is the start of a file, by which its layout is judged.
+type sample struct {
+	text []byte
+	// skipped counts the lines before text.
+	skipped int
+	// announced is the delimiter that a sep= line names, as Excel writes it.
+	announced string
+	// estimate is the file's number of lines, or -1.
+	estimate int64
+	// whole is set if the file has no more.
+	whole bool
+}
+
+var (
+	errSampled = errors.New("sampled")
+	sepLine    = regexp.MustCompile(`^"?sep=([^\r\n"])"?[\r\n]`)
+)
+
+func takeSample(path string, reader job.FileReader) (s sample, err error) {
+	reader.Format.Delimiter = "," // lines are only skipped here
+	err = eachText(path, &reader.Format, func(t text) error {
+		lines := newScanner(t, &reader)
+		start, err := lines.peek(sampleBytes)
+		if s.skipped = reader.SkipLines; s.skipped == 0 {
+			if match := sepLine.FindSubmatch(start); match != nil {
+				s.announced, s.skipped = string(match[1]), 1
+			}
+		}
+		for i := 0; i < s.skipped && err == nil; i++ {
+			err = lines.skipLine()
+		}
+		if err == nil {
+			s.text, err = lines.peek(sampleBytes)
+		}
+		if err != nil && !errors.Is(err, io.EOF) {
+			return err
+		}
+		s.whole, s.estimate = lines.eof, countLines(s.text)
+		if info, err := os.Stat(path); !s.whole && (err != nil || t.packed) {
+			s.estimate = -1
+		} else if !s.whole {
+			s.estimate = s.estimate * info.Size() / int64(len(s.text))
+		}
+		return errSampled
+	})
+	if errors.Is(err, errSampled) {
+		err = nil
+	}
+	return s, err
+}
+
+// A sampleRow is a record that is not blank.
+type sampleRow struct {
+	line   int64
+	fields []string
+	filled int
+}
+
+// rows splits the sample as the reader would with a delimiter.
+func (s sample) rows(reader job.FileReader, delimiter string) []sampleRow {
+	reader.Format.Delimiter = delimiter
+	records := newScanner(bytes.NewReader(s.text), &reader)
+	var rows []sampleRow
+	for len(rows) <= sampleRows && records.next() == nil {
+		if !records.blank() {
+			rows = append(rows, sampleRow{records.line + int64(s.skipped), records.strings(), records.filled()})
+		}
+	}
+	if !s.whole && len(rows) > 1 { // the last may be cut
+		rows = rows[:len(rows)-1]
+	}
+	return rows
+}
+
+// usualWidth returns the number of fields that most rows have, the larger of
+// equals, and how many have it.
+func usualWidth(rows []sampleRow) (width, count int) {
+	counts := map[int]int{}
+	for _, row := range rows {
+		n := len(row.fields)
+		if counts[n]++; counts[n] > count || counts[n] == count && n > width {
+			width, count = n, counts[n]
+		}
+	}
+	return width, count
+}
+
+// likelyDelimiters returns those that split the most rows evenly.
+func (s sample) likelyDelimiters(reader job.FileReader) []string {
+	var best []string
+	most := 0
+	for _, delimiter := range usualDelimiters {
+		rows := s.rows(reader, delimiter)
+		width, count := usualWidth(rows)
+		switch {
+		case width < 2 || count < most:
+		case count == most:
+			best = append(best, delimiter)
+		default:
+			best, most = []string{delimiter}, count
+		}
+	}
+	return best
+}
+
+// preamble returns the index of the first row that may head a table. Rows before
+// it are narrower than the table, or have a cell or two where it has many.
+func preamble(rows []sampleRow) int {
+	width, _ := usualWidth(rows)
+	fullest := 0
+	for _, row := range rows {
+		fullest = max(fullest, row.filled)
+	}
+	return max(slices.IndexFunc(rows, func(row sampleRow) bool {
+		return (len(row.fields) >= width || row.filled >= fullest) && row.filled*2 > fullest
+	}), 0)
+}
+
+// inspect refuses a file that the job's settings would misread from end to end.
+func (s *Source) inspect(path string) (sourceFile, error) {
+	sample, err := takeSample(path, s.reader)
+	if err != nil {
+		return sourceFile{}, err
+	}
+	delimiter := s.reader.Format.Delimiter
+	file := sourceFile{path: path, skipLines: sample.skipped, rows: -1, estimate: sample.estimate}
+	if sample.announced != "" && sample.announced != delimiter {
+		return file, fmt.Errorf("line 1 says the delimiter is %q, but the job's fieldDelimiter is %q", sample.announced, delimiter)
+	}
+	rows := sample.rows(s.reader, delimiter)
+	if len(rows) == 0 {
+		return file, s.measureFirstRow(&file)
+	}
+	file.width = len(rows[0].fields)
+
+	needed := neededFields(s.reader.Columns)
+	if width, _ := usualWidth(rows); width < needed || s.reader.Header && file.width == 1 && needed > 1 {
+		likely := sample.likelyDelimiters(s.reader)
+		if len(likely) > 0 && !slices.Contains(likely, delimiter) {
+			return file, fmt.Errorf("the fields are separated by %q, but the job's fieldDelimiter is %q", likely[0], delimiter)
+		}
+	}
+	if first := preamble(rows); first > 0 && (s.reader.Header || needed == 0 && rows[0].filled == 1 && file.width == 1) {
+		return file, fmt.Errorf(`the table seems to start at line %d, under a title or notes; add "skipLines": %d to the reader`, rows[first].line, rows[first].line-1)
+	}
+	if !sample.whole && len(rows) == 1 {
+		return file, s.measureFirstRow(&file)
+	}
+	return file, nil
+}
+
+// measureFirstRow reads as far as it takes, for a row larger than a sample.
+func (s *Source) measureFirstRow(file *sourceFile) error {
+	headless := Source{reader: s.reader}
+	headless.reader.Header, headless.reader.KeepBlankLines, file.width = false, true, 0
+	return eachText(file.path, &s.reader.Format, func(t text) error {
+		return headless.eachRow(t, *file, func(row *scanner) (bool, error) {
+			if null := s.reader.Format.Null; !row.blank() || null != nil && *null == "" {
+				file.width = len(row.fields)
+			}
+			return row.blank(), nil
+		})
+	})
+}
+
+func quoteAll(texts []string) string {
+	quoted := make([]string, len(texts))
+	for i, text := range texts {
+		quoted[i] = fmt.Sprintf("%q", text)
+	}
+	return strings.Join(quoted, " or ")
+}

@@ -1,0 +1,192 @@
+// Package textfile reads and writes local delimited files.
+package textfile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/record"
+)
+
+// Source reads a set of files, one in each split.
+type Source struct {
+	reader  job.FileReader
+	files   []sourceFile
+	columns []record.Column
+	// width is the number of fields that every row must have, or 0 if rows only
+	// need those that the columns name.
+	width int
+	// verbatim is set for waybill's own files, in which U+FFFD is only a character.
+	verbatim bool
+}
+
+// A sourceFile is a file and what a look at its start told.
+type sourceFile struct {
+	path string
+	// width is the number of fields in its first row.
+	width int
+	// skipLines is how many lines come before its table.
+	skipLines int
+	// rows, if not negative, is how many rows are the table's.
+	rows     int64
+	estimate int64
+}
+
+var (
+	_ connector.Source    = (*Source)(nil)
+	_ connector.Estimator = (*Source)(nil)
+)
+
+// OpenSource finds the files and checks that each starts as the job says.
+func OpenSource(ctx context.Context, reader *job.FileReader, log *slog.Logger) (*Source, error) {
+	paths, err := findFiles(reader.Paths)
+	if err != nil {
+		return nil, err
+	}
+	s := &Source{reader: *reader}
+	if reader.Survey != nil {
+		return s, s.survey(ctx, paths, log)
+	}
+	for _, path := range paths {
+		file, err := s.inspect(path)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		if file.width == 0 {
+			log.Warn(path + " is empty")
+		}
+		s.files = append(s.files, file)
+	}
+	if len(reader.Columns) == 0 {
+		if err := s.takeEveryField(log); err != nil {
+			return nil, err
+		}
+	}
+	for _, column := range s.reader.Columns {
+		t := record.Type{Kind: column.Kind, Zone: reader.Casts.Zone, Traits: record.Spelled}
+		s.columns = append(s.columns, record.Column{Name: column.Name, Type: t})
+	}
+	return s, nil
+}
+
+func (s *Source) takeEveryField(log *slog.Logger) error {
+	var first string
+	for _, file := range s.files {
+		if s.width == 0 {
+			s.width, first = file.width, file.path
+		} else if file.width != 0 && file.width != s.width {
+			return fmt.Errorf("%s starts with %d fields and %s with %d", first, s.width, file.path, file.width)
+		}
+	}
+	if s.width == 1 {
+		log.Warn(fmt.Sprintf("%s has no %q in its first row, so each line is read as one column", first, s.reader.Format.Delimiter))
+	}
+	for i := range s.width {
+		s.reader.Columns = append(s.reader.Columns, job.FileColumn{Name: "index " + strconv.Itoa(i), Index: i, Kind: record.Text})
+	}
+	return nil
+}
+
+// Name implements [connector.Source].
+func (s *Source) Name() string {
+	paths := make([]string, len(s.reader.Paths))
+	for i, path := range s.reader.Paths {
+		paths[i] = path.Text
+	}
+	return strings.Join(paths, ", ")
+}
+
+// Columns implements [connector.Source].
+func (s *Source) Columns() []record.Column { return s.columns }
+
+// Close implements [connector.Source].
+func (*Source) Close() error { return nil }
+
+// Reads reports whether a file is one of the source's.
+func (s *Source) Reads(path string) bool {
+	wanted, err := os.Stat(path)
+	return err == nil && slices.ContainsFunc(s.files, func(file sourceFile) bool {
+		info, err := os.Stat(file.path)
+		return err == nil && os.SameFile(info, wanted)
+	})
+}
+
+// EstimateRows implements [connector.Estimator].
+func (s *Source) EstimateRows(context.Context) (rows int64) {
+	for _, file := range s.files {
+		if file.estimate < 0 {
+			return 0
+		}
+		rows += file.estimate
+	}
+	return rows
+}
+
+// Plan implements [connector.Source].
+func (s *Source) Plan(context.Context, connector.PlanOptions) ([]connector.Split, error) {
+	var splits []connector.Split
+	for i, file := range s.files {
+		if len(s.columns) > 0 {
+			splits = append(splits, connector.Split{Label: file.path, Lines: true, Spec: strconv.Itoa(i)})
+		}
+	}
+	return splits, nil
+}
+
+// Read implements [connector.Source].
+func (s *Source) Read(ctx context.Context, split connector.Split, out *connector.Emitter) error {
+	i, err := strconv.Atoi(split.Spec)
+	if err != nil || i < 0 || i >= len(s.files) {
+		return fmt.Errorf("malformed split %q", split.Spec)
+	}
+	file := s.files[i]
+	rows := newRowReader(s, out)
+	left := file.rows
+	return eachText(file.path, &s.reader.Format, func(t text) error {
+		rows.decoded = t.decoded && !s.verbatim
+		return s.eachRow(t, file, func(row *scanner) (more bool, err error) {
+			if left == 0 {
+				return false, nil
+			}
+			if left--; ctx.Err() != nil {
+				return false, ctx.Err()
+			}
+			return true, rows.emit(row, file.width)
+		})
+	})
+}
+
+// eachRow calls use for each row of the table in a text, after its header.
+func (s *Source) eachRow(t text, file sourceFile, use func(*scanner) (more bool, err error)) error {
+	rows := newScanner(t, &s.reader)
+	var err error
+	for i := 0; i < file.skipLines && err == nil; i++ {
+		err = rows.skipLine()
+	}
+	// In a file of one column, an empty line is how NULL is written, if that is "".
+	null := s.reader.Format.Null
+	keepEmpty := file.width == 1 && null != nil && *null == ""
+	for header, more := s.reader.Header, true; err == nil && more; {
+		switch err = rows.next(); {
+		case err != nil:
+		case rows.blank() && !s.reader.KeepBlankLines && (header || file.width != 1 || len(rows.fields[0].text) == 0 && !keepEmpty):
+		case header:
+			header = false
+		default:
+			more, err = use(rows)
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,224 @@
+package textfile
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/record"
+)
+
+// A surveyor works out the layout and the types of files that no job describes.
+// It reads them whole, since one late value can rule a type out. Where a file
+// could be read in two ways it stops, and names the option that decides.
+type surveyor struct {
+	source *Source
+	log    *slog.Logger
+	// header is the first file's first row.
+	header  []string
+	guesses []guess
+}
+
+func (s *Source) survey(ctx context.Context, paths []string, log *slog.Logger) error {
+	v := &surveyor{source: s, log: log}
+	for _, path := range paths {
+		file, err := v.layout(path)
+		if err == nil {
+			file.rows, err = v.scan(ctx, file)
+		}
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if err != nil {
+			return job.Place{File: path}.Errorf("%w", err)
+		}
+		file.estimate = file.rows
+		s.files = append(s.files, file)
+	}
+	if err := v.checkHeader(); err != nil {
+		return job.Place{File: paths[0]}.Errorf("%w", err)
+	}
+	v.nameColumns()
+	return nil
+}
+
+func (v *surveyor) layout(path string) (sourceFile, error) {
+	reader := &v.source.reader
+	sample, err := takeSample(path, *reader)
+	if err != nil {
+		return sourceFile{}, err
+	}
+	if bytes.Count(sample.text, []byte{0}) > len(sample.text)/4 {
+		return sourceFile{}, errors.New("the file is full of NUL bytes; if it is text, give --encoding UTF-16LE or UTF-16BE")
+	}
+	if reader.Format.Delimiter == "" {
+		if reader.Format.Delimiter, err = chooseDelimiter(sample, *reader, path); err != nil {
+			return sourceFile{}, err
+		}
+	}
+	rows := sample.rows(*reader, reader.Format.Delimiter)
+	if len(rows) == 0 {
+		return sourceFile{}, errors.New("the file is empty, or its first row never ends")
+	}
+	if first := preamble(rows); first > 0 && !reader.Survey.HeaderKnown && reader.SkipLines == 0 {
+		return sourceFile{}, fmt.Errorf("the table seems to start at line %d, under a title or notes; give --skip-lines %d, or --header if line %d has the column names",
+			rows[first].line, rows[first].line-1, rows[0].line)
+	}
+	top := rows[0].fields
+	// "a, b, c": the space is part of the delimiter, and of no value.
+	padded := len(top) > 1 && !slices.ContainsFunc(top[1:], func(name string) bool { return !strings.HasPrefix(name, " ") })
+	reader.TrimSpace = reader.TrimSpace || padded && reader.Header
+	for i := range top {
+		top[i] = strings.TrimSpace(top[i])
+	}
+	switch {
+	case v.header == nil:
+		v.header, v.guesses = top, make([]guess, len(top))
+	case len(top) != len(v.header), reader.Header && !slices.EqualFunc(top, v.header, strings.EqualFold):
+		return sourceFile{}, fmt.Errorf("its columns are not those of %s", v.source.files[0].path)
+	}
+	if reader.Header && slices.ContainsFunc(top, func(name string) bool { return !utf8.ValidString(name) }) {
+		return sourceFile{}, v.wrongEncoding(rows[0].line)
+	}
+	return sourceFile{path: path, width: len(top), skipLines: sample.skipped}, nil
+}
+
+func chooseDelimiter(s sample, reader job.FileReader, path string) (string, error) {
+	likely := s.likelyDelimiters(reader)
+	switch {
+	case s.announced != "":
+		return s.announced, nil
+	case strings.Contains(strings.ToLower(path), ".tsv") && (len(likely) == 0 || slices.Contains(likely, "\t")):
+		return "\t", nil
+	case len(likely) == 0:
+		return ",", nil
+	case len(likely) > 1:
+		return "", fmt.Errorf("the fields could be separated by %s; give --delimiter", quoteAll(likely))
+	}
+	return likely[0], nil
+}
+
+func (v *surveyor) wrongEncoding(line int64) error {
+	return fmt.Errorf("line %d is not valid %s; give the file's encoding, such as --encoding GBK or --encoding windows-1252", line, v.source.reader.Format.Charset)
+}
+
+var totalLabel = regexp.MustCompile(`(?i)^\s*((grand |sub)?totals?|sum|summe|gesamt|合计|总计|合計)\s*:?\s*$`)
+
+// scan feeds every value to its column's guess, and returns how many rows the
+// table has. Rows of bare delimiters at the end, as spreadsheets leave, are not its.
+func (v *surveyor) scan(ctx context.Context, file sourceFile) (rows int64, err error) {
+	footer := v.source.reader.Survey.FooterRows
+	limit := int64(-1)
+	if footer > 0 {
+		if limit, err = v.walk(ctx, file, -1, func(*scanner) error { return nil }); err != nil {
+			return 0, err
+		}
+		limit = max(limit-int64(footer), 0)
+	}
+	var totalLine, lastLine int64
+	rows, err = v.walk(ctx, file, limit, func(row *scanner) error {
+		if lastLine = row.line; slices.ContainsFunc(row.fields[:min(2, len(row.fields))], isTotalLabel) {
+			totalLine = row.line
+		}
+		return v.observe(row, file)
+	})
+	if err == nil && footer < 0 && rows > 1 && totalLine == lastLine {
+		err = fmt.Errorf("line %d looks like a row of totals; give --footer-rows 1 to leave it out, or --footer-rows 0 to copy it", totalLine)
+	}
+	return rows, err
+}
+
+func isTotalLabel(f field) bool {
+	const longest = 16
+	return len(f.text) > 2 && len(f.text) < longest && f.text[0] > '9' && totalLabel.Match(f.text)
+}
+
+// walk calls use for the first limit rows, or all if it is negative, and counts
+// them up to the last that is not empty.
+func (v *surveyor) walk(ctx context.Context, file sourceFile, limit int64, use func(*scanner) error) (rows int64, err error) {
+	var seen int64
+	err = eachText(file.path, &v.source.reader.Format, func(t text) error {
+		return v.source.eachRow(t, file, func(row *scanner) (bool, error) {
+			if seen == limit || ctx.Err() != nil {
+				return false, ctx.Err()
+			}
+			if seen++; file.width > 1 && !slices.ContainsFunc(row.fields, func(f field) bool { return len(f.text) > 0 }) {
+				return true, nil
+			}
+			rows = seen
+			if t.decoded && slices.ContainsFunc(row.fields, func(f field) bool { return bytes.Contains(f.text, []byte("\ufffd")) }) {
+				return false, v.wrongEncoding(row.line)
+			}
+			return true, use(row)
+		})
+	})
+	if limit < 0 && seen > rows {
+		v.log.Warn(fmt.Sprintf("%s ends in %d rows of bare delimiters, which are not copied", file.path, seen-rows))
+	}
+	return rows, err
+}
+
+func (v *surveyor) observe(row *scanner, file sourceFile) error {
+	if row.flaw != nil || len(row.fields) < file.width {
+		return nil // it will be a dirty row
+	}
+	null := v.source.reader.Format.Null
+	for i, f := range row.fields[:file.width] {
+		if !utf8.Valid(f.text) {
+			return v.wrongEncoding(row.line)
+		}
+		if len(f.text) > 0 && (f.quoted || string(f.text) != *null) {
+			v.guesses[i].observe(f.text, row.line)
+		}
+	}
+	return nil
+}
+
+// checkHeader refuses to lose a first row that looks like the rows below it.
+func (v *surveyor) checkHeader() error {
+	reader := &v.source.reader
+	if !reader.Header {
+		return nil
+	}
+	for i, name := range v.header {
+		var alone guess
+		alone.observe([]byte(name), 0)
+		if kind := alone.kind; name != "" && kind != record.Text && v.guesses[i].kind != record.Text && !reader.Survey.HeaderKnown {
+			return fmt.Errorf("the first row has %q, which looks like data; give --no-header if it is, or --header if it names a column", name)
+		}
+		if j := slices.IndexFunc(v.header[:i], func(other string) bool { return strings.EqualFold(other, name) }); j >= 0 && name != "" {
+			return fmt.Errorf("columns %d and %d are both named %q; if that row is not the header, give --skip-lines", j+1, i+1, name)
+		}
+	}
+	return nil
+}
+
+// nameColumns gives the source its columns. Values are still read as text: the
+// types only say what a new table needs, so nothing is respelled on the way.
+func (v *surveyor) nameColumns() {
+	s := v.source
+	for i, name := range v.header {
+		g := &v.guesses[i]
+		if name == "" && g.kind == record.Null && s.reader.Header && len(v.header) > 1 {
+			continue // a delimiter at the end of each line
+		}
+		if name == "" || !s.reader.Header {
+			name = "column_" + strconv.Itoa(i+1)
+		}
+		if doubt := g.doubt(); doubt != "" {
+			v.log.Warn(fmt.Sprintf("the column %s is read as text, because %s", name, doubt))
+		}
+		t := g.result()
+		t.Traits |= record.Spelled
+		s.reader.Columns = append(s.reader.Columns, job.FileColumn{Name: name, Index: i, Kind: record.Text})
+		s.columns = append(s.columns, record.Column{Name: name, Type: t})
+	}
+}
