@@ -138,7 +138,7 @@ func (c *Cast) typeName() string {
 
 // dirty returns the outcome of a cast that failed. The reason follows the value.
 func dirty(v Value, format string, args ...any) (Value, bool, error) {
-	return Value{}, false, fmt.Errorf("%s %s", excerpt(v), fmt.Sprintf(format, args...))
+	return Value{}, false, fmt.Errorf("%s %s", Excerpt(v), fmt.Sprintf(format, args...))
 }
 
 func (c *Cast) unfit(v Value) (Value, bool, error) {

@@ -117,3 +117,15 @@ func (c *Cast) formatFor(kind Kind) *TimeFormat {
 	}
 	return c.options.Formats.DateTime
 }
+
+// CrossingZone returns the zone in which a cast goes between instants and
+// wall-clock times, or nil if it does not.
+func CrossingZone(from, to *Type, options CastOptions) *time.Location {
+	switch {
+	case from.Kind == Text && to.Kind == Instant:
+		return firstZone(options.Zone, to.Zone)
+	case from.Kind.Temporal() && to.Kind.Temporal() && (from.Kind == Instant) != (to.Kind == Instant):
+		return firstZone(from.Zone, to.Zone)
+	}
+	return nil
+}

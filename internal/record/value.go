@@ -108,8 +108,8 @@ func appendUUID(dst, id []byte) []byte {
 	return dst
 }
 
-// excerpt quotes the start of a value for a message.
-func excerpt(v Value) string {
+// Excerpt quotes the start of a value for a message.
+func Excerpt(v Value) string {
 	const most = 60
 	text := v.AppendText(nil, time.UTC)
 	if len(text) > most {

@@ -38,10 +38,10 @@ func (t *Target) newChunk(part int) *chunk {
 	t.mu.Lock()
 	first := !t.staged[part]
 	t.mu.Unlock()
-	c := &chunk{target: t, part: part, encoder: newEncoder(t.writer, record.Names(t.columns), first && t.header == nil)}
+	c := &chunk{target: t, part: part, encoder: newEncoder(t.writer, record.Names(t.columns))}
 	c.lines, _ = buffers.Get().(*[]byte)
 	if *c.lines = (*c.lines)[:0]; first {
-		*c.lines = append(*c.lines, t.header...)
+		*c.lines = append(append(*c.lines, c.encoder.mark...), t.header...)
 	}
 	return c
 }
@@ -51,9 +51,6 @@ func (c *chunk) Write(_ context.Context, rows record.Rows) (connector.Outcome, e
 	for row := range rows.Len() {
 		var err error
 		if lines, err = c.encoder.appendRow(lines, rows, row); err != nil {
-			if len(*c.lines) == 0 && c.encoder.charset != nil {
-				c.encoder = c.target.newChunk(c.part).encoder // the byte-order mark went with the lines
-			}
 			return connector.Outcome{}, err
 		}
 	}

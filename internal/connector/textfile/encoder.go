@@ -22,20 +22,24 @@ type encoder struct {
 	// the delimiter.
 	special [256]bool
 	charset transform.Transformer // nil for UTF-8
-	line    []byte
+	// mark is the byte-order mark with which the charset starts a file, if any.
+	mark []byte
+	line []byte
 }
 
-// newEncoder returns an encoder for the start of a file, or for a later part.
-func newEncoder(w *job.FileWriter, names []string, atStart bool) *encoder {
+func newEncoder(w *job.FileWriter, names []string) *encoder {
 	e := &encoder{writer: w, names: names}
 	e.special['\n'], e.special['\r'], e.special[w.Format.Delimiter[0]] = true, true, true
 	if !w.Plain {
 		e.special[w.Format.Quote], e.special['\\'] = true, e.special['\\'] || w.Format.Backslash
 	}
 	if charset := w.Format.Charset.Encoding; charset != nil {
-		if e.charset = charset.NewEncoder(); !atStart {
-			_, _, _ = e.charset.Transform(make([]byte, 16), []byte("x"), false) // uses up UTF-16's byte-order mark
-		}
+		// Only the first of two equal characters comes with a mark.
+		e.charset = charset.NewEncoder()
+		buf := make([]byte, 16)
+		first, _, _ := e.charset.Transform(buf, []byte("x"), false)
+		second, _, _ := e.charset.Transform(buf[first:], []byte("x"), false)
+		e.mark = buf[:first-second]
 	}
 	return e
 }

@@ -111,8 +111,8 @@ func (s *Source) Columns() []record.Column { return s.columns }
 // Close implements [connector.Source].
 func (*Source) Close() error { return nil }
 
-// Reads reports whether a file is one of the source's.
-func (s *Source) Reads(path string) bool {
+// reads reports whether a file is one of the source's.
+func (s *Source) reads(path string) bool {
 	wanted, err := os.Stat(path)
 	return err == nil && slices.ContainsFunc(s.files, func(file sourceFile) bool {
 		info, err := os.Stat(file.path)

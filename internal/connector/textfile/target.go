@@ -25,7 +25,7 @@ type Target struct {
 	writer  *job.FileWriter
 	run     string
 	columns []record.Column
-	// header is the encoded start of every file.
+	// header is the encoded first row of every file, if they have one.
 	header []byte
 
 	mu sync.Mutex
@@ -76,7 +76,7 @@ func (t *Target) encodeHeader(source []record.Column) ([]byte, error) {
 	for _, name := range names {
 		row.Append(record.TextValue([]byte(name)))
 	}
-	header, err := newEncoder(t.writer, names, true).appendRow(nil, row.Rows(0, 1), 0)
+	header, err := newEncoder(t.writer, names).appendRow(nil, row.Rows(0, 1), 0)
 	if err != nil {
 		return nil, t.writer.HeaderPlace.Errorf("the header cannot be written: %w", err)
 	}
@@ -104,6 +104,18 @@ func (t *Target) oldFiles() ([]string, error) {
 		}
 	}
 	return old, nil
+}
+
+// Spares fails if publishing would delete or replace a file that a source reads.
+func (t *Target) Spares(source *Source) error {
+	doomed, err := t.oldFiles()
+	if t.writer.Mode == job.Overwrite {
+		doomed = []string{t.publishedPath(0)}
+	}
+	if i := slices.IndexFunc(doomed, source.reads); i >= 0 {
+		return job.Place{}.Errorf("the writer would replace %s, which the reader reads", doomed[i])
+	}
+	return err
 }
 
 // Prepare implements [connector.Target].

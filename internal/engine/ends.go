@@ -1,0 +1,160 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"slices"
+
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/mysql"
+	"github.com/waybill-sync/waybill/internal/connector/postgres"
+	"github.com/waybill-sync/waybill/internal/connector/sqldb"
+	"github.com/waybill-sync/waybill/internal/connector/sqlite"
+	"github.com/waybill-sync/waybill/internal/connector/stream"
+	"github.com/waybill-sync/waybill/internal/connector/textfile"
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/record"
+)
+
+var drivers = sqldb.Drivers{job.MySQL: mysql.Driver{}, job.PostgreSQL: postgres.Driver{}, job.SQLite: sqlite.Driver{}}
+
+// ends are a job's sources and targets. There is one target, or one for each source.
+type ends struct {
+	sources []connector.Source
+	targets []connector.Target
+}
+
+// Check connects to both ends of a job and checks their columns. It changes nothing.
+func Check(ctx context.Context, j *job.Job, log *slog.Logger) error {
+	var e ends
+	defer e.close(log)
+	return e.open(ctx, j, io.Discard, log)
+}
+
+// open connects and checks. The ends must be closed even if it fails.
+func (e *ends) open(ctx context.Context, j *job.Job, stdout io.Writer, log *slog.Logger) error {
+	if err := e.openSources(ctx, j, log); err != nil {
+		return blame("source", err)
+	}
+	if err := e.openTargets(ctx, j, stdout, log); err != nil {
+		return blame("target", err)
+	}
+	for i, target := range e.targets {
+		columns, err := e.columnsFor(i)
+		if err != nil {
+			return err
+		}
+		if err := target.Check(ctx, columns); err != nil {
+			return blame("target", err)
+		}
+	}
+	from, fromFiles := e.sources[0].(*textfile.Source)
+	if to, toFiles := e.targets[0].(*textfile.Target); fromFiles && toFiles {
+		return to.Spares(from)
+	}
+	return nil
+}
+
+// blame names the end at fault, unless the error points into the job file.
+func blame(end string, err error) error {
+	if _, invalid := errors.AsType[*job.Error](err); invalid {
+		return err
+	}
+	return fmt.Errorf("the %s: %w", end, err)
+}
+
+func (e *ends) openSources(ctx context.Context, j *job.Job, log *slog.Logger) (err error) {
+	switch reader := j.Reader.(type) {
+	case *job.DatabaseReader:
+		written := func(server job.Server) bool { return writesFile(j.Writer, server) }
+		e.sources, err = sqldb.OpenSources(ctx, drivers, reader, written, log)
+	case *job.FileReader:
+		var source *textfile.Source
+		if source, err = textfile.OpenSource(ctx, reader, log); err == nil {
+			e.sources = []connector.Source{source}
+		}
+	case *job.StreamReader:
+		e.sources = []connector.Source{stream.NewSource(reader)}
+	}
+	return err
+}
+
+func (e *ends) openTargets(ctx context.Context, j *job.Job, stdout io.Writer, log *slog.Logger) (err error) {
+	switch writer := j.Writer.(type) {
+	case *job.DatabaseWriter:
+		e.targets, err = sqldb.OpenTargets(ctx, drivers, writer, log)
+	case *job.FileWriter:
+		e.targets = []connector.Target{textfile.NewTarget(writer)}
+	case *job.StreamWriter:
+		e.targets = []connector.Target{stream.NewTarget(writer, stdout)}
+	}
+	return err
+}
+
+// writesFile reports whether a writer writes to the SQLite file of a server.
+func writesFile(writer job.Writer, read job.Server) bool {
+	database, ok := writer.(*job.DatabaseWriter)
+	if !ok || read.Engine != job.SQLite {
+		return false
+	}
+	file, err := os.Stat(read.Database)
+	return err == nil && slices.ContainsFunc(database.Connections, func(c job.Connection) bool {
+		other, err := os.Stat(c.Servers[0].Database)
+		return err == nil && os.SameFile(file, other)
+	})
+}
+
+// sourcesOf returns the sources that feed a target.
+func (e *ends) sourcesOf(target int) []connector.Source {
+	if len(e.targets) == 1 {
+		return e.sources
+	}
+	return e.sources[target : target+1]
+}
+
+// columnsFor describes the rows that a target gets.
+func (e *ends) columnsFor(target int) ([]record.Column, error) {
+	sources := e.sourcesOf(target)
+	columns := slices.Clone(sources[0].Columns())
+	for _, other := range sources[1:] {
+		if n := len(other.Columns()); n != len(columns) {
+			return nil, job.Place{}.Errorf("%s gives %d columns, but %s gives %d", sources[0].Name(), len(columns), other.Name(), n)
+		}
+		for i := range columns {
+			columns[i].Key = false // two tables can have one key
+		}
+	}
+	return columns, nil
+}
+
+func (e *ends) closeSources(log *slog.Logger) {
+	for _, source := range e.sources {
+		if err := source.Close(); err != nil {
+			log.Debug(fmt.Sprintf("closing %s: %v", source.Name(), err))
+		}
+	}
+}
+
+func (e *ends) close(log *slog.Logger) {
+	e.closeSources(log)
+	for _, target := range e.targets {
+		if err := target.Close(); err != nil {
+			log.Debug(fmt.Sprintf("closing %s: %v", target.Name(), err))
+		}
+	}
+}
+
+// describe names one end for people.
+func describe[T interface{ Name() string }](parts []T) string {
+	switch len(parts) {
+	case 0:
+		return ""
+	case 1:
+		return parts[0].Name()
+	}
+	return fmt.Sprintf("%s and %d more", parts[0].Name(), len(parts)-1)
+}

@@ -1,0 +1,71 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/waybill-sync/waybill/accumulator"
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/reconcile"
+	"github.com/waybill-sync/waybill/internal/tally"
+)
+
+// findings are the fingerprint of the targets, or why there is none.
+type findings struct {
+	found  *accumulator.Fingerprint
+	unread string
+}
+
+// readBack fails if a read breaks off: that is no match, and no mismatch either.
+func (r *run) readBack(ctx context.Context) (findings, error) {
+	if r.CountsOnly {
+		return findings{unread: "--verify counts leaves out the read-back"}, nil
+	}
+	sources := make([]connector.Source, len(r.deliveries))
+	for i, d := range r.deliveries {
+		witness, ok := d.target.(connector.Witness)
+		if !ok {
+			return findings{unread: fmt.Sprintf("a %s target cannot be read back", d.target.Name())}, nil
+		}
+		var err error
+		sources[i], err = witness.ReadBack(ctx)
+		if refusal, ok := errors.AsType[*connector.NoWitnessError](err); ok {
+			return findings{unread: refusal.Reason}, nil
+		}
+		if err != nil {
+			return findings{}, fmt.Errorf("reading back the target, %s: %w", d.target.Name(), err)
+		}
+	}
+	reading := r.monitor.beginReading()
+	for i, d := range r.deliveries {
+		err := reading.Add(ctx, sources[i], d.unverified, r.job.Channels)
+		_ = sources[i].Close() // it has been read to its end, or has failed
+		if err != nil {
+			return findings{}, fmt.Errorf("reading back the target, %s: %w", d.target.Name(), err)
+		}
+	}
+	return findings{found: new(reading.Found())}, nil
+}
+
+func (r *run) judge(f findings) {
+	totals := r.monitor.totals()
+	evidence := reconcile.Evidence{
+		Counts: tally.Of(totals), Found: f.found, Unread: f.unread,
+		Filled: slices.Sorted(maps.Keys(tally.FilledColumns(totals))),
+	}
+	for _, d := range r.deliveries {
+		evidence.Folds = evidence.Folds || d.layout.Folds
+		evidence.Shared = evidence.Shared || !d.layout.Staged
+		evidence.Blind = evidence.Blind || !slices.Contains(d.unverified, false)
+	}
+	for _, column := range evidence.Filled {
+		r.noteUnverified(column)
+	}
+	if f.found != nil {
+		r.document.Fingerprint.Found = f.found.String()
+	}
+	r.document.Verdict, r.document.Reason = reconcile.Judge(evidence)
+}

@@ -1,0 +1,121 @@
+package outbox
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/waybill-sync/waybill/internal/secret"
+)
+
+// A Destination is a URL or a file that reports go to. The zero value is nowhere.
+type Destination struct {
+	// given is for messages, and stored for the ledger. Neither has a secret.
+	given, stored string
+	// full is a URL with its secrets. It lives only as long as the process.
+	full secret.Password
+}
+
+// masked stands in a stored URL for each secret that was taken out.
+const masked = "xxxxx"
+
+// ParseDestination reads a reportPath, and tells secrets of any password in it.
+func ParseDestination(path string, secrets *secret.Scrubber) (Destination, error) {
+	path = strings.TrimPrefix(path, "file://")
+	if path == "" {
+		return Destination{}, nil
+	}
+	if !strings.Contains(path, "://") {
+		// Another process, in another folder, may be the one to deliver.
+		absolute, err := filepath.Abs(path)
+		return Destination{given: path, stored: absolute}, err
+	}
+	address, err := url.Parse(path)
+	if err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Host == "" {
+		return Destination{}, errors.New("reportPath must be an http or https URL, or the path of a file")
+	}
+	if password, ok := address.User.Password(); ok {
+		secrets.Add(password)
+		address.User = url.UserPassword(address.User.Username(), masked)
+	}
+	pairs := strings.Split(address.RawQuery, "&")
+	for i, pair := range pairs {
+		if name, value, _ := strings.Cut(pair, "="); value != "" && secret.Named(name) {
+			secrets.Add(value)
+			pairs[i] = name + "=" + masked
+		}
+	}
+	address.RawQuery = strings.Join(pairs, "&")
+	return Destination{given: address.String(), stored: address.String(), full: secret.Password(path)}, nil
+}
+
+func (d Destination) String() string { return d.given }
+
+// Stored returns the form that the ledger keeps. It is empty for nowhere.
+func (d Destination) Stored() string { return d.stored }
+
+var client = &http.Client{
+	// Following a 301 or 302 would turn the POST into a GET, and lose the report.
+	CheckRedirect: func(next *http.Request, earlier []*http.Request) error {
+		if next.Method != http.MethodPost || len(earlier) > 5 {
+			return http.ErrUseLastResponse
+		}
+		return nil
+	},
+}
+
+// errRejected is an endpoint's refusal of one report. It may still take others.
+var errRejected = errors.New("the endpoint answered")
+
+func post(ctx context.Context, address, key string, body []byte) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
+	if err != nil {
+		return withoutURL(err)
+	}
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Idempotency-Key", key)
+	request.Header.Set("User-Agent", "waybill")
+	response, err := client.Do(request)
+	if err != nil {
+		return withoutURL(err)
+	}
+	defer response.Body.Close()
+	_, _ = io.CopyN(io.Discard, response.Body, 64<<10) // so that the connection can be used again
+	switch response.StatusCode / 100 {
+	case 2:
+		return nil
+	case 4:
+		return fmt.Errorf("%w %s", errRejected, response.Status)
+	}
+	return fmt.Errorf("the endpoint answered %s", response.Status)
+}
+
+func withoutURL(err error) error {
+	if urlErr, ok := errors.AsType[*url.Error](err); ok {
+		return urlErr.Err
+	}
+	return err
+}
+
+// appendLine uses one write, so that the lines of several processes do not mix.
+func appendLine(path string, body []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(append(body, '\n'))
+	if info, statErr := file.Stat(); err == nil && statErr == nil && info.Mode().IsRegular() {
+		err = file.Sync()
+	}
+	return errors.Join(err, file.Close())
+}

@@ -1,0 +1,55 @@
+package reconcile
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/waybill-sync/waybill/accumulator"
+	"github.com/waybill-sync/waybill/internal/report"
+	"github.com/waybill-sync/waybill/internal/tally"
+)
+
+// Evidence is what is known once a run has copied all its rows.
+type Evidence struct {
+	Counts tally.Counts
+	// Found is nil if the target was not read back, and Unread then says why.
+	Found  *accumulator.Fingerprint
+	Unread string
+	// Folds is set if a row replaces an earlier one with its key.
+	Folds bool
+	// Shared is set if others may have written to the target during the run.
+	Shared bool
+	// Filled names the columns in which the target made up values.
+	Filled []string
+	// Blind is set if every column was left out of the fingerprint.
+	Blind bool
+}
+
+// Judge returns the verdict, and the reason for any but VERIFIED. It claims a
+// mismatch only where no innocent cause can explain the difference.
+func Judge(e Evidence) (verdict report.Verdict, reason string) {
+	c := e.Counts
+	if accounted := c.Written + c.Dirty + c.Filtered; accounted != c.Read {
+		return report.Mismatch, fmt.Sprintf(
+			"%d rows were read but only %d are accounted for: the target was sent %d and says it kept %d; does a trigger or rule drop rows?",
+			c.Read, accounted, c.Sent.Rows(), c.Written)
+	}
+	if e.Found == nil {
+		return report.Balanced, e.Unread
+	}
+	switch found := e.Found.Rows(); {
+	case *e.Found == c.Sent && e.Blind && found > 0:
+		return report.Balanced, "the rows are all there, but no column's stored form can be predicted"
+	case *e.Found == c.Sent:
+		return report.Verified, ""
+	case found > c.Written && e.Shared:
+		return report.Balanced, fmt.Sprintf("the target holds %d rows, %d more than this run wrote, so something else writes to it", found, found-c.Written)
+	case found < c.Written && found > 0 && e.Folds:
+		return report.Balanced, fmt.Sprintf("%d rows were written but the target holds %d, as when keys repeat and later rows replace earlier ones", c.Written, found)
+	case found != c.Written:
+		return report.Mismatch, fmt.Sprintf("%d rows were written but the target holds %d", c.Written, found)
+	case len(e.Filled) > 0:
+		return report.Balanced, "the rows are all there, but the target made up values for the NULLs in " + strings.Join(e.Filled, ", ")
+	}
+	return report.Mismatch, fmt.Sprintf("the target holds %d rows, as it should, but not the values that were sent; does a trigger change them?", c.Written)
+}

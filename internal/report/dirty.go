@@ -1,0 +1,50 @@
+package report
+
+import (
+	"strconv"
+	"strings"
+)
+
+// A DirtyRow is a row that was read and not written.
+type DirtyRow struct {
+	Split int `json:"split"`
+	// Row is the line in a file, or else the row's number in its split.
+	Row int64 `json:"row"`
+	// Position says the same for people.
+	Position string `json:"position"`
+	// Column is the target's, or empty if no one column is at fault.
+	Column   string `json:"column"`
+	Category string `json:"category"`
+	Reason   string `json:"reason"`
+	// Values are text, with nil for NULL. Bytes that are not text are \x and hex.
+	Values []*string `json:"values"`
+}
+
+// Summary returns the row on one line, with long values cut.
+func (d *DirtyRow) Summary() string {
+	const mostRunes, mostValues = 40, 16
+	var values []string
+	for i, value := range d.Values {
+		if i == mostValues {
+			values = append(values, "…")
+			break
+		}
+		if value == nil {
+			values = append(values, "NULL")
+			continue
+		}
+		text, runes := *value, 0
+		for at := range text {
+			if runes++; runes > mostRunes {
+				text = text[:at] + "…"
+				break
+			}
+		}
+		values = append(values, strconv.Quote(text))
+	}
+	where := d.Position
+	if d.Column != "" {
+		where += ", column " + d.Column
+	}
+	return where + ": " + d.Reason + " (" + strings.Join(values, ", ") + ")"
+}

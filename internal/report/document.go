@@ -1,0 +1,111 @@
+// Package report defines what waybill says about a run: the run document that is
+// printed, stored and sent, and the dirty rows.
+package report
+
+import (
+	"encoding/json"
+	"strconv"
+	"time"
+
+	"github.com/waybill-sync/waybill/accumulator"
+	"github.com/waybill-sync/waybill/internal/tally"
+)
+
+// Version numbers the run document. Fields are added without changing it.
+const Version = 1
+
+// A State is how far a run is, in Flink's words.
+type State string
+
+// The states.
+const (
+	Running  State = "RUNNING"
+	Finished State = "FINISHED"
+	Failed   State = "FAILED"
+	Canceled State = "CANCELED"
+)
+
+// A Verdict says whether a run's rows arrived. It is empty while the run is live.
+type Verdict string
+
+// The verdicts.
+const (
+	// Verified means that the counts balance and the target's content matches.
+	Verified Verdict = "VERIFIED"
+	// Balanced means that the counts balance and content was not judged.
+	Balanced Verdict = "BALANCED"
+	// Mismatch means that the run finished, and counts or content disagree.
+	Mismatch Verdict = "MISMATCH"
+	// Failure means that the run did not finish, or passed its error limit.
+	Failure Verdict = "FAILED"
+)
+
+// Good reports whether a run may publish its files and execute postSql.
+func (v Verdict) Good() bool { return v == Verified || v == Balanced }
+
+// An Identity ties a run to the scheduled work that made it. Each part is optional.
+type Identity struct {
+	TaskID string `json:"taskId"`
+	// ScheduleTime is RFC 3339, in UTC.
+	ScheduleTime string `json:"scheduleTime"`
+	Sync         string `json:"sync"`
+	AppID        string `json:"appId"`
+}
+
+// A Document is everything that is known of a run. docs/runs.md describes it.
+type Document struct {
+	RunID string `json:"runId"`
+	Identity
+	State   State   `json:"state"`
+	Verdict Verdict `json:"verdict"`
+	// Error says why a run failed, and Reason why a finished one is not verified.
+	Error  string `json:"error"`
+	Reason string `json:"reason"`
+
+	NumReads    int64 `json:"numReads"`
+	NumWrites   int64 `json:"numWrites"`
+	NumErrors   int64 `json:"numErrors"`
+	NumFiltered int64 `json:"numFiltered"`
+	NumAltered  int64 `json:"numAltered"`
+
+	Fingerprint       Fingerprint                `json:"fingerprint"`
+	UnverifiedColumns []string                   `json:"unverifiedColumns"`
+	AlteredColumns    map[string]int64           `json:"alteredColumns"`
+	Accumulators      map[string]json.RawMessage `json:"accumulators"`
+
+	Job     string `json:"job"`
+	Dialect string `json:"dialect"`
+	// Parameters has only the names, since a value may be a password.
+	Parameters []string  `json:"parameters"`
+	Source     string    `json:"source"`
+	Target     string    `json:"target"`
+	StartedAt  time.Time `json:"startedAt"`
+	EndedAt    time.Time `json:"endedAt,omitzero"`
+	// Ending counts the times that the run has ended. The latest report wins.
+	Ending  int `json:"ending"`
+	Version int `json:"version"`
+}
+
+// A Fingerprint is the sum of the rows sent and, if they were read back, of those found.
+type Fingerprint struct {
+	Sent    string `json:"sent"`
+	Found   string `json:"found"`
+	Version int    `json:"version"`
+}
+
+// SetTotals fills in every count from a run's totals.
+func (d *Document) SetTotals(totals accumulator.Snapshot) {
+	counts := tally.Of(totals)
+	d.NumReads, d.NumWrites, d.NumErrors = counts.Read, counts.Written, counts.Dirty
+	d.NumFiltered, d.NumAltered = counts.Filtered, counts.Altered
+	d.Fingerprint.Sent, d.AlteredColumns = counts.Sent.String(), tally.AlteredColumns(totals)
+	d.Accumulators = map[string]json.RawMessage{}
+	for name, value := range totals.All(accumulator.User) {
+		if result, err := json.Marshal(value); err == nil {
+			d.Accumulators[name] = result
+		}
+	}
+}
+
+// IdempotencyKey is the same each time that one ending of a run is reported.
+func (d *Document) IdempotencyKey() string { return d.RunID + "-" + strconv.Itoa(d.Ending) }

@@ -1,0 +1,142 @@
+// Package task runs one attempt at one split: it reads, casts, writes, commits
+// and sends heartbeats.
+//
+// One goroutine reads ahead. A second owns the registry, and does the rest.
+package task
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/waybill-sync/waybill/accumulator"
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/coordinator"
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/record"
+	"github.com/waybill-sync/waybill/internal/report"
+	"github.com/waybill-sync/waybill/internal/tally"
+)
+
+// Settings are what all the attempts of a run share.
+type Settings struct {
+	Casts record.CastOptions
+	// Strict makes a row dirty if one of its values would be altered.
+	Strict     bool
+	ErrorLimit job.ErrorLimit
+	// A chunk ends at ChunkBytes, and at ChunkRows or, if that is 0, at the
+	// first heartbeat that finds it an Interval old.
+	ChunkBytes, ChunkRows int
+	// Interval is the time between heartbeats.
+	Interval time.Duration
+	Throttle *Throttle
+	Log      *slog.Logger
+
+	// Heartbeat must not block for long.
+	Heartbeat func(coordinator.Heartbeat)
+	// SaveDirty durably keeps the dirty rows of a chunk, in place of any that an
+	// earlier attempt kept for it.
+	SaveDirty func(ctx context.Context, split, seq int, rows []report.DirtyRow) error
+}
+
+// A Leg is a source and the target that its rows go to.
+type Leg struct {
+	Source connector.Source
+	Target connector.Target
+	// Columns are the target's. Unverified marks those left out of the fingerprint.
+	Columns    []record.Column
+	Unverified []bool
+
+	spares spares
+}
+
+type attempt struct {
+	*Settings
+	leg   *Leg
+	split connector.Split
+	tag   accumulator.Tag
+
+	counts *tally.Reporter
+	casts  []*record.Cast
+	hasher *record.Hasher
+	chunk  *chunk
+	seq    int   // of the last chunk
+	dirty  int64 // rows kept so far
+	// counted is the moment up to which time has been counted.
+	counted time.Time
+	warned  bool
+}
+
+// Run copies a split, and returns the attempt's last state change.
+func Run(ctx context.Context, settings *Settings, leg *Leg, split connector.Split, tag accumulator.Tag) coordinator.Final {
+	a := &attempt{
+		Settings: settings, leg: leg, split: split, tag: tag, counted: time.Now(),
+		counts: tally.NewReporter(), hasher: record.NewHasher(leg.Columns, leg.Unverified), chunk: leg.spareChunk(),
+	}
+	defer leg.spares.chunks.Put(a.chunk)
+	for i, from := range leg.Source.Columns() {
+		a.casts = append(a.casts, record.NewCast(from.Type, leg.Columns[i], settings.Casts))
+	}
+	err := a.run(ctx)
+	if err == nil {
+		err = a.counts.Err()
+	}
+	return coordinator.Final{Snapshot: a.snapshot(), Err: err}
+}
+
+func (a *attempt) run(ctx context.Context) error {
+	ahead := a.readAhead(ctx)
+	defer ahead.stop()
+	ticker := time.NewTicker(a.Interval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+
+		case <-ticker.C:
+			ahead.emitter.Hurry()
+			if a.ChunkRows == 0 && a.chunk.read > 0 && time.Since(a.chunk.begun) >= a.Interval {
+				if err := a.settle(ctx); err != nil {
+					return err
+				}
+			} else {
+				a.beat()
+			}
+
+		case block, more := <-ahead.blocks:
+			if !more && ahead.err != nil {
+				return fmt.Errorf("reading the source, %s: %w", a.split.Label, ahead.err)
+			}
+			if !more {
+				return a.settle(ctx)
+			}
+			if err := a.take(ctx, block); err != nil {
+				return err
+			}
+			ahead.recycle(block)
+		}
+	}
+}
+
+func (a *attempt) snapshot() accumulator.Snapshot {
+	a.tag.Seq++
+	return a.counts.Snapshot(a.tag)
+}
+
+func (a *attempt) beat() {
+	heartbeat, err := coordinator.NewHeartbeat(a.snapshot())
+	if err != nil && !a.warned {
+		a.warned = true
+		a.Log.Warn(fmt.Sprintf("live values of %s are not available: %v", a.split.Label, err))
+	}
+	a.Heartbeat(heartbeat)
+}
+
+// elapsed returns the whole milliseconds that have not been counted yet.
+func (a *attempt) elapsed() time.Duration {
+	spent := time.Since(a.counted).Truncate(time.Millisecond)
+	a.counted = a.counted.Add(spent)
+	return spent
+}

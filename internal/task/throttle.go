@@ -1,0 +1,72 @@
+package task
+
+import (
+	"context"
+	"math"
+
+	"golang.org/x/time/rate"
+
+	"github.com/waybill-sync/waybill/internal/record"
+)
+
+// stepsPerSecond is how finely a limited job is paced.
+const stepsPerSecond = 20
+
+// A Throttle holds all the attempts of a run to the job's rates. A nil one does not.
+type Throttle struct {
+	rows, bytes *rate.Limiter
+	perBlock    int
+}
+
+// NewThrottle returns nil if neither rate is above 0.
+func NewThrottle(rowsPerSecond, bytesPerSecond int64, channels int) *Throttle {
+	if rowsPerSecond <= 0 && bytesPerSecond <= 0 {
+		return nil
+	}
+	t := &Throttle{rows: newLimiter(rowsPerSecond), bytes: newLimiter(bytesPerSecond), perBlock: math.MaxInt}
+	if t.rows != nil {
+		t.perBlock = t.rows.Burst()
+	}
+	if t.bytes != nil {
+		const usualRowBytes = 100
+		t.perBlock = min(t.perBlock, t.bytes.Burst()/usualRowBytes)
+	}
+	t.perBlock = max(t.perBlock/channels, 1)
+	return t
+}
+
+func newLimiter(perSecond int64) *rate.Limiter {
+	if perSecond <= 0 {
+		return nil
+	}
+	return rate.NewLimiter(rate.Limit(perSecond), int(min(max(perSecond/stepsPerSecond, 1), math.MaxInt32)))
+}
+
+// blockRows returns the most rows that keep a block to about one step.
+func (t *Throttle) blockRows() int {
+	if t == nil {
+		return 0
+	}
+	return t.perBlock
+}
+
+func (t *Throttle) wait(ctx context.Context, rows record.Rows) error {
+	if t == nil {
+		return nil
+	}
+	if err := waitFor(ctx, t.rows, int64(rows.Len())); err != nil {
+		return err
+	}
+	return waitFor(ctx, t.bytes, rows.DataBytes())
+}
+
+func waitFor(ctx context.Context, limiter *rate.Limiter, n int64) error {
+	for limiter != nil && n > 0 {
+		step := min(n, int64(limiter.Burst()))
+		if err := limiter.WaitN(ctx, int(step)); err != nil {
+			return err
+		}
+		n -= step
+	}
+	return nil
+}
