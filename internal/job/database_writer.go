@@ -34,8 +34,9 @@ type DatabaseWriter struct {
 	KeepOnNull bool
 	// ExactNames prefers a name as written to its lower case, where both exist.
 	ExactNames bool
-	// Adapt pairs columns by name rather than position, and creates a missing table.
-	Adapt bool
+	// Adapt creates a missing table, and pairs columns by name rather than
+	// position, unless the source's are Unnamed.
+	Adapt, Unnamed bool
 }
 
 func (*DatabaseWriter) isWriter() {}

@@ -50,7 +50,7 @@ func (t *target) bind(source []record.Column, log *slog.Logger) (connector.Layou
 // pair returns the index in the table of each column to write.
 func (t *target) pair(source []record.Column) ([]int, error) {
 	wanted := t.writer.Columns
-	if t.writer.Adapt {
+	if t.writer.Adapt && !t.writer.Unnamed {
 		for _, column := range source {
 			wanted = append(wanted, job.Phrase{Text: column.Name})
 		}

@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/engine"
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/params"
+)
+
+// A checkResult is the output of check --json.
+type checkResult struct {
+	OK       bool     `json:"ok"`
+	Dialect  string   `json:"dialect"`
+	Errors   []string `json:"errors"`
+	Warnings []string `json:"warnings"`
+}
+
+func (a *app) checkCommand() *cobra.Command {
+	var reading jobFlags
+	var offline bool
+	cmd := &cobra.Command{
+		Use:   "check JOB",
+		Short: "Say whether a job would run, without changing anything",
+		Long: `Read a job, connect to both ends, and check its tables and columns.
+
+Exit codes: 0 it would run, 1 an end cannot be reached, 2 it is invalid or unsupported.`,
+		Example: `  waybill check orders.json -p day=2026-03-01
+  for job in jobs/*.json; do waybill check --offline "$job"; done`,
+		Args: arguments("JOB"),
+		RunE: action(func(ctx context.Context, args []string) error {
+			j, global, err := a.loadJob(ctx, args[0], &reading)
+			if err != nil {
+				return a.reportCheck(&job.Job{}, err, offline)
+			}
+			return a.check(params.NewContext(ctx, global), j, offline)
+		}),
+	}
+	reading.register(cmd)
+	cmd.Flags().BoolVar(&offline, "offline", false, "check the file only, and connect to nothing")
+	return cmd
+}
+
+func (a *app) check(ctx context.Context, j *job.Job, offline bool) error {
+	var err error
+	if !offline {
+		if err = engine.Check(ctx, j, a.log); errors.Is(err, connector.ErrNoTable) {
+			err = usageError{err}
+		}
+	}
+	return a.reportCheck(j, err, offline)
+}
+
+func (a *app) reportCheck(j *job.Job, failure error, offline bool) error {
+	switch {
+	case a.json:
+		result := checkResult{OK: failure == nil, Dialect: string(j.Dialect), Errors: []string{}, Warnings: []string{}}
+		if failure != nil {
+			result.Errors = strings.Split(a.secrets.Scrub(failure.Error()), "\n")
+		}
+		for _, warning := range j.Warnings {
+			result.Warnings = append(result.Warnings, a.secrets.Scrub(warning))
+		}
+		return errors.Join(failure, a.printJSON(result))
+	case failure != nil:
+	case offline:
+		fmt.Fprintf(a.text(), "%s is a valid %s job; its ends were not checked\n", printable(j.Path), j.Dialect)
+	default:
+		fmt.Fprintf(a.text(), "%s would run\n", printable(j.Path))
+	}
+	return failure
+}

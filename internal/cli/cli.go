@@ -1,0 +1,204 @@
+// Package cli is the command line: commands, progress, summaries and exit codes.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/waybill-sync/waybill/internal/cli/launcher"
+	"github.com/waybill-sync/waybill/internal/ledger"
+	"github.com/waybill-sync/waybill/internal/secret"
+)
+
+// An app is one invocation.
+type app struct {
+	stdout  io.Writer
+	console *console
+	log     *slog.Logger
+	secrets *secret.Scrubber
+	// peer is what a peer's command line said, or nil.
+	peer *launcher.Line
+
+	ledgerPath string
+	json       bool
+	verbose    bool
+	logLevel   string
+}
+
+// Main runs a command line, and returns the exit code.
+func Main(args []string, stdout, stderr io.Writer) int {
+	a := &app{stdout: stdout, secrets: new(secret.Scrubber)}
+	a.console = newConsole(stderr, a.secrets)
+	a.log = slog.New(a.console)
+	ctx, stop := cancelOnSignal(a.log)
+	defer stop()
+
+	root := a.rootCommand()
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	args, err := a.translate(root, args)
+	if err == nil {
+		root.SetArgs(args)
+		err = root.ExecuteContext(ctx)
+	}
+	code := exitCode(ctx, err)
+	if _, shown := errors.AsType[exitStatus](err); err != nil && !shown {
+		a.console.fail(err)
+	}
+	return code
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "waybill",
+		Short: "Copy rows between databases and files, and prove that they arrived",
+		Long: `waybill copies rows between databases and files and proves that they arrived.
+It runs DataX, FlinkX and ChunJun job files as they are, and takes their command lines.
+
+Exit codes: 0 VERIFIED or BALANCED, 1 FAILED, 2 bad usage or an invalid job,
+3 MISMATCH, 128 plus the signal if one cancelled the run.`,
+		Example: `  waybill run orders.json -p day=2026-03-01
+  waybill copy orders.csv postgres://etl@db/shop --table orders
+  waybill show last
+
+  waybill orders.json -p "-Dday=2026-03-01"                            # DataX's line
+  waybill -mode local -job orders.json -reportPath URL -appId ID       # FlinkX's line`,
+		Version:           version(),
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: func(*cobra.Command, []string) error { return a.setLogLevel() },
+		RunE:              needsCommand,
+	}
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.ledgerPath, "ledger", "", "the ledger's `file` (default $WAYBILL_LEDGER, else in your state folder)")
+	flags.BoolVar(&a.json, "json", false, "print one JSON document; all else goes to standard error")
+	flags.BoolVarP(&a.verbose, "verbose", "v", false, "the same as --log-level debug")
+	flags.StringVar(&a.logLevel, "log-level", "info", "log from this `level` up: debug, info, warn or error")
+	root.AddCommand(a.runCommand(), a.copyCommand(), a.checkCommand(), a.runsCommand(), a.showCommand(), a.dirtyCommand(), a.outboxCommand())
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	return root
+}
+
+func needsCommand(cmd *cobra.Command, _ []string) error {
+	cmd.SetOut(cmd.ErrOrStderr())
+	return cmp.Or(cmd.Help(), error(exitStatus(exitUsage)))
+}
+
+// action marks the errors of a command's work, so that any other, such as an
+// unknown flag, is known to be one of usage.
+func action(work func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		if err := work(cmd.Context(), args); err != nil {
+			return workError{err}
+		}
+		return nil
+	}
+}
+
+// arguments demands one argument for each name.
+func arguments(names ...string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) == len(names) {
+			return nil
+		}
+		return fmt.Errorf("%s takes %s, and got %d; see `%s --help`",
+			cmd.Name(), cmp.Or(strings.Join(names, " and "), "no arguments"), len(args), cmd.CommandPath())
+	}
+}
+
+// translate turns a peer's command line into one of `waybill run`.
+func (a *app) translate(root *cobra.Command, args []string) ([]string, error) {
+	run, _, err := root.Find([]string{"run"})
+	if err != nil {
+		return nil, err
+	}
+	own := func(name string) (known, takesValue bool) {
+		flag := cmp.Or(run.Flags().Lookup(name), root.PersistentFlags().Lookup(name))
+		return flag != nil, flag != nil && flag.NoOptDefVal == ""
+	}
+	if !launcher.Detect(args, own, func(word string) bool {
+		return strings.HasPrefix(word, "__complete") || slices.ContainsFunc(root.Commands(), func(c *cobra.Command) bool { return c.Name() == word })
+	}) {
+		return args, nil
+	}
+	if a.peer, err = launcher.Parse(args, own); err != nil {
+		return nil, err
+	}
+	if a.peer.Template != "" {
+		fmt.Fprint(a.stdout, a.peer.Template)
+		return nil, exitStatus(exitOK)
+	}
+	return slices.Concat([]string{"run"}, a.peer.Own, []string{"--", a.peer.Job}), nil
+}
+
+func (a *app) setLogLevel() error {
+	levels := map[string]slog.Level{
+		"all": slog.LevelDebug, "trace": slog.LevelDebug, "debug": slog.LevelDebug, "info": slog.LevelInfo,
+		"warn": slog.LevelWarn, "warning": slog.LevelWarn, "error": slog.LevelError, "off": slog.LevelError,
+	}
+	level, ok := levels[strings.ToLower(a.logLevel)]
+	if !ok {
+		return fmt.Errorf("unknown log level %q; use debug, info, warn or error", a.logLevel)
+	}
+	if a.console.level = level; a.verbose {
+		a.console.level = slog.LevelDebug
+	}
+	return nil
+}
+
+func (a *app) openLedger(ctx context.Context) (*ledger.Ledger, error) {
+	path := cmp.Or(a.ledgerPath, os.Getenv("WAYBILL_LEDGER"))
+	if strings.Contains(path, "://") {
+		return nil, usageError{errors.New("a ledger on a server is not supported yet; give the path of a file")}
+	}
+	if path == "" {
+		var err error
+		if path, err = ledger.DefaultPath(); err != nil {
+			return nil, err
+		}
+	}
+	return ledger.Open(ctx, path)
+}
+
+func (a *app) withLedger(ctx context.Context, use func(*ledger.Ledger) error) error {
+	l, err := a.openLedger(ctx)
+	if err != nil {
+		return err
+	}
+	defer l.Close()
+	return use(l)
+}
+
+// text is where output for people goes.
+func (a *app) text() io.Writer {
+	if a.json {
+		return a.console
+	}
+	return a.console.beside(a.stdout)
+}
+
+func (a *app) printJSON(document any) error {
+	encoder := json.NewEncoder(a.stdout)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(document)
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/params"
+)
+
+func (a *app) copyCommand() *cobra.Command {
+	var c job.Copy
+	var running runFlags
+	var header, noHeader bool
+	cmd := &cobra.Command{
+		Use:   "copy FROM TO",
+		Short: "Copy a table or a CSV file without a job file",
+		Long: `Copy between databases and delimited files, with the same proof as a job.
+
+FROM and TO are each a URL (postgres://, mysql://, sqlite:, or a JDBC one), a
+SQLite file (.db, .sqlite, .sqlite3), or a delimited file, which may be gzipped.
+
+A missing table is created. Rows are added to one that exists, by column name.
+A file is replaced, once the new one has been verified.`,
+		Example: `  waybill copy orders.csv shop.db
+  waybill copy mysql://etl@db1/shop postgres://etl@db2/shop --table orders
+  waybill copy postgres://etl@db/shop orders.csv.gz --table orders --where "day = '2026-03-01'"
+  waybill copy export.csv shop.db --table orders --encoding GBK --skip-lines 2`,
+		Args: arguments("FROM", "TO"),
+		RunE: action(func(ctx context.Context, args []string) error {
+			if header && noHeader {
+				return usageError{errors.New("give --header or --no-header, not both")}
+			}
+			if c.From, c.To = args[0], args[1]; header || noHeader {
+				c.Header = &header
+			}
+			j, err := c.Job(a.secrets)
+			if err != nil {
+				return err
+			}
+			for _, warning := range j.Warnings {
+				a.log.Warn(warning)
+			}
+			return a.run(ctx, j, params.Set{}, &running)
+		}),
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&c.Table, "table", "", "the table's `name` (default: the source file's)")
+	flags.StringVar(&c.ToTable, "to-table", "", "the target table's `name`, if it is another")
+	flags.StringVar(&c.Where, "where", "", "copy only the rows that meet this SQL `condition`")
+	flags.IntVar(&c.Channels, "channels", 2, "copy up to `N` splits at a time")
+	flags.Int64Var(&c.ErrorLimit, "error-limit", 0, "allow `N` dirty rows; -1 is any number")
+	flags.StringVar(&c.Delimiter, "delimiter", "", "the file's field `separator` (default: detected; a comma, or a tab for .tsv)")
+	flags.StringVar(&c.Encoding, "encoding", "UTF-8", "the file's `charset`")
+	flags.StringVar(&c.Null, "null", "", "the unquoted `text` that stands for NULL in the file")
+	flags.BoolVar(&header, "header", false, "the file's first row names the columns, even if it does not look so")
+	flags.BoolVar(&noHeader, "no-header", false, "the file has no row of names")
+	flags.IntVar(&c.SkipLines, "skip-lines", 0, "skip `N` lines above the table in the source file")
+	flags.IntVar(&c.FooterRows, "footer-rows", -1, "leave out `N` rows at the end of the source file; -1 stops at a row of totals")
+	running.register(cmd)
+	return cmd
+}

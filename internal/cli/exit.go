@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/ledger"
+	"github.com/waybill-sync/waybill/internal/report"
+)
+
+// Exit codes are a contract with schedulers.
+const (
+	exitOK       = 0
+	exitFailed   = 1
+	exitUsage    = 2
+	exitMismatch = 3
+	exitSignal   = 128 // plus its number
+)
+
+// An exitStatus ends a command that has already said all there is to say.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// A workError came from what a command does, not from how it was typed.
+type workError struct{ error }
+
+func (e workError) Unwrap() error { return e.error }
+
+// A usageError is bad usage that shows only once a command is at work.
+type usageError struct{ error }
+
+func statusOf(verdict report.Verdict) error {
+	switch verdict {
+	case report.Verified, report.Balanced:
+		return nil
+	case report.Mismatch:
+		return exitStatus(exitMismatch)
+	}
+	return exitStatus(exitFailed)
+}
+
+func exitCode(ctx context.Context, err error) int {
+	status, hasStatus := errors.AsType[exitStatus](err)
+	stopped, signalled := errors.AsType[signalError](context.Cause(ctx))
+	_, atWork := errors.AsType[workError](err)
+	_, misused := errors.AsType[usageError](err)
+	_, invalid := errors.AsType[*job.Error](err)
+	switch {
+	case err == nil:
+		return exitOK
+	case hasStatus && status != exitFailed:
+		return int(status)
+	case signalled:
+		return exitSignal + int(stopped.signal)
+	case !atWork || misused || invalid || errors.Is(err, ledger.ErrNoRun):
+		return exitUsage
+	}
+	return exitFailed
+}
+
+type signalError struct{ signal syscall.Signal }
+
+var signalNames = map[syscall.Signal]string{
+	syscall.SIGINT: "SIGINT", syscall.SIGTERM: "SIGTERM", syscall.SIGHUP: "SIGHUP", syscall.SIGQUIT: "SIGQUIT",
+}
+
+func (e signalError) Error() string { return "cancelled by " + signalNames[e.signal] }
+
+// cancelOnSignal lets the first signal end a run in good order, and a second
+// end the process at once.
+func cancelOnSignal(log *slog.Logger) (_ context.Context, stop func()) {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	for s := range signalNames {
+		if s != syscall.SIGHUP || !signal.Ignored(s) { // as under nohup
+			signal.Notify(signals, s)
+		}
+	}
+	// A closed pipe, as after `| head`, must fail a write rather than kill an unrecorded run.
+	signal.Ignore(syscall.SIGPIPE)
+	go func() {
+		select {
+		case received := <-signals:
+			signal.Stop(signals)
+			number, _ := received.(syscall.Signal)
+			cancel(signalError{number})
+			log.Warn("cancelling; a second signal stops at once and records nothing")
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, func() {
+		signal.Stop(signals)
+		cancel(nil)
+	}
+}

@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"maps"
+
+	"github.com/spf13/cobra"
+
+	"github.com/waybill-sync/waybill/internal/cli/launcher"
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/params"
+	"github.com/waybill-sync/waybill/internal/secret"
+)
+
+// jobFlags say how to read a job file.
+type jobFlags struct {
+	variables []string
+	dialect   string
+}
+
+func (f *jobFlags) register(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVarP(&f.variables, "param", "p", nil, "fill ${name} in the job, given as `name=value`; can be repeated")
+	cmd.Flags().StringVar(&f.dialect, "dialect", "", "read the job as this `peer`: datax, flinkx or chunjun (default: guessed)")
+	completeFlag(cmd, "dialect", "datax", "flinkx", "chunjun")
+	cmd.ValidArgsFunction = cobra.FixedCompletions([]string{"json"}, cobra.ShellCompDirectiveFilterFileExt)
+}
+
+func completeFlag(cmd *cobra.Command, name string, choices ...string) {
+	// It fails only for a flag that does not exist.
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+// loadJob reads a job, and gathers the global parameters that came with it.
+func (a *app) loadJob(ctx context.Context, location string, f *jobFlags) (*job.Job, params.Set, error) {
+	options, global := job.Options{Variables: map[string]string{}}, params.Set{}
+	if a.peer != nil {
+		maps.Copy(options.Variables, a.peer.Variables)
+		options.Launcher, options.ChunJunMaxRows = a.peer.Dialect, a.peer.MaxRows
+	}
+	for _, text := range f.variables {
+		if err := launcher.ParseVariables(text, false, options.Variables); err != nil {
+			return nil, nil, usageError{err}
+		}
+	}
+	for name, value := range options.Variables {
+		global.Put(name, value)
+	}
+	if a.peer != nil {
+		maps.Copy(global, a.peer.Parameters)
+	}
+	for name, value := range global {
+		if secret.Named(name) {
+			a.secrets.Add(value)
+		}
+	}
+	if f.dialect != "" {
+		var err error
+		if options.Dialect, err = job.ParseDialect(f.dialect); err != nil {
+			return nil, nil, usageError{err}
+		}
+	}
+
+	j, err := job.Load(ctx, location, options, a.secrets)
+	if err != nil {
+		return nil, nil, err
+	}
+	a.log.Info(fmt.Sprintf("%s is read as %s: %s", j.Path, j.Dialect, j.Evidence))
+	if a.peer != nil {
+		for _, note := range a.peer.Notes {
+			a.log.Info(note)
+		}
+		if a.peer.JobName != "" {
+			j.Name = a.peer.JobName
+		}
+	}
+	for _, warning := range j.Warnings {
+		a.log.Warn(warning)
+	}
+	return j, global, nil
+}

@@ -1,0 +1,149 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/waybill-sync/waybill/internal/ledger"
+	"github.com/waybill-sync/waybill/internal/report"
+)
+
+var verdicts = []string{string(report.Verified), string(report.Balanced), string(report.Mismatch), string(report.Failure), "MISSING"}
+
+func (a *app) runsCommand() *cobra.Command {
+	var filter ledger.Filter
+	var verdict string
+	cmd := &cobra.Command{
+		Use:   "runs",
+		Short: "List the runs in the ledger, newest first",
+		Example: `  waybill runs
+  waybill runs --task-id nightly --verdict FAILED --json`,
+		Args: arguments(),
+	}
+	const shownRuns = 50
+	cmd.RunE = action(func(ctx context.Context, _ []string) error {
+		if filter.Verdict = report.Verdict(strings.ToUpper(verdict)); verdict != "" && !slices.Contains(verdicts, string(filter.Verdict)) {
+			return usageError{errors.New("--verdict takes one of " + strings.Join(verdicts, ", "))}
+		}
+		capped := !a.json && !cmd.Flags().Changed("limit")
+		if capped {
+			filter.Limit = shownRuns
+		}
+		return a.withLedger(ctx, func(l *ledger.Ledger) error {
+			runs, err := l.Runs(ctx, filter)
+			switch {
+			case err != nil:
+				return err
+			case a.json:
+				return a.printJSON(runs)
+			case len(runs) == 0:
+				fmt.Fprintf(a.console, "No such runs are in the ledger %s.\n", l.Path())
+				return nil
+			case capped && len(runs) == shownRuns:
+				defer fmt.Fprintf(a.console, "These are the newest %d; --limit 0 lists all.\n", shownRuns)
+			}
+			return a.writeRuns(runs)
+		})
+	})
+	flags := cmd.Flags()
+	flags.StringVar(&filter.TaskID, "task-id", "", "only the runs of this task `id`")
+	flags.StringVar(&filter.AppID, "app-id", "", "only the runs of this application `id`")
+	flags.StringVar(&verdict, "verdict", "", "only the runs with this `verdict`")
+	flags.IntVar(&filter.Limit, "limit", 0, "at most `N` runs; 0 is all (default: 50, or all with --json)")
+	completeFlag(cmd, "verdict", verdicts...)
+	return cmd
+}
+
+func (a *app) writeRuns(runs []*report.Document) error {
+	table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "RUN\tSTARTED\tVERDICT\tREAD\tWRITTEN\tDIRTY\tSYNC\tTASK")
+	for _, run := range runs {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", shortID(run), run.StartedAt.Local().Format(time.DateTime), headline(run),
+			grouped(run.NumReads), grouped(run.NumWrites), grouped(run.NumErrors), printable(run.Sync), printable(run.TaskID))
+	}
+	return table.Flush()
+}
+
+// runCommandOn makes a command whose argument names a run.
+func (a *app) runCommandOn(cmd *cobra.Command, work func(context.Context, *ledger.Ledger, *report.Document) error) *cobra.Command {
+	cmd.Long = cmd.Short + ".\n\nRUN is a run's id, the start of one, or \"last\"."
+	cmd.Args, cmd.ValidArgsFunction = arguments("RUN"), a.completeRun
+	cmd.RunE = action(func(ctx context.Context, args []string) error {
+		return a.withLedger(ctx, func(l *ledger.Ledger) error {
+			run, err := l.Run(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			return work(ctx, l, run)
+		})
+	})
+	return cmd
+}
+
+func (a *app) completeRun(cmd *cobra.Command, args []string, _ string) (choices []string, _ cobra.ShellCompDirective) {
+	if len(args) == 0 {
+		_ = a.withLedger(cmd.Context(), func(l *ledger.Ledger) error { // with no ledger there is nothing to offer
+			runs, err := l.Runs(cmd.Context(), ledger.Filter{Limit: 20})
+			for _, run := range runs {
+				choices = append(choices, cobra.CompletionWithDesc(shortID(run), headline(run)+" "+printable(run.Sync)))
+			}
+			return err
+		})
+	}
+	return choices, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+}
+
+func (a *app) showCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "show RUN", Short: "Show one run", Example: "  waybill show last\n  waybill show 5c1f03ab --json"}
+	return a.runCommandOn(cmd, func(_ context.Context, _ *ledger.Ledger, run *report.Document) error {
+		if a.json {
+			return a.printJSON(run)
+		}
+		a.writeSummary(run, true)
+		a.writeDetails(run)
+		return nil
+	})
+}
+
+func (a *app) dirtyCommand() *cobra.Command {
+	var limit int
+	cmd := &cobra.Command{
+		Use: "dirty RUN", Short: "List the rows that a run could not write, and why",
+		Example: "  waybill dirty last --limit 10\n  waybill dirty 5c1f03ab --json    # with whole values",
+	}
+	cmd.Flags().IntVar(&limit, "limit", 0, "only the first `N` rows (default: all)")
+	return a.runCommandOn(cmd, func(ctx context.Context, l *ledger.Ledger, run *report.Document) error {
+		out := bufio.NewWriter(a.stdout) // which keeps the first error for Flush
+		if !a.json {
+			if run.NumErrors == 0 {
+				fmt.Fprintf(a.console, "Run %s has no dirty rows.\n", shortID(run))
+			}
+			return errors.Join(l.EachDirty(ctx, run.RunID, limit, func(row *report.DirtyRow) error {
+				_, err := fmt.Fprintln(out, printable(row.Summary()))
+				return err
+			}), out.Flush())
+		}
+		// There may be millions, so the array is written as it is read.
+		fmt.Fprint(out, "[")
+		separator := "\n"
+		err := l.EachDirty(ctx, run.RunID, limit, func(row *report.DirtyRow) error {
+			text, err := json.Marshal(row)
+			if err == nil {
+				_, err = fmt.Fprintf(out, "%s  %s", separator, text)
+			}
+			separator = ",\n"
+			return err
+		})
+		fmt.Fprint(out, "\n]\n")
+		return errors.Join(err, out.Flush())
+	})
+}

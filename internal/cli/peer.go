@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/waybill-sync/waybill/internal/engine"
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/tally"
+)
+
+// Schedulers parse the output in this file, so it has the peers' own layout and
+// arithmetic.
+
+func dataXBytes(n int64) string {
+	for power := 4; power > 0; power-- {
+		if unit := int64(1) << (10 * power); n >= unit {
+			return fmt.Sprintf("%.2f%cB", float64(n)/float64(unit), " KMGT"[power])
+		}
+	}
+	return fmt.Sprintf("%dB", n)
+}
+
+// dataXRead is DataX's count of rows read, which leaves out the filtered ones.
+func dataXRead(c tally.Counts) int64 { return c.Read - c.Filtered }
+
+func wholeSeconds(d time.Duration) int64 { return max(int64(d.Seconds()), 1) }
+
+func dataXProgress(c tally.Counts, took time.Duration, share float64) string {
+	seconds := wholeSeconds(took)
+	return fmt.Sprintf("Total %d records, %d bytes | Speed %s/s, %d records/s | Error %d records, %d bytes | "+
+		" All Task WaitWriterTime %.3fs |  All Task WaitReaderTime %.3fs | Percentage %.2f%%",
+		dataXRead(c), c.BytesRead, dataXBytes(c.BytesRead/seconds), c.Read/seconds, c.Dirty, c.BytesDirty,
+		c.WriteTime.Seconds(), c.ReadTime.Seconds(), 100*share)
+}
+
+func writeDataXSummary(out io.Writer, result *engine.Result) {
+	run, counts := result.Document, tally.Of(result.Totals)
+	if !run.Verdict.Good() {
+		return // DataX prints it on success only
+	}
+	took := run.EndedAt.Sub(run.StartedAt)
+	fmt.Fprintf(out, "%s\n\n", dataXProgress(counts, took, 1))
+	for _, line := range [][2]string{
+		{"任务启动时刻", run.StartedAt.Local().Format(time.DateTime)},
+		{"任务结束时刻", run.EndedAt.Local().Format(time.DateTime)},
+		{"任务总计耗时", fmt.Sprintf("%ds", int64(took.Seconds()))},
+		{"任务平均流量", dataXBytes(counts.BytesRead/wholeSeconds(took)) + "/s"},
+		{"记录写入速度", fmt.Sprintf("%drec/s", counts.Written/wholeSeconds(took))},
+		{"读出记录总数", strconv.FormatInt(dataXRead(counts), 10)},
+		{"读写失败总数", strconv.FormatInt(counts.Dirty, 10)},
+	} {
+		fmt.Fprintf(out, "%-26s: %19s\n", line[0], line[1])
+	}
+	fmt.Fprintln(out)
+}
+
+func writeFlinkXSummary(out io.Writer, result *engine.Result, dialect job.Dialect) {
+	run := result.Document
+	rule := strings.Repeat("*", 45)
+	fmt.Fprintln(out, rule)
+	for _, name := range tally.UserNames {
+		value := string(run.Accumulators[name])
+		if name == tally.NumWrite && dialect != job.ChunJun {
+			value = strconv.FormatInt(run.NumWrites+run.NumErrors, 10) // FlinkX counts dirty rows as written
+		}
+		fmt.Fprintf(out, "%-26s|  %s\n", name, value)
+	}
+	fmt.Fprintln(out, rule)
+}

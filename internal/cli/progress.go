@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/waybill-sync/waybill/internal/engine"
+)
+
+// logEvery is the time between lines of progress where there is no terminal.
+const logEvery = 5 * time.Second
+
+// A progress shows a live run: as a bar on a terminal, and otherwise as lines.
+type progress struct {
+	app     *app
+	started time.Time
+	logged  time.Time
+	// readingSince is when the read-back was first seen.
+	readingSince time.Time
+}
+
+func (a *app) newProgress() *progress {
+	return &progress{app: a, started: time.Now(), logged: time.Now()}
+}
+
+func (p *progress) show(state engine.Progress) {
+	now := time.Now()
+	s := stage{verb: "copying", done: state.Counts.Read, total: state.Expected, dirty: state.Counts.Dirty, took: now.Sub(p.started)}
+	if state.ReadingBack {
+		if p.readingSince.IsZero() {
+			p.readingSince = now
+		}
+		s = stage{verb: "verifying", done: state.Found, total: state.Counts.Written, took: now.Sub(p.readingSince)}
+	}
+	console := p.app.console
+	switch {
+	case console.terminal != nil:
+		console.showStatus(s.bar(console.width() - 1))
+	case now.Sub(p.logged) < logEvery:
+	case p.app.peer != nil && p.app.peer.DataX:
+		p.logged = now
+		fmt.Fprintln(p.app.text(), dataXProgress(state.Counts, now.Sub(p.started), s.share()))
+	default:
+		p.logged = now
+		p.app.log.Info(s.verb + ": " + s.text())
+	}
+}
+
+// A stage is how far the copy or the read-back has come.
+type stage struct {
+	verb        string
+	done, dirty int64
+	// total is a guess, or 0.
+	total int64
+	took  time.Duration
+}
+
+// share is 0 if the total is unknown, or has turned out too low.
+func (s stage) share() float64 {
+	if s.total <= 0 || s.done > s.total*11/10 {
+		return 0
+	}
+	return min(float64(s.done)/float64(s.total), 0.99)
+}
+
+func (s stage) text() string {
+	parts := []string{grouped(s.done) + " rows"}
+	if s.took > 0 {
+		parts = append(parts, grouped(int64(float64(s.done)/s.took.Seconds()))+"/s")
+	}
+	if share := s.share(); share > 0 {
+		left := time.Duration(float64(s.took) * (1 - share) / share)
+		parts = append([]string{fmt.Sprintf("%.0f%%", 100*share)}, append(parts, (left+time.Second/2).Round(time.Second).String()+" left")...)
+	}
+	if s.dirty > 0 {
+		parts = append(parts, grouped(s.dirty)+" dirty")
+	}
+	return strings.Join(parts, "  ")
+}
+
+// bar fits in width columns, so that it can be redrawn in place.
+func (s stage) bar(width int) string {
+	const widest, narrowest = 24, 6
+	text := s.text()
+	if cells := min(width-len(s.verb)-len(text)-4, widest); cells >= narrowest && s.share() > 0 {
+		full := int(s.share() * float64(cells))
+		text = "[" + strings.Repeat("=", full) + ">" + strings.Repeat(" ", cells-full-1) + "] " + text
+	}
+	line := s.verb + " " + text
+	return line[:min(len(line), max(width, 0))]
+}

@@ -1,0 +1,154 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/waybill-sync/waybill/internal/engine"
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/ledger"
+	"github.com/waybill-sync/waybill/internal/outbox"
+	"github.com/waybill-sync/waybill/internal/params"
+)
+
+// runFlags are what run and copy share.
+type runFlags struct {
+	// named holds the flags that are global parameters, by their parameter's name.
+	named      map[string]*string
+	verify     string
+	strict     bool
+	commitRows int
+}
+
+func (f *runFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	f.named = map[string]*string{
+		params.TaskID:       flags.String("task-id", "", "the scheduler's `id` for this task (default: Airflow's)"),
+		params.ScheduleTime: flags.String("schedule-time", "", "the `time` that the run is for; UTC unless it has an offset (default: Airflow's)"),
+		params.Sync:         flags.String("sync", "", "the `name` of this copy within its task (default: the job's)"),
+		params.AppID:        flags.String("app-id", "", "the application's `id` (default: the YARN application or Kubernetes pod)"),
+		params.ReportPath:   flags.String("report-path", "", "post the report to this `URL`, or append it to this file"),
+	}
+	flags.StringVar(&f.verify, "verify", "content", "check `what`: content reads the target back, counts does not")
+	flags.BoolVar(&f.strict, "strict", false, "make a row dirty rather than alter one of its values")
+	flags.IntVar(&f.commitRows, "commit-rows", 0, "commit every `N` rows (default: by size and time)")
+	completeFlag(cmd, "verify", "content", "counts")
+}
+
+func (a *app) runCommand() *cobra.Command {
+	var reading jobFlags
+	var running runFlags
+	cmd := &cobra.Command{
+		Use:   "run JOB",
+		Short: "Run a job file, read its rows back, and report",
+		Long:  "Run a DataX, FlinkX or ChunJun job, given as a path or an http(s) URL.",
+		Example: `  waybill run orders.json
+  waybill run orders.json -p day=2026-03-01 -p password="$DB_PASSWORD"
+  waybill run orders.json --task-id nightly --schedule-time 2026-03-01T02:00:00Z --report-path reports.jsonl`,
+		Args: arguments("JOB"),
+		RunE: action(func(ctx context.Context, args []string) error {
+			j, global, err := a.loadJob(ctx, args[0], &reading)
+			if err != nil {
+				return err
+			}
+			if j.DryRun {
+				a.log.Info("the job has dryRun, so it is only checked")
+				return a.check(params.NewContext(ctx, global), j, false)
+			}
+			return a.run(ctx, j, global, &running)
+		}),
+	}
+	reading.register(cmd)
+	running.register(cmd)
+	return cmd
+}
+
+func (a *app) engineOptions(j *job.Job, global params.Set, f *runFlags) (options engine.Options, err error) {
+	if f.verify != "content" && f.verify != "counts" {
+		return options, errors.New("--verify takes content or counts")
+	}
+	if f.commitRows < 0 {
+		return options, errors.New("--commit-rows must not be negative")
+	}
+	options = engine.Options{
+		CountsOnly: f.verify == "counts", Strict: f.strict, CommitRows: f.commitRows,
+		Secrets: a.secrets, Log: a.log, Stdout: a.text(),
+	}
+	if options.Identity, err = global.Identity(j.Name, os.Getenv); err != nil {
+		return options, err
+	}
+	options.Report, err = outbox.ParseDestination(global[params.ReportPath], a.secrets)
+	return options, err
+}
+
+func (a *app) run(ctx context.Context, j *job.Job, global params.Set, f *runFlags) error {
+	for name, value := range f.named {
+		global.Put(name, *value)
+	}
+	options, err := a.engineOptions(j, global, f)
+	if err != nil {
+		return usageError{err}
+	}
+	defer a.copyLog(j)()
+	options.Progress = a.newProgress().show
+	return a.withLedger(ctx, func(l *ledger.Ledger) error {
+		options.Ledger = l
+		result, err := engine.Run(params.NewContext(ctx, global), j, options)
+		if result == nil {
+			return err
+		}
+		if err = errors.Join(err, a.printResult(j, result)); err != nil {
+			return err
+		}
+		return statusOf(result.Document.Verdict)
+	})
+}
+
+func (a *app) printResult(j *job.Job, result *engine.Result) error {
+	run := result.Document
+	if run.Error != "" {
+		a.console.fail(errors.New(run.Error))
+	} else if run.NumErrors > 0 {
+		a.log.Warn(fmt.Sprintf("%s dirty and not written; see `waybill dirty %s`", rowsAre(run.NumErrors), shortID(run)))
+	}
+	switch {
+	case a.peer == nil:
+	case a.peer.DataX:
+		writeDataXSummary(a.text(), result)
+	default:
+		writeFlinkXSummary(a.text(), result, j.Dialect)
+	}
+	if a.json {
+		return a.printJSON(run)
+	}
+	a.writeSummary(run, run.Error == "")
+	return nil
+}
+
+// copyLog honours FlinkX's log setting. It fails no run: the log is on standard error too.
+func (a *app) copyLog(j *job.Job) (stop func()) {
+	if j.LogFolder == "" {
+		return func() {}
+	}
+	var file *os.File
+	err := os.MkdirAll(j.LogFolder, 0o777)
+	if err == nil {
+		name := fmt.Sprintf("waybill-%s-%d.log", time.Now().Format("20060102-150405"), os.Getpid())
+		file, err = os.Create(filepath.Join(j.LogFolder, name))
+	}
+	if err != nil {
+		a.log.Warn(fmt.Sprintf("the log is not copied to log.path: %v", err))
+		return func() {}
+	}
+	a.console.copyLogTo(file)
+	return func() {
+		a.console.copyLogTo(nil)
+		_ = file.Close()
+	}
+}

@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/waybill-sync/waybill/internal/report"
+)
+
+func shortID(run *report.Document) string { return run.RunID[:min(len(run.RunID), 8)] }
+
+func headline(run *report.Document) string {
+	if run.State == report.Canceled {
+		return string(run.State)
+	}
+	return cmp.Or(string(run.Verdict), string(run.State))
+}
+
+// grouped spells a count with commas.
+func grouped(n int64) string {
+	text := strconv.FormatInt(n, 10)
+	for i := len(text) - 3; i > 0 && text[i-1] != '-'; i -= 3 {
+		text = text[:i] + "," + text[i:]
+	}
+	return text
+}
+
+func rowsAre(n int64) string {
+	if n == 1 {
+		return "1 row is"
+	}
+	return grouped(n) + " rows are"
+}
+
+func brief(d time.Duration) string {
+	switch {
+	case d < time.Second:
+		return d.Round(time.Millisecond).String()
+	case d < time.Minute:
+		return d.Round(100 * time.Millisecond).String()
+	}
+	return d.Round(time.Second).String()
+}
+
+func (a *app) coloured(run *report.Document) string {
+	const red, green, yellow = 31, 32, 33
+	colour := red
+	switch {
+	case asTerminal(a.stdout) == nil || os.Getenv("NO_COLOR") != "":
+		return headline(run)
+	case run.Verdict == report.Verified && run.NumErrors == 0:
+		colour = green
+	case run.Verdict.Good() || run.State == report.Running:
+		colour = yellow
+	}
+	return fmt.Sprintf("\x1b[1;%dm%s\x1b[0m", colour, headline(run))
+}
+
+// line prints one labelled line of a summary, unless there is nothing to say.
+func (a *app) line(label, text string) {
+	if text != "" {
+		fmt.Fprintf(a.text(), "  %-12s %s\n", label, printable(text))
+	}
+}
+
+func (a *app) writeSummary(run *report.Document, withError bool) {
+	took := cmp.Or(run.EndedAt, time.Now()).Sub(run.StartedAt)
+	fmt.Fprintf(a.text(), "%s  %s of %s rows written in %s\n", a.coloured(run), grouped(run.NumWrites), grouped(run.NumReads), brief(took))
+	if withError {
+		a.line("error", run.Error)
+	}
+	a.line("because", run.Reason)
+	a.line("from", run.Source)
+	a.line("to", run.Target)
+	a.line("rows", fmt.Sprintf("%s read, %s written, %s dirty, %s filtered",
+		grouped(run.NumReads), grouped(run.NumWrites), grouped(run.NumErrors), grouped(run.NumFiltered)))
+	var altered []string
+	for _, column := range slices.Sorted(maps.Keys(run.AlteredColumns)) {
+		altered = append(altered, grouped(run.AlteredColumns[column])+" in "+column)
+	}
+	a.line("altered", strings.Join(altered, ", "))
+	switch sent, found := run.Fingerprint.Sent, run.Fingerprint.Found; {
+	case found == sent:
+		a.line("fingerprint", sent+", sent and found")
+	case found != "":
+		a.line("fingerprint", sent+" sent, "+found+" found")
+	}
+	a.line("not verified", strings.Join(run.UnverifiedColumns, ", "))
+	a.line("run", run.RunID)
+	if run.NumErrors > 0 {
+		a.line("next", "waybill dirty "+shortID(run)+a.ledgerFlag())
+	}
+}
+
+// ledgerFlag repeats --ledger for a command that the user is told to type.
+func (a *app) ledgerFlag() string {
+	switch {
+	case a.ledgerPath == "":
+		return ""
+	case strings.ContainsAny(a.ledgerPath, " \t'\"$&()*;<>?`|\\"):
+		return " --ledger '" + strings.ReplaceAll(a.ledgerPath, "'", `'\''`) + "'"
+	}
+	return " --ledger " + a.ledgerPath
+}
+
+func (a *app) writeDetails(run *report.Document) {
+	a.line("started", run.StartedAt.Local().Format(time.DateTime+" -07:00"))
+	if run.Job != "" {
+		a.line("job", run.Job+", read as "+run.Dialect)
+	}
+	a.line("task", run.TaskID)
+	a.line("scheduled", run.ScheduleTime)
+	a.line("sync", run.Sync)
+	a.line("application", run.AppID)
+	a.line("parameters", strings.Join(run.Parameters, ", "))
+	fmt.Fprintln(a.text(), "Accumulators")
+	for _, name := range slices.Sorted(maps.Keys(run.Accumulators)) {
+		fmt.Fprintf(a.text(), "  %-18s %s\n", printable(name), printable(string(run.Accumulators[name])))
+	}
+}
