@@ -35,14 +35,14 @@ const sessionQuery = `SELECT VERSION(), @@sql_mode, @@local_infile, @@max_allowe
 	ROUND(UNIX_TIMESTAMP(MAKEDATE(YEAR(NOW()), 200)) - UNIX_TIMESTAMP(MAKEDATE(YEAR(NOW()), 15))) % 86400`
 
 func (c *conn) setUp(ctx context.Context, log *slog.Logger) error {
-	// A server gives up on a reader that a slow target holds back for a minute.
-	if err := c.Exec(ctx, "SET NAMES utf8mb4, autocommit = 1, net_write_timeout = 3600, sql_select_limit = "+noSelectLimit); err != nil {
+	if err := sqldb.RunSession(ctx, c, slices.Concat(
+		// By default a server gives up on a reader that a slow target holds back for a minute.
+		[]job.Phrase{{Text: "SET NAMES utf8mb4, net_write_timeout = 3600"}},
+		c.server.Session,
+		// These outrank the job's, or rows would be garbled, lost or left uncommitted.
+		[]job.Phrase{{Text: "SET NAMES utf8mb4, autocommit = 1, sql_select_limit = " + noSelectLimit}},
+	)); err != nil {
 		return err
-	}
-	if len(c.server.Session) > 0 {
-		if err := sqldb.RunSession(ctx, c, slices.Concat(c.server.Session, []job.Phrase{{Text: "SET NAMES utf8mb4"}})); err != nil {
-			return err
-		}
 	}
 	if c.server.TLSWanted {
 		if rows, err := c.Query(ctx, "SHOW STATUS LIKE 'Ssl_cipher'"); err == nil && len(rows) == 1 && rows[0][1] == "" {

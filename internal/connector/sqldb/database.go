@@ -137,7 +137,7 @@ func (db *database) release() error {
 func RunSession(ctx context.Context, conn Conn, statements []job.Phrase) error {
 	for _, statement := range statements {
 		if err := conn.Exec(ctx, statement.Text); err != nil {
-			return fmt.Errorf("session statement %s: %w", statement.Place, err)
+			return placed(statement.Place, fmt.Errorf("setting up the session: %w", err))
 		}
 	}
 	return nil

@@ -1,0 +1,16 @@
+package sqlite_test
+
+import (
+	"os"
+	"testing"
+
+	"github.com/waybill-sync/waybill/internal/connector/connectortest"
+	"github.com/waybill-sync/waybill/internal/connector/sqlite"
+	"github.com/waybill-sync/waybill/internal/testserver"
+)
+
+func TestMain(m *testing.M) { os.Exit(testserver.Main(m)) }
+
+func TestConformance(t *testing.T) {
+	connectortest.TestDatabase(t, connectortest.DatabaseSuite{Driver: sqlite.Driver{}, Engine: testserver.SQLite})
+}

@@ -1,0 +1,76 @@
+package testserver
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"sync"
+	"syscall"
+	"testing"
+
+	"github.com/go-sql-driver/mysql"
+
+	"github.com/waybill-sync/waybill/internal/job"
+)
+
+// mysqldVariable names MySQL's own server program, to test on in place of MariaDB.
+const mysqldVariable = "WAYBILL_TEST_MYSQLD"
+
+// IsMariaDB reports whether [MySQL] gives MariaDB.
+func IsMariaDB() bool { return os.Getenv(mysqldVariable) == "" }
+
+var mysqlServer = sync.OnceValues(startMySQL)
+
+// MySQL returns a new database on a server whose system zone is America/New_York.
+func MySQL(t testing.TB) *DB {
+	t.Helper()
+	s, name := require(t, mysqlServer), newName()
+	if err := s.exec("CREATE DATABASE " + name + " CHARACTER SET utf8mb4"); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = s.exec("DROP DATABASE " + name) })
+	db := &DB{Engine: job.MySQL, Port: s.port, Name: name, RootCert: s.path(certFile)}
+	return db.open(t, "mysql", fmt.Sprintf("%s:%s@tcp(127.0.0.1:%d)/%s?multiStatements=true&time_zone=%%27%%2B00%%3A00%%27", User, Password, s.port, name))
+}
+
+func startMySQL() (*server, error) {
+	_ = mysql.SetLogger(&mysql.NopLogger{}) // it fails only for nil
+	program, installer := os.Getenv(mysqldVariable), os.Getenv(mysqldVariable)
+	install, serve := []string{"--initialize-insecure"}, []string{"--mysqlx=OFF", "--skip-log-bin"}
+	var err error
+	if IsMariaDB() {
+		install, serve = []string{"--auth-root-authentication-method=normal", "--skip-test-db"}, nil
+		if program, err = find("mariadbd", "/usr/sbin", "/usr/libexec"); err == nil {
+			installer, err = find("mariadb-install-db")
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	s, err := newServer(syscall.SIGKILL)
+	if err != nil {
+		return nil, err
+	}
+	common := []string{"--no-defaults", "--datadir=" + s.path("data"), "--tmpdir=" + s.folder}
+	if os.Geteuid() == 0 {
+		common = append(common, "--user=root")
+	}
+	if err := run(exec.CommandContext(context.Background(), installer, slices.Concat(common, install)...)); err != nil {
+		return nil, err
+	}
+	if !Durable {
+		serve = append(serve, "--innodb-flush-log-at-trx-commit=0")
+	}
+	cmd := exec.CommandContext(context.Background(), program, slices.Concat(common, serve, []string{
+		"--bind-address=127.0.0.1", "--port=" + strconv.Itoa(s.port), "--socket=" + s.path("socket"), "--local-infile=1",
+		"--max-allowed-packet=16M", "--ssl-cert=" + s.path(certFile), "--ssl-key=" + s.path(keyFile),
+	})...)
+	cmd.Env = append(os.Environ(), "TZ=America/New_York")
+	if err := s.start(cmd, "mysql", "root@unix("+s.path("socket")+")/"); err != nil {
+		return nil, err
+	}
+	return s, s.exec(fmt.Sprintf("CREATE USER %s IDENTIFIED BY '%s'", User, Password), "GRANT ALL ON *.* TO "+User+" WITH GRANT OPTION")
+}

@@ -1,0 +1,71 @@
+package testserver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"syscall"
+	"testing"
+
+	_ "github.com/jackc/pgx/v5/stdlib" // checks results by a way that waybill does not use
+
+	"github.com/waybill-sync/waybill/internal/job"
+)
+
+var postgres = sync.OnceValues(startPostgres)
+
+// PostgreSQL returns a new database on a server in the zone America/Chicago.
+func PostgreSQL(t testing.TB) *DB {
+	t.Helper()
+	s, name := require(t, postgres), newName()
+	if err := s.exec("CREATE DATABASE " + name + " OWNER " + User); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = s.exec("DROP DATABASE " + name + " WITH (FORCE)") })
+	db := &DB{Engine: job.PostgreSQL, Port: s.port, Name: name, RootCert: s.path(certFile)}
+	return db.open(t, "pgx", fmt.Sprintf("host=127.0.0.1 port=%d dbname=%s user=%s password=%s sslmode=disable timezone=UTC "+
+		"default_query_exec_mode=simple_protocol", s.port, name, User, Password))
+}
+
+func startPostgres() (*server, error) {
+	initdb, err := find("initdb", "/usr/lib/postgresql/*/bin", "/usr/pgsql-*/bin")
+	if err != nil {
+		return nil, err
+	}
+	s, err := newServer(syscall.SIGQUIT)
+	if err != nil {
+		return nil, err
+	}
+	const nobody = 65534 // PostgreSQL refuses to run as root
+	if os.Geteuid() == 0 {
+		if err := errors.Join(os.Chown(s.folder, nobody, nobody), os.Chown(s.path(keyFile), nobody, nobody), os.Chown(s.path(certFile), nobody, nobody)); err != nil {
+			return nil, err
+		}
+	}
+	command := func(program string, args ...string) *exec.Cmd {
+		cmd := exec.CommandContext(context.Background(), filepath.Join(filepath.Dir(initdb), program), append(args, "-D", s.path("data"))...)
+		if cmd.Dir = s.folder; os.Geteuid() == 0 {
+			cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+		}
+		return cmd
+	}
+	if err := run(command("initdb", "-U", "admin", "--auth-local=trust", "--auth-host=md5", "--no-sync", "-E", "UTF8", "--locale=C")); err != nil {
+		return nil, err
+	}
+	settings := []string{
+		"-h", "127.0.0.1", "-p", strconv.Itoa(s.port), "-k", s.folder, "-c", "timezone=America/Chicago", "-c", "deadlock_timeout=100ms",
+		"-c", "ssl=on", "-c", "ssl_cert_file=" + s.path(certFile), "-c", "ssl_key_file=" + s.path(keyFile),
+	}
+	if !Durable {
+		settings = append(settings, "-c", "fsync=off", "-c", "password_encryption=md5")
+	}
+	if err := s.start(command("postgres", settings...), "pgx", fmt.Sprintf("host=%s port=%d user=admin dbname=postgres", s.folder, s.port)); err != nil {
+		return nil, err
+	}
+	return s, s.exec(fmt.Sprintf("CREATE ROLE %s LOGIN CREATEROLE PASSWORD '%s'", User, Password))
+}
