@@ -1,0 +1,74 @@
+package e2e
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/waybill-sync/waybill/internal/testserver"
+)
+
+// The helpers here write job files as text. Keys are bare, and a later key
+// replaces an earlier one, as the peers allow.
+
+func plugin(name string, keys ...string) string {
+	return fmt.Sprintf("{name: %q, parameter: {\n%s\n}}", name, strings.Join(keys, ",\n"))
+}
+
+func database(db *testserver.DB, end, url, input string, keys []string) string {
+	return plugin(strings.ToLower(string(db.Engine))+end, append([]string{
+		fmt.Sprintf("username: %q, password: %q", testserver.User, testserver.Password),
+		fmt.Sprintf(`column: ["*"], connection: [{jdbcUrl: %q, %s}]`, cmp.Or(url, db.URL()), input),
+	}, keys...)...)
+}
+
+func from(db *testserver.DB, table string, keys ...string) string {
+	return fromURL(db, "", table, keys...)
+}
+
+func fromURL(db *testserver.DB, url, table string, keys ...string) string {
+	return database(db, "reader", url, fmt.Sprintf("table: [%q]", table), keys)
+}
+
+func fromQuery(db *testserver.DB, query string) string {
+	return database(db, "reader", "", fmt.Sprintf("querySql: [%q]", query), nil)
+}
+
+func into(db *testserver.DB, table string, keys ...string) string {
+	return intoURL(db, "", table, keys...)
+}
+
+func intoURL(db *testserver.DB, url, table string, keys ...string) string {
+	return database(db, "writer", url, fmt.Sprintf("table: [%q]", table), keys)
+}
+
+// fromFile reads columns of the types, or every field if there are none.
+func fromFile(path, types string, keys ...string) string {
+	columns := []string{`"*"`}
+	for i, name := range strings.Fields(types) {
+		columns = append(columns[:i], fmt.Sprintf("{index: %d, type: %q}", i, name))
+	}
+	return plugin("txtfilereader", append([]string{fmt.Sprintf("path: [%q], column: [%s]", path, strings.Join(columns, ", "))}, keys...)...)
+}
+
+// intoCSV replaces the files out/part*.
+func intoCSV(keys ...string) string {
+	return plugin("txtfilewriter", append([]string{`path: "out", fileName: "part", writeMode: "truncate", fileFormat: "csv", nullFormat: ""`}, keys...)...)
+}
+
+// counter makes the ids 1, 2, … with so many on each channel.
+func counter(counts string) string {
+	return plugin("streamreader", `column: [{name: "id", type: "id"}]`, "sliceRecordCount: "+counts)
+}
+
+var nowhere = plugin("streamwriter", "print: false")
+
+func channels(n int) string { return fmt.Sprintf("speed: {channel: %d}", n) }
+
+// job writes a job file, with errorLimit.record 10 unless the settings say otherwise.
+func (u *user) job(reader, writer string, settings ...string) string {
+	u.t.Helper()
+	u.jobs++
+	return u.write(fmt.Sprintf("job%d.json", u.jobs), fmt.Sprintf("{job: {\nsetting: {%s},\ncontent: [{\nreader: %s,\nwriter: %s\n}]}}\n",
+		strings.Join(append([]string{"errorLimit: {record: 10}"}, settings...), ", "), reader, writer))
+}
