@@ -155,8 +155,9 @@ var (
 	// ErrNarrow asks for the same rows in smaller writes. A Write of one row
 	// never returns it.
 	ErrNarrow = errors.New("the rows must be written fewer at a time")
-	// ErrDeadlock means that the target undid a chunk, which may be written again.
-	ErrDeadlock = errors.New("deadlock")
+	// ErrUndone means that the target undid a whole chunk, as after a deadlock,
+	// and that writing it again may succeed.
+	ErrUndone = errors.New("the transaction was undone")
 	// ErrNoTable means that a table does not exist.
 	ErrNoTable = errors.New("no such table")
 )

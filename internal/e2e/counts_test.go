@@ -153,6 +153,14 @@ func lineOr(id int, bad map[int]string) string {
 	return fmt.Sprintf("%d,1", id)
 }
 
+// Most bad rows only make LOAD DATA warn. These make it fail.
+func TestRowsThatAMySQLTriggerRefuses(t *testing.T) {
+	u := parallelUser(t)
+	db := testserver.MySQL(t).Exec("CREATE TABLE t (id int)",
+		"CREATE TRIGGER picky BEFORE INSERT ON t FOR EACH ROW IF NEW.id % 1000 = 0 THEN SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'too round'; END IF")
+	u.run(u.job(counter("[1500, 1500]"), into(db, "t"), channels(2)), "--commit-rows", "400").is(report.Verified, 3000, 2997, 3).because("too round")
+}
+
 func TestATableThatCannotRollBack(t *testing.T) {
 	u, db := parallelUser(t), testserver.MySQL(t).Exec("CREATE TABLE t (id int, v varchar(3) CHARACTER SET latin1) ENGINE = MyISAM")
 	u.run(u.job(fromFile(u.write("in.csv", "1,a\n2,中\n3,c\n"), ""), into(db, "t", `session: "SET sql_mode = ''"`))).

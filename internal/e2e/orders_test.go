@@ -17,7 +17,7 @@ const ordersColumns = `(id bigint PRIMARY KEY, customer_id int NOT NULL, quantit
 
 // Rows average 160 bytes as CSV. Some notes are NULL, or hold what CSV and bulk
 // loads must escape.
-const ordersRows = `INSERT INTO orders SELECT n, crc32(n) % 250000, n % 20, (crc32(-n) % 5000000 - 20000) / 100, crc32(n) / 7e7,
+const ordersRows = `INSERT INTO orders SELECT n, crc32(n) % 250000, n % 20, crc32(-n) % 5000000 / 100 - 200, crc32(n) / 7e7,
 	elt(1 + n % 3, 'new', 'shipped', 'delivered'), if(n % 50 = 0, '欧阳明', concat('Customer ', n % 9973)), concat(n % 9999, ', Road ', md5(n)),
 	CASE n % 10 WHEN 0 THEN elt(1 + n % 7, 'two\nlines', 'tab\t\\N', '', '📦\r\n', 'NULL', '"quoted"', ' ') WHEN 1 THEN NULL WHEN 2 THEN NULL
 		WHEN 3 THEN NULL ELSE left(sha1(n), 30) END,

@@ -31,7 +31,7 @@ func TestC1NullAndNegativeKeys(t *testing.T) {
 	testserver.Each(t, func(t *testing.T, db *testserver.DB) {
 		db.Exec("CREATE TABLE s (id int, k int)", "INSERT INTO s VALUES (1, NULL), (2, -7), (3, 0), (4, 4), (5, 4), (6, NULL)")
 		sameOnAnyChannels(newUser(t), db, 6, `splitPk: "k"`)
-		sameOnAnyChannels(newUser(t), db, 4, `splitPk: "k", where: "id = 1 OR id > 3 -- a comment"`)
+		sameOnAnyChannels(newUser(t), db, 5, `splitPk: "k", where: "id = 1 OR id > 2 -- a comment"`)
 		sameOnAnyChannels(newUser(t), db, 5, `splitPk: "k", customSql: "SELECT * FROM s WHERE id > 1;"`)
 	})
 }

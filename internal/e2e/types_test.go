@@ -95,7 +95,7 @@ func TestEveryMySQLType(t *testing.T) {
 		{"char(4)", "'ab'", "''"}, {"varchar(3) CHARACTER SET gbk", "'中文 '", "''"}, {"tinytext CHARACTER SET latin1", "repeat('é', 255)", "'€'"},
 		{"binary(3)", "x'00ff00'", "'abc'"}, {"blob", "x'5c4e000a09'", "''"},
 		{"date", "'1000-01-01'", "'9999-12-31'"}, {"time(3)", "'23:59:58.999'", "'00:00:00'"}, {"datetime(6)", "'1000-01-01 00:00:00.000001'", "'9999-12-31 23:59:59'"},
-		{"timestamp(2) NULL", "'2024-11-03 05:30:00.25'", "'2024-11-03 06:30:00'"},
+		{"timestamp(2) NULL", "'2024-11-03 04:30:00.25'", "'2024-03-10 07:00:00'"},
 		{`enum('2', '1', 'it''s, \\ok')`, "'1'", `'it''s, \\ok'`}, {"set('b', 'a')", "'a,b'", "''"},
 		{"json", `'{"a": [1, 2.5, "é"]}'`, "'null'"}, {"point", "ST_GeomFromText('POINT(1 2)')", "ST_GeomFromText('POINT(0 0)')"},
 	}
@@ -149,7 +149,7 @@ func TestColumnsThatTheTargetFills(t *testing.T) {
 		u.run(u.job(fromFile(u.write("in.csv", "0,1\n5,2\n"), ""), into(db, "t"))).verified(2)
 		db.Want("SELECT * FROM t", "0|1|2", "5|2|4")
 		u.run(u.job(fromFile(u.write("in.csv", ",1,9\n"), ""), into(db, "t", `preSql: "DELETE FROM t"`))).
-			is(report.Balanced, 1, 1, 0).altered(1).exits(0, "made up values", "computes its column twice")
+			is(report.Balanced, 1, 1, 0).altered(1).exits(0, "chose some values in id", "computes its column twice")
 	}
 }
 
@@ -161,4 +161,5 @@ func TestDoublesInJSONRaiseNoFalseAlarm(t *testing.T) {
 	}
 	o := u.run(u.job(fromFile(u.write("in.csv", lines.String()), ""), into(db, "t"))).exits(0)
 	equal(t, "rows written", o.NumWrites, 2000)
+	equal(t, "the column is named if not verified", len(o.UnverifiedColumns) == 1, o.Verdict == report.Balanced)
 }

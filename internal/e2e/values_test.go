@@ -51,6 +51,21 @@ func TestE2DaylightSaving(t *testing.T) {
 	u.run(u.job(reader, into(pg, "z", `session: "SET TimeZone = 'Asia/Shanghai'"`))).is(report.Verified, 1, 0, 1).because("clocks skipped it")
 }
 
+// Both instants are 01:30 on the clocks of the server's zone.
+func TestTheHourThatComesTwice(t *testing.T) {
+	u := parallelUser(t)
+	my := testserver.MySQL(t).Exec("CREATE TABLE t (ts timestamp NULL)", "INSERT INTO t VALUES ('2024-11-03 05:30:00'), ('2024-11-03 06:30:00'), ('2024-11-03 07:30:00')")
+	const want = "2024-11-03 15:30:00+08:00\n2024-11-03 14:30:00+08:00\n2024-11-03 13:30:00+08:00\n"
+	u.run(u.job(from(my, "t", `orderByColumn: "ts DESC"`), intoCSV())).verified(3).altered(0)
+	equal(t, "from the table", u.read("out/*"), want)
+	o := u.run(u.job(fromQuery(my, "SELECT ts FROM t ORDER BY ts DESC"), intoCSV())).verified(3)
+	if testserver.IsMariaDB() {
+		equal(t, "from a query", o.altered(0).u.read("out/*"), want)
+	} else {
+		o.altered(2)
+	}
+}
+
 func TestE3ZeroDates(t *testing.T) {
 	u := parallelUser(t)
 	my := testserver.MySQL(t).Exec("CREATE TABLE t (id int, dt datetime, ts timestamp NULL)", `SET sql_mode = ''; INSERT INTO t VALUES

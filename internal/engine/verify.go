@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/waybill-sync/waybill/accumulator"
@@ -54,18 +53,20 @@ func (r *run) judge(f findings) {
 	totals := r.monitor.totals()
 	evidence := reconcile.Evidence{
 		Counts: tally.Of(totals), Found: f.found, Unread: f.unread,
-		Filled: slices.Sorted(maps.Keys(tally.FilledColumns(totals))),
+		Unforeseen: tally.UnforeseenColumns(totals),
 	}
 	for _, d := range r.deliveries {
 		evidence.Folds = evidence.Folds || d.layout.Folds
 		evidence.Shared = evidence.Shared || !d.layout.Staged
 		evidence.Blind = evidence.Blind || !slices.Contains(d.unverified, false)
 	}
-	for _, column := range evidence.Filled {
-		r.noteUnverified(column)
-	}
 	if f.found != nil {
 		r.document.Fingerprint.Found = f.found.String()
+	}
+	if f.found != nil && *f.found != evidence.Counts.Sent {
+		for _, column := range evidence.Unforeseen {
+			r.noteUnverified(column)
+		}
 	}
 	r.document.Verdict, r.document.Reason = reconcile.Judge(evidence)
 }

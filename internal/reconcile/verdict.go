@@ -19,8 +19,8 @@ type Evidence struct {
 	Folds bool
 	// Shared is set if others may have written to the target during the run.
 	Shared bool
-	// Filled names the columns in which the target made up values.
-	Filled []string
+	// Unforeseen names the columns with a value whose stored form could not be predicted.
+	Unforeseen []string
 	// Blind is set if every column was left out of the fingerprint.
 	Blind bool
 }
@@ -48,8 +48,9 @@ func Judge(e Evidence) (verdict report.Verdict, reason string) {
 		return report.Balanced, fmt.Sprintf("%d rows were written but the target holds %d, as when keys repeat and later rows replace earlier ones", c.Written, found)
 	case found != c.Written:
 		return report.Mismatch, fmt.Sprintf("%d rows were written but the target holds %d", c.Written, found)
-	case len(e.Filled) > 0:
-		return report.Balanced, "the rows are all there, but the target made up values for the NULLs in " + strings.Join(e.Filled, ", ")
+	case len(e.Unforeseen) > 0:
+		return report.Balanced, "the rows are all there, but content cannot be judged: the target chose some values in " +
+			strings.Join(e.Unforeseen, ", ") + " itself, as it does for a NULL key or the last digit of a long number in JSON"
 	}
 	return report.Mismatch, fmt.Sprintf("the target holds %d rows, as it should, but not the values that were sent; does a trigger change them?", c.Written)
 }

@@ -52,12 +52,15 @@ type Cast struct {
 	array    arrayScanner
 	json     jsonCanon
 	buf, tmp []byte
+
+	unforeseen bool
 }
 
 // NewCast returns the cast of values of type from into the column to.
 func NewCast(from Type, to Column, options CastOptions) *Cast {
 	c := &Cast{from: from, to: to.Type, column: to, options: options}
-	if sameNative(&from, &to.Type) {
+	// A server that keeps JSON's numbers as floats may not parse back even its own.
+	if sameNative(&from, &to.Type) && (to.Type.Kind != JSON || !to.Type.Has(ViaFloat)) {
 		return c
 	}
 	switch to.Type.Kind {
@@ -96,6 +99,7 @@ var ErrNull = errors.New("NULL in a NOT NULL column")
 // Apply casts v. The outcome is exact, altered, or an error that makes the row
 // dirty. The result is valid until the next call.
 func (c *Cast) Apply(v Value) (out Value, altered bool, err error) {
+	c.unforeseen = false
 	if v.Kind != Null && c.convert != nil && !c.meansNull(v) {
 		out, altered, err = c.convert(c, v)
 	} else if c.convert == nil {
@@ -105,6 +109,7 @@ func (c *Cast) Apply(v Value) (out Value, altered bool, err error) {
 		return out, altered, err
 	}
 	if c.column.FillsNull {
+		c.unforeseen = true
 		return out, true, nil
 	}
 	if c.column.NotNull {
@@ -112,6 +117,10 @@ func (c *Cast) Apply(v Value) (out Value, altered bool, err error) {
 	}
 	return out, altered, nil
 }
+
+// Unforeseen reports whether the target may store the last result in a form that
+// cannot be predicted, although it can be for most values of the column.
+func (c *Cast) Unforeseen() bool { return c.unforeseen }
 
 // meansNull reports whether v is empty text on its way to a type without one.
 func (c *Cast) meansNull(v Value) bool {

@@ -195,7 +195,9 @@ func (c *Cast) toFloat(v Value) (Value, bool, error) {
 		}
 		exact = f == v.Float()
 	} else if decimal, ok := c.decimalOf(v); ok {
-		f, exact = nearestFloat(decimal, bits)
+		if f, exact = nearestFloat(decimal, bits); f == 0 && bytes.HasPrefix(v.B, []byte("-")) {
+			f = math.Copysign(0, -1) // which a Decimal cannot say
+		}
 	} else {
 		return c.toNonFinite(v)
 	}

@@ -34,7 +34,10 @@ func (c *Cast) toText(v Value) (Value, bool, error) {
 
 	whole := len(text)
 	if c.to.Has(Padded) {
-		text = bytes.TrimRight(text, " ")
+		full := utf8.RuneCount(text) == c.to.Length // so its spaces are the padding
+		if text = bytes.TrimRight(text, " "); full {
+			whole = len(text)
+		}
 	}
 	if c.to.Length > 0 && len(text) > c.to.Length {
 		characters := utf8.RuneCount(text)

@@ -36,6 +36,7 @@ func (c *Cast) toJSON(v Value) (Value, bool, error) {
 	if c.json.inexact && c.to.Has(ViaFloat) {
 		return dirty(v, "has a number that would lose digits, since %s stores it as a float", c.typeName())
 	}
+	c.unforeseen = c.json.delicate && c.to.Has(ViaFloat)
 	return Value{Kind: JSON, B: text}, c.json.repeatedKey, nil
 }
 
@@ -46,6 +47,7 @@ type jsonCanon struct {
 	// These describe the last text.
 	repeatedKey bool
 	inexact     bool // a number fits neither 64 bits nor a double
+	delicate    bool // a fast parser such as MySQL's may get a number's last bit wrong
 
 	text    []byte
 	members []jsonMember
@@ -56,7 +58,7 @@ type jsonCanon struct {
 type jsonMember struct{ start, colon, end int }
 
 func (j *jsonCanon) append(dst, text []byte) []byte {
-	j.repeatedKey, j.inexact, j.text = false, false, text
+	j.repeatedKey, j.inexact, j.delicate, j.text = false, false, false, text
 	return j.value(dst)
 }
 
@@ -93,11 +95,20 @@ func (j *jsonCanon) value(dst []byte) []byte {
 		return append(dst, word...)
 	}
 	decimal := trimDecimal(dst[start:])
-	if _, exact := StoredNumber(decimal); !exact {
-		_, err := strconv.ParseUint(unsafeString(word), 10, 64)
-		j.inexact = j.inexact || err != nil
+	if !is64Bit(word) {
+		const safeDigits = 15
+		_, exact := StoredNumber(decimal)
+		j.inexact, j.delicate = j.inexact || !exact, j.delicate || max(len(decimal), len(word)) > safeDigits
 	}
 	return dst[:start+len(decimal)]
+}
+
+// is64Bit reports whether text is an integer that fits 64 bits, signed or not.
+func is64Bit(text []byte) bool {
+	const largest = "18446744073709551615"
+	digits, rest := leadingDigits(text)
+	_, signed := ParseInt(text)
+	return signed || len(rest) == 0 && (len(digits) < len(largest) || len(digits) == len(largest) && string(digits) <= largest)
 }
 
 func (j *jsonCanon) object(dst []byte) []byte {

@@ -3,6 +3,7 @@
 package tally
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -38,8 +39,8 @@ const (
 	numBytesDirty = "numBytesDirty"
 	fingerprint   = "fingerprint"
 	// These two are followed by a column's name.
-	alteredIn = "numAltered."
-	filledIn  = "numFilled."
+	alteredIn    = "numAltered."
+	unforeseenIn = "numUnforeseen."
 )
 
 // UserNames lists the user counters in the order in which FlinkX prints them.
@@ -117,13 +118,15 @@ func (r *Reporter) Dirty(cause connector.Cause, bytes int64) {
 	r.add(accumulator.System, numBytesDirty, bytes)
 }
 
-// Altered counts written values of a column that are not exactly the source's.
-// Of those, filled were NULLs that the target replaced.
-func (r *Reporter) Altered(column string, values, filled int64) {
-	r.add(accumulator.User, NumAltered, values)
-	r.add(accumulator.System, alteredIn+column, values)
-	if filled > 0 {
-		r.add(accumulator.System, filledIn+column, filled)
+// Column counts the written values of a column that are not exactly the source's,
+// and those whose stored form cannot be foreseen.
+func (r *Reporter) Column(name string, altered, unforeseen int64) {
+	if altered > 0 {
+		r.add(accumulator.User, NumAltered, altered)
+		r.add(accumulator.System, alteredIn+name, altered)
+	}
+	if unforeseen > 0 {
+		r.add(accumulator.System, unforeseenIn+name, unforeseen)
 	}
 }
 
@@ -164,8 +167,10 @@ func Of(s accumulator.Snapshot) Counts {
 // AlteredColumns returns how many values of each column were altered.
 func AlteredColumns(s accumulator.Snapshot) map[string]int64 { return byColumn(s, alteredIn) }
 
-// FilledColumns returns how many NULLs the target replaced in each column.
-func FilledColumns(s accumulator.Snapshot) map[string]int64 { return byColumn(s, filledIn) }
+// UnforeseenColumns names the columns with a value whose stored form cannot be foreseen.
+func UnforeseenColumns(s accumulator.Snapshot) []string {
+	return slices.Sorted(maps.Keys(byColumn(s, unforeseenIn)))
+}
 
 func byColumn(s accumulator.Snapshot, prefix string) map[string]int64 {
 	columns := map[string]int64{}

@@ -26,10 +26,13 @@ type chunk struct {
 	begun  time.Time
 }
 
-// An alteration is one value of the chunk that is not exactly the source's.
+// An alteration is one value of the chunk that will not, or may not, be stored
+// exactly as the source has it.
 type alteration struct {
 	row, column int32
-	filled      bool
+	certain     bool
+	// unforeseen is set if its stored form cannot be predicted.
+	unforeseen bool
 }
 
 func (l *Leg) spareChunk() *chunk {
@@ -125,9 +128,8 @@ func (a *attempt) castValues(block *connector.Block, row int, flaws []connector.
 			return column, err
 		case (altered || alteredBySource) && a.Strict:
 			return column, strictError(v, out, alteredBySource)
-		case altered || alteredBySource:
-			filled := out.Kind == record.Null && a.leg.Columns[column].FillsNull
-			c.altered = append(c.altered, alteration{int32(len(c.positions)), int32(column), filled})
+		case altered || alteredBySource || cast.Unforeseen():
+			c.altered = append(c.altered, alteration{int32(len(c.positions)), int32(column), altered || alteredBySource, cast.Unforeseen()})
 		}
 		c.rows.Append(out)
 	}

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	deadlockTries = 8
+	chunkTries = 8
 	// commitGrace is how long a cancelled run waits to learn a commit's outcome.
 	commitGrace = 10 * time.Second
 )
@@ -40,8 +40,8 @@ func (a *attempt) settle(ctx context.Context) error {
 	a.seq++
 	err := a.transact(ctx)
 	// The target undid the whole chunk, so writing it again doubles nothing.
-	for try := 1; errors.Is(err, connector.ErrDeadlock) && try < deadlockTries; try++ {
-		a.Log.Debug(fmt.Sprintf("writing a chunk of %s again after a %v", a.split.Label, err))
+	for try := 1; errors.Is(err, connector.ErrUndone) && try < chunkTries; try++ {
+		a.Log.Debug(fmt.Sprintf("writing a chunk of %s again: %v", a.split.Label, err))
 		select {
 		case <-time.After(rand.N(50 * time.Millisecond << try)):
 			err = a.transact(ctx)
@@ -146,7 +146,7 @@ func (a *attempt) gain(placed *placement) accumulator.Snapshot {
 	c, width := a.chunk, len(a.leg.Columns)
 	var sent accumulator.Fingerprint
 	var bytes int64
-	altered, filled := make([]int64, width), make([]int64, width)
+	altered, unforeseen := make([]int64, width), make([]int64, width)
 	alterations := c.altered
 	for _, accepted := range placed.accepted {
 		rows := c.rows.Rows(accepted.lo, accepted.hi)
@@ -155,20 +155,20 @@ func (a *attempt) gain(placed *placement) accumulator.Snapshot {
 		}
 		bytes += rows.DataBytes()
 		for ; len(alterations) > 0 && int(alterations[0].row) < accepted.hi; alterations = alterations[1:] {
-			if value := alterations[0]; int(value.row) >= accepted.lo {
-				if altered[value.column]++; value.filled {
-					filled[value.column]++
-				}
+			value := alterations[0]
+			if int(value.row) >= accepted.lo && value.certain {
+				altered[value.column]++
+			}
+			if int(value.row) >= accepted.lo && value.unforeseen {
+				unforeseen[value.column]++
 			}
 		}
 	}
 	var gain tally.Reporter
 	gain.Written(placed.written, bytes, &sent)
 	gain.Filtered(placed.skipped)
-	for column, n := range altered {
-		if n > 0 {
-			gain.Altered(a.leg.Columns[column].Name, n, filled[column])
-		}
+	for i := range a.leg.Columns {
+		gain.Column(a.leg.Columns[i].Name, altered[i], unforeseen[i])
 	}
 	return gain.Snapshot(a.tag)
 }

@@ -35,7 +35,7 @@ func (c *conn) Table(ctx context.Context, name string) (*sqldb.Table, error) {
 			NotNull:   !nullable && !facts.triggers,
 			FillsNull: strings.Contains(extra, "auto_increment"),
 		}
-		if column.Type.Kind == record.Text && slices.Contains(facts.checks, "json_valid("+Driver{}.QuoteName(field)+")") {
+		if column.Type.Kind == record.Text && facts.checksJSON(field) {
 			column.Type = record.Type{Kind: record.JSON, Name: "json"} // MariaDB's is text with this check
 		}
 		table.Columns = append(table.Columns, sqldb.TableColumn{
@@ -60,6 +60,12 @@ func (c *conn) Table(ctx context.Context, name string) (*sqldb.Table, error) {
 type tableFacts struct {
 	noRollback, triggers bool
 	checks               []string
+}
+
+func (f tableFacts) checksJSON(column string) bool {
+	// The catalog quotes names as the session's sql_mode does.
+	return slices.Contains(f.checks, "json_valid("+sqldb.Quote(column, "`")+")") ||
+		slices.Contains(f.checks, "json_valid("+sqldb.Quote(column, `"`)+")")
 }
 
 func (c *conn) tableFacts(ctx context.Context, quoted string) (facts tableFacts, err error) {

@@ -35,20 +35,11 @@ func classifyWriteError(err error) error {
 	_, known := rowCauses[refusal.Number]
 	switch class := string(refusal.SQLState[:2]); {
 	case refusal.Number == erDeadlock:
-		return fmt.Errorf("%w: %w", connector.ErrDeadlock, err)
+		return fmt.Errorf("%w: %w", connector.ErrUndone, err)
 	case known, class == "22", class == "23":
 		return rowError(refusal.Number, refusal.Message)
 	}
 	return err
-}
-
-// loadDataRefused reports whether the server, or a proxy, has LOAD DATA LOCAL off.
-func loadDataRefused(err error) bool {
-	switch errorNumber(err) {
-	case 1148, 3948, 4166, 1235:
-		return true
-	}
-	return false
 }
 
 var (

@@ -196,9 +196,9 @@ func (Driver) CanIndex(source *record.Type) bool {
 // ColumnType implements [sqldb.Driver].
 func (Driver) ColumnType(source *record.Type) string {
 	if native, ok := strings.CutPrefix(source.Native, nativePrefix); ok && source.Kind != record.UUID {
-		spelling, _, _ := strings.Cut(native, "\x00")
-		if source.Kind == record.Text && !source.Has(record.Rewritten) {
-			return spelling + utf8Binary
+		spelling, collation, _ := strings.Cut(native, "\x00")
+		if charset, _, ok := strings.Cut(collation, "_"); ok && source.Kind == record.Text {
+			return spelling + binaryCollation(charset)
 		}
 		if source.Kind != record.Instant {
 			return spelling
@@ -240,7 +240,8 @@ func (Driver) ColumnType(source *record.Type) string {
 	case record.JSON, record.Array:
 		return "json"
 	}
-	return "longtext" + utf8Binary
+	return "longtext" + binaryCollation("utf8mb4")
 }
 
-const utf8Binary = " CHARACTER SET utf8mb4 COLLATE utf8mb4_bin"
+// binaryCollation is one that every server has, and that keeps distinct keys apart.
+func binaryCollation(charset string) string { return " COLLATE " + charset + "_bin" }

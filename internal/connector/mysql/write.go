@@ -49,23 +49,30 @@ func (c *conn) Begin(ctx context.Context, plan *sqldb.WritePlan) (sqldb.Loader, 
 func (l *loader) Close() { mysql.DeregisterReaderHandler(l.name) }
 
 func (l *loader) Load(ctx context.Context, rows record.Rows) (int64, error) {
-	if l.conn.loadData && l.plan.Mode != job.Upsert && !l.plan.Table.NoRollback {
-		l.stream.Reset(rows)
-		written, err := l.send(ctx, l.loadStatement(), rows.Len())
-		if !loadDataRefused(err) {
-			return written, err
-		}
-		l.conn.loadData = false
+	if !l.conn.loadData || l.plan.AvoidBulk.Load() || l.plan.Mode == job.Upsert || l.plan.Table.NoRollback {
+		return l.insert(ctx, rows)
 	}
-	return l.insert(ctx, rows)
+	l.stream.Reset(rows)
+	affected, err := l.conn.exec(ctx, l.loadStatement())
+	switch errorNumber(err) {
+	case 0:
+	case erDeadlock:
+		return 0, classifyWriteError(err)
+	default:
+		// The driver hangs up when a load fails rather than warns, and the
+		// transaction goes with the connection. INSERT can fail and go on.
+		l.plan.AvoidBulk.Store(true)
+		return 0, fmt.Errorf("%w: LOAD DATA failed, so INSERT takes its place: %w", connector.ErrUndone, err)
+	}
+	if err != nil {
+		return 0, err
+	}
+	return l.judge(ctx, rows.Len(), affected)
 }
 
-// send runs one statement that carries rows, and judges its warnings.
-func (l *loader) send(ctx context.Context, statement string, rows int) (written int64, err error) {
-	written, err = l.conn.exec(ctx, statement)
-	if err != nil {
-		return 0, classifyWriteError(err)
-	}
+// judge returns how many rows a statement that succeeded really wrote.
+func (l *loader) judge(ctx context.Context, rows int, affected int64) (written int64, err error) {
+	written = affected
 	if l.plan.Mode == job.Replace || l.plan.Mode == job.Upsert {
 		written = int64(rows) // the server counts 0, 1 or 2 for each
 	}
@@ -147,9 +154,12 @@ func (l *loader) insert(ctx context.Context, rows record.Rows) (written int64, e
 			return 0, &connector.RowError{Row: row, Cause: connector.CauseOther,
 				Err: fmt.Errorf("the row is larger than the server's max_allowed_packet of %d bytes", l.conn.maxPacket)}
 		}
-		n, err := l.send(ctx, string(l.statement[:len(l.statement)-1])+tail, row-first)
+		n, err := l.conn.exec(ctx, string(l.statement[:len(l.statement)-1])+tail)
+		if err == nil {
+			n, err = l.judge(ctx, row-first, n)
+		}
 		if err != nil {
-			return 0, shiftRow(err, first)
+			return 0, shiftRow(classifyWriteError(err), first)
 		}
 		written += n
 	}

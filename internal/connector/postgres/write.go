@@ -45,7 +45,7 @@ func (c *conn) Begin(ctx context.Context, plan *sqldb.WritePlan) (sqldb.Loader, 
 	// A deferred constraint would fail at COMMIT, too late to tell which row broke it.
 	begin := "BEGIN; SET CONSTRAINTS ALL IMMEDIATE"
 	if plan.Mode != job.Insert || plan.Table.Indirect {
-		begin += "; CREATE TABLE " + staging + " ON COMMIT DROP AS " + selection + " WITH NO DATA"
+		begin += "; CREATE TEMP TABLE " + staging + " ON COMMIT DROP AS " + selection + " WITH NO DATA"
 		l.merge = fmt.Sprintf("WITH moved AS (DELETE FROM %s RETURNING *) INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT * FROM moved%s",
 			staging, into, columns, plan.OnConflict())
 		into = staging
@@ -125,7 +125,7 @@ func classifyWriteError(err error) error {
 	}
 	const deadlock, serializationFailure, syntaxError = "40P01", "40001", "42601"
 	if refusal.Code == deadlock || refusal.Code == serializationFailure {
-		return fmt.Errorf("%w: %w", connector.ErrDeadlock, err)
+		return fmt.Errorf("%w: %w", connector.ErrUndone, err)
 	}
 	rowErr := &connector.RowError{Row: -1, Column: refusal.ColumnName}
 	if place := copyPlace.FindStringSubmatch(refusal.Where); place != nil {

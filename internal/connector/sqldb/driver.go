@@ -6,6 +6,7 @@ package sqldb
 import (
 	"context"
 	"log/slog"
+	"sync/atomic"
 
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/job"
@@ -84,6 +85,12 @@ type SnapshotExporter interface {
 	ExportSnapshot(ctx context.Context) (begin string, err error)
 }
 
+// A Selector is a Conn that needs some of a table's columns selected in its own way.
+type Selector interface {
+	// Select returns what to put in a select list for a quoted column.
+	Select(column string, t *record.Type) string
+}
+
 // A Spooler is a Conn whose reads block commits to the same database.
 type Spooler interface {
 	// Spool copies a query's rows aside and returns the query that reads them.
@@ -129,6 +136,8 @@ type WritePlan struct {
 	// Key holds the quoted columns that an upsert matches by.
 	Key        []string
 	KeepOnNull bool
+	// AvoidBulk is set by a loader whose bulk path has failed, for all later chunks.
+	AvoidBulk atomic.Bool
 }
 
 // A Field is a column and where a row has its value.

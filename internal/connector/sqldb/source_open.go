@@ -102,10 +102,20 @@ func (s *source) describeTable(ctx context.Context, conn Conn, schema string, in
 		return driver.QuoteName(names[index]), index
 	}
 
-	list, indexes, place := []string{"*"}, table.star(), input.Place
-	if len(s.reader.Columns) > 0 {
-		list, indexes, place = nil, nil, s.reader.Columns[0].Place
+	var list []string
+	var indexes []int
+	place := input.Place
+	switch {
+	case len(s.reader.Columns) > 0:
+		place = s.reader.Columns[0].Place
 		place.Path = strings.TrimSuffix(place.Path, "[0]")
+	case s.table == "": // a join may have two columns of one name
+		list = []string{"*"}
+	default:
+		indexes = table.star()
+		for _, index := range indexes {
+			list = append(list, driver.QuoteName(names[index]))
+		}
 	}
 	for _, column := range s.reader.Columns {
 		sql, index := resolve(column.Text)
@@ -122,6 +132,12 @@ func (s *source) describeTable(ctx context.Context, conn Conn, schema string, in
 	}
 	if len(indexes) == len(s.columns) {
 		s.refine(table, indexes)
+		if selector, ok := conn.(Selector); ok {
+			for i := range list {
+				list[i] = selector.Select(list[i], &s.columns[i].Type)
+			}
+			s.selection = "SELECT " + strings.Join(list, ", ") + " FROM " + s.from
+		}
 	}
 
 	if s.where = s.reader.Where.Text; s.where != "" {

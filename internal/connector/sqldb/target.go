@@ -141,7 +141,7 @@ func (t *target) ReadBack(context.Context) (connector.Source, error) {
 }
 
 func (t *target) Finish(ctx context.Context) error {
-	return t.runHook(ctx, "postSql", t.writer.PostSQL)
+	return t.runHook(ctx, "postSql", t.withTable(t.writer.PostSQL))
 }
 
 // runHook runs users' statements on a connection of their own, so that they

@@ -1,0 +1,147 @@
+package mysql
+
+import (
+	"bytes"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/record"
+)
+
+type decoder struct {
+	conn *conn
+	out  *connector.Emitter
+	buf  []byte
+}
+
+func (d *decoder) decodeRows(rows driver.Rows, columns []record.Column) error {
+	if width := len(rows.Columns()); width != len(columns) {
+		return fmt.Errorf("the query went from %d columns to %d during the run", len(columns), width)
+	}
+	values := make([]driver.Value, len(columns))
+	for {
+		if err := rows.Next(values); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		for i, value := range values {
+			switch t := &columns[i].Type; value := value.(type) {
+			case nil:
+				d.out.Add(record.Value{})
+			case []byte:
+				d.addText(t, value)
+			case int64:
+				d.addInt(t, value)
+			case float64:
+				d.out.Add(record.FloatValue(value))
+			case float32:
+				d.out.Add(record.Float32Value(value))
+			default:
+				d.addText(t, fmt.Append(nil, value))
+			}
+		}
+		if err := d.out.EndRow(); err != nil {
+			return err
+		}
+	}
+}
+
+func (d *decoder) addInt(t *record.Type, n int64) {
+	switch {
+	case t.Kind == record.Bool && (n == 0 || n == 1):
+		d.out.Add(record.BoolValue(n == 1))
+	case t.Kind == record.Date && n == 0:
+		d.addZeroDate(t, []byte("0000"))
+	case t.Kind == record.Date:
+		d.out.Add(record.Value{Kind: record.Date, N: record.Days(int(n), 1, 1)})
+	default:
+		d.out.Add(record.IntValue(n))
+	}
+}
+
+var errUnreadable = errors.New("the server sent a value that is not of the column's type")
+
+func (d *decoder) addText(t *record.Type, text []byte) {
+	v, ok := record.Value{Kind: t.Kind, B: text}, true
+	switch t.Kind {
+	case record.Text, record.Bytes, record.JSON:
+	case record.Date, record.Time, record.DateTime, record.Instant:
+		d.addTime(t, text)
+		return
+	case record.Bits:
+		if d.buf = record.AppendUnpackedBits(d.buf[:0], text); t.Length > 0 && t.Length < len(d.buf) {
+			v.B = d.buf[len(d.buf)-t.Length:]
+		} else {
+			v.B = d.buf
+		}
+	case record.UUID:
+		d.buf, ok = record.AppendParsedUUID(d.buf[:0], text)
+		v.B = d.buf
+	case record.Any:
+		v.Kind = record.Bytes
+	default:
+		d.buf, ok = record.AppendDecimal(d.buf[:0], text)
+		v = record.Value{Kind: record.Decimal, B: d.buf}
+	}
+	if ok {
+		d.out.Add(v)
+	} else {
+		d.out.AddUnreadable(text, errUnreadable)
+	}
+}
+
+func (d *decoder) addTime(t *record.Type, text []byte) {
+	if t.Kind != record.Time && len(bytes.Trim(text, "0-:. ")) == 0 {
+		d.addZeroDate(t, text)
+		return
+	}
+	if t.Kind == record.Instant && !d.conn.fixed {
+		d.addEpoch(text)
+		return
+	}
+	v, _, ok := record.ParseTime(text)
+	if !ok {
+		d.out.AddUnreadable(text, fmt.Errorf("%q is not a date in the calendar", text))
+		return
+	}
+	if t.Kind == record.Instant && v.Kind == record.DateTime {
+		v = record.Value{Kind: record.Instant, N: v.N - int64(d.conn.offset)*record.MicrosPerSecond}
+	}
+	d.out.Add(v)
+}
+
+func (d *decoder) addEpoch(text []byte) {
+	text, doubtful := bytes.CutSuffix(text, []byte(doubtMark))
+	seconds, fraction, _ := bytes.Cut(text, []byte("."))
+	d.buf = append(append(append(d.buf[:0], seconds...), fraction...), "000000"...)
+	switch micros, ok := record.ParseInt(d.buf[:len(seconds)+6]); {
+	case !ok:
+		d.out.AddUnreadable(text, errUnreadable)
+	case doubtful:
+		d.out.AddAltered(record.Value{Kind: record.Instant, N: micros})
+	default:
+		d.out.Add(record.Value{Kind: record.Instant, N: micros})
+	}
+}
+
+var errZeroDate = errors.New("a zero date, which zeroDateTimeBehavior=exception refuses")
+
+func (d *decoder) addZeroDate(t *record.Type, text []byte) {
+	switch d.conn.server.ZeroDates {
+	case job.ZeroDatesNull:
+		d.out.AddAltered(record.Value{})
+	case job.ZeroDatesDirty:
+		d.out.AddUnreadable(text, errZeroDate)
+	case job.ZeroDatesYearOne:
+		v := record.Value{Kind: t.Kind, N: firstDay}
+		if t.Kind != record.Date {
+			v.N *= record.MicrosPerDay
+		}
+		d.out.AddAltered(v)
+	}
+}

@@ -1,0 +1,59 @@
+package mysql
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/waybill-sync/waybill/internal/connector/sqldb"
+	"github.com/waybill-sync/waybill/internal/record"
+)
+
+// The server sends a TIMESTAMP as digits in the session's zone. Unless that zone
+// is a fixed offset, they are ambiguous when the clocks go back, and setting the
+// session to UTC would change what the job's own SQL means. So the server is
+// asked for seconds since 1970 instead.
+
+var _ sqldb.Selector = (*conn)(nil)
+
+// doubtMark follows a number of seconds that may be an hour off.
+const doubtMark = "?"
+
+// epochOf gives text, and 0 for a zero date.
+func epochOf(column, suffix string) string {
+	return fmt.Sprintf("CONCAT(IF(%[1]s IS NULL, NULL, IFNULL(UNIX_TIMESTAMP(%[1]s), 0)), %s)", column, suffix)
+}
+
+func (c *conn) Select(column string, t *record.Type) string {
+	if t.Kind != record.Instant || t.Native == "" || c.fixed {
+		return column
+	}
+	return epochOf(column, "''")
+}
+
+var endsOrdered = regexp.MustCompile(`(?is)\border\s+by\b([^()]|\([^()]*\))*$`)
+
+// withEpochs does for the result of a query what Select does for a table's columns.
+func (c *conn) withEpochs(query string, columns []record.Column) string {
+	names, list := make([]string, len(columns)), make([]string, len(columns))
+	converts := false
+	for i := range columns {
+		name := "c" + strconv.Itoa(i)
+		if names[i], list[i] = name, name; columns[i].Type.Kind != record.Instant || columns[i].Type.Native != "" || c.fixed {
+			continue
+		}
+		suffix := "''"
+		if !c.mariaDB { // MySQL takes a value out of a subquery by way of its digits
+			suffix = fmt.Sprintf("IF(%[1]s IN (FROM_UNIXTIME(UNIX_TIMESTAMP(%[1]s) - 3600), FROM_UNIXTIME(UNIX_TIMESTAMP(%[1]s) + 3600)), '%s', '')", name, doubtMark)
+		}
+		list[i], converts = epochOf(name, suffix), true
+	}
+	if !converts {
+		return query
+	}
+	if endsOrdered.MatchString(query) && !ownLimit.MatchString(query) {
+		query += "\nLIMIT " + noSelectLimit // without one, MariaDB drops an inner ORDER BY
+	}
+	return fmt.Sprintf("WITH waybill_rows (%s) AS %s SELECT %s FROM waybill_rows", strings.Join(names, ", "), sqldb.Enclose(query), strings.Join(list, ", "))
+}
