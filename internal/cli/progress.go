@@ -71,7 +71,7 @@ func (s stage) text() string {
 	}
 	if share := s.share(); share > 0 {
 		left := time.Duration(float64(s.took) * (1 - share) / share)
-		parts = append([]string{fmt.Sprintf("%.0f%%", 100*share)}, append(parts, (left+time.Second/2).Round(time.Second).String()+" left")...)
+		parts = append([]string{fmt.Sprintf("%.0f%%", 100*share)}, append(parts, max(left.Round(time.Second), time.Second).String()+" left")...)
 	}
 	if s.dirty > 0 {
 		parts = append(parts, grouped(s.dirty)+" dirty")

@@ -1,0 +1,68 @@
+package job_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/secret"
+)
+
+func server(t *testing.T, url string) (job.Server, []string) {
+	t.Helper()
+	s, warnings, err := job.ParseServer(url, nil, new(secret.Scrubber))
+	if err != nil {
+		t.Fatalf("%s: %v", url, err)
+	}
+	return s, warnings
+}
+
+func TestURLs(t *testing.T) {
+	s, warnings := server(t, "jdbc:mysql://a,[::1]:3307/shop?useUnicode=true&characterEncoding=utf8&serverTimezone=GMT%2B8&connectTimeout=2500"+
+		"&sessionVariables=a=1;b='x;y'&zeroDateTimeBehavior=CONVERT_TO_NULL&password=p%40ss&colour=red")
+	got := fmt.Sprint(s, " ", s.Zone, " ", s.ConnectTimeout, " ", s.Session[0].Text, " ", string(s.Password), " ", warnings)
+	if want := "mysql://a:3306,[::1]:3307/shop GMT+8 2.5s SET a=1,b='x;y' p@ss [unknown URL parameter colour, which has no effect]"; got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+	s, _ = server(t, "postgres://me:a@b/c@db/shop?currentSchema=s&socketTimeout=3&options=-c%20work_mem=1MB")
+	got = fmt.Sprint(s, " ", s.User, " ", string(s.Password), " ", s.SearchPath, " ", s.SocketTimeout, " ", s.Options)
+	if want := "postgresql://db:5432/shop me a@b/c s 3s -c work_mem=1MB"; got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+	for url, want := range map[string]string{"jdbc:sqlite:/a/b.db": "/a/b.db", "sqlite:///a/b.db": "/a/b.db", "jdbc:sqlite:file:b.db": "b.db"} {
+		if s, _ := server(t, url); s.Database != want {
+			t.Errorf("%s: the file is %s", url, s.Database)
+		}
+	}
+}
+
+func TestTLSParameters(t *testing.T) {
+	for url, want := range map[string]job.TLSMode{
+		"mysql://h/d": job.TLSPrefer, "mysql://h/d?useSSL=false": job.TLSDisable, "mysql://h/d?useSSL=true": job.TLSPrefer,
+		"mysql://h/d?useSSL=true&requireSSL=true": job.TLSRequire, "mysql://h/d?verifyServerCertificate=true": job.TLSVerifyCA,
+		"mysql://h/d?useSSL=false&sslMode=VERIFY_IDENTITY": job.TLSVerifyFull,
+		"postgresql://h/d?useSSL=false":                    job.TLSPrefer, "postgresql://h/d?ssl": job.TLSVerifyFull, "postgresql://h/d?ssl=false": job.TLSDisable,
+		"postgresql://h/d?ssl=true&sslfactory=org.postgresql.ssl.NonValidatingFactory": job.TLSRequire,
+	} {
+		if s, _ := server(t, "jdbc:"+url); s.TLS != want {
+			t.Errorf("%s: got %s, want %s", url, s.TLS, want)
+		}
+	}
+}
+
+func TestBadURLsAreNotQuoted(t *testing.T) {
+	for url, want := range map[string]string{
+		"jdbc:oracle:thin:me/hunter2@db":                 `"oracle" is not supported`,
+		"mysql://me:hunter2?@db/shop":                    "port",
+		"jdbc:mysql://db/shop;password=hunter2":          "not by ;",
+		"jdbc:mysql://db/shop?sslMode=hunter2":           "sslMode",
+		"jdbc:mysql://db/shop?allowAllFiles=hunter2":     "allowAllFiles",
+		"jdbc:mysql://db/s?trustCertificateKeyStoreUrl=": "sslrootcert",
+		"hunter2": "expected a URL",
+	} {
+		if _, _, err := job.ParseServer(url, nil, new(secret.Scrubber)); !strings.Contains(fmt.Sprint(err), want) || strings.Contains(fmt.Sprint(err), "hunter2") {
+			t.Errorf("%s: got %v, want an error with %q", url, err, want)
+		}
+	}
+}

@@ -1,0 +1,46 @@
+package reconcile_test
+
+import (
+	"testing"
+
+	"github.com/waybill-sync/waybill/accumulator"
+	"github.com/waybill-sync/waybill/internal/reconcile"
+	"github.com/waybill-sync/waybill/internal/report"
+	"github.com/waybill-sync/waybill/internal/tally"
+)
+
+func rows(hashes ...uint64) *accumulator.Fingerprint {
+	var f accumulator.Fingerprint
+	for _, hash := range hashes {
+		f.Add(0, hash)
+	}
+	return &f
+}
+
+func TestVerdicts(t *testing.T) {
+	counts := tally.Counts{Read: 4, Written: 2, Dirty: 1, Filtered: 1, Sent: *rows(10, 200)}
+	for name, c := range map[string]struct {
+		evidence reconcile.Evidence
+		want     report.Verdict
+	}{
+		"the same rows":                  {reconcile.Evidence{Found: rows(200, 10), Unforeseen: []string{"id"}}, report.Verified},
+		"not read back":                  {reconcile.Evidence{Unread: "why"}, report.Balanced},
+		"no column to compare":           {reconcile.Evidence{Found: rows(10, 200), Blind: true}, report.Balanced},
+		"a changed row":                  {reconcile.Evidence{Found: rows(10, 201), Shared: true, Folds: true}, report.Mismatch},
+		"a value that the target chose":  {reconcile.Evidence{Found: rows(10, 201), Unforeseen: []string{"id"}}, report.Balanced},
+		"a lost row":                     {reconcile.Evidence{Found: rows(10), Shared: true, Unforeseen: []string{"id"}}, report.Mismatch},
+		"a repeated key":                 {reconcile.Evidence{Found: rows(200), Folds: true}, report.Balanced},
+		"upserts that left nothing":      {reconcile.Evidence{Found: rows(), Folds: true}, report.Mismatch},
+		"another writer's row":           {reconcile.Evidence{Found: rows(10, 200, 5), Shared: true}, report.Balanced},
+		"an extra row in waybill's file": {reconcile.Evidence{Found: rows(10, 200, 0)}, report.Mismatch},
+	} {
+		c.evidence.Counts = counts
+		if verdict, reason := reconcile.Judge(c.evidence); verdict != c.want || (reason == "") != (verdict == report.Verified) {
+			t.Errorf("%s: got %s (%s), want %s", name, verdict, reason, c.want)
+		}
+		c.evidence.Counts.Read++
+		if verdict, _ := reconcile.Judge(c.evidence); verdict != report.Mismatch {
+			t.Errorf("%s, with a row unaccounted for: got %s", name, verdict)
+		}
+	}
+}

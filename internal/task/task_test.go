@@ -1,0 +1,231 @@
+package task_test
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/waybill-sync/waybill/accumulator"
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/coordinator"
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/property"
+	"github.com/waybill-sync/waybill/internal/record"
+	"github.com/waybill-sync/waybill/internal/report"
+	"github.com/waybill-sync/waybill/internal/tally"
+	"github.com/waybill-sync/waybill/internal/task"
+)
+
+// A fate is what is to become of a row.
+type fate int
+
+const (
+	written fate = iota
+	rounded
+	uncastable
+	refused
+	skipped
+)
+
+var columns = []record.Column{{Name: "id", Type: record.Type{Kind: record.Int}}, {Name: "v", Type: record.Type{Kind: record.Int}}, {Name: "filler", Type: record.Type{Kind: record.Bytes}}}
+
+// A rig is a source, a target and a ledger whose behaviour a test scripts.
+type rig struct {
+	connector.Source
+	connector.Target
+	fates  []fate
+	filler []byte
+	// hint says which row a refusal blames.
+	hint func(rows int) int
+	// beforeCommit may fail a commit.
+	beforeCommit func(connector.Receipt) error
+	// undo is how many more writes undo their chunk.
+	undo int
+
+	emitted            atomic.Int64
+	pending, committed []int64
+	dirty              []int64
+	beats              []coordinator.Heartbeat
+}
+
+func (*rig) Name() string             { return "rig" }
+func (*rig) Close() error             { return nil }
+func (*rig) Columns() []record.Column { return columns }
+
+var spellings = map[fate][]byte{written: []byte("1"), rounded: []byte("1.2"), uncastable: []byte("x"), refused: []byte("1.2"), skipped: []byte("1.2")}
+
+func (r *rig) Read(_ context.Context, _ connector.Split, out *connector.Emitter) error {
+	for id, f := range r.fates {
+		out.Add(record.IntValue(int64(id)))
+		out.Add(record.TextValue(spellings[f]))
+		out.Add(record.Value{Kind: record.Bytes, B: r.filler})
+		r.emitted.Add(1)
+		if err := out.EndRow(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *rig) Begin(context.Context, int) (connector.Chunk, error) { return r, nil }
+func (r *rig) Rollback(context.Context)                            { r.pending = r.pending[:0] }
+
+func (r *rig) Write(_ context.Context, rows record.Rows) (connector.Outcome, error) {
+	if r.undo > 0 {
+		r.undo--
+		return connector.Outcome{}, connector.ErrUndone
+	}
+	skips := 0
+	for row := range rows.Len() {
+		switch r.fates[rows.Value(row, 0).N] {
+		case refused:
+			return connector.Outcome{}, &connector.RowError{Row: r.hint(rows.Len()), Cause: connector.CauseOther, Err: errors.New("refused")}
+		case skipped:
+			skips++
+		}
+	}
+	if skips == rows.Len() {
+		return connector.Outcome{Skipped: true}, nil
+	}
+	if skips > 0 {
+		return connector.Outcome{}, connector.ErrNarrow
+	}
+	for row := range rows.Len() {
+		r.pending = append(r.pending, rows.Value(row, 0).N)
+	}
+	return connector.Outcome{Written: int64(rows.Len())}, nil
+}
+
+func (r *rig) Commit(_ context.Context, receipt connector.Receipt) error {
+	if r.beforeCommit != nil {
+		if err := r.beforeCommit(receipt); err != nil {
+			return err
+		}
+	}
+	r.committed = append(r.committed, r.pending...)
+	return nil
+}
+
+func (r *rig) run(ctx context.Context, settings task.Settings) (tally.Counts, error) {
+	settings.Interval, settings.ErrorLimit, settings.Log = time.Second, job.ErrorLimit{Rows: -1}, slog.New(slog.DiscardHandler)
+	settings.ChunkBytes = max(settings.ChunkBytes, 1<<20)
+	settings.Heartbeat = func(beat coordinator.Heartbeat) { r.beats = append(r.beats, beat) }
+	settings.SaveDirty = func(_ context.Context, _, _ int, rows []report.DirtyRow) error {
+		for _, row := range rows {
+			r.dirty = append(r.dirty, row.Row-1)
+		}
+		return nil
+	}
+	leg := &task.Leg{Source: r, Target: r, Columns: columns}
+	final := task.Run(ctx, &settings, leg, connector.Split{}, accumulator.Tag{Attempt: 1})
+	return tally.Of(final.Snapshot), final.Err
+}
+
+func (r *rig) idsOf(fates ...fate) (ids []int64) {
+	for id, f := range r.fates {
+		if slices.Contains(fates, f) {
+			ids = append(ids, int64(id))
+		}
+	}
+	return ids
+}
+
+// Servers name the wrong row at times, so the hints here are random.
+func TestEveryRowMeetsItsFateOnce(t *testing.T) {
+	property.Check(t, func(t *rapid.T) {
+		r := &rig{
+			fates: rapid.SliceOfN(rapid.SampledFrom([]fate{written, written, written, rounded, uncastable, refused, skipped}), 0, 60).Draw(t, "fates"),
+			hint:  func(rows int) int { return rapid.IntRange(-1, rows).Draw(t, "hint") },
+		}
+		r.beforeCommit = func(receipt connector.Receipt) error {
+			c := tally.Of(receipt.Snapshot)
+			if c.Read != receipt.Cursor || c.Read != c.Written+c.Dirty+c.Filtered || int(c.Written) != len(r.committed)+len(r.pending) {
+				t.Fatalf("the receipt at row %d has %+v", receipt.Cursor, c)
+			}
+			return nil
+		}
+		c, err := r.run(t.Context(), task.Settings{ChunkRows: rapid.IntRange(0, 20).Draw(t, "rows in a chunk")})
+		if err != nil || !slices.Equal(r.committed, r.idsOf(written, rounded)) || !slices.Equal(r.dirty, r.idsOf(uncastable, refused)) {
+			t.Fatalf("committed %v and kept %v as dirty, with the error %v", r.committed, r.dirty, err)
+		}
+		got := []int64{c.Read, c.Written, c.Sent.Rows(), c.Dirty, c.Filtered, c.Altered}
+		for i, want := range []int{len(r.fates), len(r.committed), len(r.committed), len(r.dirty), len(r.idsOf(skipped)), len(r.idsOf(rounded))} {
+			if got[i] != int64(want) {
+				t.Fatalf("count %d of %+v should be %d", i, c, want)
+			}
+		}
+	})
+}
+
+func TestAChunkThatIsUndoneIsWrittenAgainButNotForEver(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := &rig{fates: []fate{written, uncastable, written}, undo: 3}
+		if c, err := r.run(t.Context(), task.Settings{}); err != nil || c.Written != 2 || c.Dirty != 1 || len(r.committed) != 2 {
+			t.Errorf("got %+v, %v", c, err)
+		}
+		r = &rig{fates: []fate{written}, undo: 100}
+		if c, err := r.run(t.Context(), task.Settings{}); !errors.Is(err, connector.ErrUndone) || c.Written != 0 {
+			t.Errorf("got %+v, %v", c, err)
+		}
+	})
+}
+
+func TestAFailedCommitIsNotCounted(t *testing.T) {
+	errLost := errors.New("lost")
+	r := &rig{fates: make([]fate, 25), beforeCommit: func(receipt connector.Receipt) error { return map[int]error{3: errLost}[receipt.Seq] }}
+	if c, err := r.run(t.Context(), task.Settings{ChunkRows: 10}); !errors.Is(err, errLost) || c.Written != 20 || c.Sent.Rows() != 20 {
+		t.Errorf("got %+v, %v", c, err)
+	}
+}
+
+func TestRowsInFlightAreBoundedInBytes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const chunkMiB = 4
+		r := &rig{fates: make([]fate, 100), filler: make([]byte, 1<<20)}
+		r.beforeCommit = func(connector.Receipt) error {
+			synctest.Wait() // until the reader has gone as far ahead as it may
+			if held := int(r.emitted.Load()) - len(r.committed); held > 2*chunkMiB+1 {
+				t.Errorf("%d rows of 1 MiB are held", held)
+			}
+			return nil
+		}
+		if c, err := r.run(t.Context(), task.Settings{ChunkBytes: chunkMiB << 20}); err != nil || c.Written != 100 {
+			t.Errorf("got %+v, %v", c, err)
+		}
+	})
+}
+
+func TestNoAllocationForEachRow(t *testing.T) {
+	const rows = 200_000
+	r := &rig{fates: slices.Repeat([]fate{written, rounded}, rows/2), filler: []byte("filler")}
+	if perRow := testing.AllocsPerRun(1, func() { _, _ = r.run(t.Context(), task.Settings{}) }) / rows; perRow > 0.05 || len(r.committed) != 2*rows {
+		t.Errorf("%.3f allocations for each of %d rows", perRow, len(r.committed))
+	}
+}
+
+// The clock here is a fake one.
+func TestRatesAndHeartbeats(t *testing.T) {
+	for name, throttle := range map[string]func() *task.Throttle{
+		"rows":  func() *task.Throttle { return task.NewThrottle(100, 0, 1) },
+		"bytes": func() *task.Throttle { return task.NewThrottle(0, 100*100, 1) },
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			r, start := &rig{fates: make([]fate, 1000), filler: make([]byte, 100-8-1)}, time.Now()
+			_, err := r.run(t.Context(), task.Settings{Throttle: throttle()})
+			if took := time.Since(start); err != nil || took < 9900*time.Millisecond || took > 10*time.Second || len(r.beats) < 9 {
+				t.Fatalf("%s: took %s with %d heartbeats, %v", name, took, len(r.beats), err)
+			}
+			snapshot, err := accumulator.DecodeSnapshot(r.beats[4].Snapshot)
+			if c := tally.Of(snapshot); err != nil || c.Read < 490 || c.Read > 510 || c.Written < 290 {
+				t.Errorf("%s: the fifth heartbeat has %+v, %v", name, c, err)
+			}
+		})
+	}
+}
