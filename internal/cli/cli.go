@@ -53,7 +53,7 @@ func Main(args []string, stdout, stderr io.Writer) int {
 		err = root.ExecuteContext(ctx)
 	}
 	code := exitCode(ctx, err)
-	if _, shown := errors.AsType[exitStatus](err); err != nil && !shown {
+	if _, shown := errors.AsType[statusError](err); err != nil && !shown {
 		a.console.fail(err)
 	}
 	return code
@@ -93,7 +93,7 @@ Exit codes: 0 VERIFIED or BALANCED, 1 FAILED, 2 bad usage or an invalid job,
 
 func needsCommand(cmd *cobra.Command, _ []string) error {
 	cmd.SetOut(cmd.ErrOrStderr())
-	return cmp.Or(cmd.Help(), error(exitStatus(exitUsage)))
+	return cmp.Or(cmd.Help(), error(statusError(exitUsage)))
 }
 
 // action marks the errors of a command's work, so that any other, such as an
@@ -138,7 +138,7 @@ func (a *app) translate(root *cobra.Command, args []string) ([]string, error) {
 	}
 	if a.peer.Template != "" {
 		fmt.Fprint(a.stdout, a.peer.Template)
-		return nil, exitStatus(exitOK)
+		return nil, statusError(exitOK)
 	}
 	return slices.Concat([]string{"run"}, a.peer.Own, []string{"--", a.peer.Job}), nil
 }

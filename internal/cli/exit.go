@@ -23,10 +23,10 @@ const (
 	exitSignal   = 128 // plus its number
 )
 
-// An exitStatus ends a command that has already said all there is to say.
-type exitStatus int
+// A statusError ends a command that has already said all there is to say.
+type statusError int
 
-func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+func (s statusError) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
 // A workError came from what a command does, not from how it was typed.
 type workError struct{ error }
@@ -41,13 +41,13 @@ func statusOf(verdict report.Verdict) error {
 	case report.Verified, report.Balanced:
 		return nil
 	case report.Mismatch:
-		return exitStatus(exitMismatch)
+		return statusError(exitMismatch)
 	}
-	return exitStatus(exitFailed)
+	return statusError(exitFailed)
 }
 
 func exitCode(ctx context.Context, err error) int {
-	status, hasStatus := errors.AsType[exitStatus](err)
+	status, hasStatus := errors.AsType[statusError](err)
 	stopped, signalled := errors.AsType[signalError](context.Cause(ctx))
 	_, atWork := errors.AsType[workError](err)
 	_, misused := errors.AsType[usageError](err)

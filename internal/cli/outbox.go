@@ -45,7 +45,7 @@ func (a *app) flush(ctx context.Context, courier *outbox.Courier) error {
 		_, err = fmt.Fprintf(a.stdout, "%d sent, %d waiting\n", round.Sent, round.Waiting)
 	}
 	if err == nil && round.Waiting > 0 {
-		return exitStatus(exitFailed)
+		return statusError(exitFailed)
 	}
 	return err
 }

@@ -139,11 +139,11 @@ func TestAFailedRunIsReportedAndAnInvalidJobIsNot(t *testing.T) {
 	for filter, want := range map[string]string{"--task-id=nightly": failed.RunID, "--app-id=a1": failed.RunID, "--verdict=balanced": good.RunID, "--task-id=other": ""} {
 		var runs []report.Document
 		u.waybill("runs", "--json", filter).decode(&runs)
-		got := ""
+		var ids []string
 		for _, run := range runs {
-			got += run.RunID
+			ids = append(ids, run.RunID)
 		}
-		equal(t, filter, got, want)
+		equal(t, filter, strings.Join(ids, " "), want)
 	}
 	u.waybill("show", "last").exits(0, "BALANCED", "orders", "numRead")
 	u.waybill("show", "nope").exits(2, "no such run")

@@ -45,13 +45,14 @@ func (r *run) copy(ctx context.Context) error {
 	attempts.SetLimit(busy)
 	for i, split := range r.splits {
 		attempts.Go(func() error {
-			if ctx.Err() != nil {
-				return nil
+			err := ctx.Err()
+			if err == nil {
+				err = r.attempt(ctx, settings, i, split)
 			}
-			if err := r.attempt(ctx, settings, i, split); err != nil {
+			if err != nil {
 				stop(err) // only the first cause is kept; the others follow from it
 			}
-			return nil
+			return err
 		})
 	}
 	_ = attempts.Wait() // the cause has the error

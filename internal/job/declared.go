@@ -1,6 +1,7 @@
 package job
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/waybill-sync/waybill/internal/record"
@@ -26,7 +27,7 @@ func typeName(n node) string {
 func declaredKind(n node) record.Kind {
 	name := typeName(n)
 	for kind, names := range declaredKinds {
-		if strings.Contains(" "+names+" ", " "+name+" ") {
+		if slices.Contains(strings.Fields(names), name) {
 			return kind
 		}
 	}

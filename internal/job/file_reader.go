@@ -1,8 +1,8 @@
 package job
 
 import (
+	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/waybill-sync/waybill/internal/job/loosejson"
 	"github.com/waybill-sync/waybill/internal/record"
@@ -76,7 +76,7 @@ func (p *parser) fileReader(job *Job, n node) *FileReader {
 			r.Comment = character(config.get("comment"))
 		}
 	}
-	if format := n.get("fileFormat", "fileType"); !strings.Contains(" csv text txt ", " "+format.word()+" ") {
+	if format := n.get("fileFormat", "fileType"); !slices.Contains([]string{"csv", "text", "txt"}, format.word()) {
 		format.refuse("the file format %q is not supported; waybill reads text and csv", format.text())
 	}
 	if items := n.get("column").items(); !allColumns(items) {

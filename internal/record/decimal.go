@@ -95,10 +95,8 @@ func SplitDecimal(decimal []byte) (negative bool, whole, frac []byte) {
 	if decimal[0] == '-' {
 		negative, decimal = true, decimal[1:]
 	}
-	if point := bytes.IndexByte(decimal, '.'); point >= 0 {
-		return negative, decimal[:point], decimal[point+1:]
-	}
-	return negative, decimal, nil
+	whole, frac, _ = bytes.Cut(decimal, []byte("."))
+	return negative, whole, frac
 }
 
 // trimDecimal returns a Decimal without the zeros that end its fraction.

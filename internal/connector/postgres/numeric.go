@@ -36,7 +36,8 @@ func (d *decoder) decodeNumeric(data []byte) (record.Value, error) {
 	}
 
 	// Spell every digit from the units' or a higher one down to the scale.
-	text, digits := append(d.buf[:0], '-'), data[numericHeader:]
+	d.buf = append(d.buf[:0], '-')
+	text, digits := d.buf, data[numericHeader:]
 	point, zero := 0, true
 	for power := max(weight, 0); power >= -(scale+3)/4; power-- {
 		var digit uint16

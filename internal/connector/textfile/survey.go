@@ -167,7 +167,7 @@ func (v *surveyor) walk(ctx context.Context, file sourceFile, limit int64, use f
 }
 
 func (v *surveyor) observe(row *scanner, file sourceFile) error {
-	if row.flaw != nil || len(row.fields) < file.width {
+	if malformed := row.flaw != nil || len(row.fields) < file.width; malformed {
 		return nil // it will be a dirty row
 	}
 	null := v.source.reader.Format.Null

@@ -1,0 +1,41 @@
+# Installs what the tests and CI need. Sourced from the repository's root.
+
+tools=${XDG_CACHE_HOME:-$HOME/.cache}/waybill-tools
+
+has_postgresql() { command -v initdb >/dev/null || compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null; }
+has_mariadb() { command -v mariadb-install-db >/dev/null && PATH=$PATH:/usr/sbin command -v mariadbd >/dev/null; }
+
+# install_servers installs Debian's PostgreSQL and MariaDB, if they are missing.
+install_servers() {
+	local missing=() sudo=()
+	has_postgresql || missing+=(postgresql)
+	has_mariadb || missing+=(mariadb-server)
+	((${#missing[@]})) || return 0
+	if ! command -v apt-get >/dev/null; then
+		echo "Install ${missing[*]}, put the programs on your PATH, and run this again." >&2
+		return 1
+	fi
+	((EUID == 0)) || sudo=(sudo)
+	echo "Installing ${missing[*]}" >&2
+	"${sudo[@]}" apt-get update -qq
+	"${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# conda_program PROGRAM PACKAGE VERSION prints the path of a program from conda-forge.
+conda_program() {
+	local prefix=$tools/$2-$3
+	if [[ ! -x $prefix/bin/$1 ]]; then
+		micromamba create -y -q -p "$prefix" --override-channels -c conda-forge "$2=$3" >&2 || return
+	fi
+	echo "$prefix/bin/$1"
+}
+
+# linter prints the path of golangci-lint, building it where there is no micromamba.
+linter() {
+	local version=2.12.2
+	if command -v micromamba >/dev/null; then
+		conda_program golangci-lint golangci-lint $version
+	else
+		GOBIN=$tools go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$version >&2 && echo "$tools/golangci-lint"
+	fi
+}
