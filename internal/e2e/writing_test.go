@@ -120,6 +120,8 @@ func TestNothingIsTouchedUntilBothEndsAreChecked(t *testing.T) {
 			{from(db, "s", `splitPk: "nope"`), into(db, "t", empties), 2, 2, "reader.parameter.splitPk"},
 			{from(db, "s"), into(db, "t", empties, `column: ["id", "nope"]`), 2, 2, "column[1]: t has no column nope"},
 			{from(db, "s", `column: ["id"]`), into(db, "t", empties), 2, 2, "gives 1 columns and the writer takes 2"},
+			{from(db, "s"), into(db, "t", `preSql: ["DELETE FROM t", "CREATE TABLE IF NOT EXISTS t (id int)", "DROP TABLE s"]`, `column: ["id", "nope"]`), 2, 2, "nope"},
+			{from(db, "s"), into(db, "missing", `preSql: ["DELETE FROM t", "CREATE TABLE other (id int)"]`), 1, 2, "no such table"},
 			{fromQuery(db, "DELETE FROM t"), into(db, "t"), 2, 2, "querySql[0]"},
 			{fromFile("missing.csv", ""), into(db, "t", empties), 1, 1, "missing.csv"},
 		}

@@ -187,7 +187,7 @@ func (Driver) CanIndex(source *record.Type) bool {
 	switch source.Kind {
 	case record.Text, record.Bytes:
 		return strings.HasPrefix(source.Native, nativePrefix) && source.Length > 0 && source.Length < 255
-	case record.JSON, record.Array, record.Any:
+	case record.JSON, record.Array, record.Any, record.Instant: // the last is declared NULL
 		return false
 	}
 	return true

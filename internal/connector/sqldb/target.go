@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/waybill-sync/waybill/internal/connector"
@@ -62,8 +60,6 @@ func (t *target) describe(ctx context.Context) error {
 	})
 }
 
-var reshapes = regexp.MustCompile(`(?i)\b(create|alter|rename|call|do)\s|\bselect\b[^;]*\binto\b`)
-
 func (t *target) Check(ctx context.Context, source []record.Column) error {
 	err := t.describe(ctx)
 	missing := errors.Is(err, connector.ErrNoTable)
@@ -74,7 +70,7 @@ func (t *target) Check(ctx context.Context, source []record.Column) error {
 		_, err = t.bind(source, quiet)
 	}
 	_, unfit := errors.AsType[*job.Error](err)
-	if (missing || unfit) && slices.ContainsFunc(t.writer.PreSQL, func(sql job.Phrase) bool { return reshapes.MatchString(sql.Text) }) {
+	if missing && t.preSQLMay(creates) || unfit && t.preSQLMay(reshapes) {
 		t.db.log.Info(fmt.Sprintf("preSql may create or change %s, so its columns are checked after it", t.name.Text))
 		return nil
 	}
@@ -142,49 +138,4 @@ func (t *target) ReadBack(context.Context) (connector.Source, error) {
 
 func (t *target) Finish(ctx context.Context) error {
 	return t.runHook(ctx, "postSql", t.withTable(t.writer.PostSQL))
-}
-
-// runHook runs users' statements on a connection of their own, so that they
-// neither see nor change the settings of the writing sessions.
-func (t *target) runHook(ctx context.Context, hook string, statements []job.Phrase) error {
-	if len(statements) == 0 {
-		return nil
-	}
-	// The statements may create the database that idle connections found missing.
-	_ = t.db.release()
-	conn, err := t.db.dial(ctx, Script, quiet)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	for _, statement := range statements {
-		t.db.log.Debug("running " + hook + " " + statement.Place.Path)
-		if err := conn.Exec(ctx, statement.Text); err != nil {
-			return placed(statement.Place, fmt.Errorf("%s failed: %w", hook, err))
-		}
-	}
-	return nil
-}
-
-var tablePlaceholder = regexp.MustCompile("([\\w.'\"`]?)@table([\\w'\"`]?)")
-
-// withTable replaces @table by the quoted name or, where it is part of a longer
-// name or of a string, by the name as the job wrote it.
-func (t *target) withTable(statements []job.Phrase) []job.Phrase {
-	quoted := t.name.Text
-	if t.table != nil {
-		quoted = t.table.Name
-	} else if spellings := t.namer.spellings(t.schema, t.name.Text); len(spellings) > 0 {
-		quoted = spellings[0]
-	}
-	statements = slices.Clone(statements)
-	for i, statement := range statements {
-		statements[i].Text = tablePlaceholder.ReplaceAllStringFunc(statement.Text, func(match string) string {
-			if match == "@table" {
-				return quoted
-			}
-			return strings.Replace(match, "@table", t.name.Text, 1)
-		})
-	}
-	return statements
 }

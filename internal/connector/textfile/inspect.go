@@ -78,6 +78,11 @@ type sampleRow struct {
 	filled int
 }
 
+// padded reports whether a space follows every delimiter.
+func (r sampleRow) padded() bool {
+	return len(r.fields) > 1 && !slices.ContainsFunc(r.fields[1:], func(text string) bool { return !strings.HasPrefix(text, " ") })
+}
+
 // rows splits the sample as the reader would with a delimiter.
 func (s sample) rows(reader job.FileReader, delimiter string) []sampleRow {
 	reader.Format.Delimiter = delimiter
@@ -153,7 +158,7 @@ func (s *Source) inspect(path string) (sourceFile, error) {
 	if len(rows) == 0 {
 		return file, s.measureFirstRow(&file)
 	}
-	file.width = len(rows[0].fields)
+	file.width, file.padded = len(rows[0].fields), s.reader.Header && rows[0].padded()
 
 	needed := neededFields(s.reader.Columns)
 	if width, _ := usualWidth(rows); width < needed || s.reader.Header && file.width == 1 && needed > 1 {

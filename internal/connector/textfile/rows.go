@@ -2,6 +2,7 @@ package textfile
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -16,13 +17,19 @@ type rowReader struct {
 	out     *connector.Emitter
 	parsers []record.Parser
 	needed  int
-	decoded bool
+	// needsValues is set if a row of empty fields can be neither text nor NULLs.
+	needsValues bool
+	decoded     bool
 }
 
 func newRowReader(s *Source, out *connector.Emitter) *rowReader {
 	r := &rowReader{source: s, out: out, needed: max(s.width, neededFields(s.reader.Columns))}
 	for _, column := range s.reader.Columns {
 		r.parsers = append(r.parsers, record.NewParser(column.Kind, column.Format, s.reader.Casts))
+		r.needsValues = r.needsValues || column.Constant == nil && column.Kind != record.Text && column.Kind != record.Bytes
+	}
+	if null := s.reader.Format.Null; null != nil && *null == "" {
+		r.needsValues = false
 	}
 	return r
 }
@@ -68,6 +75,8 @@ func (r *rowReader) emit(row *scanner, firstWidth int) error {
 	return r.out.EndRowAt(row.line)
 }
 
+var errOnlyDelimiters = errors.New(`the row has only delimiters; if it is meant as a row of NULLs, set nullFormat to ""`)
+
 // shapeFlaw finds a row whose fields are not where the columns expect them. An
 // extra one shows an unquoted delimiter, which shifts those after it.
 func (r *rowReader) shapeFlaw(row *scanner, firstWidth int) error {
@@ -80,6 +89,8 @@ func (r *rowReader) shapeFlaw(row *scanner, firstWidth int) error {
 		return row.flaw
 	case n < r.needed:
 		return fmt.Errorf("the row has %d of the %d fields needed", n, r.needed)
+	case r.needsValues && row.bareDelimiters():
+		return errOnlyDelimiters
 	case most > 0 && n > most && slices.ContainsFunc(row.fields[most:], func(f field) bool { return len(f.text) > 0 }):
 		return fmt.Errorf("the row has %d fields and the first has %d; does a value hold an unquoted %q?", n, most, r.source.reader.Format.Delimiter)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/record"
@@ -256,6 +257,11 @@ func countLines(text []byte) int64 {
 // blank reports whether the last record is an empty line, or one of spaces only.
 func (s *scanner) blank() bool {
 	return len(s.fields) == 1 && !s.fields[0].quoted && len(bytes.Trim(s.fields[0].text, " \t\x1a")) == 0
+}
+
+// bareDelimiters reports whether the last record has several fields, all empty.
+func (s *scanner) bareDelimiters() bool {
+	return len(s.fields) > 1 && !slices.ContainsFunc(s.fields, func(f field) bool { return len(f.text) > 0 || f.quoted })
 }
 
 // filled returns how many fields of the last record hold more than spaces.

@@ -36,6 +36,8 @@ type sourceFile struct {
 	width int
 	// skipLines is how many lines come before its table.
 	skipLines int
+	// padded is set if its header is like "a, b, c", where no space is part of a value.
+	padded bool
 	// rows, if not negative, is how many rows are the table's.
 	rows     int64
 	estimate int64
@@ -168,6 +170,7 @@ func (s *Source) Read(ctx context.Context, split connector.Split, out *connector
 // eachRow calls use for each row of the table in a text, after its header.
 func (s *Source) eachRow(t text, file sourceFile, use func(*scanner) (more bool, err error)) error {
 	rows := newScanner(t, &s.reader)
+	rows.trim = rows.trim || file.padded
 	var err error
 	for i := 0; i < file.skipLines && err == nil; i++ {
 		err = rows.skipLine()

@@ -72,10 +72,7 @@ func (v *surveyor) layout(path string) (sourceFile, error) {
 		return sourceFile{}, fmt.Errorf("the table seems to start at line %d, under a title or notes; give --skip-lines %d, or --header if line %d has the column names",
 			rows[first].line, rows[first].line-1, rows[0].line)
 	}
-	top := rows[0].fields
-	// "a, b, c": the space is part of the delimiter, and of no value.
-	padded := len(top) > 1 && !slices.ContainsFunc(top[1:], func(name string) bool { return !strings.HasPrefix(name, " ") })
-	reader.TrimSpace = reader.TrimSpace || padded && reader.Header
+	top, padded := rows[0].fields, reader.Header && rows[0].padded()
 	for i := range top {
 		top[i] = strings.TrimSpace(top[i])
 	}
@@ -88,7 +85,7 @@ func (v *surveyor) layout(path string) (sourceFile, error) {
 	if reader.Header && slices.ContainsFunc(top, func(name string) bool { return !utf8.ValidString(name) }) {
 		return sourceFile{}, v.wrongEncoding(rows[0].line)
 	}
-	return sourceFile{path: path, width: len(top), skipLines: sample.skipped}, nil
+	return sourceFile{path: path, width: len(top), skipLines: sample.skipped, padded: padded}, nil
 }
 
 func chooseDelimiter(s sample, reader job.FileReader, path string) (string, error) {
@@ -150,7 +147,7 @@ func (v *surveyor) walk(ctx context.Context, file sourceFile, limit int64, use f
 			if seen == limit || ctx.Err() != nil {
 				return false, ctx.Err()
 			}
-			if seen++; file.width > 1 && !slices.ContainsFunc(row.fields, func(f field) bool { return len(f.text) > 0 }) {
+			if seen++; row.bareDelimiters() {
 				return true, nil
 			}
 			rows = seen
