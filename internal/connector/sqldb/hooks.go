@@ -1,0 +1,73 @@
+package sqldb
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/waybill-sync/waybill/internal/job"
+)
+
+var (
+	creates  = regexp.MustCompile(`(?is)\bcreate\s+(\w+\s+){0,3}(table|view)\b|\brename\b|\bselect\b.*\binto\b`)
+	reshapes = regexp.MustCompile(`(?is)\bdrop\s+(table|view)\b|\bcreate\s+or\s+replace\b|\brename\b|\balter\s+table\b.*\b(add|change|drop)\b|\bunique\s+index\b`)
+	calls    = regexp.MustCompile(`(?i)^(call|do)\b`)
+)
+
+// preSQLMay reports whether preSql seems to do something to the table, in which
+// case a check before it proves nothing. A procedure may create any table.
+func (t *target) preSQLMay(do *regexp.Regexp) bool {
+	parts := job.SplitOutside(t.name.Text, '.')
+	name, _ := unquote(parts[len(parts)-1])
+	mentions := regexp.MustCompile(`(?i)(^|\W)(@table|` + regexp.QuoteMeta(name) + `)(\W|$)`)
+	return slices.ContainsFunc(t.writer.PreSQL, func(sql job.Phrase) bool {
+		return do.MatchString(sql.Text) && mentions.MatchString(sql.Text) || do == creates && calls.MatchString(sql.Text)
+	})
+}
+
+// runHook runs users' statements on a connection of their own, so that they
+// neither see nor change the settings of the writing sessions.
+func (t *target) runHook(ctx context.Context, hook string, statements []job.Phrase) error {
+	if len(statements) == 0 {
+		return nil
+	}
+	// The statements may create the database that idle connections found missing.
+	_ = t.db.release()
+	conn, err := t.db.dial(ctx, Script, quiet)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	for _, statement := range statements {
+		t.db.log.Debug("running " + hook + " " + statement.Place.Path)
+		if err := conn.Exec(ctx, statement.Text); err != nil {
+			return placed(statement.Place, fmt.Errorf("%s failed: %w", hook, err))
+		}
+	}
+	return nil
+}
+
+var tablePlaceholder = regexp.MustCompile("([\\w.'\"`]?)@table([\\w'\"`]?)")
+
+// withTable replaces @table by the quoted name or, where it is part of a longer
+// name or of a string, by the name as the job wrote it.
+func (t *target) withTable(statements []job.Phrase) []job.Phrase {
+	quoted := t.name.Text
+	if t.table != nil {
+		quoted = t.table.Name
+	} else if spellings := t.namer.spellings(t.schema, t.name.Text); len(spellings) > 0 {
+		quoted = spellings[0]
+	}
+	statements = slices.Clone(statements)
+	for i, statement := range statements {
+		statements[i].Text = tablePlaceholder.ReplaceAllStringFunc(statement.Text, func(match string) string {
+			if match == "@table" {
+				return quoted
+			}
+			return strings.Replace(match, "@table", t.name.Text, 1)
+		})
+	}
+	return statements
+}
