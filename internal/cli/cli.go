@@ -29,6 +29,8 @@ type app struct {
 	secrets *secret.Scrubber
 	// peer is what a peer's command line said, or nil.
 	peer *launcher.Line
+	// printed is set once the JSON document has been begun.
+	printed bool
 
 	ledgerPath string
 	json       bool
@@ -54,9 +56,19 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	}
 	code := exitCode(ctx, err)
 	if _, shown := errors.AsType[statusError](err); err != nil && !shown {
-		a.console.fail(err)
+		a.fail(err)
 	}
 	return code
+}
+
+// fail shows an error. With --json, standard output gets its one document even so.
+func (a *app) fail(err error) {
+	a.console.fail(err)
+	if a.json && !a.printed {
+		_ = a.printJSON(struct { // standard error has said it too
+			Error string `json:"error"`
+		}{a.secrets.Scrub(err.Error())})
+	}
 }
 
 func (a *app) rootCommand() *cobra.Command {
@@ -86,6 +98,10 @@ Exit codes: 0 VERIFIED or BALANCED, 1 FAILED, 2 bad usage or an invalid job,
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "the same as --log-level debug")
 	flags.StringVar(&a.logLevel, "log-level", "info", "log from this `level` up: debug, info, warn or error")
 	root.AddCommand(a.runCommand(), a.copyCommand(), a.checkCommand(), a.runsCommand(), a.showCommand(), a.dirtyCommand(), a.outboxCommand())
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		text, _, _ := strings.Cut(err.Error(), "=") // what follows may be a password
+		return fmt.Errorf("%s; see `%s --help`", text, cmd.CommandPath())
+	})
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()
 	return root
@@ -132,6 +148,9 @@ func (a *app) translate(root *cobra.Command, args []string) ([]string, error) {
 		return strings.HasPrefix(word, "__complete") || slices.ContainsFunc(root.Commands(), func(c *cobra.Command) bool { return c.Name() == word })
 	}) {
 		return args, nil
+	}
+	if slices.ContainsFunc(args, func(arg string) bool { return arg == "-h" || arg == "-help" || arg == "--help" }) {
+		return []string{"--help"}, nil
 	}
 	if a.peer, err = launcher.Parse(args, own); err != nil {
 		return nil, err
@@ -190,6 +209,7 @@ func (a *app) text() io.Writer {
 }
 
 func (a *app) printJSON(document any) error {
+	a.printed = true
 	encoder := json.NewEncoder(a.stdout)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)

@@ -55,6 +55,8 @@ A file is replaced, once the new one has been verified.`,
 	flags.StringVar(&c.Delimiter, "delimiter", "", "the file's field `separator` (default: detected; a comma, or a tab for .tsv)")
 	flags.StringVar(&c.Encoding, "encoding", "UTF-8", "the file's `charset`")
 	flags.StringVar(&c.Null, "null", "", "the unquoted `text` that stands for NULL in the file")
+	flags.BoolVar(&c.NoQuotes, "no-quotes", false, "quotes in the file are ordinary characters")
+	flags.StringSliceVar(&c.TextColumns, "text", nil, "make these `columns` of the source file text, whatever they look like")
 	flags.BoolVar(&header, "header", false, "the file's first row names the columns, even if it does not look so")
 	flags.BoolVar(&noHeader, "no-header", false, "the file has no row of names")
 	flags.IntVar(&c.SkipLines, "skip-lines", 0, "skip `N` lines above the table in the source file")

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/ledger"
@@ -88,7 +89,8 @@ func cancelOnSignal(log *slog.Logger) (_ context.Context, stop func()) {
 	go func() {
 		select {
 		case received := <-signals:
-			signal.Stop(signals)
+			// timeout(1) signals both the process and its group, which is not asking twice.
+			time.AfterFunc(time.Second, func() { signal.Stop(signals) })
 			number, _ := received.(syscall.Signal)
 			cancel(signalError{number})
 			log.Warn("cancelling; a second signal stops at once and records nothing")
@@ -96,7 +98,9 @@ func cancelOnSignal(log *slog.Logger) (_ context.Context, stop func()) {
 		}
 	}()
 	return ctx, func() {
-		signal.Stop(signals)
+		if ctx.Err() == nil {
+			signal.Stop(signals)
+		}
 		cancel(nil)
 	}
 }

@@ -133,6 +133,7 @@ func (a *app) dirtyCommand() *cobra.Command {
 			}), out.Flush())
 		}
 		// There may be millions, so the array is written as it is read.
+		a.printed = true
 		fmt.Fprint(out, "[")
 		separator := "\n"
 		err := l.EachDirty(ctx, run.RunID, limit, func(row *report.DirtyRow) error {

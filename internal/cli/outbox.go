@@ -24,7 +24,7 @@ func (a *app) outboxCommand() *cobra.Command {
 				return usageError{err}
 			}
 			return a.withLedger(ctx, func(l *ledger.Ledger) error {
-				return a.flush(ctx, &outbox.Courier{Ledger: l, Known: known, Secrets: a.secrets, Log: a.log})
+				return a.flush(ctx, &outbox.Courier{Ledger: l, Known: known, Rekey: true, Secrets: a.secrets, Log: a.log})
 			})
 		}),
 	}

@@ -35,6 +35,8 @@ type Flaw struct {
 	Column int
 	// Err makes the row dirty. If it is nil, the value was only altered.
 	Err error
+	// Doubt, if set, says why the whole row may have been misread.
+	Doubt error
 	// Fields, if set, is the row as the source had it.
 	Fields []string
 }
@@ -85,6 +87,11 @@ func (e *Emitter) AddMalformed(fields []string, reason error) {
 	}
 	// The fields lie outside the batch, so its size does not bound them.
 	e.Hurry()
+}
+
+// Doubt has the row that follows count as altered, in its last column.
+func (e *Emitter) Doubt(fields []string, reason error) {
+	e.flaw(Flaw{Column: -1, Doubt: reason, Fields: fields})
 }
 
 func (e *Emitter) flaw(flaw Flaw) {

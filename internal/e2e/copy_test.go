@@ -44,6 +44,26 @@ func TestCopyIntoATableThatExists(t *testing.T) {
 	})
 }
 
+func TestCopyStopsOrWarnsWhereAFileIsInDoubt(t *testing.T) {
+	u := parallelUser(t)
+	u.copy(u.write("t.csv", "id,v\n1,a\n(1 row)\n"), "new.db").exits(2, "line 3", "--error-limit")
+	u.copy(u.write("t.csv", "01234,ann\n02345,bob\n"), "new.db").exits(2, "--no-header")
+	u.copy(u.write("t.csv", "Report,2024-01\nname,city\nann,rome\n"), "new.db").exits(2, "--skip-lines")
+	equal(t, "databases made", len(u.list("new.db")), 0)
+
+	versions := u.write("t.csv", "id,v\n1,1.10\n2,1.1\n,\n")
+	u.copy(versions, "numbers.db").verified(2).exits(0, "1.10 is the same as 1.1", "--footer-rows 0")
+	u.copy(versions, "text.db", "--text", "v", "--footer-rows", "0").verified(3)
+	u.copy("text.db", u.path("text.db"), "--table", "t").exits(2, "--to-table")
+	u.copy("text.db", "back.csv", "--table", "t", "--channels", "1").verified(3)
+	equal(t, "after a round trip", u.read("back.csv"), u.read(versions))
+
+	u.copy(u.write("gbk.txt", "SQLite for;\"\xd6\xd0\n"), "utf8.tsv", "--encoding", "GBK", "--delimiter", ";", "--no-quotes", "--no-header").verified(1)
+	equal(t, "converted", u.read("utf8.tsv"), "SQLite for\t\"\"\"中\"\n")
+	u.copy(u.write("one.csv", "\"a;b\"\n\"x;y\"\n"), "again.csv").verified(1)
+	equal(t, "one column", u.read("again.csv"), u.read("one.csv"))
+}
+
 func TestCopyBetweenDatabasesKeepsTheKey(t *testing.T) {
 	u := parallelUser(t)
 	my := testserver.MySQL(t).Exec("CREATE TABLE t (id int PRIMARY KEY, v varchar(9) NOT NULL)", "INSERT INTO t VALUES (1, 'a'), (2, 'b')")

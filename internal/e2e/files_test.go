@@ -110,6 +110,21 @@ func TestWriteModesOfAFolder(t *testing.T) {
 	equal(t, "after a run of no rows", u.read("out/part__*"), "id\n")
 }
 
+func TestWhatMayBeMisreadIsSaid(t *testing.T) {
+	u := parallelUser(t)
+	file := u.job(fromFile(u.write("in.csv", "ann,10\nbob,1,250\ncat,4\n"), "string long"), intoCSV())
+	u.run(file).verified(3).altered(1).exits(0, "line 2 has 3 fields")
+	u.run(file, "--strict").is(report.Verified, 3, 2, 1).because(`"1", "250"`)
+	u.run(u.job(fromFile(u.write("in.csv", "ann;1,5\nbob;2,5\n"), "string long"), intoCSV())).exits(0, `also split evenly at ";"`)
+	u.run(u.job(fromFile(u.write("in.csv", strings.Repeat("a\x00\n\x00", 9)), ""), intoCSV())).exits(1, "UTF-16LE")
+
+	u.write("in/a.csv", "id,name\n1,a\rb\n")
+	u.write("in/b.csv", "name,id\n")
+	u.write("in/.a.csv.tmp", "id,name\n1,a\n")
+	u.run(u.job(fromFile("in", "", "skipHeader: true"), intoCSV())).verified(1).exits(0, "another header", "hidden files")
+	equal(t, "a lone CR in a file of LFs", u.read("out/*"), "1,\"a\rb\"\n")
+}
+
 func TestDatesInFiles(t *testing.T) {
 	u := parallelUser(t)
 	reader := plugin("txtfilereader", fmt.Sprintf("path: %q", u.write("in.csv", "31/01/2024 10:30,20240131\n01/31/2024 10:30,20240131\n")),

@@ -156,9 +156,7 @@ func (u *user) copy(args ...string) *outcome {
 
 func (o *outcome) parsed() *outcome {
 	o.u.t.Helper()
-	if o.code != 2 {
-		o.decode(&o.Document)
-	}
+	o.decode(&o.Document)
 	return o
 }
 

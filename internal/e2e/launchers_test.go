@@ -74,6 +74,7 @@ func TestUsage(t *testing.T) {
 	for _, flags := range [][]string{{"--nope"}, {"--verify", "all"}, {"--dialect", "x"}, {"--schedule-time", "yesterday"}, {"-p", "x"}, {"--report-path", "ftp://x"}} {
 		u.run(file, flags...).exits(2)
 	}
+	u.waybill("-job", file, "--help").exits(0, "Examples:")
 	u.waybill("runs").exits(0, "No such runs")
 	u.waybill("completion", "bash").exits(0, "__start_waybill")
 	id := u.run(file).RunID

@@ -20,8 +20,10 @@ import (
 // An endpoint takes reports while its status is 200.
 type endpoint struct {
 	*httptest.Server
-	mu      sync.Mutex
-	status  int
+	mu     sync.Mutex
+	status int
+	// spurned is a sync whose reports always get a 500.
+	spurned string
 	reports []received
 }
 
@@ -32,20 +34,23 @@ type received struct {
 
 func newEndpoint(t *testing.T) *endpoint {
 	t.Helper()
-	e := &endpoint{status: http.StatusOK}
+	e := &endpoint{status: http.StatusOK, spurned: "spurned"}
 	e.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		w.Header().Set("Location", "/login")
-		if w.WriteHeader(e.status); e.status != http.StatusOK {
-			return
-		}
 		got := received{key: r.Header.Get("Idempotency-Key")}
 		_, got.password, _ = r.BasicAuth()
 		if body, _ := io.ReadAll(r.Body); json.Unmarshal(body, &got.Document) != nil || r.Method != http.MethodPost {
 			t.Errorf("%s of %s", r.Method, body)
 		}
-		e.reports = append(e.reports, got)
+		switch w.Header().Set("Location", "/login"); {
+		case got.Sync == e.spurned:
+			w.WriteHeader(http.StatusInternalServerError)
+		case e.status != http.StatusOK:
+			w.WriteHeader(e.status)
+		default:
+			e.reports = append(e.reports, got)
+		}
 	}))
 	t.Cleanup(e.Close)
 	return e
@@ -106,6 +111,27 @@ func TestAnEndpointThatIsDownLosesNoReport(t *testing.T) {
 	equal(t, "reports after a later run", len(e.received()), 3)
 	u.waybill("outbox", "flush").exits(0, "0 sent, 0 waiting")
 	equal(t, "reports after a flush", len(e.received()), 3)
+}
+
+func TestAReportThatIsAlwaysRefusedHoldsUpNoOther(t *testing.T) {
+	u, e := parallelUser(t), newEndpoint(t)
+	e.answer(http.StatusServiceUnavailable)
+	for _, name := range []string{"spurned", "spurned", "spurned", "spurned", "welcome"} {
+		u.run(u.job(counter("1"), nowhere), "--report-path", e.URL, "--sync", name).exits(0)
+	}
+	e.answer(http.StatusOK)
+	u.waybill("outbox", "flush").exits(1, "1 sent, 4 waiting")
+}
+
+func TestAReportIsNotSentWithAnotherJobsToken(t *testing.T) {
+	u, e := parallelUser(t), newEndpoint(t)
+	file := u.job(counter("1"), nowhere)
+	e.answer(http.StatusBadGateway)
+	u.run(file, "--report-path", e.URL+"?api_key="+testserver.Password, "--app-id", "a").exits(0)
+	e.answer(http.StatusOK)
+	u.run(file, "--report-path", e.URL+"?api_key=another").exits(0)
+	equal(t, "reports", len(e.received()), 1)
+	u.waybill("outbox", "flush", "--report-path", e.URL+"?api_key=rotated").exits(0, "1 sent")
 }
 
 func TestAReportPathsPasswordIsUsedAndNotStored(t *testing.T) {
@@ -173,6 +199,8 @@ func TestASignalCancelsCleanly(t *testing.T) {
 			if err := o.cmd.Process.Signal(signal); err != nil {
 				t.Fatal(err)
 			}
+			time.Sleep(time.Millisecond)
+			_ = o.cmd.Process.Signal(signal) // as timeout(1) does; the process may be gone
 			o.wait().parsed().exits(128+int(signal), "cancelled by SIG")
 			db.Want("SELECT count(*) FROM t", fmt.Sprint(o.NumWrites))
 			equal(t, "reported", fmt.Sprint(e.received()[i].State, " ", e.received()[i].Verdict), "CANCELED FAILED")
@@ -198,6 +226,8 @@ func TestL1TheEchoedJob(t *testing.T) {
 			u.run(u.write("broken.json", broken), flags...).exits(2, "broken.json:", "syntax error")
 		}
 	}
+	u.waybill("copy", "in.csv", "etl:"+testserver.Password+"@host/shop").exits(2, "give a URL")
+	u.waybill("run", "job1.json", "-Dpassword="+testserver.Password).exits(2, "-Dpassword")
 	equal(t, "the password is in a report", strings.Contains(u.read("reports.jsonl"), testserver.Password), false)
 }
 

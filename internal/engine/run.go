@@ -167,6 +167,9 @@ func (r *run) end(ctx context.Context, failure error) (*Result, error) {
 		}
 		r.Log.Warn("the new files are discarded, and the old ones are as they were")
 	}
+	if _, table := r.job.Writer.(*job.DatabaseWriter); table && failure != nil && tally.Of(totals).Written > 0 {
+		r.Log.Warn(fmt.Sprintf("the %d rows that were committed stay in the target, and another run starts from the first row", tally.Of(totals).Written))
+	}
 	d.Error, d.Reason = r.Secrets.Scrub(d.Error), r.Secrets.Scrub(d.Reason)
 	d.EndedAt, d.Ending = now(), d.Ending+1
 	d.SetTotals(totals)

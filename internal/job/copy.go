@@ -22,10 +22,13 @@ type Copy struct {
 	Channels       int
 	ErrorLimit     int64
 
-	// The rest describe a delimited file. Header is nil if the user did not say.
+	// The rest describe a delimited file: the source, if both ends are files.
+	// Header is nil if the user did not say.
 	Delimiter, Encoding, Null string
 	Header                    *bool
 	SkipLines, FooterRows     int
+	NoQuotes                  bool
+	TextColumns               []string
 }
 
 // Job checks the copy, and tells secrets of the passwords in it. Its error is an [*Error].
@@ -46,9 +49,13 @@ func (c *Copy) Job(secrets *secret.Scrubber) (*Job, error) {
 		job.Name = stem(c.From)
 	}
 	if job.Reader, err = c.reader(from); err == nil {
-		job.Writer, err = c.writer(to, cmp.Or(c.ToTable, job.Name))
+		target := *c
+		if from == nil {
+			target.Delimiter, target.Encoding, target.NoQuotes = "", "", false
+		}
+		job.Writer, err = target.writer(to, cmp.Or(c.ToTable, job.Name))
 	}
-	if err == nil && from != nil && to != nil && from.String() == to.String() && cmp.Or(c.ToTable, c.Table) == c.Table {
+	if err == nil && from != nil && to != nil && sameDatabase(from, to) && cmp.Or(c.ToTable, c.Table) == c.Table {
 		err = errors.New("that would add a table to itself; name the new one with --to-table")
 	}
 	if err != nil {
@@ -57,7 +64,18 @@ func (c *Copy) Job(secrets *secret.Scrubber) (*Job, error) {
 	return job, nil
 }
 
+func sameDatabase(a, b *Server) bool {
+	if a.Engine != SQLite || b.Engine != SQLite {
+		return a.String() == b.String()
+	}
+	first, err := os.Stat(a.Database)
+	second, _ := os.Stat(b.Database)
+	return err == nil && os.SameFile(first, second)
+}
+
 var (
+	// A mistyped URL must not be taken for a path, which messages quote.
+	hasLogin    = regexp.MustCompile(`^[^/\\]{2,}:.*@`)
 	endpointURL = regexp.MustCompile(`^(?i:jdbc:|sqlite3?:|[a-z][a-z0-9+]+://)`)
 	unbuiltFile = []string{".parquet", ".orc", ".json", ".jsonl", ".ndjson", ".avro", ".xlsx", ".xls", ".ods", ".zst", ".xz"}
 )
@@ -69,8 +87,8 @@ func (j *Job) endpoint(location string, secrets *secret.Scrubber) (*Server, erro
 		server, warnings, err := ParseServer(location, nil, secrets)
 		j.Warnings = append(j.Warnings, warnings...)
 		return &server, err
-	case location == "" || location == "-":
-		return nil, errors.New("give a URL or the path of a file")
+	case location == "" || location == "-", hasLogin.MatchString(location):
+		return nil, errors.New("give a URL such as postgres://user@host/database, or the path of a file")
 	case slices.Contains([]string{".db", ".sqlite", ".sqlite3"}, extension), isSQLiteFile(location):
 		return &Server{Engine: SQLite, Database: filepath.Clean(location)}, nil
 	case slices.Contains(unbuiltFile, extension):
@@ -112,8 +130,11 @@ func stem(path string) string {
 
 func (c *Copy) textFormat() (format TextFormat, err error) {
 	format = TextFormat{Quote: '"', Null: &c.Null}
+	if c.NoQuotes {
+		format.Quote = 0
+	}
 	if c.Delimiter != "" {
-		if format.Delimiter, err = ParseDelimiter(c.Delimiter); err != nil {
+		if format.Delimiter, err = ParseDelimiter(strings.Replace(c.Delimiter, "tab", "\t", 1)); err != nil {
 			return format, err
 		}
 	}
@@ -141,7 +162,7 @@ func (c *Copy) reader(server *Server) (Reader, error) {
 	format, err := c.textFormat()
 	return &FileReader{
 		Paths: []Phrase{{Text: c.From}}, Format: format, SkipLines: c.SkipLines, Header: c.Header == nil || *c.Header,
-		Survey: &Survey{HeaderKnown: c.Header != nil, FooterRows: c.FooterRows},
+		Survey: &Survey{HeaderKnown: c.Header != nil, FooterRows: c.FooterRows, TextColumns: c.TextColumns, ErrorLimit: ErrorLimit{Rows: c.ErrorLimit}},
 	}, err
 }
 
@@ -168,7 +189,7 @@ func (c *Copy) writer(server *Server, table string) (Writer, error) {
 		err = errors.New("TO is a folder; give the name of a file")
 	}
 	return &FileWriter{
-		Folder: filepath.Clean(folder), Name: name, Mode: Overwrite, Format: format, LineEnd: "\n",
+		Folder: filepath.Clean(folder), Name: name, Mode: Overwrite, Format: format, LineEnd: "\n", Plain: c.NoQuotes,
 		NamedHeader: c.Header == nil || *c.Header,
 	}, err
 }

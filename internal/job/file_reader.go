@@ -44,6 +44,9 @@ type Survey struct {
 	// FooterRows rows at the end are not part of the table. If negative, a row
 	// that looks like a total is an error.
 	FooterRows int
+	// TextColumns are to be text, whatever they look like.
+	TextColumns []string
+	ErrorLimit  ErrorLimit
 }
 
 // A FileColumn is one field of a row, or a constant.

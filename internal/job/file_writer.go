@@ -57,7 +57,7 @@ func (p *parser) fileWriter(n node) *FileWriter {
 	n.allow("column")
 	n.get("maxFileSize").refuse("maxFileSize is not supported yet")
 	w := &FileWriter{
-		Folder:      n.get("path").required().filled(),
+		Folder:      n.get("path").required().path(),
 		Name:        fileName(n.get("fileName").required()),
 		Suffix:      fileName(n.get("suffix")),
 		Format:      writerFormat(n, ","),
@@ -98,7 +98,7 @@ func (p *parser) fileWriter(n node) *FileWriter {
 }
 
 func fileName(n node) string {
-	name := n.filled()
+	name := n.path()
 	if strings.ContainsAny(name, "/\\\x00") || name != "" && strings.Trim(name, ". ") == "" {
 		n.fail("must be a plain name; folders belong in path")
 	}

@@ -188,6 +188,17 @@ func (n node) filled() string {
 	return text
 }
 
+var bareVariable = regexp.MustCompile(`\$[A-Za-z_]\w*`)
+
+// path is filled, with a warning for DataX's $name, which may also be just a name.
+func (n node) path() string {
+	text := n.filled()
+	if variable := bareVariable.FindString(text); variable != "" && n.p.dialect == DataX {
+		n.warn("%s is not set, so it is part of the name", variable)
+	}
+	return text
+}
+
 func (n node) phrase() Phrase { return Phrase{strings.TrimSpace(n.filled()), n.place} }
 
 // phrases returns the items of a list that are not blank.
@@ -258,6 +269,8 @@ func (n node) timeFormat() *record.TimeFormat {
 	format, err := record.ParseTimeFormat(n.filled())
 	if err != nil {
 		n.fail("%v", err)
+	} else if pattern := n.text(); strings.Contains(pattern, "y") && strings.Contains(pattern, "dd") && !strings.Contains(pattern, "M") {
+		n.warn("has a year and a day but no month; in a Java pattern MM is the month and mm the minute")
 	}
 	return format
 }

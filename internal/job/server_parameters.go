@@ -3,6 +3,7 @@ package job
 import (
 	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"strconv"
 	"strings"
@@ -168,6 +169,12 @@ func (s *Server) translatePostgreSQL(key, value string) (known bool) {
 	switch key {
 	case "currentschema", "search_path":
 		s.SearchPath = value
+	case "host": // libpq's way to name a socket's folder
+		_, port, _ := net.SplitHostPort(s.Hosts[0])
+		s.Hosts = []string{net.JoinHostPort(value, port)}
+	case "port":
+		host, _, _ := net.SplitHostPort(s.Hosts[0])
+		s.Hosts = []string{net.JoinHostPort(host, value)}
 	case "options":
 		s.Options = strings.ReplaceAll(value, "-c+", "-c ")
 	case "applicationname", "application_name":

@@ -30,6 +30,9 @@ func TestURLs(t *testing.T) {
 	if want := "postgresql://db:5432/shop me a@b/c s 3s -c work_mem=1MB"; got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
+	if s, _ := server(t, "postgres:///shop?port=5433&host=/run/postgresql"); s.Hosts[0] != "/run/postgresql:5433" {
+		t.Errorf("the socket is %s", s.Hosts)
+	}
 	for url, want := range map[string]string{"jdbc:sqlite:/a/b.db": "/a/b.db", "sqlite:///a/b.db": "/a/b.db", "jdbc:sqlite:file:b.db": "b.db"} {
 		if s, _ := server(t, url); s.Database != want {
 			t.Errorf("%s: the file is %s", url, s.Database)

@@ -14,13 +14,14 @@ type Letter struct {
 	Destination string
 }
 
-// Waiting lists the outbox, oldest first.
+// Waiting lists the outbox, the least tried and then the oldest first, so that
+// a report that is always refused holds up no other.
 func (l *Ledger) Waiting(ctx context.Context) ([]Letter, error) {
 	var letters []Letter
 	err := eachJSON(ctx, l, func(letter *Letter) error {
 		letters = append(letters, *letter)
 		return nil
-	}, "SELECT json_object('ID', id, 'Key', idempotency_key, 'Destination', destination) FROM outbox ORDER BY id")
+	}, "SELECT json_object('ID', id, 'Key', idempotency_key, 'Destination', destination) FROM outbox ORDER BY tries, id")
 	return letters, err
 }
 

@@ -3,6 +3,7 @@ package outbox
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -23,8 +24,12 @@ type Destination struct {
 	full secret.Password
 }
 
-// masked stands in a stored URL for each secret that was taken out.
-const masked = "xxxxx"
+const (
+	// masked stands in a URL for each secret that was taken out.
+	masked = "xxxxx"
+	// secretMark follows such a URL in the ledger.
+	secretMark = " #"
+)
 
 // ParseDestination reads a reportPath, and tells secrets of any password in it.
 func ParseDestination(path string, secrets *secret.Scrubber) (Destination, error) {
@@ -44,16 +49,26 @@ func ParseDestination(path string, secrets *secret.Scrubber) (Destination, error
 	if password, ok := address.User.Password(); ok {
 		secrets.Add(password)
 		address.User = url.UserPassword(address.User.Username(), masked)
+	} else if address.User != nil { // a token in the user's place
+		secrets.Add(address.User.Username())
+		address.User = url.User(masked)
 	}
 	pairs := strings.Split(address.RawQuery, "&")
 	for i, pair := range pairs {
-		if name, value, _ := strings.Cut(pair, "="); value != "" && secret.Named(name) {
+		if name, value, _ := strings.Cut(pair, "="); value != "" && (secret.Named(name) || strings.EqualFold(name, "key")) {
 			secrets.Add(value)
 			pairs[i] = name + "=" + masked
 		}
 	}
 	address.RawQuery = strings.Join(pairs, "&")
-	return Destination{given: address.String(), stored: address.String(), full: secret.Password(path)}, nil
+	d := Destination{given: address.String(), stored: address.String(), full: secret.Password(path)}
+	if strings.Contains(d.given, masked) && !strings.Contains(path, masked) {
+		// A token may choose the recipient, so two of them make two destinations.
+		// Two bytes of a hash tell them apart, and are too few to tell a secret.
+		sum := sha256.Sum256([]byte(path))
+		d.stored += fmt.Sprintf("%s%x", secretMark, sum[:2])
+	}
+	return d, nil
 }
 
 func (d Destination) String() string { return d.given }
@@ -71,8 +86,8 @@ var client = &http.Client{
 	},
 }
 
-// errRejected is an endpoint's refusal of one report. It may still take others.
-var errRejected = errors.New("the endpoint answered")
+// errAnswered is an endpoint's refusal of one report. It may still take others.
+var errAnswered = errors.New("the endpoint answered")
 
 func post(ctx context.Context, address, key string, body []byte) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
@@ -88,13 +103,10 @@ func post(ctx context.Context, address, key string, body []byte) error {
 	}
 	defer response.Body.Close()
 	_, _ = io.CopyN(io.Discard, response.Body, 64<<10) // so that the connection can be used again
-	switch response.StatusCode / 100 {
-	case 2:
-		return nil
-	case 4:
-		return fmt.Errorf("%w %s", errRejected, response.Status)
+	if response.StatusCode/100 != 2 {
+		return fmt.Errorf("%w %s", errAnswered, response.Status)
 	}
-	return fmt.Errorf("the endpoint answered %s", response.Status)
+	return nil
 }
 
 func withoutURL(err error) error {

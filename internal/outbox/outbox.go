@@ -21,13 +21,17 @@ import (
 const (
 	sendTimeout = 10 * time.Second
 	lease       = sendTimeout + 5*time.Second
+	// mostRefusals is how often a run asks an endpoint that keeps saying no.
+	mostRefusals = 3
 )
 
 // A Courier sends reports.
 type Courier struct {
 	Ledger *ledger.Ledger
 	// Known is this process's own destination, whose secrets it has.
-	Known   Destination
+	Known Destination
+	// Rekey lets Known's secrets stand in for the others of the same URL.
+	Rekey   bool
 	Secrets *secret.Scrubber
 	Log     *slog.Logger
 }
@@ -39,8 +43,8 @@ type Round struct {
 }
 
 // Drain tries each waiting report once, the one with the key first ahead of the
-// others. If patience is not 0, it starts no other after that long. Its error is
-// the ledger's; a destination that is down is only logged.
+// others. If patience is not 0, it gives up sooner, and starts no other after
+// that long. Its error is the ledger's; a destination that is down is only logged.
 func (c *Courier) Drain(ctx context.Context, first string, patience time.Duration) (Round, error) {
 	letters, err := c.Ledger.Waiting(ctx)
 	if err != nil {
@@ -50,17 +54,30 @@ func (c *Courier) Drain(ctx context.Context, first string, patience time.Duratio
 		letters = slices.Concat(letters[i:i+1], letters[:i], letters[i+1:])
 	}
 	var round Round
-	down, started := map[string]bool{}, time.Now()
+	refusals, down, started := map[string]int{}, map[string]bool{}, time.Now()
 	for _, letter := range letters {
-		if down[letter.Destination] || patience > 0 && time.Since(started) > patience {
+		tired := patience > 0 && (time.Since(started) > patience || refusals[letter.Destination] >= mostRefusals)
+		if tired || down[letter.Destination] {
 			continue
 		}
-		sent, err := c.deliver(ctx, letter, down)
+		body, err := c.Ledger.Claim(ctx, letter, lease)
 		if err != nil {
 			return round, err
 		}
-		if sent {
+		if body == nil {
+			continue
+		}
+		failure := c.send(ctx, letter, body)
+		if err := c.note(context.WithoutCancel(ctx), letter, failure); err != nil {
+			return round, err
+		}
+		switch {
+		case failure == nil:
 			round.Sent++
+		case errors.Is(failure, errAnswered):
+			refusals[letter.Destination]++
+		default:
+			down[letter.Destination] = true
 		}
 	}
 	letters, err = c.Ledger.Waiting(ctx)
@@ -68,30 +85,24 @@ func (c *Courier) Drain(ctx context.Context, first string, patience time.Duratio
 	return round, err
 }
 
-func (c *Courier) deliver(ctx context.Context, letter ledger.Letter, down map[string]bool) (sent bool, err error) {
-	body, err := c.Ledger.Claim(ctx, letter, lease)
-	if body == nil {
-		return false, err
-	}
-	failure := c.send(ctx, letter, body)
-	ctx = context.WithoutCancel(ctx) // what happened must be noted
+func (c *Courier) note(ctx context.Context, letter ledger.Letter, failure error) error {
 	if failure == nil {
 		c.Log.Debug(fmt.Sprintf("sent the report %s to %s", letter.Key, letter.Destination))
-		return true, c.Ledger.Delivered(ctx, letter)
+		return c.Ledger.Delivered(ctx, letter)
 	}
-	down[letter.Destination] = !errors.Is(failure, errRejected)
 	c.Log.Warn(fmt.Sprintf("the report %s did not reach %s: %v; it waits for the next run or `waybill outbox flush`", letter.Key, letter.Destination, failure))
-	return false, c.Ledger.Undelivered(ctx, letter, c.Secrets.Scrub(failure.Error()))
+	return c.Ledger.Undelivered(ctx, letter, c.Secrets.Scrub(failure.Error()))
 }
 
 func (c *Courier) send(ctx context.Context, letter ledger.Letter, body []byte) error {
 	address := letter.Destination
+	shown, _, hasSecret := strings.Cut(address, secretMark)
 	switch {
 	case filepath.IsAbs(address):
 		return appendLine(address, body)
-	case address == c.Known.stored:
+	case address == c.Known.stored, hasSecret && c.Rekey && shown == c.Known.given:
 		address = string(c.Known.full)
-	case strings.Contains(address, ":"+masked+"@") || strings.Contains(address, "="+masked):
+	case hasSecret:
 		return errors.New("its password is not stored, so give the same --report-path again")
 	}
 	ctx, cancel := context.WithTimeout(ctx, sendTimeout)

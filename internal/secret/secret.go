@@ -31,7 +31,7 @@ func (Password) MarshalText() ([]byte, error) { return []byte(mask), nil }
 // LogValue masks the password in logs.
 func (Password) LogValue() slog.Value { return slog.StringValue(mask) }
 
-var secretName = regexp.MustCompile(`(?i)pass|pwd|secret|token|credential`)
+var secretName = regexp.MustCompile(`(?i)pass(w|phrase|code|$|[^a-z])|pwd|secret|token|credential|(api|access|app|private)[-_]?key|^sig(nature)?$|^auth(orization)?$`)
 
 // Named reports whether a key or parameter of this name probably holds a secret.
 func Named(name string) bool { return secretName.MatchString(name) }

@@ -114,6 +114,13 @@ func (a *attempt) castValues(block *connector.Block, row int, flaws []connector.
 		}
 	}
 	c := a.chunk
+	if len(flaws) > 0 && flaws[0].Doubt != nil {
+		if a.Strict {
+			return -1, fmt.Errorf("%w, and --strict allows no alteration", flaws[0].Doubt)
+		}
+		c.altered = append(c.altered, alteration{row: int32(len(c.positions)), column: int32(len(a.casts) - 1), certain: true})
+		flaws = flaws[1:]
+	}
 	for column, cast := range a.casts {
 		v := block.Value(row, column)
 		out, altered, err := cast.Apply(v)

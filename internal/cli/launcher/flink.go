@@ -20,6 +20,8 @@ var clusterFlags = map[string]bool{
 	"hadoopConfDir": true, "addjar": true, "addShipfile": true, "runMode": true,
 }
 
+var flinkFlags = []string{"job", "jobid", "jobName", "jobType", "mode", "p", "pj", "confProp", "s"}
+
 func (l *Line) readFlink(arguments []argument) error {
 	l.Dialect = job.FlinkX
 	for _, a := range arguments {
@@ -46,6 +48,11 @@ func (l *Line) readFlinkFlag(a argument) error {
 	switch _, cluster := clusterFlags[a.name]; {
 	case a.name == "":
 		return errors.New("an argument follows no flag; a value with spaces needs quotes")
+	case !cluster && !slices.Contains(flinkFlags, a.name) && !slices.Contains(sharedParameters, a.name):
+		if a.long {
+			return fmt.Errorf("unknown flag --%s; see `waybill run --help`", a.name)
+		}
+		l.Notes = append(l.Notes, fmt.Sprintf("-%s is not a flag that waybill knows; it is only kept as a job parameter", a.name))
 	case a.value == "":
 	case a.name == "job":
 		l.Job = a.value
@@ -67,8 +74,6 @@ func (l *Line) readFlinkFlag(a argument) error {
 		}
 	case cluster:
 		l.ignored = append(l.ignored, "-"+a.name)
-	case !slices.Contains(sharedParameters, a.name):
-		l.Notes = append(l.Notes, fmt.Sprintf("-%s is not a flag that waybill knows; it is only kept as a job parameter", a.name))
 	}
 	return nil
 }

@@ -60,7 +60,11 @@ func Detect(args []string, own OwnFlag, isCommand func(string) bool) bool {
 }
 
 // An argument is a flag with its value, or a value alone.
-type argument struct{ name, value string }
+type argument struct {
+	name, value string
+	// long is set if the flag has two dashes, as waybill's own do.
+	long bool
+}
 
 var (
 	flagLike = regexp.MustCompile(`^--?[A-Za-z][\w-]*$`)
@@ -113,7 +117,7 @@ func (l *Line) split(args []string, own OwnFlag) []argument {
 			i++
 			value = args[i]
 		}
-		arguments = append(arguments, argument{name, value})
+		arguments = append(arguments, argument{name, value, strings.HasPrefix(arg, "--")})
 	}
 	return arguments
 }

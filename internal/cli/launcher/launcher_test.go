@@ -29,6 +29,8 @@ func TestLines(t *testing.T) {
 		"-job|j.json|-confProp|{'chunjun.dirty-data.output-type': 'jdbc'}": "output-type jdbc is not supported",
 		"-p|-Da=x y|j.json":                                                "needs quotes",
 		"-p|-Da=1|-Db=2|j.json":                                            "unknown flag -Db",
+		"-job|j.json|--dry-run":                                            "unknown flag --dry-run",
+		"-job|j.json|-p|a=1,":                                              "FlinkX j.json map[a:1] map[job:j.json] []",
 		"-mode|local":                                                      "no job file",
 	} {
 		args := strings.Split(line, "|")

@@ -37,6 +37,9 @@ func ParseVariables(text string, lists bool, variables map[string]string) error 
 		}
 		return nil
 	}
+	if lists {
+		text = strings.TrimSuffix(text, ",")
+	}
 	for text != "" {
 		pair, rest := text, ""
 		// Only a comma before a name ends a value, so "ids=1,2,3" is whole.

@@ -12,16 +12,21 @@ import (
 func TestMain(m *testing.M) { os.Exit(testserver.Main(m)) }
 
 func TestConformance(t *testing.T) {
-	for name, parameters := range map[string][]string{
-		"LOAD DATA":    nil,
-		"INSERT":       {"allowLoadLocalInfile=false"},
-		"odd sessions": {"sessionVariables=sql_mode='ANSI,NO_BACKSLASH_ESCAPES',time_zone='%2B05:45',sql_select_limit=3,autocommit=0"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			// The driver boxes each of the four values that it reads.
-			connectortest.TestDatabase(t, connectortest.DatabaseSuite{
-				Driver: mysql.Driver{}, Engine: testserver.MySQL, Parameters: parameters, AllocationsPerRow: 4,
+	const oddSession = "sessionVariables=sql_mode='ANSI,NO_BACKSLASH_ESCAPES',time_zone='%2B05:45',sql_select_limit=3,autocommit=0"
+	for _, loadData := range []string{"ON", "OFF"} {
+		for name, parameters := range map[string][]string{"default session": nil, "odd session": {oddSession}} {
+			t.Run("local_infile "+loadData+", "+name, func(t *testing.T) {
+				server := testserver.MySQL(t).Exec("SET GLOBAL local_infile = " + loadData)
+				loads := func() string { return server.Rows("SHOW GLOBAL STATUS LIKE 'Com_load'")[0] }
+				before := loads()
+				// The driver boxes each of the four values that it reads.
+				connectortest.TestDatabase(t, connectortest.DatabaseSuite{
+					Driver: mysql.Driver{}, Engine: testserver.MySQL, Parameters: parameters, AllocationsPerRow: 4,
+				})
+				if used := loads() != before; used != (loadData == "ON") {
+					t.Errorf("LOAD DATA was used: %t", used)
+				}
 			})
-		})
+		}
 	}
 }

@@ -52,7 +52,7 @@ func (l *loader) Load(ctx context.Context, rows record.Rows) (int64, error) {
 	if !l.conn.loadData || l.plan.AvoidBulk.Load() || l.plan.Mode == job.Upsert || l.plan.Table.NoRollback {
 		return l.insert(ctx, rows)
 	}
-	l.stream.Reset(rows)
+	defer l.stream.Lend(rows)()
 	affected, err := l.conn.exec(ctx, l.loadStatement())
 	switch errorNumber(err) {
 	case 0:

@@ -55,7 +55,7 @@ func (c *conn) Begin(ctx context.Context, plan *sqldb.WritePlan) (sqldb.Loader, 
 	l.stream.Append = l.appendTextRow
 	if !slices.ContainsFunc(types, func(t *pgType) bool { return t.readAs != "" }) {
 		l.copy += " (FORMAT binary)"
-		l.stream = sqldb.RowStream{Head: copyHeader, Tail: copyTrailer, Append: l.appendBinaryRow}
+		l.stream.Head, l.stream.Tail, l.stream.Append = copyHeader, copyTrailer, l.appendBinaryRow
 	}
 	return l, c.Exec(ctx, begin)
 }
@@ -63,7 +63,7 @@ func (c *conn) Begin(ctx context.Context, plan *sqldb.WritePlan) (sqldb.Loader, 
 func (*loader) Close() {}
 
 func (l *loader) Load(ctx context.Context, rows record.Rows) (int64, error) {
-	l.stream.Reset(rows)
+	defer l.stream.Lend(rows)()
 	tag, err := l.conn.pg.CopyFrom(ctx, &l.stream, l.copy)
 	if err == nil && l.merge != "" {
 		tag, err = l.conn.pg.ExecParams(ctx, l.merge, nil, nil, nil, nil).Close()

@@ -4,6 +4,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/record"
@@ -53,16 +54,33 @@ type RowStream struct {
 	// Append appends one encoded row.
 	Append func(dst []byte, rows record.Rows, row int) []byte
 
+	mu     sync.Mutex
+	open   bool
 	rows   record.Rows
 	next   int
 	buf    []byte
 	unread []byte
 }
 
-// Reset starts the stream anew on other rows.
-func (s *RowStream) Reset(rows record.Rows) { s.rows, s.next, s.unread = rows, 0, s.Head }
+// Lend starts the stream anew on rows, which it touches only until the result is
+// called. A driver whose connection broke may still be reading by then.
+func (s *RowStream) Lend(rows record.Rows) (takeBack func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.open, s.rows, s.next, s.unread = true, rows, 0, s.Head
+	return func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.open = false
+	}
+}
 
 func (s *RowStream) Read(p []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.open {
+		return 0, io.ErrClosedPipe
+	}
 	if len(s.unread) == 0 {
 		s.buf = s.buf[:0]
 		for ; s.next < s.rows.Len() && len(s.buf) < len(p)*7/8+1; s.next++ {

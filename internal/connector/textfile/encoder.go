@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/transform"
@@ -130,6 +131,9 @@ func (e *encoder) needsQuotes(text []byte, column, width int) string {
 func (e *encoder) wantsQuotes(text []byte, width int) bool {
 	if len(text) == 0 {
 		return width == 1 || *e.writer.Format.Null == ""
+	}
+	if width == 1 && bytes.ContainsAny(text, strings.Join(usualDelimiters, "")) {
+		return true // or a reader that detects the delimiter would find that one
 	}
 	first, last := text[0], text[len(text)-1]
 	return first <= ' ' || last <= ' ' || e.hasSpecial(text) || string(text) == *e.writer.Format.Null ||

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/waybill-sync/waybill/internal/record"
 )
@@ -15,6 +16,10 @@ type guess struct {
 	kind record.Kind
 	// whole and frac are the most digits before and after a point.
 	whole, frac int
+	// padded is a value such as 1.10. Among others with fewer places, its last
+	// zero may mean something.
+	padded     string
+	fewestFrac int
 
 	// These explain a column of text that looks like something else.
 	values, lookalikes int64
@@ -60,6 +65,12 @@ func (g *guess) numberKind(text, decimal []byte) record.Kind {
 	const mostDigits = 38
 	_, whole, frac := record.SplitDecimal(decimal)
 	g.whole, g.frac = max(g.whole, len(whole)), max(g.frac, len(frac))
+	if g.values == 1 || len(frac) < g.fewestFrac {
+		g.fewestFrac = len(frac)
+	}
+	if g.padded == "" && len(frac) > 1 && frac[len(frac)-1] == '0' {
+		g.padded = string(decimal)
+	}
 	mantissa, _, _ := bytes.Cut(bytes.TrimPrefix(text, []byte("-")), []byte("."))
 	scientific := bytes.ContainsAny(text, "eE") && (len(mantissa) == 1 && mantissa[0] != '+' || bytes.ContainsAny(text[1:], "+-"))
 	switch _, isInt := record.ParseInt(text); {
@@ -95,13 +106,17 @@ func looksNumeric(text []byte) bool {
 	return digits*2 >= len(text)
 }
 
-// doubt says why a column that looks like numbers or dates is text, or returns "".
+// doubt continues a sentence about a column whose type may surprise, or returns "".
 func (g *guess) doubt() string {
-	if g.kind != record.Text || g.lookalikes*2 < g.values {
-		return ""
+	switch {
+	case g.kind == record.Text && g.lookalikes*2 >= g.values:
+		return fmt.Sprintf("is read as text, because line %d has %s; only plain numbers (1234.5) or dates like 2024-01-31, in every row, get a type",
+			g.spoilerLine, strconv.Quote(g.spoiler))
+	case g.kind == record.Decimal && g.padded != "" && g.fewestFrac < g.frac:
+		return fmt.Sprintf("is read as numbers with a decimal point, so %s is the same as %s; if they are codes, or the point groups thousands, name the column in --text",
+			g.padded, strings.TrimSuffix(strings.TrimRight(g.padded, "0"), "."))
 	}
-	return fmt.Sprintf("line %d has %s; only plain numbers (1234.5) or dates like 2024-01-31, in every row, get a type",
-		g.spoilerLine, strconv.Quote(g.spoiler))
+	return ""
 }
 
 func (g *guess) result() record.Type {

@@ -57,6 +57,9 @@ func takeSample(path string, reader job.FileReader) (s sample, err error) {
 		if err != nil && !errors.Is(err, io.EOF) {
 			return err
 		}
+		if len(s.text) > 16 && bytes.Count(s.text, []byte{0}) > len(s.text)/3 {
+			return errors.New("the file is full of NUL bytes; if it is text, its encoding may be UTF-16LE or UTF-16BE")
+		}
 		s.whole, s.estimate = lines.eof, countLines(s.text)
 		if info, err := os.Stat(path); !s.whole && (err != nil || t.packed) {
 			s.estimate = -1
@@ -160,13 +163,19 @@ func (s *Source) inspect(path string) (sourceFile, error) {
 	}
 	file.width, file.padded = len(rows[0].fields), s.reader.Header && rows[0].padded()
 
-	needed := neededFields(s.reader.Columns)
-	if width, _ := usualWidth(rows); width < needed || s.reader.Header && file.width == 1 && needed > 1 {
-		likely := sample.likelyDelimiters(s.reader)
-		if len(likely) > 0 && !slices.Contains(likely, delimiter) {
-			return file, fmt.Errorf("the fields are separated by %q, but the job's fieldDelimiter is %q", likely[0], delimiter)
-		}
+	if s.reader.Header {
+		file.header = rows[0].fields
 	}
+	width, count := usualWidth(rows)
+	if count*2 > len(rows) {
+		file.usualWidth = width
+	}
+
+	needed, likely := neededFields(s.reader.Columns), sample.likelyDelimiters(s.reader)
+	if tooFew := width < needed || s.reader.Header && file.width == 1 && needed > 1; tooFew && len(likely) > 0 && !slices.Contains(likely, delimiter) {
+		return file, fmt.Errorf("the fields are separated by %q, but the job's fieldDelimiter is %q", likely[0], delimiter)
+	}
+	s.doubtDelimiter(path, likely)
 	if first := preamble(rows); first > 0 && (s.reader.Header || needed == 0 && rows[0].filled == 1 && file.width == 1) {
 		return file, fmt.Errorf(`the table seems to start at line %d, under a title or notes; add "skipLines": %d to the reader`, rows[first].line, rows[first].line-1)
 	}
@@ -174,6 +183,18 @@ func (s *Source) inspect(path string) (sourceFile, error) {
 		return file, s.measureFirstRow(&file)
 	}
 	return file, nil
+}
+
+// doubtDelimiter warns if another delimiter fits a file at least as well as the one given.
+func (s *Source) doubtDelimiter(path string, likely []string) {
+	given := s.reader.Format.Delimiter
+	if i := slices.IndexFunc(likely, func(other string) bool { return !strings.Contains(given, other) }); i >= 0 && len(s.files) == 0 {
+		s.log.Warn(fmt.Sprintf("%s is split at %q as told, although its rows also split evenly at %q", path, given, likely[i]))
+	}
+}
+
+func sameNames(a, b []string) bool {
+	return slices.EqualFunc(a, b, func(x, y string) bool { return strings.EqualFold(strings.TrimSpace(x), strings.TrimSpace(y)) })
 }
 
 // measureFirstRow reads as far as it takes, for a row larger than a sample.

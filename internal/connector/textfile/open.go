@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -22,11 +23,17 @@ import (
 )
 
 // findFiles lists the files that the paths stand for, each once and in order.
-func findFiles(paths []job.Phrase) ([]string, error) {
+func findFiles(paths []job.Phrase, log *slog.Logger) ([]string, error) {
 	var files []string
 	seen := map[string]bool{}
 	for _, path := range paths {
 		found, err := expand(path.Text)
+		// Checksums, editors' copies and files that are still being written hide so.
+		named := strings.HasPrefix(filepath.Base(path.Text), ".") && strings.Trim(filepath.Base(path.Text), ".") != ""
+		if hidden := slices.IndexFunc(found, isHidden); hidden >= 0 && !named {
+			log.Warn(fmt.Sprintf("hidden files such as %s are not read, unless a path names them", found[hidden]))
+			found = slices.DeleteFunc(found, isHidden)
+		}
 		if err == nil && len(found) == 0 {
 			err = fmt.Errorf("no file matches %s", path.Text)
 		}
@@ -41,6 +48,8 @@ func findFiles(paths []job.Phrase) ([]string, error) {
 	}
 	return files, nil
 }
+
+func isHidden(path string) bool { return strings.HasPrefix(filepath.Base(path), ".") }
 
 // Only * and ? are wildcards; brackets are common in the names of folders.
 var literalBrackets = strings.NewReplacer(`[`, `[[]`)
@@ -108,14 +117,14 @@ func eachText(path string, format *job.TextFormat, use func(text) error) error {
 	}
 	defer file.Close()
 	in := bufio.NewReader(file)
-	magic, _ := in.Peek(10) // a read error shows again on reading
+	magic, _ := in.Peek(16) // a read error shows again on reading
 	var plain io.Reader
 	switch {
 	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):
 		if plain, err = gzip.NewReader(in); err != nil {
 			return fmt.Errorf("the gzip file is cut short or damaged: %w", err)
 		}
-	case bytes.HasPrefix(magic, []byte("BZh")) && (bytes.HasSuffix(magic, []byte("1AY&SY")) || bytes.HasSuffix(magic, []byte("\x17rE8P\x90"))):
+	case bytes.HasPrefix(magic, []byte("BZh")) && (bytes.Index(magic, []byte("1AY&SY")) == 4 || bytes.Index(magic, []byte("\x17rE8P\x90")) == 4):
 		plain = bzip2.NewReader(in)
 	case bytes.HasPrefix(magic, []byte("PK\x03\x04")):
 		return eachZipped(file, format, use)
@@ -133,7 +142,7 @@ func eachText(path string, format *job.TextFormat, use func(text) error) error {
 func foreignFormat(magic []byte) string {
 	for prefix, name := range map[string]string{
 		"\xd0\xcf\x11\xe0": "an Excel workbook", "PAR1\x15": "Parquet", "\x28\xb5\x2f\xfd": "zstd data",
-		"\xfd7zXZ": "xz data", "SQLite for": "a SQLite database", "\x89LZO": "LZO data",
+		"\xfd7zXZ": "xz data", "SQLite format 3\x00": "a SQLite database", "\x89LZO": "LZO data",
 	} {
 		if bytes.HasPrefix(magic, []byte(prefix)) {
 			return name

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/job"
@@ -14,16 +13,18 @@ import (
 // A rowReader turns records into rows of the job's columns.
 type rowReader struct {
 	source  *Source
+	file    *sourceFile
 	out     *connector.Emitter
 	parsers []record.Parser
 	needed  int
 	// needsValues is set if a row of empty fields can be neither text nor NULLs.
 	needsValues bool
+	warned      bool
 	decoded     bool
 }
 
-func newRowReader(s *Source, out *connector.Emitter) *rowReader {
-	r := &rowReader{source: s, out: out, needed: max(s.width, neededFields(s.reader.Columns))}
+func newRowReader(s *Source, file *sourceFile, out *connector.Emitter) *rowReader {
+	r := &rowReader{source: s, file: file, out: out, needed: max(s.width, neededFields(s.reader.Columns))}
 	for _, column := range s.reader.Columns {
 		r.parsers = append(r.parsers, record.NewParser(column.Kind, column.Format, s.reader.Casts))
 		r.needsValues = r.needsValues || column.Constant == nil && column.Kind != record.Text && column.Kind != record.Bytes
@@ -43,12 +44,21 @@ func neededFields(columns []job.FileColumn) (n int) {
 	return n
 }
 
-func (r *rowReader) emit(row *scanner, firstWidth int) error {
-	if flaw := r.shapeFlaw(row, firstWidth); flaw != nil {
+func (r *rowReader) emit(row *scanner) error {
+	if flaw := r.shapeFlaw(row); flaw != nil {
 		r.out.AddMalformed(row.strings(), flaw)
 		return r.out.EndRowAt(row.line)
 	}
 	reader := &r.source.reader
+	// The peers take such a row, and with no header to go by it may be meant so.
+	if usual := r.file.usualWidth; !reader.Header && usual >= r.needed && usual > 0 && row.wider(usual) {
+		if !r.warned {
+			r.warned = true
+			r.source.log.Warn(fmt.Sprintf("%s, line %d has %d fields where most rows have %d; does a value hold an unquoted %q? Such rows count as altered, and --strict makes them dirty",
+				r.file.path, row.line, len(row.fields), usual, reader.Format.Delimiter))
+		}
+		r.out.Doubt(row.strings(), errExtraFields)
+	}
 	for i := range reader.Columns {
 		if constant := reader.Columns[i].Constant; constant != nil {
 			r.out.Add(*constant)
@@ -75,24 +85,31 @@ func (r *rowReader) emit(row *scanner, firstWidth int) error {
 	return r.out.EndRowAt(row.line)
 }
 
+var errExtraFields = errors.New("the row has more fields than most")
+
 var errOnlyDelimiters = errors.New(`the row has only delimiters; if it is meant as a row of NULLs, set nullFormat to ""`)
 
-// shapeFlaw finds a row whose fields are not where the columns expect them. An
-// extra one shows an unquoted delimiter, which shifts those after it.
-func (r *rowReader) shapeFlaw(row *scanner, firstWidth int) error {
+func (r *rowReader) shapeFlaw(row *scanner) error {
 	most := r.source.width
 	if r.source.reader.Header {
-		most = firstWidth
+		most = r.file.width
 	}
-	switch n := len(row.fields); {
-	case row.flaw != nil:
-		return row.flaw
-	case n < r.needed:
-		return fmt.Errorf("the row has %d of the %d fields needed", n, r.needed)
-	case r.needsValues && row.bareDelimiters():
-		return errOnlyDelimiters
-	case most > 0 && n > most && slices.ContainsFunc(row.fields[most:], func(f field) bool { return len(f.text) > 0 }):
-		return fmt.Errorf("the row has %d fields and the first has %d; does a value hold an unquoted %q?", n, most, r.source.reader.Format.Delimiter)
+	if err := row.shapeFlaw(r.needed, most); err != nil || !r.needsValues || !row.bareDelimiters() {
+		return err
+	}
+	return errOnlyDelimiters
+}
+
+// shapeFlaw finds a record whose fields are not where the columns expect them.
+// An extra one shows an unquoted delimiter, which shifts those after it.
+func (s *scanner) shapeFlaw(fewest, most int) error {
+	switch n := len(s.fields); {
+	case s.flaw != nil:
+		return s.flaw
+	case n < fewest:
+		return fmt.Errorf("the row has %d of the %d fields needed", n, fewest)
+	case most > 0 && s.wider(most):
+		return fmt.Errorf("the row has %d fields and the first has %d; does a value hold an unquoted %q?", n, most, s.delimiter)
 	}
 	return nil
 }

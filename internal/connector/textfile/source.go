@@ -20,6 +20,7 @@ import (
 // Source reads a set of files, one in each split.
 type Source struct {
 	reader  job.FileReader
+	log     *slog.Logger
 	files   []sourceFile
 	columns []record.Column
 	// width is the number of fields that every row must have, or 0 if rows only
@@ -34,6 +35,9 @@ type sourceFile struct {
 	path string
 	// width is the number of fields in its first row.
 	width int
+	// usualWidth is the number that most of its first rows have, or 0.
+	usualWidth int
+	header     []string
 	// skipLines is how many lines come before its table.
 	skipLines int
 	// padded is set if its header is like "a, b, c", where no space is part of a value.
@@ -50,13 +54,13 @@ var (
 
 // OpenSource finds the files and checks that each starts as the job says.
 func OpenSource(ctx context.Context, reader *job.FileReader, log *slog.Logger) (*Source, error) {
-	paths, err := findFiles(reader.Paths)
+	paths, err := findFiles(reader.Paths, log)
 	if err != nil {
 		return nil, err
 	}
-	s := &Source{reader: *reader}
+	s := &Source{reader: *reader, log: log}
 	if reader.Survey != nil {
-		return s, s.survey(ctx, paths, log)
+		return s, s.survey(ctx, paths)
 	}
 	for _, path := range paths {
 		file, err := s.inspect(path)
@@ -66,10 +70,13 @@ func OpenSource(ctx context.Context, reader *job.FileReader, log *slog.Logger) (
 		if file.width == 0 {
 			log.Warn(path + " is empty")
 		}
+		if len(s.files) > 0 && file.header != nil && s.files[0].header != nil && !sameNames(file.header, s.files[0].header) {
+			log.Warn(fmt.Sprintf("%s has another header than %s, and its columns are taken by position all the same", path, paths[0]))
+		}
 		s.files = append(s.files, file)
 	}
 	if len(reader.Columns) == 0 {
-		if err := s.takeEveryField(log); err != nil {
+		if err := s.takeEveryField(); err != nil {
 			return nil, err
 		}
 	}
@@ -80,7 +87,7 @@ func OpenSource(ctx context.Context, reader *job.FileReader, log *slog.Logger) (
 	return s, nil
 }
 
-func (s *Source) takeEveryField(log *slog.Logger) error {
+func (s *Source) takeEveryField() error {
 	var first string
 	for _, file := range s.files {
 		if s.width == 0 {
@@ -88,9 +95,6 @@ func (s *Source) takeEveryField(log *slog.Logger) error {
 		} else if file.width != 0 && file.width != s.width {
 			return fmt.Errorf("%s starts with %d fields and %s with %d", first, s.width, file.path, file.width)
 		}
-	}
-	if s.width == 1 {
-		log.Warn(fmt.Sprintf("%s has no %q in its first row, so each line is read as one column", first, s.reader.Format.Delimiter))
 	}
 	for i := range s.width {
 		s.reader.Columns = append(s.reader.Columns, job.FileColumn{Name: "index " + strconv.Itoa(i), Index: i, Kind: record.Text})
@@ -151,7 +155,7 @@ func (s *Source) Read(ctx context.Context, split connector.Split, out *connector
 		return fmt.Errorf("malformed split %q", split.Spec)
 	}
 	file := s.files[i]
-	rows := newRowReader(s, out)
+	rows := newRowReader(s, &file, out)
 	left := file.rows
 	return eachText(file.path, &s.reader.Format, func(t text) error {
 		rows.decoded = t.decoded && !s.verbatim
@@ -162,7 +166,7 @@ func (s *Source) Read(ctx context.Context, split connector.Split, out *connector
 			if left--; ctx.Err() != nil {
 				return false, ctx.Err()
 			}
-			return true, rows.emit(row, file.width)
+			return true, rows.emit(row)
 		})
 	})
 }

@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
+	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -21,15 +21,19 @@ import (
 // could be read in two ways it stops, and names the option that decides.
 type surveyor struct {
 	source *Source
-	log    *slog.Logger
 	// header is the first file's first row.
 	header  []string
 	guesses []guess
+	// malformed counts the rows that are sure to be dirty.
+	malformed int64
 }
 
-func (s *Source) survey(ctx context.Context, paths []string, log *slog.Logger) error {
-	v := &surveyor{source: s, log: log}
+func (s *Source) survey(ctx context.Context, paths []string) error {
+	v := &surveyor{source: s}
 	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil && info.Size() == 0 && len(paths) > 1 {
+			continue // a marker such as _SUCCESS
+		}
 		file, err := v.layout(path)
 		if err == nil {
 			file.rows, err = v.scan(ctx, file)
@@ -47,6 +51,11 @@ func (s *Source) survey(ctx context.Context, paths []string, log *slog.Logger) e
 		return job.Place{File: paths[0]}.Errorf("%w", err)
 	}
 	v.nameColumns()
+	for _, name := range s.reader.Survey.TextColumns {
+		if !slices.ContainsFunc(s.columns, func(c record.Column) bool { return strings.EqualFold(c.Name, name) }) {
+			return job.Place{Path: "--text"}.Errorf("the file has no column %s", name)
+		}
+	}
 	return nil
 }
 
@@ -56,13 +65,12 @@ func (v *surveyor) layout(path string) (sourceFile, error) {
 	if err != nil {
 		return sourceFile{}, err
 	}
-	if bytes.Count(sample.text, []byte{0}) > len(sample.text)/4 {
-		return sourceFile{}, errors.New("the file is full of NUL bytes; if it is text, give --encoding UTF-16LE or UTF-16BE")
-	}
 	if reader.Format.Delimiter == "" {
 		if reader.Format.Delimiter, err = chooseDelimiter(sample, *reader, path); err != nil {
 			return sourceFile{}, err
 		}
+	} else {
+		v.source.doubtDelimiter(path, sample.likelyDelimiters(*reader))
 	}
 	rows := sample.rows(*reader, reader.Format.Delimiter)
 	if len(rows) == 0 {
@@ -79,7 +87,7 @@ func (v *surveyor) layout(path string) (sourceFile, error) {
 	switch {
 	case v.header == nil:
 		v.header, v.guesses = top, make([]guess, len(top))
-	case len(top) != len(v.header), reader.Header && !slices.EqualFunc(top, v.header, strings.EqualFold):
+	case len(top) != len(v.header), reader.Header && !sameNames(top, v.header):
 		return sourceFile{}, fmt.Errorf("its columns are not those of %s", v.source.files[0].path)
 	}
 	if reader.Header && slices.ContainsFunc(top, func(name string) bool { return !utf8.ValidString(name) }) {
@@ -141,13 +149,17 @@ func isTotalLabel(f field) bool {
 // walk calls use for the first limit rows, or all if it is negative, and counts
 // them up to the last that is not empty.
 func (v *surveyor) walk(ctx context.Context, file sourceFile, limit int64, use func(*scanner) error) (rows int64, err error) {
-	var seen int64
+	var seen, texts int64
+	keepEmpty := v.source.reader.Survey.FooterRows == 0
 	err = eachText(file.path, &v.source.reader.Format, func(t text) error {
+		if texts++; texts > 1 {
+			return errors.New("the archive holds several files, which may differ in their columns; unpack it")
+		}
 		return v.source.eachRow(t, file, func(row *scanner) (bool, error) {
 			if seen == limit || ctx.Err() != nil {
 				return false, ctx.Err()
 			}
-			if seen++; row.bareDelimiters() {
+			if seen++; row.bareDelimiters() && !keepEmpty {
 				return true, nil
 			}
 			rows = seen
@@ -158,14 +170,18 @@ func (v *surveyor) walk(ctx context.Context, file sourceFile, limit int64, use f
 		})
 	})
 	if limit < 0 && seen > rows {
-		v.log.Warn(fmt.Sprintf("%s ends in %d rows of bare delimiters, which are not copied", file.path, seen-rows))
+		v.source.log.Warn(fmt.Sprintf("%s ends in %d rows of bare delimiters, which are not copied; --footer-rows 0 copies them as NULLs", file.path, seen-rows))
 	}
 	return rows, err
 }
 
 func (v *surveyor) observe(row *scanner, file sourceFile) error {
-	if malformed := row.flaw != nil || len(row.fields) < file.width; malformed {
-		return nil // it will be a dirty row
+	if flaw := row.shapeFlaw(file.width, file.width); flaw != nil {
+		// Failing now spares a table that is half filled.
+		if v.malformed++; v.source.reader.Survey.ErrorLimit.PassedBy(v.malformed) {
+			return fmt.Errorf("line %d: %w; mend it, or allow dirty rows with --error-limit", row.line, flaw)
+		}
+		return nil
 	}
 	null := v.source.reader.Format.Null
 	for i, f := range row.fields[:file.width] {
@@ -186,16 +202,20 @@ func (v *surveyor) checkHeader() error {
 		return nil
 	}
 	for i, name := range v.header {
-		var alone guess
-		alone.observe([]byte(name), 0)
-		if kind := alone.kind; name != "" && kind != record.Text && v.guesses[i].kind != record.Text && !reader.Survey.HeaderKnown {
-			return fmt.Errorf("the first row has %q, which looks like data; give --no-header if it is, or --header if it names a column", name)
+		if looksLikeData(name) && !reader.Survey.HeaderKnown {
+			return fmt.Errorf("the first row has %q, which looks like data; give --no-header if it is, --header if it names a column, or --skip-lines if it is a title", name)
 		}
 		if j := slices.IndexFunc(v.header[:i], func(other string) bool { return strings.EqualFold(other, name) }); j >= 0 && name != "" {
 			return fmt.Errorf("columns %d and %d are both named %q; if that row is not the header, give --skip-lines", j+1, i+1, name)
 		}
 	}
 	return nil
+}
+
+func looksLikeData(name string) bool {
+	var alone guess
+	alone.observe([]byte(name), 0)
+	return name != "" && (alone.kind != record.Text || name[0] <= '9' && looksNumeric([]byte(name)))
 }
 
 // nameColumns gives the source its columns. Values are still read as text: the
@@ -210,8 +230,10 @@ func (v *surveyor) nameColumns() {
 		if name == "" || !s.reader.Header {
 			name = "column_" + strconv.Itoa(i+1)
 		}
-		if doubt := g.doubt(); doubt != "" {
-			v.log.Warn(fmt.Sprintf("the column %s is read as text, because %s", name, doubt))
+		if slices.ContainsFunc(s.reader.Survey.TextColumns, func(text string) bool { return strings.EqualFold(text, name) }) {
+			g.kind = record.Text
+		} else if doubt := g.doubt(); doubt != "" {
+			s.log.Warn(fmt.Sprintf("the column %s %s", name, doubt))
 		}
 		t := g.result()
 		t.Traits |= record.Spelled

@@ -183,6 +183,11 @@ func (t *Target) Finish(ctx context.Context) error {
 		if err := syncPath(t.stagedPath(part)); err != nil {
 			return err
 		}
+		if replaced, err := os.Stat(t.publishedPath(part)); err == nil { // a private file stays private
+			if err := os.Chmod(t.stagedPath(part), replaced.Mode().Perm()); err != nil {
+				return err
+			}
+		}
 	}
 	for _, part := range t.parts() {
 		if err := os.Rename(t.stagedPath(part), t.publishedPath(part)); err != nil {
