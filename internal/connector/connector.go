@@ -74,13 +74,13 @@ type Target interface {
 type Layout struct {
 	// Columns pair with the source's by position.
 	Columns []record.Column
-	// Serial is set if rows must arrive in the source's order, on one channel.
-	Serial bool
+	// Serial, if set, says why rows must arrive in the source's order, on one channel.
+	Serial string
 	// FilePerSplit is set if splits show in the result, so that a source is
 	// split only where the job asks for it.
 	FilePerSplit bool
-	// Folds is set if a row replaces an earlier one with its key.
-	Folds bool
+	// Hides, if set, says why the target may show fewer rows than were written.
+	Hides string
 	// Staged is set if no row is in the target before Finish.
 	Staged bool
 }
@@ -99,8 +99,8 @@ type Chunk interface {
 type Outcome struct {
 	// Written is the target's own count, which a trigger may make too low.
 	Written int64
-	// Skipped is set if the target had all their keys and was told to ignore them.
-	Skipped bool
+	// Skipped lists, in order, the rows whose keys the target had and was told to ignore.
+	Skipped []int
 }
 
 // A Receipt describes a split as it stands once a chunk has committed. A target

@@ -164,7 +164,7 @@ func TestRowsThatAMySQLTriggerRefuses(t *testing.T) {
 func TestATableThatCannotRollBack(t *testing.T) {
 	u, db := parallelUser(t), testserver.MySQL(t).Exec("CREATE TABLE t (id int, v varchar(3) CHARACTER SET latin1) ENGINE = MyISAM")
 	u.run(u.job(fromFile(u.write("in.csv", "1,a\n2,中\n3,c\n"), ""), into(db, "t", `session: "SET sql_mode = ''"`))).
-		is(report.Verified, 3, 2, 1).exits(0, "cannot roll back")
+		is(report.Verified, 3, 2, 1).exits(0, "unable to roll back")
 	db.Want("SELECT * FROM t", "1|a", "3|c")
 }
 

@@ -28,9 +28,9 @@ func fill(db *testserver.DB, types []typed) {
 func roundTrips(u *user, db *testserver.DB, compare string, others ...*testserver.DB) (direct *outcome) {
 	u.t.Helper()
 	want := db.Rows(fmt.Sprintf(compare, "s"))
-	back := func(reader string, url string) *outcome {
+	back := func(reader, url string, keys ...string) *outcome {
 		u.t.Helper()
-		o := u.run(u.job(reader, intoURL(db, url, "t", `preSql: "DELETE FROM t"`))).verified(3).altered(0)
+		o := u.run(u.job(reader, intoURL(db, url, "t", append(keys, `preSql: "DELETE FROM t"`)...))).verified(3).altered(0)
 		for i, got := range db.Rows(fmt.Sprintf(compare, "t")) {
 			if got != want[i] {
 				u.t.Errorf("by way of %.60q\n got %q\nwant %q", reader, got, want[i])
@@ -39,7 +39,7 @@ func roundTrips(u *user, db *testserver.DB, compare string, others ...*testserve
 		return o
 	}
 	direct = back(from(db, "s"), "")
-	back(fromQuery(db, "SELECT * FROM s"), db.URL("allowLoadLocalInfile=false"))
+	back(fromQuery(db, "SELECT * FROM s"), db.URL("allowLoadLocalInfile=false"), `writeMode: "insert ignore"`)
 	u.run(u.job(from(db, "s"), intoCSV())).verified(3).altered(0)
 	back(fromFile("out", "", `nullFormat: ""`), "")
 	for _, other := range others {

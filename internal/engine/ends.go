@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"os"
 	"slices"
+	"strings"
 
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/mysql"
@@ -70,7 +70,7 @@ func blame(end string, err error) error {
 func (e *ends) openSources(ctx context.Context, j *job.Job, log *slog.Logger) (err error) {
 	switch reader := j.Reader.(type) {
 	case *job.DatabaseReader:
-		written := func(server job.Server) bool { return writesFile(j.Writer, server) }
+		written := func(server job.Server, table string) bool { return writesTo(j.Writer, server, table) }
 		e.sources, err = sqldb.OpenSources(ctx, drivers, reader, written, log)
 	case *job.FileReader:
 		var source *textfile.Source
@@ -95,16 +95,13 @@ func (e *ends) openTargets(ctx context.Context, j *job.Job, stdout io.Writer, lo
 	return err
 }
 
-// writesFile reports whether a writer writes to the SQLite file of a server.
-func writesFile(writer job.Writer, read job.Server) bool {
+// writesTo reports whether a writer writes to a table that is read or, since
+// SQLite locks whole files, to its file.
+func writesTo(writer job.Writer, read job.Server, table string) bool {
 	database, ok := writer.(*job.DatabaseWriter)
-	if !ok || read.Engine != job.SQLite {
-		return false
-	}
-	file, err := os.Stat(read.Database)
-	return err == nil && slices.ContainsFunc(database.Connections, func(c job.Connection) bool {
-		other, err := os.Stat(c.Servers[0].Database)
-		return err == nil && os.SameFile(file, other)
+	return ok && slices.ContainsFunc(database.Connections, func(c job.Connection) bool {
+		return slices.ContainsFunc(c.Servers, read.Same) && (read.Engine == job.SQLite ||
+			slices.ContainsFunc(c.Tables, func(written job.Phrase) bool { return strings.EqualFold(written.Text, table) }))
 	})
 }
 

@@ -31,6 +31,7 @@ type monitor struct {
 	mu          sync.Mutex
 	coordinator *coordinator.Coordinator // nil until the run is planned
 	expected    int64
+	credited    int64              // rows that were found, although the target had not counted them
 	reading     *reconcile.Reading // nil until the read-back
 }
 
@@ -74,11 +75,18 @@ func (m *monitor) beginReading() *reconcile.Reading {
 	return m.reading
 }
 
+func (m *monitor) credit(rows int64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.credited += rows
+}
+
 // totals has every standard counter, even before any attempt has reported.
 func (m *monitor) totals() accumulator.Snapshot {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	all := tally.NewReporter()
+	all.Written(m.credited, 0, new(accumulator.Fingerprint))
 	if m.coordinator == nil {
 		return all.Snapshot(accumulator.Tag{})
 	}

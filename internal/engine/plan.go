@@ -27,11 +27,9 @@ func (r *run) prepare(ctx context.Context) error {
 		for _, source := range r.sourcesOf(i) {
 			r.compareColumns(&d, source.Columns())
 		}
-		if d.layout.Serial && r.channels > 1 {
+		if d.layout.Serial != "" && r.channels > 1 {
 			r.channels = 1
-			if !d.layout.FilePerSplit {
-				r.Log.Info("using one channel: the source may repeat a key of " + target.Name() + ", and which row wins must not be left to chance")
-			}
+			r.Log.Info(fmt.Sprintf("using one channel for %s, as %s", target.Name(), d.layout.Serial))
 		}
 		r.deliveries = append(r.deliveries, d)
 	}

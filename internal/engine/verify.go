@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -50,13 +51,18 @@ func (r *run) readBack(ctx context.Context) (findings, error) {
 }
 
 func (r *run) judge(f findings) {
+	// A trigger that routes rows to child tables makes the target count none of
+	// them. If every one is found, the target has spoken twice, and this is its last word.
+	if c := tally.Of(r.monitor.totals()); f.found != nil && *f.found == c.Sent && c.Written < c.Sent.Rows() {
+		r.monitor.credit(c.Sent.Rows() - c.Written)
+	}
 	totals := r.monitor.totals()
 	evidence := reconcile.Evidence{
 		Counts: tally.Of(totals), Found: f.found, Unread: f.unread,
 		Unforeseen: tally.UnforeseenColumns(totals),
 	}
 	for _, d := range r.deliveries {
-		evidence.Folds = evidence.Folds || d.layout.Folds
+		evidence.Hides = cmp.Or(evidence.Hides, d.layout.Hides)
 		evidence.Shared = evidence.Shared || !d.layout.Staged
 		evidence.Blind = evidence.Blind || !slices.Contains(d.unverified, false)
 	}

@@ -55,22 +55,13 @@ func (c *Copy) Job(secrets *secret.Scrubber) (*Job, error) {
 		}
 		job.Writer, err = target.writer(to, cmp.Or(c.ToTable, job.Name))
 	}
-	if err == nil && from != nil && to != nil && sameDatabase(from, to) && cmp.Or(c.ToTable, c.Table) == c.Table {
+	if err == nil && from != nil && to != nil && from.Same(*to) && cmp.Or(c.ToTable, c.Table) == c.Table {
 		err = errors.New("that would add a table to itself; name the new one with --to-table")
 	}
 	if err != nil {
 		return nil, Place{}.Errorf("%w", err)
 	}
 	return job, nil
-}
-
-func sameDatabase(a, b *Server) bool {
-	if a.Engine != SQLite || b.Engine != SQLite {
-		return a.String() == b.String()
-	}
-	first, err := os.Stat(a.Database)
-	second, _ := os.Stat(b.Database)
-	return err == nil && os.SameFile(first, second)
 }
 
 var (

@@ -101,8 +101,12 @@ func statements(n node) []Phrase {
 	return sql
 }
 
-// TrimSQL drops the spaces around SQL and the semicolons that end it.
-func TrimSQL(sql string) string { return strings.TrimRight(strings.TrimSpace(sql), "; \t\r\n；") }
+var closingComment = regexp.MustCompile(`;\s*--[^'"\n]*$`)
+
+// TrimSQL drops the spaces around SQL, and the semicolons that end it.
+func TrimSQL(sql string) string {
+	return strings.TrimRight(closingComment.ReplaceAllString(strings.TrimSpace(sql), ""), "; \t\r\n；")
+}
 
 var tableRange = regexp.MustCompile(`^(.*)\[(\d{1,9})-(\d{1,9})\](.*)$`)
 

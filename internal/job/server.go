@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net"
 	"net/url"
+	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -83,6 +84,16 @@ func (s Server) String() string {
 		return "sqlite:" + s.Database
 	}
 	return strings.ToLower(string(s.Engine)) + "://" + strings.Join(s.Hosts, ",") + "/" + s.Database
+}
+
+// Same reports whether two servers are known to be one database.
+func (s Server) Same(other Server) bool {
+	if s.Engine != SQLite || other.Engine != SQLite {
+		return s.String() == other.String()
+	}
+	first, err := os.Stat(s.Database)
+	second, _ := os.Stat(other.Database)
+	return err == nil && os.SameFile(first, second)
 }
 
 const defaultConnectTimeout = 15 * time.Second

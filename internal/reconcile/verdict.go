@@ -15,8 +15,8 @@ type Evidence struct {
 	// Found is nil if the target was not read back, and Unread then says why.
 	Found  *accumulator.Fingerprint
 	Unread string
-	// Folds is set if a row replaces an earlier one with its key.
-	Folds bool
+	// Hides, if set, says why the target may show fewer rows than were written.
+	Hides string
 	// Shared is set if others may have written to the target during the run.
 	Shared bool
 	// Unforeseen names the columns with a value whose stored form could not be predicted.
@@ -44,8 +44,8 @@ func Judge(e Evidence) (verdict report.Verdict, reason string) {
 		return report.Verified, ""
 	case found > c.Written && e.Shared:
 		return report.Balanced, fmt.Sprintf("the target holds %d rows, %d more than this run wrote, so something else writes to it", found, found-c.Written)
-	case found < c.Written && found > 0 && e.Folds:
-		return report.Balanced, fmt.Sprintf("%d rows were written but the target holds %d, as when keys repeat and later rows replace earlier ones", c.Written, found)
+	case found < c.Written && e.Hides != "":
+		return report.Balanced, fmt.Sprintf("%d rows were written and the target shows %d; %s", c.Written, found, e.Hides)
 	case found != c.Written:
 		return report.Mismatch, fmt.Sprintf("%d rows were written but the target holds %d", c.Written, found)
 	case len(e.Unforeseen) > 0:

@@ -26,11 +26,10 @@ func TestVerdicts(t *testing.T) {
 		"the same rows":                  {reconcile.Evidence{Found: rows(200, 10), Unforeseen: []string{"id"}}, report.Verified},
 		"not read back":                  {reconcile.Evidence{Unread: "why"}, report.Balanced},
 		"no column to compare":           {reconcile.Evidence{Found: rows(10, 200), Blind: true}, report.Balanced},
-		"a changed row":                  {reconcile.Evidence{Found: rows(10, 201), Shared: true, Folds: true}, report.Mismatch},
+		"a changed row":                  {reconcile.Evidence{Found: rows(10, 201), Shared: true, Hides: "why"}, report.Mismatch},
 		"a value that the target chose":  {reconcile.Evidence{Found: rows(10, 201), Unforeseen: []string{"id"}}, report.Balanced},
 		"a lost row":                     {reconcile.Evidence{Found: rows(10), Shared: true, Unforeseen: []string{"id"}}, report.Mismatch},
-		"a repeated key":                 {reconcile.Evidence{Found: rows(200), Folds: true}, report.Balanced},
-		"upserts that left nothing":      {reconcile.Evidence{Found: rows(), Folds: true}, report.Mismatch},
+		"a repeated key":                 {reconcile.Evidence{Found: rows(200), Hides: "why"}, report.Balanced},
 		"another writer's row":           {reconcile.Evidence{Found: rows(10, 200, 5), Shared: true}, report.Balanced},
 		"an extra row in waybill's file": {reconcile.Evidence{Found: rows(10, 200, 0)}, report.Mismatch},
 	} {

@@ -80,6 +80,9 @@ func (r Rows) Width() int { return r.batch.width }
 // Value returns one value, counting rows from the start of the view.
 func (r Rows) Value(row, column int) Value { return r.batch.Value(r.lo+row, column) }
 
+// Slice returns a view of the rows from lo up to hi of this one.
+func (r Rows) Slice(lo, hi int) Rows { return Rows{r.batch, r.lo + lo, r.lo + hi} }
+
 // DataBytes returns the size of the values alone: the length of each that has
 // one, and eight bytes for any other but NULL.
 func (r Rows) DataBytes() int64 {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math"
 	"math/big"
+	"regexp"
 	"strconv"
 )
 
@@ -214,6 +215,8 @@ func (c *Cast) toFloat(v Value) (Value, bool, error) {
 	return out, !exact, nil
 }
 
+var hugeNumber = regexp.MustCompile(`^\s*[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+\s*$`)
+
 // toAny keeps integers, floats, text and bytes, and spells the other kinds.
 func (c *Cast) toAny(v Value) (Value, bool, error) {
 	switch v.Kind {
@@ -241,11 +244,13 @@ func (c *Cast) toAny(v Value) (Value, bool, error) {
 	}
 	// Such a column turns text that looks like a number into one.
 	decimal, ok := c.decimalOf(text)
-	if !ok {
+	if !ok && !hugeNumber.Match(text.B) {
 		return text, altered, nil
 	}
-	if stored, exact := StoredNumber(decimal); exact && bytes.Equal(trimDecimal(decimal), text.B) {
-		return stored, altered, nil
+	if ok && bytes.Equal(trimDecimal(decimal), text.B) {
+		if stored, exact := StoredNumber(decimal); exact {
+			return stored, altered, nil
+		}
 	}
 	return dirty(v, "would change, since %s stores it as a number; use a text column", c.typeName())
 }

@@ -36,7 +36,7 @@ func (c *Cast) toJSON(v Value) (Value, bool, error) {
 	if c.json.inexact && c.to.Has(ViaFloat) {
 		return dirty(v, "has a number that would lose digits, since %s stores it as a float", c.typeName())
 	}
-	c.unforeseen = c.json.delicate && c.to.Has(ViaFloat)
+	c.unforeseen = c.json.delicate && c.to.Has(ViaFloat) || c.json.huge
 	return Value{Kind: JSON, B: text}, c.json.repeatedKey, nil
 }
 
@@ -47,6 +47,7 @@ type jsonCanon struct {
 	// These describe the last text.
 	repeatedKey bool
 	inexact     bool // a number fits neither 64 bits nor a double
+	huge        bool // a number is past maxExponent
 	delicate    bool // a fast parser such as MySQL's may get a number's last bit wrong
 
 	text    []byte
@@ -58,7 +59,7 @@ type jsonCanon struct {
 type jsonMember struct{ start, colon, end int }
 
 func (j *jsonCanon) append(dst, text []byte) []byte {
-	j.repeatedKey, j.inexact, j.delicate, j.text = false, false, false, text
+	j.repeatedKey, j.inexact, j.delicate, j.huge, j.text = false, false, false, false, text
 	return j.value(dst)
 }
 
@@ -91,7 +92,8 @@ func (j *jsonCanon) value(dst []byte) []byte {
 	start := len(dst)
 	dst, isNumber := AppendDecimal(dst, word)
 	if !isNumber {
-		j.inexact = j.inexact || word[0] == '-' || isDigit(word[0])
+		j.huge = j.huge || word[0] == '-' || isDigit(word[0])
+		j.inexact = j.inexact || j.huge
 		return append(dst, word...)
 	}
 	decimal := trimDecimal(dst[start:])

@@ -8,6 +8,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/waybill-sync/waybill/accumulator"
@@ -38,6 +39,9 @@ type Settings struct {
 	// SaveDirty durably keeps the dirty rows of a chunk, in place of any that an
 	// earlier attempt kept for it.
 	SaveDirty func(ctx context.Context, split, seq int, rows []report.DirtyRow) error
+
+	// writers is shared by the chunks being written, or held by one that is tried again.
+	writers sync.RWMutex
 }
 
 // A Leg is a source and the target that its rows go to.
@@ -65,13 +69,14 @@ type attempt struct {
 	dirty  int64 // rows kept so far
 	// counted is the moment up to which time has been counted.
 	counted time.Time
+	beaten  time.Time
 	warned  bool
 }
 
 // Run copies a split, and returns the attempt's last state change.
 func Run(ctx context.Context, settings *Settings, leg *Leg, split connector.Split, tag accumulator.Tag) coordinator.Final {
 	a := &attempt{
-		Settings: settings, leg: leg, split: split, tag: tag, counted: time.Now(),
+		Settings: settings, leg: leg, split: split, tag: tag, counted: time.Now(), beaten: time.Now(),
 		counts: tally.NewReporter(), hasher: record.NewHasher(leg.Columns, leg.Unverified), chunk: leg.spareChunk(),
 	}
 	defer leg.spares.chunks.Put(a.chunk)
@@ -131,6 +136,7 @@ func (a *attempt) beat() {
 		a.warned = true
 		a.Log.Warn(fmt.Sprintf("live values of %s are not available: %v", a.split.Label, err))
 	}
+	a.beaten = time.Now()
 	a.Heartbeat(heartbeat)
 }
 

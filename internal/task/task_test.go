@@ -36,6 +36,11 @@ const (
 
 var columns = []record.Column{{Name: "id", Type: record.Type{Kind: record.Int}}, {Name: "v", Type: record.Type{Kind: record.Int}}, {Name: "filler", Type: record.Type{Kind: record.Bytes}}}
 
+type beat struct {
+	coordinator.Heartbeat
+	at time.Time
+}
+
 // A rig is a source, a target and a ledger whose behaviour a test scripts.
 type rig struct {
 	connector.Source
@@ -52,7 +57,7 @@ type rig struct {
 	emitted            atomic.Int64
 	pending, committed []int64
 	dirty              []int64
-	beats              []coordinator.Heartbeat
+	beats              []beat
 }
 
 func (*rig) Name() string             { return "rig" }
@@ -82,25 +87,24 @@ func (r *rig) Write(_ context.Context, rows record.Rows) (connector.Outcome, err
 		r.undo--
 		return connector.Outcome{}, connector.ErrUndone
 	}
-	skips := 0
+	var outcome connector.Outcome
+	before := len(r.pending)
 	for row := range rows.Len() {
-		switch r.fates[rows.Value(row, 0).N] {
+		switch id := rows.Value(row, 0).N; r.fates[id] {
 		case refused:
-			return connector.Outcome{}, &connector.RowError{Row: r.hint(rows.Len()), Cause: connector.CauseOther, Err: errors.New("refused")}
+			r.pending = r.pending[:before]
+			hint := r.hint(rows.Len())
+			if hint == rows.Len() && hint > 1 {
+				return connector.Outcome{}, connector.ErrNarrow
+			}
+			return connector.Outcome{}, &connector.RowError{Row: hint, Cause: connector.CauseOther, Err: errors.New("refused")}
 		case skipped:
-			skips++
+			outcome.Skipped = append(outcome.Skipped, row)
+		default:
+			r.pending, outcome.Written = append(r.pending, id), outcome.Written+1
 		}
 	}
-	if skips == rows.Len() {
-		return connector.Outcome{Skipped: true}, nil
-	}
-	if skips > 0 {
-		return connector.Outcome{}, connector.ErrNarrow
-	}
-	for row := range rows.Len() {
-		r.pending = append(r.pending, rows.Value(row, 0).N)
-	}
-	return connector.Outcome{Written: int64(rows.Len())}, nil
+	return outcome, nil
 }
 
 func (r *rig) Commit(_ context.Context, receipt connector.Receipt) error {
@@ -113,10 +117,10 @@ func (r *rig) Commit(_ context.Context, receipt connector.Receipt) error {
 	return nil
 }
 
-func (r *rig) run(ctx context.Context, settings task.Settings) (tally.Counts, error) {
+func (r *rig) run(ctx context.Context, settings *task.Settings) (tally.Counts, error) {
 	settings.Interval, settings.ErrorLimit, settings.Log = time.Second, job.ErrorLimit{Rows: -1}, slog.New(slog.DiscardHandler)
 	settings.ChunkBytes = max(settings.ChunkBytes, 1<<20)
-	settings.Heartbeat = func(beat coordinator.Heartbeat) { r.beats = append(r.beats, beat) }
+	settings.Heartbeat = func(heartbeat coordinator.Heartbeat) { r.beats = append(r.beats, beat{heartbeat, time.Now()}) }
 	settings.SaveDirty = func(_ context.Context, _, _ int, rows []report.DirtyRow) error {
 		for _, row := range rows {
 			r.dirty = append(r.dirty, row.Row-1)
@@ -124,7 +128,7 @@ func (r *rig) run(ctx context.Context, settings task.Settings) (tally.Counts, er
 		return nil
 	}
 	leg := &task.Leg{Source: r, Target: r, Columns: columns}
-	final := task.Run(ctx, &settings, leg, connector.Split{}, accumulator.Tag{Attempt: 1})
+	final := task.Run(ctx, settings, leg, connector.Split{}, accumulator.Tag{Attempt: 1})
 	return tally.Of(final.Snapshot), final.Err
 }
 
@@ -151,7 +155,7 @@ func TestEveryRowMeetsItsFateOnce(t *testing.T) {
 			}
 			return nil
 		}
-		c, err := r.run(t.Context(), task.Settings{ChunkRows: rapid.IntRange(0, 20).Draw(t, "rows in a chunk")})
+		c, err := r.run(t.Context(), &task.Settings{ChunkRows: rapid.IntRange(0, 20).Draw(t, "rows in a chunk")})
 		if err != nil || !slices.Equal(r.committed, r.idsOf(written, rounded)) || !slices.Equal(r.dirty, r.idsOf(uncastable, refused)) {
 			t.Fatalf("committed %v and kept %v as dirty, with the error %v", r.committed, r.dirty, err)
 		}
@@ -167,11 +171,11 @@ func TestEveryRowMeetsItsFateOnce(t *testing.T) {
 func TestAChunkThatIsUndoneIsWrittenAgainButNotForEver(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := &rig{fates: []fate{written, uncastable, written}, undo: 3}
-		if c, err := r.run(t.Context(), task.Settings{}); err != nil || c.Written != 2 || c.Dirty != 1 || len(r.committed) != 2 {
+		if c, err := r.run(t.Context(), &task.Settings{}); err != nil || c.Written != 2 || c.Dirty != 1 || len(r.committed) != 2 {
 			t.Errorf("got %+v, %v", c, err)
 		}
 		r = &rig{fates: []fate{written}, undo: 100}
-		if c, err := r.run(t.Context(), task.Settings{}); !errors.Is(err, connector.ErrUndone) || c.Written != 0 {
+		if c, err := r.run(t.Context(), &task.Settings{}); !errors.Is(err, connector.ErrUndone) || c.Written != 0 {
 			t.Errorf("got %+v, %v", c, err)
 		}
 	})
@@ -180,7 +184,7 @@ func TestAChunkThatIsUndoneIsWrittenAgainButNotForEver(t *testing.T) {
 func TestAFailedCommitIsNotCounted(t *testing.T) {
 	errLost := errors.New("lost")
 	r := &rig{fates: make([]fate, 25), beforeCommit: func(receipt connector.Receipt) error { return map[int]error{3: errLost}[receipt.Seq] }}
-	if c, err := r.run(t.Context(), task.Settings{ChunkRows: 10}); !errors.Is(err, errLost) || c.Written != 20 || c.Sent.Rows() != 20 {
+	if c, err := r.run(t.Context(), &task.Settings{ChunkRows: 10}); !errors.Is(err, errLost) || c.Written != 20 || c.Sent.Rows() != 20 {
 		t.Errorf("got %+v, %v", c, err)
 	}
 }
@@ -196,7 +200,7 @@ func TestRowsInFlightAreBoundedInBytes(t *testing.T) {
 			}
 			return nil
 		}
-		if c, err := r.run(t.Context(), task.Settings{ChunkBytes: chunkMiB << 20}); err != nil || c.Written != 100 {
+		if c, err := r.run(t.Context(), &task.Settings{ChunkBytes: chunkMiB << 20}); err != nil || c.Written != 100 {
 			t.Errorf("got %+v, %v", c, err)
 		}
 	})
@@ -205,7 +209,7 @@ func TestRowsInFlightAreBoundedInBytes(t *testing.T) {
 func TestNoAllocationForEachRow(t *testing.T) {
 	const rows = 200_000
 	r := &rig{fates: slices.Repeat([]fate{written, rounded}, rows/2), filler: []byte("filler")}
-	if perRow := testing.AllocsPerRun(1, func() { _, _ = r.run(t.Context(), task.Settings{}) }) / rows; perRow > 0.05 || len(r.committed) != 2*rows {
+	if perRow := testing.AllocsPerRun(1, func() { _, _ = r.run(t.Context(), &task.Settings{}) }) / rows; perRow > 0.05 || len(r.committed) != 2*rows {
 		t.Errorf("%.3f allocations for each of %d rows", perRow, len(r.committed))
 	}
 }
@@ -218,13 +222,18 @@ func TestRatesAndHeartbeats(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			r, start := &rig{fates: make([]fate, 1000), filler: make([]byte, 100-8-1)}, time.Now()
-			_, err := r.run(t.Context(), task.Settings{Throttle: throttle()})
+			_, err := r.run(t.Context(), &task.Settings{Throttle: throttle()})
 			if took := time.Since(start); err != nil || took < 9900*time.Millisecond || took > 10*time.Second || len(r.beats) < 9 {
 				t.Fatalf("%s: took %s with %d heartbeats, %v", name, took, len(r.beats), err)
 			}
-			snapshot, err := accumulator.DecodeSnapshot(r.beats[4].Snapshot)
-			if c := tally.Of(snapshot); err != nil || c.Read < 490 || c.Read > 510 || c.Written < 290 {
-				t.Errorf("%s: the fifth heartbeat has %+v, %v", name, c, err)
+			last := start
+			for _, b := range r.beats {
+				snapshot, err := accumulator.DecodeSnapshot(b.Snapshot)
+				due, c := b.at.Sub(start).Milliseconds()/10, tally.Of(snapshot)
+				if err != nil || b.at.Sub(last) > time.Second || c.Read < due-10 || c.Read > due+10 || c.Written < due-210 {
+					t.Errorf("%s: the heartbeat at %s has %+v, %v", name, b.at.Sub(start), c, err)
+				}
+				last = b.at
 			}
 		})
 	}

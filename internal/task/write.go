@@ -31,6 +31,18 @@ type placement struct {
 
 type span struct{ lo, hi int }
 
+func (p *placement) add(rows span, outcome connector.Outcome) {
+	p.written, p.skipped = p.written+outcome.Written, p.skipped+int64(len(outcome.Skipped))
+	from := rows.lo
+	for _, skipped := range outcome.Skipped {
+		if rows.lo+skipped > from {
+			p.accepted = append(p.accepted, span{from, rows.lo + skipped})
+		}
+		from = rows.lo + skipped + 1
+	}
+	p.accepted = append(p.accepted, span{from, rows.hi})
+}
+
 // settle writes and commits the chunk, and counts what became of its rows.
 func (a *attempt) settle(ctx context.Context) error {
 	if a.chunk.read == 0 {
@@ -38,13 +50,18 @@ func (a *attempt) settle(ctx context.Context) error {
 	}
 	a.counts.Spent(a.elapsed(), 0)
 	a.seq++
+	a.writers.RLock()
 	err := a.transact(ctx)
-	// The target undid the whole chunk, so writing it again doubles nothing.
+	a.writers.RUnlock()
+	// The target undid the whole chunk, so writing it again doubles nothing. It
+	// goes alone, so that it cannot meet the run's other chunks a second time.
 	for try := 1; errors.Is(err, connector.ErrUndone) && try < chunkTries; try++ {
 		a.Log.Debug(fmt.Sprintf("writing a chunk of %s again: %v", a.split.Label, err))
 		select {
 		case <-time.After(rand.N(50 * time.Millisecond << try)):
+			a.writers.Lock()
 			err = a.transact(ctx)
+			a.writers.Unlock()
 		case <-ctx.Done():
 			err = context.Cause(ctx)
 		}
@@ -112,6 +129,9 @@ func (a *attempt) place(ctx context.Context, tx connector.Chunk, placed *placeme
 	c := a.chunk
 	total, suspect := c.rows.Len(), -1
 	for lo, window := 0, total; lo < total && !a.overLimit(placed); {
+		if time.Since(a.beaten) >= a.Interval {
+			a.beat()
+		}
 		hi := min(lo+window, total)
 		if suspect >= lo {
 			hi = min(hi, max(suspect, lo+1))
@@ -120,10 +140,8 @@ func (a *attempt) place(ctx context.Context, tx connector.Chunk, placed *placeme
 		outcome, err := tx.Write(ctx, rows)
 		refusal, refused := errors.AsType[*connector.RowError](err)
 		switch {
-		case err == nil && outcome.Skipped:
-			placed.skipped += int64(rows.Len())
 		case err == nil:
-			placed.accepted, placed.written = append(placed.accepted, span{lo, hi}), placed.written+outcome.Written
+			placed.add(span{lo, hi}, outcome)
 		case refused && rows.Len() == 1:
 			placed.dirty, lo = append(placed.dirty, a.newDirtyRow(rows, c.positions[lo], refusal)), hi
 			continue

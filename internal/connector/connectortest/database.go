@@ -53,7 +53,7 @@ func TestDatabase(t *testing.T, suite DatabaseSuite) {
 func (suite DatabaseSuite) Source(t *testing.T, db *testserver.DB, reader *job.DatabaseReader) connector.Source {
 	t.Helper()
 	reader.Connections, reader.SplitFactor = db.Connection("t", suite.Parameters...), job.DefaultSplitFactor
-	sources, err := sqldb.OpenSources(t.Context(), sqldb.Drivers{db.Engine: suite.Driver}, reader, func(job.Server) bool { return false }, Quiet)
+	sources, err := sqldb.OpenSources(t.Context(), sqldb.Drivers{db.Engine: suite.Driver}, reader, func(job.Server, string) bool { return false }, Quiet)
 	if errors.Is(err, connector.ErrNoTable) {
 		return nil
 	}

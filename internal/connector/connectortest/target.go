@@ -177,7 +177,7 @@ func (w *writing) commit(split int, rows record.Rows) error {
 	if err != nil {
 		return err
 	}
-	if outcome != (connector.Outcome{Written: int64(rows.Len())}) {
+	if outcome.Written != int64(rows.Len()) || len(outcome.Skipped) > 0 {
 		w.t.Errorf("a write of %d rows had the outcome %+v", rows.Len(), outcome)
 	}
 	return chunk.Commit(ctx, connector.Receipt{Split: split})

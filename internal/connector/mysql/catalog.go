@@ -25,7 +25,7 @@ func (c *conn) Table(ctx context.Context, name string) (*sqldb.Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	table := &sqldb.Table{Name: name, NoRollback: facts.noRollback}
+	table := &sqldb.Table{Name: name, NoRollback: facts.noRollback, Indirect: facts.view, SelfReferring: facts.selfReferring}
 	for _, row := range rows {
 		field, spelling, collation, nullable, extra := row[0], row[1], row[2], row[3] == "YES", strings.ToLower(row[6])
 		column := record.Column{
@@ -58,8 +58,8 @@ func (c *conn) Table(ctx context.Context, name string) (*sqldb.Table, error) {
 }
 
 type tableFacts struct {
-	noRollback, triggers bool
-	checks               []string
+	noRollback, view, triggers, selfReferring bool
+	checks                                    []string
 }
 
 func (f tableFacts) checksJSON(column string) bool {
@@ -73,8 +73,10 @@ func (c *conn) tableFacts(ctx context.Context, quoted string) (facts tableFacts,
 	for _, part := range job.SplitOutside(quoted, '.') {
 		literals = append(literals, Driver{}.QuoteText(strings.ReplaceAll(part[1:len(part)-1], "``", "`")))
 	}
-	query := `SELECT 'engine', e.transactions FROM information_schema.tables t JOIN information_schema.engines e ON e.engine = t.engine
+	query := `SELECT 'engine', IFNULL(e.transactions, t.table_type) FROM information_schema.tables t LEFT JOIN information_schema.engines e ON e.engine = t.engine
 			WHERE t.table_schema = %[1]s AND t.table_name = %[2]s
+		UNION ALL SELECT 'refers', '' FROM information_schema.key_column_usage
+			WHERE table_schema = %[1]s AND table_name = %[2]s AND referenced_table_name = %[2]s
 		UNION ALL SELECT 'trigger', '' FROM information_schema.triggers WHERE event_object_schema = %[1]s AND event_object_table = %[2]s`
 	if c.mariaDB {
 		query += ` UNION ALL SELECT 'check', check_clause FROM information_schema.check_constraints
@@ -84,7 +86,10 @@ func (c *conn) tableFacts(ctx context.Context, quoted string) (facts tableFacts,
 	for _, row := range rows {
 		switch row[0] {
 		case "engine":
-			facts.noRollback = row[1] == "NO"
+			// A view does not tell the engine of its table.
+			facts.noRollback, facts.view = row[1] == "NO" || row[1] == "VIEW", row[1] == "VIEW"
+		case "refers":
+			facts.selfReferring = true
 		case "trigger":
 			facts.triggers = true
 		default:

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/go-sql-driver/mysql"
 
@@ -30,6 +31,7 @@ type rawConn interface {
 type conn struct {
 	raw    rawConn
 	server job.Server
+	host   string
 	role   sqldb.Role
 	session
 }
@@ -43,10 +45,25 @@ func (c *conn) Exec(ctx context.Context, sql string) error {
 
 func (c *conn) exec(ctx context.Context, sql string) (affected int64, err error) {
 	result, err := c.raw.ExecContext(ctx, sql, nil)
+	if err != nil && ctx.Err() != nil && c.id != "" {
+		c.stopStatement(context.WithoutCancel(ctx))
+	}
 	if err != nil {
 		return 0, explain(err)
 	}
 	return result.RowsAffected()
+}
+
+// stopStatement ends what a cancelled connection was running. The driver only
+// hangs up, and the server would go on, and commit, after the run has ended.
+func (c *conn) stopStatement(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	if other, err := dial(ctx, c.server, c.host, c.role); err == nil {
+		_, _ = other.ExecContext(ctx, "KILL QUERY "+c.id, nil) // it may have ended by itself
+		_ = other.Close()
+	}
+	c.id = ""
 }
 
 func (c *conn) Query(ctx context.Context, sql string) ([][]string, error) {
@@ -88,7 +105,10 @@ func (c *conn) Estimate(ctx context.Context, query, _ string) int64 {
 	return rows
 }
 
-var ownLimit = regexp.MustCompile(`(?i)\blimit\s+\d[\d\s,]*(offset\s+\d+)?\s*$`)
+var (
+	ownLimit  = regexp.MustCompile(`(?i)\blimit\s+\d[\d\s,]*(offset\s+\d+)?\s*$`)
+	forUpdate = regexp.MustCompile(`(?i)\bfor\s+update\s*$`)
+)
 
 func (c *conn) Describe(ctx context.Context, query string) ([]record.Column, error) {
 	// The driver shows columns only by running a query, so it must find no rows
@@ -98,7 +118,7 @@ func (c *conn) Describe(ctx context.Context, query string) ([]record.Column, err
 			return nil, err
 		}
 	}
-	rows, err := c.raw.QueryContext(ctx, ownLimit.ReplaceAllString(query, "LIMIT 0"), nil)
+	rows, err := c.raw.QueryContext(ctx, ownLimit.ReplaceAllString(forUpdate.ReplaceAllString(query, ""), "LIMIT 0"), nil)
 	var columns []record.Column
 	if err == nil {
 		columns = c.resultColumns(rows)

@@ -23,7 +23,7 @@ type Driver struct{}
 var _ sqldb.Driver = Driver{}
 
 // Traits implements [sqldb.Driver].
-func (Driver) Traits() sqldb.Traits { return sqldb.Traits{AnyKeyUpserts: true} }
+func (Driver) Traits() sqldb.Traits { return sqldb.Traits{AnyKeyUpserts: true, BlindCollations: true} }
 
 // QuoteName implements [sqldb.Driver].
 func (Driver) QuoteName(name string) string { return sqldb.Quote(name, "`") }
@@ -51,7 +51,7 @@ func (Driver) Connect(ctx context.Context, server job.Server, role sqldb.Role, l
 			failures = append(failures, err)
 			continue
 		}
-		c := &conn{raw: raw, server: server, role: role}
+		c := &conn{raw: raw, server: server, role: role, host: host}
 		if err := c.setUp(ctx, log); err != nil {
 			return nil, errors.Join(err, c.Close())
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/go-sql-driver/mysql"
 
 	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/sqldb"
 	"github.com/waybill-sync/waybill/internal/job"
 )
 
@@ -94,10 +95,11 @@ func (l *loader) judgeWarnings(ctx context.Context, rows, written int64) error {
 		return err
 	}
 	count, _ := strconv.ParseInt(counted[0][0], 10, 64)
-	allSkipped := l.plan.Mode == job.InsertIgnore && written == 0
 	switch {
-	case allSkipped || count <= int64(len(warnings)) && (written == rows || l.plan.Mode == job.InsertIgnore):
+	case count <= int64(len(warnings)) && (written == rows || l.plan.Mode == job.InsertIgnore):
 		return nil
+	case rows > 1 && written > 0 && l.plan.Mode == job.InsertIgnore:
+		return sqldb.ErrOneByOne
 	case rows > 1:
 		return connector.ErrNarrow
 	case written == 0 || len(warnings) == 0:

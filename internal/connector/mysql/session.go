@@ -17,6 +17,7 @@ const noSelectLimit = "18446744073709551615"
 
 // A session is what a connection learned of its server.
 type session struct {
+	id        string
 	mariaDB   bool
 	sqlMode   []string
 	loadData  bool
@@ -29,10 +30,10 @@ type session struct {
 	fixed  bool
 }
 
-// The last column is not 0 if the clocks change between January and July.
+// The eighth column is not 0 if the clocks change between January and July.
 const sessionQuery = `SELECT VERSION(), @@sql_mode, @@local_infile, @@max_allowed_packet, @@time_zone, @@system_time_zone,
 	TIMESTAMPDIFF(SECOND, UTC_TIMESTAMP(), NOW()),
-	ROUND(UNIX_TIMESTAMP(MAKEDATE(YEAR(NOW()), 200)) - UNIX_TIMESTAMP(MAKEDATE(YEAR(NOW()), 15))) % 86400`
+	ROUND(UNIX_TIMESTAMP(MAKEDATE(YEAR(NOW()), 200)) - UNIX_TIMESTAMP(MAKEDATE(YEAR(NOW()), 15))) % 86400, CONNECTION_ID()`
 
 func (c *conn) setUp(ctx context.Context, log *slog.Logger) error {
 	if err := sqldb.RunSession(ctx, c, slices.Concat(
@@ -54,6 +55,7 @@ func (c *conn) setUp(ctx context.Context, log *slog.Logger) error {
 		return err
 	}
 	row := rows[0]
+	c.id = row[8]
 	c.mariaDB, c.sqlMode = strings.Contains(row[0], "MariaDB"), strings.Split(row[1], ",")
 	c.loadData = (row[2] == "1" || row[2] == "ON") && !c.server.NoLoadData
 	c.maxPacket, _ = strconv.Atoi(row[3])

@@ -45,7 +45,8 @@ func (c *conn) parseType(spelling, collation string) record.Type {
 		t.Name, t.Traits = t.Name+" in utf8mb3", t.Traits|record.BasicPlane
 	}
 	if t.Kind == record.Text && !strings.HasPrefix(collation, "utf8") {
-		t.MaxBytes = 0 // in another character set, only the server can count them
+		// In another character set only the server can count bytes, but each character takes one.
+		t.Length, t.MaxBytes = max(t.Length, int(t.MaxBytes)), 0
 	}
 	return t
 }
@@ -172,7 +173,7 @@ func (c *conn) resultColumns(rows driver.Rows) []record.Column {
 			spelling = "varchar"
 		}
 		t := c.parseType(spelling, "")
-		t.Native, t.Traits, t.MaxBytes = "", t.Traits&^record.Fixed, 0
+		t.Native, t.Traits, t.Length, t.MaxBytes = "", t.Traits&^record.Fixed, 0, 0
 		if t.Kind.Temporal() {
 			t.Scale = 6
 		}

@@ -49,7 +49,7 @@ func (c *conn) Begin(ctx context.Context, plan *sqldb.WritePlan) (sqldb.Loader, 
 func (l *loader) Close() { mysql.DeregisterReaderHandler(l.name) }
 
 func (l *loader) Load(ctx context.Context, rows record.Rows) (int64, error) {
-	if !l.conn.loadData || l.plan.AvoidBulk.Load() || l.plan.Mode == job.Upsert || l.plan.Table.NoRollback {
+	if !l.conn.loadData || l.plan.AvoidBulk.Load() || l.plan.Mode == job.Upsert || l.plan.Table.NoRollback || rows.Len() == 1 && rows.DataBytes() < insertBytes/4 {
 		return l.insert(ctx, rows)
 	}
 	defer l.stream.Lend(rows)()
@@ -157,6 +157,8 @@ func (l *loader) insert(ctx context.Context, rows record.Rows) (written int64, e
 		n, err := l.conn.exec(ctx, string(l.statement[:len(l.statement)-1])+tail)
 		if err == nil {
 			n, err = l.judge(ctx, row-first, n)
+		} else if errorNumber(err) == erDuplicateKey && l.plan.Mode == job.InsertIgnore && l.plan.Table.NoRollback {
+			err = nil
 		}
 		if err != nil {
 			return 0, shiftRow(classifyWriteError(err), first)
@@ -170,7 +172,9 @@ func (l *loader) insertClauses() (head, tail string) {
 	verb := "INSERT"
 	switch l.plan.Mode {
 	case job.InsertIgnore:
-		verb = "INSERT IGNORE"
+		if !l.plan.Table.NoRollback { // IGNORE would also store a bad value, for good
+			verb = "INSERT IGNORE"
+		}
 	case job.Replace:
 		verb = "REPLACE"
 	case job.Upsert:

@@ -15,7 +15,8 @@ const (
 		SELECT a.attname, a.atttypid, a.atttypmod,
 		       a.attnotnull AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal),
 		       coalesce(to_jsonb(a) ->> 'attgenerated', '') <> '',
-		       c.relkind = 'v' OR c.relrowsecurity
+		       c.relkind = 'v' OR row_security_active(c.oid),
+		       EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND confrelid = c.oid)
 		FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid
 		WHERE c.oid = to_regclass($1) AND a.attnum > 0 AND NOT a.attisdropped
 		ORDER BY a.attnum`
@@ -36,7 +37,7 @@ func (c *conn) Table(ctx context.Context, name string) (*sqldb.Table, error) {
 	if len(rows) == 0 {
 		return nil, connector.ErrNoTable
 	}
-	table := &sqldb.Table{Name: name, Indirect: rows[0][5] == "t"}
+	table := &sqldb.Table{Name: name, Indirect: rows[0][5] == "t", SelfReferring: rows[0][6] == "t"}
 	for _, row := range rows {
 		t, err := c.typeOf(ctx, parseTypeID(row[1], row[2]))
 		if err != nil {

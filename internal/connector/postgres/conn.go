@@ -82,11 +82,18 @@ func (c *conn) Estimate(ctx context.Context, query, _ string) int64 {
 
 func (c *conn) Describe(ctx context.Context, query string) ([]record.Column, error) {
 	names, types, err := c.describe(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	// Only planning checks privileges, and only a plain query can be a subquery.
+	if _, err := c.query(ctx, "EXPLAIN SELECT FROM "+sqldb.Enclose(query)+" waybill_rows"); err != nil {
+		return nil, classifyQueryError(err)
+	}
 	columns := make([]record.Column, len(types))
 	for i, t := range types {
 		columns[i] = record.Column{Name: names[i], Type: t.Type}
 	}
-	return columns, err
+	return columns, nil
 }
 
 func (c *conn) describe(ctx context.Context, query string) (names []string, types []*pgType, err error) {
@@ -110,7 +117,7 @@ func classifyQueryError(err error) error {
 	case !ok || refusal.Code == noPrivilege:
 	case refusal.Code == undefinedTable:
 		return fmt.Errorf("%w: %w", connector.ErrNoTable, err)
-	case strings.HasPrefix(refusal.Code, "42") || strings.HasPrefix(refusal.Code, "22"):
+	case strings.HasPrefix(refusal.Code, "42") || strings.HasPrefix(refusal.Code, "22") || strings.HasPrefix(refusal.Code, "0A"):
 		return &sqldb.QueryError{Err: err}
 	}
 	return err

@@ -1,20 +1,12 @@
 package postgres
 
 import (
-	"cmp"
 	"context"
 	"encoding/hex"
-	"errors"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgconn"
-
-	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
 	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/record"
@@ -31,7 +23,9 @@ type loader struct {
 	copy   string
 	// merge, if set, moves the rows on from staging.
 	merge string
-	text  []byte
+	// insert writes one row in place of staging and merge.
+	insert string
+	text   []byte
 }
 
 func (c *conn) Begin(ctx context.Context, plan *sqldb.WritePlan) (sqldb.Loader, error) {
@@ -48,7 +42,7 @@ func (c *conn) Begin(ctx context.Context, plan *sqldb.WritePlan) (sqldb.Loader, 
 		begin += "; CREATE TEMP TABLE " + staging + " ON COMMIT DROP AS " + selection + " WITH NO DATA"
 		l.merge = fmt.Sprintf("WITH moved AS (DELETE FROM %s RETURNING *) INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT * FROM moved%s",
 			staging, into, columns, plan.OnConflict())
-		into = staging
+		l.insert, into = insertOne(plan), staging
 	}
 
 	l.copy = "COPY " + into + " (" + columns + ") FROM STDIN"
@@ -63,6 +57,11 @@ func (c *conn) Begin(ctx context.Context, plan *sqldb.WritePlan) (sqldb.Loader, 
 func (*loader) Close() {}
 
 func (l *loader) Load(ctx context.Context, rows record.Rows) (int64, error) {
+	// Staging keeps its dead rows until the commit, so many small merges would crawl.
+	if l.merge != "" && rows.Len() <= fewRows {
+		untaken, err := l.LoadEach(ctx, rows)
+		return int64(rows.Len() - len(untaken)), err
+	}
 	defer l.stream.Lend(rows)()
 	tag, err := l.conn.pg.CopyFrom(ctx, &l.stream, l.copy)
 	if err == nil && l.merge != "" {
@@ -102,46 +101,4 @@ func (l *loader) appendTextRow(dst []byte, rows record.Rows, row int) []byte {
 	}
 	dst[len(dst)-1] = '\n'
 	return dst
-}
-
-var copyPlace = regexp.MustCompile(`(?m)^COPY .*?, line (\d+)(?:, column ([^:\n]+))?`)
-
-// rowCauses has the SQLSTATEs, and classes of them, that blame the data.
-var rowCauses = map[string]connector.Cause{
-	"22":    connector.CauseConversion,
-	"23":    connector.CauseOther,
-	"23502": connector.CauseNull,
-	"23505": connector.CauseDuplicate,
-	"21000": connector.CauseDuplicate, // one upsert met a key twice, which a narrower one will not
-	"44000": connector.CauseOther,     // a view's CHECK OPTION
-	"54000": connector.CauseOther,     // a value too large for its index
-	"P0001": connector.CauseOther,     // RAISE in a trigger
-}
-
-func classifyWriteError(err error) error {
-	refusal, ok := errors.AsType[*pgconn.PgError](err)
-	if !ok {
-		return err
-	}
-	const deadlock, serializationFailure, syntaxError = "40P01", "40001", "42601"
-	if refusal.Code == deadlock || refusal.Code == serializationFailure {
-		return fmt.Errorf("%w: %w", connector.ErrUndone, err)
-	}
-	rowErr := &connector.RowError{Row: -1, Column: refusal.ColumnName}
-	if place := copyPlace.FindStringSubmatch(refusal.Where); place != nil {
-		line, _ := strconv.Atoi(place[1])
-		rowErr.Row, rowErr.Column = line-1, cmp.Or(rowErr.Column, place[2])
-		if refusal.Code == syntaxError && place[2] != "" { // in a tsvector, say
-			rowErr.Cause = connector.CauseConversion
-		}
-	}
-	if rowErr.Cause = cmp.Or(rowErr.Cause, rowCauses[refusal.Code], rowCauses[refusal.Code[:2]]); rowErr.Cause == "" {
-		return err
-	}
-	reason := refusal.Message
-	if refusal.Detail != "" && !strings.HasPrefix(refusal.Detail, "Failing row") {
-		reason += ": " + refusal.Detail
-	}
-	rowErr.Err = errors.New(reason)
-	return rowErr
 }

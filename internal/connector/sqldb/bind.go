@@ -18,6 +18,9 @@ func (t *target) bind(source []record.Column, log *slog.Logger) (connector.Layou
 		return connector.Layout{}, err
 	}
 	t.plan = &WritePlan{Table: t.table, Mode: t.writer.Mode, KeepOnNull: t.writer.KeepOnNull}
+	if t.plan.Mode == job.Insert && t.table.OwnMode != "" {
+		t.plan.Mode = t.table.OwnMode
+	}
 	t.columns = make([]record.Column, len(indexes))
 	for i, index := range indexes {
 		column := &t.columns[i]
@@ -33,17 +36,25 @@ func (t *target) bind(source []record.Column, log *slog.Logger) (connector.Layou
 		return connector.Layout{}, t.writer.ColumnsPlace.Errorf("there is no column to write")
 	}
 	if t.table.NoRollback {
-		log.Warn(t.name.Text + " cannot roll back, so rows are written one by one, and a failed run may leave more than it counted")
+		log.Warn(t.name.Text + " may be unable to roll back, so rows are written one by one, and a failed run may leave more than it counted")
 	}
 
 	layout := connector.Layout{Columns: t.columns}
+	if t.table.SelfReferring {
+		layout.Serial = "its rows refer to each other, and so must keep their order"
+	}
+	if t.table.Indirect {
+		layout.Hides = "a view or a row policy may not show them all"
+	}
 	if t.plan.Mode == job.Insert {
 		return layout, nil
 	}
 	keys, err := t.conflictKeys(log)
-	layout.Folds = t.plan.Mode != job.InsertIgnore && len(keys) > 0
-	// Which of two rows with one key wins must not depend on the channels.
-	layout.Serial = slices.ContainsFunc(keys, func(key []string) bool { return t.mayRepeat(key, source) })
+	if slices.ContainsFunc(keys, func(key []string) bool { return t.mayRepeat(key, source) }) {
+		if layout.Serial = "the source may repeat a key, and which row wins must not be left to chance"; t.plan.Mode != job.InsertIgnore {
+			layout.Hides = "where keys repeat, later rows replace earlier ones"
+		}
+	}
 	return layout, err
 }
 
@@ -123,9 +134,26 @@ func (t *target) conflictKeys(log *slog.Logger) ([][]string, error) {
 func (t *target) mayRepeat(key []string, source []record.Column) bool {
 	var unique []string
 	for i := range source {
-		if source[i].Key {
-			unique = append(unique, t.columns[i].Name)
+		if !source[i].Key {
+			continue
 		}
+		if !t.keepsApart(&source[i].Type, &t.columns[i].Type) {
+			return true
+		}
+		unique = append(unique, t.columns[i].Name)
 	}
 	return len(unique) == 0 || !containsAll(key, unique)
+}
+
+// keepsApart reports whether values that differ in the source still do in the table.
+func (t *target) keepsApart(from, to *record.Type) bool {
+	switch {
+	case from.Native != "" && from.Native == to.Native:
+		return true
+	case wholeNumbers(from):
+		return to.Kind == record.Int || to.Kind == record.Decimal || to.Kind == record.Text
+	case from.Kind == record.Text:
+		return to.Kind == record.Text && !to.Has(record.Padded) && !t.db.driver.Traits().BlindCollations
+	}
+	return from.Kind == record.UUID || from.Kind == record.Date
 }

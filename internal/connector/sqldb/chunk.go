@@ -16,6 +16,8 @@ type chunk struct {
 	plan   *WritePlan
 	conn   Conn // nil once the transaction has ended
 	loader Loader
+	// oneByOne is set once a bulk load has proved unfit for these rows.
+	oneByOne bool
 }
 
 func (t *target) Begin(ctx context.Context, _ int) (connector.Chunk, error) {
@@ -43,13 +45,26 @@ func (c *chunk) Write(ctx context.Context, rows record.Rows) (connector.Outcome,
 		if rows.Len() > 1 {
 			return connector.Outcome{}, connector.ErrNarrow
 		}
-		return c.load(ctx, rows)
+		return c.loadEach(ctx, rows)
 	}
+	if !c.oneByOne {
+		outcome, err := c.guarded(ctx, rows, c.load)
+		if c.oneByOne = errors.Is(err, ErrOneByOne); !c.oneByOne {
+			return outcome, err
+		}
+	}
+	return c.guarded(ctx, rows, c.loadEach)
+}
+
+type loadFunc func(context.Context, record.Rows) (connector.Outcome, error)
+
+// guarded undoes a load that was refused, so that the transaction can go on.
+func (c *chunk) guarded(ctx context.Context, rows record.Rows, load loadFunc) (connector.Outcome, error) {
 	if err := c.conn.Exec(ctx, "SAVEPOINT waybill"); err != nil {
 		return connector.Outcome{}, err
 	}
-	outcome, err := c.load(ctx, rows)
-	if _, refused := errors.AsType[*connector.RowError](err); refused || errors.Is(err, connector.ErrNarrow) {
+	outcome, err := load(ctx, rows)
+	if _, refused := errors.AsType[*connector.RowError](err); refused || errors.Is(err, connector.ErrNarrow) || errors.Is(err, ErrOneByOne) {
 		if undoErr := c.conn.Exec(ctx, "ROLLBACK TO SAVEPOINT waybill"); undoErr != nil {
 			return outcome, fmt.Errorf("undoing a refused write (%s): %w", err.Error(), undoErr)
 		}
@@ -65,15 +80,48 @@ func (c *chunk) Write(ctx context.Context, rows record.Rows) (connector.Outcome,
 func (c *chunk) load(ctx context.Context, rows record.Rows) (connector.Outcome, error) {
 	written, err := c.loader.Load(ctx, rows)
 	switch {
-	case err != nil:
-		return connector.Outcome{}, err
-	case c.plan.Mode != job.InsertIgnore || written == int64(rows.Len()):
-		return connector.Outcome{Written: written}, nil
-	case written == 0:
-		return connector.Outcome{Skipped: true}, nil
+	case err != nil || c.plan.Mode != job.InsertIgnore || written == int64(rows.Len()):
+		return connector.Outcome{Written: written}, err
+	case written > 0: // the fingerprint must leave out the very rows that were skipped
+		return connector.Outcome{}, ErrOneByOne
 	}
-	// The fingerprint must leave out the very rows that were skipped.
-	return connector.Outcome{}, connector.ErrNarrow
+	all := make([]int, rows.Len())
+	for row := range all {
+		all[row] = row
+	}
+	return connector.Outcome{Skipped: all}, nil
+}
+
+func (c *chunk) loadEach(ctx context.Context, rows record.Rows) (connector.Outcome, error) {
+	pipeliner, ok := c.loader.(Pipeliner)
+	if !ok {
+		pipeliner = inTurn{c.loader}
+	}
+	untaken, err := pipeliner.LoadEach(ctx, rows)
+	outcome := connector.Outcome{Written: int64(rows.Len() - len(untaken))}
+	if c.plan.Mode == job.InsertIgnore {
+		outcome.Skipped = untaken
+	}
+	return outcome, err
+}
+
+// inTurn waits for each row before it sends the next.
+type inTurn struct{ Loader }
+
+func (l inTurn) LoadEach(ctx context.Context, rows record.Rows) (untaken []int, err error) {
+	for row := range rows.Len() {
+		written, err := l.Load(ctx, rows.Slice(row, row+1))
+		if refusal, ok := errors.AsType[*connector.RowError](err); ok {
+			refusal.Row = row
+		}
+		if err != nil {
+			return nil, err
+		}
+		if written == 0 {
+			untaken = append(untaken, row)
+		}
+	}
+	return untaken, nil
 }
 
 func (c *chunk) Commit(ctx context.Context, _ connector.Receipt) error { return c.end(ctx, "COMMIT") }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"time"
 
 	"github.com/waybill-sync/waybill/internal/job"
 )
@@ -20,7 +21,7 @@ type database struct {
 	turn chan struct{}
 
 	mu   sync.Mutex
-	idle []Conn
+	idle []idleConn
 	// snapshot, if set, starts a transaction on what snapshotHolder sees.
 	snapshot       string
 	snapshotHolder Conn
@@ -42,7 +43,7 @@ func connect(ctx context.Context, drivers Drivers, c job.Connection, role Role, 
 		if db.driver.Traits().OneWriter {
 			db.turn = make(chan struct{}, 1)
 		}
-		db.idle = []Conn{conn}
+		db.idle = []idleConn{{conn, time.Now()}}
 		return db, nil
 	}
 	return nil, errors.Join(failures...)
@@ -63,15 +64,28 @@ func (db *database) dial(ctx context.Context, role Role, log *slog.Logger) (Conn
 var quiet = slog.New(slog.DiscardHandler)
 
 func (db *database) borrow(ctx context.Context) (Conn, error) {
-	db.mu.Lock()
-	if n := len(db.idle); n > 0 {
-		defer db.mu.Unlock()
-		conn := db.idle[n-1]
-		db.idle = db.idle[:n-1]
-		return conn, nil
+	for conn, ok := db.takeIdle(); ok; conn, ok = db.takeIdle() {
+		// Servers and firewalls drop a connection that stands idle.
+		if time.Since(conn.since) < time.Second || conn.Exec(ctx, "SELECT 1") == nil {
+			return conn.Conn, nil
+		}
+		_ = conn.Close() // it is broken already
 	}
-	db.mu.Unlock()
 	return db.dial(ctx, db.role, quiet)
+}
+
+type idleConn struct {
+	Conn
+	since time.Time
+}
+
+func (db *database) takeIdle() (conn idleConn, ok bool) {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	if n := len(db.idle); n > 0 {
+		conn, db.idle = db.idle[n-1], db.idle[:n-1]
+	}
+	return conn, conn.Conn != nil
 }
 
 // giveBack keeps a connection for the next use, unless its last one failed and
@@ -83,7 +97,7 @@ func (db *database) giveBack(conn Conn, failure error) {
 	}
 	db.mu.Lock()
 	defer db.mu.Unlock()
-	db.idle = append(db.idle, conn)
+	db.idle = append(db.idle, idleConn{conn, time.Now()})
 }
 
 func (db *database) with(ctx context.Context, use func(Conn) error) error {
@@ -123,7 +137,7 @@ func (db *database) release() error {
 	db.mu.Lock()
 	defer db.mu.Unlock()
 	if db.snapshotHolder != nil {
-		db.idle = append(db.idle, db.snapshotHolder)
+		db.idle = append(db.idle, idleConn{Conn: db.snapshotHolder})
 	}
 	var failures []error
 	for _, conn := range db.idle {

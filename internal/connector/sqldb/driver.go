@@ -5,6 +5,7 @@ package sqldb
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync/atomic"
 
@@ -37,6 +38,8 @@ type Traits struct {
 	OneWriter bool
 	// AnyKeyUpserts is set if an upsert meets every unique key and names none.
 	AnyKeyUpserts bool
+	// BlindCollations is set if a key usually ignores case and accents.
+	BlindCollations bool
 	// NoReplace is set if the engine lacks REPLACE, for which an upsert stands in.
 	NoReplace bool
 }
@@ -106,6 +109,15 @@ type Loader interface {
 	Close()
 }
 
+// ErrOneByOne is a Loader's request to be given the same rows one at a time.
+var ErrOneByOne = errors.New("the rows cannot be loaded in bulk")
+
+// A Pipeliner is a Loader that can send rows one by one without waiting for each.
+type Pipeliner interface {
+	// LoadEach returns the rows that the table did not take.
+	LoadEach(ctx context.Context, rows record.Rows) (untaken []int, err error)
+}
+
 // A Table is what the catalog says of a table or view.
 type Table struct {
 	// Name is quoted, and qualified as far as the job did.
@@ -117,6 +129,10 @@ type Table struct {
 	NoRollback bool
 	// Indirect is set if rows reach their table through a view or a policy.
 	Indirect bool
+	// SelfReferring is set if a row's foreign key may name another of its rows.
+	SelfReferring bool
+	// OwnMode, if set, is what the table's definition makes of a plain insert.
+	OwnMode job.WriteMode
 }
 
 // A TableColumn is a column that may be computed rather than written.

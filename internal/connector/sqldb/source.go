@@ -27,7 +27,7 @@ type source struct {
 	key            *splitKey
 
 	company bool // the job reads more from this database
-	written bool // the job writes to this database
+	written bool // the job writes to this table or, in SQLite, this file
 }
 
 var (
@@ -78,7 +78,7 @@ func (s *source) Plan(ctx context.Context, options connector.PlanOptions) ([]con
 	if s.key != nil && options.Channels > 1 && (s.key.named || options.FindKey) {
 		err := s.db.with(ctx, func(conn Conn) (err error) {
 			// A later split would see what an earlier one wrote.
-			if _, spools := conn.(Spooler); !spools || !s.written {
+			if _, isolated := conn.(SnapshotExporter); isolated || !s.written {
 				splits, err = s.splitByKey(ctx, conn, options.Channels*s.reader.SplitFactor)
 			}
 			return err

@@ -15,9 +15,9 @@ import (
 )
 
 // OpenSources connects, and describes each table and query of a reader. written
-// reports whether the job also writes to a database. Sources that come with an
+// reports whether the job also writes where a table is read. Sources that come with an
 // error must still be closed.
-func OpenSources(ctx context.Context, drivers Drivers, r *job.DatabaseReader, written func(job.Server) bool, log *slog.Logger) ([]connector.Source, error) {
+func OpenSources(ctx context.Context, drivers Drivers, r *job.DatabaseReader, written func(server job.Server, table string) bool, log *slog.Logger) ([]connector.Source, error) {
 	var sources []connector.Source
 	for _, c := range r.Connections {
 		db, err := connect(ctx, drivers, c, Read, log)
@@ -26,7 +26,7 @@ func OpenSources(ctx context.Context, drivers Drivers, r *job.DatabaseReader, wr
 		}
 		err = db.with(ctx, func(conn Conn) error {
 			for i, input := range slices.Concat(c.Tables, c.Queries) {
-				s := &source{db: db, reader: r, company: len(c.Tables)+len(c.Queries) > 1, written: written(db.server)}
+				s := &source{db: db, reader: r, company: len(c.Tables)+len(c.Queries) > 1, written: written(db.server, input.Text)}
 				var err error
 				if i < len(c.Tables) {
 					err = s.describeTable(ctx, conn, c.Schema, input)

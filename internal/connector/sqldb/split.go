@@ -63,7 +63,8 @@ func partition(key string, cuts []string, ascending bool) []string {
 		}
 		above = append(above, key+" >= "+cut)
 	}
-	return append(conditions, strings.Join(above, " AND "), key+" IS NULL")
+	// In MySQL a zero date IS NULL, although it also compares as a date.
+	return append(conditions, strings.Join(above, " AND "), fmt.Sprintf("%[1]s IS NULL AND (%[1]s < %s) IS NULL", key, cuts[0]))
 }
 
 func (s *source) numberCuts(ctx context.Context, conn Conn, pieces int) ([]string, error) {

@@ -132,8 +132,7 @@ func (t *target) ReadBack(context.Context) (connector.Source, error) {
 	}
 	s := t.contents()
 	s.findKey(t.table)
-	// The server may have dropped connections that stood idle through a long run.
-	return s, t.db.release()
+	return s, nil
 }
 
 func (t *target) Finish(ctx context.Context) error {

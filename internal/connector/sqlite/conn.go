@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -12,7 +11,6 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/record"
 )
 
@@ -114,44 +112,4 @@ func (c *conn) Spool(ctx context.Context, query string, width int) (string, erro
 	const spool = "temp.waybill_spool"
 	return "SELECT * FROM " + spool + " ORDER BY rowid", c.Exec(ctx, fmt.Sprintf(
 		"DROP TABLE IF EXISTS %[1]s; CREATE TABLE %[1]s (%s); INSERT INTO %[1]s SELECT * FROM %[3]s", spool, strings.Join(columns, ", "), sqldb.Enclose(query)))
-}
-
-func (c *conn) Table(ctx context.Context, name string) (*sqldb.Table, error) {
-	parts := append([]string{`"main"`}, job.SplitOutside(name, '.')...)
-	schema, bare := parts[len(parts)-2], parts[len(parts)-1]
-	if !strings.EqualFold(schema, `"main"`) {
-		return nil, connector.ErrNoTable
-	}
-	literal := Driver{}.QuoteText(strings.ReplaceAll(bare[1:len(bare)-1], `""`, `"`))
-	rows, err := c.Query(ctx, `SELECT x.name, x.type, "notnull", pk, hidden, l.type, l.wr, l.strict
-		FROM pragma_table_xinfo(`+literal+`) x, pragma_table_list(`+literal+`) l ORDER BY cid`)
-	if err != nil {
-		return nil, err
-	}
-	if len(rows) == 0 {
-		return nil, connector.ErrNoTable
-	}
-	table := &sqldb.Table{Name: name, Indirect: rows[0][5] == "view"}
-	primary := slices.DeleteFunc(slices.Clone(rows), func(row []string) bool { return row[3] == "0" })
-	for i, row := range primary {
-		table.AddKeyColumn(i == 0, row[0])
-	}
-	for _, row := range rows {
-		declared := row[1]
-		if row[7] == "1" && strings.EqualFold(declared, "any") {
-			declared = "" // in a STRICT table, ANY converts nothing
-		}
-		isRowID := len(primary) == 1 && row[3] == "1" && row[6] == "0" && strings.EqualFold(declared, "integer")
-		table.Columns = append(table.Columns, sqldb.TableColumn{
-			Column:    record.Column{Name: row[0], Type: parseType(declared), NotNull: row[2] == "1" || isRowID, FillsNull: isRowID},
-			Hidden:    row[4] == "1",
-			Generated: row[4] == "2" || row[4] == "3",
-		})
-	}
-	rows, err = c.Query(ctx, `SELECT seqno, i.name FROM pragma_index_list(`+literal+`) l, pragma_index_info(l.name) i
-		WHERE "unique" AND NOT partial AND origin <> 'pk' ORDER BY seq DESC, seqno`)
-	for _, row := range rows {
-		table.AddKeyColumn(row[0] == "0", row[1])
-	}
-	return table, err
 }

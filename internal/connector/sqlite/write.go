@@ -29,6 +29,8 @@ func (c *conn) Begin(ctx context.Context, plan *sqldb.WritePlan) (sqldb.Loader, 
 	verb := "INSERT"
 	if plan.Mode == job.Replace {
 		verb = "REPLACE"
+	} else if plan.Table.OwnMode == job.Insert {
+		verb = "INSERT OR ABORT" // rather than undo the whole chunk for one row
 	}
 	insert, err := c.prepare(verb + " INTO " + plan.Table.Name + " (" + plan.ColumnList() + ") VALUES (?" +
 		strings.Repeat(", ?", len(plan.Fields)-1) + ")" + plan.OnConflict())

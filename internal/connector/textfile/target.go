@@ -129,7 +129,11 @@ func (t *Target) Prepare(_ context.Context, run string, source []record.Column) 
 	if t.header, err = t.encodeHeader(source); err == nil {
 		err = os.MkdirAll(t.writer.Folder, 0o777)
 	}
-	return connector.Layout{Columns: t.columns, Serial: t.writer.Mode == job.Overwrite, FilePerSplit: true, Staged: true}, err
+	layout := connector.Layout{Columns: t.columns, FilePerSplit: true, Staged: true}
+	if t.writer.Mode == job.Overwrite {
+		layout.Serial = "it is one file"
+	}
+	return layout, err
 }
 
 func (t *Target) stagedPath(part int) string {
