@@ -69,7 +69,7 @@ func TestCopyBetweenDatabasesKeepsTheKey(t *testing.T) {
 	my := testserver.MySQL(t).Exec("CREATE TABLE t (id int PRIMARY KEY, v varchar(9) NOT NULL)", "INSERT INTO t VALUES (1, 'a'), (2, 'b')")
 	pg := testserver.PostgreSQL(t)
 	u.copy(my.Login(), pg.Login(), "--table", "t", "--to-table", "public.copied", "--where", "id > 1").verified(1)
-	u.copy(my.Login(), pg.Login(), "--table", "t", "--to-table", "copied").exits(1, "duplicate key")
+	u.copy(my.Login(), pg.Login(), "--table", "t", "--to-table", "copied", "--where", "id > 1").exits(1, "duplicate key")
 	u.copy(pg.Login(), "new/folder/copy.sqlite", "--table", "copied").verified(1)
 	u.copy("new/folder/copy.sqlite", "copy.tsv", "--table", "copied").verified(1)
 	equal(t, "TSV", u.read("copy.tsv"), "id\tv\n2\tb\n")
