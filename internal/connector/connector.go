@@ -81,6 +81,8 @@ type Layout struct {
 	FilePerSplit bool
 	// Hides, if set, says why the target may show fewer rows than were written.
 	Hides string
+	// HidesAll is set if it may even show none.
+	HidesAll bool
 	// Staged is set if no row is in the target before Finish.
 	Staged bool
 }

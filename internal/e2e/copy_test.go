@@ -49,7 +49,12 @@ func TestCopyStopsOrWarnsWhereAFileIsInDoubt(t *testing.T) {
 	u.copy(u.write("t.csv", "id,v\n1,a\n(1 row)\n"), "new.db").exits(2, "line 3", "--error-limit")
 	u.copy(u.write("t.csv", "01234,ann\n02345,bob\n"), "new.db").exits(2, "--no-header")
 	u.copy(u.write("t.csv", "Report,2024-01\nname,city\nann,rome\n"), "new.db").exits(2, "--skip-lines")
+	u.copy(u.write("t.csv", "Exported by,Bob,\nid,name,x\n1,a,3\n"), "new.db").exits(2, "--skip-lines")
 	equal(t, "databases made", len(u.list("new.db")), 0)
+
+	u.copy(u.write("t.csv", ",2024Q1,0-14,25%\n0,1,2,3\n"), "names.db").verified(1)
+	lite := testserver.SQLite(t).Exec("CREATE TABLE t (at DATETIME)")
+	u.copy(u.write("t.csv", "at\n2024-01-02 11:04:05+08:00\n"), lite.Name).verified(1).altered(1)
 
 	versions := u.write("t.csv", "id,v\n1,1.10\n2,1.1\n,\n")
 	u.copy(versions, "numbers.db").verified(2).exits(0, "1.10 is the same as 1.1", "--footer-rows 0")

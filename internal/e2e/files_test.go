@@ -118,11 +118,14 @@ func TestWhatMayBeMisreadIsSaid(t *testing.T) {
 	u.run(u.job(fromFile(u.write("in.csv", "ann;1,5\nbob;2,5\n"), "string long"), intoCSV())).exits(0, `also split evenly at ";"`)
 	u.run(u.job(fromFile(u.write("in.csv", strings.Repeat("a\x00\n\x00", 9)), ""), intoCSV())).exits(1, "UTF-16LE")
 
-	u.write("in/a.csv", "id,name\n1,a\rb\n")
+	u.write("in/a.csv", "id,name\n1,a\n")
 	u.write("in/b.csv", "name,id\n")
 	u.write("in/.a.csv.tmp", "id,name\n1,a\n")
 	u.run(u.job(fromFile("in", "", "skipHeader: true"), intoCSV())).verified(1).exits(0, "another header", "hidden files")
-	equal(t, "a lone CR in a file of LFs", u.read("out/*"), "1,\"a\rb\"\n")
+
+	u.run(u.job(fromFile(u.write("in.csv", "a b\nc d\n"), ""), intoCSV())).verified(2).exits(0, "read as one column")
+	tabs := u.run(u.job(fromFile(u.write("in.csv", "1\tSmith, J\n2\tDoe, J\n"), "long string", `fieldDelimiter: "\t"`), intoCSV())).verified(2)
+	equal(t, "a warning about a correct job", strings.Contains(tabs.output(), "warning"), false)
 }
 
 func TestDatesInFiles(t *testing.T) {
@@ -143,6 +146,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"clean":              {content: clean},
 		"CRLF":               {content: replace("\n", "\r\n").Replace(clean)},
 		"CR":                 {content: replace("\n", "\r").Replace(clean)},
+		"CR CR LF":           {content: replace("\n", "\r\r\n").Replace(clean)},
+		"mixed line ends":    {content: replace("1.50\n", "1.50\r", "00\n", "00\r\n").Replace(clean)},
 		"blank lines":        {content: replace("\n", "\n\n  \n").Replace(clean)},
 		"UTF-16":             {content: "\xff\xfe" + strings.Join(strings.Split(replace("é", "\xe9").Replace(clean), ""), "\x00") + "\x00"},
 		"gzip":               {content: gzipped("\ufeff" + clean)},

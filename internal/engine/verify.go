@@ -62,7 +62,7 @@ func (r *run) judge(f findings) {
 		Unforeseen: tally.UnforeseenColumns(totals),
 	}
 	for _, d := range r.deliveries {
-		evidence.Hides = cmp.Or(evidence.Hides, d.layout.Hides)
+		evidence.Hides, evidence.HidesAll = cmp.Or(evidence.Hides, d.layout.Hides), evidence.HidesAll || d.layout.HidesAll
 		evidence.Shared = evidence.Shared || !d.layout.Staged
 		evidence.Blind = evidence.Blind || !slices.Contains(d.unverified, false)
 	}

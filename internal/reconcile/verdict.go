@@ -17,6 +17,8 @@ type Evidence struct {
 	Unread string
 	// Hides, if set, says why the target may show fewer rows than were written.
 	Hides string
+	// HidesAll is set if it may even show none.
+	HidesAll bool
 	// Shared is set if others may have written to the target during the run.
 	Shared bool
 	// Unforeseen names the columns with a value whose stored form could not be predicted.
@@ -44,7 +46,7 @@ func Judge(e Evidence) (verdict report.Verdict, reason string) {
 		return report.Verified, ""
 	case found > c.Written && e.Shared:
 		return report.Balanced, fmt.Sprintf("the target holds %d rows, %d more than this run wrote, so something else writes to it", found, found-c.Written)
-	case found < c.Written && e.Hides != "":
+	case found < c.Written && e.Hides != "" && (found > 0 || e.HidesAll):
 		return report.Balanced, fmt.Sprintf("%d rows were written and the target shows %d; %s", c.Written, found, e.Hides)
 	case found != c.Written:
 		return report.Mismatch, fmt.Sprintf("%d rows were written but the target holds %d", c.Written, found)

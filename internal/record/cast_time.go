@@ -29,7 +29,7 @@ func (c *Cast) toTemporal(v Value) (Value, bool, error) {
 		return dirty(v, "does not exist in %s, where the clocks skipped it", zone)
 	}
 	// An offset that text gave is lost here. A column of instants has its zone logged instead.
-	cut = cut || at.Kind == Instant && out.Kind != Instant && c.from.Kind != Instant
+	cut = cut || at.Kind == Instant && out.Kind != Instant && (v.Kind != Instant || c.from.Kind != Instant)
 	if out.Kind != Date && c.to.Scale < 6 && !infinite(out) {
 		unit := powersOfTen[6-c.to.Scale]
 		nearest := roundTo(out.N, unit, out.Kind == Time)

@@ -44,7 +44,7 @@ func (t *target) bind(source []record.Column, log *slog.Logger) (connector.Layou
 		layout.Serial = "its rows refer to each other, and so must keep their order"
 	}
 	if t.table.Indirect {
-		layout.Hides = "a view or a row policy may not show them all"
+		layout.Hides, layout.HidesAll = "a view or a row policy may not show them all", true
 	}
 	if t.plan.Mode == job.Insert {
 		return layout, nil

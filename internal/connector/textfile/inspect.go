@@ -175,7 +175,7 @@ func (s *Source) inspect(path string) (sourceFile, error) {
 	if tooFew := width < needed || s.reader.Header && file.width == 1 && needed > 1; tooFew && len(likely) > 0 && !slices.Contains(likely, delimiter) {
 		return file, fmt.Errorf("the fields are separated by %q, but the job's fieldDelimiter is %q", likely[0], delimiter)
 	}
-	s.doubtDelimiter(path, likely)
+	s.doubtDelimiter(path, sample)
 	if first := preamble(rows); first > 0 && (s.reader.Header || needed == 0 && rows[0].filled == 1 && file.width == 1) {
 		return file, fmt.Errorf(`the table seems to start at line %d, under a title or notes; add "skipLines": %d to the reader`, rows[first].line, rows[first].line-1)
 	}
@@ -185,11 +185,19 @@ func (s *Source) inspect(path string) (sourceFile, error) {
 	return file, nil
 }
 
-// doubtDelimiter warns if another delimiter fits a file at least as well as the one given.
-func (s *Source) doubtDelimiter(path string, likely []string) {
+// doubtDelimiter warns of a first file in which the delimiter splits nothing, or
+// in which commas may be decimal ones.
+func (s *Source) doubtDelimiter(path string, sample sample) {
+	if len(s.files) > 0 {
+		return
+	}
 	given := s.reader.Format.Delimiter
-	if i := slices.IndexFunc(likely, func(other string) bool { return !strings.Contains(given, other) }); i >= 0 && len(s.files) == 0 {
-		s.log.Warn(fmt.Sprintf("%s is split at %q as told, although its rows also split evenly at %q", path, given, likely[i]))
+	width, _ := usualWidth(sample.rows(s.reader, given))
+	switch others := slices.DeleteFunc(sample.likelyDelimiters(s.reader), func(other string) bool { return other == given }); {
+	case len(others) > 0 && (given == "," || width == 1):
+		s.log.Warn(fmt.Sprintf("%s is split at %q as told, although its rows also split evenly at %q", path, given, others[0]))
+	case width == 1 && len(s.reader.Columns) == 0:
+		s.log.Warn(fmt.Sprintf("%s has no %q in most rows, so each line is read as one column", path, given))
 	}
 }
 

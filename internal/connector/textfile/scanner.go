@@ -21,7 +21,7 @@ type field struct {
 
 // A scanner splits UTF-8 text into records. Unlike encoding/csv it tells a quoted
 // field from a bare one, and leaves the line breaks inside quotes as they are.
-// A record ends at LF or CR LF, and at a lone CR unless an earlier one ended in LF.
+// A record ends at LF, CR LF or CR.
 type scanner struct {
 	// These describe the last record.
 	fields []field
@@ -42,7 +42,6 @@ type scanner struct {
 	start     int // of the next record in buf
 	eof       bool
 	nextLine  int64
-	seenLF    bool
 	unescaped []byte
 }
 
@@ -108,7 +107,6 @@ func (s *scanner) advance(parse func(text []byte) (size int, lines int64, err er
 		size, lines, err := parse(text)
 		if !errors.Is(err, errMore) {
 			s.start, s.nextLine = s.start+size, s.nextLine+lines
-			s.seenLF = s.seenLF || size > 0 && text[size-1] == '\n'
 			return err
 		}
 		if needed = len(text) + 1; len(text) > record.MaxRowBytes {
@@ -194,9 +192,6 @@ func (s *scanner) bare(text []byte, start int) (field, int) {
 	for ; i < len(text); i++ {
 		c := text[i]
 		if !s.stops[c] {
-			continue
-		}
-		if c == '\r' && s.seenLF && i+1 < len(text) && text[i+1] != '\n' {
 			continue
 		}
 		if c == '\n' || c == '\r' || c == s.delimiter[0] && (len(s.delimiter) == 1 || bytes.HasPrefix(text[i:], s.delimiter)) {

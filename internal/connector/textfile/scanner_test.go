@@ -89,7 +89,7 @@ func TestWhatIsEncodedScansBack(t *testing.T) {
 }
 
 func TestLinesAreCountedAsEditorsDo(t *testing.T) {
-	s := newScanner(strings.NewReader("a\r\"b\r\n\n\"\r# note\n\nc\rstill c"), &job.FileReader{Format: job.TextFormat{Delimiter: ",", Quote: '"'}, Comment: '#'})
+	s := newScanner(strings.NewReader("a\r\"b\r\n\n\"\r# note\n\nc"), &job.FileReader{Format: job.TextFormat{Delimiter: ",", Quote: '"'}, Comment: '#'})
 	var lines []int64
 	for s.next() == nil {
 		lines = append(lines, s.line)

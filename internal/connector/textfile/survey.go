@@ -70,7 +70,7 @@ func (v *surveyor) layout(path string) (sourceFile, error) {
 			return sourceFile{}, err
 		}
 	} else {
-		v.source.doubtDelimiter(path, sample.likelyDelimiters(*reader))
+		v.source.doubtDelimiter(path, sample)
 	}
 	rows := sample.rows(*reader, reader.Format.Delimiter)
 	if len(rows) == 0 {
@@ -202,7 +202,10 @@ func (v *surveyor) checkHeader() error {
 		return nil
 	}
 	for i, name := range v.header {
-		if looksLikeData(name) && !reader.Survey.HeaderKnown {
+		if name == "" && i > 0 && v.guesses[i].kind != record.Null && !reader.Survey.HeaderKnown {
+			return fmt.Errorf("the first row has no name for column %d; give --skip-lines if it is a title, or --header if it is the header", i+1)
+		}
+		if looksLikeData(name, &v.guesses[i]) && !reader.Survey.HeaderKnown {
 			return fmt.Errorf("the first row has %q, which looks like data; give --no-header if it is, --header if it names a column, or --skip-lines if it is a title", name)
 		}
 		if j := slices.IndexFunc(v.header[:i], func(other string) bool { return strings.EqualFold(other, name) }); j >= 0 && name != "" {
@@ -212,10 +215,14 @@ func (v *surveyor) checkHeader() error {
 	return nil
 }
 
-func looksLikeData(name string) bool {
+// looksLikeData is false of a name such as 2024Q1 above numbers, as it is not one of them.
+func looksLikeData(name string, column *guess) bool {
+	if column.kind == record.Text {
+		return name != "" && name[0] <= '9' && looksNumeric([]byte(name))
+	}
 	var alone guess
 	alone.observe([]byte(name), 0)
-	return name != "" && (alone.kind != record.Text || name[0] <= '9' && looksNumeric([]byte(name)))
+	return alone.kind != record.Text
 }
 
 // nameColumns gives the source its columns. Values are still read as text: the
