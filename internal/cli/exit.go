@@ -38,10 +38,10 @@ func (e workError) Unwrap() error { return e.error }
 type usageError struct{ error }
 
 func statusOf(verdict report.Verdict) error {
-	switch verdict {
-	case report.Verified, report.Balanced:
+	switch {
+	case verdict.Good():
 		return nil
-	case report.Mismatch:
+	case verdict == report.Mismatch:
 		return statusError(exitMismatch)
 	}
 	return statusError(exitFailed)

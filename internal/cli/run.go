@@ -127,7 +127,7 @@ func (a *app) printResult(j *job.Job, result *engine.Result) error {
 	if a.json {
 		return a.printJSON(run)
 	}
-	a.writeSummary(run, run.Error == "")
+	a.writeSummary(run, false) // an error is on standard error already
 	return nil
 }
 

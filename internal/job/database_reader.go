@@ -64,9 +64,7 @@ func (p *parser) databaseReader(engine Engine, n node) *DatabaseReader {
 			entry.fail("needs a table or a querySql")
 		}
 	})
-	if misplaced := n.get("querySql"); misplaced.set() {
-		misplaced.fail("querySql belongs inside connection")
-	}
+	n.get("querySql").refuse("querySql belongs inside connection")
 
 	columns := n.get("column")
 	switch inputs := countInputs(r.Connections); {

@@ -110,17 +110,17 @@ func (p *parser) streamColumn(n node, index int, casts record.CastOptions) Strea
 
 func (c *StreamColumn) readRange(n node, format *record.TimeFormat, casts record.CastOptions) {
 	bounds := strings.Split(n.filled(), ",")
-	kind, want := record.Int, record.Int
+	kind := record.Int
 	if c.Kind.Temporal() {
-		kind, want = c.Kind, c.Kind
+		kind = c.Kind
 	}
 	var limits []int64
 	for _, bound := range bounds {
 		v, _, _ := record.NewParser(kind, format, casts).Parse([]byte(strings.TrimSpace(bound)))
-		if v.Kind == record.Date && v.N != record.PlusInfinity && v.N != record.MinusInfinity {
+		if v.Kind == record.Date && !v.Infinite() {
 			v = record.Value{Kind: record.DateTime, N: v.N * record.MicrosPerDay}
 		}
-		if v.Kind == want {
+		if v.Kind == kind {
 			limits = append(limits, v.N)
 		}
 	}

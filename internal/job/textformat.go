@@ -36,6 +36,9 @@ type TextFormat struct {
 	Compression Compression
 }
 
+// EmptyIsNull reports whether an empty field stands for NULL.
+func (f *TextFormat) EmptyIsNull() bool { return f.Null != nil && *f.Null == "" }
+
 // A Charset is a text encoding. The zero value is UTF-8.
 type Charset struct {
 	Name string

@@ -47,7 +47,7 @@ func parseScheduleTime(text string) (time.Time, bool) {
 		}
 	}
 	switch v, _, ok := record.ParseTime([]byte(text)); {
-	case !ok || v.Kind == record.Time || v.N == record.PlusInfinity || v.N == record.MinusInfinity:
+	case !ok || v.Kind == record.Time || v.Infinite():
 		return time.Time{}, false
 	case v.Kind == record.Date:
 		return time.UnixMicro(v.N * record.MicrosPerDay), true

@@ -60,7 +60,7 @@ type Cast struct {
 func NewCast(from Type, to Column, options CastOptions) *Cast {
 	c := &Cast{from: from, to: to.Type, column: to, options: options}
 	// A server that keeps JSON's numbers as floats may not parse back even its own.
-	if sameNative(&from, &to.Type) && (to.Type.Kind != JSON || !to.Type.Has(ViaFloat)) {
+	if SameNative(&from, &to.Type) && (to.Type.Kind != JSON || !to.Type.Has(ViaFloat)) {
 		return c
 	}
 	switch to.Type.Kind {

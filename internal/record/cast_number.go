@@ -26,8 +26,8 @@ func ParseBool(text []byte) (b, ok bool) {
 	return false, false
 }
 
-// ParseNonFinite reads NaN, Infinity or Inf, the last two with an optional sign.
-func ParseNonFinite(text []byte) (f float64, ok bool) {
+// parseNonFinite reads NaN, Infinity or Inf, the last two with an optional sign.
+func parseNonFinite(text []byte) (f float64, ok bool) {
 	c := cursor{text: text}
 	if c.skipWord("nan") {
 		return math.NaN(), c.done()
@@ -49,7 +49,7 @@ func nonFinite(v Value) (f float64, ok bool) {
 		return v.Float(), !finite(v.Float())
 	}
 	text, _ := spelling(v)
-	return ParseNonFinite(text)
+	return parseNonFinite(text)
 }
 
 // decimalOf returns the finite number that v stands for, in c.tmp if need be.

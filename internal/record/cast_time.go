@@ -19,9 +19,9 @@ func (c *Cast) toTemporal(v Value) (Value, bool, error) {
 	}
 
 	switch {
-	case at.Kind == Time && c.to.Kind != Time, c.to.Kind == Time && (at.Kind == Date || infinite(at)):
+	case at.Kind == Time && c.to.Kind != Time, c.to.Kind == Time && (at.Kind == Date || at.Infinite()):
 		return c.unfit(v)
-	case at.Kind == Date && c.to.Kind != Date && !infinite(at) && (at.N > maxDays || at.N < -maxDays):
+	case at.Kind == Date && c.to.Kind != Date && !at.Infinite() && (at.N > maxDays || at.N < -maxDays):
 		return c.outOfRange(v)
 	}
 	out, cut, ok := convertTemporal(at, c.to.Kind, zone)
@@ -30,7 +30,7 @@ func (c *Cast) toTemporal(v Value) (Value, bool, error) {
 	}
 	// An offset that text gave is lost here. A column of instants has its zone logged instead.
 	cut = cut || at.Kind == Instant && out.Kind != Instant && (v.Kind != Instant || c.from.Kind != Instant)
-	if out.Kind != Date && c.to.Scale < 6 && !infinite(out) {
+	if out.Kind != Date && c.to.Scale < 6 && !out.Infinite() {
 		unit := powersOfTen[6-c.to.Scale]
 		nearest := roundTo(out.N, unit, out.Kind == Time)
 		out.N, rounded = nearest, rounded || nearest != out.N
@@ -70,7 +70,7 @@ func (c *Cast) notATime(v Value) (Value, bool, error) {
 // times in zone. It reports whether a part of the value was cut off, and fails
 // for a time that the zone's clock skipped.
 func convertTemporal(v Value, to Kind, zone *time.Location) (out Value, cut, ok bool) {
-	if v.Kind == to || infinite(v) {
+	if v.Kind == to || v.Infinite() {
 		return Value{Kind: to, N: v.N}, false, true
 	}
 	days, clock, _ := splitTemporal(v, zone)
@@ -92,7 +92,7 @@ func convertTemporal(v Value, to Kind, zone *time.Location) (out Value, cut, ok 
 func (c *Cast) spellTime(v Value) (cut bool) {
 	zone := firstZone(c.options.Zone)
 	format := c.formatFor(v.Kind)
-	if format == nil || infinite(v) {
+	if format == nil || v.Infinite() {
 		c.buf = appendTemporal(c.buf[:0], v, zone)
 		return false
 	}

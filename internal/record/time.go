@@ -30,7 +30,8 @@ func floorDiv(n, d int64) (quotient, remainder int64) {
 	return quotient, remainder
 }
 
-func infinite(v Value) bool { return v.N == MinusInfinity || v.N == PlusInfinity }
+// Infinite reports whether a date or a timestamp is one of the two infinities.
+func (v Value) Infinite() bool { return v.N == MinusInfinity || v.N == PlusInfinity }
 
 // wallClock returns what zone's clock shows at an instant, and its offset in seconds.
 func wallClock(instant int64, zone *time.Location) (wall int64, offset int) {

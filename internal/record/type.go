@@ -129,10 +129,11 @@ func (t *Type) Has(trait Trait) bool { return t.Traits&trait != 0 }
 // Predictable reports whether a value cast from one type to the other is known
 // to read back as it was sent.
 func Predictable(from, to *Type) bool {
-	return !to.Has(Unpredictable) && (!to.Has(Rewritten) || sameNative(from, to))
+	return !to.Has(Unpredictable) && (!to.Has(Rewritten) || SameNative(from, to))
 }
 
-func sameNative(from, to *Type) bool { return from.Native != "" && from.Native == to.Native }
+// SameNative reports whether two types are one type of one engine.
+func SameNative(from, to *Type) bool { return from.Native != "" && from.Native == to.Native }
 
 // A Column is a named, typed field of a source or target.
 type Column struct {

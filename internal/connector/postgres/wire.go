@@ -77,7 +77,7 @@ func (d *decoder) decode(t *pgType, data []byte) (record.Value, error) {
 	case wireDate:
 		v.N = decodeDate(int32(be.Uint32(data)))
 	case wireTimestamp:
-		if v.N = int64(be.Uint64(data)); v.N != record.PlusInfinity && v.N != record.MinusInfinity {
+		if v.N = int64(be.Uint64(data)); !v.Infinite() {
 			if v.N >= record.PlusInfinity-epochMicros {
 				return v, errTooLate
 			}
@@ -130,7 +130,7 @@ func appendBinary(dst []byte, t *pgType, v record.Value) []byte {
 		days := min(max(v.N, math.MinInt32+epochDays), math.MaxInt32+epochDays) - epochDays
 		return be.AppendUint32(dst, uint32(days))
 	case wireTimestamp:
-		if v.N != record.PlusInfinity && v.N != record.MinusInfinity {
+		if !v.Infinite() {
 			v.N -= epochMicros
 		}
 		return be.AppendUint64(dst, uint64(v.N))

@@ -148,7 +148,7 @@ func (t *target) mayRepeat(key []string, source []record.Column) bool {
 // keepsApart reports whether values that differ in the source still do in the table.
 func (t *target) keepsApart(from, to *record.Type) bool {
 	switch {
-	case from.Native != "" && from.Native == to.Native:
+	case record.SameNative(from, to):
 		return true
 	case wholeNumbers(from):
 		return to.Kind == record.Int || to.Kind == record.Decimal || to.Kind == record.Text

@@ -56,7 +56,7 @@ func (d *decoder) value(row *sqlite3.Stmt, i int, t *record.Type) record.Value {
 		text := row.ColumnRawText(i)
 		if t.Kind.Temporal() {
 			if v, _, ok := record.ParseTime(text); ok {
-				if v.Kind != record.Time && t.Kind != record.Time && (v.N == record.PlusInfinity || v.N == record.MinusInfinity) {
+				if v.Kind != record.Time && t.Kind != record.Time && v.Infinite() {
 					v.Kind = t.Kind // the three are spelled alike
 				}
 				if d.buf = v.AppendText(d.buf[:0], time.UTC); bytes.Equal(d.buf, text) {

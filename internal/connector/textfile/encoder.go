@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/transform"
@@ -130,9 +129,9 @@ func (e *encoder) needsQuotes(text []byte, column, width int) string {
 // wantsQuotes is true of more than waybill's own reader needs, for others' sake.
 func (e *encoder) wantsQuotes(text []byte, width int) bool {
 	if len(text) == 0 {
-		return width == 1 || *e.writer.Format.Null == ""
+		return width == 1 || e.writer.Format.EmptyIsNull()
 	}
-	if width == 1 && bytes.ContainsAny(text, strings.Join(usualDelimiters, "")) {
+	if width == 1 && bytes.ContainsAny(text, anyUsualDelimiter) {
 		return true // or a reader that detects the delimiter would find that one
 	}
 	first, last := text[0], text[len(text)-1]

@@ -18,7 +18,10 @@ const (
 	sampleRows  = 50
 )
 
-var usualDelimiters = []string{",", ";", "\t", "|", "\x01"}
+var (
+	usualDelimiters   = []string{",", ";", "\t", "|", "\x01"}
+	anyUsualDelimiter = strings.Join(usualDelimiters, "")
+)
 
 // A sample is the start of a file, by which its layout is judged.
 type sample struct {
@@ -171,9 +174,11 @@ func (s *Source) inspect(path string) (sourceFile, error) {
 		file.usualWidth = width
 	}
 
-	needed, likely := neededFields(s.reader.Columns), sample.likelyDelimiters(s.reader)
-	if tooFew := width < needed || s.reader.Header && file.width == 1 && needed > 1; tooFew && len(likely) > 0 && !slices.Contains(likely, delimiter) {
-		return file, fmt.Errorf("the fields are separated by %q, but the job's fieldDelimiter is %q", likely[0], delimiter)
+	needed := neededFields(s.reader.Columns)
+	if tooFew := width < needed || s.reader.Header && file.width == 1 && needed > 1; tooFew {
+		if likely := sample.likelyDelimiters(s.reader); len(likely) > 0 && !slices.Contains(likely, delimiter) {
+			return file, fmt.Errorf("the fields are separated by %q, but the job's fieldDelimiter is %q", likely[0], delimiter)
+		}
 	}
 	s.doubtDelimiter(path, sample)
 	if first := preamble(rows); first > 0 && (s.reader.Header || needed == 0 && rows[0].filled == 1 && file.width == 1) {
@@ -211,7 +216,7 @@ func (s *Source) measureFirstRow(file *sourceFile) error {
 	headless.reader.Header, headless.reader.KeepBlankLines, file.width = false, true, 0
 	return eachText(file.path, &s.reader.Format, func(t text) error {
 		return headless.eachRow(t, *file, func(row *scanner) (bool, error) {
-			if null := s.reader.Format.Null; !row.blank() || null != nil && *null == "" {
+			if !row.blank() || s.reader.Format.EmptyIsNull() {
 				file.width = len(row.fields)
 			}
 			return row.blank(), nil

@@ -29,7 +29,7 @@ func findFiles(paths []job.Phrase, log *slog.Logger) ([]string, error) {
 	for _, path := range paths {
 		found, err := expand(path.Text)
 		// Checksums, editors' copies and files that are still being written hide so.
-		named := strings.HasPrefix(filepath.Base(path.Text), ".") && strings.Trim(filepath.Base(path.Text), ".") != ""
+		named := isHidden(path.Text) && strings.Trim(filepath.Base(path.Text), ".") != ""
 		if hidden := slices.IndexFunc(found, isHidden); hidden >= 0 && !named {
 			log.Warn(fmt.Sprintf("hidden files such as %s are not read, unless a path names them", found[hidden]))
 			found = slices.DeleteFunc(found, isHidden)

@@ -29,7 +29,7 @@ func newRowReader(s *Source, file *sourceFile, out *connector.Emitter) *rowReade
 		r.parsers = append(r.parsers, record.NewParser(column.Kind, column.Format, s.reader.Casts))
 		r.needsValues = r.needsValues || column.Constant == nil && column.Kind != record.Text && column.Kind != record.Bytes
 	}
-	if null := s.reader.Format.Null; null != nil && *null == "" {
+	if s.reader.Format.EmptyIsNull() {
 		r.needsValues = false
 	}
 	return r

@@ -180,8 +180,7 @@ func (s *Source) eachRow(t text, file sourceFile, use func(*scanner) (more bool,
 		err = rows.skipLine()
 	}
 	// In a file of one column, an empty line is how NULL is written, if that is "".
-	null := s.reader.Format.Null
-	keepEmpty := file.width == 1 && null != nil && *null == ""
+	keepEmpty := file.width == 1 && s.reader.Format.EmptyIsNull()
 	for header, more := s.reader.Header, true; err == nil && more; {
 		switch err = rows.next(); {
 		case err != nil:
