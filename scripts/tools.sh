@@ -34,6 +34,22 @@ conda_program() {
 	echo "$prefix/bin/$1"
 }
 
+# install_lake installs the servers of HDFS, S3, FTP and SFTP, a KDC, and pyarrow. None is started as a service.
+install_lake() {
+	command -v java >/dev/null || install_packages default-jre-headless
+	conda_program minio minio-server 2025.01.20
+	conda_program sshd openssh 10
+	((EUID != 0)) || mkdir -p /var/empty # which sshd wants of root
+	conda_program rclone rclone 1.73.3
+	conda_program python pyarrow 25.0.0
+	# It has the jars of Hadoop's NameNode and DataNode.
+	[[ -d $tools/pyspark-2.4.6 ]] || micromamba create -y -q -p "$tools/pyspark-2.4.6" --override-channels -c conda-forge --no-deps pyspark=2.4.6
+	if [[ ! -d $tools/vsftpd ]]; then
+		install_packages libwrap0 libcap2
+		(cd "$tools" && apt-get download -qq vsftpd && dpkg -x vsftpd_*.deb vsftpd && rm vsftpd_*.deb)
+	fi
+} >/dev/null
+
 # flink_jars prints the folder of Flink's jars, from conda-forge.
 flink_jars() {
 	local version=2.2.0

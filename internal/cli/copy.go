@@ -16,17 +16,19 @@ func (a *app) copyCommand() *cobra.Command {
 	var running runFlags
 	cmd := &cobra.Command{
 		Use:   "copy FROM TO",
-		Short: "Copy a table or a CSV file without a job file",
-		Long: `Copy between databases and delimited files, with the same proof as a job.
+		Short: "Copy a table or a file without a job file",
+		Long: `Copy between databases and files, with the same proof as a job.
 
-FROM and TO are each a URL (postgres://, mysql://, sqlite:, or a JDBC one), a
-SQLite file (.db, .sqlite, .sqlite3), or a delimited file, which may be gzipped.
+FROM and TO are each a database (postgres://, mysql://, sqlite:, a JDBC URL, or a file
+that ends in .db or .sqlite) or a file: a path, or s3://, hdfs://, ftp:// or sftp://.
+Its name tells its format: .csv, .tsv, .jsonl, .parquet or .orc. FROM may be a folder.
 
 A missing table is created. Rows are added to one that exists, by column name.
 A file is replaced, once the new one has been verified.`,
 		Example: `  waybill copy orders.csv shop.db
   waybill copy mysql://etl@db1/shop postgres://etl@db2/shop --table orders
   waybill copy postgres://etl@db/shop orders.csv.gz --table orders --where "day = '2026-03-01'"
+  waybill copy postgres://etl@db/shop s3://lake/shop/orders.parquet --table orders
   waybill copy export.csv shop.db --table orders --encoding GBK --skip-lines 2`,
 		Args: arguments("FROM", "TO"),
 		RunE: action(func(ctx context.Context, args []string) error {
@@ -56,6 +58,8 @@ func (f *copyFlags) register(cmd *cobra.Command, prefix string) {
 	flags.StringVar(&c.Where, "where", "", "take only the rows that meet this SQL `condition`")
 	flags.IntVar(&c.Channels, "channels", 2, "read up to `N` splits at a time")
 	flags.Int64Var(&c.ErrorLimit, "error-limit", 0, "allow `N` dirty rows; -1 is any number")
+	flags.StringVar(&c.Format, "format", "", "the file's `format`: csv, jsonl, parquet or orc (default: by its name)")
+	flags.StringVar(&c.Compression, "compression", "", "the target file's `codec` (default: by its name; snappy for Parquet and ORC)")
 	flags.StringVar(&c.Delimiter, "delimiter", "", "the file's field `separator` (default: detected; a comma, or a tab for .tsv)")
 	flags.StringVar(&c.Encoding, "encoding", "UTF-8", "the file's `charset`")
 	flags.StringVar(&c.Null, "null", "", "the unquoted `text` that stands for NULL in the file")

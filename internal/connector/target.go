@@ -70,6 +70,16 @@ type Chunk interface {
 	Rollback(ctx context.Context)
 }
 
+// A Ripener is a Chunk whose commit ends a file, so it is committed early only when that file is full.
+type Ripener interface {
+	Ripe() bool
+}
+
+// A Sealer is a Target with work to do between its last chunk and the read-back. It is safe to repeat.
+type Sealer interface {
+	Seal(ctx context.Context) error
+}
+
 // An Outcome is what became of the rows of one Write.
 type Outcome struct {
 	// Written is the target's own count, which a trigger may make too low.

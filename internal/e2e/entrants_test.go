@@ -22,11 +22,11 @@ func (r route) native(streams int) *entrant {
 	e := r.entrant(fmt.Sprintf("native, %d at a time", streams), func() (all []pipeline) {
 		for i, where := range r.table.halves(streams) {
 			switch {
-			case r.from == files && streams == 1:
+			case isFiles(r.from) && streams == 1:
 				all = append(all, r.table.load(r.targets[r.to], r.path(r.table.name+".csv")))
-			case r.from == files:
+			case isFiles(r.from):
 				all = append(all, r.table.load(r.targets[r.to], r.path(fmt.Sprintf("%s.%d.csv", r.table.name, i))))
-			case r.to == files:
+			case isFiles(r.to):
 				all = append(all, r.table.dump(r.sources[r.from], where, r.path(fmt.Sprint("out/part", i))))
 			default:
 				all = append(all, r.table.pipe(r.sources[r.from], r.targets[r.to], where))
@@ -41,12 +41,19 @@ func (r route) native(streams int) *entrant {
 // jobFile is in DataX's dialect, and has no error limit.
 func (r route) jobFile(channelCount int, writerKeys ...string) string {
 	reader := fromFile(r.path(r.table.name+".csv"), "", `nullFormat: ""`)
-	if r.from != files {
+	if !isFiles(r.from) {
 		reader = from(r.sources[r.from], r.table.name, `splitPk: "id"`,
 			fmt.Sprintf("connection: [{jdbcUrl: [%q], table: [%q]}]", r.sources[r.from].URL(), r.table.name)) // DataX wants a list
 	}
+	if r.from == parquetFiles {
+		r.must(r.arrow("parquet", r.path("orders.parquet"), r.path("orders.csv")))
+		reader = fromFile(r.path("orders.parquet"), "", `fileFormat: "parquet"`)
+	}
 	writer := intoCSV()
-	if r.to != files {
+	if r.to == parquetFiles {
+		writer = intoCSV(`fileFormat: "parquet", suffix: ".parquet"`)
+	}
+	if !isFiles(r.to) {
 		writer = into(r.targets[r.to], r.table.name, writerKeys...)
 	}
 	return r.job(reader, writer, channels(channelCount), "errorLimit: {}")
@@ -88,7 +95,7 @@ func (r route) againstNative(countsGoal, readBackGoal float64) []*entrant {
 		r.native(1), r.native(2),
 		r.waybill("waybill --verify counts", countsGoal, jobFile, 0, "--verify", "counts"), r.waybill("waybill", readBackGoal, jobFile, 0),
 	}
-	if !r.peers || r.table.name != "orders" {
+	if !r.peers || r.table.name != "orders" || r.from == parquetFiles || r.to == parquetFiles {
 		return entrants
 	}
 	if _, err := exec.LookPath("pgloader"); err == nil && r.to == job.PostgreSQL {

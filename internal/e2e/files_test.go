@@ -41,7 +41,7 @@ func TestH3AFormatWithNoQuoting(t *testing.T) {
 	u := parallelUser(t)
 	in := u.write("in.csv", "1,plain\n2,\"a\nb\"\n3,c\td\n4,\"\"\"q\"\"\"\n5,null\n")
 	u.run(u.job(fromFile(in, ""), intoCSV(`fileFormat: "text", fieldDelimiter: "\\t", nullFormat: null`))).
-		is(report.Verified, 5, 2, 3).altered(1).because("use fileFormat csv", "the delimiter", "starts with a quote")
+		is(report.Verified, 5, 2, 3).altered(1).because("write CSV or Parquet", "the delimiter", "starts with a quote")
 	equal(t, "file", u.read("out/*"), "1\tplain\n5\tnull\n")
 }
 

@@ -1,7 +1,9 @@
 package e2e
 
 import (
+	"fmt"
 	"math/rand/v2"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -52,7 +54,7 @@ func (r *trial) over(night string) bool {
 		return false
 	}
 	if r.db == nil {
-		return len(r.list("out/.*/*")) == 0
+		return !strings.Contains(fmt.Sprint(r.lake.Files("out")), "/.")
 	}
 	return r.hooks && len(r.db.Rows("SELECT 1 FROM _waybill_receipts WHERE slot = -1")) == 0
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/waybill-sync/waybill/internal/job"
@@ -37,6 +38,9 @@ func TestEveryRaceEndsWithTheRightRows(t *testing.T) {
 	}
 	k := newTrack(t, 2000)
 	for _, r := range races() {
+		if strings.Contains(r.name, "Parquet") && !testserver.HasLake() {
+			continue
+		}
 		entrants := r.entrants(k)
 		r.laps = 1
 		r.round(t, entrants)
@@ -59,13 +63,13 @@ func (r race) round(t testing.TB, entrants []*entrant) {
 }
 
 var (
-	engineNames = map[job.Engine]string{job.PostgreSQL: "PostgreSQL", job.MySQL: "MariaDB", files: "CSV"}
+	engineNames = map[job.Engine]string{job.PostgreSQL: "PostgreSQL", job.MySQL: "MariaDB", csvFiles: "CSV"}
 	paths       = []struct {
 		from, to         job.Engine
 		counts, readBack float64
 	}{
 		{job.PostgreSQL, job.PostgreSQL, 1.1, 1.6}, {job.MySQL, job.MySQL, 1.2, 1.55}, {job.MySQL, job.PostgreSQL, 1.05, 1.4},
-		{files, job.PostgreSQL, 1.05, 1.4}, {job.PostgreSQL, files, 1.2, 1.8},
+		{csvFiles, job.PostgreSQL, 1.05, 1.4}, {job.PostgreSQL, csvFiles, 1.2, 1.8},
 	}
 )
 
@@ -86,6 +90,11 @@ func races() (all []race) {
 		add("1 MiB values", name, 1, func(k *track) []*entrant { return k.route(k.largeValues(), p.from, p.to).againstNative(0, 0) })
 		add("tenfold", name, 1, func(k *track) []*entrant { return tenfold(k, p.from, p.to) })
 	}
+	for _, ends := range [][2]job.Engine{{job.PostgreSQL, parquetFiles}, {parquetFiles, job.PostgreSQL}} {
+		add("paths", fmt.Sprint(ends[0], " to ", ends[1]), 1, func(k *track) []*entrant {
+			return k.route(k.orders("orders", k.rows), ends[0], ends[1]).againstNative(1.3, 0)
+		})
+	}
 	for _, engine := range []job.Engine{job.PostgreSQL, job.MySQL} {
 		orders := func(k *track) route { return k.route(k.orders("orders", k.rows), engine, engine) }
 		add("rejects", engineNames[engine], 1, func(k *track) []*entrant { return rejects(orders(k)) })
@@ -98,7 +107,7 @@ func races() (all []race) {
 		})
 	}
 	add("skew", "one file", 1, func(k *track) []*entrant {
-		r := k.route(k.orders("orders", k.rows), files, job.PostgreSQL)
+		r := k.route(k.orders("orders", k.rows), csvFiles, job.PostgreSQL)
 		return []*entrant{baseline(r.waybill("1 channel", 0, r.jobFile(1), 0)), r.waybill("2 channels", 0, r.jobFile(2), 0)}
 	})
 	return all

@@ -157,8 +157,10 @@ func (t table) load(to *testserver.DB, path string) pipeline {
 	return pipeline{to.Client(fmt.Sprintf(`\copy %s FROM '%s' (FORMAT csv)`, t.name, path))}
 }
 
-// files stands in a route for files.
-const files job.Engine = "CSV"
+// These stand in a route for files. Parquet races against the native path with CSV.
+const csvFiles, parquetFiles job.Engine = "CSV", "Parquet"
+
+func isFiles(engine job.Engine) bool { return engine == csvFiles || engine == parquetFiles }
 
 // A route is a table's way from one engine to another.
 type route struct {
@@ -172,7 +174,7 @@ func (k *track) route(t table, from, to job.Engine) route { return route{k, k.fi
 // empty readies the route's end.
 func (r route) empty() {
 	r.t.Helper()
-	if r.to != files {
+	if !isFiles(r.to) {
 		r.table.create(r.targets[r.to])
 		return
 	}
@@ -185,16 +187,27 @@ func (r route) empty() {
 // arrived checks that the route's end has the source's rows. Files are loaded to be checked.
 func (r route) arrived(string) error {
 	engine := r.to
-	if engine == files {
+	if isFiles(engine) {
 		engine = job.PostgreSQL
 		r.table.create(r.targets[engine])
+		if parquet := r.list("out/*.parquet"); parquet != nil {
+			r.must(r.arrow("csv", r.path("out/part.csv"), r.path("out/*.parquet")))
+		}
 		for _, name := range r.list("out/part*") {
+			if strings.HasSuffix(name, ".parquet") {
+				continue
+			}
 			if _, output, err := runTimed([]pipeline{r.table.load(r.targets[engine], r.path(name))}); err != nil {
 				return fmt.Errorf("%w: %s", err, output)
 			}
 		}
 	}
 	return sameDigest(r.table.digest(r.targets[engine], "true"), r.digests[r.table.name][engine])
+}
+
+// arrow converts files between CSV and Parquet, so that waybill neither makes its own input nor checks its own output.
+func (k *track) arrow(args ...string) pipeline {
+	return pipeline{testserver.PyArrow(k.t, append([]string{"testdata/convert.py"}, args...)...)}
 }
 
 func sameDigest(got, want string) error {

@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/report"
 	"github.com/waybill-sync/waybill/internal/testserver"
 )
@@ -16,6 +17,8 @@ import (
 type destination struct {
 	// engine is nil for files.
 	engine testserver.Engine
+	lake   testserver.LakeKind
+	format job.FileFormat
 	// guest has the job log in with an account that cannot create tables.
 	server, guest bool
 }
@@ -26,7 +29,11 @@ var destinations = map[string]destination{
 	"mysql":            {engine: testserver.MySQL, server: true},
 	"mysql-guest":      {engine: testserver.MySQL, server: true, guest: true},
 	"sqlite":           {engine: testserver.SQLite},
-	"files":            {},
+	"files":            {lake: testserver.Disk},
+	"hdfs":             {lake: testserver.HDFS, format: job.ORC},
+	"s3":               {lake: testserver.S3, format: job.Parquet},
+	"ftp":              {lake: testserver.FTP},
+	"sftp":             {lake: testserver.SFTP, format: job.JSONLines},
 }
 
 func eachDestination(t *testing.T, fits func(destination) bool, test func(*testing.T, destination)) {
@@ -49,8 +56,10 @@ func isServer(d destination) bool { return d.server }
 // Of each hundred ids, the 50th is dirty and the 70th is filtered.
 type trial struct {
 	*user
-	// db is nil if the target is files.
+	// db is nil if the target is files, and lake if it is not.
 	db      *testserver.DB
+	lake    *testserver.Lake
+	format  job.FileFormat
 	reader  string
 	account string
 	rows    int
@@ -70,6 +79,11 @@ func newTrial(t *testing.T, d destination, rows int) *trial {
 	if d.engine != nil {
 		r.db = d.engine(t).Exec("CREATE TABLE t (id int, v int)", "CREATE TABLE hooks (name varchar(9))")
 	}
+	if d.lake != nil {
+		if r.lake, r.format = d.lake(t), d.format; r.lake.Config.Protocol == job.Disk {
+			r.lake.Folder = r.folder
+		}
+	}
 	if d.guest {
 		r.account = r.db.Guest("SELECT, INSERT ON t", "INSERT ON hooks")
 	}
@@ -80,7 +94,7 @@ func newTrial(t *testing.T, d destination, rows int) *trial {
 
 // through writes the job file anew, to reach the target's database by some way.
 func (r *trial) through(db *testserver.DB, keys ...string) {
-	writer := intoCSV()
+	var writer string
 	if r.hooks {
 		keys = append(keys,
 			`preSql: ["INSERT INTO hooks VALUES ('pre 1')", "INSERT INTO hooks VALUES ('pre 2')"]`,
@@ -88,6 +102,8 @@ func (r *trial) through(db *testserver.DB, keys ...string) {
 	}
 	if db != nil {
 		writer = into(db, "t", append(keys, fmt.Sprintf("username: %q", r.account))...)
+	} else {
+		writer = intoLake(r.lake, r.format)
 	}
 	r.jobs = 0 // its name is part of the job key
 	r.file = r.job(transformed(r.reader, `{name: "expr", parameter: {where: "id % 100 != 70"}}`, `{name: "expr", parameter: {column: "v", value: "int(v)"}}`),
@@ -100,9 +116,12 @@ func (r *trial) reset() {
 		r.db.Exec("DELETE FROM t", "DELETE FROM hooks", "INSERT INTO t VALUES (0, 0)")
 		return
 	}
-	r.write("out/other.csv", "0,0\n")
-	r.write("out/part__old1", "-1,-1\n")
-	r.write("out/part__old2", "-2,-2\n")
+	for name, content := range map[string]string{"other.csv": "0,0\n", "part__old1": "-1,-1\n", "part__old2": "-2,-2\n"} {
+		if r.lake.Config.Protocol == job.S3 && name != "other.csv" { // where the job has a folder to itself
+			name = "part/" + name
+		}
+		r.lake.Write("out/"+name, content)
+	}
 }
 
 func (r *trial) args(flags ...string) []string {
@@ -161,8 +180,7 @@ func (r *trial) checkTarget() (sum int) {
 	}
 	var got []string
 	if r.db == nil {
-		got = strings.Fields(strings.ReplaceAll(r.read("out/*"), ",", "|"))
-		equal(r.t, "hidden files", fmt.Sprint(r.list("out/.*")), "[]")
+		got = r.rowsInFiles()
 	} else {
 		got = r.db.Rows("SELECT id, v FROM t")
 	}
@@ -173,6 +191,22 @@ func (r *trial) checkTarget() (sum int) {
 		r.t.Fatalf("the target has %d rows, %d of them distinct, and should have %d", len(got), len(slices.Compact(got)), len(want))
 	}
 	return sum
+}
+
+// rowsInFiles also checks that nothing hidden is left.
+func (r *trial) rowsInFiles() (rows []string) {
+	r.t.Helper()
+	for _, name := range r.lake.Files("out") {
+		switch {
+		case strings.Contains(name, "/."):
+			r.t.Errorf("%s is left", name)
+		case r.format == job.Delimited || strings.Contains(name, "__old") || name == "out/other.csv":
+			rows = append(rows, strings.Fields(strings.ReplaceAll(r.lake.Read(name), ",", "|"))...)
+		default:
+			rows = append(rows, rowsOf(r.t, r.lake, name, r.format)...)
+		}
+	}
+	return rows
 }
 
 // checkTotals checks the target, and that a run's document is that of one clean run.

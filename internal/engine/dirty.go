@@ -2,17 +2,19 @@ package engine
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
+	"path"
 	"time"
 
 	"github.com/waybill-sync/waybill/accumulator"
+	"github.com/waybill-sync/waybill/internal/connector/files"
 	"github.com/waybill-sync/waybill/internal/coordinator"
 	"github.com/waybill-sync/waybill/internal/report"
+	"github.com/waybill-sync/waybill/internal/store"
 	"github.com/waybill-sync/waybill/internal/tally"
 )
 
@@ -55,13 +57,16 @@ func (r *run) exportDirty(ctx context.Context, ended *report.Document) {
 }
 
 func (r *run) writeDirtyFile(ctx context.Context, at time.Time) error {
-	if err := os.MkdirAll(r.job.DirtyFolder, 0o777); err != nil {
+	s, name := files.OpenStore(r.job.DirtyStore), path.Join(r.job.DirtyFolder, r.owner.Run+".txt")
+	defer s.Close()
+	if err := cmp.Or(s.MakeFolder(ctx, r.job.DirtyFolder), store.Gone(s.Remove(ctx, name))); err != nil {
 		return err
 	}
-	file, err := os.Create(filepath.Join(r.job.DirtyFolder, r.owner.Run+".txt"))
+	file, err := s.Create(ctx, name)
 	if err != nil {
 		return err
 	}
+	defer file.Abort()
 	out := bufio.NewWriter(file)
 	err = r.ledger.EachDirty(ctx, r.owner.Run, 0, func(row *report.DirtyRow) error {
 		values, err := json.Marshal(row.Values)
@@ -70,5 +75,5 @@ func (r *run) writeDirtyFile(ctx context.Context, at time.Time) error {
 		}
 		return err
 	})
-	return errors.Join(err, out.Flush(), file.Close())
+	return errors.Join(err, out.Flush(), file.Commit(false))
 }

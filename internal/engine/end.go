@@ -164,7 +164,11 @@ func (r *run) leaveUnfinished(ctx context.Context, failure error, counts tally.C
 
 // forget is a run's last act, so that records which are left show that its end was never told.
 func (r *run) forget(ctx context.Context, run string) {
-	bounded, cancel := context.WithTimeout(ctx, tidyTimeout)
+	patience := tidyTimeout
+	if r.job.Habits().Stages { // a store takes a request for each receipt
+		patience = time.Minute
+	}
+	bounded, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	if err := r.journal.Forget(bounded); err != nil {
 		r.log.Warn(fmt.Sprintf("the run's receipts stay in the target until the job's next run: %v", errors.Join(err, r.ledger.Release(ctx, run))))

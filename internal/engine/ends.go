@@ -12,12 +12,12 @@ import (
 
 	"github.com/waybill-sync/waybill/accumulator"
 	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/files"
 	"github.com/waybill-sync/waybill/internal/connector/mysql"
 	"github.com/waybill-sync/waybill/internal/connector/postgres"
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
 	"github.com/waybill-sync/waybill/internal/connector/sqlite"
 	"github.com/waybill-sync/waybill/internal/connector/stream"
-	"github.com/waybill-sync/waybill/internal/connector/textfile"
 	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/secret"
 	"github.com/waybill-sync/waybill/internal/transform"
@@ -95,9 +95,9 @@ func (e *ends) checkEnds(ctx context.Context) error {
 			return err
 		}
 	}
-	from, fromFiles := e.sources[0].(*textfile.Source)
-	if to, toFiles := e.targets[0].(*textfile.Target); fromFiles && toFiles {
-		return to.Spares(from)
+	from, fromFiles := e.sources[0].(*files.Source)
+	if to, toFiles := e.targets[0].(*files.Target); fromFiles && toFiles {
+		return to.Spares(ctx, from)
 	}
 	return nil
 }
@@ -116,8 +116,8 @@ func (e *ends) openSources(ctx context.Context) (err error) {
 		near := func(server job.Server, table string) sqldb.Overlap { return overlap(e.job.Writer, server, table) }
 		e.sources, err = sqldb.OpenSources(ctx, drivers, reader, near, e.log)
 	case *job.FileReader:
-		var source *textfile.Source
-		if source, err = textfile.OpenSource(ctx, reader, e.log); err == nil {
+		var source *files.Source
+		if source, err = files.OpenSource(ctx, reader, e.log); err == nil {
 			e.sources = []connector.Source{source}
 		}
 	case *job.StreamReader:
@@ -131,7 +131,7 @@ func (e *ends) openTargets(ctx context.Context, stdout io.Writer) (err error) {
 	case *job.DatabaseWriter:
 		e.targets, err = sqldb.OpenTargets(ctx, drivers, writer, e.key, e.log)
 	case *job.FileWriter:
-		e.targets = []connector.Target{textfile.NewTarget(writer, e.key)}
+		e.targets = []connector.Target{files.NewTarget(writer, e.key, e.log)}
 	case *job.StreamWriter:
 		e.targets = []connector.Target{stream.NewTarget(writer, stdout)}
 	}

@@ -241,6 +241,11 @@ func (r *run) copyAndVerify(ctx context.Context) error {
 		return err
 	}
 	crash.At("copied")
+	if sealer, ok := r.targets[0].(connector.Sealer); ok {
+		if err := r.persist(ctx, func() error { return sealer.Seal(ctx) }); err != nil {
+			return blame("target", err)
+		}
+	}
 	return r.verify(ctx)
 }
 

@@ -3,12 +3,13 @@ package job
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/waybill-sync/waybill/internal/job/loosejson"
 )
 
-const builtPlugins = "mysql, postgresql, sqlite, rdbms, txtfile and stream"
+const builtPlugins = "mysql, postgresql, sqlite, rdbms, txtfile, hdfs, s3, ftp and stream"
 
 // engines maps a plugin's system to its database. With rdbms, the URL decides.
 var engines = map[string]Engine{
@@ -73,7 +74,7 @@ func plugin(n node, wrongEnds ...string) (system string, parameter node) {
 	_, isDatabase := engines[system]
 	switch {
 	case name == "":
-	case !isDatabase && system != "txtfile" && system != "stream":
+	case !isDatabase && !slices.Contains(filePlugins, system) && system != "stream":
 		nameNode.fail("the plugin %q is not supported; waybill has %s", nameNode.text(), builtPlugins)
 	case name == system+wrongEnds[0] || name == system+wrongEnds[1]:
 		nameNode.fail("%q is a plugin for the other end of a job", nameNode.text())
@@ -89,8 +90,8 @@ func (p *parser) reader(job *Job, n node, channels int) Reader {
 		return nil
 	case "stream":
 		return p.streamReader(job, parameter, channels)
-	case "txtfile":
-		return p.fileReader(job, parameter)
+	case "txtfile", "hdfs", "s3", "ftp":
+		return p.filePluginReader(job, system, parameter)
 	default:
 		return p.databaseReader(job, engines[system], parameter)
 	}
@@ -102,8 +103,8 @@ func (p *parser) writer(job *Job, n node) Writer {
 		return nil
 	case "stream":
 		return p.streamWriter(parameter)
-	case "txtfile":
-		return p.fileWriter(parameter)
+	case "txtfile", "hdfs", "s3", "ftp":
+		return p.filePluginWriter(system, parameter)
 	default:
 		job.Casts.KeepEmpty = !parameter.get("emptyAsNull").boolean(true)
 		return p.databaseWriter(engines[system], parameter)
@@ -112,11 +113,14 @@ func (p *parser) writer(job *Job, n node) Writer {
 
 // checkPairing refuses ends whose shapes the file alone shows not to match.
 func checkPairing(job *Job) error {
+	inputs, width := 1, job.ReaderWidth()+job.addedColumns()
+	if files, ok := job.Writer.(*FileWriter); ok && job.ReaderWidth() > 0 && files.Width() > 0 && width != files.Width() {
+		return WidthError(files.FieldsPlace, width, files.Width())
+	}
 	writer, ok := job.Writer.(*DatabaseWriter)
 	if !ok {
 		return nil
 	}
-	inputs, width := 1, job.ReaderWidth()+job.addedColumns()
 	if reader, ok := job.Reader.(*DatabaseReader); ok {
 		inputs = countInputs(reader.Connections)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -21,6 +22,9 @@ type Copy struct {
 	Where          string
 	Channels       int
 	ErrorLimit     int64
+
+	// Format names that of a file, and Compression that of the one written, if their names should not decide.
+	Format, Compression string
 
 	// The rest describe a delimited file: the source, if both ends are files.
 	// Header is nil if the user did not say.
@@ -45,17 +49,17 @@ func (c *Copy) Job(secrets *secret.Scrubber) (*Job, error) {
 	if err != nil {
 		return nil, Place{Path: "TO"}.Errorf("%w", err)
 	}
-	if job.Name = cmp.Or(c.Table, c.ToTable); job.Name == "" && from == nil && !strings.ContainsAny(c.From, "*?") {
-		job.Name = stem(c.From)
+	if job.Name = cmp.Or(c.Table, c.ToTable); job.Name == "" && from.server == nil && !strings.ContainsAny(from.path, "*?") {
+		job.Name = stem(from.path)
 	}
 	if job.Reader, err = c.reader(from); err == nil {
 		target := *c
-		if from == nil {
-			target.Delimiter, target.Encoding, target.NoQuotes = "", "", false
+		if from.server == nil {
+			target.Format, target.Delimiter, target.Encoding, target.NoQuotes = "", "", "", false
 		}
 		job.Writer, err = target.writer(to, cmp.Or(c.ToTable, job.Name))
 	}
-	if err == nil && from != nil && to != nil && from.Same(*to) && cmp.Or(c.ToTable, c.Table) == c.Table {
+	if err == nil && from.server != nil && to.server != nil && from.server.Same(*to.server) && cmp.Or(c.ToTable, c.Table) == c.Table {
 		err = errors.New("that would add a table to itself; name the new one with --to-table")
 	}
 	if err != nil {
@@ -68,24 +72,32 @@ var (
 	// A mistyped URL must not be taken for a path, which messages quote.
 	hasLogin    = regexp.MustCompile(`^[^/\\]{2,}:.*@`)
 	endpointURL = regexp.MustCompile(`^(?i:jdbc:|sqlite3?:|[a-z][a-z0-9+]+://)`)
-	unbuiltFile = []string{".parquet", ".orc", ".json", ".jsonl", ".ndjson", ".avro", ".xlsx", ".xls", ".ods", ".zst", ".xz"}
 )
 
-// endpoint returns nil for a delimited file.
-func (j *Job) endpoint(location string, secrets *secret.Scrubber) (*Server, error) {
-	switch extension := extensionOf(location); {
+// An end is a database, or else a path in a store.
+type end struct {
+	server *Server
+	store  Store
+	path   string
+}
+
+func (j *Job) endpoint(location string, secrets *secret.Scrubber) (e end, err error) {
+	switch {
+	case storeURL.MatchString(location):
 	case endpointURL.MatchString(location):
 		server, warnings, err := ParseServer(location, nil, secrets)
 		j.Warnings = append(j.Warnings, warnings...)
-		return &server, err
+		return end{server: &server}, err
 	case location == "" || location == "-", hasLogin.MatchString(location):
-		return nil, errors.New("give a URL such as postgres://user@host/database, or the path of a file")
-	case slices.Contains([]string{".db", ".sqlite", ".sqlite3"}, extension), isSQLiteFile(location):
-		return &Server{Engine: SQLite, Database: filepath.Clean(location)}, nil
-	case slices.Contains(unbuiltFile, extension):
-		return nil, errors.New(extension + " files are not supported; waybill has CSV and other delimited text")
+		return e, errors.New("give a URL such as postgres://user@host/database, or the path of a file")
+	case slices.Contains([]string{"db", "sqlite", "sqlite3"}, extensionOf(location)), isSQLiteFile(location):
+		return end{server: &Server{Engine: SQLite, Database: filepath.Clean(location)}}, nil
 	}
-	return nil, nil
+	e.store, e.path, err = ParseStore(filepath.ToSlash(location), secrets)
+	if err == nil && unbuiltFormats[extensionOf(e.path)] != "" {
+		_, err = ParseFileFormat(extensionOf(e.path))
+	}
+	return e, err
 }
 
 func isSQLiteFile(path string) bool {
@@ -102,21 +114,18 @@ func isSQLiteFile(path string) bool {
 	return string(start) == magic
 }
 
-var packedExtensions = map[string]Compression{".gz": Gzip, ".bz2": Bzip2, ".zip": Zip}
-
-func unpackedName(path string) string {
-	if extension := filepath.Ext(path); packedExtensions[strings.ToLower(extension)] != "" {
-		return strings.TrimSuffix(path, extension)
-	}
-	return path
+// stem makes a table's name of a file's.
+func stem(file string) string {
+	name := path.Base(unpackedName(file))
+	return strings.NewReplacer(".", "_", " ", "_").Replace(unpackedName(strings.TrimSuffix(name, path.Ext(name))))
 }
 
-func extensionOf(path string) string { return strings.ToLower(filepath.Ext(unpackedName(path))) }
-
-// stem makes a table's name of a file's.
-func stem(path string) string {
-	name := filepath.Base(unpackedName(path))
-	return strings.NewReplacer(".", "_", " ", "_").Replace(strings.TrimSuffix(name, filepath.Ext(name)))
+func (c *Copy) fileFormat(name string) (_ FileFormat, known bool, err error) {
+	format, known := FormatOf(name)
+	if c.Format != "" {
+		format, err = ParseFileFormat(strings.ToLower(c.Format))
+	}
+	return format, known || c.Format != "", err
 }
 
 func (c *Copy) textFormat() (format TextFormat, err error) {
@@ -136,8 +145,8 @@ func (c *Copy) textFormat() (format TextFormat, err error) {
 	return format, err
 }
 
-func (c *Copy) reader(server *Server) (Reader, error) {
-	switch {
+func (c *Copy) reader(from end) (Reader, error) {
+	switch server := from.server; {
 	case server != nil && c.Table == "":
 		return nil, errors.New("name the table to copy with --table")
 	case server != nil:
@@ -150,15 +159,18 @@ func (c *Copy) reader(server *Server) (Reader, error) {
 	case c.SkipLines < 0:
 		return nil, errors.New("--skip-lines must not be negative")
 	}
+	fileFormat, known, unknown := c.fileFormat(from.path)
 	format, err := c.textFormat()
 	return &FileReader{
-		Paths: []Phrase{{Text: c.From}}, Format: format, SkipLines: c.SkipLines, Header: c.Header == nil || *c.Header,
-		Survey: &Survey{HeaderKnown: c.Header != nil, FooterRows: c.FooterRows, TextColumns: c.TextColumns, ErrorLimit: ErrorLimit{Rows: c.ErrorLimit}},
-	}, err
+		Store: from.store, Paths: []Phrase{{Text: from.path}}, FileFormat: fileFormat, Format: format, SkipLines: c.SkipLines, Header: c.Header == nil || *c.Header,
+		Survey: &Survey{FormatKnown: known, HeaderKnown: c.Header != nil, FooterRows: c.FooterRows, TextColumns: c.TextColumns, ErrorLimit: ErrorLimit{Rows: c.ErrorLimit}},
+	}, cmp.Or(unknown, err)
 }
 
-func (c *Copy) writer(server *Server, table string) (Writer, error) {
-	switch {
+func (c *Copy) writer(to end, table string) (Writer, error) {
+	switch server := to.server; {
+	case server != nil && c.Compression != "":
+		return nil, errors.New("--compression needs a file to copy to")
 	case server != nil && table == "":
 		return nil, errors.New("name the table to write with --table")
 	case server != nil:
@@ -167,20 +179,32 @@ func (c *Copy) writer(server *Server, table string) (Writer, error) {
 			Mode:        Insert, ExactNames: true, Adapt: true, Unnamed: c.Header != nil && !*c.Header,
 		}, nil
 	}
+	return c.fileWriter(to)
+}
+
+func (c *Copy) fileWriter(to end) (*FileWriter, error) {
+	folder, name := path.Split(to.path)
+	if name == "" {
+		return nil, errors.New("TO is a folder; give the name of a file")
+	}
+	fileFormat, _, unknown := c.fileFormat(name)
 	format, err := c.textFormat()
-	if format.Delimiter == "" && extensionOf(c.To) == ".tsv" {
+	if format.Delimiter == "" && extensionOf(name) == "tsv" {
 		format.Delimiter = "\t"
 	}
-	format.Delimiter = cmp.Or(format.Delimiter, ",")
-	folder, name := filepath.Split(c.To)
-	switch format.Compression = packedExtensions[strings.ToLower(filepath.Ext(name))]; {
-	case format.Compression == Zip:
-		err = errors.New("writing zip is not supported; use .gz or .bz2")
-	case name == "":
-		err = errors.New("TO is a folder; give the name of a file")
+	format.Delimiter, format.Compression = cmp.Or(format.Delimiter, ","), CompressionOf(name)
+	if err = cmp.Or(unknown, err); err == nil && c.Compression != "" {
+		format.Compression, err = parseCompression(strings.ToLower(c.Compression))
+	} else if fileFormat.Columnar() {
+		format.Compression = cmp.Or(format.Compression, Snappy)
 	}
-	return &FileWriter{
-		Folder: filepath.Clean(folder), Name: name, Mode: Overwrite, Format: format, LineEnd: "\n", Plain: c.NoQuotes,
+	if err == nil {
+		format.Compression, err = fileFormat.writes(format.Compression)
+	}
+	w := &FileWriter{
+		Store: to.store, Name: name, Mode: Overwrite, FileFormat: fileFormat, Format: format, LineEnd: "\n", Plain: c.NoQuotes,
 		NamedHeader: c.Header == nil || *c.Header,
-	}, err
+	}
+	w.setFolder(folder, "")
+	return w, err
 }

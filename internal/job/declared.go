@@ -1,6 +1,7 @@
 package job
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -31,8 +32,18 @@ func declaredKind(n node) record.Kind {
 			return kind
 		}
 	}
-	n.refuse("the type %q is not supported; use string, long, double, boolean, date or bytes", n.text())
+	refuseType(n, "string, long, double, boolean, date or bytes")
 	return record.Text
+}
+
+var nestedType = regexp.MustCompile(`^(array|map|struct|union|row)`)
+
+func refuseType(n node, instead string) {
+	if nestedType.MatchString(typeName(n)) {
+		n.fail("the type %q is nested, which is not supported; waybill has flat columns", n.text())
+	} else {
+		n.refuse("the type %q is not supported; use %s", n.text(), instead)
+	}
 }
 
 // constant parses a column's fixed value.

@@ -31,16 +31,17 @@ func ParseDialect(name string) (Dialect, error) {
 // telltales are keys that only one peer reads. ChunJun also reads FlinkX's.
 var telltales = map[string]Dialect{
 	"core": DataX, "common": DataX, "speed.byte": DataX, "speed.record": DataX,
-	"connection.querySql": DataX, "parameter.skipHeader": DataX, "parameter.nullFormat": DataX,
+	"connection.querySql": DataX, "parameter.skipHeader": DataX, "parameter.nullFormat": DataX, "parameter.haveKerberos": DataX,
 
 	"setting.restore": FlinkX, "setting.log": FlinkX, "setting.dirty": FlinkX,
 	"speed.readerChannel": FlinkX, "speed.writerChannel": FlinkX,
 	"parameter.customSql": FlinkX, "parameter.increColumn": FlinkX,
 	"parameter.updateKey": FlinkX, "parameter.isFirstLineHeader": FlinkX,
+	"parameter.fullColumnName": FlinkX, "parameter.filterRegex": FlinkX, "parameter.privateKeyPath": FlinkX, "column.isPart": FlinkX,
 
 	"transformer.transformSql": ChunJun, "content.nameMapping": ChunJun, "parameter.uniqueKey": ChunJun,
 	"parameter.allReplace": ChunJun, "parameter.splitStrategy": ChunJun, "parameter.permitsPerSecond": ChunJun,
-	"content.source": ChunJun, "content.sink": ChunJun,
+	"content.source": ChunJun, "content.sink": ChunJun, "parameter.nextCheckRows": ChunJun, "parameter.ftpFileName": ChunJun,
 }
 
 // signs holds what a file shows of each dialect.
@@ -50,6 +51,21 @@ func (s signs) add(dialect Dialect, sign string) {
 	if !slices.Contains(s[dialect], sign) {
 		s[dialect] = append(s[dialect], sign)
 	}
+}
+
+func signsOf(root *loosejson.Node) signs {
+	found := signs{}
+	found.gather(root, "")
+	return found
+}
+
+// agreeOn reports whether something speaks for a dialect, and nothing against it. FlinkX and ChunJun count as one.
+func (s signs) agreeOn(dialect Dialect, given bool) bool {
+	own, other := len(s[DataX]), len(s[FlinkX])+len(s[ChunJun])
+	if dialect != DataX {
+		own, other = other, own
+	}
+	return (own > 0 || given) && other == 0
 }
 
 func (s signs) gather(n *loosejson.Node, key string) {
@@ -84,6 +100,13 @@ func (s signs) gatherFromPlugin(plugin *loosejson.Node) {
 	case system == "txtfile", system == "rdbms":
 		s.add(DataX, name)
 	}
+	if parameter := plugin.Member("parameter"); name == "hdfswriter" || name == "ftpwriter" {
+		if mode := parameter.Member("writeMode"); mode != nil && (strings.EqualFold(mode.Text, string(Truncate)) || strings.EqualFold(mode.Text, string(NonConflict))) {
+			s.add(DataX, "writeMode "+mode.Text)
+		} else if parameter.Member("fileName") == nil {
+			s.add(FlinkX, name+" with no fileName")
+		}
+	}
 	columns := plugin.Member("parameter").Member("column")
 	if _, sql := engines[system]; sql && columns != nil &&
 		slices.ContainsFunc(columns.Children, func(c *loosejson.Node) bool { return c.Kind == loosejson.Object }) {
@@ -93,8 +116,7 @@ func (s signs) gatherFromPlugin(plugin *loosejson.Node) {
 
 // chooseDialect obeys an option, then the launcher's flags, then the file.
 func chooseDialect(root *loosejson.Node, options Options) (_ Dialect, evidence string) {
-	found := signs{}
-	found.gather(root, "")
+	found := signsOf(root)
 	shown := func(dialect Dialect) (Dialect, string) {
 		return dialect, "it has " + strings.Join(found[dialect][:min(len(found[dialect]), 3)], ", ")
 	}

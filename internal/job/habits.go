@@ -29,7 +29,7 @@ func (h Habits) Restartable() bool { return h.Empties || h.Deletes || h.Upserts 
 func (j *Job) Habits() (h Habits) {
 	switch w := j.Writer.(type) {
 	case *FileWriter:
-		return Habits{Empties: w.Mode == Truncate || w.Mode == Overwrite, Stages: true}
+		return Habits{Empties: w.Mode != Append && w.Mode != NonConflict, Stages: true}
 	case *DatabaseWriter:
 		h = Habits{PreSQL: len(w.PreSQL) > 0, PostSQL: len(w.PostSQL) > 0, Empties: true, Deletes: true, Upserts: w.Mode == Upsert || w.Mode == Replace}
 		for _, table := range w.Tables() {

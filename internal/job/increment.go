@@ -67,6 +67,9 @@ func (j *Job) Continued() *Job {
 		w.PreSQL, later.Writer = nil, &w
 	case *FileWriter:
 		w := *writer
+		if w.Mode == Overwrite { // one object, which later polls must not replace
+			w.Naming = ByRunAndName
+		}
 		w.Mode, later.Writer = Append, &w
 	}
 	return &later

@@ -161,14 +161,14 @@ func TestRefusals(t *testing.T) {
 		strings.Repeat(" ", 5<<20):      "limit of 4 MiB",
 		"{job: {content: [{}, {}]}}":    "job.content[1]: a job has one reader",
 		file("", anyWriter, anyWriter):  "other end",
-		file("", anyReader, `{name: "hdfswriter"}`):                                      `job.json:3: job.content[0].writer.name: the plugin "hdfswriter" is not supported`,
+		file("", anyReader, `{name: "hivewriter"}`):                                      `job.json:3: job.content[0].writer.name: the plugin "hivewriter" is not supported`,
 		file("speed: {channel: 1.5}", anyReader, anyWriter):                              "job.setting.speed.channel: expected a whole number",
 		file("speed: {channel: 999}", anyReader, anyWriter):                              "and 256",
 		file("speed: 3", anyReader, anyWriter):                                           "job.setting.speed: expected an object",
 		file("errorLimit: {record: -1}", anyReader, anyWriter):                           "must not be negative",
 		file("errorLimit: {percentage: 2}", anyReader, anyWriter):                        "between 0 and 1",
 		file("accumulators: [{name: 'x'}]", anyReader, anyWriter):                        "accumulators",
-		file("dirty: {path: 'hdfs://n/d'}", anyReader, anyWriter):                        "HDFS",
+		file("dirty: {path: 'viewfs://n/d'}", anyReader, anyWriter):                        "expected a file system",
 		file("", anyReader+", nameMapping: {a: 1}", anyWriter):                           "nameMapping",
 		file("", anyReader+", transformer: [{name: 'dx_groovy'}]", anyWriter):            "use expr, dx_filter",
 		reading(`mandatoryEncoding: "gbk"`):                                              "mandatoryEncoding",
@@ -180,7 +180,7 @@ func TestRefusals(t *testing.T) {
 		writing(`writeMode: "insert; drop"`):                                             "unknown write mode",
 		writing(`column: ["a", "b"]`):                                                    "the reader gives 1 columns and the writer takes 2",
 		files(`fileName: "../f"`):                                                        "plain name",
-		files(`compress: "lzo"`):                                                         `"lzo" is not supported`,
+		files(`compress: "lzo"`):                                                         "LZO is not supported",
 		files(`fileFormat: "sql"`):                                                       `"sql" is not supported`,
 		files(`encoding: "klingon"`):                                                     "unknown encoding",
 		files(`dateFormat: "yyyy-ww"`):                                                   "the letter w",
@@ -199,8 +199,12 @@ func TestPublicJobFiles(t *testing.T) {
 		t.Skip("there are no public job files beside the repository")
 	}
 	unbuilt := regexp.MustCompile(`the (plugin|driver|transformer) ".*" is not supported|transformSql is not supported`)
-	// Two give five columns to a writer of two, and one has a writer with no keys. DataX refuses them as well.
-	miscounted := []string{"datax/stream_to_mysql_01.json", "datax/stream_to_postgresql_02.json", "datax/txtfile_to_postgresql_01.json"}
+	// The peers cannot run these either.
+	invalid := []string{
+		"datax/stream_to_mysql_01.json", "datax/stream_to_postgresql_02.json", // five columns for a writer of two
+		"datax/txtfile_to_postgresql_01.json", "datax/ftp_to_ftp_01.json", "datax/ftp_to_ftp_02.json", // a writer with no server
+		"chunjun/ftp_to_s3_01.json", "chunjun/s3_to_stream_01.json", "chunjun/stream_to_s3_01.json", // no bucket
+	}
 	options := job.Options{Variables: map[string]string{"lastTime": "1", "currentTime": "2", "startId": "1", "endId": "2"}}
 	passed := 0
 	for _, path := range paths {
@@ -215,11 +219,11 @@ func TestPublicJobFiles(t *testing.T) {
 			t.Errorf("%s is read as %s: %s", path, j.Dialect, j.Evidence)
 		case err == nil:
 			passed++
-		case !unbuilt.MatchString(err.Error()) && !slices.Contains(miscounted, peer+"/"+filepath.Base(path)):
+		case !unbuilt.MatchString(err.Error()) && !slices.Contains(invalid, peer+"/"+filepath.Base(path)):
 			t.Errorf("%s: %v", path, err)
 		}
 	}
-	if passed < 30 {
+	if passed < 50 {
 		t.Errorf("only %d of %d files are valid", passed, len(paths))
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"hash"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 )
 
@@ -29,10 +30,18 @@ func (j *Job) Key(more ...string) string {
 		}
 	case *FileReader:
 		// As written, since a retry may be given the same files in another folder.
+		k.store(&r.Store)
 		k.phrases("path", r.Paths)
+		for _, filter := range []*regexp.Regexp{r.NameFilter, r.PathFilter} {
+			if filter != nil {
+				k.add("filter", filter.String())
+			}
+		}
 		for _, column := range r.Columns {
-			if k.add("field", fmt.Sprint(column.Index)); column.Constant != nil {
+			if k.add("field", fmt.Sprint(max(column.Index, 0))); column.Constant != nil {
 				k.add("constant", column.Constant.String())
+			} else if r.FileFormat != Delimited || column.Partition {
+				k.add("name", column.Name)
 			}
 		}
 	case *StreamReader:
@@ -55,7 +64,11 @@ func (j *Job) Key(more ...string) string {
 		k.connections(w.Connections)
 		k.phrases("column", w.Columns)
 	case *FileWriter:
-		k.add("files", absolute(w.Folder), w.Name, w.Suffix)
+		folder := w.Folder
+		if k.store(&w.Store); w.Store.Protocol == Disk {
+			folder = absolute(folder)
+		}
+		k.add("files", folder, w.Name, w.Suffix)
 	}
 	k.add("more", more...)
 	return hex.EncodeToString(k.Sum(nil)[:16])
@@ -73,6 +86,12 @@ func (k keyer) add(label string, texts ...string) {
 func (k keyer) phrases(label string, phrases []Phrase) {
 	for _, phrase := range phrases {
 		k.add(label, phrase.Text)
+	}
+}
+
+func (k keyer) store(s *Store) {
+	if s.Protocol != Disk {
+		k.add("store", s.String(), s.Endpoint)
 	}
 }
 

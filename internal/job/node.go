@@ -14,11 +14,13 @@ import (
 
 // A parser collects every fault of a file, so one pass of edits can mend it.
 type parser struct {
-	dialect  Dialect
-	options  Options
-	secrets  *secret.Scrubber
-	faults   []error
-	warnings []string
+	dialect Dialect
+	// dialectGiven is set if the command line chose it, and dialectCertain also if all of the file agrees on DataX or not.
+	dialectGiven, dialectCertain bool
+	options                      Options
+	secrets                      *secret.Scrubber
+	faults                       []error
+	warnings                     []string
 	// asked holds the keys looked up in each object. Any other key is unknown.
 	asked   map[*loosejson.Node]map[string]bool
 	objects []node
@@ -74,6 +76,8 @@ func (n node) warn(format string, args ...any) {
 }
 
 func (n node) is(kind loosejson.Kind) bool { return n.json != nil && n.json.Kind == kind }
+
+func (n node) isScalar() bool { return n.is(loosejson.Scalar) }
 
 // present reports whether the key has a value other than null.
 func (n node) present() bool { return n.json != nil && n.json.Kind != loosejson.Null }
@@ -161,6 +165,13 @@ func (n node) required() node {
 func (n node) refuse(format string, args ...any) {
 	if n.set() {
 		n.fail(format, args...)
+	}
+}
+
+// refuseIf fails if the key is a boolean with a value.
+func (n node) refuseIf(value bool, message string) {
+	if n.boolean(!value) == value {
+		n.fail("%s", message)
 	}
 }
 

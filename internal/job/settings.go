@@ -32,7 +32,9 @@ func (p *parser) settings(job *Job, root node) (readers int) {
 	folder := dirty.get("path")
 	job.DirtyFolder = folder.filled()
 	if hadoop := dirty.get("hadoopConfig"); job.DirtyFolder != "" && (hadoop.set() || strings.Contains(job.DirtyFolder, "://")) {
-		folder.fail("dirty rows on HDFS are not supported; give a local folder and no hadoopConfig")
+		paths := []Phrase{folder.phrase()}
+		job.DirtyStore = p.hdfsStore(dirty, paths)
+		job.DirtyFolder = paths[0].Text
 	}
 
 	log := setting.get("log")

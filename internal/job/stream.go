@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -170,11 +171,17 @@ func (c *StreamColumn) defaultRange(name string) {
 
 func (p *parser) streamWriter(n node) Writer {
 	n.allow("column", "recordNumBeforeSleep", "sleepTime")
-	format := writerFormat(n, "\t")
+	format := textFormat(n, "\t")
+	format.Null = cmp.Or(format.Null, new("null"))
 	shown := n.get("print").boolean(p.dialect != FlinkX)
 	if folder, name := n.get("path"), n.get("fileName"); folder.set() && name.set() {
 		format.Quote = 0
-		return &FileWriter{Folder: folder.filled(), Name: fileName(name), Mode: Overwrite, Format: format, Plain: true, LineEnd: "\n"}
+		if _, err := Delimited.writes(format.Compression); err != nil {
+			n.get("compress").fail("%v", err)
+		}
+		w := &FileWriter{Name: fileName(name), Mode: Overwrite, Format: format, Plain: true, LineEnd: "\n"}
+		w.setFolder(folder.filled(), "")
+		return w
 	}
 	return &StreamWriter{Print: shown, Delimiter: format.Delimiter, Null: *format.Null}
 }

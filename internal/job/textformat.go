@@ -12,17 +12,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 )
 
-// A Compression is how a file is packed.
-type Compression string
-
-// The compressions. A reader tells them by a file's first bytes.
-const (
-	Uncompressed Compression = ""
-	Gzip         Compression = "gzip"
-	Bzip2        Compression = "bzip2"
-	Zip          Compression = "zip" // read only
-)
-
 // A TextFormat is the layout of a delimited file.
 type TextFormat struct {
 	Delimiter string
@@ -102,16 +91,9 @@ func textFormat(n node, delimiter string) TextFormat {
 			null.fail("cannot hold a line break or the field delimiter")
 		}
 	}
-	switch compress := n.get("compress"); compress.word() {
-	case "", "none":
-	case "gzip", "gz":
-		format.Compression = Gzip
-	case "bzip2", "bz2":
-		format.Compression = Bzip2
-	case "zip":
-		format.Compression = Zip
-	default:
-		compress.fail("the compression %q is not supported; waybill has gzip and bzip2, and reads zip", compress.text())
+	compress := n.get("compress", "compressType")
+	if format.Compression, err = parseCompression(compress.word()); err != nil {
+		compress.fail("%v", err)
 	}
 	return format
 }

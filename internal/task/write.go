@@ -104,7 +104,13 @@ func (a *attempt) mayCommit() bool {
 // keeps no row waiting for long.
 func (a *attempt) commitIsDue() bool {
 	const workPerCommit = 50
-	return a.receipt.Done || a.ChunkRows > 0 || a.wary || time.Since(a.tx.begun) >= min(workPerCommit*a.commitCost, a.Interval/2)
+	if a.receipt.Done || a.ChunkRows > 0 {
+		return true
+	}
+	if file, ok := a.tx.Chunk.(connector.Ripener); ok {
+		return file.Ripe()
+	}
+	return a.wary || time.Since(a.tx.begun) >= min(workPerCommit*a.commitCost, a.Interval/2)
 }
 
 func (a *attempt) begin(ctx context.Context, alone bool) error {

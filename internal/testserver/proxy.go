@@ -4,6 +4,7 @@ import (
 	"net"
 	"sync"
 	"sync/atomic"
+	"testing"
 )
 
 // A Fate is what a proxy does with a piece of traffic.
@@ -24,16 +25,21 @@ const (
 // Behind returns the database as reached through a proxy. judge sees all traffic, one piece at a time.
 func (db *DB) Behind(judge func(toServer bool, data []byte) Fate) *DB {
 	db.t.Helper()
+	behind := *db
+	behind.Port = startProxy(db.t, db.Port, judge)
+	return &behind
+}
+
+func startProxy(t testing.TB, to int, judge func(toServer bool, data []byte) Fate) (port int) {
+	t.Helper()
 	listener, err := listen()
 	if err != nil {
-		db.t.Fatal(err)
+		t.Fatal(err)
 	}
 	p := &proxy{listener: listener, judge: judge}
-	db.t.Cleanup(p.vanish)
-	go p.accept(&net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: db.Port})
-	behind := *db
-	behind.Port = portOf(listener)
-	return &behind
+	t.Cleanup(p.vanish)
+	go p.accept(&net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: to})
+	return portOf(listener)
 }
 
 // ClosedPort returns the database at a port where nothing listens.

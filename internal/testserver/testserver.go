@@ -1,5 +1,5 @@
-// Package testserver starts real database servers on loopback for tests: each
-// once for a test binary, with a database for every test.
+// Package testserver starts real servers on loopback for tests: each once
+// for a test binary, with a database or a folder for every test.
 //
 // A package that uses it calls [Main] from TestMain. A missing server skips the
 // test, or fails it if CI is set.
@@ -35,7 +35,10 @@ type server struct {
 	port    int
 	process *exec.Cmd
 	exited  chan struct{}
-	admin   *sql.DB
+	// admin is nil unless it is a database.
+	admin *sql.DB
+	// ready fails until it answers.
+	ready func() error
 	// command makes the process anew, for a restart.
 	command func() *exec.Cmd
 	// stop is the signal that ends it quickly.
@@ -122,7 +125,7 @@ func (s *server) start() error {
 		close(exited)
 	}()
 	deadline := time.After(2 * time.Minute)
-	for s.admin.PingContext(context.Background()) != nil {
+	for s.ready() != nil {
 		select {
 		case <-time.After(50 * time.Millisecond):
 			continue
@@ -141,6 +144,7 @@ func (s *server) serve(command func() *exec.Cmd, driver, dsn string) (err error)
 	if s.admin, err = sql.Open(driver, dsn); err != nil {
 		return err
 	}
+	s.ready = func() error { return s.admin.PingContext(context.Background()) }
 	return s.start()
 }
 

@@ -29,6 +29,8 @@ type TargetSuite struct {
 	OpenPicky func(t *testing.T) Store
 	// Fits, if set, picks the values that the target is meant to give back.
 	Fits func(record.Value) bool
+	// AllocationsPerRow is what a client library costs that cannot be kept from allocating.
+	AllocationsPerRow float64
 }
 
 // Key is the job key that targets are opened with.
@@ -76,7 +78,7 @@ func TestTarget(t *testing.T, suite TargetSuite) {
 	t.Run("no allocation for each row", func(t *testing.T) {
 		w := prepare(t, suite.Open(t), pair)
 		rows := w.numbered(1, manyRows)
-		wantFewAllocations(t, 0, func() { check(t, w.commit(0, rows)) })
+		wantFewAllocations(t, suite.AllocationsPerRow, func() { check(t, w.commit(0, rows)) })
 	})
 	if store := suite.Open(t); store.Rival != nil {
 		t.Run("a claim fences the last owner out", func(t *testing.T) { testFencing(t, store) })

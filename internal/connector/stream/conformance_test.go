@@ -8,8 +8,8 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/connectortest"
+	"github.com/waybill-sync/waybill/internal/connector/files"
 	"github.com/waybill-sync/waybill/internal/connector/stream"
-	"github.com/waybill-sync/waybill/internal/connector/textfile"
 	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/record"
 )
@@ -44,7 +44,7 @@ func TestTargetConformance(t *testing.T) {
 					t.Fatal(err)
 				}
 				reader := &job.FileReader{Paths: []job.Phrase{{Text: path}}, Format: job.TextFormat{Delimiter: writer.Delimiter, Null: &writer.Null}}
-				source, err := textfile.OpenSource(t.Context(), reader, connectortest.Quiet)
+				source, err := files.OpenSource(t.Context(), reader, connectortest.Quiet)
 				if err != nil {
 					t.Fatal(err)
 				}

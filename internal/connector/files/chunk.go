@@ -1,0 +1,203 @@
+package files
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/crash"
+	"github.com/waybill-sync/waybill/internal/format"
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/record"
+	"github.com/waybill-sync/waybill/internal/store"
+)
+
+// A chunk writes parts: staged files, which count once its receipt lists them. Text on the
+// local disk is added to the split's last part. Anywhere else a part is never touched again.
+type chunk struct {
+	ctx    context.Context
+	target *Target
+	split  int
+	// parts are the split's, as its next receipt will list them, but for the open one.
+	parts []part
+	open  *openPart
+	// made has the parts that go if the chunk is rolled back.
+	made   []string
+	spread *record.Batch
+}
+
+// A sealing chunk ends a file with each commit.
+type sealing struct{ *chunk }
+
+// Ripe implements [connector.Ripener].
+func (c sealing) Ripe() bool { return c.open == nil && len(c.made) > 0 }
+
+// Begin implements [connector.Target].
+func (t *Target) Begin(ctx context.Context, split int) (connector.Chunk, error) {
+	c := &chunk{ctx: ctx, target: t, split: split, parts: t.stage.partsOf(split)}
+	if t.continuer() == nil {
+		return sealing{c}, nil
+	}
+	if t.config.Mode == job.Overwrite { // all splits add to the one file
+		c.parts = t.stage.parts()
+	}
+	return c, nil
+}
+
+func (t *Target) continuer() format.Continuer {
+	if continuer, ok := t.writer.(format.Continuer); ok && onDisk(t.store) {
+		return continuer
+	}
+	return nil
+}
+
+// An openPart is one that is being written.
+type openPart struct {
+	part
+	upload  store.Upload
+	buffer  *bufio.Writer
+	encoder format.Encoder
+	// continued is set if it was there before, and filled once it has been given rows.
+	continued, filled bool
+}
+
+func (p *openPart) Write(data []byte) (int, error) {
+	p.Length += int64(len(data))
+	return p.buffer.Write(data)
+}
+
+func (p *openPart) size() int64 { return p.Length + p.encoder.Held() }
+
+func (p *openPart) close() error {
+	err := p.encoder.Close()
+	if err == nil {
+		err = p.buffer.Flush()
+	}
+	if err == nil {
+		err = p.upload.Commit(true)
+	}
+	return err
+}
+
+func (t *Target) createPart(ctx context.Context) (_ *openPart, err error) {
+	p := &openPart{part: part{Name: t.stage.newName()}}
+	if p.upload, err = t.store.Create(ctx, t.stage.path(p.Name)); err != nil {
+		return nil, t.stage.blame(ctx, err)
+	}
+	p.buffer = bufio.NewWriterSize(p.upload, 512<<10)
+	p.encoder = t.writer.Start(p)
+	return p, nil
+}
+
+func (c *chunk) openPart() (err error) {
+	t, last := c.target, len(c.parts)-1
+	if t.continuer() == nil || last < 0 || c.parts[last].Full {
+		if c.open, err = t.createPart(c.ctx); err == nil {
+			c.made = append(c.made, c.open.Name)
+		}
+		return err
+	}
+	p := &openPart{part: c.parts[last], continued: true}
+	if err := t.stage.checkClaim(c.ctx); err != nil {
+		return err
+	}
+	if p.upload, err = (store.Local{}).Append(t.stage.path(p.Name), p.Length); err != nil {
+		return t.stage.blame(c.ctx, err)
+	}
+	p.buffer = bufio.NewWriterSize(p.upload, 32<<10)
+	c.open, p.encoder = p, t.continuer().Continue(p)
+	return nil
+}
+
+// stepsInFile is in how many writes a file of the largest size is filled, at the least.
+const stepsInFile = 16
+
+func (c *chunk) Write(_ context.Context, rows record.Rows) (connector.Outcome, error) {
+	most := c.target.config.MaxBytes
+	if c.target.config.Mode == job.Overwrite {
+		most = 0
+	}
+	if most > 0 && most < stepsInFile*record.MaxRowBytes && rows.Len() > 1 && rows.DataBytes() > most/stepsInFile {
+		return connector.Outcome{}, connector.ErrNarrow
+	}
+	if c.open == nil {
+		if err := c.openPart(); err != nil {
+			return connector.Outcome{}, err
+		}
+	}
+	before := c.open.size()
+	err := c.open.encoder.Write(c.inFields(rows))
+	if c.open.filled = c.open.filled || err == nil; err == nil && most > 0 {
+		// It is full if another write or two would take it past its size.
+		if after := c.open.size(); after+2*max(after-before, most/stepsInFile) > most {
+			c.open.Full = true
+			err = c.closePart()
+		}
+	}
+	return connector.Outcome{Written: int64(rows.Len())}, err
+}
+
+// inFields puts values in the table's order, with NULL in the fields that the job does not fill.
+func (c *chunk) inFields(rows record.Rows) record.Rows {
+	l := &c.target.layout
+	if len(l.fields) == len(l.fieldOf) && slices.IsSorted(l.fieldOf) {
+		return rows
+	}
+	if c.spread == nil {
+		c.spread = record.NewBatch(len(l.fields))
+	}
+	c.spread.Truncate(0)
+	for row := range rows.Len() {
+		for i := range l.fields {
+			var v record.Value
+			if from := l.fields[i].From; from >= 0 {
+				v = rows.Value(row, from)
+			}
+			c.spread.Append(v)
+		}
+	}
+	return c.spread.Rows(0, rows.Len())
+}
+
+func (c *chunk) closePart() error {
+	p := c.open
+	if !p.filled { // every row was refused
+		p.upload.Abort()
+		c.open = nil
+		return nil
+	}
+	if err := p.close(); err != nil {
+		return c.target.stage.blame(c.ctx, err)
+	}
+	if p.continued {
+		c.parts = c.parts[:len(c.parts)-1]
+	}
+	c.parts, c.open = append(c.parts, p.part), nil
+	return nil
+}
+
+func (c *chunk) Commit(ctx context.Context, receipt *connector.Entry) error {
+	if c.open != nil {
+		if err := c.closePart(); err != nil {
+			return err
+		}
+	}
+	crash.At("commit.before")
+	c.made = nil // the receipt may be stored even if that seems to fail
+	return c.target.stage.advance(ctx, c.split, receipt, c.parts)
+}
+
+// Rollback leaves what it cannot remove to go with the rest of the stage.
+func (c *chunk) Rollback(ctx context.Context) {
+	if c.open != nil {
+		c.open.upload.Abort()
+	}
+	for _, name := range c.made {
+		if err := c.target.store.Remove(ctx, c.target.stage.path(name)); errors.Is(err, connector.ErrTransient) {
+			break
+		}
+	}
+	c.open, c.made = nil, nil
+}

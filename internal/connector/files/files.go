@@ -1,0 +1,55 @@
+// Package files is the connector of files, in which any store goes with any format.
+package files
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/waybill-sync/waybill/internal/format"
+	"github.com/waybill-sync/waybill/internal/format/columnar"
+	"github.com/waybill-sync/waybill/internal/format/orc"
+	"github.com/waybill-sync/waybill/internal/format/parquet"
+	"github.com/waybill-sync/waybill/internal/format/textfile"
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/store"
+	"github.com/waybill-sync/waybill/internal/store/ftp"
+	"github.com/waybill-sync/waybill/internal/store/hdfs"
+	"github.com/waybill-sync/waybill/internal/store/s3"
+	"github.com/waybill-sync/waybill/internal/store/sftp"
+)
+
+// requestsAtOnce bounds the small requests that are made side by side.
+const requestsAtOnce = 4
+
+// OpenStore connects to nothing yet.
+func OpenStore(config job.Store) store.Store {
+	switch config.Protocol {
+	case job.HDFS:
+		return hdfs.New(config)
+	case job.S3:
+		return s3.New(config)
+	case job.FTP:
+		return ftp.New(config)
+	case job.SFTP:
+		return sftp.New(config)
+	}
+	return store.Local{}
+}
+
+func onDisk(s store.Store) bool { return s == store.Local{} }
+
+var columnarFormats = map[job.FileFormat]*columnar.Format{job.Parquet: parquet.Format, job.ORC: orc.Format}
+
+func newReader(ctx context.Context, files []store.File, config *job.FileReader, log *slog.Logger) (format.Reader, error) {
+	if f := columnarFormats[config.FileFormat]; f != nil {
+		return f.Read(ctx, files, config, log)
+	}
+	return textfile.Read(ctx, files, config, log)
+}
+
+func newWriter(config *job.FileWriter, fields []job.FileField) (format.Writer, error) {
+	if f := columnarFormats[config.FileFormat]; f != nil {
+		return f.Write(config, fields)
+	}
+	return textfile.Write(config, fields)
+}

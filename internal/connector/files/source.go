@@ -1,0 +1,135 @@
+package files
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"log/slog"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/format"
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/record"
+	"github.com/waybill-sync/waybill/internal/store"
+)
+
+// Source reads a set of files. A split is a file, or a piece of a large one.
+type Source struct {
+	name   string
+	store  store.Store
+	files  []found
+	reader format.Reader
+	lines  bool
+	// own is set for a target's files, which need not be told from later versions of themselves.
+	own bool
+}
+
+var (
+	_ connector.Source    = (*Source)(nil)
+	_ connector.Estimator = (*Source)(nil)
+	_ connector.Resumer   = (*Source)(nil)
+)
+
+// OpenSource finds the files, and checks that each is as the job says.
+func OpenSource(ctx context.Context, reader *job.FileReader, log *slog.Logger) (_ *Source, err error) {
+	config, s := *reader, &Source{name: reader.String(), store: OpenStore(reader.Store)}
+	if err = s.open(ctx, &config, log); err != nil {
+		_ = s.Close() // nothing was written
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Source) open(ctx context.Context, config *job.FileReader, log *slog.Logger) (err error) {
+	if s.files, err = findFiles(ctx, s.store, config, log); err != nil {
+		return err
+	}
+	if config.Survey != nil {
+		if config.Folders = partitionsOf(s.files[0].below); !config.Survey.FormatKnown {
+			config.FileFormat = s.detectFormat(ctx)
+		}
+	}
+	for _, file := range s.files {
+		if _, err := job.WithPartitions(config.WithFolders(slices.Clone(config.Columns)), file.Path, config.Casts); err != nil {
+			return job.Place{File: file.String()}.Errorf("%w", err)
+		}
+	}
+	s.lines = !config.FileFormat.Columnar()
+	s.reader, err = newReader(ctx, s.plainFiles(), config, log)
+	return err
+}
+
+func (s *Source) plainFiles() []store.File {
+	files := make([]store.File, len(s.files))
+	for i := range files {
+		files[i] = s.files[i].File
+	}
+	return files
+}
+
+// partitionsOf returns the names in the folders of a path such as day=1/hour=2/file.
+func partitionsOf(below string) (names []string) {
+	for folder := range strings.SplitSeq(path.Dir(below), "/") {
+		if name, _, is := strings.Cut(folder, "="); is && name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// detectFormat goes by the first file that is not empty. If that cannot be read, reading it as text says so.
+func (s *Source) detectFormat(ctx context.Context) job.FileFormat {
+	file := s.files[max(slices.IndexFunc(s.files, func(f found) bool { return f.Size > 0 }), 0)]
+	if named, says := job.FormatOf(file.Path); says {
+		return named
+	}
+	start := make([]byte, 16)
+	n, _ := file.ReaderAt(ctx).ReadAt(start, 0)
+	switch start = start[:n]; {
+	case bytes.HasPrefix(start, []byte("PAR1\x15")):
+		return job.Parquet
+	case bytes.HasPrefix(start, []byte("ORC")) && bytes.ContainsFunc(start, func(r rune) bool { return r < '\t' }):
+		return job.ORC
+	case bytes.HasPrefix(start, []byte(`{"`)):
+		return job.JSONLines
+	}
+	return job.Delimited
+}
+
+// Name implements [connector.Source].
+func (s *Source) Name() string { return s.name }
+
+// Columns implements [connector.Source].
+func (s *Source) Columns() []record.Column { return s.reader.Columns() }
+
+// EstimateRows implements [connector.Estimator].
+func (s *Source) EstimateRows(context.Context) int64 { return s.reader.EstimateRows() }
+
+// Close implements [connector.Source].
+func (s *Source) Close() error {
+	if s.own {
+		return nil
+	}
+	return s.store.Close()
+}
+
+// Read implements [connector.Source].
+func (s *Source) Read(ctx context.Context, split connector.Split, out *connector.Emitter) error {
+	spec, err := s.parseSpec(split.Spec)
+	if err == nil {
+		err = s.reader.Read(ctx, spec.file, spec.piece, out)
+	}
+	if err != nil || s.own {
+		return err
+	}
+	// A file that was replaced in the meantime may have given some rows of each version.
+	was := s.files[spec.file].entry
+	now, err := s.store.Stat(ctx, s.files[spec.file].Path)
+	if err == nil && (now.Size != was.Size || now.Version != was.Version || was.Version == "" && !now.Modified.Equal(was.Modified)) {
+		return fmt.Errorf("%w: the file was written to while it was read", connector.ErrChanged)
+	}
+	return store.Gone(err)
+}

@@ -1,0 +1,158 @@
+package files
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/format"
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/record"
+	"github.com/waybill-sync/waybill/internal/store"
+)
+
+// Target writes files for each split that has rows, and publishes them together.
+type Target struct {
+	config *job.FileWriter
+	store  store.Store
+	stage  *stage
+	log    *slog.Logger
+
+	run string
+	// layout is set by Open.
+	layout
+}
+
+// A layout is how a source's columns go into files.
+type layout struct {
+	writer format.Writer
+	fields []job.FileField
+	// fieldOf has the field of each column.
+	fieldOf []int
+}
+
+var (
+	_ connector.Target    = (*Target)(nil)
+	_ connector.Sealer    = (*Target)(nil)
+	_ connector.Witness   = (*Target)(nil)
+	_ connector.Exhibitor = (*Target)(nil)
+	_ connector.Keeper    = (*Target)(nil)
+)
+
+// NewTarget returns the target of a file writer. key is the job's.
+func NewTarget(config *job.FileWriter, key string, log *slog.Logger) *Target {
+	s := OpenStore(config.Store)
+	return &Target{config: config, store: s, log: log, stage: newStage(s, path.Join(config.Root, stagingPrefix+key), config.Folder)}
+}
+
+// Name implements [connector.Target].
+func (t *Target) Name() string { return t.config.String() }
+
+func (t *Target) layOut(source []record.Column) (l layout, err error) {
+	if l.fields, err = t.config.FieldsFor(source); err != nil {
+		return l, err
+	}
+	l.fieldOf = make([]int, len(source))
+	for i, field := range l.fields {
+		if field.From >= 0 {
+			l.fieldOf[field.From] = i
+		}
+	}
+	l.writer, err = newWriter(t.config, l.fields)
+	return l, err
+}
+
+func (l *layout) columns() []record.Column {
+	columns := make([]record.Column, len(l.fieldOf))
+	for i, field := range l.fieldOf {
+		columns[i] = l.writer.Columns()[field]
+	}
+	return columns
+}
+
+// Check implements [connector.Target].
+func (t *Target) Check(ctx context.Context, source []record.Column) ([]record.Column, error) {
+	l, err := t.layOut(source)
+	if err != nil {
+		return nil, err
+	}
+	_, err = t.oldFiles(ctx)
+	return l.columns(), err
+}
+
+// oldFiles returns what publishing deletes from the folder. It fails if what is there forbids the run.
+func (t *Target) oldFiles(ctx context.Context) (old []store.Entry, _ error) {
+	w := t.config
+	entries, err := t.store.List(ctx, w.Folder)
+	for _, entry := range entries {
+		url, named := t.store.URL(path.Join(w.Folder, entry.Name)), strings.HasPrefix(entry.Name, w.Name)
+		switch {
+		case strings.HasPrefix(entry.Name, stagingPrefix):
+		case w.Mode == job.Overwrite && entry.Name == w.Name && (entry.Folder || entry.Link || entry.Irregular):
+			return nil, fmt.Errorf("%s exists and is not a regular file", url)
+		case w.Mode == job.NonConflict && named && !t.stage.publishing(ctx):
+			return nil, fmt.Errorf("%s exists, and writeMode is nonConflict", url)
+		case w.Mode == job.TruncateAlone && (!named || entry.Folder) && !isHidden(entry.Name, true):
+			return nil, job.Place{}.Errorf("%s is not one of the job's files, and DataX itself has no writeMode overwrite to say whether it goes; "+
+				"use truncate to keep it, or remove it", url)
+		case w.Mode == job.Clear, (w.Mode == job.Truncate || w.Mode == job.TruncateAlone) && named && !entry.Folder:
+			old = append(old, entry)
+		}
+	}
+	return old, store.Gone(err)
+}
+
+// Spares fails if publishing would delete or replace a file that a source reads.
+func (t *Target) Spares(ctx context.Context, source *Source) error {
+	doomed, err := t.oldFiles(ctx)
+	if t.config.Mode == job.Overwrite {
+		doomed = []store.Entry{{Name: t.config.Name}}
+	}
+	for _, entry := range doomed {
+		name := path.Join(t.config.Folder, entry.Name)
+		if slices.ContainsFunc(source.files, func(file found) bool { return t.covers(name, file.File) }) {
+			return job.Place{}.Errorf("the writer would replace %s, which the reader reads", t.store.URL(name))
+		}
+	}
+	return err
+}
+
+// covers reports whether a path of the target's is a file, or a folder above it.
+func (t *Target) covers(name string, file store.File) bool {
+	if !onDisk(t.store) || !onDisk(file.Store) {
+		return strings.HasPrefix(file.String()+"/", t.store.URL(name)+"/")
+	}
+	doomed, err := os.Stat(name)
+	for at := file.Path; err == nil && at != path.Dir(at); at = path.Dir(at) {
+		if info, err := os.Stat(at); err == nil && os.SameFile(info, doomed) {
+			return true
+		}
+	}
+	return false
+}
+
+// Prepare implements [connector.Target].
+func (*Target) Prepare(context.Context, []record.Column, connector.Marker) error { return nil }
+
+// Open implements [connector.Target].
+func (t *Target) Open(_ context.Context, run string, source []record.Column) (_ connector.Layout, err error) {
+	if t.layout, err = t.layOut(source); err != nil {
+		return connector.Layout{}, err
+	}
+	layout := connector.Layout{Columns: t.columns(), FilePerSplit: true, Staged: true, Style: t.writer.Style()}
+	if t.run = run; t.config.Mode == job.Overwrite {
+		layout.Serial = "it is one file"
+	}
+	return layout, nil
+}
+
+// Book implements [connector.Keeper].
+func (t *Target) Book(context.Context) (connector.Book, error) { return t.stage, nil }
+
+// Close implements [connector.Target].
+func (t *Target) Close() error { return t.store.Close() }

@@ -1,0 +1,180 @@
+// Package codec packs and unpacks blocks of bytes. Unpacking never takes more memory than the caller allows.
+package codec
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+
+	"github.com/andybalholm/brotli"
+	"github.com/klauspost/compress/flate"
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/zstd"
+	"github.com/pierrec/lz4/v4"
+
+	"github.com/waybill-sync/waybill/internal/job"
+)
+
+// A packer can be given one output after another.
+type packer interface {
+	io.WriteCloser
+	Reset(io.Writer)
+}
+
+var packers = map[job.Compression]*sync.Pool{
+	job.Gzip:   {New: func() any { return gzip.NewWriter(nil) }},
+	job.Brotli: {New: func() any { return brotli.NewWriterLevel(nil, 4) }},
+	job.Zstd:   {New: func() any { return NewZstdWriter(nil) }},
+	job.Deflate: {New: func() any {
+		w, _ := flate.NewWriter(nil, flate.DefaultCompression) // the level is valid
+		return w
+	}},
+}
+
+// NewZstdWriter returns one that starts no goroutine, and takes little memory.
+func NewZstdWriter(out io.Writer) *zstd.Encoder {
+	w, _ := zstd.NewWriter(out, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20), zstd.WithZeroFrames(true)) // the options are valid
+	return w
+}
+
+// NewZstdReader returns one that starts no goroutine, and so needs no closing.
+func NewZstdReader(in io.Reader) *zstd.Decoder {
+	r, _ := zstd.NewReader(in, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20)) // the options are valid
+	return r
+}
+
+var zstdReaders = sync.Pool{New: func() any { return NewZstdReader(nil) }}
+
+// Pack returns a block packed, in buf if that has room.
+func Pack(c job.Compression, buf, block []byte) []byte {
+	switch c {
+	case job.Uncompressed:
+		return append(buf[:0], block...)
+	case job.Snappy:
+		return s2.EncodeSnappy(buf[:cap(buf)], block)
+	case job.LZ4:
+		buf = resize(buf, lz4.CompressBlockBound(len(block)))
+		n, _ := lz4.CompressBlock(block, buf, nil) // it has room
+		return buf[:n]
+	}
+	w, _ := packers[c].Get().(packer)
+	defer packers[c].Put(w)
+	out := bytes.NewBuffer(buf[:0])
+	w.Reset(out)
+	_, _ = w.Write(block) // a buffer takes anything
+	_ = w.Close()
+	return out.Bytes()
+}
+
+func resize(buf []byte, size int) []byte { return slices.Grow(buf[:0], size)[:size] }
+
+var errTooLarge = errors.New("it holds more than it should")
+
+// mostGrowth is more than a byte of Snappy or LZ4 can become.
+const mostGrowth = 256
+
+// Unpack returns the content of a block, in buf if that has room. It fails if that is over so many bytes.
+func Unpack(c job.Compression, buf, block []byte, most int) (content []byte, err error) {
+	switch in := bytes.NewReader(block); c {
+	case job.Snappy:
+		if size, _ := s2.DecodedLen(block); size > min(most, mostGrowth*len(block)) {
+			err = errTooLarge
+		} else {
+			content, err = s2.Decode(buf[:cap(buf)], block)
+		}
+	case job.LZ4:
+		var n int
+		buf = resize(buf, min(most, mostGrowth*len(block)))
+		n, err = lz4.UncompressBlock(block, buf)
+		content = buf[:max(n, 0)]
+	case job.Gzip:
+		var r *gzip.Reader
+		if r, err = gzip.NewReader(in); err == nil {
+			content, err = drain(r, buf, most)
+		}
+	case job.Deflate:
+		content, err = drain(flate.NewReader(in), buf, most)
+	case job.Brotli:
+		content, err = drain(brotli.NewReader(in), buf, most)
+	case job.Zstd:
+		r, _ := zstdReaders.Get().(*zstd.Decoder)
+		defer zstdReaders.Put(r)
+		if err = r.Reset(in); err == nil {
+			content, err = drain(r, buf, most)
+		}
+	default:
+		content, err = drain(in, buf, most)
+	}
+	if err != nil { // flattened, as the end of a block is not that of a file
+		return nil, fmt.Errorf("a block of %s data cannot be unpacked: %s", c, err.Error())
+	}
+	return content, nil
+}
+
+func drain(in io.Reader, buf []byte, most int) ([]byte, error) {
+	out := bytes.NewBuffer(buf[:0])
+	if _, err := out.ReadFrom(io.LimitReader(in, int64(most)+1)); err != nil {
+		return nil, err
+	}
+	if out.Len() > most {
+		return nil, errTooLarge
+	}
+	return out.Bytes(), nil
+}
+
+// mostInHadoopFrame is far above the 256 KiB that Hadoop packs at a time, unless a line is longer.
+const mostInHadoopFrame = 128 << 20
+
+// NewHadoopReader unpacks the frames in which Hadoop keeps Snappy and LZ4: each is the size of
+// its content, and then blocks with their own sizes before them.
+func NewHadoopReader(c job.Compression, in io.Reader) io.Reader {
+	return &hadoopReader{codec: c, in: in}
+}
+
+type hadoopReader struct {
+	codec       job.Compression
+	in          io.Reader
+	block       bytes.Buffer
+	buf, unread []byte
+	// left is how much of the frame's content is in blocks to come.
+	left uint32
+}
+
+func (r *hadoopReader) Read(p []byte) (int, error) {
+	for len(r.unread) == 0 {
+		if r.left == 0 {
+			if err := binary.Read(r.in, binary.BigEndian, &r.left); err != nil {
+				return 0, err
+			}
+		} else if err := r.nextBlock(); err == io.EOF { //nolint:errorlint // a wrapped one is a lost connection
+			return 0, io.ErrUnexpectedEOF
+		} else if err != nil {
+			return 0, err
+		}
+	}
+	n := copy(p, r.unread)
+	r.unread = r.unread[n:]
+	return n, nil
+}
+
+func (r *hadoopReader) nextBlock() (err error) {
+	var size uint32
+	if err := binary.Read(r.in, binary.BigEndian, &size); err != nil {
+		return err
+	}
+	if max(size, r.left) > mostInHadoopFrame {
+		return fmt.Errorf("it is not Hadoop's %s data, or is damaged", r.codec)
+	}
+	r.block.Reset()
+	if _, err := io.CopyN(&r.block, r.in, int64(size)); err != nil {
+		return err
+	}
+	r.buf, err = Unpack(r.codec, r.buf, r.block.Bytes(), int(r.left))
+	r.unread, r.left = r.buf, r.left-uint32(len(r.buf))
+	return err
+}

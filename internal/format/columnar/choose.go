@@ -1,0 +1,119 @@
+package columnar
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/record"
+)
+
+// choose finds the job's columns in every file. With none, it takes each that any file has.
+func (r *Reader) choose(reader *job.FileReader, log *slog.Logger) error {
+	if len(r.wanted) == 0 {
+		r.wanted = reader.WithFolders(r.everyField())
+	}
+	for i := range r.wanted {
+		column, err := r.find(i, log)
+		if err != nil {
+			return err
+		}
+		r.columns = append(r.columns, column)
+	}
+	return nil
+}
+
+func (r *Reader) everyField() (all []job.FileColumn) {
+	seen := map[string]bool{}
+	for i := range r.files {
+		for _, field := range r.files[i].fields {
+			if !seen[field.Name] {
+				seen[field.Name], all = true, append(all, job.FileColumn{Name: field.Name, Index: -1})
+			}
+		}
+	}
+	return all
+}
+
+// pick prefers a name to an index. Old Hive names no fields, and keeps the table's order.
+func pick(fields []Field, want *job.FileColumn, position int) int {
+	for _, same := range []func(a, b string) bool{func(a, b string) bool { return a == b }, strings.EqualFold} {
+		if i := slices.IndexFunc(fields, func(f Field) bool { return same(f.Name, want.Name) }); i >= 0 {
+			return i
+		}
+	}
+	switch {
+	case want.Index >= 0 && want.Index < len(fields):
+		return want.Index
+	case want.Index < 0 && position < len(fields) && fields[position].Name == "_col"+strconv.Itoa(position):
+		return position
+	}
+	return -1
+}
+
+// find settles one column. It is NULL in a file from before it was added to the table.
+func (r *Reader) find(position int, log *slog.Logger) (record.Column, error) {
+	want := &r.wanted[position]
+	column := record.Column{Name: want.Name, Type: record.Type{Kind: cmp.Or(want.Kind, record.Text)}}
+	var first, lacking *file
+	for i := range r.files {
+		f, picked := &r.files[i], -1
+		if want.InFile() {
+			picked = pick(f.fields, want, position)
+		}
+		if f.picks = append(f.picks, picked); picked < 0 {
+			if want.InFile() && f.fields != nil {
+				lacking = cmp.Or(lacking, f)
+			}
+			continue
+		}
+		field := &f.fields[picked]
+		if field.Unreadable != "" {
+			return column, job.Place{File: f.String()}.Errorf("the column %s is %s, which is not supported; waybill reads flat columns, so name the others in a job", field.Name, field.Unreadable)
+		}
+		switch t := r.asDeclared(field.Type, want); {
+		case first == nil:
+			if first, column.Type = f, t; !want.Named() {
+				column.Name = field.Name
+			}
+		case t.Kind != column.Type.Kind && (!t.Kind.Inexact() || !column.Type.Kind.Inexact()):
+			return column, fmt.Errorf("the column %s holds %s values in %s, and %s values in %s", column.Name, column.Type.Kind, first, t.Kind, f)
+		default:
+			column.Type = wider(column.Type, t)
+		}
+	}
+	switch {
+	case lacking != nil && first == nil:
+		names := make([]string, len(lacking.fields))
+		for i := range names {
+			names[i] = lacking.fields[i].Name
+		}
+		return column, job.Place{File: lacking.String()}.Errorf("the file has no column %s; it has %s", want.Name, strings.Join(names, ", "))
+	case lacking != nil:
+		log.Warn(fmt.Sprintf("the column %s is NULL in files that lack it, such as %s", column.Name, lacking))
+	}
+	return column, nil
+}
+
+// asDeclared keeps a file's own type, which says more than a job's, unless the file has only text or bytes.
+func (r *Reader) asDeclared(own record.Type, want *job.FileColumn) record.Type {
+	if want.Kind == record.Null || want.Kind == own.Kind || own.Kind != record.Text && (own.Kind != record.Bytes || want.Kind != record.Text) {
+		return own
+	}
+	return record.Type{Kind: want.Kind, Zone: r.casts.Zone}
+}
+
+func wider(a, b record.Type) record.Type {
+	switch {
+	case a.Kind == record.Decimal && a.Precision > 0 && b.Precision > 0:
+		scale := max(a.Scale, b.Scale)
+		return DecimalType(max(a.Precision-a.Scale, b.Precision-b.Scale)+scale, scale)
+	case a.Kind == record.Int && Bits(&b) > Bits(&a), b.Kind == record.Float, a.Kind == record.Decimal && b.Precision == 0:
+		return b
+	}
+	return a
+}

@@ -1,0 +1,224 @@
+package columnar
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"path"
+	"regexp"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/format"
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/record"
+	"github.com/waybill-sync/waybill/internal/store"
+)
+
+// A Reader reads files a run of groups at a time.
+type Reader struct {
+	format  *Format
+	files   []file
+	wanted  []job.FileColumn
+	columns []record.Column
+	casts   record.CastOptions
+}
+
+var _ format.Reader = (*Reader)(nil)
+
+// A file keeps little of its footer, as there may be thousands.
+type file struct {
+	store.File
+	fields []Field
+	groups int
+	rows   int64
+	pieces int
+	// picks has the field of each column, or -1.
+	picks []int
+}
+
+// bucketName is that of a file which Hive leaves with no bytes if it has no rows.
+var bucketName = regexp.MustCompile(`^\d{6}_\d+`)
+
+// Read reads each file's footer, and fails unless the job's columns are in them.
+func (f *Format) Read(ctx context.Context, files []store.File, reader *job.FileReader, log *slog.Logger) (*Reader, error) {
+	r := &Reader{format: f, wanted: reader.Columns, casts: reader.Casts}
+	if err := r.open(ctx, files); err != nil {
+		return nil, err
+	}
+	return r, r.choose(reader, log)
+}
+
+func (r *Reader) open(ctx context.Context, files []store.File) error {
+	r.files = make([]file, len(files))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(4)
+	for i, found := range files {
+		f := &r.files[i]
+		if f.File, f.pieces = found, 1; found.Size == 0 && bucketName.MatchString(path.Base(found.Path)) {
+			continue
+		}
+		group.Go(func() error {
+			table, err := r.table(ctx, f)
+			if err != nil {
+				return fmt.Errorf("%s: %w", f, err)
+			}
+			f.fields, f.groups = table.Fields(), len(table.Groups())
+			for _, g := range table.Groups() {
+				f.rows += g.Rows
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+func (r *Reader) table(ctx context.Context, f *file) (Table, error) {
+	const usualFooter = 64 << 10
+	if f.Size == 0 {
+		return nil, Damaged("it is empty")
+	}
+	tail := &window{in: f.ReaderAt(ctx)}
+	if err := tail.load(max(f.Size-usualFooter, 0), min(f.Size, usualFooter)); err != nil {
+		return nil, err
+	}
+	return r.format.Open(tail, f.Size)
+}
+
+// Columns implements [format.Reader].
+func (r *Reader) Columns() []record.Column { return r.columns }
+
+// EstimateRows implements [format.Reader].
+func (r *Reader) EstimateRows() (rows int64) {
+	for i := range r.files {
+		rows += r.files[i].rows
+	}
+	return rows
+}
+
+// Cut implements [format.Reader].
+func (r *Reader) Cut(_ context.Context, file, pieces int) int {
+	f := &r.files[file]
+	f.pieces = max(min(pieces, f.groups), 1)
+	return f.pieces
+}
+
+// Read implements [format.Reader]. A row's position is its number in the file.
+func (r *Reader) Read(ctx context.Context, file, piece int, out *connector.Emitter) error {
+	f := &r.files[file]
+	if f.groups == 0 {
+		return context.Cause(ctx)
+	}
+	table, err := r.table(ctx, f)
+	if err != nil {
+		return err
+	}
+	if len(table.Groups()) != f.groups || len(table.Fields()) != len(f.fields) {
+		return connector.ErrChanged
+	}
+	rows, err := r.newRows(f, out)
+	in, position := &window{in: f.ReaderAt(ctx)}, int64(0)
+	for i, group := range table.Groups()[:f.groups*(piece+1)/f.pieces] {
+		if i >= f.groups*piece/f.pieces && err == nil && group.Rows > 0 {
+			if group.Length <= readAhead {
+				err = in.load(group.Offset, group.Length)
+			}
+			if err == nil {
+				rows.cursors, err = table.Cursors(in, i, rows.fields)
+			}
+			if err == nil {
+				err = rows.emit(ctx, position, group.Rows)
+			}
+		}
+		position += group.Rows
+	}
+	return err
+}
+
+// rows turns cursors into rows of the job's columns.
+type rows struct {
+	out     *connector.Emitter
+	columns []rowColumn
+	fields  []int
+	cursors []Cursor
+}
+
+type rowColumn struct {
+	name string
+	// cursor is -1 if the column is constant.
+	cursor   int
+	constant record.Value
+	convert  func(record.Value) (record.Value, bool, error)
+}
+
+func (r *Reader) newRows(f *file, out *connector.Emitter) (*rows, error) {
+	wanted, err := job.WithPartitions(r.wanted, f.Path, r.casts)
+	rows := &rows{out: out}
+	for i, want := range wanted {
+		column := rowColumn{name: r.columns[i].Name, cursor: -1, constant: *cmp.Or(want.Constant, new(record.Value))}
+		if pick := f.picks[i]; pick >= 0 {
+			column.cursor, column.convert = len(rows.fields), r.conversion(&want, f.fields[pick].Type, r.columns[i].Type.Kind)
+			rows.fields = append(rows.fields, pick)
+		}
+		rows.columns = append(rows.columns, column)
+	}
+	return rows, err
+}
+
+func (r *Reader) conversion(want *job.FileColumn, from record.Type, to record.Kind) func(record.Value) (record.Value, bool, error) {
+	switch {
+	case from.Kind == to:
+		return nil
+	case from.Kind == record.Text && to != record.Bytes:
+		parser := record.NewParser(to, want.Format, r.casts)
+		return func(v record.Value) (record.Value, bool, error) { return parser.Parse(v.B) }
+	}
+	return record.NewConversion(from, to, r.casts).Apply
+}
+
+func (r *rows) emit(ctx context.Context, before, count int64) error {
+	for row := before + 1; row <= before+count; row++ {
+		if row%256 == 0 && ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		for i := range r.columns {
+			column := &r.columns[i]
+			if column.cursor < 0 {
+				r.out.Add(column.constant)
+				continue
+			}
+			switch v, err := r.cursors[column.cursor].Next(); {
+			case err != nil && !errors.Is(err, ErrRounded):
+				return fmt.Errorf("row %d, column %s: %w", row, column.name, err)
+			case err != nil || column.convert != nil && v.Kind != record.Null:
+				r.addConverted(column, v, err != nil)
+			case v.Kind < record.Decimal:
+				r.out.AddNumber(v.Kind, v.N)
+			default:
+				r.out.AddBytes(v.Kind, v.B)
+			}
+		}
+		if err := r.out.EndRowAt(row); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *rows) addConverted(column *rowColumn, v record.Value, rounded bool) {
+	converted, altered, err := v, false, error(nil)
+	if column.convert != nil {
+		converted, altered, err = column.convert(v)
+	}
+	switch {
+	case err != nil:
+		r.out.AddUnreadable([]byte(v.String()), err)
+	case altered || rounded:
+		r.out.AddAltered(converted)
+	default:
+		r.out.Add(converted)
+	}
+}

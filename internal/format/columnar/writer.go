@@ -1,0 +1,79 @@
+package columnar
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/waybill-sync/waybill/internal/format"
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/record"
+	"github.com/waybill-sync/waybill/internal/store"
+)
+
+type writer struct {
+	format  *Format
+	job     *job.FileWriter
+	columns []record.Column
+}
+
+// Write returns the writer of files with some fields.
+func (f *Format) Write(config *job.FileWriter, fields []job.FileField) (format.Writer, error) {
+	w := &writer{format: f, job: config}
+	for _, field := range fields {
+		w.columns = append(w.columns, record.Column{Name: field.Name, Type: f.TypeFor(field.Source, field.Type)})
+	}
+	return w, job.CheckFieldNames(fields, config)
+}
+
+func (w *writer) Columns() []record.Column { return w.columns }
+
+func (w *writer) Style() string {
+	var style strings.Builder
+	fmt.Fprint(&style, w.job.FileFormat, w.job.Format.Compression, w.job.Hive)
+	for _, column := range w.columns {
+		fmt.Fprintf(&style, " %q %s", column.Name, column.Type.Name)
+	}
+	return style.String()
+}
+
+func (w *writer) Start(out io.Writer) format.Encoder { return w.format.Start(out, w.columns, w.job) }
+
+// ReadBack converts what another program wrote in another type.
+func (w *writer) ReadBack(ctx context.Context, files []store.File, columns []int) (format.Reader, error) {
+	r := &Reader{format: w.format}
+	if err := r.open(ctx, files); err != nil {
+		return nil, err
+	}
+	for _, index := range columns {
+		column := w.columns[index]
+		want := job.FileColumn{Name: column.Name, Index: index}
+		r.columns, r.wanted = append(r.columns, column), append(r.wanted, want)
+		for i := range r.files {
+			f := &r.files[i]
+			picked := pick(f.fields, &want, index)
+			if picked >= 0 && f.fields[picked].Unreadable != "" {
+				return nil, fmt.Errorf("%s: the column %s is %s, which is not supported", f, column.Name, f.fields[picked].Unreadable)
+			}
+			f.picks = append(f.picks, picked)
+		}
+	}
+	return r, nil
+}
+
+// An Output counts what is written to a file, and keeps the first failure.
+type Output struct {
+	To     io.Writer
+	Offset int64
+	Err    error
+}
+
+// Add writes some blocks.
+func (o *Output) Add(blocks ...[]byte) {
+	for _, block := range blocks {
+		if o.Offset += int64(len(block)); o.Err == nil {
+			_, o.Err = o.To.Write(block)
+		}
+	}
+}
