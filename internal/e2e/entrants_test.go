@@ -119,7 +119,7 @@ func (r route) pgloaderScript() string {
 	}
 	target, name := url(r.targets[r.to])+"?sslmode=disable", r.table.name
 	switch r.from {
-	case files:
+	case csvFiles:
 		return fmt.Sprintf("LOAD CSV FROM '%s' WITH ENCODING UTF8 INTO %s TARGET TABLE %s WITH fields terminated by ',', fields optionally enclosed by '\"', "+
 			"fields escaped by double-quote, keep unquoted blanks;", r.path(name+".csv"), target, name)
 	case job.PostgreSQL:

@@ -239,7 +239,7 @@ func TestB3AFailedOverwriteOnEveryStore(t *testing.T) {
 		l.Write(old, "1\n2\n3\n")
 		l.Write("out/notes.txt", "mine")
 		u.run(u.job(from(flaky, "t"), intoLake(l, job.Parquet)), "--commit-rows", "1000").exits(1, "reading the source")
-		equal(t, "the files", fmt.Sprintln(l.Files(""), l.Read(old)), fmt.Sprintln([]string{"out/notes.txt", old}, "1\n2\n3\n"))
+		equal(t, "the files", fmt.Sprint(l.Files(""), l.Read(old)), fmt.Sprint([]string{"out/notes.txt", old}, "1\n2\n3\n"))
 
 		u.run(u.job(from(db, "t"), intoLake(l, job.Parquet))).verified(10_000)
 		if names := l.Files(""); len(names) != 2 || slices.Contains(names, old) || l.Read("out/notes.txt") != "mine" {

@@ -134,5 +134,15 @@ func chooseDialect(root *loosejson.Node, options Options) (_ Dialect, evidence s
 	case len(found[FlinkX]) > 0:
 		return shown(FlinkX)
 	}
+	if namesHDFSColumns(root) { // too weak a sign to set against any other
+		return FlinkX, "its hdfsreader names its columns"
+	}
 	return DataX, "it shows no dialect"
+}
+
+func namesHDFSColumns(n *loosejson.Node) bool {
+	if name, columns := n.Member("name"), n.Member("parameter").Member("column"); name != nil && columns != nil && strings.EqualFold(name.Text, "hdfsreader") {
+		return slices.ContainsFunc(columns.Children, func(c *loosejson.Node) bool { return c.Member("name") != nil })
+	}
+	return slices.ContainsFunc(n.Children, namesHDFSColumns)
 }

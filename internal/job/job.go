@@ -39,7 +39,7 @@ type Job struct {
 	DryRun bool
 	// DirtyFolder and LogFolder, if set, get a copy of the dirty rows and the log.
 	DirtyFolder, LogFolder string
-	DirtyStore Store
+	DirtyStore             Store
 }
 
 // A Reader is a [*DatabaseReader], a [*FileReader] or a [*StreamReader].

@@ -168,7 +168,7 @@ func TestRefusals(t *testing.T) {
 		file("errorLimit: {record: -1}", anyReader, anyWriter):                           "must not be negative",
 		file("errorLimit: {percentage: 2}", anyReader, anyWriter):                        "between 0 and 1",
 		file("accumulators: [{name: 'x'}]", anyReader, anyWriter):                        "accumulators",
-		file("dirty: {path: 'viewfs://n/d'}", anyReader, anyWriter):                        "expected a file system",
+		file("dirty: {path: 'viewfs://n/d'}", anyReader, anyWriter):                      "expected a file system",
 		file("", anyReader+", nameMapping: {a: 1}", anyWriter):                           "nameMapping",
 		file("", anyReader+", transformer: [{name: 'dx_groovy'}]", anyWriter):            "use expr, dx_filter",
 		reading(`mandatoryEncoding: "gbk"`):                                              "mandatoryEncoding",
