@@ -82,7 +82,7 @@ func TestCopyBetweenDatabasesKeepsTheKey(t *testing.T) {
 	u.copy(my.Login(), "x.csv").exits(2, "--table")
 	u.copy(my.Login(), my.Login(), "--table", "t").exits(2, "--to-table")
 	u.copy("copy.tsv", "copy.tsv").exits(2, "which the reader reads")
-	u.copy("copy.tsv", "x.parquet").exits(2, ".parquet")
+	u.copy("copy.tsv", "x.avro").exits(2, "Avro is not supported")
 	u.copy("missing.db", "x.csv", "--table", "t").exits(1, "the source", "missing.db")
 	equal(t, "files made by failed copies", len(u.list("x.*"))+len(u.list("missing.db")), 0)
 }

@@ -51,7 +51,7 @@ func (s *section) Read(p []byte) (n int, err error) {
 	n, err = s.in.Read(p[:min(int64(len(p)), s.end-s.offset)])
 	switch s.offset += int64(n); {
 	case s.offset == s.end:
-	case err == io.EOF: //nolint:errorlint // a wrapped one is a lost connection
+	case err == io.EOF: // a wrapped one is a lost connection
 		s.failure = s.endedEarly()
 	default:
 		s.failure = err

@@ -37,10 +37,12 @@ var Lakes = map[string]LakeKind{"hdfs": HDFS, "s3": S3, "ftp": FTP, "sftp": SFTP
 
 // Disk returns a folder on the local disk.
 func Disk(t testing.TB) *Lake {
+	t.Helper()
 	return &Lake{t: t, Store: store.Local{}, Folder: filepath.Join(t.TempDir(), "lake")}
 }
 
 func newLake(t testing.TB, s *server, config job.Store, opened store.Store, root string) *Lake {
+	t.Helper()
 	t.Cleanup(func() { _ = opened.Close() })
 	return &Lake{t: t, server: s, Config: config, Store: opened, Folder: path.Join(root, strings.ToLower(rand.Text()[:10]))}
 }

@@ -112,7 +112,7 @@ func inLake(s *job.Store, format job.FileFormat) bool {
 
 func (f *finder) hides(folder string, entry store.Entry) bool {
 	marker := entry.Name == "_SUCCESS" || strings.HasPrefix(entry.Name, ".") && strings.HasSuffix(entry.Name, ".crc")
-	hidden := marker || isHidden(entry.Name, inLake(&f.config.Store, f.config.FileFormat)) && !(entry.Folder && strings.Contains(entry.Name, "="))
+	hidden := marker || isHidden(entry.Name, inLake(&f.config.Store, f.config.FileFormat)) && (!entry.Folder || !strings.Contains(entry.Name, "="))
 	if hidden && !marker && !f.warned {
 		f.warned = true
 		f.log.Warn(fmt.Sprintf("hidden files such as %s are not read, unless a path names them", f.store.URL(path.Join(folder, entry.Name))))

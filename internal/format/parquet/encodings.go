@@ -118,7 +118,7 @@ func newDecoder(l *leaf, pg *page, dictionary *dictionary) (decoder, error) {
 		return booleans(runs{data: data, width: 1}), nil
 	case encoding == meta.Plain:
 		return plain(data, l.size), nil
-	case encoding == meta.PlainDictionary, encoding == meta.RLEDictionary:
+	case encoding == meta.PlainDictionary, encoding == meta.RLEDictionary: //nolint:staticcheck // Hive still writes the old name
 		return dictionary.lookUp(runs{data: data[1:], width: int(data[0])})
 	case encoding == meta.ByteStreamSplit && l.size > 0:
 		return interleaved(data, l.size)

@@ -130,7 +130,8 @@ func newObjectSpeller(columns []record.Column) speller {
 	return func(dst []byte, rows record.Rows, row int) ([]byte, error) {
 		values := rows.Row(row)
 		for i, key := range keys {
-			kind, text := values.Kind(i), []byte(nil)
+			var text []byte
+			kind := values.Kind(i)
 			if kind >= record.Decimal {
 				text = values.B(i)
 			} else {

@@ -154,7 +154,7 @@ func decode(raw io.Reader, format *job.TextFormat, packed bool) text {
 	in := bufio.NewReader(raw)
 	charset := format.Charset.Encoding
 	switch start, err := in.Peek(3); {
-	case err != nil && err != io.EOF: //nolint:errorlint // not every unpacker gives its error twice
+	case err != nil && err != io.EOF: // not every unpacker gives its error twice
 		return text{Reader: failing{err}, packed: packed}
 	case string(start) == byteOrderMark:
 		_, _ = in.Discard(len(start)) // they were just peeked

@@ -136,7 +136,8 @@ type lines struct {
 func (l *lines) Write(rows record.Rows) (err error) {
 	buffer, _ := buffers.Get().(*[]byte)
 	defer buffers.Put(buffer)
-	text := append((*buffer)[:0], l.opening...)
+	text := (*buffer)[:0]
+	text = append(text, l.opening...)
 	for row := range rows.Len() {
 		if text, err = l.spell(text, rows, row); err != nil {
 			return err
