@@ -35,6 +35,9 @@ func (s *Reader) openJSON(ctx context.Context, files []store.File) error {
 		}
 		s.files = append(s.files, file)
 	}
+	if s.job.Survey != nil && len(v.keys) == 0 {
+		return blame(files[0], errors.New("the file is empty, so its columns are not known"))
+	}
 	v.describe()
 	if s.job.Survey != nil {
 		return s.finishSurvey()
