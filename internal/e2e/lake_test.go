@@ -112,11 +112,51 @@ func TestWhatIsDeletedIsNeverGuessed(t *testing.T) {
 	u.waybill("run", writing(`writeMode: "overwrite", fileName: "../x"`), "--dialect", "flinkx").exits(2, "within path")
 	u.waybill("run", u.job(inLake(l, "reader", fmt.Sprintf(`path: %q`, l.Path("p/old"))), inLake(l, "writer", fmt.Sprintf(`path: %q, writeMode: "overwrite"`, l.Folder)))).
 		exits(2, "which the reader reads")
+	u.waybill("run", writing(`writeMode: "overwrite", fileName: "${day}"`), "--dialect", "flinkx", "-p", "day=").exits(2, "${day} is blank")
+	if err := os.Symlink(l.Path("p/old"), u.path("link")); err != nil {
+		t.Fatal(err)
+	}
+	u.waybill("run", u.job(fromFile("link", ""), inLake(l, "writer", fmt.Sprintf(`path: %q, writeMode: "overwrite"`, l.Folder))), "--dialect", "flinkx").exits(2, "which the reader reads")
 	equal(t, "the files", strings.Join(l.Files(""), " "), "other p/old p__old")
 
 	u.run(writing(`fullColumnName: []`), "--dialect", "chunjun").verified(1)
 	u.run(writing(`writeMode: "truncate", fileType: "parquet"`)).verified(1)
 	matches(t, strings.Join(l.Files(""), " "), `^other p/[0-9a-f]{32}_0_0 p/old p__[0-9a-f_]{36}\.snappy\.parquet$`)
+}
+
+func TestASourceIsSparedUnderAnotherNameOfItsServer(t *testing.T) {
+	u, l := parallelUser(t), testserver.FTP(t)
+	l.Write("a.csv", "id\n1\n")
+	u.waybill("copy", l.URL("a.csv"), strings.Replace(l.URL("a.csv"), "127.0.0.1", "localhost", 1)).exits(2, "which the reader reads")
+}
+
+func TestColumnsAreFoundInFilesThatDiffer(t *testing.T) {
+	u, l := parallelUser(t), testserver.Disk(t)
+	for name, text := range map[string]string{"t/a": "ID,phone\n1,p\n", "t/b": "id,email,phone\n2,e,q\n", "hive/a": "_col0,_col1,_col2\nx,y,z\n"} {
+		u.copy(u.write("in.csv", text), l.Path(name+".orc")).verified(1)
+	}
+	printed := func(folder, columns string) string {
+		reader := inLake(l, "reader", fmt.Sprintf(`path: %q, fileType: "orc", column: %s`, l.Path(folder), columns))
+		return u.waybill("run", u.job(reader, plugin("streamwriter", "print: true")), "--dialect", "flinkx").exits(0).stdout.String()
+	}
+	matches(t, printed("t", `["*"]`), "^1\tp\tnull\n2\tq\te\n")
+	matches(t, printed("t", `[{name: "email", index: 1}]`), "^null\ne\n")
+	matches(t, printed("hive", `[{name: "a"}, {name: "k", value: "K"}, {name: "b"}]`), "^x\tK\ty\n")
+	u.waybill("verify", "in.csv", l.Path("t")).exits(2, "is a folder")
+}
+
+func TestHiveGetsItsOwnTimesAndEmptyLines(t *testing.T) {
+	u, l := parallelUser(t), testserver.Disk(t)
+	db := testserver.PostgreSQL(t).Exec("CREATE TABLE s AS SELECT '' AS name, timestamptz '2024-03-01 10:00Z' AS at")
+	writer := func(format string) string {
+		return inLake(l, "writer", fmt.Sprintf(`path: %q, fileType: %q, writeMode: "append"`, l.Path(format), format))
+	}
+	u.run(u.job(from(db, "s", `column: ["at"]`), writer("orc"), `timeZone: "Asia/Shanghai"`), "--dialect", "flinkx").verified(1)
+	equal(t, "the time", fmt.Sprint(rowsOf(t, l, l.Files("orc")[0], job.ORC)), "[2024-03-01 18:00:00]")
+
+	u.run(u.job(from(db, "s", `column: ["name"]`), writer("text")), "--dialect", "flinkx").verified(1)
+	l.Write("text/more", "a\n\n\\N\n")
+	u.run(u.job(inLake(l, "reader", fmt.Sprintf(`path: %q, fileType: "text"`, l.Path("text"))), writer("parquet")), "--dialect", "flinkx").verified(4)
 }
 
 func TestS3ObjectsAreNamedAsChunJunNamesThem(t *testing.T) {

@@ -48,7 +48,7 @@ func (p *parser) hdfsReader(job *Job, n node) *FileReader {
 	r := p.fileReader(job, n, paths, delimiter)
 	r.Store, r.NameFilter = p.hdfsStore(n, r.Paths), filter(n.get("filterRegex"), "^(?:", ")$")
 	if _, name := fileFormat(n); p.dialect != DataX && name != "csv" {
-		r.Format.Quote, r.Format.Null = 0, cmp.Or(r.Format.Null, new(hiveNull))
+		r.Hive, r.Format.Quote, r.Format.Null = true, 0, cmp.Or(r.Format.Null, new(hiveNull))
 	}
 	return r
 }
@@ -187,6 +187,8 @@ func (p *parser) nameAsFlinkX(w *FileWriter, n node, folder string) {
 		if p.refuseGuess(n); strings.Trim(w.Folder, "/.") == "" {
 			n.get("path").refuse("overwriting would empty the whole store")
 		}
+		n.get("path").refuseBlankFolder()
+		partition.refuseBlankFolder()
 		w.Mode = Clear
 	default:
 		mode.fail("unknown write mode %q; %s has overwrite and append", mode.text(), p.dialect)
@@ -215,6 +217,7 @@ func s3Writer(n node) *FileWriter {
 	case word == "overwrite" && single:
 		w.Mode, w.Name, w.Suffix = Overwrite, name+w.Suffix, ""
 	case word == "overwrite":
+		object.refuseBlankFolder()
 		w.Mode = Clear
 	case word != "append":
 		mode.fail("unknown write mode %q; use overwrite or append", mode.text())

@@ -37,6 +37,8 @@ type FileReader struct {
 	TrimSpace bool
 	// KeepBlankLines makes a blank line a row.
 	KeepBlankLines bool
+	// Hive text has no padding: empty fields, and an empty line of a one-column file, are values.
+	Hive bool
 	// Casts says how the files spell times.
 	Casts record.CastOptions
 	// Survey, if set, has the reader work out the layout and the column types.
@@ -181,7 +183,9 @@ func (p *parser) fileColumn(n node, position int, r *FileReader) FileColumn {
 	case column.Name == "" || r.FileFormat == Delimited && p.dialect == DataX:
 		n.fail("needs an index or a value")
 	case r.FileFormat == Delimited:
-		column.Index = position
+		if column.Index = position; slices.ContainsFunc(r.Columns, func(c FileColumn) bool { return !c.InFile() }) {
+			n.warn("has no index, so it is field %d: as in FlinkX, the columns before it count even if they are not in the file", position)
+		}
 	}
 	if column.InFile() && r.FileFormat != Delimited && !n.get("type").set() {
 		column.Kind = record.Null

@@ -54,7 +54,7 @@ type FileWriter struct {
 	// Fields is empty if the files have the source's columns.
 	Fields      []FileField
 	FieldsPlace Place
-	// Hive has timestamps written as its versions before 4 read them.
+	// Hive has timestamps written as its versions before 4 read them, and reads an empty line as a value.
 	Hive bool
 
 	// Format.Null is always set.

@@ -110,6 +110,7 @@ func Parse(name string, data []byte, options Options, secrets *secret.Scrubber) 
 	p := &parser{dialect: dialect, options: options, secrets: secrets, asked: map[*loosejson.Node]map[string]bool{}}
 	p.dialectGiven = options.Dialect != "" || options.Launcher != ""
 	p.dialectCertain = options.Dialect != "" || signsOf(root).agreeOn(dialect, p.dialectGiven)
+	p.template = withBlanksLeft(name, text, options.Variables)
 	job := p.job(node{p, root, Place{File: name, Line: root.Line}})
 	if err := p.err(); err != nil {
 		return nil, err

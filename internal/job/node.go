@@ -18,9 +18,11 @@ type parser struct {
 	// dialectGiven is set if the command line chose it, and dialectCertain also if all of the file agrees on DataX or not.
 	dialectGiven, dialectCertain bool
 	options                      Options
-	secrets                      *secret.Scrubber
-	faults                       []error
-	warnings                     []string
+	// template is the job with its blank variables left in, if it has some.
+	template *loosejson.Node
+	secrets  *secret.Scrubber
+	faults   []error
+	warnings []string
 	// asked holds the keys looked up in each object. Any other key is unknown.
 	asked   map[*loosejson.Node]map[string]bool
 	objects []node

@@ -52,7 +52,9 @@ func findFiles(ctx context.Context, s store.Store, config *job.FileReader, log *
 		case errors.Is(err, fs.ErrNotExist):
 			err = fmt.Errorf("no such file or folder: %s", s.URL(name))
 		}
-		if err == nil && f.matched == 0 {
+		if err == nil && f.matched == 0 && entry.Folder {
+			err = fmt.Errorf("the folder %s has no file to read", s.URL(name))
+		} else if err == nil && f.matched == 0 {
 			err = fmt.Errorf("no file matches %s", s.URL(name))
 		}
 		if f.matched = 0; err != nil {

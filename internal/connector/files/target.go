@@ -4,9 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"os"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/waybill-sync/waybill/internal/connector"
@@ -105,35 +103,6 @@ func (t *Target) oldFiles(ctx context.Context) (old []store.Entry, _ error) {
 		}
 	}
 	return old, store.Gone(err)
-}
-
-// Spares fails if publishing would delete or replace a file that a source reads.
-func (t *Target) Spares(ctx context.Context, source *Source) error {
-	doomed, err := t.oldFiles(ctx)
-	if t.config.Mode == job.Overwrite {
-		doomed = []store.Entry{{Name: t.config.Name}}
-	}
-	for _, entry := range doomed {
-		name := path.Join(t.config.Folder, entry.Name)
-		if slices.ContainsFunc(source.files, func(file found) bool { return t.covers(name, file.File) }) {
-			return job.Place{}.Errorf("the writer would replace %s, which the reader reads", t.store.URL(name))
-		}
-	}
-	return err
-}
-
-// covers reports whether a path of the target's is a file, or a folder above it.
-func (t *Target) covers(name string, file store.File) bool {
-	if !onDisk(t.store) || !onDisk(file.Store) {
-		return strings.HasPrefix(file.String()+"/", t.store.URL(name)+"/")
-	}
-	doomed, err := os.Stat(name)
-	for at := file.Path; err == nil && at != path.Dir(at); at = path.Dir(at) {
-		if info, err := os.Stat(at); err == nil && os.SameFile(info, doomed) {
-			return true
-		}
-	}
-	return false
 }
 
 // Prepare implements [connector.Target].

@@ -40,7 +40,11 @@ func (t *Target) Contents(ctx context.Context, slice connector.Slice) (connector
 	case t.config.Mode != job.Overwrite:
 		return t.published(ctx, slice.Own)
 	}
-	file, err := store.Find(ctx, t.store, path.Join(t.config.Folder, t.config.Name))
+	name := path.Join(t.config.Folder, t.config.Name)
+	if entry, err := t.store.Stat(ctx, name); err == nil && entry.Folder {
+		return nil, job.Place{}.Errorf("%s is a folder; give it as FROM, or give the job that writes it", t.store.URL(name))
+	}
+	file, err := store.Find(ctx, t.store, name)
 	if err != nil {
 		return nil, err
 	}

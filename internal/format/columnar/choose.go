@@ -28,31 +28,52 @@ func (r *Reader) choose(reader *job.FileReader, log *slog.Logger) error {
 }
 
 func (r *Reader) everyField() (all []job.FileColumn) {
-	seen := map[string]bool{}
+	seen, spelling := map[string]bool{}, map[string]string{}
 	for i := range r.files {
-		for _, field := range r.files[i].fields {
-			if !seen[field.Name] {
-				seen[field.Name], all = true, append(all, job.FileColumn{Name: field.Name, Index: -1})
+		fields := r.files[i].fields
+		for _, field := range fields {
+			// Names that differ in case are one column, unless a file has both.
+			other, known := spelling[strings.ToLower(field.Name)]
+			if !seen[field.Name] && (!known || slices.ContainsFunc(fields, func(f Field) bool { return f.Name == other })) {
+				seen[field.Name], spelling[strings.ToLower(field.Name)] = true, field.Name
+				all = append(all, job.FileColumn{Name: field.Name, Index: -1})
 			}
 		}
 	}
 	return all
 }
 
-// pick prefers a name to an index. Old Hive names no fields, and keeps the table's order.
-func pick(fields []Field, want *job.FileColumn, position int) int {
-	for _, same := range []func(a, b string) bool{func(a, b string) bool { return a == b }, strings.EqualFold} {
-		if i := slices.IndexFunc(fields, func(f Field) bool { return same(f.Name, want.Name) }); i >= 0 {
-			return i
-		}
+func named(fields []Field, name string) int {
+	if i := slices.IndexFunc(fields, func(f Field) bool { return f.Name == name }); i >= 0 {
+		return i
 	}
-	switch {
-	case want.Index >= 0 && want.Index < len(fields):
-		return want.Index
-	case want.Index < 0 && position < len(fields) && fields[position].Name == "_col"+strconv.Itoa(position):
-		return position
+	return slices.IndexFunc(fields, func(f Field) bool { return strings.EqualFold(f.Name, name) })
+}
+
+// pick prefers a name to a place, and takes a field of another name only if anyName is set.
+// Old Hive names no fields, and keeps the table's order.
+func pick(fields []Field, name string, place int, anyName bool) int {
+	if i := named(fields, name); i >= 0 {
+		return i
+	}
+	if place < len(fields) && (anyName || fields[place].Name == "_col"+strconv.Itoa(place)) {
+		return place
 	}
 	return -1
+}
+
+// placeOf returns where a column is expected, and whether to take any field there.
+// If some file has its name, a file that does not lacks the column.
+func (r *Reader) placeOf(position int) (place int, anyName bool) {
+	if want := &r.wanted[position]; want.Index >= 0 {
+		return want.Index, !slices.ContainsFunc(r.files, func(f file) bool { return named(f.fields, want.Name) >= 0 })
+	}
+	for _, before := range r.wanted[:position] {
+		if before.InFile() {
+			place++
+		}
+	}
+	return place, false
 }
 
 // find settles one column. It is NULL in a file from before it was added to the table.
@@ -60,10 +81,11 @@ func (r *Reader) find(position int, log *slog.Logger) (record.Column, error) {
 	want := &r.wanted[position]
 	column := record.Column{Name: want.Name, Type: record.Type{Kind: cmp.Or(want.Kind, record.Text)}}
 	var first, lacking *file
+	place, anyName := r.placeOf(position)
 	for i := range r.files {
 		f, picked := &r.files[i], -1
 		if want.InFile() {
-			picked = pick(f.fields, want, position)
+			picked = pick(f.fields, want.Name, place, anyName)
 		}
 		if f.picks = append(f.picks, picked); picked < 0 {
 			if want.InFile() && f.fields != nil {

@@ -22,7 +22,11 @@ type writer struct {
 func (f *Format) Write(config *job.FileWriter, fields []job.FileField) (format.Writer, error) {
 	w := &writer{format: f, job: config}
 	for _, field := range fields {
-		w.columns = append(w.columns, record.Column{Name: field.Name, Type: f.TypeFor(field.Source, field.Type)})
+		t := f.TypeFor(field.Source, field.Type)
+		if config.Hive && t.Kind == record.Instant { // it has no such type, and its ORC reader refuses a file that does
+			t = TimeType(record.DateTime)
+		}
+		w.columns = append(w.columns, record.Column{Name: field.Name, Type: t})
 	}
 	return w, job.CheckFieldNames(fields, config)
 }
@@ -52,7 +56,7 @@ func (w *writer) ReadBack(ctx context.Context, files []store.File, columns []int
 		r.columns, r.wanted = append(r.columns, column), append(r.wanted, want)
 		for i := range r.files {
 			f := &r.files[i]
-			picked := pick(f.fields, &want, index)
+			picked := pick(f.fields, want.Name, index, true)
 			if picked >= 0 && f.fields[picked].Unreadable != "" {
 				return nil, fmt.Errorf("%s: the column %s is %s, which is not supported", f, column.Name, f.fields[picked].Unreadable)
 			}

@@ -176,8 +176,19 @@ func (c *cursor) nextTimestamp() (record.Value, error) {
 		seconds--
 	}
 	if c.zone != time.UTC {
-		_, offset := time.Unix(seconds, 0).In(c.zone).Zone()
-		seconds += int64(offset)
+		seconds += javaOffset(c.zone, seconds)
 	}
 	return columnar.Micros(c.column.Kind, seconds*record.MicrosPerSecond, nanos)
+}
+
+// javaOffset is that of java.util.TimeZone, which applies today's standard time before 1900.
+func javaOffset(zone *time.Location, seconds int64) int64 {
+	const year1900, laterYear = -2_208_988_800, 2037
+	_, offset := time.Unix(seconds, 0).In(zone).Zone()
+	if seconds < year1900 {
+		_, january := time.Date(laterYear, time.January, 1, 0, 0, 0, 0, zone).Zone()
+		_, july := time.Date(laterYear, time.July, 1, 0, 0, 0, 0, zone).Zone()
+		offset = min(january, july)
+	}
+	return int64(offset)
 }

@@ -144,7 +144,7 @@ func (e *encoder) needsQuotes(text []byte, column, width int) string {
 		return "starts with a quote"
 	case column == 0 && bytes.HasPrefix(text, []byte(byteOrderMark)):
 		return "starts with a byte-order mark"
-	case width == 1 && len(text) == 0:
+	case width == 1 && len(text) == 0 && !e.writer.Hive:
 		return "is empty, which would make a blank line"
 	}
 	return ""

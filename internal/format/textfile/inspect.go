@@ -213,7 +213,7 @@ func (s *Reader) measureFirstRow(ctx context.Context, file *sourceFile) error {
 	headless.job.Header, headless.job.KeepBlankLines, file.width = false, true, 0
 	return eachText(ctx, file.File, &s.job.Format, func(t text) error {
 		return headless.eachRow(s.newScanner(t, file), file, func(row *scanner) (bool, error) {
-			if !row.blank() || s.job.Format.EmptyIsNull() {
+			if !row.blank() || s.job.Format.EmptyIsNull() || s.job.Hive {
 				file.width = len(row.fields)
 			}
 			return row.blank(), nil

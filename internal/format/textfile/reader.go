@@ -186,7 +186,7 @@ func (s *Reader) eachRow(rows *scanner, file *sourceFile, use func(*scanner) (mo
 		err = rows.skipLine()
 	}
 	// In a file of one column, an empty line is how NULL is written, if that is "".
-	keepEmpty := file.width == 1 && s.job.Format.EmptyIsNull()
+	keepEmpty := file.width == 1 && (s.job.Format.EmptyIsNull() || s.job.Hive)
 	for header, more := atStart && s.job.Header, true; err == nil && more; {
 		switch err = rows.next(); {
 		case err != nil:

@@ -31,7 +31,7 @@ func newRowReader(s *Reader, file *sourceFile, out *connector.Emitter) (*rowRead
 		r.parsers = append(r.parsers, record.NewParser(column.Kind, column.Format, s.job.Casts))
 		r.needsValues = r.needsValues || column.Constant == nil && column.Kind != record.Text && column.Kind != record.Bytes
 	}
-	if s.job.Format.EmptyIsNull() {
+	if s.job.Format.EmptyIsNull() || s.job.Hive {
 		r.needsValues = false
 	}
 	return r, err
