@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -95,7 +96,11 @@ func TestSourceConformance(t *testing.T) {
 		declared = append(declared, job.FileColumn{Name: kind.String(), Index: i, Kind: kind})
 	}
 	eachPair(t, func(t *testing.T, kind testserver.LakeKind, format job.FileFormat) {
-		connectortest.TestSource(t, connectortest.SourceSuite{AllocationsPerRow: requestsPerRow(kind(t)), Open: func(t *testing.T, rows int) connector.Source {
+		perRow := requestsPerRow(kind(t))
+		if build, _ := debug.ReadBuildInfo(); format == job.JSONLines && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+			perRow += 0.6 // the race detector drops a quarter of what json.Valid pools
+		}
+		connectortest.TestSource(t, connectortest.SourceSuite{AllocationsPerRow: perRow, Open: func(t *testing.T, rows int) connector.Source {
 			l := kind(t)
 			fill(t, writerIn(l, format, csv), columns, rows)
 			return open(t, l, job.FileReader{FileFormat: format, Format: csv, Header: true, Columns: declared})
