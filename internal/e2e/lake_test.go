@@ -152,7 +152,7 @@ func TestHiveGetsItsOwnTimesAndEmptyLines(t *testing.T) {
 		return inLake(l, "writer", fmt.Sprintf(`path: %q, fileType: %q, writeMode: "append"`, l.Path(format), format))
 	}
 	u.run(u.job(from(db, "s", `column: ["at"]`), writer("orc")), "--dialect", "flinkx").verified(1)
-	equal(t, "the time on the session's clock", fmt.Sprint(rowsOf(t, l, l.Files("orc")[0], job.ORC)), fmt.Sprint(db.Rows("SELECT at::timestamp::text FROM s")))
+	equal(t, "the time on the server's clock", fmt.Sprint(rowsOf(t, l, l.Files("orc")[0], job.ORC)), fmt.Sprint(db.Rows("SELECT (at AT TIME ZONE 'America/Chicago')::text FROM s")))
 
 	u.run(u.job(from(db, "s", `column: ["name"]`), writer("text")), "--dialect", "flinkx").verified(1)
 	l.Write("text/more", "a\n\n\\N\n")

@@ -102,9 +102,10 @@ func SFTP(t testing.TB) *Lake {
 	return newLake(t, s, config, sftp.New(config), s.path("data"))
 }
 
+// startRclone keeps listings for an instant: its cache hides a cut upload, and with no time at all it spins.
 func startRclone(protocol string, flags ...string) func() (*server, error) {
 	return startTool("rclone-*/bin/rclone", func(s *server, program string) error {
-		return s.launch(nil, program, append([]string{"serve", protocol, "data", "--addr", s.address(), "--user", User, "--pass", Password, "--dir-cache-time", "0"}, flags...)...)
+		return s.launch(nil, program, append([]string{"serve", protocol, "data", "--addr", s.address(), "--user", User, "--pass", Password, "--dir-cache-time", "1ms"}, flags...)...)
 	})
 }
 
