@@ -29,6 +29,8 @@ const (
 
 // Facts are what the decision is made from.
 type Facts struct {
+	// Ours is set if the last run was made for this very command, on another worker.
+	Ours bool
 	// Resume and Fresh are the flags.
 	Resume, Fresh          bool
 	Habits                 job.Habits
@@ -78,6 +80,10 @@ func Decide(f Facts) Choice {
 	switch {
 	case f.Standing == NoRun:
 		return Choice{Action: New}
+	case f.Ours && finished:
+		return Choice{Recall, "another worker finished it"}
+	case f.Ours && !f.PostSQLInDoubt && !f.OverLimit && f.Obstacle() == "":
+		return f.resume("its worker was lost or stopped")
 	case f.Fresh && finished:
 		return Choice{New, "--fresh says so"}
 	case f.Fresh:

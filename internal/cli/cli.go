@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -108,7 +107,7 @@ Exit codes: 0 VERIFIED or BALANCED, 1 FAILED, 2 bad usage or an invalid job,
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "the same as --log-level debug")
 	flags.StringVar(&a.logLevel, "log-level", "info", "log from this `level` up: debug, info, warn or error")
 	root.AddCommand(a.runCommand(), a.copyCommand(), a.checkCommand(), a.verifyCommand(), a.diffCommand(), a.runsCommand(), a.showCommand(), a.dirtyCommand(), a.positionsCommand(), a.outboxCommand(),
-		a.serveCommand(), a.expectCommand(), a.reconcileCommand(), a.collectCommand(), a.pruneCommand())
+		a.serveCommand(), a.expectCommand(), a.reconcileCommand(), a.collectCommand(), a.pruneCommand(), a.workerCommand(), a.versionCommand())
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		text, _, _ := strings.Cut(err.Error(), "=") // what follows may be a password
 		return fmt.Errorf("%s; see `%s --help`", text, cmd.CommandPath())
@@ -211,11 +210,4 @@ func (a *app) printJSON(document any) error {
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(document)
-}
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
 }

@@ -17,6 +17,8 @@ import (
 type jobFlags struct {
 	variables []string
 	dialect   string
+	// forWorkers leaves references and row functions to them.
+	forWorkers bool
 }
 
 func (f *jobFlags) register(cmd *cobra.Command) {
@@ -33,7 +35,7 @@ func completeFlag(cmd *cobra.Command, name string, choices ...string) {
 
 // loadJob reads a job, and gathers the global parameters that came with it.
 func (a *app) loadJob(ctx context.Context, location string, f *jobFlags) (*job.Job, params.Set, error) {
-	options, global := job.Options{Variables: map[string]string{}}, params.Set{}
+	options, global := job.Options{Variables: map[string]string{}, KeepReferences: f.forWorkers}, params.Set{}
 	if a.peer != nil {
 		maps.Copy(options.Variables, a.peer.Variables)
 		options.Launcher, options.ChunJunMaxRows = a.peer.Dialect, a.peer.MaxRows
@@ -58,7 +60,7 @@ func (a *app) loadJob(ctx context.Context, location string, f *jobFlags) (*job.J
 	}
 
 	j, err := job.Load(ctx, location, options, a.secrets)
-	if err == nil {
+	if err == nil && !f.forWorkers {
 		err = transform.Check(j)
 	}
 	if err != nil {

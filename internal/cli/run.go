@@ -28,6 +28,8 @@ type runFlags struct {
 	resume, fresh bool
 	retryFor      time.Duration
 	listening     listenFlags
+	temporal      temporalFlags
+	sharedPaths   bool
 }
 
 var identityParameters = []string{params.TaskID, params.ScheduleTime, params.Sync, params.AppID, params.ReportPath}
@@ -56,6 +58,8 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&f.resume, "resume", false, "go on with the job's unfinished run, even if it is old or in doubt")
 	flags.BoolVar(&f.fresh, "fresh", false, "make a new run, whatever the job's last one left in the target")
 	f.listening.register(cmd)
+	f.temporal.register(cmd, "have the workers of the Temporal server at this `address` run it")
+	flags.BoolVar(&f.sharedPaths, "shared-paths", false, "with --temporal: every worker has the job's local files at the same paths")
 	completeFlag(cmd, "verify", "content", "counts")
 }
 
@@ -71,6 +75,7 @@ func (a *app) runCommand() *cobra.Command {
   waybill run orders.json --task-id nightly --schedule-time 2026-03-01T02:00:00Z --report-path reports.jsonl`,
 		Args: arguments("JOB"),
 		RunE: action(func(ctx context.Context, args []string) error {
+			reading.forWorkers = running.temporal.Address != ""
 			j, global, err := a.loadJob(ctx, args[0], &reading)
 			if err != nil {
 				return err
@@ -109,6 +114,9 @@ func (a *app) newSeries(j *job.Job, global params.Set, f *runFlags) (*engine.Ser
 }
 
 func (a *app) run(ctx context.Context, j *job.Job, global params.Set, f *runFlags) error {
+	if f.temporal.Address != "" {
+		return a.runOnCluster(ctx, j, global, f)
+	}
 	run, err := a.newSeries(j, global, f)
 	if err != nil {
 		return usageError{err}

@@ -65,6 +65,14 @@ type Lease interface {
 	Unlock(ctx context.Context)
 }
 
+// A Sharer is a Book whose claim, or a Source whose snapshot, other processes can take part in.
+type Sharer interface {
+	// Share returns what Join takes.
+	Share() string
+	// Join takes the place of Claim, or comes before Resume.
+	Join(ctx context.Context, shared string) error
+}
+
 // An Evictor is a Target on whose server a transaction can outlive its attempt.
 type Evictor interface {
 	// Evict ends the sessions that are at work for these slots, and returns once their

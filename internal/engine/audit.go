@@ -13,7 +13,6 @@ import (
 	"github.com/waybill-sync/waybill/internal/diff"
 	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/ledger"
-	"github.com/waybill-sync/waybill/internal/params"
 	"github.com/waybill-sync/waybill/internal/record"
 	"github.com/waybill-sync/waybill/internal/report"
 	"github.com/waybill-sync/waybill/internal/tally"
@@ -54,7 +53,7 @@ func (s *Series) Audit(ctx context.Context, l *ledger.Ledger, audit *Audit) (*Re
 
 // look makes a run of work that copies no job. work gives the document its verdict.
 func (s *Series) look(ctx context.Context, l *ledger.Ledger, kind report.Kind, work func(context.Context, *run) error) (*Result, error) {
-	ctx = params.NewContext(ctx, s.options.Parameters.With(s.identity))
+	ctx = s.withParameters(ctx)
 	r := s.newRun(s.job, s.options, l)
 	defer r.close()
 	r.monitor.edit(func(d *report.Document) { d.Kind = cmp.Or(kind, report.Verify) })

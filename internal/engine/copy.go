@@ -26,25 +26,34 @@ const (
 	countedChunk = 16 << 20
 )
 
-// copy sees each unfinished split through, as many at a time as there are channels.
-// It returns only once all attempts have ended, so the totals are then final.
-func (r *run) copy(ctx context.Context) error {
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	busy := max(min(r.channels, len(r.owner.Splits)), 1)
+// busy returns how many attempts run at a time.
+func (r *run) busy() int { return max(min(r.channels, len(r.owner.Splits)), 1) }
+
+// settings lacks only Heartbeat.
+func (r *run) settings(busy int) *task.Settings {
 	settings := &task.Settings{
 		Casts: r.job.Casts, Strict: r.options.Strict, ErrorLimit: r.job.ErrorLimit,
 		ChunkBytes: min(max(chunkBudget/busy, smallestChunk), largestChunk), ChunkRows: r.options.CommitRows,
 		Interval: heartbeatInterval, Throttle: task.NewThrottle(r.job.RowsPerSecond, r.job.BytesPerSecond, busy),
 		Log: r.log, SaveDirty: r.saveDirty, Commit: r.journal.Commit,
-		Heartbeat: func(beat coordinator.Heartbeat) {
-			if err := r.monitor.heartbeat(beat); err != nil {
-				stop(err)
-			}
-		},
 	}
 	if r.options.CommitRows > 0 {
 		settings.ChunkBytes = countedChunk
+	}
+	return settings
+}
+
+// copy sees each unfinished split through, as many at a time as there are channels.
+// It returns only once all attempts have ended, so the totals are then final.
+func (r *run) copy(ctx context.Context) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	busy := r.busy()
+	settings := r.settings(busy)
+	settings.Heartbeat = func(beat coordinator.Heartbeat) {
+		if err := r.monitor.heartbeat(beat); err != nil {
+			stop(err)
+		}
 	}
 	if err := r.monitor.failure(); err != nil { // as the receipts alone may pass the error limit
 		return err
@@ -84,8 +93,19 @@ func (r *run) copySplit(ctx context.Context, settings *task.Settings, index int,
 		if r.journal.Receipt(index).Seq > work.From.Seq {
 			*p = patience{}
 		}
-		err, overreached := failure, errors.Is(failure, task.ErrOverreached)
-		if overreached {
+		err, overreached, lost := failure, errors.Is(failure, task.ErrOverreached), errors.Is(failure, ErrLost) && ctx.Err() == nil
+		if r.distributed { // this is what stops an attempt that is only frozen
+			if err := r.saveLive(context.WithoutCancel(ctx)); err != nil {
+				return err
+			}
+		}
+		if lost {
+			if p.losses++; p.losses > mostLosses {
+				return fmt.Errorf("%s: %w, %d times in a row", split.Label, failure, mostLosses)
+			}
+			r.log.Warn(fmt.Sprintf("%s: %v, so it goes on from its last commit on another", split.Label, failure))
+		}
+		if overreached || lost {
 			work.From, err = r.journal.Recover(ctx, index)
 		}
 		for err != nil {
@@ -110,7 +130,12 @@ func (r *run) attempt(ctx context.Context, settings *task.Settings, leg *task.Le
 		return err
 	}
 	r.log.Debug(fmt.Sprintf("split %d, attempt %d: %s", index, work.Tag.Attempt, work.Split.Label))
-	final := task.Run(ctx, settings, leg, work)
+	var final coordinator.Final
+	if r.distributed {
+		final = r.delegate(ctx, settings, work)
+	} else {
+		final = task.Run(ctx, settings, leg, work)
+	}
 	if err := r.monitor.end(final, ctx.Err() != nil); final.Err == nil {
 		return err
 	}

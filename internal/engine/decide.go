@@ -62,6 +62,7 @@ func (r *run) decide(ctx context.Context) (*lastRun, again.Choice, error) {
 	if slices.ContainsFunc(r.sites, func(site reconcile.Site) bool { return !site.Layout.Overwrites }) {
 		facts.Habits.Upserts = false // there is no key to match by
 	}
+	facts.Ours = r.isOurs(last)
 	choice := again.Decide(facts)
 	if choice.Action == again.Ask || choice.Action == again.Refuse {
 		last.presence()
@@ -73,6 +74,18 @@ func (r *run) decide(ctx context.Context) (*lastRun, again.Choice, error) {
 		r.log.Info("there is no unfinished run to resume")
 	}
 	return last, choice, last.err
+}
+
+// isOurs reports whether the last run was made for this very command, by a conductor that was lost.
+func (r *run) isOurs(last *lastRun) bool {
+	switch crew := r.monitor.identity().Workflow; {
+	case crew == "" || r.polling:
+		return false
+	case r.journal.Owner != nil:
+		return r.journal.Owner.Crew == crew && !r.borrowed
+	default:
+		return last.past != nil && last.past.Run.Workflow == crew
+	}
 }
 
 // readLedger is for a job with no records. Its last run finished, unless they are lost.

@@ -19,6 +19,10 @@ import (
 )
 
 func (r *run) saveDirty(ctx context.Context, split, seq int, rows []report.DirtyRow) error {
+	return r.ledger.SaveDirty(ctx, r.monitor.identity(), split, seq, r.scrubbed(rows))
+}
+
+func (r *run) scrubbed(rows []report.DirtyRow) []report.DirtyRow {
 	for i := range rows {
 		row := &rows[i]
 		row.Position, row.Reason = r.secrets.Scrub(row.Position), r.secrets.Scrub(row.Reason)
@@ -28,7 +32,7 @@ func (r *run) saveDirty(ctx context.Context, split, seq int, rows []report.Dirty
 			}
 		}
 	}
-	return r.ledger.SaveDirty(ctx, r.monitor.identity(), split, seq, rows)
+	return rows
 }
 
 // explain words a failure. One on the error limit shows a row that counted.

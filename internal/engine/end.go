@@ -26,6 +26,9 @@ const tidyTimeout = 5 * time.Second
 
 // end records how the run ended and reports it, even if it was cancelled.
 func (r *run) end(ctx context.Context, failure error) (*Result, error) {
+	if cause := context.Cause(ctx); failure != nil && (errors.Is(cause, ErrHandedOver) || r.distributed && errors.Is(cause, connector.ErrFenced)) {
+		return nil, cause
+	}
 	state, failure := stateOf(ctx, failure)
 	ctx = context.WithoutCancel(ctx)
 	var left leavings
@@ -43,10 +46,28 @@ func (r *run) end(ctx context.Context, failure error) (*Result, error) {
 		if r.forget(ctx, r.owner.Run); r.job.Habits().Empties || r.polling {
 			r.spoolOf(r.owner.Run).Remove()
 		} else {
-			r.spoolOf(r.owner.Run).Expire()
+			r.keepSpool()
 		}
+		r.unshareSpool(ctx, r.owner.Run)
 	}
 	return result, err
+}
+
+// keepSpool keeps a shared one on this machine, as the ledger is no place for it once the run is over.
+func (r *run) keepSpool() {
+	kept := r.spoolOf(r.owner.Run)
+	for _, delivery := range r.owner.Targets {
+		for _, extent := range delivery.Extents {
+			_ = kept.Fetch(extent) // whoever needs it finds it damaged
+		}
+	}
+	kept.Expire()
+}
+
+func (r *run) unshareSpool(ctx context.Context, run string) {
+	if r.distributed {
+		_ = r.ledger.DropSpool(ctx, run) // or it goes when the run is pruned
+	}
 }
 
 // stateOf returns the state in which a run ends, and its failure's first cause.

@@ -42,6 +42,19 @@ func (r *run) checkResumable(ctx context.Context) error {
 	if r.journal.Copied() {
 		return nil
 	}
+	if err := r.restoreSources(ctx, owner); err != nil {
+		return err
+	}
+	for i, split := range owner.Splits {
+		if err := task.Prove(ctx, r.sources[split.Source], split.Split, new(r.journal.Receipt(i))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// restoreSources readies them for a plan that another process made.
+func (r *run) restoreSources(ctx context.Context, owner *journal.Owner) error {
 	if err := r.restoreWindows(ctx, owner); err != nil {
 		return err
 	}
@@ -54,11 +67,6 @@ func (r *run) checkResumable(ctx context.Context) error {
 			if err := resumer.Resume(ctx, splits[i]); err != nil {
 				return err
 			}
-		}
-	}
-	for i, split := range owner.Splits {
-		if err := task.Prove(ctx, r.sources[split.Source], split.Split, new(r.journal.Receipt(i))); err != nil {
-			return err
 		}
 	}
 	return nil

@@ -65,7 +65,13 @@ func (r *run) runPreSQL(ctx context.Context, target int) error {
 	})
 }
 
-func (r *run) spoolOf(run string) spool.Spool { return spool.Of(r.ledger.Spools(), run) }
+func (r *run) spoolOf(run string) spool.Spool {
+	s := spool.Of(r.ledger.Spools(), run)
+	if r.distributed {
+		s.Shared = sharedSpool{r.ledger, r.monitor.identity}
+	}
+	return s
+}
 
 // openSites settles each target's columns, for the run with an id.
 func (r *run) openSites(ctx context.Context, run string) error {
@@ -120,7 +126,24 @@ func (r *run) plan(ctx context.Context) (err error) {
 }
 
 // layOut readies the legs and the coordinator for the owner's plan.
-func (r *run) layOut() (err error) {
+func (r *run) layOut() error {
+	if err := r.layLegs(); err != nil {
+		return err
+	}
+	for _, leg := range r.legs {
+		r.remarkOnColumns(leg)
+	}
+	r.nameColumns()
+	r.chooseChannels()
+	r.log.Debug(fmt.Sprintf("planned %d splits for %d channels, and about %d rows", len(r.owner.Splits), r.channels, r.owner.Expected))
+	r.monitor.include(r.emptyTotals.Snapshot(accumulator.Tag{}))
+	r.monitor.edit(func(d *report.Document) { d.Staged = r.sites[0].Layout.Staged })
+	r.monitor.begin(len(r.owner.Splits), r.channels, r.job.ErrorLimit, r.owner.Expected)
+	r.showWindows()
+	return nil
+}
+
+func (r *run) layLegs() (err error) {
 	r.legs = make([]*task.Leg, len(r.sources))
 	for i, source := range r.sources {
 		site := &r.sites[r.targetOf(i)]
@@ -132,15 +155,7 @@ func (r *run) layOut() (err error) {
 			leg.Spool = &site.Spool
 		}
 		r.legs[i] = leg
-		r.remarkOnColumns(leg)
 	}
-	r.nameColumns()
-	r.chooseChannels()
-	r.log.Debug(fmt.Sprintf("planned %d splits for %d channels, and about %d rows", len(r.owner.Splits), r.channels, r.owner.Expected))
-	r.monitor.include(r.emptyTotals.Snapshot(accumulator.Tag{}))
-	r.monitor.edit(func(d *report.Document) { d.Staged = r.sites[0].Layout.Staged })
-	r.monitor.begin(len(r.owner.Splits), r.channels, r.job.ErrorLimit, r.owner.Expected)
-	r.showWindows()
 	return nil
 }
 
@@ -162,6 +177,9 @@ func (r *run) chooseChannels() {
 		if site.Layout.OneWriter && len(r.owner.Splits) > 1 &&
 			slices.ContainsFunc(r.owner.Splits, func(s journal.Split) bool { return s.Target == i && s.Order == connector.Unordered }) {
 			why = "it takes one writer, and a split must commit whole"
+		}
+		if site.Layout.OneWriter && r.distributed {
+			why = "it takes one writer"
 		}
 		if why != "" && r.channels > 1 {
 			r.channels = 1

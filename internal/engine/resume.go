@@ -18,7 +18,7 @@ func (r *run) resume(ctx context.Context, choice again.Choice) error {
 	if err != nil {
 		return err
 	}
-	owner.Resumes, owner.Failure = owner.Resumes+1, journal.Failure{}
+	owner.Resumes, owner.Failure, owner.Crew = owner.Resumes+1, journal.Failure{}, r.monitor.identity().Workflow
 	if err := r.persist(ctx, func() error { return r.journal.Save(ctx) }); err != nil {
 		return blame("target", err)
 	}

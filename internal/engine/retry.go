@@ -14,6 +14,8 @@ const (
 	firstPause, longestPause = 100 * time.Millisecond, 4 * time.Second
 	// leastTries lets a step that is slow to fail be tried again, however little time is allowed.
 	leastTries = 3
+	// mostLosses keeps a split that kills its workers from going through them all. A frozen worker may swallow a few attempts.
+	mostLosses = 10
 )
 
 // A patience paces the tries at one step, from its first failure after any progress.
@@ -21,6 +23,8 @@ type patience struct {
 	first error
 	since time.Time
 	tries int
+	// losses counts the attempts that were lost with their workers.
+	losses int
 }
 
 // bear waits before another try, or returns the error to give up with.

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -42,6 +43,9 @@ type run struct {
 	owner *journal.Owner
 	// borrowed is set if the run that was resumed is of another schedule time.
 	borrowed bool
+	// distributed is set if the run has a crew, or is part of one. saving keeps its entries in order.
+	distributed bool
+	saving      sync.Mutex
 	// unlisted keeps a live run out of the ledger.
 	unlisted atomic.Bool
 
@@ -58,6 +62,9 @@ func (s *Series) newRun(j *job.Job, options Options, l *ledger.Ledger) *run {
 		Job: r.secrets.Scrub(j.Path), Dialect: string(j.Dialect), Parameters: options.Parameters.Names(), ReportPath: s.reportTo.String(),
 		Fingerprint: report.Fingerprint{Version: record.FingerprintVersion}, UnverifiedColumns: []string{}, StartedAt: now(),
 	})
+	if r.distributed = options.Crew != nil; r.distributed {
+		r.monitor.run.Workflow = options.Crew.Name()
+	}
 	return r
 }
 
@@ -167,6 +174,9 @@ func (r *run) takeOn(ctx context.Context, lost func(error)) error {
 		r.journal = nil
 		return err
 	}
+	if err := r.checkCrew(); err != nil {
+		return err
+	}
 	r.journal.Holds = r.holds
 	return r.persist(ctx, func() error {
 		unlock, err := r.journal.Lock(ctx, lost)
@@ -199,10 +209,11 @@ func (r *run) begin(ctx context.Context, last *lastRun, choice again.Choice) err
 	}
 	if r.borrowed = false; last.id != "" && (choice.Action == again.StartOver || !r.job.Habits().Appends()) {
 		r.spoolOf(last.id).Remove()
+		r.unshareSpool(ctx, last.id)
 	}
 	d := r.monitor.document()
 	r.log.Info(fmt.Sprintf("run %s copies %s to %s", d.RunID, d.Source, d.Target))
-	owner := &journal.Owner{Run: d.RunID, JobKey: r.series.keys.job, Identity: d.Identity, StartedAt: d.StartedAt, Totals: spellTotals(r.job)}
+	owner := &journal.Owner{Run: d.RunID, JobKey: r.series.keys.job, Identity: d.Identity, StartedAt: d.StartedAt, Totals: spellTotals(r.job), Crew: d.Workflow}
 	if err := r.persist(ctx, func() error { return r.journal.Start(ctx, owner) }); err != nil {
 		return blame("target", err)
 	}

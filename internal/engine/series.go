@@ -3,6 +3,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -29,6 +30,10 @@ const DefaultRetryFor = 30 * time.Second
 type Options struct {
 	// Parameters are the global job parameters, which give the identity and the reportPath.
 	Parameters params.Set
+	// Identity, if set, is taken as it is.
+	Identity *report.Identity
+	// Crew, if set, makes the attempts.
+	Crew Crew
 	// Server, if set, is told of each run as it goes, and sent its report.
 	Server outbox.Server
 	// CountsOnly leaves out the read-back.
@@ -103,6 +108,7 @@ func New(j *job.Job, options Options) (_ *Series, err error) {
 	if s.identity, err = options.Parameters.Identity(j.Name, os.Getenv); err != nil {
 		return nil, err
 	}
+	s.identity = *cmp.Or(options.Identity, &s.identity)
 	if s.reportTo, err = outbox.ParseDestination(options.Parameters[params.ReportPath], options.Secrets); err != nil {
 		return nil, err
 	}
@@ -113,6 +119,12 @@ func New(j *job.Job, options Options) (_ *Series, err error) {
 	s.stopped, s.stop = context.WithCancelCause(context.Background())
 	return s, nil
 }
+
+// Identity returns that of its runs.
+func (s *Series) Identity() report.Identity { return s.identity }
+
+// Key is the same for the same command.
+func (s *Series) Key() string { return s.keys.job }
 
 // Document returns the present run as it stands, or nil if there is none yet.
 func (s *Series) Document() *report.Document {
@@ -145,7 +157,7 @@ func (s *Series) Cancel(cause error) { s.stop(cause) }
 // error. With an error and no result, no run was made; with both, the run ended but the
 // ledger could not record that, or a polling job was stopped after it.
 func (s *Series) Execute(ctx context.Context, l *ledger.Ledger) (*Result, error) {
-	ctx, cancel := context.WithCancelCause(params.NewContext(ctx, s.options.Parameters.With(s.identity)))
+	ctx, cancel := context.WithCancelCause(s.withParameters(ctx))
 	defer cancel(nil)
 	defer context.AfterFunc(s.stopped, func() { cancel(context.Cause(s.stopped)) })()
 	defer s.options.Server.Broadcast(context.WithoutCancel(ctx), s.reportTo, s, s.options.Log)()

@@ -41,6 +41,13 @@ func (r *run) save(ctx context.Context, entry ledger.Entry) error {
 	return err
 }
 
+// saveLive stores the run as it stands.
+func (r *run) saveLive(ctx context.Context) error {
+	r.saving.Lock()
+	defer r.saving.Unlock()
+	return r.save(ctx, r.monitor.entry())
+}
+
 // watch shows progress and keeps the ledger current, until its result is called.
 // It saves soon after a change, so that other processes see values little older than
 // the heartbeat, and in any case each heartbeat, so that they see that it is alive.
@@ -66,7 +73,7 @@ func (r *run) watch(ctx context.Context) (stop func()) {
 			if r.unlisted.Load() || events == saved && tick%ticksPerBeat != 0 {
 				continue
 			}
-			err := r.save(ctx, r.monitor.entry())
+			err := r.saveLive(ctx)
 			if err != nil && !failing && !errors.Is(err, connector.ErrFenced) {
 				r.log.Warn(fmt.Sprintf("live counts were not stored: %v", err))
 			}

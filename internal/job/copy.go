@@ -37,7 +37,7 @@ type Copy struct {
 
 // Job checks the copy, and tells secrets of the passwords in it. Its error is an [*Error].
 func (c *Copy) Job(secrets *secret.Scrubber) (*Job, error) {
-	job := &Job{Channels: c.Channels, ErrorLimit: ErrorLimit{Rows: c.ErrorLimit, Setting: "raise it with --error-limit"}}
+	job := &Job{Recipe: Recipe{Copy: c}, Channels: c.Channels, ErrorLimit: ErrorLimit{Rows: c.ErrorLimit, Setting: "raise it with --error-limit"}}
 	if c.Channels < 1 || c.Channels > MaxChannels {
 		return nil, Place{}.Errorf("--channels must be between 1 and %d", MaxChannels)
 	}

@@ -24,6 +24,7 @@ type Job struct {
 	Evidence string
 	// Warnings name what the file says that has no effect.
 	Warnings []string
+	Recipe   Recipe
 
 	Reader       Reader
 	Transformers []Transformer

@@ -35,6 +35,8 @@ type Options struct {
 	Launcher Dialect
 	// ChunJunMaxRows is chunjun.dirty-data.max-rows.
 	ChunJunMaxRows *int64
+	// KeepReferences leaves ${env:NAME} and ${file:PATH} as they are, for a job that runs elsewhere.
+	KeepReferences bool
 }
 
 // Load reads the job at a path or an http(s) URL, and tells secrets of the
@@ -105,7 +107,9 @@ func Parse(name string, data []byte, options Options, secrets *secret.Scrubber) 
 	if root, err = parseFilled(name, text, options.Variables, dialect == DataX); err != nil {
 		return nil, err
 	}
-	learnSecrets(root, secrets)
+	if err := learnSecrets(root, name, options.KeepReferences, secrets); err != nil {
+		return nil, err
+	}
 
 	p := &parser{dialect: dialect, options: options, secrets: secrets, asked: map[*loosejson.Node]map[string]bool{}}
 	p.dialectGiven = options.Dialect != "" || options.Launcher != ""
@@ -120,7 +124,7 @@ func Parse(name string, data []byte, options Options, secrets *secret.Scrubber) 
 		increment.Upserts = job.Habits().Upserts
 	}
 	job.Path, job.Dialect, job.Evidence, job.Warnings = name, dialect, evidence, p.warnings
-	if job.Name == "" {
+	if job.Recipe = (Recipe{Path: name, Text: data, Options: options}); job.Name == "" {
 		job.Name = strings.TrimSuffix(filepath.Base(name), filepath.Ext(name))
 	}
 	return job, nil
@@ -161,13 +165,4 @@ func parseFilled(name, text string, variables map[string]string, dataX bool) (*l
 		return nil, Place{name, syntax.Line, syntax.Path}.Errorf("syntax error at column %d: %s", syntax.Column, syntax.Cause)
 	}
 	return root, err
-}
-
-func learnSecrets(n *loosejson.Node, secrets *secret.Scrubber) {
-	for _, child := range n.Children {
-		if child.Kind == loosejson.Scalar && (secret.Named(child.Key) || secret.Named(n.Key)) {
-			secrets.Add(child.Text)
-		}
-		learnSecrets(child, secrets)
-	}
 }

@@ -46,13 +46,13 @@ func (j *Journal) Commit(ctx context.Context, chunk connector.Chunk, after int, 
 	}
 	if err == nil {
 		crash.At("commit.after")
-		j.note(r)
+		j.Note(r)
 	}
 	return err
 }
 
-// note keeps a receipt. Of a finished split only the counts are needed again.
-func (j *Journal) note(r *Receipt) {
+// Note keeps a receipt. Of a finished split only the counts are needed again.
+func (j *Journal) Note(r *Receipt) {
 	kept := *r
 	if r.Done {
 		kept.Snapshot.Snapshot = tally.Standard(r.Snapshot.Snapshot)
@@ -86,7 +86,7 @@ func (j *Journal) commitApart(ctx context.Context, chunk connector.Chunk, r *Rec
 		return err
 	}
 	j.doubt = nil
-	j.note(r) // before the next chunk can be in doubt
+	j.Note(r) // before the next chunk can be in doubt
 	return nil
 }
 
@@ -162,10 +162,18 @@ func (j *Journal) Recover(ctx context.Context, split int) (Receipt, error) {
 	if err == nil {
 		err = j.Settle(ctx)
 	}
-	var entry connector.Entry
-	if err == nil {
-		entry, err = book.Entry(ctx, split)
+	if err != nil {
+		return Receipt{}, err
 	}
+	return j.Reread(ctx, split)
+}
+
+// Reread returns a split's last receipt as the target has it now.
+func (j *Journal) Reread(ctx context.Context, split int) (Receipt, error) {
+	if !j.Durable() {
+		return j.Receipt(split), nil
+	}
+	entry, err := j.bookOf[j.Owner.Splits[split].Target].Entry(ctx, split)
 	if err != nil {
 		return Receipt{}, err
 	}
@@ -173,7 +181,7 @@ func (j *Journal) Recover(ctx context.Context, split int) (Receipt, error) {
 	if r == nil {
 		return Receipt{}, err
 	}
-	j.note(r)
+	j.Note(r)
 	return *r, nil
 }
 

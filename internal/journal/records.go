@@ -41,6 +41,8 @@ type Owner struct {
 	StartedAt time.Time       `json:"startedAt"`
 	Resumes   int             `json:"resumes"`
 	Phase     Phase           `json:"phase"`
+	// Crew is the name of the one that worked on it last, if any.
+	Crew string `json:"crew,omitempty"`
 	// Totals spells the job's control totals, which a resumed run must have too.
 	Totals  string  `json:"totals"`
 	Failure Failure `json:"failure,omitzero"`

@@ -13,12 +13,14 @@ import (
 
 // SaveDirty keeps the dirty rows of one chunk, in place of any kept for it before.
 func (l *Ledger) SaveDirty(ctx context.Context, run *report.Document, split, seq int, rows []report.DirtyRow) error {
-	return l.transactFor(ctx, run, func(tx session) error {
-		if err := tx.exec(ctx, "DELETE FROM dirty_rows WHERE run_id = ? AND split = ? AND seq = ?", run.RunID, split, seq); err != nil {
-			return err
-		}
-		return insertDirty(ctx, tx, run.RunID, split, seq, rows)
-	})
+	return l.transactFor(ctx, run, func(tx session) error { return replaceDirty(ctx, tx, run.RunID, split, seq, rows) })
+}
+
+func replaceDirty(ctx context.Context, tx session, run string, split, seq int, rows []report.DirtyRow) error {
+	if err := tx.exec(ctx, "DELETE FROM dirty_rows WHERE run_id = ? AND split = ? AND seq = ?", run, split, seq); err != nil {
+		return err
+	}
+	return insertDirty(ctx, tx, run, split, seq, rows)
 }
 
 func insertDirty(ctx context.Context, tx session, run string, split, seq int, rows []report.DirtyRow) error {

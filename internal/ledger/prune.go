@@ -74,7 +74,7 @@ func (l *Ledger) pruneDirty(ctx context.Context, before int64) (deleted int64, _
 }
 
 func deleteRun(ctx context.Context, tx session, id string) error {
-	for _, table := range []string{"dirty_rows", "attempts", "ties"} {
+	for _, table := range []string{"dirty_rows", "attempts", "ties", "spools"} {
 		if err := tx.exec(ctx, "DELETE FROM "+table+" WHERE run_id = ?", id); err != nil {
 			return err
 		}

@@ -48,16 +48,24 @@ const (
 type Scrubber struct {
 	mu      sync.RWMutex
 	secrets []string // longest first, as one may contain another
+	told    bool
 }
 
 // Add tells the scrubber of a password.
 func (s *Scrubber) Add(password string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(password) >= shortest && !slices.Contains(s.secrets, password) {
+	if s.told = s.told || password != ""; len(password) >= shortest && !slices.Contains(s.secrets, password) {
 		s.secrets = append(s.secrets, password)
 		slices.SortFunc(s.secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	}
+}
+
+// Any reports whether it has been told of a password, however short.
+func (s *Scrubber) Any() bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.told
 }
 
 // Scrub returns text with the passwords masked.

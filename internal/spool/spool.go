@@ -6,6 +6,7 @@ package spool
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -22,10 +23,21 @@ const Retention = 35 * 24 * time.Hour
 
 // A Spool is one run's folder, with a file for each split. A record is 16 bytes of hash
 // and then the values of the key, packed.
-type Spool struct{ folder string }
+type Spool struct {
+	folder string
+	// Shared, if set, is where it is written. It is copied to the folder as it is read.
+	Shared Shared
+}
+
+// Shared keeps the spools of runs that several machines take part in, in pieces.
+type Shared interface {
+	Put(split, attempt int, at int64, data []byte) error
+	// Get returns nil if no piece starts there.
+	Get(run string, split int, at int64) ([]byte, error)
+}
 
 // Of returns the spool of a run, in a folder of spools.
-func Of(parent, run string) Spool { return Spool{filepath.Join(parent, run)} }
+func Of(parent, run string) Spool { return Spool{folder: filepath.Join(parent, run)} }
 
 func (s Spool) path(split int) string { return filepath.Join(s.folder, strconv.Itoa(split)+".v1") }
 
@@ -54,15 +66,21 @@ func (s Spool) Expire() {
 
 // A Writer adds to one split's file.
 type Writer struct {
-	path   string
+	path string
+	// put is nil unless the spool is shared.
+	put    func(at int64, data []byte) error
 	key    []int
 	length int64
 	buf    []byte
 }
 
 // Writer returns one that goes on after so many bytes, and keeps the columns of key.
-func (s Spool) Writer(split int, length int64, key []int) *Writer {
-	return &Writer{path: s.path(split), key: key, length: length}
+func (s Spool) Writer(split, attempt int, length int64, key []int) *Writer {
+	w := &Writer{path: s.path(split), key: key, length: length}
+	if s.Shared != nil {
+		w.put = func(at int64, data []byte) error { return s.Shared.Put(split, attempt, at, data) }
+	}
+	return w
 }
 
 // Add adds a row.
@@ -77,15 +95,44 @@ func (w *Writer) Add(hi, lo uint64, rows record.Rows, row int) {
 func (w *Writer) Flush() (length int64, err error) {
 	data, at := w.buf, w.length
 	w.buf, w.length = w.buf[:0], w.length+int64(len(data))
-	if err := os.MkdirAll(filepath.Dir(w.path), 0o777); err != nil {
-		return w.length, err
+	switch {
+	case w.put == nil:
+		err = writeAt(w.path, data, at)
+	case len(data) > 0:
+		err = w.put(at, data)
 	}
-	file, err := os.OpenFile(w.path, os.O_WRONLY|os.O_CREATE, 0o666)
+	return w.length, err
+}
+
+func writeAt(path string, data []byte, at int64) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
 	if err != nil {
-		return w.length, err
+		return err
 	}
 	_, err = file.WriteAt(data, at)
-	return w.length, errors.Join(err, file.Close())
+	return errors.Join(err, file.Close())
+}
+
+// Fetch copies an extent from where it is shared, unless that has been done.
+func (s Spool) Fetch(extent Extent) error {
+	path := s.path(extent.Split)
+	if info, err := os.Stat(path); s.Shared == nil || err == nil && info.Size() >= extent.Length {
+		return nil
+	}
+	for at := int64(0); at < extent.Length; {
+		data, err := s.Shared.Get(filepath.Base(s.folder), extent.Split, at)
+		if err != nil || data == nil {
+			return cmp.Or(err, ErrDamaged)
+		}
+		if err := writeAt(path, data, at); err != nil {
+			return err
+		}
+		at += int64(len(data))
+	}
+	return nil
 }
 
 // An Extent is the committed part of a split's file.
@@ -102,6 +149,9 @@ var ErrDamaged = errors.New("the spool is damaged")
 func (s Spool) Each(extent Extent, width int, use func(hi, lo uint64, key []record.Value) error) error {
 	if extent.Length == 0 {
 		return nil
+	}
+	if err := s.Fetch(extent); err != nil {
+		return err
 	}
 	file, err := os.Open(s.path(extent.Split))
 	if err != nil {

@@ -137,7 +137,7 @@ func (a *attempt) takeUp(ctx context.Context) (err error) {
 	r := &a.receipt
 	r.Split, r.Attempt, a.dirty = a.tag.Split, a.tag.Attempt, tally.Of(r.Snapshot.Snapshot).Dirty
 	if a.leg.Spool != nil {
-		a.spool = a.leg.Spool.Writer(r.Split, r.Spooled, a.leg.Key)
+		a.spool = a.leg.Spool.Writer(r.Split, r.Attempt, r.Spooled, a.leg.Key)
 	}
 	if !r.Done {
 		a.chain, err = a.leg.Transformers.Open(ctx, a.tag, &a.counts.Registry)

@@ -47,7 +47,7 @@ func (t *Target) Begin(ctx context.Context, split int) (connector.Chunk, error) 
 }
 
 func (t *Target) continuer() format.Continuer {
-	if continuer, ok := t.writer.(format.Continuer); ok && onDisk(t.store) {
+	if continuer, ok := t.writer.(format.Continuer); ok && onDisk(t.store) && !t.stage.shared.Load() {
 		return continuer
 	}
 	return nil

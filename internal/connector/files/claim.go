@@ -49,6 +49,22 @@ func (s *stage) Claim(ctx context.Context) error {
 	return err
 }
 
+// Share implements [connector.Sharer].
+func (s *stage) Share() string {
+	s.shared.Store(true)
+	return fmt.Sprint(s.term, " ", s.generation)
+}
+
+// Join implements [connector.Sharer].
+func (s *stage) Join(ctx context.Context, shared string) (err error) {
+	if _, err := fmt.Sscan(shared, &s.term, &s.generation); err != nil || !termName.MatchString(s.term) {
+		return connector.ErrFenced
+	}
+	s.shared.Store(true)
+	s.slots, err = s.load(ctx, []string{s.term})
+	return err
+}
+
 // startTerm returns what the root holds once the claim is in it.
 func (s *stage) startTerm(ctx context.Context) (listing, error) {
 	l, err := s.list(ctx)

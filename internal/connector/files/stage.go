@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/store"
@@ -42,7 +43,9 @@ type stage struct {
 	// term is empty until the stage is claimed.
 	term       string
 	generation int
-	slots      map[int]slotFile
+	// shared is set once other processes write receipts in the term too.
+	shared atomic.Bool
+	slots  map[int]slotFile
 }
 
 func newStage(s store.Store, root, folder string) *stage {
@@ -140,6 +143,14 @@ func (s *stage) Entries(ctx context.Context) (map[int]connector.Entry, error) {
 // Entry knows nothing of a receipt whose storing seemed to fail. If it was stored all the
 // same, it is as good as the one before, since its parts stay; the next takes its place.
 func (s *stage) Entry(ctx context.Context, number int) (connector.Entry, error) {
+	var stored slotFile
+	if s.shared.Load() {
+		if found, err := s.read(ctx, path.Join(s.term, slotPrefix+strconv.Itoa(number)), &stored); err != nil {
+			return connector.Entry{}, err
+		} else if found && stored.Generation == s.generation {
+			s.note(stored)
+		}
+	}
 	slot := s.slot(number)
 	return connector.Entry{Slot: number, Seq: slot.Seq, Body: slot.Body}, s.checkClaim(ctx)
 }

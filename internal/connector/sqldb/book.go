@@ -225,6 +225,16 @@ func (b *book) Claim(ctx context.Context) error {
 	return err
 }
 
+func (b *book) Share() string { return b.token }
+
+func (b *book) Join(_ context.Context, token string) error {
+	if strings.Trim(token, "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567") != "" { // it goes into SQL
+		return connector.ErrFenced
+	}
+	b.token = token
+	return nil
+}
+
 func (b *book) Put(ctx context.Context, slot int, body []byte) error {
 	return b.fenced(ctx, func(conn Conn) error { return b.set(ctx, conn, slot, body) })
 }

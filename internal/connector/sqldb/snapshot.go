@@ -23,7 +23,7 @@ func (db *database) shareSnapshot(ctx context.Context) error {
 	s := &db.snapshot
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.holder != nil {
+	if s.holder != nil || s.begin != "" {
 		return nil
 	}
 	conn, err := db.borrow(ctx)
@@ -43,6 +43,18 @@ func (db *database) shareSnapshot(ctx context.Context) error {
 		db.log.Warn(fmt.Sprintf("%s cannot share a snapshot, so each split sees the rows of its own moment: %v", db.server, err))
 	}
 	s.begin, s.holder, s.lost = begin, conn, false
+	return nil
+}
+
+func (s *source) Share() string {
+	begin, _ := s.db.snapshot.state()
+	return begin
+}
+
+func (s *source) Join(_ context.Context, begin string) error {
+	s.db.snapshot.mu.Lock()
+	defer s.db.snapshot.mu.Unlock()
+	s.db.snapshot.begin = begin
 	return nil
 }
 
@@ -80,7 +92,9 @@ func (s *snapshot) lose(begin string) bool {
 	if s.begin != begin {
 		return false
 	}
-	_ = s.holder.Close() // it is broken already
+	if s.holder != nil { // else it was another process's
+		_ = s.holder.Close() // it is broken already
+	}
 	s.begin, s.holder, s.lost = "", nil, true
 	return true
 }

@@ -1,0 +1,136 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/waybill-sync/waybill/internal/cluster"
+	"github.com/waybill-sync/waybill/internal/engine"
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/ledger"
+	"github.com/waybill-sync/waybill/internal/params"
+	"github.com/waybill-sync/waybill/internal/report"
+	"github.com/waybill-sync/waybill/internal/secret"
+)
+
+// temporalFlags are what worker, run and copy share.
+type temporalFlags struct{ cluster.Config }
+
+func (f *temporalFlags) register(cmd *cobra.Command, usage string) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.Address, "temporal", "", usage)
+	flags.StringVar(&f.Namespace, "temporal-namespace", "", "Temporal's `namespace` (default: $TEMPORAL_NAMESPACE, else default)")
+	flags.StringVar(&f.Queue, "temporal-queue", "waybill", "the workers' task `queue`")
+	flags.BoolVar(&f.TLS, "temporal-tls", false, "reach Temporal by TLS, as $TEMPORAL_API_KEY and the files do")
+	flags.StringVar(&f.CA, "temporal-ca", "", "trust the authorities in this PEM `file` for Temporal")
+	flags.StringVar(&f.Cert, "temporal-cert", "", "show Temporal the certificate in this PEM `file`")
+	flags.StringVar(&f.Key, "temporal-key", "", "that certificate's key, in this PEM `file`")
+}
+
+func (a *app) withCluster(ctx context.Context, f *temporalFlags, use func(*cluster.Cluster, *ledger.Ledger) error) error {
+	f.Namespace, f.APIKey, f.Token = cmp.Or(f.Namespace, os.Getenv("TEMPORAL_NAMESPACE")), secret.Password(os.Getenv("TEMPORAL_API_KEY")), secret.Password(os.Getenv("WAYBILL_TOKEN"))
+	a.secrets.Add(string(f.APIKey))
+	a.secrets.Add(string(f.Token))
+	c, err := cluster.Dial(ctx, &f.Config, a.log)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	return a.withLedger(ctx, func(l *ledger.Ledger) error { return use(c, l) })
+}
+
+func (a *app) workerCommand() *cobra.Command {
+	var temporal temporalFlags
+	var server string
+	w := &cluster.Worker{}
+	cmd := &cobra.Command{
+		Use:   "worker --temporal ADDR",
+		Short: "Do the work of runs that are started with --temporal",
+		Long: `Take runs and their splits from Temporal, until SIGTERM. All workers of a queue need
+the same ledger, and the same $WAYBILL_TOKEN as the commands that start runs.`,
+		Example: `  waybill worker --temporal temporal:7233 --ledger postgres://waybill@db/ledger`,
+		Args:    arguments(),
+		RunE: action(func(ctx context.Context, _ []string) (err error) {
+			if temporal.Address == "" || w.Slots < 1 {
+				return usageError{errors.New("give --temporal, and at least one slot")}
+			}
+			if w.Server, err = a.trusted(server); err != nil {
+				return usageError{err}
+			}
+			return a.withCluster(ctx, &temporal, func(c *cluster.Cluster, l *ledger.Ledger) error {
+				l.Share()
+				w.Cluster, w.Ledger, w.Stdout = c, l, a.text()
+				return w.Work(ctx, func() {
+					a.log.Info(fmt.Sprintf("working on the queue %s with %d slots and the ledger %s", temporal.Queue, w.Slots, l.Path()))
+				})
+			})
+		}),
+	}
+	temporal.register(cmd, "take work from the Temporal server at this `address`, such as localhost:7233")
+	serverFlag(cmd, &server)
+	cmd.Flags().IntVar(&w.Slots, "slots", 4, "copy up to `N` splits at a time")
+	cmd.Flags().DurationVar(&w.Drain, "drain", 10*time.Second, "after SIGTERM, let splits finish for this `long`; the rest move to other workers")
+	return cmd
+}
+
+// checkPortable refuses what would not be the same on a worker.
+func checkPortable(j *job.Job, global params.Set, f *runFlags, hasSecrets bool) error {
+	paths := j.LocalPaths()
+	if to := global[params.ReportPath]; to != "" && !strings.HasPrefix(to, "http://") && !strings.HasPrefix(to, "https://") {
+		paths = append(paths, strings.TrimPrefix(to, "file://"))
+	}
+	for _, path := range paths {
+		if !f.sharedPaths || !filepath.IsAbs(path) {
+			return fmt.Errorf("%s is on this machine's disk, where workers elsewhere cannot reach it; if they all have it, write it as an absolute path and give --shared-paths", path)
+		}
+	}
+	switch {
+	case hasSecrets && os.Getenv("WAYBILL_TOKEN") == "":
+		return errors.New(`the job has a password, which Temporal would keep; set the same WAYBILL_TOKEN here and on the workers to seal it, or write "${env:NAME}" for the workers to fill in`)
+	case f.listening.address != "" || f.server != "":
+		return errors.New("with --temporal it is the workers that take --server, and waybill serve that has Flink's routes")
+	}
+	return nil
+}
+
+// runOnCluster also copies the run to this ledger, if that is not the workers'.
+func (a *app) runOnCluster(ctx context.Context, j *job.Job, global params.Set, f *runFlags) error {
+	hasSecrets := a.secrets.Any() || strings.ContainsAny(cmp.Or(*f.named[params.ReportPath], global[params.ReportPath]), "@?")
+	series, err := a.newSeries(j, global, f)
+	if err == nil {
+		err = checkPortable(j, global, f, hasSecrets)
+	}
+	if err != nil {
+		return usageError{err}
+	}
+	defer a.copyLog(j)()
+	request := &cluster.Request{
+		Recipe: j.Recipe, Name: j.Name, Parameters: global, Identity: series.Identity(),
+		CountsOnly: f.verify == "counts", Strict: f.strict, Resume: f.resume, Fresh: f.fresh, CommitRows: f.commitRows, RetryFor: f.retryFor,
+	}
+	return a.withCluster(ctx, &f.temporal, func(c *cluster.Cluster, l *ledger.Ledger) error {
+		progress := a.newProgress()
+		result, err := c.Run(ctx, series.Key(), request, func(news *cluster.News) {
+			if news.Document == nil {
+				return
+			}
+			run := *news.Document
+			if run.Origin = report.Reported; !news.Ended {
+				progress.show(news.Progress)
+			}
+			_, _, _ = l.Receive(context.WithoutCancel(ctx), ledger.Entry{Run: &run}) // the workers' ledger has it in any case
+		})
+		if question, ok := errors.AsType[*engine.QuestionError](err); ok {
+			return usageError{a.withAnswers(question)}
+		}
+		return a.finish(j, result, err)
+	})
+}

@@ -1,0 +1,128 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/worker"
+
+	"github.com/waybill-sync/waybill/internal/engine"
+	"github.com/waybill-sync/waybill/internal/ledger"
+	"github.com/waybill-sync/waybill/internal/outbox"
+	"github.com/waybill-sync/waybill/internal/secret"
+	"github.com/waybill-sync/waybill/internal/transform"
+)
+
+// A Worker conducts runs, and makes attempts for any conductor.
+type Worker struct {
+	*Cluster
+	Ledger *ledger.Ledger
+	Server outbox.Server
+	// Slots is the most attempts at a time.
+	Slots int
+	// Drain is how long they have to finish once the worker is told to stop.
+	Drain  time.Duration
+	Stdout io.Writer
+
+	// leaving ends when all that is still running must be left to others.
+	leaving context.Context
+	hands   hands
+}
+
+// Work returns once ctx has ended, and its work is done or handed over. It calls ready when it has begun.
+func (w *Worker) Work(ctx context.Context, ready func()) error {
+	var leave context.CancelFunc
+	w.leaving, leave = context.WithCancel(context.WithoutCancel(ctx))
+	defer leave()
+	defer w.hands.closeIdle(0)
+
+	fatal, options := make(chan error, 2), workerOptions(w.Drain+time.Minute)
+	options.OnFatalError = func(err error) { fatal <- err }
+	conducting := worker.New(w.temporal, w.queue, options)
+	RegisterWorkflows(conducting)
+	conducting.RegisterActivityWithOptions(w.conduct, activity.RegisterOptions{Name: conductActivity})
+	options.MaxConcurrentActivityExecutionSize, options.DisableWorkflowWorker = w.Slots, true
+	copying := worker.New(w.temporal, attemptQueue(w.queue), options)
+	copying.RegisterActivityWithOptions(w.copy, activity.RegisterOptions{Name: attemptActivity})
+	err := errors.Join(conducting.Start(), copying.Start())
+	if err == nil {
+		ready()
+	}
+	for err == nil && ctx.Err() == nil {
+		select {
+		case <-ctx.Done():
+		case err = <-fatal:
+		case <-time.After(idleHand):
+			w.hands.closeIdle(idleHand)
+		}
+	}
+
+	var stopping sync.WaitGroup
+	stopping.Go(conducting.Stop)
+	defer time.AfterFunc(w.Drain, leave).Stop()
+	copying.Stop()
+	leave()
+	stopping.Wait()
+	return err
+}
+
+// newSeries reads a request's job as the client did, with this worker's secrets and row functions.
+func (w *Worker) newSeries(request *Request, options engine.Options) (*engine.Series, error) {
+	request.Parameters.Conceal(options.Secrets)
+	j, err := request.Recipe.Job(options.Secrets)
+	if err == nil {
+		j.Name, err = request.Name, transform.Check(j)
+	}
+	if err != nil {
+		return nil, err
+	}
+	options.Parameters, options.Server, options.Stdout = request.Parameters, w.Server, w.Stdout
+	options.CountsOnly, options.Strict, options.CommitRows, options.RetryFor = request.CountsOnly, request.Strict, request.CommitRows, request.RetryFor
+	options.Resume, options.Fresh, options.Identity = request.Resume, request.Fresh, &request.Identity
+	return engine.New(j, options)
+}
+
+func (w *Worker) optionsFor(log *slog.Logger) engine.Options {
+	secrets := new(secret.Scrubber)
+	return engine.Options{Secrets: secrets, Log: secrets.Logger(log)}
+}
+
+// refuse ends a workflow with a message of waybill's own, as it is kept unsealed.
+func refuse(err error) error {
+	return temporal.NewNonRetryableApplicationError(err.Error(), "waybill", nil)
+}
+
+// beating sends an activity's newest details from a ticker, so that a slow query is not taken for a lost worker.
+// Its context ends with a cause from why, once Temporal ends the activity's or the worker leaves.
+func beating[T any](ctx context.Context, w *Worker, details func() *T, why func(cancelled bool) error) (_ context.Context, stop func()) {
+	work, end := context.WithCancelCause(context.WithoutCancel(ctx))
+	var stopped atomic.Bool
+	var beater sync.WaitGroup
+	wake := make(chan struct{})
+	beater.Go(func() {
+		for !stopped.Load() {
+			box, _ := seal(w.sealer, details()) // without them it is still a heartbeat
+			activity.RecordHeartbeat(ctx, box)
+			select {
+			case <-wake:
+			case <-time.After(time.Second / 4):
+			}
+		}
+	})
+	stopWatching := context.AfterFunc(ctx, func() { end(why(temporal.IsCanceledError(context.Cause(ctx)))) })
+	stopLeaving := context.AfterFunc(w.leaving, func() { end(why(false)) })
+	return work, func() {
+		stopped.Store(true)
+		close(wake)
+		_, _ = stopWatching(), stopLeaving()
+		end(nil)
+		beater.Wait()
+	}
+}
