@@ -34,12 +34,13 @@ conda_program() {
 	echo "$prefix/bin/$1"
 }
 
-# install_lake installs the servers of HDFS, S3, FTP and SFTP, a KDC, and pyarrow. None is started as a service.
+# install_lake installs the servers of HDFS, S3, FTP, SFTP and Temporal, a KDC, and pyarrow. None is started as a service.
 install_lake() {
 	command -v java >/dev/null || install_packages default-jre-headless
 	conda_program minio minio-server 2025.01.20
 	conda_program sshd openssh 10
 	((EUID != 0)) || mkdir -p /var/empty # which sshd wants of root
+	conda_program temporal temporalio-cli 1.7.0
 	conda_program rclone rclone 1.73.3
 	conda_program python pyarrow 25.0.0
 	# It has the jars of Hadoop's NameNode and DataNode.

@@ -102,8 +102,9 @@ func (h *hands) closeIdle(after time.Duration) {
 	defer h.mu.Unlock()
 	for key, o := range h.byKey {
 		if o.users == 0 && time.Since(o.used) >= after {
-			delete(h.byKey, key)
-			o.hand.Close()
+			if delete(h.byKey, key); o.hand != nil {
+				o.hand.Close()
+			}
 		}
 	}
 }

@@ -36,7 +36,10 @@ func (s *Series) withParameters(ctx context.Context) context.Context {
 }
 
 func (r *run) join(ctx context.Context, order *Order) (err error) {
-	if err := cmp.Or(r.ledger.CheckAttempt(ctx, r.monitor.identity(), order.Tag), r.open(ctx, r.options.Stdout)); err != nil {
+	if err := r.ledger.CheckAttempt(ctx, r.monitor.identity(), order.Tag); err != nil {
+		return err
+	}
+	if err := r.open(ctx, r.options.Stdout); err != nil {
 		return err
 	}
 	if r.journal, err = journal.Open(ctx, r.targets, r.ledger.Book(r.key), r.log); err != nil {

@@ -18,7 +18,7 @@ type Counts struct {
 	// These count rows by what the transformers made of them.
 	Transformed, Rejected, Dropped int64
 	ReadTime, WriteTime            time.Duration
-	Sent                           accumulator.Fingerprint
+	Sent                           accumulator.Fingerprint `json:"-"`
 }
 
 func long(s accumulator.Snapshot, space accumulator.Space, name string) int64 {
