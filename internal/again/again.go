@@ -31,6 +31,8 @@ const (
 type Facts struct {
 	// Ours is set if the last run was made for this very command, on another worker.
 	Ours bool
+	// Unheard is set if it finished on workers, after the command that started it had been killed.
+	Unheard bool
 	// Resume and Fresh are the flags.
 	Resume, Fresh          bool
 	Habits                 job.Habits
@@ -94,6 +96,8 @@ func Decide(f Facts) Choice {
 		return Choice{Refuse, "it ended in MISMATCH, so the position has not moved past its rows"}
 	case f.Standing == Unreported && !stale:
 		return Choice{Recall, "it had finished, and only its report was left"}
+	case f.Unheard && f.Age <= StaleAfter && (!f.Wrote || f.Habits.Reworks || f.Share() != reconcile.None):
+		return Choice{Recall, "it finished while no command was following it"}
 	case finished:
 		return f.afterFinished()
 	case f.Resume:

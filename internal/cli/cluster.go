@@ -131,6 +131,9 @@ func (a *app) runOnCluster(ctx context.Context, j *job.Job, global params.Set, f
 		if question, ok := errors.AsType[*engine.QuestionError](err); ok {
 			return usageError{a.withAnswers(question)}
 		}
+		if result != nil {
+			defer c.Heard(ctx, result.Document)
+		}
 		return a.finish(j, result, err)
 	})
 }

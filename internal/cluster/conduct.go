@@ -3,18 +3,13 @@ package cluster
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
 	"time"
 
 	"go.temporal.io/sdk/activity"
-	"go.temporal.io/sdk/client"
-	"go.temporal.io/sdk/temporal"
 
-	"github.com/waybill-sync/waybill/accumulator"
-	"github.com/waybill-sync/waybill/internal/coordinator"
 	"github.com/waybill-sync/waybill/internal/engine"
 	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/journal"
@@ -106,44 +101,4 @@ func (d *newsDesk) last(result *engine.Result, err error) *News {
 		news.Error = err.Error()
 	}
 	return news
-}
-
-// A crew gives each attempt to whichever worker is free.
-type crew struct {
-	*Cluster
-	name    string
-	request *Request
-}
-
-// An assignment is an attempt's input.
-type assignment struct {
-	Request *Request      `json:"request"`
-	Order   *engine.Order `json:"order"`
-}
-
-func (c *crew) Name() string { return c.name }
-
-func (c *crew) Attempt(ctx context.Context, order *engine.Order, beat func(coordinator.Heartbeat)) (*engine.Outcome, error) {
-	input, err := seal(c.sealer, &assignment{c.request, order})
-	if err != nil {
-		return nil, err
-	}
-	patience := lostAfter + decisionTimeout
-	options := client.StartWorkflowOptions{ID: idOf(order.Tag, order.Resumes)}
-	box, err := c.follow(ctx, options, attemptWorkflow, input, following{patience: patience, beat: func(box sealed) {
-		if heartbeat, err := unseal[coordinator.Heartbeat](c.sealer, box); err == nil && heartbeat.Snapshot != nil {
-			beat(*heartbeat)
-		}
-	}})
-	if refusal, ok := errors.AsType[*temporal.ApplicationError](err); ok && refusal.NonRetryable() {
-		return nil, errors.New(refusal.Message())
-	} else if err != nil {
-		c.log.Debug(fmt.Sprintf("%s: %v", options.ID, err))
-		return nil, engine.ErrLost
-	}
-	return unseal[engine.Outcome](c.sealer, box)
-}
-
-func idOf(attempt accumulator.Tag, resumes int) string {
-	return fmt.Sprintf("waybill-%s-%d-split-%d-attempt-%d", attempt.Run, resumes, attempt.Split, attempt.Attempt)
 }

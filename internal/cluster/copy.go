@@ -23,7 +23,7 @@ func (w *Worker) copy(ctx context.Context, input sealed) (sealed, error) {
 
 	tag := a.Order.Tag
 	w.log.Debug(fmt.Sprintf("run %s, split %d, attempt %d", tag.Run, tag.Split, tag.Attempt))
-	hand, release, err := w.hands.take(fmt.Sprint(tag.Run, a.Order.Resumes, a.Order.Snapshots), func() (*engine.Hand, error) { return w.join(work, a) })
+	hand, release, err := w.hands.take(fmt.Sprint(tag.Run, a.Order.Resumes, a.Order.Books, a.Order.Snapshots), func() (*engine.Hand, error) { return w.join(work, a) })
 	outcome := new(engine.Outcome)
 	switch {
 	case err != nil && work.Err() != nil:

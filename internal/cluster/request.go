@@ -1,14 +1,9 @@
 package cluster
 
 import (
-	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"time"
-
-	"go.temporal.io/sdk/client"
-	"go.temporal.io/sdk/temporal"
 
 	"github.com/waybill-sync/waybill/accumulator"
 	"github.com/waybill-sync/waybill/internal/engine"
@@ -30,6 +25,8 @@ type Request struct {
 	Fresh      bool            `json:"fresh,omitempty"`
 	CommitRows int             `json:"commitRows,omitempty"`
 	RetryFor   time.Duration   `json:"retryFor"`
+	// Unheard is set by [Cluster.Run].
+	Unheard string `json:"unheard,omitempty"`
 }
 
 // News is what a conductor tells a client, in its heartbeats and at last in its result.
@@ -51,47 +48,6 @@ type logLine struct {
 	At    time.Time  `json:"at"`
 	Level slog.Level `json:"level"`
 	Text  string     `json:"text"`
-}
-
-// Run has the workers run a job, or joins them if they are at it, and returns what [engine.Series.Execute]
-// does. key is the job's. The end of ctx cancels the run; the end of this process does not.
-func (c *Cluster) Run(ctx context.Context, key string, request *Request, watch func(*News)) (*engine.Result, error) {
-	input, err := seal(c.sealer, request)
-	if err != nil {
-		return nil, job.Place{}.Errorf("%w", err)
-	}
-	id, began := "waybill-"+key, time.Now()
-	c.log.Info(fmt.Sprintf("following the workflow %s, which goes on if this process is killed", id))
-	var logged time.Time
-	tell := func(box sealed) (*News, error) {
-		news, err := unseal[News](c.sealer, box)
-		for i := 0; err == nil && i < len(news.Log); i++ {
-			if line := news.Log[i]; line.At.After(logged) {
-				c.log.Log(ctx, line.Level, line.Text)
-				logged = line.At
-			}
-		}
-		if err == nil {
-			watch(news)
-		}
-		return news, err
-	}
-	box, err := c.follow(ctx, client.StartWorkflowOptions{ID: id}, runWorkflow, input, following{patience: time.Minute, beat: func(box sealed) {
-		if _, err := tell(box); err != nil && time.Since(began) > lostAfter {
-			c.log.Warn(fmt.Sprintf("no worker with this WAYBILL_TOKEN has taken the run yet; is one running on the queue %s?", c.queue))
-			began = time.Now().Add(time.Minute)
-		}
-	}})
-	if refusal, ok := errors.AsType[*temporal.ApplicationError](err); ok {
-		return nil, errors.New(refusal.Message())
-	} else if err != nil {
-		return nil, errors.Join(context.Cause(ctx), fmt.Errorf("the workflow %s has no result: %w", id, err))
-	}
-	news, err := tell(box)
-	if err != nil {
-		return nil, err
-	}
-	return news.result()
 }
 
 func (n *News) result() (result *engine.Result, err error) {

@@ -85,7 +85,7 @@ func (w *Worker) newSeries(request *Request, options engine.Options) (*engine.Se
 	}
 	options.Parameters, options.Server, options.Stdout = request.Parameters, w.Server, w.Stdout
 	options.CountsOnly, options.Strict, options.CommitRows, options.RetryFor = request.CountsOnly, request.Strict, request.CommitRows, request.RetryFor
-	options.Resume, options.Fresh, options.Identity = request.Resume, request.Fresh, &request.Identity
+	options.Resume, options.Fresh, options.Identity, options.Unheard = request.Resume, request.Fresh, &request.Identity, request.Unheard
 	return engine.New(j, options)
 }
 

@@ -17,6 +17,7 @@ import (
 const (
 	runWorkflow, conductActivity     = "waybill.run", "waybill.conduct"
 	attemptWorkflow, attemptActivity = "waybill.attempt", "waybill.copy"
+	heardWorkflow                    = "waybill.heard"
 )
 
 const (
@@ -37,6 +38,7 @@ func RegisterWorkflows(r interface {
 }) {
 	r.RegisterWorkflowWithOptions(conductRun, workflow.RegisterOptions{Name: runWorkflow})
 	r.RegisterWorkflowWithOptions(makeAttempt, workflow.RegisterOptions{Name: attemptWorkflow})
+	r.RegisterWorkflowWithOptions(noteHeard, workflow.RegisterOptions{Name: heardWorkflow})
 }
 
 // conductRun tries for as long as it takes: its activity fails only if its worker is lost or stopped.
@@ -50,6 +52,9 @@ func makeAttempt(ctx workflow.Context, order sealed) (sealed, error) {
 		TaskQueue: attemptQueue(workflow.GetInfo(ctx).TaskQueueName), RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
 	})
 }
+
+// noteHeard only has to exist: its id says that a command has given a run's result.
+func noteHeard(workflow.Context, sealed) error { return nil }
 
 // perform waits for an activity that is cancelled, whose result has the counts.
 func perform(ctx workflow.Context, activity string, input sealed, options workflow.ActivityOptions) (result sealed, err error) {

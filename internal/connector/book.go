@@ -73,6 +73,12 @@ type Sharer interface {
 	Join(ctx context.Context, shared string) error
 }
 
+// A Revoker is a shared Book that cannot tell an attempt's receipts from those of a later one.
+type Revoker interface {
+	// Revoke keeps the claim, and fences out every process that has joined it.
+	Revoke(ctx context.Context) error
+}
+
 // An Evictor is a Target on whose server a transaction can outlive its attempt.
 type Evictor interface {
 	// Evict ends the sessions that are at work for these slots, and returns once their

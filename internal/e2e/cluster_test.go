@@ -20,22 +20,26 @@ func (r *trial) onSite(temporal *testserver.Temporal) *site {
 	return s
 }
 
+// last returns the newest run as it stands, which is zero if there is none.
+func (u *user) last() (run report.Document) {
+	if o := u.waybill("show", "last", "--json"); o.code == 0 {
+		run = o.parsed().Document
+	}
+	return run
+}
+
 // past waits until the live run has written more than some rows, and returns how many.
 func (u *user) past(rows int64) (written int64) {
 	u.t.Helper()
 	eventually(u.t, fmt.Sprint("more than ", rows, " rows were written"), func() bool {
-		var run report.Document
-		if o := u.waybill("show", "last", "--json"); o.code == 0 {
-			run = o.parsed().Document
-		}
-		written = run.NumWrites
+		written = u.last().NumWrites
 		return written > rows
 	})
 	return written
 }
 
 func TestWorkersDeliverToEveryTarget(t *testing.T) {
-	eachDestination(t, func(d destination) bool { return !d.guest }, func(t *testing.T, d destination) {
+	eachDestination(t, nil, func(t *testing.T, d destination) {
 		r := newTrial(t, d, 1000)
 		r.onSite(testserver.SharedTemporal(t)).workers(2)
 		r.check(r.again())
@@ -78,27 +82,58 @@ func TestARunOutlivesWorkersTemporalAndItsClient(t *testing.T) {
 func TestWorkersDieOrFreezeAtEachPoint(t *testing.T) {
 	t.Parallel()
 	points := []string{"freeze commit.before 2", "kill commit.after 2", "kill copied 1", "freeze commit.after 2", "kill begun 1", "freeze copied 1", "kill finished 1", "kill recorded 1"}
-	for _, name := range []string{"postgresql", "mysql", "s3"}[:scaled(1, 3)] {
-		for _, point := range points[:scaled(3, len(points))] {
+	unnoted := []string{"freeze commit.unnoted 2", "kill commit.unnoted 2", "freeze commit.before 2", "kill commit.before 2"}
+	quick := map[string]int{"postgresql": 3, "mysql-guest": 1}
+	for name, points := range map[string][]string{"postgresql": points, "mysql": points, "s3": points, "mysql-guest": unnoted, "postgresql-guest": unnoted} {
+		for _, point := range points[:scaled(quick[name], len(points))] {
 			t.Run(name+"/"+point, func(t *testing.T) {
 				t.Parallel()
 				r := newTrial(t, destinations[name], 1000)
-				s := r.onSite(testserver.SharedTemporal(t))
-				first, client := s.worker(crashing, []string{"WAYBILL_CRASH=" + point}, "--slots", "3"), r.start(r.args()...)
-				var status syscall.WaitStatus
-				if _, err := syscall.Wait4(first.cmd.Process.Pid, &status, syscall.WUNTRACED, nil); err != nil {
-					t.Fatal(err)
-				}
-				s.workers(1, "--slots", "3")
-				o := r.check(client.wait())
-				if status.Stopped() { // it wakes into a run that is over
-					first.signal(syscall.SIGCONT).signal(syscall.SIGTERM).wait().exits(0)
-					r.checkTarget()
-					equal(t, "the ledger's rows", r.waybill("show", o.RunID, "--json").parsed().NumWrites, o.NumWrites)
-				}
+				r.stopAWorker(r.onSite(testserver.SharedTemporal(t)), point)
 			})
 		}
 	}
+}
+
+// stopAWorker has the conductor stop at one of its own points, and another worker at one of an attempt.
+func (r *trial) stopAWorker(s *site, point string) {
+	r.t.Helper()
+	first, client := s.worker(crashing, []string{"WAYBILL_CRASH=" + point}, "--slots", "3"), r.start(r.args()...)
+	var status syscall.WaitStatus
+	if _, err := syscall.Wait4(first.cmd.Process.Pid, &status, syscall.WUNTRACED, nil); err != nil {
+		r.t.Fatal(err)
+	}
+	s.workers(1, "--slots", "3")
+	o := r.check(client.wait())
+	if status.Stopped() { // it wakes into a run that is over
+		first.signal(syscall.SIGCONT).signal(syscall.SIGTERM).wait().exits(0)
+		r.checkTarget()
+		equal(r.t, "the ledger's rows", r.waybill("show", o.RunID, "--json").parsed().NumWrites, o.NumWrites)
+	}
+}
+
+func TestARunThatEndedUnheardIsNotMadeTwice(t *testing.T) {
+	s := parallelSite(t)
+	db := testserver.PostgreSQL(t).Exec("CREATE TABLE t (id bigint)")
+	file := s.job(counter("[20]"), into(db, "t"), "speed: {record: 10}")
+	s.workers(1)
+	abandon := func() (run string) {
+		client := s.start(s.running(file, s.flags()...)...)
+		eventually(t, "the run began", func() bool { return s.last().State == report.Running })
+		client.signal(syscall.SIGKILL).wait()
+		eventually(t, "the run ended", func() bool { return s.last().State == report.Finished })
+		return s.last().RunID
+	}
+	first := abandon()
+	equal(t, "the run", s.run(file, s.flags()...).verified(20).RunID, first)
+	db.Want("SELECT count(*) FROM t", "20")
+
+	abandon() // which is a new run, as the first has been heard of
+	db.Want("SELECT count(*) FROM t", "40")
+	eventually(t, "its workflow ended", func() bool { return !s.busy() })
+	db.Exec("TRUNCATE t")
+	s.run(file, s.flags()...).verified(20)
+	db.Want("SELECT count(*) FROM t", "20")
 }
 
 func TestSIGTERMDrainsAWorker(t *testing.T) {
@@ -130,7 +165,7 @@ func TestTheErrorLimitIsTheWholeJobs(t *testing.T) {
 	s.workers(2)
 	failing := transformed(counter("[4, 4]"), `{name: "expr", parameter: {column: "id", value: "int('x' + string(id))"}}`)
 	s.run(s.job(failing, nowhere, channels(2), "errorLimit: {record: 5}"), s.flags()...).exits(1, "limit")
-	s.run(s.job(failing, nowhere, channels(2), "errorLimit: {record: 8}"), s.flags()...).exits(0, `"numErrors":8`)
+	s.run(s.job(failing, nowhere, channels(2), "errorLimit: {record: 8}"), s.flags()...).exits(0, `"numErrors": 8`)
 }
 
 func TestManySplitsLeaveAShortHistory(t *testing.T) {
@@ -151,7 +186,6 @@ func TestWhatWorkersCannotDoIsRefused(t *testing.T) {
 	s.run(s.job(counter("[1]"), intoCSV()), s.flags()...).exits(2, "this machine's disk", "--shared-paths")
 	s.run(s.job(from(testserver.SQLite(t), "s"), nowhere), s.flags()...).exits(2, "this machine's disk")
 	s.workers(1)
-	s.run(s.job(counter("[1]"), into(db, "t", fmt.Sprintf("username: %q", db.Guest("SELECT, INSERT ON t")))), s.flags()...).exits(2, "_waybill_receipts")
 	s.env = append(s.env, "WAYBILL_TOKEN=another-example")
 	s.run(s.job(counter("[1]"), nowhere), s.flags()...).exits(1, "the same WAYBILL_TOKEN")
 	s.env = append(s.env, "WAYBILL_TOKEN=")
@@ -178,7 +212,7 @@ func TestTemporalByTLS(t *testing.T) {
 	secure := []string{"--temporal", address, "--temporal-ca", certificate, "--temporal-cert", certificate, "--temporal-key", key}
 	s.workers(1, secure...)
 	file := s.job(counter("[2]"), nowhere)
-	s.run(file, s.flags(secure...)...).exits(0, `"numWrites":2`)
+	s.run(file, s.flags(secure...)...).exits(0, `"numWrites": 2`)
 	s.run(file, s.flags(secure[:4]...)...).exits(1, "reaching Temporal")
 	s.run(file, s.flags("--temporal", address, "--temporal-tls")...).exits(1, "certificate")
 }

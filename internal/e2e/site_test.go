@@ -73,6 +73,11 @@ func (s *site) workflows(kind string) (ids []string) {
 	return ids
 }
 
+// busy reports whether the job that the queue ran last is still at work.
+func (s *site) busy() bool {
+	return bytes.Contains(s.temporal.Command("workflow", "describe", "--workflow-id", s.workflows("waybill.run")[0]), []byte("STATUS_RUNNING"))
+}
+
 var payload = regexp.MustCompile(`[A-Za-z0-9+/]{8,}=*`)
 
 // decoded adds to a text what all its base 64 holds, to any depth.

@@ -85,6 +85,10 @@ func (r *run) copy(ctx context.Context) error {
 func (r *run) copySplit(ctx context.Context, settings *task.Settings, index int, from journal.Receipt) error {
 	split := r.owner.Splits[index]
 	leg, work := r.legs[split.Source], task.Assignment{Split: split.Split, From: from}
+	recoverSplit := r.journal.Recover
+	if r.distributed {
+		recoverSplit = r.journal.TakeBack
+	}
 	for p := new(patience); ; {
 		failure := r.attempt(ctx, settings, leg, index, work)
 		if failure == nil || leg.Irrevocable && r.journal.Durable() {
@@ -106,13 +110,13 @@ func (r *run) copySplit(ctx context.Context, settings *task.Settings, index int,
 			r.log.Warn(fmt.Sprintf("%s: %v, so it goes on from its last commit on another", split.Label, failure))
 		}
 		if overreached || lost {
-			work.From, err = r.journal.Recover(ctx, index)
+			work.From, err = recoverSplit(ctx, index)
 		}
 		for err != nil {
 			if err := r.bear(ctx, p, err); err != nil {
 				return err
 			}
-			work.From, err = r.journal.Recover(ctx, index)
+			work.From, err = recoverSplit(ctx, index)
 		}
 		if !work.From.Resumable(split.Split) {
 			return failure

@@ -9,7 +9,6 @@ import (
 	"github.com/waybill-sync/waybill/accumulator"
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/coordinator"
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/journal"
 	"github.com/waybill-sync/waybill/internal/task"
 )
@@ -85,14 +84,6 @@ func (e remoteError) Unwrap() (wrapped []error) {
 		wrapped = append(wrapped, cmp.Or(marks[name], errors.ErrUnsupported))
 	}
 	return wrapped
-}
-
-// checkCrew refuses a target whose commits only one process can keep track of.
-func (r *run) checkCrew() error {
-	if r.options.Crew != nil && r.journal.Apart() {
-		return job.Place{}.Errorf("on several workers, the target's account must be able to keep the table _waybill_receipts")
-	}
-	return nil
 }
 
 // delegate is [task.Run] in another process.

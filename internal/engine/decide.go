@@ -125,6 +125,9 @@ func (r *run) readFinished(last *lastRun, f *again.Facts) {
 	d := last.past.Run
 	last.id, last.written, f.Standing, f.Wrote = d.RunID, d.NumWrites, again.Finished, d.NumWrites > 0
 	last.deliveries = r.deliveriesOf(last.past)
+	if f.Unheard = d.RunID == r.options.Unheard; f.Unheard {
+		f.Age = time.Since(d.EndedAt)
+	}
 }
 
 // deliveriesOf returns nil unless the ledger has one for each target.

@@ -45,6 +45,7 @@ func (r *run) join(ctx context.Context, order *Order) (err error) {
 	if r.journal, err = journal.Open(ctx, r.targets, r.ledger.Book(r.key), r.log); err != nil {
 		return err
 	}
+	r.journal.Holds = r.holds
 	if err := r.journal.Join(ctx, order.Books); err != nil {
 		return err
 	}

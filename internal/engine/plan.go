@@ -181,6 +181,9 @@ func (r *run) chooseChannels() {
 		if site.Layout.OneWriter && r.distributed {
 			why = "it takes one writer"
 		}
+		if r.journal.Apart() && r.distributed {
+			why = "workers cannot take turns to commit without _waybill_receipts"
+		}
 		if why != "" && r.channels > 1 {
 			r.channels = 1
 			r.log.Info(fmt.Sprintf("using one channel for %s, as %s", site.Target.Name(), why))

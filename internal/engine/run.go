@@ -174,9 +174,6 @@ func (r *run) takeOn(ctx context.Context, lost func(error)) error {
 		r.journal = nil
 		return err
 	}
-	if err := r.checkCrew(); err != nil {
-		return err
-	}
 	r.journal.Holds = r.holds
 	return r.persist(ctx, func() error {
 		unlock, err := r.journal.Lock(ctx, lost)

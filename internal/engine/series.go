@@ -34,6 +34,8 @@ type Options struct {
 	Identity *report.Identity
 	// Crew, if set, makes the attempts.
 	Crew Crew
+	// Unheard is the id of a run that a crew finished, and whose result no command has given.
+	Unheard string
 	// Server, if set, is told of each run as it goes, and sent its report.
 	Server outbox.Server
 	// CountsOnly leaves out the read-back.
@@ -189,7 +191,7 @@ func (s *Series) ended(result *Result) {
 // poll makes a run whenever there are new rows, until one fails or ctx ends.
 func (s *Series) poll(ctx context.Context, l *ledger.Ledger, increment *job.Increment) (last *Result, _ error) {
 	s.options.Log.Info("polling every " + increment.Poll.String())
-	for options, first := s.options, true; ; options.Resume, options.Fresh, first = false, false, false {
+	for options, first := s.options, true; ; options.Resume, options.Fresh, options.Unheard, first = false, false, "", false {
 		j := s.job
 		position, err := l.Position(ctx, s.keys.position, 0)
 		if err != nil {

@@ -1,7 +1,6 @@
 package journal
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -70,33 +69,6 @@ func Open(ctx context.Context, targets []connector.Target, spare connector.Book,
 
 // Durable reports whether the records outlive the process.
 func (j *Journal) Durable() bool { return len(j.books) > 0 }
-
-// Apart reports whether they are in the ledger, and so commit apart from their chunks.
-func (j *Journal) Apart() bool { return j.apart }
-
-// Share returns what [Journal.Join] takes in another process.
-func (j *Journal) Share() (shared []string) {
-	for _, book := range j.books {
-		if sharer, ok := book.(connector.Sharer); ok {
-			shared = append(shared, sharer.Share())
-		}
-	}
-	return shared
-}
-
-// Join commits under another process's claim, and loads the records.
-func (j *Journal) Join(ctx context.Context, shared []string) error {
-	for i, book := range j.books {
-		sharer, ok := book.(connector.Sharer)
-		if !ok || len(shared) != len(j.books) {
-			return connector.ErrNoBook
-		}
-		if err := sharer.Join(ctx, shared[i]); err != nil {
-			return err
-		}
-	}
-	return cmp.Or(j.load(ctx), j.Damage)
-}
 
 // Vacant reports whether the job has been claimed, and has no records.
 func (j *Journal) Vacant() bool { return j.claimed && j.Owner == nil && j.Damage == nil }

@@ -35,6 +35,24 @@ func (b *book) Claim(ctx context.Context) error {
 	})
 }
 
+func (b *book) Share() string { return b.token }
+
+func (b *book) Join(_ context.Context, token string) error {
+	b.token = token
+	return nil
+}
+
+func (b *book) Revoke(ctx context.Context) error {
+	next := rand.Text()
+	err := b.fenced(ctx, func(tx session) error {
+		return tx.exec(ctx, "UPDATE receipts SET token = ? WHERE job_key = ? AND slot = ?", next, b.key, connector.OwnerSlot)
+	})
+	if err == nil {
+		b.token = next
+	}
+	return err
+}
+
 func (b *book) fenced(ctx context.Context, work func(session) error) error {
 	return b.ledger.transact(ctx, b.key, func(tx session) error {
 		var owned int

@@ -28,7 +28,9 @@ func startTemporal() (*server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.ready = func() error { return run(temporalCommand(program, s, "operator", "namespace", "describe", "--namespace", "default")) }
+	s.ready = func() error {
+		return run(temporalCommand(program, s, "operator", "namespace", "describe", "--namespace", "default"))
+	}
 	return s, s.launch(nil, program, "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", fmt.Sprint(s.port),
 		"--db-filename", s.path("temporal.db"), "--sqlite-pragma", "journal_mode=WAL", "--sqlite-pragma", "synchronous=NORMAL")
 }

@@ -1,0 +1,123 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/waybill-sync/waybill/internal/engine"
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/report"
+)
+
+// Run has the workers run a job, or attaches if they are at it, and returns what [engine.Series.Execute]
+// does. key is the job's. The end of ctx cancels the run; the end of this process does not.
+func (c *Cluster) Run(ctx context.Context, key string, request *Request, watch func(*News)) (*engine.Result, error) {
+	waiting, stop := outlasting(ctx, time.Minute)
+	defer stop()
+	run, err := c.attach(waiting, "waybill-"+key, *request)
+	if err != nil {
+		return nil, err
+	}
+	l := &listener{Cluster: c, watch: watch, warnAt: time.Now().Add(lostAfter)}
+	box, err := c.follow(waiting, run, ctx.Done(), l.beat)
+	if refusal, ok := errors.AsType[*temporal.ApplicationError](err); ok {
+		return nil, errors.New(refusal.Message())
+	} else if temporal.IsCanceledError(err) {
+		return nil, errors.Join(context.Cause(ctx), errors.New("the run was cancelled while no worker had it"))
+	} else if err != nil {
+		return nil, errors.Join(context.Cause(ctx), fmt.Errorf("the workflow %s has no result: %w", run.GetID(), err))
+	}
+	news, err := l.hear(box)
+	if err != nil {
+		return nil, err
+	}
+	return news.result()
+}
+
+func (c *Cluster) attach(ctx context.Context, id string, request Request) (client.WorkflowRun, error) {
+	last, status, err := c.newest(ctx, id)
+	if status == enums.WORKFLOW_EXECUTION_STATUS_RUNNING {
+		c.log.Info(fmt.Sprintf("attaching to the workflow %s, which goes on with the flags that it was started with", id))
+		return last, nil
+	}
+	if status == enums.WORKFLOW_EXECUTION_STATUS_COMPLETED {
+		request.Unheard, err = c.unheard(ctx, last)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("asking Temporal: %w", err)
+	}
+	input, err := seal(c.sealer, &request)
+	if err != nil {
+		return nil, job.Place{}.Errorf("%w", err)
+	}
+	c.log.Info(fmt.Sprintf("starting the workflow %s, which goes on if this process is killed", id))
+	return c.start(ctx, runWorkflow, id, input)
+}
+
+// unheard returns the id of the run that a workflow finished, if no command has given its result.
+func (c *Cluster) unheard(ctx context.Context, completed client.WorkflowRun) (run string, _ error) {
+	var box sealed
+	if err := insist(ctx, func() error { return completed.Get(ctx, &box) }); err != nil {
+		return "", err
+	}
+	news, _ := unseal[News](c.sealer, box) // the token may have changed since
+	if news == nil || !news.Ended || news.Document.State != report.Finished {
+		return "", nil
+	}
+	if note, _, err := c.newest(ctx, heardID(news.Document)); note != nil || err != nil {
+		return "", err
+	}
+	return news.Document.RunID, nil
+}
+
+func heardID(run *report.Document) string { return "waybill-" + run.RunID + "-heard" }
+
+// Heard notes that a run's result has been given, so that the same command makes a new run.
+func (c *Cluster) Heard(ctx context.Context, run *report.Document) {
+	if run.State != report.Finished {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), engine.DefaultRetryFor)
+	defer cancel()
+	if _, err := c.start(ctx, heardWorkflow, heardID(run), nil); err != nil {
+		c.log.Warn(fmt.Sprintf("Temporal was not told that this command has ended, so the same command may give this result again: %v", err))
+	}
+}
+
+// A listener passes a conductor's news on.
+type listener struct {
+	*Cluster
+	watch          func(*News)
+	logged, warnAt time.Time
+}
+
+func (l *listener) beat(box sealed) {
+	if _, err := l.hear(box); err == nil || time.Now().Before(l.warnAt) {
+		return
+	}
+	l.log.Warn(fmt.Sprintf("no worker with this WAYBILL_TOKEN has taken the run yet; is one running on the queue %s?", l.queue))
+	l.warnAt = time.Now().Add(time.Minute)
+}
+
+func (l *listener) hear(box sealed) (*News, error) {
+	news, err := unseal[News](l.sealer, box)
+	if err != nil {
+		return nil, err
+	}
+	for _, line := range news.Log {
+		if line.At.After(l.logged) {
+			l.log.Log(context.Background(), line.Level, line.Text)
+		}
+	}
+	if n := len(news.Log); n > 0 {
+		l.logged = news.Log[n-1].At
+	}
+	l.watch(news)
+	return news, nil
+}

@@ -1,0 +1,63 @@
+package journal
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/waybill-sync/waybill/internal/connector"
+)
+
+// Apart reports whether the records are in the ledger. Then only one process may commit at a time.
+func (j *Journal) Apart() bool { return j.apart }
+
+// Share returns what [Journal.Join] takes in another process.
+func (j *Journal) Share() (shared []string) {
+	for _, book := range j.books {
+		if sharer, ok := book.(connector.Sharer); ok {
+			shared = append(shared, sharer.Share())
+		}
+	}
+	return shared
+}
+
+// Join commits under another process's claim, and loads the records.
+func (j *Journal) Join(ctx context.Context, shared []string) error {
+	for i, book := range j.books {
+		sharer, ok := book.(connector.Sharer)
+		if !ok || len(shared) != len(j.books) {
+			return connector.ErrNoBook
+		}
+		if err := sharer.Join(ctx, shared[i]); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(j.load(ctx), j.Damage)
+}
+
+// TakeBack is [Journal.Recover] for a split that another process was at.
+func (j *Journal) TakeBack(ctx context.Context, split int) (Receipt, error) {
+	if j.apart {
+		if err := j.takeDoubt(ctx, split); err != nil {
+			return Receipt{}, err
+		}
+	}
+	return j.Recover(ctx, split)
+}
+
+// takeDoubt makes that process's last commit this one's to settle.
+func (j *Journal) takeDoubt(ctx context.Context, split int) error {
+	book := j.books[0]
+	if revoker, ok := book.(connector.Revoker); ok {
+		if err := revoker.Revoke(ctx); err != nil {
+			return err
+		}
+	}
+	if _, err := j.Reread(ctx, split); err != nil {
+		return err
+	}
+	entry, err := book.Entry(ctx, intentSlot)
+	if err == nil {
+		j.doubt, err = Decode[intent](entry.Body)
+	}
+	return err
+}
