@@ -29,11 +29,16 @@ func TestTheFirstRuleThatFitsDecides(t *testing.T) {
 			{Standing: Finished, Scheduled: true, Habits: upserts},
 			{Standing: Finished, Scheduled: true, Share: none},
 			{Standing: Unreported, Age: old},
+			{Standing: Finished, Unheard: true, Age: old},
+			{Standing: Finished, Unheard: true, Share: none},
+			{Standing: Finished, Unheard: true, Fresh: true},
 		},
 		Recall: {
 			{Standing: Finished, Scheduled: true},
 			{Standing: Finished, Scheduled: true, Share: unknown},
 			{Standing: Unreported, Habits: empties},
+			{Standing: Finished, Unheard: true},
+			{Standing: Finished, Ours: true, Fresh: true},
 		},
 		StartOver: {
 			{Standing: Unfinished, Fresh: true},
@@ -63,6 +68,7 @@ func TestTheFirstRuleThatFitsDecides(t *testing.T) {
 		},
 		Resume: {
 			{Standing: Unfinished},
+			{Standing: Unfinished, Ours: true, Fresh: true, Habits: empties},
 			{Standing: Unfinished, Share: unknown},
 			{Standing: Unfinished, Scheduled: true, Age: old, Habits: empties},
 			{Standing: Unfinished, Incremental: true, Age: old},

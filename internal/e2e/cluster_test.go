@@ -149,11 +149,18 @@ func TestSIGTERMDrainsAWorker(t *testing.T) {
 	equal(t, "resumes", r.check(client.wait()).Resumes, 1)
 }
 
-func TestCancellingOnWorkersKeepsTheCounts(t *testing.T) {
+func TestARunOnWorkersIsLiveAndCancellingKeepsItsCounts(t *testing.T) {
 	s := parallelSite(t)
 	s.workers(2)
-	client := s.start(s.running(s.endless(), s.flags()...)...)
-	written := s.past(0)
+	client, server := s.start(s.running(s.endless(), s.flags()...)...), s.serve(s.ledger)
+	written := s.past(s.past(0))
+	for _, path := range []string{"/jobs/" + s.last().RunID + "/accumulators", "/runs/" + s.last().RunID} {
+		if reply := string(server.ask(path, nil)); !strings.Contains(reply, "max id") {
+			t.Errorf("%s gives %s", path, reply)
+		}
+	}
+	watcher := s.start("show", "last", "--watch")
+	defer func() { watcher.wait().exits(0, "CANCELED") }()
 	o := client.signal(syscall.SIGINT).wait().parsed()
 	if o.State != report.Canceled || o.NumWrites < written || o.total("max id") == "" {
 		t.Errorf("after %d rows:\n%s", written, o.output())
@@ -206,7 +213,7 @@ func TestReferencesAreFilledWhereTheJobRuns(t *testing.T) {
 	s.run(byName, s.flags()...).verified(2)
 }
 
-func TestTemporalByTLS(t *testing.T) {
+func TestTemporalByTLSAndAPIKey(t *testing.T) {
 	s := parallelSite(t)
 	address, certificate, key := s.temporal.BehindTLS()
 	secure := []string{"--temporal", address, "--temporal-ca", certificate, "--temporal-cert", certificate, "--temporal-key", key}
@@ -215,6 +222,20 @@ func TestTemporalByTLS(t *testing.T) {
 	s.run(file, s.flags(secure...)...).exits(0, `"numWrites": 2`)
 	s.run(file, s.flags(secure[:4]...)...).exits(1, "reaching Temporal")
 	s.run(file, s.flags("--temporal", address, "--temporal-tls")...).exits(1, "certificate")
+	s.env = append(s.env, "TEMPORAL_API_KEY="+testserver.Password)
+	s.run(file, s.flags(secure[:4]...)...).exits(0, `"numWrites": 2`)
+	s.run(file, s.flags(append(secure, "--temporal-namespace", "absent")...)...).exits(1, "absent")
+}
+
+func TestEveryWayToStartARunTakesTheFlag(t *testing.T) {
+	s := parallelSite(t)
+	db := testserver.PostgreSQL(t).Exec("CREATE TABLE t (id bigint)")
+	s.workers(1)
+	file := s.job(counter("[2]"), into(db, "t"))
+	s.waybill(append([]string{file, "--jvm", "-Xmx1g"}, s.flags()...)...).exits(0, "VERIFIED", "starting the workflow")
+	s.waybill(append([]string{"-mode", "local", "-job", file}, s.flags()...)...).exits(0, "numWrite", "starting the workflow")
+	s.copy(s.flags("--shared-paths", s.path(s.write("t.csv", "id\n7\n")), db.Login(), "--table", "t")...).verified(1).exits(0, "starting the workflow")
+	db.Want("SELECT count(*) FROM t", "5")
 }
 
 func TestACustomBinaryIsAWorker(t *testing.T) {

@@ -17,14 +17,14 @@ import (
 // A site is a Temporal queue and a ledger. Its user starts runs, and each worker has a folder of its own.
 type site struct {
 	*user
-	temporal *testserver.Temporal
-	queue    string
-	shared   []string
+	temporal      *testserver.Temporal
+	queue, ledger string
+	shared        []string
 }
 
 func newSite(u *user, temporal *testserver.Temporal) *site {
-	s := &site{user: u, temporal: temporal, queue: rand.Text()}
-	s.shared = []string{"WAYBILL_TOKEN=" + token, "WAYBILL_LEDGER=" + testserver.PostgreSQL(u.t).Ledger()}
+	s := &site{user: u, temporal: temporal, queue: rand.Text(), ledger: testserver.PostgreSQL(u.t).Ledger()}
+	s.shared = []string{"WAYBILL_TOKEN=" + token, "WAYBILL_LEDGER=" + s.ledger}
 	u.env = slices.Clone(s.shared)
 	return s
 }

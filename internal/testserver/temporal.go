@@ -5,7 +5,11 @@ import (
 	"crypto/tls"
 	"fmt"
 	"io"
-	"net"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os/exec"
 	"sync"
 	"syscall"
@@ -83,7 +87,8 @@ func (s *Temporal) Command(args ...string) []byte {
 	return output
 }
 
-// BehindTLS returns an address that asks for a client's certificate, and the PEM files of one that serves both sides.
+// BehindTLS returns an address that lets in a client with a certificate, or with [Password] as its API key,
+// and the PEM files of a certificate that serves both sides.
 func (s *Temporal) BehindTLS() (address, certificate, key string) {
 	s.t.Helper()
 	certificate, key = s.server.path(certFile), s.server.path(keyFile)
@@ -91,22 +96,20 @@ func (s *Temporal) BehindTLS() (address, certificate, key string) {
 	if err != nil {
 		s.t.Fatal(err)
 	}
-	listener, err := tls.Listen("tcp", "127.0.0.1:0", &tls.Config{Certificates: []tls.Certificate{pair}, ClientAuth: tls.RequireAnyClientCert, NextProtos: []string{"h2"}})
-	if err != nil {
-		s.t.Fatal(err)
-	}
-	s.t.Cleanup(func() { _ = listener.Close() })
-	pass := func(to, from net.Conn) {
-		_, _ = io.Copy(to, from) // the client tells of a failure
-		_ = to.Close()
-	}
-	go func() {
-		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			if behind, err := new(net.Dialer).DialContext(s.t.Context(), "tcp", s.Address()); err == nil {
-				go pass(behind, client)
-				go pass(client, behind)
-			}
+	transport := &http.Transport{Protocols: new(http.Protocols)}
+	transport.Protocols.SetUnencryptedHTTP2(true)
+	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: s.Address()})
+	proxy.Transport, proxy.ErrorLog = transport, log.New(io.Discard, "", 0)
+	gate := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if len(r.TLS.PeerCertificates) == 0 && r.Header.Get("Authorization") != "Bearer "+Password {
+			w.WriteHeader(http.StatusUnauthorized)
+			return
 		}
-	}()
-	return listener.Addr().String(), certificate, key
+		proxy.ServeHTTP(w, r)
+	}))
+	gate.EnableHTTP2, gate.Config.ErrorLog = true, proxy.ErrorLog
+	gate.TLS = &tls.Config{Certificates: []tls.Certificate{pair}, ClientAuth: tls.RequestClientCert}
+	gate.StartTLS()
+	s.t.Cleanup(gate.Close)
+	return gate.Listener.Addr().String(), certificate, key
 }
