@@ -59,8 +59,8 @@ the same ledger, and the same $WAYBILL_TOKEN as the commands that start runs.`,
 		Example: `  waybill worker --temporal temporal:7233 --ledger postgres://waybill@db/ledger`,
 		Args:    arguments(),
 		RunE: action(func(ctx context.Context, _ []string) (err error) {
-			if temporal.Address == "" || w.Slots < 1 {
-				return usageError{errors.New("give --temporal, and at least one slot")}
+			if temporal.Address == "" || w.Slots < 0 {
+				return usageError{errors.New("give --temporal, and no fewer than 0 slots")}
 			}
 			if w.Server, err = a.trusted(server); err != nil {
 				return usageError{err}
@@ -76,7 +76,7 @@ the same ledger, and the same $WAYBILL_TOKEN as the commands that start runs.`,
 	}
 	temporal.register(cmd, "take work from the Temporal server at this `address`, such as localhost:7233")
 	serverFlag(cmd, &server)
-	cmd.Flags().IntVar(&w.Slots, "slots", 4, "copy up to `N` splits at a time")
+	cmd.Flags().IntVar(&w.Slots, "slots", 4, "copy up to `N` splits at a time; with 0, only conduct runs")
 	cmd.Flags().DurationVar(&w.Drain, "drain", 10*time.Second, "after SIGTERM, let splits finish for this `long`; the rest move to other workers")
 	return cmd
 }

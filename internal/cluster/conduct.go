@@ -29,12 +29,7 @@ func (w *Worker) conduct(ctx context.Context, input sealed) (sealed, error) {
 
 	var result *engine.Result
 	if desk.series, err = w.newSeries(request, options); err == nil {
-		work, stop := beating(ctx, w, desk.news, func(cancelled bool) error {
-			if cancelled {
-				return errCancelled
-			}
-			return engine.ErrHandedOver
-		})
+		work, stop := beating(ctx, w, desk.news, errCancelled)
 		defer stop()
 		result, err = desk.series.Execute(work, w.Ledger)
 		// The last conductor may not know yet that it was given up.

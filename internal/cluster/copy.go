@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/coordinator"
 	"github.com/waybill-sync/waybill/internal/engine"
+	"github.com/waybill-sync/waybill/internal/ledger"
 )
 
 // copy makes one attempt. A failure is part of its result, so that it is sealed and comes with the counts.
@@ -18,7 +20,7 @@ func (w *Worker) copy(ctx context.Context, input sealed) (sealed, error) {
 		return nil, refuse(err)
 	}
 	var latest atomic.Pointer[coordinator.Heartbeat]
-	work, stop := beating(ctx, w, latest.Load, func(bool) error { return engine.ErrLost })
+	work, stop := beating(ctx, w, latest.Load, engine.ErrLost)
 	defer stop()
 
 	tag := a.Order.Tag
@@ -26,7 +28,7 @@ func (w *Worker) copy(ctx context.Context, input sealed) (sealed, error) {
 	hand, release, err := w.hands.take(fmt.Sprint(tag.Run, a.Order.Resumes, a.Order.Books, a.Order.Snapshots), func() (*engine.Hand, error) { return w.join(work, a) })
 	outcome := new(engine.Outcome)
 	switch {
-	case err != nil && work.Err() != nil:
+	case err != nil && work.Err() != nil, errors.Is(err, ledger.ErrUnconducted):
 		outcome.Fail(engine.ErrLost)
 	case err != nil:
 		outcome.Fail(err)

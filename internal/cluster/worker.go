@@ -2,11 +2,9 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"io"
 	"log/slog"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"go.temporal.io/sdk/activity"
@@ -25,7 +23,7 @@ type Worker struct {
 	*Cluster
 	Ledger *ledger.Ledger
 	Server outbox.Server
-	// Slots is the most attempts at a time.
+	// Slots is the most attempts at a time. With none it only conducts.
 	Slots int
 	// Drain is how long they have to finish once the worker is told to stop.
 	Drain  time.Duration
@@ -43,15 +41,22 @@ func (w *Worker) Work(ctx context.Context, ready func()) error {
 	defer leave()
 	defer w.hands.closeIdle(0)
 
-	fatal, options := make(chan error, 2), workerOptions(w.Drain+time.Minute)
-	options.OnFatalError = func(err error) { fatal <- err }
+	fatal := make(chan error, 2)
+	options := worker.Options{
+		MaxHeartbeatThrottleInterval: beatInterval, StickyScheduleToStartTimeout: time.Second, WorkerStopTimeout: w.Drain + time.Minute,
+		MaxConcurrentActivityTaskPollers: 1, // each poll of a frozen worker swallows a task
+		OnFatalError:                     func(err error) { fatal <- err },
+	}
 	conducting := worker.New(w.temporal, w.queue, options)
 	RegisterWorkflows(conducting)
 	conducting.RegisterActivityWithOptions(w.conduct, activity.RegisterOptions{Name: conductActivity})
 	options.MaxConcurrentActivityExecutionSize, options.DisableWorkflowWorker = w.Slots, true
 	copying := worker.New(w.temporal, attemptQueue(w.queue), options)
 	copying.RegisterActivityWithOptions(w.copy, activity.RegisterOptions{Name: attemptActivity})
-	err := errors.Join(conducting.Start(), copying.Start())
+	err := conducting.Start()
+	if err == nil && w.Slots > 0 {
+		err = copying.Start()
+	}
 	if err == nil {
 		ready()
 	}
@@ -97,32 +102,4 @@ func (w *Worker) optionsFor(log *slog.Logger) engine.Options {
 // refuse ends a workflow with a message of waybill's own, as it is kept unsealed.
 func refuse(err error) error {
 	return temporal.NewNonRetryableApplicationError(err.Error(), "waybill", nil)
-}
-
-// beating sends an activity's newest details from a ticker, so that a slow query is not taken for a lost worker.
-// Its context ends with a cause from why, once Temporal ends the activity's or the worker leaves.
-func beating[T any](ctx context.Context, w *Worker, details func() *T, why func(cancelled bool) error) (_ context.Context, stop func()) {
-	work, end := context.WithCancelCause(context.WithoutCancel(ctx))
-	var stopped atomic.Bool
-	var beater sync.WaitGroup
-	wake := make(chan struct{})
-	beater.Go(func() {
-		for !stopped.Load() {
-			box, _ := seal(w.sealer, details()) // without them it is still a heartbeat
-			activity.RecordHeartbeat(ctx, box)
-			select {
-			case <-wake:
-			case <-time.After(time.Second / 4):
-			}
-		}
-	})
-	stopWatching := context.AfterFunc(ctx, func() { end(why(temporal.IsCanceledError(context.Cause(ctx)))) })
-	stopLeaving := context.AfterFunc(w.leaving, func() { end(why(false)) })
-	return work, func() {
-		stopped.Store(true)
-		close(wake)
-		_, _ = stopWatching(), stopLeaving()
-		end(nil)
-		beater.Wait()
-	}
 }

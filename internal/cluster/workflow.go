@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"go.temporal.io/sdk/temporal"
-	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 )
 
@@ -61,8 +60,4 @@ func perform(ctx workflow.Context, activity string, input sealed, options workfl
 	options.StartToCloseTimeout, options.HeartbeatTimeout, options.WaitForCancellation, options.DisableEagerExecution = forever, lostAfter, true, true
 	err = workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), activity, input).Get(ctx, &result)
 	return result, err
-}
-
-func workerOptions(stopping time.Duration) worker.Options {
-	return worker.Options{MaxHeartbeatThrottleInterval: time.Second / 2, StickyScheduleToStartTimeout: time.Second, WorkerStopTimeout: stopping}
 }

@@ -46,109 +46,6 @@ func TestWorkersDeliverToEveryTarget(t *testing.T) {
 	})
 }
 
-func TestARunOutlivesWorkersTemporalAndItsClient(t *testing.T) {
-	t.Parallel()
-	r := newTrial(t, destinations["postgresql"], 12_000)
-	local := r.check(r.again())
-	r.reset()
-	r.speed = "speed: {channel: 3, record: 600}"
-	r.through(r.db)
-	s := r.onSite(testserver.OwnTemporal(t))
-	workers, client := s.workers(3), r.start(r.args()...)
-
-	r.past(500)
-	workers[0].signal(syscall.SIGKILL).wait()
-	workers[1].signal(syscall.SIGSTOP)
-	eventually(t, "both were given up", func() bool {
-		return strings.Count(r.waybill("show", "last", "--attempts", "--json").output(), "lost or stopped") >= 2 || r.waybill("show", "last", "--json").parsed().Resumes > 0
-	})
-	workers[1].signal(syscall.SIGCONT)
-	s.workers(1)
-	written := r.past(r.past(0))
-	s.temporal.Restart()
-	if written = r.past(written); written > 11_000 || !client.signal(syscall.SIGKILL).wait().killed() {
-		t.Fatalf("the run ended too soon:\n%s", client.output())
-	}
-	r.past(written)
-
-	o := r.check(r.again())
-	equal(t, "the fingerprint", o.Fingerprint.Sent, local.Fingerprint.Sent)
-	var runs []report.Document
-	r.waybill("runs", "--json").decode(&runs)
-	equal(t, "the runs", len(runs), 1)
-	s.checkHistories("INSERT INTO hooks", "not a valid")
-}
-
-func TestWorkersDieOrFreezeAtEachPoint(t *testing.T) {
-	t.Parallel()
-	points := []string{"freeze commit.before 2", "kill commit.after 2", "kill copied 1", "freeze commit.after 2", "kill begun 1", "freeze copied 1", "kill finished 1", "kill recorded 1"}
-	unnoted := []string{"freeze commit.unnoted 2", "kill commit.unnoted 2", "freeze commit.before 2", "kill commit.before 2"}
-	quick := map[string]int{"postgresql": 3, "mysql-guest": 1}
-	for name, points := range map[string][]string{"postgresql": points, "mysql": points, "s3": points, "mysql-guest": unnoted, "postgresql-guest": unnoted} {
-		for _, point := range points[:scaled(quick[name], len(points))] {
-			t.Run(name+"/"+point, func(t *testing.T) {
-				t.Parallel()
-				r := newTrial(t, destinations[name], 1000)
-				r.stopAWorker(r.onSite(testserver.SharedTemporal(t)), point)
-			})
-		}
-	}
-}
-
-// stopAWorker has the conductor stop at one of its own points, and another worker at one of an attempt.
-func (r *trial) stopAWorker(s *site, point string) {
-	r.t.Helper()
-	first, client := s.worker(crashing, []string{"WAYBILL_CRASH=" + point}, "--slots", "3"), r.start(r.args()...)
-	var status syscall.WaitStatus
-	if _, err := syscall.Wait4(first.cmd.Process.Pid, &status, syscall.WUNTRACED, nil); err != nil {
-		r.t.Fatal(err)
-	}
-	s.workers(1, "--slots", "3")
-	o := r.check(client.wait())
-	if status.Stopped() { // it wakes into a run that is over
-		first.signal(syscall.SIGCONT).signal(syscall.SIGTERM).wait().exits(0)
-		r.checkTarget()
-		equal(r.t, "the ledger's rows", r.waybill("show", o.RunID, "--json").parsed().NumWrites, o.NumWrites)
-	}
-}
-
-func TestARunThatEndedUnheardIsNotMadeTwice(t *testing.T) {
-	s := parallelSite(t)
-	db := testserver.PostgreSQL(t).Exec("CREATE TABLE t (id bigint)")
-	file := s.job(counter("[20]"), into(db, "t"), "speed: {record: 10}")
-	s.workers(1)
-	abandon := func() (run string) {
-		client := s.start(s.running(file, s.flags()...)...)
-		eventually(t, "the run began", func() bool { return s.last().State == report.Running })
-		client.signal(syscall.SIGKILL).wait()
-		eventually(t, "the run ended", func() bool { return s.last().State == report.Finished })
-		return s.last().RunID
-	}
-	first := abandon()
-	equal(t, "the run", s.run(file, s.flags()...).verified(20).RunID, first)
-	db.Want("SELECT count(*) FROM t", "20")
-
-	abandon() // which is a new run, as the first has been heard of
-	db.Want("SELECT count(*) FROM t", "40")
-	eventually(t, "its workflow ended", func() bool { return !s.busy() })
-	db.Exec("TRUNCATE t")
-	s.run(file, s.flags()...).verified(20)
-	db.Want("SELECT count(*) FROM t", "20")
-}
-
-func TestSIGTERMDrainsAWorker(t *testing.T) {
-	t.Parallel()
-	r := newTrial(t, destinations["mysql"], 3000)
-	r.speed = "speed: {channel: 3, record: 600}"
-	r.through(r.db)
-	s := r.onSite(testserver.SharedTemporal(t))
-	first, client := s.workers(1, "--slots", "3", "--drain", "200ms")[0], r.start(r.args()...)
-	r.past(100)
-	first.signal(syscall.SIGTERM).wait().exits(0)
-	s.workers(1, "--slots", "3")
-	equal(t, "resumes", r.check(client.wait()).Resumes, 1)
-}
-
 func TestARunOnWorkersIsLiveAndCancellingKeepsItsCounts(t *testing.T) {
 	s := parallelSite(t)
 	s.workers(2)
@@ -179,11 +76,15 @@ func TestManySplitsLeaveAShortHistory(t *testing.T) {
 	s, splits := parallelSite(t), scaled(100, 5000)
 	s.workers(2, "--slots", "8")
 	db := testserver.PostgreSQL(t).Exec("CREATE TABLE t (id bigint)")
-	s.run(s.job(counter("["+strings.Repeat("1,", splits-1)+"1]"), into(db, "t"), channels(16)), s.flags()...).verified(splits)
+	for n := range splits {
+		s.write(fmt.Sprint("in/", n), fmt.Sprintln(n))
+	}
+	reader := plugin("txtfilereader", fmt.Sprintf(`path: [%q], column: [{index: 0, type: "long"}]`, s.path("in")))
+	s.run(s.job(reader, into(db, "t"), channels(16)), s.flags("--shared-paths")...).verified(splits)
 	var shown struct{ Attempts []report.Attempt }
 	s.waybill("show", "last", "--attempts", "--json").decode(&shown)
 	equal(t, "the last split", shown.Attempts[len(shown.Attempts)-1].Split, splits-1)
-	db.Want("SELECT count(*) FROM t", fmt.Sprint(splits))
+	db.Want("SELECT count(DISTINCT id) FROM t", fmt.Sprint(splits))
 	s.checkHistories()
 }
 

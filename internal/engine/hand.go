@@ -118,7 +118,7 @@ func (h *Hand) outcomeOf(final coordinator.Final, stopped error) *Outcome {
 		outcome.Receipt = &receipt
 	}
 	switch {
-	case final.Err != nil && stopped != nil:
+	case final.Err != nil && stopped != nil, errors.Is(final.Err, ledger.ErrUnconducted):
 		return outcome.Fail(ErrLost)
 	case final.Err != nil || unsendable != nil:
 		return outcome.Fail(r.secrets.Error(cmp.Or(final.Err, unsendable)))

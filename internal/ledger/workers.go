@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/waybill-sync/waybill/accumulator"
 	"github.com/waybill-sync/waybill/internal/connector"
@@ -12,23 +13,33 @@ import (
 
 var errUnshared = errors.New("the run is not in this worker's ledger; give all workers the same --ledger")
 
-// CheckAttempt fails with [connector.ErrFenced] if an attempt has been given up, or its run has another conductor.
+// ErrUnconducted stops an attempt that nobody waits for.
+var ErrUnconducted = errors.New("the run has had no conductor for " + unconductedAfter.String())
+
+// unconductedAfter allows for clocks that differ.
+const unconductedAfter = 4 * LostAfter
+
+// CheckAttempt fails with [connector.ErrFenced] if an attempt has been given up, or its run has ended or has another conductor.
 func (l *Ledger) CheckAttempt(ctx context.Context, run *report.Document, attempt accumulator.Tag) error {
 	return l.wrap(checkAttempt(ctx, l.session, run, attempt))
 }
 
 func checkAttempt(ctx context.Context, s session, run *report.Document, attempt accumulator.Tag) error {
 	var resumes int
+	var updatedAt int64
+	var state report.State
 	var stored report.Attempt
-	known, err := found(s.row(ctx, "SELECT resumes, coalesce((SELECT record FROM attempts WHERE run_id = runs.id AND split = ? AND attempt = ?), '{}') FROM runs WHERE id = ?",
-		attempt.Split, attempt.Attempt, run.RunID).Scan(&resumes, jsonOf(&stored)))
+	known, err := found(s.row(ctx, "SELECT resumes, updated_at, state, coalesce((SELECT record FROM attempts WHERE run_id = runs.id AND split = ? AND attempt = ?), '{}') FROM runs WHERE id = ?",
+		attempt.Split, attempt.Attempt, run.RunID).Scan(&resumes, &updatedAt, &state, jsonOf(&stored)))
 	switch {
 	case err != nil:
 		return err
 	case !known:
 		return errUnshared
-	case resumes > run.Resumes || stored.State != "" && stored.State != report.Running:
+	case resumes > run.Resumes || state != report.Running || stored.State != "" && stored.State != report.Running:
 		return fmt.Errorf("attempt %d has been given up: %w", attempt.Attempt, connector.ErrFenced)
+	case time.Since(time.UnixMilli(updatedAt)) > unconductedAfter:
+		return ErrUnconducted
 	}
 	return nil
 }
