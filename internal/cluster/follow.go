@@ -81,7 +81,7 @@ func (c *Cluster) newest(ctx context.Context, id string) (run client.WorkflowRun
 }
 
 // follow waits for a workflow's result until ctx ends, and cancels the workflow once cancelled is closed.
-// beat is given the last heartbeat again and again, or nil while no worker has sent one.
+// beat is given the last heartbeat again and again, or nil while no worker has the activity.
 func (c *Cluster) follow(ctx context.Context, run client.WorkflowRun, cancelled <-chan struct{}, beat func(sealed)) (result sealed, _ error) {
 	id, runID, ended := run.GetID(), run.GetRunID(), make(chan error, 1)
 	go func() { ended <- insist(ctx, func() error { return run.Get(ctx, &result) }) }()
@@ -110,7 +110,9 @@ func (c *Cluster) look(ctx context.Context, id, runID string, beat func(sealed))
 	}
 	var box sealed
 	for _, activity := range description.GetPendingActivities() {
-		_ = converter.GetDefaultDataConverter().FromPayloads(activity.GetHeartbeatDetails(), &box) // as if it had none
+		if activity.GetState() != enums.PENDING_ACTIVITY_STATE_SCHEDULED {
+			_ = converter.GetDefaultDataConverter().FromPayloads(activity.GetHeartbeatDetails(), &box) // as if it had none
+		}
 	}
 	beat(box)
 }

@@ -24,11 +24,15 @@ func (c *Cluster) Run(ctx context.Context, key string, request *Request, watch f
 	if err != nil {
 		return nil, err
 	}
-	l := &listener{Cluster: c, watch: watch, warnAt: time.Now().Add(lostAfter)}
-	box, err := c.follow(waiting, run, ctx.Done(), l.beat)
+	l := &listener{Cluster: c, watch: watch, heard: time.Now()}
+	box, err := c.follow(waiting, run, ctx.Done(), func(box sealed) {
+		if silence := l.beat(box); silence > decisionTimeout && ctx.Err() != nil { // it would take a worker to cancel it
+			_ = c.temporal.TerminateWorkflow(waiting, run.GetID(), run.GetRunID(), "cancelled") // the next beat tries again
+		}
+	})
 	if refusal, ok := errors.AsType[*temporal.ApplicationError](err); ok {
 		return nil, errors.New(refusal.Message())
-	} else if temporal.IsCanceledError(err) {
+	} else if temporal.IsCanceledError(err) || ctx.Err() != nil && (temporal.IsTerminatedError(err) || temporal.IsTimeoutError(err)) {
 		return nil, errors.Join(context.Cause(ctx), errors.New("the run was cancelled while no worker had it"))
 	} else if err != nil {
 		return nil, errors.Join(context.Cause(ctx), fmt.Errorf("the workflow %s has no result: %w", run.GetID(), err))
@@ -93,16 +97,20 @@ func (c *Cluster) Heard(ctx context.Context, run *report.Document) {
 // A listener passes a conductor's news on.
 type listener struct {
 	*Cluster
-	watch          func(*News)
-	logged, warnAt time.Time
+	watch                 func(*News)
+	logged, heard, warned time.Time
 }
 
-func (l *listener) beat(box sealed) {
-	if _, err := l.hear(box); err == nil || time.Now().Before(l.warnAt) {
-		return
+// beat returns how long no conductor has been heard.
+func (l *listener) beat(box sealed) (silence time.Duration) {
+	if _, err := l.hear(box); err == nil {
+		l.heard = time.Now()
 	}
-	l.log.Warn(fmt.Sprintf("no worker with this WAYBILL_TOKEN has taken the run yet; is one running on the queue %s?", l.queue))
-	l.warnAt = time.Now().Add(time.Minute)
+	if silence = time.Since(l.heard); silence > lostAfter && time.Since(l.warned) > time.Minute {
+		l.log.Warn(fmt.Sprintf("no worker with this WAYBILL_TOKEN has the run; is one running on the queue %s?", l.queue))
+		l.warned = time.Now()
+	}
+	return silence
 }
 
 func (l *listener) hear(box sealed) (*News, error) {

@@ -14,7 +14,8 @@ import (
 )
 
 // sealed is all that Temporal is given to keep: a version, and then JSON that is packed and encrypted.
-type sealed []byte
+// It is an alias, as Temporal would spell any other type in base 64.
+type sealed = []byte
 
 const (
 	sealVersion = 1

@@ -48,7 +48,7 @@ func (w *Worker) Work(ctx context.Context, ready func()) error {
 		OnFatalError:                     func(err error) { fatal <- err },
 	}
 	conducting := worker.New(w.temporal, w.queue, options)
-	RegisterWorkflows(conducting)
+	registerWorkflows(conducting)
 	conducting.RegisterActivityWithOptions(w.conduct, activity.RegisterOptions{Name: conductActivity})
 	options.MaxConcurrentActivityExecutionSize, options.DisableWorkflowWorker = w.Slots, true
 	copying := worker.New(w.temporal, attemptQueue(w.queue), options)

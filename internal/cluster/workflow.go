@@ -31,8 +31,7 @@ const (
 // attemptQueue keeps attempts from waiting for the slots of the conductors that wait for them.
 func attemptQueue(queue string) string { return queue + "-attempts" }
 
-// RegisterWorkflows is also for a replayer.
-func RegisterWorkflows(r interface {
+func registerWorkflows(r interface {
 	RegisterWorkflowWithOptions(any, workflow.RegisterOptions)
 }) {
 	r.RegisterWorkflowWithOptions(conductRun, workflow.RegisterOptions{Name: runWorkflow})

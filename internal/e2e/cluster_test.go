@@ -8,6 +8,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/waybill-sync/waybill/internal/report"
 	"github.com/waybill-sync/waybill/internal/testserver"
@@ -61,6 +62,26 @@ func TestARunOnWorkersIsLiveAndCancellingKeepsItsCounts(t *testing.T) {
 	o := client.signal(syscall.SIGINT).wait().parsed()
 	if o.State != report.Canceled || o.NumWrites < written || o.total("max id") == "" {
 		t.Errorf("after %d rows:\n%s", written, o.output())
+	}
+}
+
+func TestARunThatNoWorkerTookCanBeCancelled(t *testing.T) {
+	s := parallelSite(t)
+	file := s.job(counter("[2]"), nowhere)
+	client := s.start(s.running(file, s.flags()...)...)
+	eventually(t, "the workflow began", func() bool { return len(s.workflows("waybill.run")) > 0 })
+	client.signal(syscall.SIGINT).wait().exits(130, "while no worker had it")
+	s.workers(1)
+	s.run(file, s.flags()...).exits(0, "starting the workflow")
+}
+
+// A slow machine cannot fail this, as it only asks that the run be no quicker than its rate allows.
+func TestTheRateIsTheWholeJobs(t *testing.T) {
+	s := parallelSite(t)
+	s.workers(3)
+	o := s.run(s.job(counter("[100, 100, 100]"), nowhere, "speed: {channel: 3, record: 100}"), s.flags()...).exits(0)
+	if took := o.EndedAt.Sub(o.StartedAt); took < 3*time.Second {
+		t.Errorf("300 rows took %s at 100 a second", took)
 	}
 }
 

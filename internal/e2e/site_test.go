@@ -100,7 +100,7 @@ func (s *site) checkHistories(texts ...string) {
 	}
 	for _, id := range append(runs, attempts[:min(len(attempts), 5)]...) {
 		history := decoded(s.temporal.Command("workflow", "show", "--workflow-id", id))
-		if events := strings.Count(string(history), `"eventId"`); events < 5 || events > 30 || !bytes.Contains(history, []byte("binary/plain")) && !bytes.Contains(history, []byte("json/plain")) {
+		if events := strings.Count(string(history), `"eventId"`); events < 5 || events > 30 || !bytes.Contains(history, []byte("binary/plain")) {
 			s.t.Errorf("%s has %d events, or its payloads were not decoded", id, events)
 		}
 		for _, text := range append(texts, testserver.Password, token) {

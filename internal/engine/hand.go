@@ -89,7 +89,7 @@ func (h *Hand) Attempt(ctx context.Context, order *Order, beat func(coordinator.
 	}
 
 	leg, settings := r.legs[r.owner.Splits[index].Source], r.settings(order.Busy)
-	settings.Heartbeat, settings.Throttle = beat, task.NewThrottle(share(r.job.RowsPerSecond, order.Busy), share(r.job.BytesPerSecond, order.Busy), 1)
+	settings.Heartbeat, settings.Throttle = beat, settings.Throttle.Share(order.Busy)
 	settings.SaveDirty = func(ctx context.Context, _, seq int, rows []report.DirtyRow) error {
 		return r.ledger.SaveDirtyOf(ctx, run, order.Tag, seq, r.scrubbed(rows))
 	}
@@ -101,13 +101,6 @@ func (h *Hand) Attempt(ctx context.Context, order *Order, beat func(coordinator.
 		return r.journal.Commit(ctx, tx, after, receipt)
 	}
 	return h.outcomeOf(task.Run(ctx, settings, leg, work), context.Cause(ctx))
-}
-
-func share(rate int64, among int) int64 {
-	if rate <= 0 {
-		return 0
-	}
-	return max(rate/int64(among), 1)
 }
 
 func (h *Hand) outcomeOf(final coordinator.Final, stopped error) *Outcome {

@@ -3,6 +3,7 @@ package task
 import (
 	"context"
 	"math"
+	"time"
 
 	"golang.org/x/time/rate"
 
@@ -40,6 +41,22 @@ func newLimiter(perSecond int64) *rate.Limiter {
 		return nil
 	}
 	return rate.NewLimiter(rate.Limit(perSecond), int(min(max(perSecond/stepsPerSecond, 1), math.MaxInt32)))
+}
+
+// Share returns one attempt's part, for a process that does not see the others. It starts with nothing saved up.
+func (t *Throttle) Share(among int) *Throttle {
+	if t == nil {
+		return nil
+	}
+	part := func(whole *rate.Limiter) *rate.Limiter {
+		if whole == nil {
+			return nil
+		}
+		limiter := rate.NewLimiter(whole.Limit()/rate.Limit(among), max(whole.Burst()/among, 1))
+		limiter.AllowN(time.Now(), limiter.Burst())
+		return limiter
+	}
+	return &Throttle{part(t.rows), part(t.bytes), t.perBlock}
 }
 
 // blockRows returns the most rows that keep a block to about one step.
