@@ -51,6 +51,10 @@ linters:
             - {pkg: os, desc: the coordinator does no I/O}
             - {pkg: time, desc: the coordinator reads no clock}
             - {pkg: sync, desc: the coordinator takes no lock}
+        temporal:
+          files: ["!**/internal/cluster/**"]
+          deny:
+            - {pkg: go.temporal.io, desc: only cluster knows Temporal}
         connectors:
           files: ["**/internal/connector/**", "**/internal/record/**", "**/internal/job/**"]
           deny:

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/waybill-sync/waybill/internal/board"
-	"github.com/waybill-sync/waybill/internal/collect"
+	"github.com/waybill-sync/waybill/internal/flink/collect"
 	"github.com/waybill-sync/waybill/internal/ledger"
 	"github.com/waybill-sync/waybill/internal/outbox"
 	"github.com/waybill-sync/waybill/internal/spell"

@@ -12,8 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/waybill-sync/waybill/internal/alert"
 	"github.com/waybill-sync/waybill/internal/board"
+	"github.com/waybill-sync/waybill/internal/board/alert"
 	"github.com/waybill-sync/waybill/internal/flink"
 	"github.com/waybill-sync/waybill/internal/ledger"
 	"github.com/waybill-sync/waybill/internal/outbox"

@@ -68,9 +68,9 @@ func (c *Cluster) start(ctx context.Context, name, id string, input sealed) (run
 // newest returns the last workflow with an id, or nil.
 func (c *Cluster) newest(ctx context.Context, id string) (run client.WorkflowRun, status enums.WorkflowExecutionStatus, err error) {
 	err = insist(ctx, func() error {
-		description, err := c.temporal.DescribeWorkflowExecution(ctx, id, "")
-		if info := description.GetWorkflowExecutionInfo(); err == nil {
-			run, status = c.temporal.GetWorkflow(ctx, id, info.GetExecution().GetRunId()), info.GetStatus()
+		description, err := c.temporal.DescribeWorkflow(ctx, id, "")
+		if err == nil {
+			run, status = c.temporal.GetWorkflow(ctx, id, description.WorkflowExecution.RunID), description.Status
 		}
 		return err
 	})
@@ -104,12 +104,12 @@ func (c *Cluster) follow(ctx context.Context, run client.WorkflowRun, cancelled 
 func (c *Cluster) look(ctx context.Context, id, runID string, beat func(sealed)) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	description, err := c.temporal.DescribeWorkflowExecution(ctx, id, runID)
+	description, err := c.temporal.DescribeWorkflow(ctx, id, runID)
 	if err != nil { // live values can wait
 		return
 	}
 	var box sealed
-	for _, activity := range description.GetPendingActivities() {
+	for _, activity := range description.RawResponse.GetPendingActivities() {
 		if activity.GetState() != enums.PENDING_ACTIVITY_STATE_SCHEDULED {
 			_ = converter.GetDefaultDataConverter().FromPayloads(activity.GetHeartbeatDetails(), &box) // as if it had none
 		}

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/waybill-sync/waybill/internal/diff"
 	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/reconcile/diff"
 	"github.com/waybill-sync/waybill/internal/record"
 	"github.com/waybill-sync/waybill/internal/report"
 	"github.com/waybill-sync/waybill/internal/task"

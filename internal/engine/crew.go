@@ -26,7 +26,7 @@ type Crew interface {
 var (
 	// ErrLost means that an attempt's process has died, frozen or been stopped.
 	ErrLost = errors.New("the attempt's worker was lost or stopped")
-	// ErrHandedOver, as the cause of a context's end, leaves the run for another process to go on with, and reports nothing.
+	// ErrHandedOver is a cause for a context's end that leaves the run, unreported, for another process to go on with.
 	ErrHandedOver = errors.New("the run is left to another worker")
 )
 

@@ -11,8 +11,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/waybill-sync/waybill/internal/again"
 	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/engine/again"
 	"github.com/waybill-sync/waybill/internal/journal"
 	"github.com/waybill-sync/waybill/internal/ledger"
 	"github.com/waybill-sync/waybill/internal/reconcile"

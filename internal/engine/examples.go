@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/waybill-sync/waybill/internal/diff"
+	"github.com/waybill-sync/waybill/internal/reconcile/diff"
 	"github.com/waybill-sync/waybill/internal/report"
 	"github.com/waybill-sync/waybill/internal/transform"
 )

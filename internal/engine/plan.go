@@ -12,9 +12,9 @@ import (
 	"github.com/waybill-sync/waybill/internal/crash"
 	"github.com/waybill-sync/waybill/internal/journal"
 	"github.com/waybill-sync/waybill/internal/reconcile"
+	"github.com/waybill-sync/waybill/internal/reconcile/spool"
 	"github.com/waybill-sync/waybill/internal/record"
 	"github.com/waybill-sync/waybill/internal/report"
-	"github.com/waybill-sync/waybill/internal/spool"
 	"github.com/waybill-sync/waybill/internal/task"
 )
 

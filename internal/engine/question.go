@@ -3,7 +3,7 @@ package engine
 import (
 	"fmt"
 
-	"github.com/waybill-sync/waybill/internal/again"
+	"github.com/waybill-sync/waybill/internal/engine/again"
 	"github.com/waybill-sync/waybill/internal/reconcile"
 )
 

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/waybill-sync/waybill/internal/diff"
 	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/reconcile"
+	"github.com/waybill-sync/waybill/internal/reconcile/diff"
 	"github.com/waybill-sync/waybill/internal/report"
 	"github.com/waybill-sync/waybill/internal/tally"
 )

@@ -5,7 +5,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/waybill-sync/waybill/internal/again"
+	"github.com/waybill-sync/waybill/internal/engine/again"
 	"github.com/waybill-sync/waybill/internal/journal"
 	"github.com/waybill-sync/waybill/internal/report"
 	"github.com/waybill-sync/waybill/internal/tally"

@@ -9,7 +9,7 @@ import (
 
 	"github.com/waybill-sync/waybill/accumulator"
 	"github.com/waybill-sync/waybill/internal/connector"
-	"github.com/waybill-sync/waybill/internal/diff"
+	"github.com/waybill-sync/waybill/internal/reconcile/diff"
 	"github.com/waybill-sync/waybill/internal/record"
 	"github.com/waybill-sync/waybill/internal/task"
 )

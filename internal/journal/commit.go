@@ -9,8 +9,8 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/crash"
 	"github.com/waybill-sync/waybill/internal/reconcile"
+	"github.com/waybill-sync/waybill/internal/reconcile/spool"
 	"github.com/waybill-sync/waybill/internal/record"
-	"github.com/waybill-sync/waybill/internal/spool"
 	"github.com/waybill-sync/waybill/internal/tally"
 )
 

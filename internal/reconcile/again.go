@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/waybill-sync/waybill/internal/connector"
-	"github.com/waybill-sync/waybill/internal/spool"
+	"github.com/waybill-sync/waybill/internal/reconcile/spool"
 	"github.com/waybill-sync/waybill/internal/tally"
 )
 

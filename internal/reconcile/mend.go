@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/waybill-sync/waybill/internal/connector"
-	"github.com/waybill-sync/waybill/internal/diff"
+	"github.com/waybill-sync/waybill/internal/reconcile/diff"
 	"github.com/waybill-sync/waybill/internal/record"
 	"github.com/waybill-sync/waybill/internal/report"
 )

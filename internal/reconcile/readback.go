@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 
 	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/reconcile/spool"
 	"github.com/waybill-sync/waybill/internal/record"
-	"github.com/waybill-sync/waybill/internal/spool"
 	"github.com/waybill-sync/waybill/internal/tally"
 )
 

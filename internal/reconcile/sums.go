@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/reconcile/spool"
 	"github.com/waybill-sync/waybill/internal/record"
-	"github.com/waybill-sync/waybill/internal/spool"
 	"github.com/waybill-sync/waybill/internal/tally"
 )
 

@@ -17,9 +17,9 @@ import (
 	"github.com/waybill-sync/waybill/internal/coordinator"
 	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/journal"
+	"github.com/waybill-sync/waybill/internal/reconcile/spool"
 	"github.com/waybill-sync/waybill/internal/record"
 	"github.com/waybill-sync/waybill/internal/report"
-	"github.com/waybill-sync/waybill/internal/spool"
 	"github.com/waybill-sync/waybill/internal/tally"
 	"github.com/waybill-sync/waybill/internal/transform"
 )

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/waybill-sync/waybill/internal/alert"
 	"github.com/waybill-sync/waybill/internal/board"
+	"github.com/waybill-sync/waybill/internal/board/alert"
 	"github.com/waybill-sync/waybill/internal/ledger"
 	"github.com/waybill-sync/waybill/internal/report"
 	"github.com/waybill-sync/waybill/internal/schedule"

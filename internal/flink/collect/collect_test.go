@@ -12,7 +12,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/waybill-sync/waybill/internal/collect"
+	"github.com/waybill-sync/waybill/internal/flink/collect"
 	"github.com/waybill-sync/waybill/internal/ledger"
 	"github.com/waybill-sync/waybill/internal/secret"
 )
@@ -127,7 +127,7 @@ func TestAJobThatCannotBeReadIsTriedAgain(t *testing.T) {
 	c.has("FINISHED", job+"/vertices/v", "{}", "/jobs", `{"jobs": []}`).collects(1)
 }
 
-const captures = "../../../shared/flink-rest/"
+const captures = "../../../../shared/flink-rest/"
 
 // replay serves the replies that real clusters gave, each under its own path.
 func replay(t *testing.T, version string, scenarios ...string) *cluster {

@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/waybill-sync/waybill/accumulator"
-	"github.com/waybill-sync/waybill/internal/again"
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/coordinator"
 	"github.com/waybill-sync/waybill/internal/crash"
+	"github.com/waybill-sync/waybill/internal/engine/again"
 	"github.com/waybill-sync/waybill/internal/journal"
 	"github.com/waybill-sync/waybill/internal/ledger"
 	"github.com/waybill-sync/waybill/internal/outbox"
