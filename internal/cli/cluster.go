@@ -66,7 +66,9 @@ the same ledger, and the same $WAYBILL_TOKEN as the commands that start runs.`,
 				return usageError{err}
 			}
 			return a.withCluster(ctx, &temporal, func(c *cluster.Cluster, l *ledger.Ledger) error {
-				l.Share()
+				if l.Share(); l.Local() {
+					a.log.Warn("the ledger is a file, so only workers on this machine can share a run; give all of them one --ledger postgres://…")
+				}
 				w.Cluster, w.Ledger, w.Stdout = c, l, a.text()
 				return w.Work(ctx, func() {
 					a.log.Info(fmt.Sprintf("working on the queue %s with %d slots and the ledger %s", temporal.Queue, w.Slots, l.Path()))
@@ -77,7 +79,7 @@ the same ledger, and the same $WAYBILL_TOKEN as the commands that start runs.`,
 	temporal.register(cmd, "take work from the Temporal server at this `address`, such as localhost:7233")
 	serverFlag(cmd, &server)
 	cmd.Flags().IntVar(&w.Slots, "slots", 4, "copy up to `N` splits at a time; with 0, only conduct runs")
-	cmd.Flags().DurationVar(&w.Drain, "drain", 10*time.Second, "after SIGTERM, let splits finish for this `long`; the rest move to other workers")
+	cmd.Flags().DurationVar(&w.Drain, "drain", 10*time.Second, "after SIGTERM, let splits and runs finish for this `long`; the rest move to other workers")
 	return cmd
 }
 
@@ -89,6 +91,7 @@ func checkPortable(j *job.Job, global params.Set, f *runFlags, hasSecrets bool) 
 	}
 	for _, path := range paths {
 		if !f.sharedPaths || !filepath.IsAbs(path) {
+			path, _ = filepath.Abs(path) // only to name it
 			return fmt.Errorf("%s is on this machine's disk, where workers elsewhere cannot reach it; if they all have it, write it as an absolute path and give --shared-paths", path)
 		}
 	}
@@ -117,21 +120,26 @@ func (a *app) runOnCluster(ctx context.Context, j *job.Job, global params.Set, f
 		CountsOnly: f.verify == "counts", Strict: f.strict, Resume: f.resume, Fresh: f.fresh, CommitRows: f.commitRows, RetryFor: f.retryFor,
 	}
 	return a.withCluster(ctx, &f.temporal, func(c *cluster.Cluster, l *ledger.Ledger) error {
-		progress := a.newProgress()
-		result, err := c.Run(ctx, series.Key(), request, func(news *cluster.News) {
-			if news.Document == nil {
-				return
-			}
-			run := *news.Document
-			if run.Origin = report.Reported; !news.Ended {
-				progress.show(news.Progress)
-			}
+		keep := func(run report.Document) {
+			run.Origin = report.Reported
 			_, _, _ = l.Receive(context.WithoutCancel(ctx), ledger.Entry{Run: &run}) // the workers' ledger has it in any case
+		}
+		progress := a.newProgress()
+		result, err := c.Run(ctx, series.Key(), request, cluster.Watcher{
+			Live: func(run *report.Document, state engine.Progress) {
+				progress.show(state)
+				keep(*run)
+			},
+			Ended: func(result *engine.Result) {
+				a.printSummaries(j, result)
+				keep(*result.Document)
+			},
 		})
 		if question, ok := errors.AsType[*engine.QuestionError](err); ok {
 			return usageError{a.withAnswers(question)}
 		}
 		if result != nil {
+			keep(*result.Document)
 			defer c.Heard(ctx, result.Document)
 		}
 		return a.finish(j, result, err)

@@ -36,6 +36,9 @@ func (a *app) dirtyCommand() *cobra.Command {
 	return a.runCommandOn(cmd, func(ctx context.Context, l *ledger.Ledger, run *report.Document) (err error) {
 		out := bufio.NewWriter(a.stdout) // which keeps the first error for Flush
 		each := func(use func(*report.DirtyRow) error) error { return l.EachDirty(ctx, run.RunID, limit, use) }
+		if run.Origin != "" && run.NumErrors > 0 {
+			a.log.Warn("this ledger has only the run's report; its dirty rows are in that of the process or the workers that made it")
+		}
 		switch {
 		case csv && a.json, raw && !csv:
 			return usageError{errors.New("give --json, or --csv with or without --raw")}

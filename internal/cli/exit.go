@@ -93,7 +93,7 @@ func cancelOnSignal(log *slog.Logger) (_ context.Context, stop func()) {
 			time.AfterFunc(time.Second, func() { signal.Stop(signals) })
 			number, _ := received.(syscall.Signal)
 			cancel(signalError{number})
-			log.Warn("stopping; a second signal does so at once, and records nothing")
+			log.Warn("stopping; a second signal ends the process at once")
 		case <-ctx.Done():
 		}
 	}()

@@ -40,8 +40,8 @@ func diffArguments(args []string, command string) (kept []string) {
 		switch flag, _, glued := strings.Cut(args[i], "="); {
 		case args[i] == command:
 			kept, command = append(kept, "diff"), ""
-		case slices.Contains([]string{"--json", "--strict", "--repair", "--dry-run", "--csv"}, flag):
-		case slices.Contains([]string{"--verify", "--commit-rows", "--listen", "--linger", "--run", "--report-path"}, flag):
+		case slices.Contains([]string{"--json", "--strict", "--repair", "--dry-run", "--csv", "--temporal-tls", "--shared-paths"}, flag):
+		case slices.Contains([]string{"--verify", "--commit-rows", "--listen", "--linger", "--run", "--report-path"}, flag), strings.HasPrefix(flag, "--temporal"):
 			if !glued {
 				i++
 			}

@@ -28,12 +28,14 @@ type Cluster struct {
 	temporal client.Client
 	queue    string
 	sealer   sealer
-	log      *slog.Logger
+	// secret is false without a token, as anyone can then derive the sealer's key.
+	secret bool
+	log    *slog.Logger
 }
 
 // Dial fails if Temporal does not answer.
 func Dial(ctx context.Context, config *Config, log *slog.Logger) (_ *Cluster, err error) {
-	c, options := &Cluster{queue: config.Queue, log: log}, client.Options{HostPort: config.Address, Namespace: config.Namespace, Logger: debugLog{log}}
+	c, options := &Cluster{queue: config.Queue, secret: config.Token != "", log: log}, client.Options{HostPort: config.Address, Namespace: config.Namespace, Logger: debugLog{log}}
 	if c.sealer, err = newSealer(string(config.Token)); err != nil {
 		return nil, err
 	}

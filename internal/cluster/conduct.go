@@ -21,19 +21,25 @@ var errCancelled = errors.New("cancelled through Temporal")
 func (w *Worker) conduct(ctx context.Context, input sealed) (sealed, error) {
 	request, err := unseal[Request](w.sealer, input)
 	if err != nil {
-		return nil, refuse(err)
+		return nil, refuse(w.own(err))
 	}
 	info, desk := activity.GetInfo(ctx), &newsDesk{Handler: w.log.Handler()}
 	options := w.optionsFor(slog.New(desk))
-	options.Progress, options.Crew = desk.progress, &crew{w.Cluster, info.WorkflowExecution.RunID, request}
+	options.Progress, options.Ended = desk.progress, desk.ended
+	options.Crew = &crew{Cluster: w.Cluster, name: info.WorkflowExecution.RunID, request: request, runLog: options.Log}
+	if options.Succeeds = info.Attempt > 1; info.ActivityType.Name == concludeActivity {
+		options.Succeeds, options.Cancelled = true, errCancelled
+	}
 
 	var result *engine.Result
-	if desk.series, err = w.newSeries(request, options); err == nil {
+	if desk.series, err = w.newSeries(request, options); err != nil {
+		err = w.own(options.Secrets.Error(err))
+	} else {
 		work, stop := beating(ctx, w, desk.news, errCancelled)
 		defer stop()
 		result, err = desk.series.Execute(work, w.Ledger)
 		// The last conductor may not know yet that it was given up.
-		if errors.Is(context.Cause(work), engine.ErrHandedOver) && (result == nil || err != nil) || errors.Is(err, journal.ErrBusy) && info.Attempt > 1 {
+		if errors.Is(context.Cause(work), engine.ErrHandedOver) && (result == nil || err != nil) || errors.Is(err, journal.ErrBusy) && options.Succeeds {
 			return nil, engine.ErrHandedOver
 		}
 	}
@@ -50,7 +56,7 @@ type newsDesk struct {
 	series *engine.Series
 
 	mu     sync.Mutex
-	latest News
+	latest news
 }
 
 func (d *newsDesk) Enabled(ctx context.Context, level slog.Level) bool {
@@ -74,26 +80,32 @@ func (d *newsDesk) progress(p engine.Progress) {
 	d.latest.Progress = p
 }
 
-func (d *newsDesk) news() *News {
+func (d *newsDesk) ended(result *engine.Result) {
+	const mostResults = 3 // a client that is attached reads them twice a second
 	d.mu.Lock()
-	news := d.latest
-	news.Log = slices.Clone(news.Log)
-	if d.mu.Unlock(); d.series != nil {
-		news.Document = d.series.Document()
-	}
-	return &news
+	defer d.mu.Unlock()
+	d.latest.Earlier = append(d.latest.Earlier[max(len(d.latest.Earlier)+1-mostResults, 0):], endingOf(result))
 }
 
-func (d *newsDesk) last(result *engine.Result, err error) *News {
-	news := d.news()
-	if news.Ended = result != nil; news.Ended {
-		news.Document = result.Document
-		news.Totals, _ = result.Totals.MarshalBinary() // the document has the values in any case
+func (d *newsDesk) news() *news {
+	d.mu.Lock()
+	n := d.latest
+	n.Log, n.Earlier = slices.Clone(n.Log), slices.Clone(n.Earlier)
+	if d.mu.Unlock(); d.series != nil {
+		n.Document = d.series.Document()
+	}
+	return &n
+}
+
+func (d *newsDesk) last(result *engine.Result, err error) *news {
+	n := d.news()
+	if n.Document = nil; result != nil {
+		n.Last = new(endingOf(result))
 	}
 	if err != nil {
-		_, news.Invalid = errors.AsType[*job.Error](err)
-		news.Question, _ = errors.AsType[*engine.QuestionError](err)
-		news.Error = err.Error()
+		_, n.Invalid = errors.AsType[*job.Error](err)
+		n.Question, _ = errors.AsType[*engine.QuestionError](err)
+		n.Error = err.Error()
 	}
-	return news
+	return n
 }

@@ -10,14 +10,17 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/coordinator"
 	"github.com/waybill-sync/waybill/internal/engine"
-	"github.com/waybill-sync/waybill/internal/ledger"
 )
+
+// misfitPause keeps a worker that is set up wrongly from using up a split's tries before another has a slot for it.
+const misfitPause = 3 * time.Second
 
 // copy makes one attempt. A failure is part of its result, so that it is sealed and comes with the counts.
 func (w *Worker) copy(ctx context.Context, input sealed) (sealed, error) {
 	a, err := unseal[assignment](w.sealer, input)
 	if err != nil {
-		return nil, refuse(err)
+		time.Sleep(misfitPause)
+		return nil, refuse(w.own(err))
 	}
 	var latest atomic.Pointer[coordinator.Heartbeat]
 	work, stop := beating(ctx, w, latest.Load, engine.ErrLost)
@@ -28,17 +31,19 @@ func (w *Worker) copy(ctx context.Context, input sealed) (sealed, error) {
 	hand, release, err := w.hands.take(fmt.Sprint(tag.Run, a.Order.Resumes, a.Order.Books, a.Order.Snapshots), func() (*engine.Hand, error) { return w.join(work, a) })
 	outcome := new(engine.Outcome)
 	switch {
-	case err != nil && work.Err() != nil, errors.Is(err, ledger.ErrUnconducted):
+	case err != nil && work.Err() != nil:
 		outcome.Fail(engine.ErrLost)
 	case err != nil:
-		outcome.Fail(err)
+		if outcome.Fail(w.own(err)); errors.Is(err, engine.ErrLost) {
+			time.Sleep(misfitPause)
+		}
 	default:
 		outcome = hand.Attempt(work, a.Order, func(beat coordinator.Heartbeat) { latest.Store(&beat) })
 	}
 	release(outcome.Error != "")
 	box, err := seal(w.sealer, outcome)
 	if err != nil {
-		return nil, refuse(err)
+		return seal(w.sealer, new(engine.Outcome).Fail(err))
 	}
 	return box, nil
 }

@@ -29,19 +29,37 @@ type Request struct {
 	Unheard string `json:"unheard,omitempty"`
 }
 
-// News is what a conductor tells a client, in its heartbeats and at last in its result.
-type News struct {
+// news is what a conductor tells a client, in its heartbeats and at last in its result.
+type news struct {
 	// Document is nil until there is a run.
 	Document *report.Document `json:"document,omitempty"`
 	Progress engine.Progress  `json:"progress"`
 	Log      []logLine        `json:"log,omitempty"`
+	// Earlier has the newest runs after which the series went on.
+	Earlier []ending `json:"earlier,omitempty"`
 
 	// The rest is set in the result.
-	Ended    bool                  `json:"ended,omitempty"`
-	Totals   []byte                `json:"totals,omitempty"`
+	Last     *ending               `json:"last,omitempty"`
 	Error    string                `json:"error,omitempty"`
 	Invalid  bool                  `json:"invalid,omitempty"`
 	Question *engine.QuestionError `json:"question,omitempty"`
+}
+
+// An ending is an [engine.Result] that can be sent.
+type ending struct {
+	Document *report.Document `json:"document"`
+	Totals   []byte           `json:"totals,omitempty"`
+}
+
+// The document has the values of any kind that cannot be encoded, or that the client's binary lacks.
+func endingOf(result *engine.Result) ending {
+	totals, _ := result.Totals.MarshalBinary()
+	return ending{result.Document, totals}
+}
+
+func (e *ending) result() *engine.Result {
+	totals, _ := accumulator.DecodeSnapshot(e.Totals)
+	return &engine.Result{Document: e.Document, Totals: totals}
 }
 
 type logLine struct {
@@ -50,11 +68,7 @@ type logLine struct {
 	Text  string     `json:"text"`
 }
 
-func (n *News) result() (result *engine.Result, err error) {
-	if n.Ended {
-		result = &engine.Result{Document: n.Document}
-		result.Totals, _ = accumulator.DecodeSnapshot(n.Totals) // the document has the values of a kind that this binary lacks
-	}
+func (n *news) failure() (err error) {
 	switch {
 	case n.Question != nil:
 		err = n.Question
@@ -63,5 +77,5 @@ func (n *News) result() (result *engine.Result, err error) {
 	case n.Error != "":
 		err = errors.New(n.Error)
 	}
-	return result, err
+	return err
 }

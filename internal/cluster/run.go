@@ -17,31 +17,40 @@ import (
 
 // Run has the workers run a job, or attaches if they are at it, and returns what [engine.Series.Execute]
 // does. key is the job's. The end of ctx cancels the run; the end of this process does not.
-func (c *Cluster) Run(ctx context.Context, key string, request *Request, watch func(*News)) (*engine.Result, error) {
+func (c *Cluster) Run(ctx context.Context, key string, request *Request, watcher Watcher) (*engine.Result, error) {
 	waiting, stop := outlasting(ctx, time.Minute)
 	defer stop()
 	run, err := c.attach(waiting, "waybill-"+key, *request)
 	if err != nil {
 		return nil, err
 	}
-	l := &listener{Cluster: c, watch: watch, heard: time.Now()}
+	l := &listener{Cluster: c, Watcher: watcher, heard: time.Now()}
+	var foreign bool
 	box, err := c.follow(waiting, run, ctx.Done(), func(box sealed) {
-		if silence := l.beat(box); silence > decisionTimeout && ctx.Err() != nil { // it would take a worker to cancel it
+		switch _, err := l.hear(box); {
+		case err == nil:
+		case len(box) > 0:
+			foreign = true
+			stop()
+		case l.silence() > 2*lostAfter && ctx.Err() != nil: // it would take a worker to cancel it
 			_ = c.temporal.TerminateWorkflow(waiting, run.GetID(), run.GetRunID(), "cancelled") // the next beat tries again
 		}
 	})
-	if refusal, ok := errors.AsType[*temporal.ApplicationError](err); ok {
+	switch refusal, refused := errors.AsType[*temporal.ApplicationError](err); {
+	case foreign:
+		return nil, fmt.Errorf("the job is running as the workflow %s, but %w", run.GetID(), errOtherToken)
+	case refused:
 		return nil, errors.New(refusal.Message())
-	} else if temporal.IsCanceledError(err) || ctx.Err() != nil && (temporal.IsTerminatedError(err) || temporal.IsTimeoutError(err)) {
-		return nil, errors.Join(context.Cause(ctx), errors.New("the run was cancelled while no worker had it"))
-	} else if err != nil {
+	case ctx.Err() != nil && temporal.IsTerminatedError(err):
+		return nil, errors.New("the run was cancelled while no worker had it")
+	case err != nil:
 		return nil, errors.Join(context.Cause(ctx), fmt.Errorf("the workflow %s has no result: %w", run.GetID(), err))
 	}
-	news, err := l.hear(box)
+	n, err := l.hear(box)
 	if err != nil {
 		return nil, err
 	}
-	return news.result()
+	return l.resultOf(n.Last), n.failure()
 }
 
 func (c *Cluster) attach(ctx context.Context, id string, request Request) (client.WorkflowRun, error) {
@@ -70,14 +79,14 @@ func (c *Cluster) unheard(ctx context.Context, completed client.WorkflowRun) (ru
 	if err := insist(ctx, func() error { return completed.Get(ctx, &box) }); err != nil {
 		return "", err
 	}
-	news, _ := unseal[News](c.sealer, box) // the token may have changed since
-	if news == nil || !news.Ended || news.Document.State != report.Finished {
+	n, _ := unseal[news](c.sealer, box) // the token may have changed since
+	if n == nil || n.Last == nil || n.Last.Document.State != report.Finished {
 		return "", nil
 	}
-	if note, _, err := c.newest(ctx, heardID(news.Document)); note != nil || err != nil {
+	if note, _, err := c.newest(ctx, heardID(n.Last.Document)); note != nil || err != nil {
 		return "", err
 	}
-	return news.Document.RunID, nil
+	return n.Last.Document.RunID, nil
 }
 
 func heardID(run *report.Document) string { return "waybill-" + run.RunID + "-heard" }
@@ -92,40 +101,4 @@ func (c *Cluster) Heard(ctx context.Context, run *report.Document) {
 	if _, err := c.start(ctx, heardWorkflow, heardID(run), nil); err != nil {
 		c.log.Warn(fmt.Sprintf("Temporal was not told that this command has ended, so the same command may give this result again: %v", err))
 	}
-}
-
-// A listener passes a conductor's news on.
-type listener struct {
-	*Cluster
-	watch                 func(*News)
-	logged, heard, warned time.Time
-}
-
-// beat returns how long no conductor has been heard.
-func (l *listener) beat(box sealed) (silence time.Duration) {
-	if _, err := l.hear(box); err == nil {
-		l.heard = time.Now()
-	}
-	if silence = time.Since(l.heard); silence > lostAfter && time.Since(l.warned) > time.Minute {
-		l.log.Warn(fmt.Sprintf("no worker with this WAYBILL_TOKEN has the run; is one running on the queue %s?", l.queue))
-		l.warned = time.Now()
-	}
-	return silence
-}
-
-func (l *listener) hear(box sealed) (*News, error) {
-	news, err := unseal[News](l.sealer, box)
-	if err != nil {
-		return nil, err
-	}
-	for _, line := range news.Log {
-		if line.At.After(l.logged) {
-			l.log.Log(context.Background(), line.Level, line.Text)
-		}
-	}
-	if n := len(news.Log); n > 0 {
-		l.logged = news.Log[n-1].At
-	}
-	l.watch(news)
-	return news, nil
 }

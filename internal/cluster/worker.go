@@ -2,8 +2,10 @@ package cluster
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"log/slog"
+	"os"
 	"sync"
 	"time"
 
@@ -25,7 +27,7 @@ type Worker struct {
 	Server outbox.Server
 	// Slots is the most attempts at a time. With none it only conducts.
 	Slots int
-	// Drain is how long they have to finish once the worker is told to stop.
+	// Drain is how long attempts and runs have to finish once the worker is told to stop.
 	Drain  time.Duration
 	Stdout io.Writer
 
@@ -50,6 +52,7 @@ func (w *Worker) Work(ctx context.Context, ready func()) error {
 	conducting := worker.New(w.temporal, w.queue, options)
 	registerWorkflows(conducting)
 	conducting.RegisterActivityWithOptions(w.conduct, activity.RegisterOptions{Name: conductActivity})
+	conducting.RegisterActivityWithOptions(w.conduct, activity.RegisterOptions{Name: concludeActivity, DisableAlreadyRegisteredCheck: true})
 	options.MaxConcurrentActivityExecutionSize, options.DisableWorkflowWorker = w.Slots, true
 	copying := worker.New(w.temporal, attemptQueue(w.queue), options)
 	copying.RegisterActivityWithOptions(w.copy, activity.RegisterOptions{Name: attemptActivity})
@@ -73,7 +76,6 @@ func (w *Worker) Work(ctx context.Context, ready func()) error {
 	stopping.Go(conducting.Stop)
 	defer time.AfterFunc(w.Drain, leave).Stop()
 	copying.Stop()
-	leave()
 	stopping.Wait()
 	return err
 }
@@ -96,7 +98,14 @@ func (w *Worker) newSeries(request *Request, options engine.Options) (*engine.Se
 
 func (w *Worker) optionsFor(log *slog.Logger) engine.Options {
 	secrets := new(secret.Scrubber)
-	return engine.Options{Secrets: secrets, Log: secrets.Logger(log)}
+	return engine.Options{Secrets: secrets, Log: secrets.Logger(log), QuotesNoRows: !w.secret}
+}
+
+// own logs a fault of this worker's, and names the worker in it.
+func (w *Worker) own(err error) error {
+	w.log.Warn(err.Error())
+	host, _ := os.Hostname() // the id may do
+	return fmt.Errorf("on the worker %d@%s: %w", os.Getpid(), host, err)
 }
 
 // refuse ends a workflow with a message of waybill's own, as it is kept unsealed.

@@ -16,6 +16,7 @@ import (
 const (
 	runWorkflow, conductActivity     = "waybill.run", "waybill.conduct"
 	attemptWorkflow, attemptActivity = "waybill.attempt", "waybill.copy"
+	concludeActivity                 = "waybill.conclude"
 	heardWorkflow                    = "waybill.heard"
 )
 
@@ -41,7 +42,14 @@ func registerWorkflows(r interface {
 
 // conductRun tries for as long as it takes: its activity fails only if its worker is lost or stopped.
 func conductRun(ctx workflow.Context, request sealed) (sealed, error) {
-	return perform(ctx, conductActivity, request, workflow.ActivityOptions{RetryPolicy: &temporal.RetryPolicy{MaximumInterval: 2 * time.Second}})
+	options := workflow.ActivityOptions{RetryPolicy: &temporal.RetryPolicy{MaximumInterval: 2 * time.Second}}
+	result, err := perform(ctx, conductActivity, request, options)
+	if err == nil || ctx.Err() == nil {
+		return result, err
+	}
+	// It was cancelled with no conductor, so another must stop its attempts and keep its counts.
+	ctx, _ = workflow.NewDisconnectedContext(ctx)
+	return perform(ctx, concludeActivity, request, options)
 }
 
 // makeAttempt tries once, since the conductor must end one attempt before another may begin.

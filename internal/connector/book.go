@@ -73,6 +73,12 @@ type Sharer interface {
 	Join(ctx context.Context, shared string) error
 }
 
+// A Renewer is a shared Source whose snapshot can end, which those that joined it may be the first to meet.
+type Renewer interface {
+	// Renew fails with [ErrTransient] if it has, and then takes a new one when it is called again.
+	Renew(ctx context.Context) error
+}
+
 // A Revoker is a shared Book that cannot tell an attempt's receipts from those of a later one.
 type Revoker interface {
 	// Revoke keeps the claim, and fences out every process that has joined it.

@@ -57,6 +57,8 @@ func TestARunOnWorkersIsLiveAndCancellingKeepsItsCounts(t *testing.T) {
 			t.Errorf("%s gives %s", path, reply)
 		}
 	}
+	s.jobs = 0 // for the same file
+	s.launch(binary, s.running(s.endless(), s.flags()...), "WAYBILL_TOKEN=another-example").wait().exits(1, "is running", "the same WAYBILL_TOKEN")
 	watcher := s.start("show", "last", "--watch")
 	defer func() { watcher.wait().exits(0, "CANCELED") }()
 	o := client.signal(syscall.SIGINT).wait().parsed()
@@ -83,6 +85,19 @@ func TestTheRateIsTheWholeJobs(t *testing.T) {
 	if took := o.EndedAt.Sub(o.StartedAt); took < 3*time.Second {
 		t.Errorf("300 rows took %s at 100 a second", took)
 	}
+}
+
+func TestAPollingJobPrintsEachRun(t *testing.T) {
+	s := parallelSite(t)
+	db := numbered(testserver.PostgreSQL(t))
+	s.workers(1)
+	client := s.start(append([]string{"run", s.job(from(db, "s", `increColumn: "id", polling: true, pollingInterval: 50`), into(db, "t"))}, s.flags()...)...)
+	for _, rows := range []int64{5, 2} {
+		eventually(t, "a poll ended", func() bool { run := s.last(); return run.State == report.Finished && run.NumWrites == rows })
+		db.Exec("INSERT INTO s VALUES (6), (7) ON CONFLICT DO NOTHING")
+	}
+	client.signal(syscall.SIGTERM).wait().exits(128+int(syscall.SIGTERM), "5 of 5 rows", "2 of 2 rows")
+	equal(t, "the summaries", strings.Count(client.output(), "VERIFIED"), 2)
 }
 
 func TestTheErrorLimitIsTheWholeJobs(t *testing.T) {
@@ -116,7 +131,7 @@ func TestWhatWorkersCannotDoIsRefused(t *testing.T) {
 	s.run(s.job(from(testserver.SQLite(t), "s"), nowhere), s.flags()...).exits(2, "this machine's disk")
 	s.workers(1)
 	s.env = append(s.env, "WAYBILL_TOKEN=another-example")
-	s.run(s.job(counter("[1]"), nowhere), s.flags()...).exits(1, "the same WAYBILL_TOKEN")
+	s.run(s.job(counter("[1]"), nowhere), s.flags()...).exits(1, "on the worker", "the same WAYBILL_TOKEN")
 	s.env = append(s.env, "WAYBILL_TOKEN=")
 	s.run(s.job(counter("[1]"), into(db, "t")), s.flags()...).exits(2, "the job has a password")
 	db.Want("SELECT id FROM t")
@@ -133,6 +148,12 @@ func TestReferencesAreFilledWhereTheJobRuns(t *testing.T) {
 	s.shared[0], s.env[0] = "SHOP="+testserver.Password, "WAYBILL_TOKEN="
 	s.workers(1)
 	s.run(byName, s.flags()...).verified(2)
+
+	// With no token, nothing hides a row that an error would quote.
+	failing := transformed(counter("[1]"), `{name: "expr", parameter: {column: "id", value: "int('x' + string(id))"}}`)
+	if o := s.run(s.job(failing, nowhere, "errorLimit: {record: 0}"), s.flags()...).exits(1, "limit"); strings.Contains(o.Error, "the first is") {
+		t.Errorf("the error is %s", o.Error)
+	}
 }
 
 func TestTemporalByTLSAndAPIKey(t *testing.T) {

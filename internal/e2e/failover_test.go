@@ -65,10 +65,11 @@ func TestWorkersDieOrFreezeAtEachPoint(t *testing.T) {
 func (r *trial) stopAWorker(conducts bool, crash string) {
 	r.t.Helper()
 	s := r.onSite(testserver.SharedTemporal(r.t))
-	client := r.start(r.args()...)
-	if !conducts {
-		s.workers(1, "--slots", "0")
-		eventually(r.t, "the run began", func() bool { return r.last().State == report.Running })
+	var client *outcome
+	if conducts {
+		client = r.start(r.args()...)
+	} else {
+		client, _ = s.conducted(r.args())
 	}
 	first := s.worker(crashing, []string{"WAYBILL_CRASH=" + crash}, "--slots", "3")
 	var status syscall.WaitStatus

@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/waybill-sync/waybill/internal/report"
 	"github.com/waybill-sync/waybill/internal/testserver"
 )
 
@@ -23,7 +24,11 @@ type site struct {
 }
 
 func newSite(u *user, temporal *testserver.Temporal) *site {
-	s := &site{user: u, temporal: temporal, queue: rand.Text(), ledger: testserver.PostgreSQL(u.t).Ledger()}
+	return newSiteWith(u, temporal, testserver.PostgreSQL(u.t))
+}
+
+func newSiteWith(u *user, temporal *testserver.Temporal, ledger *testserver.DB) *site {
+	s := &site{user: u, temporal: temporal, queue: rand.Text(), ledger: ledger.Ledger()}
 	s.shared = []string{"WAYBILL_TOKEN=" + token, "WAYBILL_LEDGER=" + s.ledger}
 	u.env = slices.Clone(s.shared)
 	return s
@@ -58,6 +63,14 @@ func (s *site) workers(n int, flags ...string) (workers []*outcome) {
 		workers = append(workers, s.worker(binary, nil, flags...))
 	}
 	return workers
+}
+
+// conducted starts a command, and a worker that conducts its run and copies nothing.
+func (s *site) conducted(args []string, flags ...string) (client, conductor *outcome) {
+	s.t.Helper()
+	client, conductor = s.start(args...), s.worker(binary, nil, append(flags, "--slots", "0")...)
+	eventually(s.t, "the run began", func() bool { return s.last().State == report.Running })
+	return client, conductor
 }
 
 // workflows returns the ids of those of a type that the queue has had.

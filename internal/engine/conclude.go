@@ -13,6 +13,7 @@ import (
 	"github.com/waybill-sync/waybill/internal/coordinator"
 	"github.com/waybill-sync/waybill/internal/crash"
 	"github.com/waybill-sync/waybill/internal/engine/again"
+	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/journal"
 	"github.com/waybill-sync/waybill/internal/ledger"
 	"github.com/waybill-sync/waybill/internal/outbox"
@@ -31,6 +32,11 @@ func (r *run) end(ctx context.Context, failure error) (*Result, error) {
 	}
 	state, failure := stateOf(ctx, failure)
 	ctx = context.WithoutCancel(ctx)
+	if r.owner == nil && r.options.Succeeds && !r.inherit(ctx) {
+		if _, invalid := errors.AsType[*job.Error](failure); invalid || r.options.Cancelled != nil {
+			return nil, failure
+		}
+	}
 	var left leavings
 	if failure == nil {
 		var err error
@@ -90,7 +96,7 @@ func (r *run) record(ctx context.Context, failure error, left leavings) (*Result
 	entry := r.monitor.entry()
 	entry.ReportTo, entry.Delivered, entry.Positions = r.options.Server.And(r.series.reportTo), left.delivered, left.positions
 	result := &Result{Document: entry.Run, Totals: entry.Totals, Failure: failure}
-	switch err := r.save(ctx, entry); {
+	switch err := r.persist(ctx, func() error { return r.save(ctx, entry) }); {
 	case errors.Is(err, connector.ErrFenced): // its successor speaks for the run
 		return nil, err
 	case err != nil && r.owner != nil:

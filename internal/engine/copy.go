@@ -85,10 +85,6 @@ func (r *run) copy(ctx context.Context) error {
 func (r *run) copySplit(ctx context.Context, settings *task.Settings, index int, from journal.Receipt) error {
 	split := r.owner.Splits[index]
 	leg, work := r.legs[split.Source], task.Assignment{Split: split.Split, From: from}
-	recoverSplit := r.journal.Recover
-	if r.distributed {
-		recoverSplit = r.journal.TakeBack
-	}
 	for p := new(patience); ; {
 		failure := r.attempt(ctx, settings, leg, index, work)
 		if failure == nil || leg.Irrevocable && r.journal.Durable() {
@@ -98,11 +94,6 @@ func (r *run) copySplit(ctx context.Context, settings *task.Settings, index int,
 			*p = patience{}
 		}
 		err, overreached, lost := failure, errors.Is(failure, task.ErrOverreached), errors.Is(failure, ErrLost) && ctx.Err() == nil
-		if r.distributed { // this is what stops an attempt that is only frozen
-			if err := r.saveLive(context.WithoutCancel(ctx)); err != nil {
-				return err
-			}
-		}
 		if lost {
 			if p.losses++; p.losses > mostLosses {
 				return fmt.Errorf("%s: %w, %d times in a row", split.Label, failure, mostLosses)
@@ -110,23 +101,33 @@ func (r *run) copySplit(ctx context.Context, settings *task.Settings, index int,
 			r.log.Warn(fmt.Sprintf("%s: %v, so it goes on from its last commit on another", split.Label, failure))
 		}
 		if overreached || lost {
-			work.From, err = recoverSplit(ctx, index)
+			work.From, err = r.recoverSplit(ctx, index)
 		}
 		for err != nil {
 			if err := r.bear(ctx, p, err); err != nil {
 				return err
 			}
-			work.From, err = recoverSplit(ctx, index)
+			work.From, err = r.recoverSplit(ctx, index)
 		}
 		if !work.From.Resumable(split.Split) {
 			return failure
 		}
-		if _, err := r.ledger.KeepDirty(ctx, r.monitor.identity(), map[int]int{index: work.From.Seq}); err != nil {
-			return err
-		}
 		undone := errors.Is(failure, connector.ErrUndone)
 		work.Alone, work.Wary = undone && !overreached, work.Wary || undone
 	}
+}
+
+// recoverSplit returns a split's last receipt once its failed attempt can add nothing, and drops the dirty rows past it.
+func (r *run) recoverSplit(ctx context.Context, index int) (from journal.Receipt, err error) {
+	if r.distributed {
+		from, err = r.takeBack(ctx, index)
+	} else {
+		from, err = r.journal.Recover(ctx, index)
+	}
+	if err == nil && from.Resumable(r.owner.Splits[index].Split) {
+		_, err = r.ledger.KeepDirty(ctx, r.monitor.identity(), map[int]int{index: from.Seq})
+	}
+	return from, err
 }
 
 func (r *run) attempt(ctx context.Context, settings *task.Settings, leg *task.Leg, index int, work task.Assignment) (err error) {

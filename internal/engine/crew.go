@@ -37,7 +37,7 @@ type Order struct {
 	Resumes int  `json:"resumes"`
 	Alone   bool `json:"alone,omitempty"`
 	Wary    bool `json:"wary,omitempty"`
-	// Busy is how many attempts share the job's memory and rates.
+	// Busy is how many attempts share the job's memory.
 	Busy int `json:"busy"`
 	// Books and Snapshots have what each target's book and each source share.
 	Books     []string `json:"books"`
@@ -120,6 +120,18 @@ func (r *run) delegate(ctx context.Context, settings *task.Settings, work task.A
 		return err
 	})
 	return final
+}
+
+// takeBack first ends a failed attempt in the ledger, which is what stops one that is only frozen.
+func (r *run) takeBack(ctx context.Context, split int) (journal.Receipt, error) {
+	err := r.saveLive(ctx)
+	if source, ok := r.sources[r.owner.Splits[split].Source].(connector.Renewer); ok && err == nil {
+		err = source.Renew(ctx)
+	}
+	if err != nil {
+		return journal.Receipt{}, err
+	}
+	return r.journal.TakeBack(ctx, split)
 }
 
 func (r *run) lastReceipt(ctx context.Context, split int) (journal.Receipt, error) {

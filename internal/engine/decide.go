@@ -24,6 +24,8 @@ import (
 type lastRun struct {
 	// id is empty if there is none, or its records cannot be read.
 	id string
+	// ours is set if it was made for this very command, by a conductor that was lost.
+	ours bool
 	// past is nil if the ledger does not have it.
 	past *ledger.Past
 	// deliveries has what it committed to each target, if that is known.
@@ -62,7 +64,10 @@ func (r *run) decide(ctx context.Context) (*lastRun, again.Choice, error) {
 	if slices.ContainsFunc(r.sites, func(site reconcile.Site) bool { return !site.Layout.Overwrites }) {
 		facts.Habits.Upserts = false // there is no key to match by
 	}
-	facts.Ours = r.isOurs(last)
+	if last.ours = r.isOurs(last); last.ours { // so the flags have had their effect
+		facts.Fresh, facts.Resume = false, false
+		facts.Ours = !r.polling || facts.Standing >= again.Unfinished
+	}
 	choice := again.Decide(facts)
 	if choice.Action == again.Ask || choice.Action == again.Refuse {
 		last.presence()
@@ -74,18 +79,6 @@ func (r *run) decide(ctx context.Context) (*lastRun, again.Choice, error) {
 		r.log.Info("there is no unfinished run to resume")
 	}
 	return last, choice, last.err
-}
-
-// isOurs reports whether the last run was made for this very command, by a conductor that was lost.
-func (r *run) isOurs(last *lastRun) bool {
-	switch crew := r.monitor.identity().Workflow; {
-	case crew == "" || r.polling:
-		return false
-	case r.journal.Owner != nil:
-		return r.journal.Owner.Crew == crew && !r.borrowed
-	default:
-		return last.past != nil && last.past.Run.Workflow == crew
-	}
 }
 
 // readLedger is for a job with no records. Its last run finished, unless they are lost.

@@ -42,6 +42,9 @@ func (r *run) explain(ctx context.Context, failure error, totals accumulator.Sna
 	}
 	counts := tally.Of(totals)
 	text := fmt.Sprintf("%v (%s) with %d dirty of %d rows read", coordinator.ErrErrorLimit, r.job.ErrorLimit.Setting, counts.Dirty, counts.Read)
+	if r.options.QuotesNoRows {
+		return text
+	}
 	_ = r.ledger.EachDirty(ctx, r.owner.Run, 1, func(row *report.DirtyRow) error { // the text stands without it
 		text += "; the first is " + row.Summary()
 		return nil

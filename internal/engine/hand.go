@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/waybill-sync/waybill/accumulator"
 	"github.com/waybill-sync/waybill/internal/connector"
@@ -26,7 +27,7 @@ func (s *Series) Join(ctx context.Context, l *ledger.Ledger, order *Order) (*Han
 	r.monitor.edit(func(d *report.Document) { d.RunID, d.Resumes = order.Tag.Run, order.Resumes })
 	if err := r.join(s.withParameters(ctx), order); err != nil {
 		r.close()
-		return nil, err
+		return nil, lostIfAstray(err)
 	}
 	return &Hand{r}, nil
 }
@@ -85,11 +86,15 @@ func (h *Hand) Attempt(ctx context.Context, order *Order, beat func(coordinator.
 		work.From, err = r.journal.Recover(ctx, index)
 	}
 	if err != nil {
-		return new(Outcome).Fail(r.secrets.Error(err))
+		return new(Outcome).Fail(r.secrets.Error(lostIfAstray(err)))
 	}
 
 	leg, settings := r.legs[r.owner.Splits[index].Source], r.settings(order.Busy)
-	settings.Heartbeat, settings.Throttle = beat, settings.Throttle.Share(order.Busy)
+	if settings.Heartbeat = beat; settings.Throttle != nil {
+		var stop func()
+		settings.Throttle, stop = h.share(ctx, settings.Throttle, order)
+		defer stop()
+	}
 	settings.SaveDirty = func(ctx context.Context, _, seq int, rows []report.DirtyRow) error {
 		return r.ledger.SaveDirtyOf(ctx, run, order.Tag, seq, r.scrubbed(rows))
 	}
@@ -103,6 +108,21 @@ func (h *Hand) Attempt(ctx context.Context, order *Order, beat func(coordinator.
 	return h.outcomeOf(task.Run(ctx, settings, leg, work), context.Cause(ctx))
 }
 
+// share gives an attempt its part of the job's rates, which grows once there are fewer splits left than channels.
+func (h *Hand) share(ctx context.Context, whole *task.Throttle, order *Order) (part *task.Throttle, stop func()) {
+	part, reshare := whole.Share(order.Busy)
+	ctx, stop = context.WithCancel(ctx)
+	go func() {
+		for ctx.Err() == nil {
+			if d, err := h.run.ledger.Run(ctx, order.Tag.Run); err == nil && d.SplitsLeft > 0 {
+				reshare(min(order.Busy, d.SplitsLeft))
+			}
+			time.Sleep(heartbeatInterval)
+		}
+	}()
+	return part, stop
+}
+
 func (h *Hand) outcomeOf(final coordinator.Final, stopped error) *Outcome {
 	outcome, r := new(Outcome), h.run
 	var unsendable error
@@ -111,12 +131,20 @@ func (h *Hand) outcomeOf(final coordinator.Final, stopped error) *Outcome {
 		outcome.Receipt = &receipt
 	}
 	switch {
-	case final.Err != nil && stopped != nil, errors.Is(final.Err, ledger.ErrUnconducted):
+	case final.Err != nil && stopped != nil:
 		return outcome.Fail(ErrLost)
 	case final.Err != nil || unsendable != nil:
-		return outcome.Fail(r.secrets.Error(cmp.Or(final.Err, unsendable)))
+		return outcome.Fail(r.secrets.Error(lostIfAstray(cmp.Or(final.Err, unsendable))))
 	}
 	return outcome
+}
+
+// lostIfAstray lets another worker try, if the fault may be only this one's.
+func lostIfAstray(err error) error {
+	if errors.Is(err, ledger.ErrUnconducted) || errors.Is(err, ledger.ErrUnshared) {
+		return fmt.Errorf("%w (%w)", ErrLost, err)
+	}
+	return err
 }
 
 // A sharedSpool keeps a run's spool in the ledger, where each of its processes can reach it.

@@ -184,8 +184,8 @@ func (m *monitor) document() *report.Document {
 func (m *monitor) documentLocked(totals accumulator.Snapshot) *report.Document {
 	d := m.run
 	d.UnverifiedColumns = slices.Clone(d.UnverifiedColumns)
-	if d.SetTotals(totals, m.secrets); d.State == report.Running {
-		d.Expected = m.expected
+	if d.SetTotals(totals, m.secrets); d.State == report.Running && m.coordinator != nil {
+		d.Expected, d.SplitsLeft = m.expected, d.NumSplits-m.coordinator.Finished()
 	}
 	for _, total := range m.controlTotals {
 		if note, ok := d.Notes[total.Name.Text]; ok {

@@ -11,8 +11,16 @@ import (
 	"github.com/waybill-sync/waybill/internal/tally"
 )
 
-// resume makes the unfinished run this process's, under its own id.
 func (r *run) resume(ctx context.Context, choice again.Choice) error {
+	err := r.adopt(ctx)
+	if d := r.monitor.document(); r.owner != nil {
+		r.log.Info(fmt.Sprintf("resuming the run %s from %s to %s, with %d rows written, as %s", d.RunID, d.Source, d.Target, d.NumWrites, choice.Why))
+	}
+	return err
+}
+
+// adopt makes the unfinished run this process's, under its own id.
+func (r *run) adopt(ctx context.Context) error {
 	owner := r.journal.Owner
 	past, err := r.ledger.Past(ctx, owner.Run)
 	if err != nil {
@@ -40,8 +48,6 @@ func (r *run) resume(ctx context.Context, choice again.Choice) error {
 	case owner.Phase > journal.Prepared:
 		err = r.restoreJudged(ctx)
 	}
-	d := r.monitor.document()
-	r.log.Info(fmt.Sprintf("resuming the run %s from %s to %s, with %d rows written, as %s", d.RunID, d.Source, d.Target, d.NumWrites, choice.Why))
 	return err
 }
 

@@ -105,7 +105,7 @@ func (r *run) execute(ctx context.Context) (*Result, error) {
 	if err == nil && (r.journal.Owner == nil || r.journal.Owner.Phase < journal.Verified || choice.Action == again.New || choice.Action == again.StartOver) {
 		err = unready
 	}
-	if err == nil && r.polling && choice.Action == again.New {
+	if err == nil && r.polling && choice.Action == again.New && r.options.Cancelled == nil {
 		var idle bool
 		if idle, err = r.idle(ctx); idle {
 			return nil, nil
@@ -113,10 +113,12 @@ func (r *run) execute(ctx context.Context) (*Result, error) {
 	}
 	_, invalid := errors.AsType[*job.Error](err)
 	switch {
-	case invalid && ctx.Err() == nil, errors.Is(err, journal.ErrBusy), err != nil && r.polling && ctx.Err() != nil:
+	case invalid && ctx.Err() == nil && !r.options.Succeeds, errors.Is(err, journal.ErrBusy), err != nil && r.polling && ctx.Err() != nil:
 		return nil, err
 	case err != nil:
 		return r.end(ctx, err)
+	case r.options.Cancelled != nil, last.ours && (choice.Action == again.Ask || choice.Action == again.Refuse):
+		return r.abandon(ctx, cancel, last, choice)
 	case choice.Action == again.Recall:
 		return r.recall(ctx, last, choice)
 	case choice.Action == again.Ask, choice.Action == again.Refuse:
@@ -131,12 +133,12 @@ func (r *run) execute(ctx context.Context) (*Result, error) {
 	}
 
 	defer r.ledger.Hold(ctx, r.owner.Run)()
-	if err := r.save(context.WithoutCancel(ctx), r.monitor.entry()); err != nil {
+	if err := r.persist(ctx, func() error { return r.saveLive(context.WithoutCancel(ctx)) }); err != nil {
 		return nil, err
 	}
 	r.series.shown.Store(r.monitor)
 	stopWatching := r.watch(context.WithoutCancel(ctx))
-	if err = r.deliver(ctx); err == nil && r.owner.Judgement.Verdict == report.Mismatch {
+	if err = r.deliver(ctx); err == nil && r.owner.Judgement.Verdict == report.Mismatch && !r.options.QuotesNoRows {
 		r.findExamples(ctx)
 	}
 	stopWatching()
@@ -149,7 +151,7 @@ func (r *run) connect(ctx context.Context) error {
 		return r.open(ctx, r.options.Stdout)
 	}
 	var err error
-	if r.established {
+	if r.established || r.options.Succeeds {
 		err = r.persist(ctx, open)
 	} else {
 		err = open()

@@ -34,6 +34,11 @@ type Options struct {
 	Identity *report.Identity
 	// Crew, if set, makes the attempts.
 	Crew Crew
+	// Succeeds is set if the crew may have had another conductor. Cancelled, if set too, is why any run that it left is only to be ended.
+	Succeeds  bool
+	Cancelled error
+	// QuotesNoRows keeps them out of the run document.
+	QuotesNoRows bool
 	// Unheard is the id of a run that a crew finished, and whose result no command has given.
 	Unheard string
 	// Server, if set, is told of each run as it goes, and sent its report.
@@ -191,7 +196,7 @@ func (s *Series) ended(result *Result) {
 // poll makes a run whenever there are new rows, until one fails or ctx ends.
 func (s *Series) poll(ctx context.Context, l *ledger.Ledger, increment *job.Increment) (last *Result, _ error) {
 	s.options.Log.Info("polling every " + increment.Poll.String())
-	for options, first := s.options, true; ; options.Resume, options.Fresh, options.Unheard, first = false, false, "", false {
+	for options, first := s.options, true; ; options.Resume, options.Fresh, options.Succeeds, first = false, false, false, false {
 		j := s.job
 		position, err := l.Position(ctx, s.keys.position, 0)
 		if err != nil {
@@ -207,7 +212,7 @@ func (s *Series) poll(ctx context.Context, l *ledger.Ledger, increment *job.Incr
 		case result == nil && err != nil:
 			return last, err
 		case result == nil:
-		case err != nil || !result.Document.Verdict.Good():
+		case err != nil || !result.Document.Verdict.Good() || options.Cancelled != nil:
 			return result, err
 		default:
 			s.ended(result)

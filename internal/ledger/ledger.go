@@ -39,6 +39,8 @@ type store interface {
 	lock(ctx context.Context, tx session, name string) error
 	// advice says what to do about an error, or is empty.
 	advice(err error) string
+	// passes reports whether an error may be gone soon.
+	passes(err error) bool
 
 	lease(name string) connector.Lease
 	// mark is [Ledger.Hold], and died reports whether a run's mark was left by a process that is gone.
@@ -98,6 +100,12 @@ func (l *Ledger) Share() {
 // Path says where the ledger is, without any password.
 func (l *Ledger) Path() string { return l.store.name() }
 
+// Local reports whether the ledger is a file, which only one machine can use.
+func (l *Ledger) Local() bool {
+	_, local := l.store.(*file)
+	return local
+}
+
 // Ping fails if the ledger cannot be read.
 func (l *Ledger) Ping(ctx context.Context) error {
 	_, err := l.Horizon(ctx)
@@ -117,7 +125,10 @@ func (l *Ledger) wrap(err error) error {
 	if err == nil || l.store == nil || errors.Is(err, connector.ErrFenced) {
 		return err
 	}
-	return fmt.Errorf("the ledger %s: %w%s", l.Path(), err, l.store.advice(err))
+	if err = fmt.Errorf("the ledger %s: %w%s", l.Path(), err, l.store.advice(err)); l.store.passes(err) {
+		return connector.Transient(err)
+	}
+	return err
 }
 
 // transact runs work in a transaction that writes. In SQLite it keeps all others out; in

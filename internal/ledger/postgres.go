@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"net"
@@ -19,6 +20,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/postgres"
 	"github.com/waybill-sync/waybill/internal/secret"
 )
 
@@ -121,6 +123,10 @@ func (s *server) advice(err error) string {
 		return fmt.Sprintf("; the account needs to own the schema %s, or to be able to create it", s.schema)
 	}
 	return ""
+}
+
+func (*server) passes(err error) bool {
+	return errors.Is(err, driver.ErrBadConn) || postgres.Driver{}.Transient(err)
 }
 
 // A run on a server's ledger is lost by its silence alone.

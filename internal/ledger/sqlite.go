@@ -107,6 +107,8 @@ func (f *file) mark(ctx context.Context, run string) (release func()) {
 	return func() { lease.Unlock(ctx) }
 }
 
+func (*file) passes(error) bool { return false }
+
 func (*file) advice(err error) string {
 	switch {
 	case errors.Is(err, sqlite3.BUSY):

@@ -11,7 +11,8 @@ import (
 	"github.com/waybill-sync/waybill/internal/report"
 )
 
-var errUnshared = errors.New("the run is not in this worker's ledger; give all workers the same --ledger")
+// ErrUnshared means that a worker has another ledger than the conductor.
+var ErrUnshared = errors.New("the run is not in its ledger; give all workers the same --ledger")
 
 // ErrUnconducted stops an attempt that nobody waits for.
 var ErrUnconducted = errors.New("the run has had no conductor for " + unconductedAfter.String())
@@ -35,7 +36,7 @@ func checkAttempt(ctx context.Context, s session, run *report.Document, attempt 
 	case err != nil:
 		return err
 	case !known:
-		return errUnshared
+		return ErrUnshared
 	case resumes > run.Resumes || state != report.Running || stored.State != "" && stored.State != report.Running:
 		return fmt.Errorf("attempt %d has been given up: %w", attempt.Attempt, connector.ErrFenced)
 	case time.Since(time.UnixMilli(updatedAt)) > unconductedAfter:

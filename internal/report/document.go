@@ -118,6 +118,8 @@ type Document struct {
 	// NumSplits and Channels are 0 until the run has been planned.
 	NumSplits int `json:"numSplits"`
 	Channels  int `json:"channels"`
+	// SplitsLeft, while the run is live, is how many are not finished.
+	SplitsLeft int `json:"splitsLeft,omitempty"`
 	// Expected, while the run is live, is a guess at how many rows it will read.
 	Expected  int64     `json:"expectedRows,omitempty"`
 	StartedAt time.Time `json:"startedAt,omitzero"`

@@ -43,11 +43,9 @@ func newLimiter(perSecond int64) *rate.Limiter {
 	return rate.NewLimiter(rate.Limit(perSecond), int(min(max(perSecond/stepsPerSecond, 1), math.MaxInt32)))
 }
 
-// Share returns one attempt's part, for a process that does not see the others. It starts with nothing saved up.
-func (t *Throttle) Share(among int) *Throttle {
-	if t == nil {
-		return nil
-	}
+// Share returns one attempt's part, for a process that does not see the others, and the means to
+// say how many there are later. It starts with nothing saved up.
+func (t *Throttle) Share(among int) (_ *Throttle, reshare func(among int)) {
 	part := func(whole *rate.Limiter) *rate.Limiter {
 		if whole == nil {
 			return nil
@@ -56,7 +54,14 @@ func (t *Throttle) Share(among int) *Throttle {
 		limiter.AllowN(time.Now(), limiter.Burst())
 		return limiter
 	}
-	return &Throttle{part(t.rows), part(t.bytes), t.perBlock}
+	share := &Throttle{part(t.rows), part(t.bytes), t.perBlock}
+	return share, func(among int) {
+		for whole, part := range map[*rate.Limiter]*rate.Limiter{t.rows: share.rows, t.bytes: share.bytes} {
+			if whole != nil {
+				part.SetLimit(whole.Limit() / rate.Limit(among))
+			}
+		}
+	}
 }
 
 // blockRows returns the most rows that keep a block to about one step.

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -88,7 +89,7 @@ func (a *attempt) transact(ctx context.Context, alone bool) error {
 	if err == nil {
 		err = a.tx.gain.Merge(gain)
 	}
-	if a.flushSpool(); err != nil || !a.mayCommit() {
+	if err = cmp.Or(err, a.flushSpool()); err != nil || !a.mayCommit() {
 		return err
 	}
 	return a.commit(patient)
@@ -131,15 +132,16 @@ func (a *attempt) begin(ctx context.Context, alone bool) error {
 	return nil
 }
 
-// flushSpool fails no run: without its spool, a run only cannot be read back.
-func (a *attempt) flushSpool() {
+// flushSpool fails only if another attempt may do better: without its spool, a run only cannot be read back.
+func (a *attempt) flushSpool() (err error) {
 	if a.spool == nil {
-		return
+		return nil
 	}
-	var err error
-	if a.receipt.Spooled, err = a.spool.Flush(); err != nil {
-		a.warnOnce(fmt.Sprintf("the list of the rows written cannot be kept, so they may not be read back: %v", err))
+	if a.receipt.Spooled, err = a.spool.Flush(); err == nil || errors.Is(err, connector.ErrTransient) || errors.Is(err, connector.ErrFenced) {
+		return err
 	}
+	a.warnOnce(fmt.Sprintf("the list of the rows written cannot be kept, so they may not be read back: %v", err))
+	return nil
 }
 
 func (a *attempt) commit(ctx context.Context) (err error) {

@@ -58,6 +58,16 @@ func (s *source) Join(_ context.Context, begin string) error {
 	return nil
 }
 
+func (s *source) Renew(ctx context.Context) error {
+	return s.db.with(ctx, func(conn Conn) error {
+		begun, err := s.db.enterSnapshot(ctx, conn)
+		if begun && err == nil {
+			err = conn.Exec(ctx, "COMMIT")
+		}
+		return err
+	})
+}
+
 // enterSnapshot starts a transaction on the snapshot, if there is one.
 func (db *database) enterSnapshot(ctx context.Context, conn Conn) (begun bool, err error) {
 	begin, lost := db.snapshot.state()

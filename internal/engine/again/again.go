@@ -84,7 +84,7 @@ func Decide(f Facts) Choice {
 		return Choice{Action: New}
 	case f.Ours && finished:
 		return Choice{Recall, "another worker finished it"}
-	case f.Ours && !f.PostSQLInDoubt && !f.OverLimit && f.Obstacle() == "":
+	case f.Ours && !f.PostSQLInDoubt && f.Obstacle() == "":
 		return f.resume("its worker was lost or stopped")
 	case f.Fresh && finished:
 		return Choice{New, "--fresh says so"}
@@ -96,7 +96,7 @@ func Decide(f Facts) Choice {
 		return Choice{Refuse, "it ended in MISMATCH, so the position has not moved past its rows"}
 	case f.Standing == Unreported && !stale:
 		return Choice{Recall, "it had finished, and only its report was left"}
-	case f.Unheard && f.Age <= StaleAfter && (!f.Wrote || f.Habits.Reworks || f.Share() != reconcile.None):
+	case f.Unheard && f.Age <= StaleAfter && !f.repeatable() && (!f.Wrote || f.Habits.Reworks || f.Share() != reconcile.None):
 		return Choice{Recall, "it finished while no command was following it"}
 	case finished:
 		return f.afterFinished()
@@ -113,6 +113,9 @@ func Decide(f Facts) Choice {
 	}
 	return f.afterUnfinished(stale)
 }
+
+// repeatable reports whether another run would only bring the target up to date.
+func (f *Facts) repeatable() bool { return !f.Scheduled && (f.Habits.Empties || f.Incremental) }
 
 func (f *Facts) afterFinished() Choice {
 	if !f.Scheduled || !f.Habits.Appends() || !f.Wrote {

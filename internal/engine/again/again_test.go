@@ -30,6 +30,8 @@ func TestTheFirstRuleThatFitsDecides(t *testing.T) {
 			{Standing: Finished, Scheduled: true, Share: none},
 			{Standing: Unreported, Age: old},
 			{Standing: Finished, Unheard: true, Age: old},
+			{Standing: Finished, Unheard: true, Habits: empties},
+			{Standing: Finished, Unheard: true, Incremental: true},
 			{Standing: Finished, Unheard: true, Share: none},
 			{Standing: Finished, Unheard: true, Fresh: true},
 		},
