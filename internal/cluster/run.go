@@ -20,7 +20,7 @@ import (
 func (c *Cluster) Run(ctx context.Context, key string, request *Request, watcher Watcher) (*engine.Result, error) {
 	waiting, stop := outlasting(ctx, time.Minute)
 	defer stop()
-	run, err := c.attach(waiting, "waybill-"+key, *request)
+	run, err := c.attach(waiting, c.queue+"-"+key, *request)
 	if err != nil {
 		return nil, err
 	}
