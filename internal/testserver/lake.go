@@ -143,7 +143,8 @@ func (l *Lake) Files(folder string) (names []string) {
 	l.must(store.Gone(err))
 	for _, entry := range entries {
 		name := path.Join(folder, entry.Name)
-		if !entry.Folder || strings.HasPrefix(entry.Name, ".") {
+		// S3 has no folders, although MinIO lists one in which a killed client had begun an object.
+		if !entry.Folder || strings.HasPrefix(entry.Name, ".") && l.Config.Protocol != job.S3 {
 			names = append(names, name)
 		} else {
 			names = append(names, l.Files(name)...)
