@@ -39,7 +39,10 @@ install_lake() {
 	command -v java >/dev/null || install_packages default-jre-headless
 	conda_program minio minio-server 2025.01.20
 	conda_program sshd openssh 10
-	((EUID != 0)) || mkdir -p /var/empty # which sshd wants of root
+	if ((EUID == 0)); then # sshd then wants an account and a folder to drop its rights in
+		mkdir -p /var/empty
+		id sshd 2>/dev/null || useradd --system --home-dir /var/empty --shell /usr/sbin/nologin sshd
+	fi
 	conda_program temporal temporalio-cli 1.7.0
 	conda_program rclone rclone 1.73.3
 	conda_program python pyarrow 25.0.0

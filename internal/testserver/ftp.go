@@ -57,8 +57,12 @@ func (s *server) writeSSHKeys() error {
 
 // vsftpd takes any password, since it knows only the system's accounts.
 var startVsftpd = startTool("vsftpd/usr/sbin/vsftpd", func(s *server, program string) error {
-	config := fmt.Appendf(nil, "listen_address=127.0.0.1\nlisten_port=%d\nanon_root=%s\nanon_umask=022\nrsa_cert_file=%s\nrsa_private_key_file=%s\nmax_per_ip=0\n",
-		s.port, s.path("data"), s.path(certFile), s.path(keyFile))
+	me, err := user.Current() // in place of the account ftp, which a machine may lack
+	if err != nil {
+		return err
+	}
+	config := fmt.Appendf(nil, "listen_address=127.0.0.1\nlisten_port=%d\nftp_username=%s\nanon_root=%s\nanon_umask=022\nrsa_cert_file=%s\nrsa_private_key_file=%s\nmax_per_ip=0\n",
+		s.port, me.Username, s.path("data"), s.path(certFile), s.path(keyFile))
 	for _, setting := range []string{
 		"listen", "run_as_launching_user", "anonymous_enable", "write_enable", "anon_upload_enable", "anon_mkdir_write_enable", "anon_other_write_enable", "ssl_enable", "allow_anon_ssl",
 	} {
