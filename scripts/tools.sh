@@ -54,6 +54,18 @@ install_lake() {
 	fi
 } >/dev/null
 
+# install_for_tests installs all that the tests need. Outside CI, it leaves out what takes micromamba if there is none.
+install_for_tests() {
+	install_servers
+	command -v chromium >/dev/null || install_packages chromium
+	if command -v micromamba >/dev/null || [[ -n ${CI:-} ]]; then
+		install_lake
+	else
+		export WAYBILL_TEST_NO_LAKE=1
+		trap 'echo "Left out, as micromamba is not installed: the HDFS, Kerberos, S3, FTP, SFTP, Temporal and pyarrow suites." >&2' EXIT
+	fi
+}
+
 # flink_jars prints the folder of Flink's jars, from conda-forge.
 flink_jars() {
 	local version=2.2.0

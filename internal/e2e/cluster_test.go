@@ -2,8 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"syscall"
@@ -183,10 +181,8 @@ func TestEveryWayToStartARunTakesTheFlag(t *testing.T) {
 
 func TestACustomBinaryIsAWorker(t *testing.T) {
 	s := parallelSite(t)
-	build := exec.CommandContext(t.Context(), "go", "build", "-o", s.path("custom"), "../../examples/maskmail")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if output, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
+	if err := build(t.Context(), "../../examples/maskmail", "", s.path("custom")); err != nil {
+		t.Fatal(err)
 	}
 	s.worker(s.path("custom"), nil)
 	file := s.job(transformed(plugin("streamreader", `sliceRecordCount: 2, column: [{name: "mail", type: "string", value: "a@example.com"}]`),

@@ -14,9 +14,10 @@ import (
 
 // crashPoints returns the points that a run into a destination passes, each with the pass to die on.
 func crashPoints(d destination) (points []string) {
-	points = []string{
-		"begun 1", "preSql.after 1", "prepared 1", "commit.before 1", "commit.before 5", "commit.after 1", "commit.after 5",
-		"copied 1", "readBack 1", "verified 1", "finished 1", "posted 1", "recorded 1", "report.sent 1", "reported 1",
+	points = []string{"prepared 1", "commit.before 5", "commit.after 5", "finished 1"}
+	if sampled(d) {
+		points = append(points, "begun 1", "preSql.after 1", "commit.before 1", "commit.after 1",
+			"copied 1", "readBack 1", "verified 1", "posted 1", "recorded 1", "report.sent 1", "reported 1")
 	}
 	switch {
 	case d.engine == nil:
@@ -46,7 +47,7 @@ func TestKilledAnywhereTheSameCommandGivesOneCleanRun(t *testing.T) {
 }
 
 func TestKilledAfterEachCommit(t *testing.T) {
-	eachDestination(t, nil, func(t *testing.T, d destination) {
+	eachDestination(t, sampled, func(t *testing.T, d destination) {
 		r := newTrial(t, d, 1000)
 		for range 6 {
 			r.crash("commit.after", 1, r.args()...)
@@ -107,7 +108,7 @@ func TestB2ACheckpointBetweenEqualKeys(t *testing.T) {
 }
 
 func TestTheTargetOutranksALostLedger(t *testing.T) {
-	eachDestination(t, func(d destination) bool { return !d.guest }, func(t *testing.T, d destination) {
+	eachDestination(t, func(d destination) bool { return !d.guest && sampled(d) }, func(t *testing.T, d destination) {
 		for point, pass := range map[string]int{"commit.after": 5, "verified": 1, "posted": 1} {
 			r := newTrial(t, d, 1000)
 			r.crash(point, pass, r.args()...)
@@ -131,7 +132,7 @@ func TestAChangedPasswordIsTheSameJob(t *testing.T) {
 }
 
 func TestASecondProcessExitsAndSIGTERMLeavesARunToResume(t *testing.T) {
-	eachDestination(t, nil, func(t *testing.T, d destination) {
+	eachDestination(t, sampled, func(t *testing.T, d destination) {
 		r := newTrial(t, d, 10_000)
 		r.speed = "speed: {channel: 2, record: 100}"
 		r.through(r.db)
@@ -152,6 +153,9 @@ func TestAFrozenProcessThatWakesChangesNothing(t *testing.T) {
 	t.Parallel()
 	var ends []func() // a takeover is mostly waiting, so all wait together
 	for _, d := range destinations {
+		if !sampled(d) {
+			continue
+		}
 		for point, pass := range map[string]int{"commit.before": 4, "commit.after": 4, "verified": 1} {
 			if d.engine != nil && !d.server && point == "commit.before" {
 				continue // nothing can take a SQLite file's write lock from a process

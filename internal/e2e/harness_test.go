@@ -32,19 +32,29 @@ func buildAndTest(m *testing.M) int {
 	defer os.RemoveAll(folder)
 	binary, crashing = filepath.Join(folder, "waybill"), filepath.Join(folder, "waybill-crashing")
 	for path, tags := range map[string]string{binary: "", crashing: "crashpoints"} {
-		build := exec.CommandContext(context.Background(), "go", "build", "-tags", tags, "-o", path, "../../cmd/waybill")
-		build.Env = append(os.Environ(), "CGO_ENABLED=0")
-		if output, err := build.CombinedOutput(); err != nil {
-			fmt.Printf("%v\n%s", err, output)
+		if err := build(context.Background(), "../../cmd/waybill", tags, path); err != nil {
+			fmt.Println(err)
 			return 1
 		}
 	}
 	return testserver.Main(m)
 }
 
+// build makes a static and stripped program, as a release does.
+func build(ctx context.Context, source, tags, path string) error {
+	cmd := exec.CommandContext(ctx, "go", "build", "-tags", tags, "-ldflags", "-s -w", "-o", path, source)
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("building %s: %w\n%s", source, err, output)
+	}
+	return nil
+}
+
+var fullSize = os.Getenv("WAYBILL_TEST_FULL") != ""
+
 // scaled picks the size of a large case.
 func scaled(quick, full int) int {
-	if os.Getenv("WAYBILL_TEST_FULL") != "" {
+	if fullSize {
 		return full
 	}
 	return quick

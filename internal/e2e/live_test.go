@@ -154,7 +154,7 @@ func TestTheAPIFromAnotherModule(t *testing.T) {
 	var output []byte
 	for _, args := range [][]string{
 		{"mod", "edit", "-module", "example.com/site", "-require", module + "@v0.0.0", "-replace", module + "=" + root},
-		{"test", "-vet=off", "."},
+		{"test", "-vet=off", "-ldflags=-s -w", "."},
 		{"run", "./examples/maskmail", "run", "examples/maskmail/job.json", "-p", "mask=xxx", "--ledger", "ledger.db"},
 	} {
 		cmd := exec.CommandContext(t.Context(), "go", args...)

@@ -12,7 +12,7 @@ import (
 // The release binary is killed at random instants, again and again, until a command gets
 // through. The seed fixes the delays; where they land is up to the machine.
 func TestSoak(t *testing.T) {
-	eachDestination(t, nil, func(t *testing.T, d destination) {
+	eachDestination(t, sampled, func(t *testing.T, d destination) {
 		r, random := newTrial(t, d, 3000), rand.New(rand.NewPCG(4, uint64(len(t.Name()))))
 		if d.guest {
 			// With no marker in their transaction, hooks are where this account's promise ends.

@@ -21,17 +21,19 @@ type destination struct {
 	format job.FileFormat
 	// guest has the job log in with an account that cannot create tables.
 	server, guest bool
+	// typical marks one for each way of committing: receipts, none, a rename, and an upload.
+	typical bool
 }
 
 var destinations = map[string]destination{
-	"postgresql":       {engine: testserver.PostgreSQL, server: true},
+	"postgresql":       {engine: testserver.PostgreSQL, server: true, typical: true},
 	"postgresql-guest": {engine: testserver.PostgreSQL, server: true, guest: true},
 	"mysql":            {engine: testserver.MySQL, server: true},
-	"mysql-guest":      {engine: testserver.MySQL, server: true, guest: true},
+	"mysql-guest":      {engine: testserver.MySQL, server: true, guest: true, typical: true},
 	"sqlite":           {engine: testserver.SQLite},
-	"files":            {lake: testserver.Disk},
+	"files":            {lake: testserver.Disk, typical: true},
 	"hdfs":             {lake: testserver.HDFS, format: job.ORC},
-	"s3":               {lake: testserver.S3, format: job.Parquet},
+	"s3":               {lake: testserver.S3, format: job.Parquet, typical: true},
 	"ftp":              {lake: testserver.FTP},
 	"sftp":             {lake: testserver.SFTP, format: job.JSONLines},
 }
@@ -50,6 +52,9 @@ func eachDestination(t *testing.T, fits func(destination) bool, test func(*testi
 }
 
 func isServer(d destination) bool { return d.server }
+
+// sampled scales a test down to the typical destinations. At full size it takes all.
+func sampled(d destination) bool { return d.typical || fullSize }
 
 // A trial is a job that is going to be disturbed, and the means to check how it ended
 // without asking waybill. Its target has no key, and holds one row of someone else's.
