@@ -38,7 +38,7 @@ func (u *user) past(rows int64) (written int64) {
 }
 
 func TestWorkersDeliverToEveryTarget(t *testing.T) {
-	eachDestination(t, nil, func(t *testing.T, d destination) {
+	eachDestination(t, sampled, func(t *testing.T, d destination) {
 		r := newTrial(t, d, 1000)
 		r.onSite(testserver.SharedTemporal(t)).workers(2)
 		r.check(r.again())

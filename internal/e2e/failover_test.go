@@ -91,7 +91,7 @@ func (r *trial) stopAWorker(conducts bool, crash string) {
 func TestARunThatEndedUnheardIsNotMadeTwice(t *testing.T) {
 	s := parallelSite(t)
 	db := testserver.PostgreSQL(t).Exec("CREATE TABLE t (id bigint)")
-	file := s.job(counter("[20]"), into(db, "t"), "speed: {record: 10}")
+	file := s.job(counter("[20]"), into(db, "t"), "speed: {record: 5}")
 	s.workers(1)
 	abandon := func() (run string) {
 		client := s.start(s.running(file, s.flags()...)...)

@@ -63,6 +63,7 @@ func TestCancellingARunWhoseConductorDiedStopsItsRows(t *testing.T) {
 }
 
 func TestARunThatCannotBeHandedOverFailsWithItsCounts(t *testing.T) {
+	t.Parallel()
 	for name, spoil := range map[string]string{"the source changed": "UPDATE s SET id = -id", "the target is gone": "ALTER TABLE t RENAME TO u"} {
 		t.Run(name, func(t *testing.T) {
 			s, db := parallelSite(t), testserver.PostgreSQL(t)
@@ -90,6 +91,7 @@ func TestADrainingConductorFinishesItsRun(t *testing.T) {
 }
 
 func TestAWorkerThatIsSetUpWronglyOnlyLosesItsAttempts(t *testing.T) {
+	t.Parallel()
 	for _, wrong := range []string{"WAYBILL_TOKEN=another-example", "WAYBILL_LEDGER=own.db"} {
 		t.Run(wrong, func(t *testing.T) {
 			s := parallelSite(t)

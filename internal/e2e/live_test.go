@@ -20,10 +20,16 @@ import (
 // eventually waits for a condition, for as long as the slowest machine could need.
 func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); ; {
+		looked := time.Now()
+		if holds() {
+			return
+		}
 		if time.Now().After(deadline) {
 			t.Fatalf("it never happened that %s", what)
 		}
+		// A look that starts a process slows what is awaited, so it is taken less often.
+		time.Sleep(min(20*time.Millisecond+3*time.Since(looked), 300*time.Millisecond))
 	}
 }
 

@@ -32,15 +32,18 @@ func BenchmarkSpeed(b *testing.B) {
 }
 
 // Every entrant's result is checked, so a small race tests waybill against the servers' own tools.
+// Scaled down, it takes all the paths and the first race of each other group.
 func TestEveryRaceEndsWithTheRightRows(t *testing.T) {
 	if t.Parallel(); !testserver.IsMariaDB() {
 		t.Skip("the races use MariaDB's client")
 	}
-	k := newTrack(t, 2000)
+	k, seen := newTrack(t, 2000), map[string]bool{}
 	for _, r := range races() {
-		if strings.Contains(r.name, "Parquet") && !testserver.HasLake() {
+		group, _, _ := strings.Cut(r.name, "/")
+		if strings.Contains(r.name, "Parquet") && !testserver.HasLake() || seen[group] && group != "paths" && !fullSize {
 			continue
 		}
+		seen[group] = true
 		entrants := r.entrants(k)
 		r.laps = 1
 		r.round(t, entrants)

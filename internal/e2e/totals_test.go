@@ -101,6 +101,7 @@ func TestControlTotalsOfFilesKeepTheSourcesTypes(t *testing.T) {
 }
 
 func TestAnUnfitControlTotalIsAnInvalidJob(t *testing.T) {
+	t.Parallel()
 	testserver.Each(t, func(t *testing.T, db *testserver.DB) {
 		u := newUser(t)
 		db.Exec("CREATE TABLE s (id int, name text)", "CREATE TABLE t (id int, name text)", "INSERT INTO t VALUES (1, 'kept')")
@@ -135,6 +136,7 @@ func TestAHistogramSaysThatItWasCut(t *testing.T) {
 }
 
 func TestTransformedRowsAreCountedAndVerified(t *testing.T) {
+	t.Parallel()
 	testserver.Each(t, func(t *testing.T, db *testserver.DB) {
 		u := newUser(t)
 		db.Exec("CREATE TABLE s (id int PRIMARY KEY, phone varchar(11), price decimal(8,2), code int)",
