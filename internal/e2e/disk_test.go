@@ -16,7 +16,7 @@ func (r *trial) cramped(kilobytes int, flags ...string) *outcome {
 }
 
 func TestALedgerThatCannotGrow(t *testing.T) {
-	eachDestination(t, nil, func(t *testing.T, d destination) {
+	eachDestination(t, sampled, func(t *testing.T, d destination) {
 		r := newTrial(t, d, 5000)
 		r.cramped(300).exits(1, "ledger.db")
 		r.check(r.again())

@@ -127,6 +127,9 @@ func TestAFaithfulCopyIsNeverFlaggedAndAnyFaultAlwaysIs(t *testing.T) {
 	engines := []testserver.Engine{testserver.PostgreSQL, testserver.MySQL, testserver.SQLite, nil}
 	names := []string{"postgresql", "mysql", "sqlite", "file"}
 	for pair := range len(engines) * len(engines) {
+		if !fullSize && (pair/4+pair%4)%2 == 0 {
+			continue // each connector is still the source of two others, and the target of two
+		}
 		t.Run(names[pair/4]+" to "+names[pair%4], func(t *testing.T) {
 			u, random := parallelUser(t), rand.New(rand.NewPCG(5, uint64(pair)))
 			source, target := newEnd(u, engines[pair/4], "s"), newEnd(u, engines[pair%4], "t")

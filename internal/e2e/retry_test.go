@@ -30,7 +30,7 @@ func (r *trial) disturb(fate testserver.Fate, picked func(commit int) bool) *ato
 
 // Every COMMIT of a run takes its turn: those of hooks and records, as well as those of chunks.
 func TestAConnectionCutAtCommit(t *testing.T) {
-	eachDestination(t, isServer, func(t *testing.T, d destination) {
+	eachDestination(t, sampledServer, func(t *testing.T, d destination) {
 		for _, fate := range []testserver.Fate{testserver.Cut, testserver.CutAfter} {
 			r := newTrial(t, d, 300)
 			r.speed = channels(1)

@@ -51,7 +51,7 @@ func eachDestination(t *testing.T, fits func(destination) bool, test func(*testi
 	}
 }
 
-func isServer(d destination) bool { return d.server }
+func sampledServer(d destination) bool { return d.server && sampled(d) }
 
 // sampled scales a test down to the typical destinations. At full size it takes all.
 func sampled(d destination) bool { return d.typical || fullSize }
