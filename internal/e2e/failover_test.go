@@ -49,7 +49,7 @@ func TestWorkersDieOrFreezeAtEachPoint(t *testing.T) {
 		"conductor freeze commit.before 2", "conductor kill begun 1", "conductor freeze copied 1", "conductor kill finished 1", "conductor kill recorded 1",
 	}
 	unnoted := []string{"copier freeze commit.unnoted 2", "copier kill commit.unnoted 2", "copier freeze commit.before 2", "copier kill commit.before 2", "conductor kill commit.unnoted 2"}
-	quick := map[string]int{"postgresql": 4, "mysql-guest": 1}
+	quick := map[string]int{"postgresql": 4, "mysql-guest": 1, "s3": 1}
 	for name, points := range map[string][]string{"postgresql": points, "mysql": points, "s3": points, "mysql-guest": unnoted, "postgresql-guest": unnoted} {
 		for _, point := range points[:scaled(quick[name], len(points))] {
 			t.Run(name+"/"+point, func(t *testing.T) {

@@ -61,6 +61,7 @@ func (s *stage) Join(ctx context.Context, shared string) (err error) {
 		return connector.ErrFenced
 	}
 	s.shared.Store(true)
+	s.joined = true
 	s.slots, err = s.load(ctx, []string{s.term})
 	return err
 }

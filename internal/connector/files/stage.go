@@ -38,6 +38,8 @@ type stage struct {
 	token        string
 	// seized is set if a frozen process may still have the staged files open.
 	seized bool
+	// joined is set if the term is another process's.
+	joined bool
 
 	mu sync.Mutex
 	// term is empty until the stage is claimed.
@@ -263,12 +265,17 @@ func (s *stage) Forget(ctx context.Context) error {
 
 func (s *stage) Unlock(ctx context.Context) {
 	s.Lease.Unlock(ctx)
-	// On S3, a process that woke after its successor had finished has made its folder again.
-	l, err := s.list(ctx)
-	if err == nil && len(l.claims) == 0 && slices.Equal(l.folders, []string{s.term}) {
-		err = s.removeTerms(ctx, func(term string) bool { return term == s.term })
-	}
-	if err == nil && len(l.claims) == 0 {
+	if s.removeLateWrites(ctx) {
 		_ = s.store.RemoveFolder(ctx, s.root) // which stays if it has anything to resume
 	}
+}
+
+// removeLateWrites is for a process that woke after the run was over: on S3, its writes have made
+// its term's folder again. It reports whether no one has a claim.
+func (s *stage) removeLateWrites(ctx context.Context) (unclaimed bool) {
+	l, err := s.list(ctx)
+	if err != nil || len(l.claims) > 0 {
+		return false
+	}
+	return !slices.Equal(l.folders, []string{s.term}) || s.removeTerms(ctx, func(term string) bool { return term == s.term }) == nil
 }

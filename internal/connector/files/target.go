@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"path"
 	"strings"
+	"time"
 
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/format"
@@ -124,4 +125,11 @@ func (t *Target) Open(_ context.Context, run string, source []record.Column) (_ 
 func (t *Target) Book(context.Context) (connector.Book, error) { return t.stage, nil }
 
 // Close implements [connector.Target].
-func (t *Target) Close() error { return t.store.Close() }
+func (t *Target) Close() error {
+	if t.stage.joined { // it has no lease, whose end would see to this
+		ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+		defer cancel()
+		t.stage.removeLateWrites(ctx)
+	}
+	return t.store.Close()
+}
