@@ -20,8 +20,9 @@ func TestSoak(t *testing.T) {
 			r.through(r.db)
 		}
 		began := time.Now()
-		r.check(r.again())
+		undisturbed := r.again()
 		clean := time.Since(began)
+		r.check(undisturbed)
 
 		kills, runs := 0, 0
 		for ; kills < scaled(5, 100); runs++ {
