@@ -55,6 +55,8 @@ type Emitter struct {
 	started atomic.Bool
 	hurried atomic.Bool
 	sieve   func(record.Rows) bool
+	view    atomic.Pointer[string]
+	extent  *Extent
 }
 
 // NewEmitter returns an emitter that fills first, passes each full block to
@@ -141,6 +143,23 @@ func (e *Emitter) CountFrom(rows int64) { e.rows = rows }
 
 // Sift has the emitter pass on only the rows that keep approves, each given on its own.
 func (e *Emitter) Sift(keep func(row record.Rows) bool) { e.sieve = keep }
+
+// SetView names the state of the source that the rows come from. A source calls it before the first row.
+func (e *Emitter) SetView(view string) { e.view.Store(&view) }
+
+// View returns what SetView was given, or "". It may be called from any goroutine.
+func (e *Emitter) View() string {
+	if view := e.view.Load(); view != nil {
+		return *view
+	}
+	return ""
+}
+
+// SetExtent notes the part of a file that was really read. A source calls it after the last row.
+func (e *Emitter) SetExtent(extent Extent) { e.extent = &extent }
+
+// Extent returns what SetExtent was given, or nil.
+func (e *Emitter) Extent() *Extent { return e.extent }
 
 // Started reports whether any row has ended. It may be called from any goroutine.
 func (e *Emitter) Started() bool { return e.started.Load() }

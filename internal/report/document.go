@@ -80,6 +80,8 @@ type Document struct {
 	// Error says why a run failed, and Reason why a finished one is not verified.
 	Error  string `json:"error"`
 	Reason string `json:"reason"`
+	// Warnings are what a person should look into, whatever the verdict.
+	Warnings []string `json:"warnings,omitempty"`
 
 	// Origin is set on a run that was made elsewhere than on this ledger.
 	Origin Origin `json:"origin,omitempty"`
@@ -98,6 +100,8 @@ type Document struct {
 	UnverifiedColumns []string         `json:"unverifiedColumns"`
 	AlteredColumns    map[string]int64 `json:"alteredColumns"`
 
+	// Tables has one entry for each source table, query or set of files, once a copy has ended.
+	Tables []Table `json:"tables,omitempty"`
 	// Comparison is set by a verify, a repair and some mismatches. Checks is the run that a verify checked.
 	Comparison *Comparison `json:"comparison,omitempty"`
 	Repair     *Mending    `json:"repair,omitempty"`
