@@ -25,6 +25,16 @@ install_packages() {
 	"${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >&2
 }
 
+# unpack_package PACKAGE LIBRARY... unpacks one of Debian's servers, so that no service starts, and installs its libraries.
+unpack_package() {
+	local package=$1
+	shift
+	[[ ! -d $tools/$package ]] || return 0
+	install_packages "$@"
+	mkdir -p "$tools"
+	(cd "$tools" && apt-get download -qq "$package" && dpkg -x "$package"_*.deb "$package" && rm "$package"_*.deb) >&2
+}
+
 # conda_program PROGRAM PACKAGE VERSION prints the path of a program from conda-forge.
 conda_program() {
 	local prefix=$tools/$2-$3
@@ -48,15 +58,27 @@ install_lake() {
 	conda_program python pyarrow 25.0.0
 	# It has the jars of Hadoop's NameNode and DataNode.
 	[[ -d $tools/pyspark-2.4.6 ]] || micromamba create -y -q -p "$tools/pyspark-2.4.6" --override-channels -c conda-forge --no-deps pyspark=2.4.6
-	if [[ ! -d $tools/vsftpd ]]; then
-		install_packages libwrap0 libcap2
-		(cd "$tools" && apt-get download -qq vsftpd && dpkg -x vsftpd_*.deb vsftpd && rm vsftpd_*.deb)
-	fi
+	unpack_package vsftpd libwrap0 libcap2
 } >/dev/null
+
+# mysqld_of VERSION and initdb_of VERSION print the path of a program of MySQL and of PostgreSQL, from conda-forge.
+mysqld_of() {
+	case $1 in
+	5.7) conda_program mysqld mysql 5.7.20 ;;
+	*) conda_program mysqld mysql-server "$1" ;;
+	esac
+}
+initdb_of() {
+	local prefix=$tools/postgresql-$1
+	conda_program initdb postgresql "$1" || return
+	# The older builds do not bring the time zones that they read.
+	[[ -d $prefix/share/zoneinfo ]] || micromamba install -y -q -p "$prefix" --override-channels -c conda-forge --no-deps tzdata >&2
+}
 
 # install_for_tests installs all that the tests need. Outside CI, it leaves out what takes micromamba if there is none.
 install_for_tests() {
 	install_servers
+	PATH=$PATH:/usr/sbin command -v pgbouncer >/dev/null || unpack_package pgbouncer libc-ares2 libevent-2.1-7
 	command -v chromium >/dev/null || install_packages chromium
 	if command -v micromamba >/dev/null || [[ -n ${CI:-} ]]; then
 		install_lake

@@ -89,6 +89,20 @@ func (db *DB) Restart() {
 	db.SQL.SetMaxIdleConns(0) // those that it has are dead
 }
 
+// Before reports whether the server is PostgreSQL or MySQL, not MariaDB, of a major version below this one.
+func (db *DB) Before(major int) bool {
+	db.t.Helper()
+	if db.Engine == job.SQLite || db.Engine == job.MySQL && IsMariaDB() {
+		return false
+	}
+	version := strings.TrimPrefix(db.Rows("SELECT version()")[0], "PostgreSQL ")
+	var own int
+	if _, err := fmt.Sscanf(version, "%d", &own); err != nil {
+		db.t.Fatalf("the version %s: %v", version, err)
+	}
+	return own < major
+}
+
 // Guest makes an account that may not create tables, and grants it privileges such as "SELECT ON t".
 func (db *DB) Guest(privileges ...string) (account string) {
 	db.t.Helper()

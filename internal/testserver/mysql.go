@@ -50,7 +50,7 @@ func (s *server) mysqlDatabase(t testing.TB) *DB {
 func startMySQL() (*server, error) {
 	_ = mysql.SetLogger(&mysql.NopLogger{}) // it fails only for nil
 	program, installer := os.Getenv(mysqldVariable), os.Getenv(mysqldVariable)
-	install, serve := []string{"--initialize-insecure"}, []string{"--mysqlx=OFF", "--skip-log-bin"}
+	install, serve := []string{"--initialize-insecure"}, []string{"--loose-mysqlx=OFF", "--skip-log-bin"}
 	var err error
 	if IsMariaDB() {
 		install, serve = []string{"--auth-root-authentication-method=normal", "--skip-test-db"}, nil

@@ -2,7 +2,6 @@ package testserver
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -16,6 +15,9 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/job"
 )
+
+// initdbVariable names the initdb of another PostgreSQL, to test on in place of the system's.
+const initdbVariable = "WAYBILL_TEST_INITDB"
 
 var postgres = sync.OnceValues(startPostgres)
 
@@ -37,14 +39,23 @@ func (s *server) postgresDatabase(t testing.TB) *DB {
 	if err := s.exec("CREATE DATABASE " + name + " OWNER " + User); err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _ = s.exec("DROP DATABASE " + name + " WITH (FORCE)") })
+	t.Cleanup(func() { // WITH (FORCE) needs PostgreSQL 13
+		_ = s.exec("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '"+name+"'", "DROP DATABASE "+name)
+	})
 	db := &DB{Engine: job.PostgreSQL, Port: s.port, Name: name, RootCert: s.path(certFile), server: s}
 	return db.open(t, "pgx", fmt.Sprintf("host=127.0.0.1 port=%d dbname=%s user=%s password=%s sslmode=disable timezone=UTC "+
 		"default_query_exec_mode=simple_protocol", s.port, name, User, Password))
 }
 
+func findInitdb() (string, error) {
+	if initdb := os.Getenv(initdbVariable); initdb != "" {
+		return initdb, nil
+	}
+	return find("initdb", "/usr/lib/postgresql/*/bin", "/usr/pgsql-*/bin")
+}
+
 func startPostgres() (*server, error) {
-	initdb, err := find("initdb", "/usr/lib/postgresql/*/bin", "/usr/pgsql-*/bin")
+	initdb, err := findInitdb()
 	if err != nil {
 		return nil, err
 	}
@@ -52,17 +63,14 @@ func startPostgres() (*server, error) {
 	if err != nil {
 		return nil, err
 	}
-	const nobody = 65534 // PostgreSQL refuses to run as root
-	if os.Geteuid() == 0 {
-		if err := errors.Join(os.Chown(s.folder, nobody, nobody), os.Chown(s.path(keyFile), nobody, nobody), os.Chown(s.path(certFile), nobody, nobody)); err != nil {
-			return nil, err
-		}
+	account, err := s.withoutRoot(initdb)
+	if err != nil {
+		return nil, err
 	}
 	command := func(program string, args ...string) *exec.Cmd {
 		cmd := exec.CommandContext(context.Background(), filepath.Join(filepath.Dir(initdb), program), append(args, "-D", s.path("data"))...)
-		if cmd.Dir = s.folder; os.Geteuid() == 0 {
-			cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
-		}
+		cmd.Dir = s.folder
+		cmd.SysProcAttr = account()
 		return cmd
 	}
 	if err := run(command("initdb", "-U", "admin", "--auth-local=trust", "--auth-host=md5", "--no-sync", "-E", "UTF8", "--locale=C")); err != nil {

@@ -8,3 +8,6 @@ import (
 )
 
 func dieWithParent(*exec.Cmd, syscall.Signal) {}
+
+// seemingly changes nothing, as only Linux has user namespaces.
+func seemingly(int) *syscall.SysProcAttr { return nil }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"math"
 	"strconv"
+	"time"
 
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/job"
@@ -117,7 +118,7 @@ func (d *decoder) addTime(t *record.Type, text []byte) {
 		d.addZeroDate(t, text)
 		return
 	}
-	if t.Kind == record.Instant && !d.conn.fixed {
+	if t.Kind == record.Instant && !d.conn.fixed && (d.conn.clock == nil || !isDigits(text)) {
 		d.addEpoch(text)
 		return
 	}
@@ -127,9 +128,27 @@ func (d *decoder) addTime(t *record.Type, text []byte) {
 		return
 	}
 	if t.Kind == record.Instant && v.Kind == record.DateTime {
-		v = record.Value{Kind: record.Instant, N: v.N - int64(d.conn.offset)*record.MicrosPerSecond}
+		d.addDigits(v.N)
+		return
 	}
 	d.out.Add(v)
+}
+
+// addDigits adds the instant at which the session's clock shows a date and time.
+func (d *decoder) addDigits(micros int64) {
+	offset, doubtful := int64(d.conn.offset), false
+	if !d.conn.fixed {
+		var instant int64
+		digits := time.UnixMicro(micros).Unix()
+		instant, doubtful = d.conn.clock.instant(digits)
+		offset = digits - instant
+	}
+	v := record.Value{Kind: record.Instant, N: micros - offset*record.MicrosPerSecond}
+	if doubtful {
+		d.out.AddAltered(v)
+	} else {
+		d.out.Add(v)
+	}
 }
 
 func (d *decoder) addEpoch(text []byte) {

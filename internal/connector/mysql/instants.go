@@ -1,10 +1,12 @@
 package mysql
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"math/big"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -36,23 +38,38 @@ func (c *conn) Select(column string, t *record.Type) string {
 
 var endsOrdered = regexp.MustCompile(`(?is)\border\s+by\b([^()]|\([^()]*\))*$`)
 
+// needsEpoch reports whether a column is a TIMESTAMP that Select has not seen to.
+func (c *conn) needsEpoch(column record.Column) bool {
+	return column.Type.Kind == record.Instant && column.Type.Native == "" && !c.fixed
+}
+
+// withInstants returns the query to run for one whose result may have TIMESTAMP columns. Without WITH,
+// its columns cannot be given names to convert them by, so they come as digits and are read by the clock.
+func (c *conn) withInstants(ctx context.Context, query string, columns []record.Column) (_ string, err error) {
+	switch {
+	case !slices.ContainsFunc(columns, c.needsEpoch):
+	case c.hasWindows():
+		query = c.withEpochs(query, columns)
+	case c.clock == nil:
+		c.clock, err = c.learnClock(ctx)
+	}
+	return query, err
+}
+
 // withEpochs does for the result of a query what Select does for a table's columns.
 func (c *conn) withEpochs(query string, columns []record.Column) string {
 	names, list := make([]string, len(columns)), make([]string, len(columns))
-	converts := false
-	for i := range columns {
+	for i, column := range columns {
 		name := "c" + strconv.Itoa(i)
-		if names[i], list[i] = name, name; columns[i].Type.Kind != record.Instant || columns[i].Type.Native != "" || c.fixed {
+		names[i], list[i] = name, name
+		if !c.needsEpoch(column) {
 			continue
 		}
 		suffix := "''"
 		if !c.mariaDB { // MySQL takes a value out of a subquery by way of its digits
 			suffix = fmt.Sprintf("IF(%[1]s IN (FROM_UNIXTIME(UNIX_TIMESTAMP(%[1]s) - 3600), FROM_UNIXTIME(UNIX_TIMESTAMP(%[1]s) + 3600)), '%s', '')", name, doubtMark)
 		}
-		list[i], converts = epochOf(name, suffix), true
-	}
-	if !converts {
-		return query
+		list[i] = epochOf(name, suffix)
 	}
 	if endsOrdered.MatchString(query) && !ownLimit.MatchString(query) {
 		query += "\nLIMIT " + noSelectLimit // without one, MariaDB drops an inner ORDER BY

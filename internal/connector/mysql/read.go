@@ -11,10 +11,14 @@ import (
 )
 
 func (c *conn) Read(ctx context.Context, query string, columns []record.Column, out *connector.Emitter) error {
+	query, err := c.withInstants(ctx, query, columns)
+	if err != nil {
+		return err
+	}
 	d := &decoder{conn: c, out: out}
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
-	rows, closeStatement, err := c.open(ctx, c.withEpochs(query, columns), columns)
+	rows, closeStatement, err := c.open(ctx, query, columns)
 	if err != nil {
 		return explain(err)
 	}

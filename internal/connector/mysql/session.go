@@ -19,7 +19,7 @@ const noSelectLimit = "18446744073709551615"
 type session struct {
 	// id names the session, and identity its server.
 	id, identity string
-	mariaDB      bool
+	version
 	// prepares is false of the systems that only speak the protocol, which claim to be MySQL 5.
 	prepares bool
 	// numbersRows is set unless the server is known not to say which row a warning is about.
@@ -33,6 +33,8 @@ type session struct {
 	// always was, and the digits of a TIMESTAMP tell its instant.
 	offset int
 	fixed  bool
+	// clock is nil until digits have to be turned into instants here.
+	clock clock
 }
 
 // The eighth column is not 0 if the clocks change between January and July.
@@ -61,7 +63,8 @@ func (c *conn) setUp(ctx context.Context, log *slog.Logger) error {
 	}
 	row := rows[0]
 	c.id, c.identity = row[8], row[9]
-	c.mariaDB, c.sqlMode = strings.Contains(row[0], "MariaDB"), strings.Split(row[1], ",")
+	c.version = parseVersion(row[0])
+	c.sqlMode = strings.Split(row[1], ",")
 	c.numbersRows, c.prepares = c.mariaDB, c.mariaDB || !strings.HasPrefix(row[0], "5.")
 	c.loadData = (row[2] == "1" || row[2] == "ON") && !c.server.NoLoadData
 	c.maxPacket, _ = strconv.Atoi(row[3])

@@ -76,8 +76,8 @@ func parseTypeID(oid, modifier string) typeID {
 }
 
 const typesQuery = `
-	SELECT format_type(oid, modifier), typtype, typbasetype, typtypmod, typcategory = 'A' AND typdelim = ',' AND typname LIKE '\_%', typelem, oid, modifier
-	FROM (VALUES %s) wanted (id, modifier) JOIN pg_type ON oid = id::oid`
+	SELECT format_type(t.oid, modifier), typtype, typbasetype, typtypmod, typcategory = 'A' AND typdelim = ',' AND typname LIKE '\_%', typelem, t.oid, modifier
+	FROM (VALUES %s) wanted (id, modifier) JOIN pg_type t ON t.oid = id::oid`
 
 // typesOf looks types up, seeing through domains.
 func (c *conn) typesOf(ctx context.Context, ids ...typeID) ([]*pgType, error) {

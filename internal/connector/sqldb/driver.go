@@ -152,6 +152,12 @@ type Selector interface {
 	Select(column string, t *record.Type) string
 }
 
+// A Ranker is a Conn to a server that may lack window functions.
+type Ranker interface {
+	// Rank takes the place of [RankByWindow].
+	Rank(key, from string) string
+}
+
 // A Spooler is a Conn whose reads block commits to the same database.
 type Spooler interface {
 	// Spool copies a query's rows aside and returns the query that reads them.

@@ -174,9 +174,12 @@ func (s *source) orderedCuts(ctx context.Context, conn Conn, pieces int) ([]stri
 		return nil, err
 	}
 	step := max((count+int64(pieces)-1)/int64(pieces), 1)
-	rows, err := conn.Query(ctx, fmt.Sprintf(
-		"SELECT %s FROM (SELECT %[2]s AS k, ROW_NUMBER() OVER (ORDER BY %[2]s) - 1 AS n%s) ranked WHERE n > 0 AND n %% %d = 0 ORDER BY n LIMIT %d",
-		s.db.driver.LiteralOf("k", &s.key.column.Type), s.key.sql, s.keys(), step, pieces))
+	rank := RankByWindow
+	if ranker, ok := conn.(Ranker); ok {
+		rank = ranker.Rank
+	}
+	rows, err := conn.Query(ctx, fmt.Sprintf("SELECT %s FROM (%s) ranked WHERE n > 0 AND n %% %d = 0 ORDER BY n LIMIT %d",
+		s.db.driver.LiteralOf("k", &s.key.column.Type), rank(s.key.sql, s.keys()), step, pieces))
 	var cuts []string
 	for _, row := range rows {
 		if row[0] != "" {
@@ -184,4 +187,10 @@ func (s *source) orderedCuts(ctx context.Context, conn Conn, pieces int) ([]stri
 		}
 	}
 	return slices.Compact(cuts), err
+}
+
+// RankByWindow returns a query of each key, as k, and its place in their order, as n, counted from 0.
+// from is what follows the select list.
+func RankByWindow(key, from string) string {
+	return fmt.Sprintf("SELECT %[1]s AS k, ROW_NUMBER() OVER (ORDER BY %[1]s) - 1 AS n%s", key, from)
 }
