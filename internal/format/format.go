@@ -21,7 +21,21 @@ type Reader interface {
 	// number, it cuts the same file in the same places. A file that was not cut is one piece.
 	Cut(ctx context.Context, file, pieces int) int
 	// Read may be called for several pieces at a time. A file that is cut short or damaged is an error.
+	// It tells the emitter what extent it has covered.
 	Read(ctx context.Context, file, piece int, out *connector.Emitter) error
+	// Measure says what a file held when it was opened, whatever its pieces are.
+	Measure(file int) Measure
+}
+
+// A Measure is what the pieces of a file must add up to.
+type Measure struct {
+	// Length is in the unit of the reader's extents.
+	Length int64
+	// Unit names that unit, such as "byte".
+	Unit string
+	// Rows is valid if Counted is set. It comes from a footer, or from an earlier pass over the file.
+	Rows    int64
+	Counted bool
 }
 
 // A Writer makes files of some columns.

@@ -44,6 +44,7 @@ func (s *section) Read(p []byte) (n int, err error) {
 	}
 	if s.in == nil && s.failure == nil {
 		s.in, s.failure = s.file.Store.Open(s.ctx, s.file.Path, s.offset, s.end-s.offset)
+		s.failure = neverEOF(s.failure)
 	}
 	if s.failure != nil {
 		return 0, s.failure
@@ -54,9 +55,17 @@ func (s *section) Read(p []byte) (n int, err error) {
 	case err == io.EOF: // a wrapped one is a lost connection
 		s.failure = s.endedEarly()
 	default:
-		s.failure = err
+		s.failure = neverEOF(err)
 	}
 	return n, s.failure
+}
+
+// neverEOF keeps a lost connection, whose error may wrap [io.EOF], from passing for the end of a file.
+func neverEOF(err error) error {
+	if errors.Is(err, io.EOF) {
+		return connector.Transient(errors.New(err.Error()))
+	}
+	return err
 }
 
 func (s *section) endedEarly() error {

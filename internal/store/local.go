@@ -22,7 +22,13 @@ func (Local) Stat(_ context.Context, path string) (Entry, error) {
 	if err != nil {
 		return Entry{}, err
 	}
-	return EntryOf(info), nil
+	return localEntry(info), nil
+}
+
+func localEntry(info os.FileInfo) Entry {
+	entry := EntryOf(info)
+	entry.local = info
+	return entry
 }
 
 // List implements [Store].
@@ -31,7 +37,7 @@ func (Local) List(_ context.Context, folder string) (entries []Entry, _ error) {
 	for _, entry := range listed {
 		info, err := entry.Info()
 		if err == nil {
-			entries = append(entries, EntryOf(info))
+			entries = append(entries, localEntry(info))
 		} else if Gone(err) != nil {
 			return nil, err
 		}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"os"
 	"path"
 	"time"
 )
@@ -43,6 +44,19 @@ type Entry struct {
 	Version string
 	// Irregular is set on a pipe or a device, and Link on a link that was listed.
 	Irregular, Link bool
+	// local tells a file on the machine's own disk from another that has taken its name.
+	local fs.FileInfo
+}
+
+// Unchanged reports whether a later look at a path found the same file, with no sign of a write.
+func (e Entry) Unchanged(later Entry) bool {
+	switch {
+	case e.Size != later.Size || e.Version != later.Version:
+		return false
+	case e.local != nil && later.local != nil && !os.SameFile(e.local, later.local):
+		return false
+	}
+	return e.Version != "" || e.Modified.Equal(later.Modified)
 }
 
 // EntryOf converts what the standard library knows of a file.

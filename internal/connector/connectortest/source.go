@@ -46,6 +46,9 @@ func TestSource(t *testing.T, suite SourceSuite) {
 			check(t, small.Close())
 		}
 	})
+	if _, confirms := source.(connector.Confirmer); confirms {
+		t.Run("only a whole reading is confirmed", func(t *testing.T) { testConfirm(t, suite) })
+	}
 	t.Run("an emitter's error ends the read, and the source goes on", func(t *testing.T) {
 		errFull := errors.New("full")
 		out := emitter(source, func(*connector.Block) error { return errFull })
@@ -71,6 +74,73 @@ func TestSource(t *testing.T, suite SourceSuite) {
 			}
 		})
 	})
+}
+
+func testConfirm(t *testing.T, suite SourceSuite) {
+	for _, rows := range []int{0, 1, 600} {
+		source := suite.Open(t, rows)
+		t.Cleanup(func() { check(t, source.Close()) })
+		read := Readings(t, source, 3)
+		if answer := Confirm(t, source, read); answer != (connector.Confirmation{}) {
+			t.Errorf("a whole reading of %d rows is doubted: %s", rows, answer.Doubt)
+		}
+		for i, reading := range read {
+			// A source that is read whole in one statement has no other witness than the end of its result.
+			if reading.Rows == 0 || len(read) == 1 {
+				continue
+			}
+			if Confirm(t, source, slices.Delete(slices.Clone(read), i, i+1)).Doubt == "" {
+				t.Errorf("%d rows are confirmed without %s", rows, reading.Label)
+			}
+			if Confirm(t, source, slices.Insert(slices.Clone(read), i, reading)).Doubt == "" {
+				t.Errorf("%d rows are confirmed with %s read twice", rows, reading.Label)
+			}
+		}
+	}
+}
+
+// Readings plans a source, has it count its rows if it can, and reads every split.
+func Readings(t *testing.T, source connector.Source, channels int) []connector.Reading {
+	t.Helper()
+	splits := plan(t, source, channels)
+	var identity *record.Hasher
+	if counter, counts := source.(connector.Counter); counts {
+		check(t, counter.Count(t.Context()))
+		omitted := slices.Repeat([]bool{true}, len(source.Columns()))
+		for _, column := range counter.Identity() {
+			omitted[column] = false
+		}
+		identity = record.NewHasher(source.Columns(), omitted)
+	}
+	read := make([]connector.Reading, len(splits))
+	for i, split := range splits {
+		reading := &read[i]
+		out := emitter(source, func(block *connector.Block) error {
+			reading.Rows += int64(block.Len())
+			for row := 0; identity != nil && row < block.Len(); row++ {
+				reading.Identities.Add(identity.Hash(block.Rows(0, block.Len()), row))
+			}
+			return nil
+		})
+		check(t, source.Read(t.Context(), split, out))
+		check(t, out.Flush())
+		reading.Split = split
+		reading.View = out.View()
+		reading.Extent = out.Extent()
+	}
+	return read
+}
+
+// Confirm returns the answer of a source that is a [connector.Confirmer].
+func Confirm(t *testing.T, source connector.Source, read []connector.Reading) connector.Confirmation {
+	t.Helper()
+	confirmer, confirms := source.(connector.Confirmer)
+	if !confirms {
+		t.Fatalf("%s cannot confirm a reading", source.Name())
+	}
+	answer, err := confirmer.Confirm(t.Context(), read)
+	check(t, err)
+	return answer
 }
 
 func check(t *testing.T, err error) {

@@ -103,12 +103,13 @@ func (s *Source) stamp(ctx context.Context, file *found) (_ string, err error) {
 	if file.entry.Version != "" {
 		return fmt.Sprintf("%d#%x", file.Size, xxh3.HashString(file.entry.Version)), nil
 	}
-	// An FTP listing may give only the minute, or the day.
+	listed := file.entry
 	if file.entry, err = s.store.Stat(ctx, file.Path); err != nil {
 		return "", err
 	}
 	switch {
-	case file.entry.Size != file.Size:
+	case file.entry.Size != file.Size, !s.roughTimes && !listed.Unchanged(file.entry):
+		file.entry = listed // what was learnt from the file's start or footer is of that version
 		return "", fmt.Errorf("%w: %s is being written to", connector.ErrChanged, file)
 	case !onDisk(s.store) || file.Size > largestHashed:
 		return fmt.Sprintf("%d@%d", file.Size, file.entry.Modified.UnixNano()), nil

@@ -3,7 +3,9 @@ package files
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"path"
 	"slices"
@@ -25,11 +27,14 @@ type Source struct {
 	lines  bool
 	// own is set for a target's files, which need not be told from later versions of themselves.
 	own bool
+	// roughTimes is set if a listing may give only the minute, or the day, at which a file was written.
+	roughTimes bool
 }
 
 var (
 	_ connector.Source    = (*Source)(nil)
 	_ connector.Estimator = (*Source)(nil)
+	_ connector.Confirmer = (*Source)(nil)
 	_ connector.Resumer   = (*Source)(nil)
 )
 
@@ -57,6 +62,7 @@ func (s *Source) open(ctx context.Context, config *job.FileReader, log *slog.Log
 			return job.Place{File: file.String()}.Errorf("%w", err)
 		}
 	}
+	s.roughTimes = config.Store.Protocol == job.FTP
 	s.lines = !config.FileFormat.Columnar()
 	s.reader, err = newReader(ctx, s.plainFiles(), config, log)
 	return err
@@ -126,10 +132,15 @@ func (s *Source) Read(ctx context.Context, split connector.Split, out *connector
 		return err
 	}
 	// A file that was replaced in the meantime may have given some rows of each version.
-	was := s.files[spec.file].entry
-	now, err := s.store.Stat(ctx, s.files[spec.file].Path)
-	if err == nil && (now.Size != was.Size || now.Version != was.Version || was.Version == "" && !now.Modified.Equal(was.Modified)) {
+	file := &s.files[spec.file]
+	now, err := s.store.Stat(ctx, file.Path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		out.SetExtent(vanished)
+	case err != nil:
+		return err
+	case !file.entry.Unchanged(now):
 		return fmt.Errorf("%w: the file was written to while it was read", connector.ErrChanged)
 	}
-	return store.Gone(err)
+	return nil
 }

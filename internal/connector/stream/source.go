@@ -19,6 +19,7 @@ type Source struct{ reader *job.StreamReader }
 var (
 	_ connector.Source    = (*Source)(nil)
 	_ connector.Estimator = (*Source)(nil)
+	_ connector.Confirmer = (*Source)(nil)
 )
 
 // NewSource returns the source of a stream reader.
@@ -95,6 +96,22 @@ func (s *Source) Read(ctx context.Context, split connector.Split, out *connector
 		g.counter += step
 	}
 	return nil
+}
+
+// Confirm implements [connector.Confirmer]: each split must have made the rows that the job asks for.
+func (s *Source) Confirm(_ context.Context, read []connector.Reading) (connector.Confirmation, error) {
+	counts := s.reader.Counts
+	if len(read) != len(counts) {
+		doubt := fmt.Sprintf("the job asks for %d streams of rows, and %d were made", len(counts), len(read))
+		return connector.Confirmation{Doubt: doubt, Certain: true}, nil
+	}
+	for i, reading := range read {
+		if reading.Rows != counts[i] {
+			doubt := fmt.Sprintf("%s made %d rows, and the job asks for %d", reading.Label, reading.Rows, counts[i])
+			return connector.Confirmation{Doubt: doubt, Certain: true}, nil
+		}
+	}
+	return connector.Confirmation{}, nil
 }
 
 type generator struct {

@@ -19,6 +19,8 @@ type Format struct {
 	Start func(out io.Writer, columns []record.Column, writer *job.FileWriter) format.Encoder
 	// HasTime is set if it has a type for the time of day.
 	HasTime bool
+	// GroupName is its word for a group of rows.
+	GroupName string
 }
 
 // A Table is an open file.

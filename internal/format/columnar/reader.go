@@ -67,9 +67,7 @@ func (r *Reader) open(ctx context.Context, files []store.File) error {
 				return fmt.Errorf("%s: %w", f, err)
 			}
 			f.fields, f.groups = table.Fields(), len(table.Groups())
-			for _, g := range table.Groups() {
-				f.rows += g.Rows
-			}
+			f.rows = rowsIn(table.Groups())
 			return nil
 		})
 	}
@@ -106,36 +104,53 @@ func (r *Reader) Cut(_ context.Context, file, pieces int) int {
 	return f.pieces
 }
 
+// Measure implements [format.Reader].
+func (r *Reader) Measure(file int) format.Measure {
+	f := &r.files[file]
+	return format.Measure{Length: int64(f.groups), Unit: r.format.GroupName, Rows: f.rows, Counted: true}
+}
+
 // Read implements [format.Reader]. A row's position is its number in the file.
 func (r *Reader) Read(ctx context.Context, file, piece int, out *connector.Emitter) error {
 	f := &r.files[file]
 	if f.groups == 0 {
+		out.SetExtent(connector.Extent{})
 		return context.Cause(ctx)
 	}
 	table, err := r.table(ctx, f)
 	if err != nil {
 		return err
 	}
-	if len(table.Groups()) != f.groups || len(table.Fields()) != len(f.fields) {
+	groups := table.Groups()
+	if len(groups) != f.groups || rowsIn(groups) != f.rows || len(table.Fields()) != len(f.fields) {
 		return connector.ErrChanged
 	}
 	rows, err := r.newRows(f, out)
-	in, position := &window{in: f.ReaderAt(ctx)}, int64(0)
-	for i, group := range table.Groups()[:f.groups*(piece+1)/f.pieces] {
-		if i >= f.groups*piece/f.pieces && err == nil && group.Rows > 0 {
-			if group.Length <= readAhead {
-				err = in.load(group.Offset, group.Length)
-			}
-			if err == nil {
-				rows.cursors, err = table.Cursors(in, i, rows.fields)
-			}
-			if err == nil {
-				err = rows.emit(ctx, position, group.Rows)
-			}
-		}
-		position += group.Rows
+	if err != nil {
+		return err
 	}
-	return err
+
+	first := f.groups * piece / f.pieces
+	end := f.groups * (piece + 1) / f.pieces
+	covered := connector.Extent{From: int64(first), To: int64(first)}
+	position := rowsIn(groups[:first])
+	in := &window{in: f.ReaderAt(ctx)}
+	for group := first; group < end; group++ {
+		if err := rows.emitGroup(ctx, table, in, group, position); err != nil {
+			return err
+		}
+		position += groups[group].Rows
+		covered.To++
+	}
+	out.SetExtent(covered)
+	return nil
+}
+
+func rowsIn(groups []Group) (rows int64) {
+	for _, group := range groups {
+		rows += group.Rows
+	}
+	return rows
 }
 
 // rows turns cursors into rows of the job's columns.
@@ -177,6 +192,23 @@ func (r *Reader) conversion(want *job.FileColumn, from record.Type, to record.Ki
 		return func(v record.Value) (record.Value, bool, error) { return parser.Parse(v.B) }
 	}
 	return record.NewConversion(from, to, r.casts).Apply
+}
+
+func (r *rows) emitGroup(ctx context.Context, table Table, in *window, index int, before int64) (err error) {
+	group := table.Groups()[index]
+	if group.Rows == 0 {
+		return nil
+	}
+	if group.Length <= readAhead {
+		if err := in.load(group.Offset, group.Length); err != nil {
+			return err
+		}
+	}
+	r.cursors, err = table.Cursors(in, index, r.fields)
+	if err != nil {
+		return err
+	}
+	return r.emit(ctx, before, group.Rows)
 }
 
 func (r *rows) emit(ctx context.Context, before, count int64) error {

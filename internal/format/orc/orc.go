@@ -12,7 +12,7 @@ import (
 )
 
 // Format is ORC.
-var Format = &columnar.Format{Open: open, Start: start}
+var Format = &columnar.Format{GroupName: "stripe", Open: open, Start: start}
 
 const magic = "ORC"
 

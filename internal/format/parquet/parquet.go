@@ -17,7 +17,7 @@ import (
 )
 
 // Format is Parquet.
-var Format = &columnar.Format{Open: open, Start: start, HasTime: true}
+var Format = &columnar.Format{GroupName: "row group", Open: open, Start: start, HasTime: true}
 
 const magic = "PAR1"
 

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io"
 	"sync"
+
+	"github.com/waybill-sync/waybill/internal/connector"
 )
 
 // A cutter finds where the pieces of a file start. A line break may be inside quotes, and only
@@ -44,14 +46,22 @@ func (s *Reader) cuttable(ctx context.Context, file *sourceFile) (plain bool) {
 	return plain && err == nil && file.rows < 0
 }
 
-func (c *cutter) read(ctx context.Context, piece int, use func(*scanner) (more bool, err error)) error {
+// read returns the bytes that its scanner went through.
+func (c *cutter) read(ctx context.Context, piece int, use func(*scanner) (bool, error)) (connector.Extent, error) {
 	from, to, err := c.bounds(ctx, piece)
 	if err != nil {
-		return err
+		return connector.Extent{}, err
 	}
 	in := c.file.Section(ctx, from.offset, to.offset)
 	defer in.Close()
-	return c.reader.eachRow(c.scanner(in, from), c.file, use)
+	rows := c.scanner(in, from)
+	covered := connector.Extent{From: rows.offset()}
+	if piece == 0 && covered.From == int64(len(byteOrderMark)) {
+		covered.From = 0
+	}
+	err = c.reader.eachRow(rows, c.file, use)
+	covered.To = rows.offset()
+	return covered, err
 }
 
 func (c *cutter) scanner(in io.Reader, from cut) *scanner {

@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/property"
 	"github.com/waybill-sync/waybill/internal/store"
@@ -38,8 +39,17 @@ func TestPiecesHaveTheRowsAndLinesOfTheWhole(t *testing.T) {
 		wantErr := eachText(t.Context(), file.File, &s.job.Format, func(in text) error { return s.eachRow(s.newScanner(in, file), file, into(&want)) })
 		c := &cutter{reader: s, file: file, pieces: rapid.IntRange(2, 12).Draw(t, "pieces")}
 		var err error
+		var end int64
 		for piece := 0; piece < c.pieces && err == nil; piece++ {
-			err = c.read(t.Context(), piece, into(&got))
+			var covered connector.Extent
+			covered, err = c.read(t.Context(), piece, into(&got))
+			if err == nil && covered.From != end {
+				t.Fatalf("%q: piece %d starts at %d, and the last ended at %d", content, piece, covered.From, end)
+			}
+			end = covered.To
+		}
+		if err == nil && end != file.Size {
+			t.Fatalf("%q: the pieces end at %d", content, end)
 		}
 		if fmt.Sprint(err) != fmt.Sprint(wantErr) || err == nil && !slices.Equal(got, want) {
 			t.Fatalf("%q\n got %s, %v\nwant %s, %v", content, got, err, want, wantErr)

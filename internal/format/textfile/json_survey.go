@@ -29,7 +29,7 @@ func (s *Reader) openJSON(ctx context.Context, files []store.File) error {
 	untyped := func(c job.FileColumn) bool { return c.Kind == record.Null }
 	v := &keySurvey{reader: s, seen: map[string]*guess{}, whole: len(s.job.Columns) == 0 || slices.ContainsFunc(s.job.Columns, untyped)}
 	for _, found := range files {
-		file := sourceFile{File: found, skipLines: s.job.SkipLines, rows: -1}
+		file := sourceFile{File: found, skipLines: s.job.SkipLines, rows: -1, counted: v.whole}
 		if err := v.walk(ctx, &file); err != nil {
 			return cmp.Or(context.Cause(ctx), blame(found, err))
 		}

@@ -1,7 +1,6 @@
 package textfile
 
 import (
-	"archive/zip"
 	"bufio"
 	"bytes"
 	"cmp"
@@ -10,12 +9,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
-	"strings"
 
-	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/s2"
-	"github.com/klauspost/compress/zlib"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -42,43 +37,67 @@ func damaged(what string, err error) error {
 	return fmt.Errorf("the %s is cut short or damaged: %s", what, err.Error())
 }
 
-// eachText unpacks a file by what its first bytes say it is, or else its name, and calls use for each text in it.
+// eachText unpacks a file, and calls use for each text in it.
 func eachText(ctx context.Context, file store.File, format *job.TextFormat, use func(text) error) error {
+	_, err := readTexts(ctx, file, format, use)
+	return err
+}
+
+// readTexts is eachText that also returns how many of the file's bytes went into the texts.
+func readTexts(ctx context.Context, file store.File, format *job.TextFormat, use func(text) error) (int64, error) {
 	raw := file.Section(ctx, 0, file.Size)
 	defer raw.Close()
-	in := bufio.NewReader(raw)
+	fetched := &countingReader{in: raw}
+	in := bufio.NewReader(fetched)
 	magic, err := in.Peek(16)
 	if err != nil && err != io.EOF { //nolint:errorlint // a wrapped one is a lost connection
-		return err
+		return 0, err
 	}
-	var plain io.Reader
-	switch named := cmp.Or(format.Compression, job.CompressionOf(file.Path)); {
+	if bytes.HasPrefix(magic, []byte("PK\x03\x04")) {
+		// The archive's directory accounts for its bytes, and each member has a checksum.
+		return file.Size, eachZipped(ctx, file, format, use)
+	}
+	plain, packed, err := unpack(in, magic, file.Path, format)
+	if err != nil {
+		return 0, err
+	}
+	err = use(decode(plain, format, packed))
+	return fetched.bytes - int64(in.Buffered()), err
+}
+
+type countingReader struct {
+	in    io.Reader
+	bytes int64
+}
+
+func (c *countingReader) Read(p []byte) (int, error) {
+	n, err := c.in.Read(p)
+	c.bytes += int64(n)
+	return n, err
+}
+
+// unpack goes by what a file's first bytes say it is, or else by its name.
+func unpack(in *bufio.Reader, magic []byte, path string, format *job.TextFormat) (_ io.Reader, packed bool, _ error) {
+	named := cmp.Or(format.Compression, job.CompressionOf(path))
+	switch {
 	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):
-		if plain, err = gzip.NewReader(in); err != nil {
-			return damaged("gzip file", err)
-		}
+		return codec.NewGzipReader(in), true, nil
 	case bytes.HasPrefix(magic, []byte("BZh")) && (bytes.Index(magic, []byte("1AY&SY")) == 4 || bytes.Index(magic, []byte("\x17rE8P\x90")) == 4):
-		plain = bzip2.NewReader(in)
-	case bytes.HasPrefix(magic, []byte("\x28\xb5\x2f\xfd")):
-		plain = codec.NewZstdReader(in)
+		return bzip2.NewReader(in), true, nil
+	case bytes.HasPrefix(magic, []byte("\x28\xb5\x2f\xfd")), bytes.HasPrefix(magic, []byte("\x50\x2a\x4d\x18")):
+		return codec.NewZstdReader(in), true, nil // pzstd starts with a frame that is to be skipped
 	case bytes.HasPrefix(magic, []byte("\xff\x06\x00\x00sNaPpY")):
-		plain = s2.NewReader(in)
-	case bytes.HasPrefix(magic, []byte("PK\x03\x04")):
-		return eachZipped(ctx, file, format, use)
+		return s2.NewReader(in), true, nil
 	case foreignFormat(magic) != "":
-		return fmt.Errorf("the file is %s, not delimited text", foreignFormat(magic))
+		return nil, false, fmt.Errorf("the file is %s, not delimited text", foreignFormat(magic))
 	case named == job.Snappy, named == job.LZ4:
-		plain = codec.NewHadoopReader(named, in)
+		return codec.NewHadoopReader(named, in), true, nil
 	case named == job.Deflate:
-		if plain, err = zlib.NewReader(in); err != nil {
-			return damaged("deflate file", err)
-		}
+		return codec.NewZlibReader(in), true, nil
 	case format.Compression != job.Uncompressed || named != job.Uncompressed && len(magic) < 16 && !bytes.HasSuffix(magic, []byte("\n")):
-		return fmt.Errorf("the file is not %s data, as it should be", named)
-	default:
-		return use(decode(in, format, false))
+		return nil, false, fmt.Errorf("the file is not %s data, as it should be", named)
 	}
-	return use(decode(plain, format, true))
+	return in, false, nil
 }
 
 var foreignFormats = map[string]string{
@@ -96,50 +115,6 @@ func foreignFormat(magic []byte) string {
 		return "ORC"
 	}
 	return ""
-}
-
-// blocks serves the many small reads of an archive from few requests.
-type blocks struct {
-	in     io.ReaderAt
-	offset int64
-	held   []byte
-}
-
-func (b *blocks) ReadAt(p []byte, offset int64) (n int, err error) {
-	const blockBytes = 1 << 20
-	if offset < b.offset || offset+int64(len(p)) > b.offset+int64(len(b.held)) {
-		size := max(len(p), blockBytes)
-		b.offset, b.held = offset, slices.Grow(b.held[:0], size)[:size]
-		n, err = b.in.ReadAt(b.held, offset)
-		b.held = b.held[:n]
-	}
-	if n = copy(p, b.held[offset-b.offset:]); n == len(p) {
-		err = nil
-	}
-	return n, err
-}
-
-func eachZipped(ctx context.Context, file store.File, format *job.TextFormat, use func(text) error) error {
-	archive, err := zip.NewReader(&blocks{in: file.ReaderAt(ctx)}, file.Size)
-	if err != nil {
-		return damaged("zip file", err)
-	}
-	if slices.ContainsFunc(archive.File, func(f *zip.File) bool { return f.Name == "[Content_Types].xml" || f.Name == "mimetype" }) {
-		return errors.New("the file is a spreadsheet workbook, not delimited text; save the sheet as CSV")
-	}
-	for _, member := range archive.File {
-		if member.FileInfo().IsDir() || strings.HasPrefix(member.Name, "__MACOSX/") {
-			continue
-		}
-		in, err := member.Open()
-		if err == nil {
-			err = errors.Join(use(decode(in, format, true)), in.Close())
-		}
-		if err != nil {
-			return fmt.Errorf("%s: %w", member.Name, err)
-		}
-	}
-	return nil
 }
 
 const byteOrderMark = "\ufeff"

@@ -47,6 +47,8 @@ type sourceFile struct {
 	// rows, if not negative, is how many rows are the table's.
 	rows     int64
 	estimate int64
+	// counted is set if the estimate is exact, because the whole file was surveyed.
+	counted bool
 }
 
 var _ format.Reader = (*Reader)(nil)
@@ -142,11 +144,18 @@ func (s *Reader) EstimateRows() (rows int64) {
 	return rows
 }
 
+// Measure implements [format.Reader].
+func (s *Reader) Measure(index int) format.Measure {
+	file := &s.files[index]
+	return format.Measure{Length: file.Size, Unit: "byte", Rows: file.estimate, Counted: file.counted}
+}
+
 // Read implements [format.Reader]. A row's position is its line.
 func (s *Reader) Read(ctx context.Context, index, piece int, out *connector.Emitter) error {
 	file := &s.files[index]
 	rows, err := newRowReader(s, file, out)
 	if err != nil || file.Size == 0 && s.job.Format.Compression == job.Uncompressed {
+		out.SetExtent(connector.Extent{})
 		return errors.Join(err, ctx.Err())
 	}
 	emit, left, done := rows.emit, file.rows, ctx.Done()
@@ -159,18 +168,23 @@ func (s *Reader) Read(ctx context.Context, index, piece int, out *connector.Emit
 			return false, ctx.Err()
 		default:
 		}
-		if left--; left == -1 {
-			return false, nil
+		if left == 0 { // what follows the table is read only to reach the end
+			return true, nil
 		}
+		left--
 		return true, emit(row)
 	}
+	var covered connector.Extent
 	if file.cutter != nil {
-		return file.cutter.read(ctx, piece, use)
+		covered, err = file.cutter.read(ctx, piece, use)
+	} else {
+		covered.To, err = readTexts(ctx, file.File, &s.job.Format, func(t text) error {
+			rows.decoded = t.decoded && !s.verbatim
+			return s.eachRow(s.newScanner(t, file), file, use)
+		})
 	}
-	return eachText(ctx, file.File, &s.job.Format, func(t text) error {
-		rows.decoded = t.decoded && !s.verbatim
-		return s.eachRow(s.newScanner(t, file), file, use)
-	})
+	out.SetExtent(covered)
+	return err
 }
 
 func (s *Reader) newScanner(in io.Reader, file *sourceFile) *scanner {

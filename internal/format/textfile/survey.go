@@ -50,7 +50,9 @@ func (s *Reader) survey(ctx context.Context, files []store.File) error {
 		if err != nil {
 			return blame(found, err)
 		}
-		if file.estimate = file.rows; !v.trimmed {
+		file.estimate = file.rows
+		file.counted = true
+		if !v.trimmed {
 			file.rows = -1
 		}
 		s.files = append(s.files, file)
