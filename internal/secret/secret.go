@@ -9,10 +9,7 @@ import (
 	"log/slog"
 	"regexp"
 	"slices"
-	"strings"
 	"sync"
-	"unicode"
-	"unicode/utf8"
 )
 
 const mask = "***"
@@ -43,22 +40,28 @@ const (
 	shortestInWord = 8
 )
 
-// A Scrubber masks the passwords it was told of. The zero value is ready, and
-// it is safe for concurrent use.
+// A Scrubber masks the passwords it was told of, also where they are escaped or cut
+// short. The zero value is ready, and it is safe for concurrent use.
 type Scrubber struct {
-	mu      sync.RWMutex
-	secrets []string // longest first, as one may contain another
-	told    bool
+	mu        sync.RWMutex
+	spellings []spelling // longest first, as one may contain another
+	told      bool
 }
 
 // Add tells the scrubber of a password.
 func (s *Scrubber) Add(password string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.told = s.told || password != ""; len(password) >= shortest && !slices.Contains(s.secrets, password) {
-		s.secrets = append(s.secrets, password)
-		slices.SortFunc(s.secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	s.told = s.told || password != ""
+	if len(password) < shortest {
+		return
 	}
+	for _, found := range spellingsOf(password) {
+		if !slices.Contains(s.spellings, found) {
+			s.spellings = append(s.spellings, found)
+		}
+	}
+	slices.SortFunc(s.spellings, func(a, b spelling) int { return cmp.Compare(len(b.text), len(a.text)) })
 }
 
 // Any reports whether it has been told of a password, however short.
@@ -72,33 +75,12 @@ func (s *Scrubber) Any() bool {
 func (s *Scrubber) Scrub(text string) string {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	for _, password := range s.secrets {
-		if len(password) >= shortestInWord {
-			text = strings.ReplaceAll(text, password, mask)
-		} else {
-			text = maskWord(text, password)
-		}
+	for _, known := range s.spellings {
+		text = known.maskWhole(text)
+	}
+	for _, known := range s.spellings {
+		text = known.maskCut(text, "…")
+		text = known.maskCut(text, "...")
 	}
 	return text
 }
-
-func maskWord(text, word string) string {
-	var out strings.Builder
-	for {
-		before, after, found := strings.Cut(text, word)
-		if !found {
-			return out.String() + text
-		}
-		left, _ := utf8.DecodeLastRuneInString(before)
-		right, _ := utf8.DecodeRuneInString(after)
-		out.WriteString(before)
-		if inWord(left) || inWord(right) {
-			out.WriteString(word)
-		} else {
-			out.WriteString(mask)
-		}
-		text = after
-	}
-}
-
-func inWord(r rune) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) }

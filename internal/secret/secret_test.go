@@ -3,6 +3,8 @@ package secret_test
 import (
 	"encoding/json"
 	"fmt"
+	"net/url"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -24,5 +26,30 @@ func TestScrub(t *testing.T) {
 	}
 	if got, want := s.Scrub("line 1: 'test' latest test_db xlong-secrets long-secret-too"), "line 1: '***' latest test_db x***s ***"; got != want {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestAPasswordIsMaskedInEverySpelling(t *testing.T) {
+	const password = `Tr0ub"4'd\r <&> é`
+	var s secret.Scrubber
+	s.Add(password)
+	s.Add(`a"bc`)
+	encoded, _ := json.Marshal(password)
+	for text, want := range map[string]string{
+		strconv.Quote(password):                         `"***"`,
+		string(encoded):                                 `"***"`,
+		strconv.Quote(string(encoded)):                  `"\"***\""`,
+		strings.ReplaceAll(password, `"`, `""`):         "***",
+		strings.ReplaceAll(password, `'`, `''`):         "***",
+		url.QueryEscape(password):                       "***",
+		url.UserPassword("etl", password).String():      "etl:***",
+		fmt.Sprintf(`\xff%x`, password):                 `\xff***`,
+		strconv.Quote("text " + password[:9] + "…"):     `"text ***…"`,
+		"Failing row contains (" + password[:9] + "...": "Failing row contains (***...",
+		`"a\"bc" is not a number, nor is xa\"bc`:        `"***" is not a number, nor is xa\"bc`,
+	} {
+		if got := s.Scrub(text); got != want {
+			t.Errorf("%s became %s, want %s", text, got, want)
+		}
 	}
 }
