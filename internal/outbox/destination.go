@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -68,19 +67,3 @@ func ParseDestination(path string, secrets *secret.Scrubber) (Destination, error
 }
 
 func (d Destination) String() string { return d.given }
-
-// appendLine uses one write, so that the lines of several processes do not mix.
-func appendLine(path string, body []byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(append(body, '\n'))
-	if info, statErr := file.Stat(); err == nil && statErr == nil && info.Mode().IsRegular() {
-		err = file.Sync()
-	}
-	return errors.Join(err, file.Close())
-}

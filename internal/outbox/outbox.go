@@ -103,7 +103,7 @@ func (c *Courier) send(ctx context.Context, letter ledger.Letter, body []byte) e
 	shown, _, hasSecret := strings.Cut(address, secretMark)
 	switch {
 	case filepath.IsAbs(address):
-		return appendLine(address, body)
+		return appendLine(ctx, address, body)
 	case address == c.Known.stored, hasSecret && c.Rekey && shown == c.Known.given:
 		address = string(c.Known.full)
 	case hasSecret:
