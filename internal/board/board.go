@@ -18,10 +18,10 @@ import (
 type Board struct {
 	// Date is like 2026-03-01.
 	Date string
-	// Slots has the worst first, and is never nil.
-	Slots []*Slot
+	// Lines has the worst first.
+	Lines []*Line
 	// Awaited are the slots that have no run, and are not missing yet.
-	Awaited []*Slot
+	Awaited []*Line
 	// Pruned is set if some of the day's runs may have been.
 	Pruned bool
 }
@@ -68,8 +68,17 @@ func (s span) with(from, to time.Time) span {
 
 func (s span) has(t time.Time) bool { return !t.Before(s.from) && t.Before(s.to) }
 
+// loading bounds the memory of a process that is asked for many boards at once.
+var loading = make(chan struct{}, 2)
+
 // Load returns the board of a date, as it stands now.
 func (c Calendar) Load(ctx context.Context, date time.Time) (*Board, error) {
+	select {
+	case loading <- struct{}{}:
+		defer func() { <-loading }()
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
 	expectations, err := c.Ledger.Expectations(ctx)
 	if err != nil {
 		return nil, err
@@ -78,41 +87,39 @@ func (c Calendar) Load(ctx context.Context, date time.Time) (*Board, error) {
 	if err != nil {
 		return nil, err
 	}
-	runs, err := c.Ledger.Due(ctx, d.reach.from, d.reach.to)
-	if err != nil {
+	if err := c.Ledger.EachDue(ctx, d.reach.from, d.reach.to, d.add); err != nil {
 		return nil, err
 	}
 	horizon, err := c.Ledger.Horizon(ctx)
 	if err != nil {
 		return nil, err
 	}
-	b := &Board{Date: date.Format(time.DateOnly), Slots: d.slotsOf(runs), Pruned: d.reach.from.Before(horizon) && horizon.Unix() > 0}
-	if err := c.flagUnusual(ctx, b.Slots); err != nil {
+	b := &Board{Date: date.Format(time.DateOnly), Lines: d.merged(), Pruned: d.reach.from.Before(horizon) && horizon.Unix() > 0}
+	if err := c.flagUnusual(ctx, b.Lines); err != nil {
 		return nil, err
 	}
-	for _, slot := range d.empty(horizon) {
-		if time.Now().Before(slot.deadline) {
-			b.Awaited = append(b.Awaited, slot)
-		} else {
-			b.Slots = append(b.Slots, slot.miss())
+	for _, line := range d.empty(horizon) {
+		if time.Now().Before(*line.deadline) {
+			b.Awaited = append(b.Awaited, line)
+			continue
 		}
+		line.Status = Missing
+		line.Verdict = report.Missing
+		b.Lines = append(b.Lines, line)
 	}
-	for _, slot := range b.Slots {
-		slot.judge()
-	}
-	slices.SortFunc(b.Slots, worstFirst)
+	slices.SortFunc(b.Lines, worstFirst)
 	slices.SortFunc(b.Awaited, worstFirst)
 	return b, nil
 }
 
-func worstFirst(a, b *Slot) int {
+func worstFirst(a, b *Line) int {
 	return cmp.Or(cmp.Compare(slices.Index(Statuses, a.Status), slices.Index(Statuses, b.Status)), a.DueAt.Compare(b.DueAt), strings.Compare(a.Key, b.Key))
 }
 
 // Count returns how many slots have any of some statuses.
 func (b *Board) Count(statuses ...Status) (n int) {
-	for _, slot := range b.Slots {
-		if slices.Contains(statuses, slot.Status) {
+	for _, line := range b.Lines {
+		if slices.Contains(statuses, line.Status) {
 			n++
 		}
 	}
@@ -121,12 +128,12 @@ func (b *Board) Count(statuses ...Status) (n int) {
 
 // Bad reports whether any slot has a bad verdict or a dirty row.
 func (b *Board) Bad() bool {
-	return slices.ContainsFunc(b.Slots, func(s *Slot) bool { return s.Status.Bad() || s.NumErrors > 0 })
+	return slices.ContainsFunc(b.Lines, func(s *Line) bool { return s.Status.Bad() || s.NumErrors > 0 })
 }
 
 // Headline is the day in a sentence.
 func (b *Board) Headline() string {
-	all, bad, doubtful, running := len(b.Slots), b.Count(Missing, Failed, Mismatch, Dirty), b.Count(Unusual, Doubtful), b.Count(Running)
+	all, bad, doubtful, running := len(b.Lines), b.Count(Missing, Failed, Mismatch, Dirty), b.Count(Unusual, Doubtful), b.Count(Running)
 	switch {
 	case all == 0:
 		return "No runs on this day"

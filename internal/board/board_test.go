@@ -68,7 +68,8 @@ func (s *site) shows(day string, bad bool, want ...string) *board.Board {
 	b, err := s.Load(s.t.Context(), at(day+" 00:00"))
 	check(s.t, err)
 	var got []string
-	for _, slot := range b.Slots {
+	for slot, err := range s.Slots(s.t.Context(), b.Lines) {
+		check(s.t, err)
 		got = append(got, strings.Join(strings.Fields(fmt.Sprintln(slot.Status, slot.Sync, slot.DueAt.Format("02 15:04"), slot.RunID, strings.Join(slot.Superseded, " "))), " "))
 	}
 	if fmt.Sprintf("%q", got) != fmt.Sprintf("%q", want) || b.Bad() != bad {
@@ -173,7 +174,7 @@ func TestNoRunIsMissedInItsGraceOrAfterPruning(t *testing.T) {
 	s, ctx, due := newSite(t), t.Context(), time.Now().UTC().Add(-30*time.Minute)
 	for grace, missing := range map[time.Duration]int{time.Hour: 0, time.Minute: 1} {
 		check(t, s.Ledger.Expect(ctx, &schedule.Expectation{Job: report.Job{TaskID: "t"}, Cron: due.Format("4 15 * * *"), Zone: "UTC", Grace: schedule.Duration{Duration: grace}}))
-		if b, err := s.Load(ctx, due.Truncate(schedule.Day)); err != nil || len(b.Slots) != missing || len(b.Awaited) != 1-missing {
+		if b, err := s.Load(ctx, due.Truncate(schedule.Day)); err != nil || len(b.Lines) != missing || len(b.Awaited) != 1-missing {
 			t.Errorf("with a grace of %s: %+v, %v", grace, b, err)
 		}
 	}
@@ -200,8 +201,8 @@ func TestCountsFarFromTheJobsHistory(t *testing.T) {
 			s.add("a VERIFIED", when, when, func(run *report.Document) { run.NumReads = rows })
 			s.add("b FAILED", "19 02:00", "19 02:00")
 		}
-		if b, err := s.Load(t.Context(), at("20 00:00")); err != nil || b.Slots[0].Status != c.want || b.Bad() {
-			t.Errorf("%d rows after %v: %+v, %v", c.rows, c.history, b.Slots[0], err)
+		if b, err := s.Load(t.Context(), at("20 00:00")); err != nil || b.Lines[0].Status != c.want || b.Bad() {
+			t.Errorf("%d rows after %v: %+v, %v", c.rows, c.history, b.Lines[0], err)
 		}
 	}
 }
@@ -209,9 +210,41 @@ func TestCountsFarFromTheJobsHistory(t *testing.T) {
 func TestNamesStayTextInCSV(t *testing.T) {
 	s, out := newSite(t), new(strings.Builder)
 	s.add("=HYPERLINK(1) FAILED", "10 02:00", "10 02:00", func(run *report.Document) { run.Error = "-2+cmd|' /C\ncalc'!A0" })
-	check(t, board.WriteCSV(out, s.shows("10", true, "failed =HYPERLINK(1) 10 02:00 r1").Slots))
+	check(t, board.WriteCSV(out, s.Slots(t.Context(), s.shows("10", true, "failed =HYPERLINK(1) 10 02:00 r1").Lines)))
 	want := "failed,FAILED,t,'=HYPERLINK(1),2026-03-10T02:00:00Z,,r1,0,0,0,0,2026-03-10T02:00:00Z,,\"'-2+cmd|' /C\ncalc'!A0\"\n"
 	if _, got, _ := strings.Cut(out.String(), "\n"); got != want {
 		t.Errorf("\n got %q\nwant %q", got, want)
+	}
+}
+
+func TestADeliveredRunWithAWarningIsWorthALook(t *testing.T) {
+	const warning = "the position is ahead of the source's clock"
+	s := newSite(t)
+	s.add("a VERIFIED", "10 02:00", "10 02:00")
+	s.add("b VERIFIED", "10 03:00", "10 03:00", func(run *report.Document) { run.Warnings = []string{warning} })
+	b := s.shows("10", false, "doubtful b 10 03:00 r2", "ok a 10 02:00 r1")
+	slots, err := s.Briefs(t.Context(), b.Lines)
+	check(t, err)
+	if got := strings.Join(slots[0].Problems, "; "); got != warning || !strings.Contains(b.Headline(), "worth a look") {
+		t.Errorf("the board says %q, with the problems %q", b.Headline(), got)
+	}
+}
+
+func TestLargeRunsAreListedWholeOrBriefly(t *testing.T) {
+	s, long := newSite(t), strings.Repeat("x", 1<<20)
+	for _, name := range []string{"a", "b", "c"} {
+		s.add(name+" FAILED", "10 02:00", "10 02:00", func(run *report.Document) { run.Error = long })
+	}
+	b := s.shows("10", true, "failed a 10 02:00 r1", "failed b 10 02:00 r2", "failed c 10 02:00 r3")
+	for slot, err := range s.Slots(t.Context(), b.Lines) {
+		check(t, err)
+		if slot.Error != long {
+			t.Errorf("the slot has an error of %d bytes", len(slot.Error))
+		}
+	}
+	briefs, err := s.Briefs(t.Context(), b.Lines)
+	check(t, err)
+	if size := len(briefs[0].Error) + len(briefs[0].Problems[0]); size > 5000 {
+		t.Errorf("the brief keeps %d bytes of the error", size)
 	}
 }

@@ -20,6 +20,8 @@ type day struct {
 	// reach has the due times of every run that may belong to the date.
 	reach     span
 	timetable map[report.Job]*timetable
+	// runs has a line for each run that belongs to the date.
+	runs []*Line
 }
 
 // A timetable is an expectation's times around a date.
@@ -93,45 +95,66 @@ func (d *day) place(run *report.Document) (due time.Time, scheduled, belongs boo
 	return due.UTC(), scheduled, dated && due.Equal(d.date) || !dated && within.has(due)
 }
 
-// slotsOf takes runs in the order in which they started.
-func (d *day) slotsOf(runs []*report.Document) []*Slot {
-	slots, byKey := []*Slot{}, map[string][]*Slot{}
-runs:
-	for _, run := range runs {
-		due, scheduled, belongs := d.place(run)
-		if !belongs {
+// add gives a run a line, if it belongs to the day.
+func (d *day) add(run *report.Document) {
+	due, scheduled, belongs := d.place(run)
+	if !belongs {
+		return
+	}
+	line := lineOf(run)
+	line.DueAt = due
+	line.scheduled = scheduled
+	line.Key = keyOf(run, due, scheduled)
+	d.runs = append(d.runs, line)
+}
+
+// merged returns one line for each slot: that of its last run.
+func (d *day) merged() []*Line {
+	slices.SortStableFunc(d.runs, func(a, b *Line) int { return a.startedAt.Compare(b.startedAt) })
+	lines := []*Line{}
+	byKey := map[string][]*Line{}
+	for _, line := range d.runs {
+		key := line.Key
+		if earlier := supersededBy(line, byKey[key]); earlier != nil {
+			line.Key = earlier.Key
+			line.DueAt = earlier.DueAt
+			line.superseded = append(earlier.superseded, earlier.RunID) //nolint:gocritic // the earlier line is replaced
+			*earlier = *line
 			continue
 		}
-		key := keyOf(run, due, scheduled)
-		for _, slot := range slices.Backward(byKey[key]) {
-			if !sameWork(run, slot.Document) {
-				continue
-			}
-			// Without a schedule time, only a run that follows a bad one is taken for another try at it.
-			if run.ScheduleTime == "" && (slot.State == report.Running || slot.Verdict.Good()) {
-				break
-			}
-			slot.Document, slot.Superseded = run, append(slot.Superseded, slot.RunID)
-			continue runs
+		if !line.scheduled || byKey[key] != nil {
+			line.Key += " " + line.RunID
 		}
-		slot := &Slot{Document: run, DueAt: due, Key: key, Superseded: []string{}}
-		if !scheduled || byKey[key] != nil {
-			slot.Key += " " + run.RunID
-		}
-		slots, byKey[key] = append(slots, slot), append(byKey[key], slot)
+		lines = append(lines, line)
+		byKey[key] = append(byKey[key], line)
 	}
-	return slots
+	return lines
+}
+
+// supersededBy returns the line whose place a later run with the same key takes, or nil.
+func supersededBy(run *Line, earlier []*Line) *Line {
+	for _, line := range slices.Backward(earlier) {
+		if !sameWork(run, line) {
+			continue
+		}
+		// Without a schedule time, only a run that follows a bad one is taken for another try at it.
+		if !run.hasScheduleTime && (line.Status == Running || line.Verdict.Good()) {
+			return nil
+		}
+		return line
+	}
+	return nil
 }
 
 // sameWork tells apart the runs of one job file that is used for several tables, and Flink jobs that only share a name.
-func sameWork(a, b *report.Document) bool {
+func sameWork(a, b *Line) bool {
 	switch {
-	case a.SyncGiven() && b.SyncGiven():
+	case a.syncGiven && b.syncGiven:
 		return true
-	case a.Origin == report.Collected && a.TaskID == "":
+	case a.nameless:
 		return false
 	}
-	return a.Target == b.Target || a.Target == "" || b.Target == ""
+	return a.target == b.target || a.target.Value() == "" || b.target.Value() == ""
 }
 
 func keyOf(run *report.Document, due time.Time, scheduled bool) string {
@@ -150,20 +173,18 @@ func keyOf(run *report.Document, due time.Time, scheduled bool) string {
 	return key
 }
 
-// empty returns a slot for each expected time that has no run. It follows slotsOf.
-func (d *day) empty(horizon time.Time) (slots []*Slot) {
+// empty returns a line for each expected time that has no run, once all runs have been added.
+func (d *day) empty(horizon time.Time) (lines []*Line) {
 	for _, t := range d.timetable {
 		for _, at := range t.times {
 			// Its run may have been pruned, as due then or on its date.
 			if !t.span.has(at) || t.met[at.Unix()] || at.Before(t.Since) || at.Add(earliest).Before(horizon) || d.date.Before(horizon) {
 				continue
 			}
-			run := &report.Document{
-				Identity: report.Identity{TaskID: t.TaskID, Sync: t.Sync, ScheduleTime: at.UTC().Format(time.RFC3339)}, Kind: report.Copy, Version: report.Version,
-			}
-			run.Complete()
-			slots = append(slots, &Slot{Document: run, DueAt: at.UTC(), Key: keyOf(run, at.UTC(), true), Superseded: []string{}, deadline: at.Add(t.Grace.Duration)})
+			line := &Line{Job: t.Job, DueAt: at.UTC(), deadline: new(at.Add(t.Grace.Duration))}
+			line.Key = keyOf(line.absentRun(), line.DueAt, true)
+			lines = append(lines, line)
 		}
 	}
-	return slots
+	return lines
 }

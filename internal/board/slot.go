@@ -20,7 +20,7 @@ const (
 	Dirty    Status = "dirty"
 	// Unusual is a row count that is far from the job's recent ones.
 	Unusual Status = "unusual"
-	// Doubtful is a Flink job whose counts are inexact, or differ from its own report.
+	// Doubtful is a run with a warning, or a Flink job whose counts are inexact or differ from its own report.
 	Doubtful Status = "doubtful"
 	Running  Status = "running"
 	OK       Status = "ok"
@@ -47,10 +47,6 @@ type Slot struct {
 	Superseded []string `json:"superseded"`
 	// Usual is set if the run read far more or fewer rows than this.
 	Usual *Range `json:"usualRows,omitempty"`
-
-	// Key is the same each time that the day is loaded.
-	Key      string `json:"-"`
-	deadline time.Time
 }
 
 // Of judges one run on its own.
@@ -62,11 +58,6 @@ func Of(run *report.Document) *Slot {
 
 // Name says which job it is.
 func (s *Slot) Name() string { return cmp.Or(s.Of().Name(), s.AppID, "run "+spell.ShortID(s.Document)) }
-
-func (s *Slot) miss() *Slot {
-	s.Verdict, s.Reason = report.Missing, "no run had come by "+s.deadline.Format("2006-01-02 15:04 MST")
-	return s
-}
 
 func (s *Slot) judge() {
 	s.Status, s.Problems = "", []string{}
@@ -89,6 +80,9 @@ func (s *Slot) judge() {
 	}
 	if s.Usual != nil {
 		note(Unusual, fmt.Sprintf("it read %s, where recent runs read %s", spell.Rows(s.NumReads), s.Usual))
+	}
+	for _, warning := range s.Warnings {
+		note(Doubtful, warning)
 	}
 	if s.Inexact != "" {
 		note(Doubtful, "the counts are inexact: "+s.Inexact)

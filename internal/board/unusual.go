@@ -50,34 +50,38 @@ func usualRange(rows int64, history []int64) *Range {
 	return nil
 }
 
-func (c Calendar) flagUnusual(ctx context.Context, slots []*Slot) (err error) {
+func (c Calendar) flagUnusual(ctx context.Context, lines []*Line) (err error) {
 	histories := map[report.Job][]int64{}
-	for _, slot := range slices.SortedStableFunc(slices.Values(slots), func(a, b *Slot) int { return a.Due().Compare(b.Due()) }) {
-		job, polled := slot.Of(), slot.Position != nil && slot.ScheduleTime == ""
-		if !slot.Copies() || !slot.Verdict.Good() || polled || job == (report.Job{}) {
+	for _, line := range slices.SortedStableFunc(slices.Values(lines), func(a, b *Line) int { return a.runDue.Compare(b.runDue) }) {
+		if !line.comparable {
 			continue
 		}
-		history := histories[job]
+		history := histories[line.Job]
 		if history == nil {
-			if history, err = c.Ledger.Volumes(ctx, job, slot.Due(), mostHistory); err != nil {
+			history, err = c.Ledger.Volumes(ctx, line.Job, line.runDue, mostHistory)
+			if err != nil {
 				return err
 			}
 		}
-		slot.Usual = usualRange(slot.NumReads, history)
-		histories[job] = append(history[max(len(history)+1-mostHistory, 0):], slot.NumReads)
+		line.usual = usualRange(line.NumReads, history)
+		if line.usual != nil && !line.Status.Bad() {
+			line.Status = Unusual
+		}
+		histories[line.Job] = append(history[max(len(history)+1-mostHistory, 0):], line.NumReads)
 	}
 	return nil
 }
 
 // Judge returns a slot for each of some runs. Each job's must follow one another, with no others between them.
 func (c Calendar) Judge(ctx context.Context, runs ...*report.Document) ([]*Slot, error) {
+	lines := make([]*Line, len(runs))
+	for i, run := range runs {
+		lines[i] = lineOf(run)
+	}
+	err := c.flagUnusual(ctx, lines)
 	slots := make([]*Slot, len(runs))
 	for i, run := range runs {
-		slots[i] = Of(run)
-	}
-	err := c.flagUnusual(ctx, slots)
-	for _, slot := range slots {
-		slot.judge()
+		slots[i] = lines[i].slot(run)
 	}
 	return slots, err
 }

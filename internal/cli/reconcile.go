@@ -66,11 +66,12 @@ func (a *app) reconcile(ctx context.Context, calendar board.Calendar, dateText s
 	}
 	switch {
 	case a.json:
-		err = a.printJSON(b.Slots)
+		a.printed = true
+		err = spell.JSONArray(a.stdout, calendar.Slots(ctx, b.Lines), true)
 	case csv:
-		err = board.WriteCSV(a.stdout, b.Slots)
+		err = board.WriteCSV(a.stdout, calendar.Slots(ctx, b.Lines))
 	default:
-		err = a.writeBoard(b, calendar)
+		err = a.writeBoard(ctx, b, calendar)
 	}
 	if err == nil && b.Bad() {
 		return statusError(exitMismatch)
@@ -78,14 +79,17 @@ func (a *app) reconcile(ctx context.Context, calendar board.Calendar, dateText s
 	return err
 }
 
-func (a *app) writeBoard(b *board.Board, calendar board.Calendar) error {
+func (a *app) writeBoard(ctx context.Context, b *board.Board, calendar board.Calendar) error {
 	fmt.Fprintf(a.stdout, "%s: %s\n", b.Date, b.Headline())
-	if len(b.Slots) == 0 {
+	if len(b.Lines) == 0 {
 		return nil
 	}
 	table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "\nVERDICT\tJOB\tDUE\tREAD\tWRITTEN\tDIRTY\tRUN\tPROBLEM")
-	for _, s := range b.Slots {
+	for s, err := range calendar.Slots(ctx, b.Lines) {
+		if err != nil {
+			return err
+		}
 		counts := spell.Count(s.NumReads) + "\t" + spell.Count(s.NumWrites) + "\t" + spell.Count(s.NumErrors)
 		if s.Status == board.Missing {
 			counts = "\t\t"

@@ -197,7 +197,7 @@ func (h *handler) onJobs(serve func([]*view) reply) route {
 			}
 		}
 		own := views
-		stored, err := h.ledger.Runs(r.Context(), ledger.Filter{Limit: maxListed})
+		stored, err := h.ledger.Briefs(r.Context(), ledger.Filter{Limit: maxListed})
 		for _, run := range stored {
 			if !slices.ContainsFunc(own, func(v *view) bool { return v.RunID == run.RunID }) {
 				views = append(views, &view{Document: run})

@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/waybill-sync/waybill/internal/ledger"
 	"github.com/waybill-sync/waybill/internal/params"
 	"github.com/waybill-sync/waybill/internal/report"
 )
@@ -31,20 +32,23 @@ var runID = regexp.MustCompile(`^[0-9a-f]{32}$`)
 
 // Parse reads a run document or a bare report. key is the request's Idempotency-Key, and query may have parts of the identity.
 func Parse(body []byte, key string, query url.Values) (*report.Document, error) {
-	var counts struct{ NumReads, NumWrites, NumErrors *int64 }
-	run := new(report.Document)
 	body = bytes.TrimPrefix(body, []byte("\ufeff"))
-	if err := cmp.Or(json.Unmarshal(body, run), json.Unmarshal(body, &counts)); err != nil {
-		return nil, Explain(err)
+	var said outline
+	if err := json.Unmarshal(body, &said); err != nil {
+		return nil, explain(err)
 	}
-	if counts.NumReads == nil || counts.NumWrites == nil || counts.NumErrors == nil {
+	run := new(report.Document)
+	if err := json.Unmarshal(body, run); err != nil {
+		return nil, explain(err)
+	}
+	if said.NumReads == nil || said.NumWrites == nil || said.NumErrors == nil {
 		return nil, errors.New("a report needs numReads, numWrites and numErrors")
 	}
 	if err := identify(run, query); err != nil {
 		return nil, err
 	}
-	if min(run.NumReads, run.NumWrites, run.NumErrors, run.NumFiltered, run.NumAltered) < 0 {
-		return nil, errors.New("a count is negative")
+	if err := checkCounts(run); err != nil {
+		return nil, err
 	}
 	var err error
 	if run.RunID == "" && run.State == "" {
@@ -59,8 +63,11 @@ func Parse(body []byte, key string, query url.Values) (*report.Document, error) 
 	return run, nil
 }
 
-// Explain rewords an error of JSON's, without quoting the body.
-func Explain(err error) error {
+// explain rewords an error of JSON's, without quoting the body.
+func explain(err error) error {
+	if errors.Is(err, errLongList) {
+		return err
+	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
 		field := wrong.Field[strings.LastIndexByte(wrong.Field, '.')+1:]
 		return fmt.Errorf("%s must be of the type %s", field, wrong.Type.Kind())
@@ -152,14 +159,30 @@ func judge(run *report.Document) {
 	case run.Verdict == "":
 		run.Verdict, run.Reason = report.Balanced, "the report gave no verdict"
 	}
+	if worst := report.Worst(run.Tables); run.Verdict.Good() && worst.Verdict.WorseThan(run.Verdict) {
+		run.Verdict = worst.Verdict
+		run.Reason = strings.TrimSuffix(fmt.Sprintf("the table %s is %s: %s", worst.Target, worst.Verdict, worst.Reason), ": ")
+	}
 }
 
-// CheckAttempts fails if an attempt could not be shown.
-func CheckAttempts(attempts []report.Attempt) error {
-	for _, a := range attempts {
-		if a.Split < 0 || a.Attempt < 1 || !slices.Contains([]report.State{report.Running, report.Finished, report.Failed, report.Canceled}, a.State) {
-			return errors.New("an attempt needs a split from 0, a number from 1, and a state")
+// ParseDetails reads a run's attempts and dirty rows. It fails if an attempt could not be shown.
+func ParseDetails(body []byte) (*ledger.Details, error) {
+	if err := json.Unmarshal(body, new(detailsOutline)); err != nil {
+		return nil, explain(err)
+	}
+	details := new(ledger.Details)
+	if err := json.Unmarshal(body, details); err != nil {
+		return nil, explain(err)
+	}
+	states := []report.State{report.Running, report.Finished, report.Failed, report.Canceled}
+	for i := range details.Attempts {
+		a := &details.Attempts[i]
+		if a.Split < 0 || a.Attempt < 1 || !slices.Contains(states, a.State) {
+			return nil, errors.New("an attempt needs a split from 0, a number from 1, and a state")
+		}
+		if err := checkTotals(&a.Totals); err != nil {
+			return nil, err
 		}
 	}
-	return nil
+	return details, nil
 }

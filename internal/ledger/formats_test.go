@@ -13,6 +13,7 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/ledger"
+	"github.com/waybill-sync/waybill/internal/report"
 	"github.com/waybill-sync/waybill/internal/secret"
 	"github.com/waybill-sync/waybill/internal/testserver"
 )
@@ -40,7 +41,9 @@ func TestALedgerOfFormat1OpensWhole(t *testing.T) {
 	if want := "nightly VERIFIED 3 2 1 \"x\" is not a valid INT; true\n"; got != want {
 		t.Errorf("got  %swant %s", got, want)
 	}
-	equal(t, "the runs of its day", ids(l.Due(t.Context(), run.Due(), run.Due().Add(time.Millisecond))), run.RunID)
+	var due []*report.Document
+	err = l.EachDue(t.Context(), run.Due(), run.Due().Add(time.Millisecond), func(d *report.Document) { due = append(due, d) })
+	equal(t, "the runs of its day", ids(due, err), run.RunID)
 	equal(t, "its job's history", fmt.Sprint(l.Volumes(t.Context(), run.Of(), time.Now().AddDate(9, 0, 0), 9)), "[3] <nil>")
 }
 

@@ -11,13 +11,6 @@ import (
 	"github.com/waybill-sync/waybill/internal/report"
 )
 
-// Due returns the runs that were due from one time up to another, in the order in which they started.
-func (l *Ledger) Due(ctx context.Context, from, to time.Time) ([]*report.Document, error) {
-	runs, err := l.runsWhere(ctx, "due_at >= ? AND due_at < ? ORDER BY due_at, rowid", from.UnixMilli(), to.UnixMilli())
-	slices.SortStableFunc(runs, func(a, b *report.Document) int { return a.StartedAt.Compare(b.StartedAt) })
-	return runs, err
-}
-
 // ChangedDays returns the start of each day, in UTC, that has a run which was stored since some time.
 func (l *Ledger) ChangedDays(ctx context.Context, since time.Time) (days []time.Time, _ error) {
 	const day = 24 * time.Hour
@@ -28,9 +21,9 @@ func (l *Ledger) ChangedDays(ctx context.Context, since time.Time) (days []time.
 	return days, l.wrap(err)
 }
 
-// RunsOf returns a job's runs, the last that was due first.
+// RunsOf returns the briefs of a job's runs, the last that was due first.
 func (l *Ledger) RunsOf(ctx context.Context, job report.Job, limit int) ([]*report.Document, error) {
-	return l.runsWhere(ctx, fmt.Sprint("task_id = ? AND sync = ? ORDER BY due_at DESC, rowid DESC LIMIT ", limit), job.TaskID, job.Sync)
+	return l.briefsWhere(ctx, fmt.Sprint("task_id = ? AND sync = ? ORDER BY due_at DESC, rowid DESC LIMIT ", limit), job.TaskID, job.Sync)
 }
 
 // Volumes returns how many rows a job's last good copies read, of those that were due before some time. The oldest is first.
@@ -60,12 +53,12 @@ func lowerASCII(r rune) rune {
 	return r
 }
 
-// Search returns the newest runs of a task, and those whose own or application's id starts with some text.
+// Search returns the briefs of the newest runs of a task, and those whose own or application's id starts with some text.
 func (l *Ledger) Search(ctx context.Context, text string, limit int) ([]*report.Document, error) {
-	ofTask, taskErr := l.Runs(ctx, Filter{TaskID: text, Limit: limit})
-	ofApp, appErr := l.Runs(ctx, Filter{AppID: text, Limit: limit})
-	likeApp, likeErr := l.runsWhere(ctx, fmt.Sprint("app_id > ? AND app_id < ? ORDER BY app_id DESC LIMIT ", limit), text, text+pastEveryPrefix)
-	named, err := l.runsStarting(ctx, text, limit)
+	ofTask, taskErr := l.Briefs(ctx, Filter{TaskID: text, Limit: limit})
+	ofApp, appErr := l.Briefs(ctx, Filter{AppID: text, Limit: limit})
+	likeApp, likeErr := l.briefsWhere(ctx, fmt.Sprint("app_id > ? AND app_id < ? ORDER BY app_id DESC LIMIT ", limit), text, text+pastEveryPrefix)
+	named, err := l.briefsWhere(ctx, fmt.Sprint(idStarts, limit), strings.ToLower(text), strings.ToLower(text)+pastEveryPrefix)
 	all := slices.Concat(ofTask, ofApp, named)
 	all = append(all, likeApp[:min(len(likeApp), max(limit-len(all), 0))]...)
 	slices.SortFunc(all, func(a, b *report.Document) int {

@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"strings"
@@ -27,12 +26,39 @@ const newestFirst = " ORDER BY started_at DESC, rowid DESC"
 
 // Runs returns the runs that fit a filter, newest first. The slice is never nil.
 func (l *Ledger) Runs(ctx context.Context, filter Filter) ([]*report.Document, error) {
+	clauses, args, err := l.clausesOf(ctx, filter)
+	if err != nil {
+		return nil, err
+	}
+	return l.runsWhere(ctx, clauses, args...)
+}
+
+// Briefs is [Ledger.Runs] with only the brief of each.
+func (l *Ledger) Briefs(ctx context.Context, filter Filter) ([]*report.Document, error) {
+	clauses, args, err := l.clausesOf(ctx, filter)
+	if err != nil {
+		return nil, err
+	}
+	return l.briefsWhere(ctx, clauses, args...)
+}
+
+// IDs is [Ledger.Runs] with only the id of each.
+func (l *Ledger) IDs(ctx context.Context, filter Filter) ([]string, error) {
+	clauses, args, err := l.clausesOf(ctx, filter)
+	if err != nil {
+		return nil, err
+	}
+	ids, err := collect(ctx, l.session, itself[string], "SELECT id FROM runs WHERE "+clauses, args...)
+	return ids, l.wrap(err)
+}
+
+func (l *Ledger) clausesOf(ctx context.Context, filter Filter) (string, []any, error) {
 	conditions, args := []string{"true"}, []any{}
 	verdict := "verdict = ?"
 	if filter.Verdict == report.Failure {
 		died, err := l.justDied(ctx)
 		if err != nil {
-			return nil, l.wrap(err)
+			return "", nil, l.wrap(err)
 		}
 		verdict, args = "(state = 'RUNNING' AND (updated_at < ?"+strings.Repeat(" OR id = ?", len(died))+") OR verdict = ?)", append(args, silentSince())
 		for _, id := range died {
@@ -53,27 +79,36 @@ func (l *Ledger) Runs(ctx context.Context, filter Filter) ([]*report.Document, e
 	if filter.Limit > 0 {
 		clauses += fmt.Sprint(" LIMIT ", filter.Limit)
 	}
-	return l.runsWhere(ctx, clauses, args...)
+	return clauses, args, nil
 }
 
 func (l *Ledger) runsWhere(ctx context.Context, clauses string, args ...any) ([]*report.Document, error) {
 	runs := []*report.Document{}
-	err := l.each(ctx, func(rows *sql.Rows) error {
-		run, updatedAt := new(report.Document), int64(0)
-		err := rows.Scan(jsonOf(run), &updatedAt)
-		l.markIfLost(run, updatedAt)
+	err := l.eachRun(ctx, func(run *report.Document, _ int) error {
 		runs = append(runs, run)
-		return err
-	}, "SELECT document, updated_at FROM runs WHERE "+clauses, args...)
+		return nil
+	}, clauses, args...)
 	return runs, l.wrap(err)
 }
+
+func (l *Ledger) briefsWhere(ctx context.Context, clauses string, args ...any) ([]*report.Document, error) {
+	briefs := []*report.Document{}
+	err := l.eachRun(ctx, func(run *report.Document, _ int) error {
+		briefs = append(briefs, run.Brief())
+		return nil
+	}, clauses, args...)
+	return briefs, l.wrap(err)
+}
+
+// idStarts takes a prefix and the bound above it, and is followed by a limit.
+const idStarts = "id >= ? AND id < ? ORDER BY id LIMIT "
 
 // pastEveryPrefix follows a prefix to give a bound above every text that starts with it.
 const pastEveryPrefix = "\U0010ffff"
 
 func (l *Ledger) runsStarting(ctx context.Context, prefix string, limit int) ([]*report.Document, error) {
 	prefix = strings.ToLower(prefix)
-	return l.runsWhere(ctx, fmt.Sprint("id >= ? AND id < ? ORDER BY id LIMIT ", limit), prefix, prefix+pastEveryPrefix)
+	return l.runsWhere(ctx, fmt.Sprint(idStarts, limit), prefix, prefix+pastEveryPrefix)
 }
 
 // Run returns the run whose id starts with name, or the newest if name is "last".

@@ -2,7 +2,10 @@ package server
 
 import (
 	"encoding/json"
+	"iter"
 	"net/http"
+
+	"github.com/waybill-sync/waybill/internal/spell"
 )
 
 // Reply sends a value as JSON.
@@ -10,6 +13,19 @@ func Reply[T any](w http.ResponseWriter, status int, body T) {
 	w.Header().Set("Content-Type", "application/json; charset=UTF-8")
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(body) // the client may have gone
+}
+
+// ReplyList sends items as a JSON array, without holding them all.
+func ReplyList[T any](w http.ResponseWriter, items iter.Seq2[T, error]) {
+	w.Header().Set("Content-Type", "application/json; charset=UTF-8")
+	AbortOn(spell.JSONArray(w, items, false))
+}
+
+// AbortOn breaks off a reply that has failed midway, so that a part does not pass for the whole.
+func AbortOn(err error) {
+	if err != nil {
+		panic(http.ErrAbortHandler)
+	}
 }
 
 // Refuse replies with an error, in the shape that Flink's have.

@@ -122,17 +122,17 @@ func (w *Watcher) lookAt(ctx context.Context, date time.Time) error {
 		open[stored[i].Slot] = new(Alert)
 		err = json.Unmarshal(stored[i].Body, open[stored[i].Slot])
 	}
-	for i := 0; i < len(b.Slots) && err == nil; i++ {
-		slot := b.Slots[i]
-		switch was := open[slot.Key]; {
-		case slot.Status == board.Running: // it is too soon to say
-		case slot.Status.Problem() && (was == nil || was.Status != slot.Status):
-			err = w.send(ctx, slot.Key, w.raised(b.Date, slot, was))
-		case !slot.Status.Problem() && was != nil:
-			was.RunID, was.Verdict = slot.RunID, slot.Verdict
-			err = w.send(ctx, slot.Key, w.cleared(was))
+	for i := 0; i < len(b.Lines) && err == nil; i++ {
+		line := b.Lines[i]
+		switch was := open[line.Key]; {
+		case line.Status == board.Running: // it is too soon to say
+		case line.Status.Problem() && (was == nil || was.Status != line.Status):
+			err = w.raise(ctx, b.Date, line, was)
+		case !line.Status.Problem() && was != nil:
+			was.RunID, was.Verdict = line.RunID, line.Verdict
+			err = w.send(ctx, line.Key, w.cleared(was))
 		}
-		delete(open, slot.Key)
+		delete(open, line.Key)
 	}
 	for _, key := range slices.Sorted(maps.Keys(open)) {
 		if was := open[key]; err == nil && w.settled(ctx, was, b) {
@@ -149,15 +149,24 @@ func (w *Watcher) settled(ctx context.Context, was *Alert, b *board.Board) bool 
 		return false
 	}
 	if was.RunID == "" {
-		return !slices.ContainsFunc(b.Slots, func(s *board.Slot) bool {
+		return !slices.ContainsFunc(b.Lines, func(s *board.Line) bool {
 			return s.RunID != "" && s.TaskID == was.TaskID && s.DueAt.Equal(was.DueAt) && was.Sync == "" && (s.Status == board.Running || s.Status.Bad())
 		})
 	}
 	// A run that is still in the ledger, but not on this board, is on another day only in this server's zone.
 	past, err := w.Ledger.Past(ctx, was.RunID)
-	return err == nil && (past == nil || slices.ContainsFunc(b.Slots, func(s *board.Slot) bool {
-		return s.RunID == was.RunID || slices.Contains(s.Superseded, was.RunID)
+	return err == nil && (past == nil || slices.ContainsFunc(b.Lines, func(s *board.Line) bool {
+		return s.RunID == was.RunID || slices.Contains(s.Supersedes(), was.RunID)
 	}))
+}
+
+// raise leaves to the next look a run that has changed since the board was loaded.
+func (w *Watcher) raise(ctx context.Context, date string, line *board.Line, was *Alert) error {
+	slots, err := w.Briefs(ctx, []*board.Line{line})
+	if err != nil || len(slots) == 0 || slots[0].Status != line.Status {
+		return err
+	}
+	return w.send(ctx, line.Key, w.raised(date, slots[0], was))
 }
 
 // raised keeps the id of a problem that has only changed its kind.

@@ -27,6 +27,8 @@ type API struct {
 	Received func()
 
 	metrics *metrics
+	// largeBodies has an item for each large request that is being worked on.
+	largeBodies chan struct{}
 }
 
 // A route writes its reply, or returns an error.
@@ -50,6 +52,7 @@ func (a *API) routes() map[string]route {
 // Register adds the routes to a mux.
 func (a *API) Register(mux *http.ServeMux) {
 	a.metrics = newMetrics(a)
+	a.largeBodies = make(chan struct{}, largeBodiesAtOnce)
 	own := http.NewServeMux() // which tells a wrong method from a wrong path
 	for pattern, serve := range a.routes() {
 		handler := a.handler(serve)

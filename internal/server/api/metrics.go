@@ -75,8 +75,8 @@ func (m *metrics) measure(ctx context.Context, day string) error {
 		m.slots.WithLabelValues(day, string(status)).Set(float64(b.Count(status)))
 	}
 	var read, written, dirty float64
-	for _, slot := range b.Slots {
-		read, written, dirty = read+float64(slot.NumReads), written+float64(slot.NumWrites), dirty+float64(slot.NumErrors)
+	for _, line := range b.Lines {
+		read, written, dirty = read+float64(line.NumReads), written+float64(line.NumWrites), dirty+float64(line.NumErrors)
 	}
 	for fate, rows := range map[string]float64{"read": read, "written": written, "dirty": dirty} {
 		m.rows.WithLabelValues(day, fate).Set(rows)

@@ -1,10 +1,6 @@
 package api
 
 import (
-	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
 	"net/http"
 
 	"github.com/waybill-sync/waybill/internal/intake"
@@ -12,23 +8,6 @@ import (
 	"github.com/waybill-sync/waybill/internal/report"
 	"github.com/waybill-sync/waybill/internal/server"
 )
-
-// MaxBody is the most bytes in a request.
-const MaxBody = 4 << 20
-
-func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
-	tooLarge := refusal{http.StatusRequestEntityTooLarge, fmt.Errorf("the body is larger than the limit of %d MiB", MaxBody>>20)}
-	if r.ContentLength > MaxBody {
-		return nil, tooLarge
-	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, MaxBody))
-	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return nil, tooLarge
-	} else if err != nil {
-		return nil, badRequest(fmt.Errorf("the body did not arrive whole within %s", server.RequestTimeout))
-	}
-	return body, nil
-}
 
 type acknowledgement struct {
 	RunID string `json:"runId"`
@@ -39,10 +18,11 @@ type acknowledgement struct {
 func (a *API) takeReport(w http.ResponseWriter, r *http.Request) error {
 	outcome := "refused"
 	defer func() { a.metrics.reports.WithLabelValues(outcome).Inc() }()
-	body, err := readBody(w, r)
+	body, done, err := a.readBody(w, r)
 	if err != nil {
 		return err
 	}
+	defer done()
 	run, err := intake.Parse(body, r.Header.Get("Idempotency-Key"), r.URL.Query())
 	if err != nil {
 		return badRequest(err)
@@ -66,18 +46,16 @@ func (a *API) takeReport(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (a *API) takeDetails(w http.ResponseWriter, r *http.Request) error {
-	body, err := readBody(w, r)
+	body, done, err := a.readBody(w, r)
 	if err != nil {
 		return err
 	}
-	var details ledger.Details
-	if err := json.Unmarshal(body, &details); err != nil {
-		return badRequest(intake.Explain(err))
-	}
-	if err := intake.CheckAttempts(details.Attempts); err != nil {
+	defer done()
+	details, err := intake.ParseDetails(body)
+	if err != nil {
 		return badRequest(err)
 	}
-	switch known, err := a.Ledger.ReceiveDetails(r.Context(), r.PathValue("id"), &details); {
+	switch known, err := a.Ledger.ReceiveDetails(r.Context(), r.PathValue("id"), details); {
 	case err != nil:
 		return err
 	case !known:

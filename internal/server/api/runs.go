@@ -40,16 +40,23 @@ func (a *API) listRuns(w http.ResponseWriter, r *http.Request) error {
 	if filter.Verdict != "" && !slices.Contains(report.Verdicts, filter.Verdict) {
 		return badRequest(fmt.Errorf("verdict must be one of %v", report.Verdicts))
 	}
-	runs, err := a.Ledger.Runs(r.Context(), filter)
+	ids, err := a.Ledger.IDs(r.Context(), filter)
 	if err != nil {
 		return err
 	}
-	if len(runs) > limit {
-		runs = runs[:limit]
-		query.Set("before", runs[limit-1].RunID)
+	if len(ids) > limit {
+		ids = ids[:limit]
+		query.Set("before", ids[limit-1])
 		w.Header().Set("Link", fmt.Sprintf(`<%s?%s>; rel="next"`, r.URL.Path, query.Encode()))
 	}
-	server.Reply(w, http.StatusOK, runs)
+	server.ReplyList(w, func(yield func(*report.Document, error) bool) {
+		for run, err := range a.Ledger.Documents(r.Context(), ids) {
+			pruned := run == nil && err == nil
+			if !pruned && !yield(run, err) {
+				return
+			}
+		}
+	})
 	return nil
 }
 
@@ -104,10 +111,10 @@ func (a *API) reconcile(w http.ResponseWriter, r *http.Request) (err error) {
 	case err != nil:
 		return err
 	case format == "" || format == "json":
-		server.Reply(w, http.StatusOK, b.Slots)
+		server.ReplyList(w, calendar.Slots(r.Context(), b.Lines))
 	case format == "csv":
 		server.Download(w, "waybill-"+b.Date+".csv")
-		_ = board.WriteCSV(w, b.Slots) // the client may have gone
+		server.AbortOn(board.WriteCSV(w, calendar.Slots(r.Context(), b.Lines)))
 	default:
 		return badRequest(errors.New("format must be json or csv"))
 	}

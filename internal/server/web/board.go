@@ -1,6 +1,8 @@
 package web
 
 import (
+	"context"
+	"math"
 	"net/http"
 	"slices"
 	"time"
@@ -14,7 +16,9 @@ const mostListed = 500
 
 type boardPage struct {
 	page
-	*board.Board
+	Date, Headline string
+	// Listed is set if the day has any slot, and Pruned if some of its runs may have been.
+	Listed, Pruned bool
 	Day            time.Time
 	Previous, Next string
 	Today          bool
@@ -22,8 +26,8 @@ type boardPage struct {
 	Tallies        []tally
 	Sections       []section
 	Written        int64
-	// Yesterday is set if today's board is shown, and the day before has problems.
-	Yesterday *board.Board
+	// Yesterday is the headline of the day before, if today's board is shown and that day has problems.
+	Yesterday string
 	// Origin is the server's address, if the ledger is empty. Latest is otherwise the last day with a run.
 	Origin, Latest string
 }
@@ -44,19 +48,23 @@ func (p *Pages) board(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return &problem{status: http.StatusBadRequest, Heading: "That is not a date", Detail: sentence(err.Error()) + "."}
 	}
-	b, err := p.Load(r.Context(), date)
+	view, err := p.newBoardPage(r.Context(), date)
 	if err != nil {
 		return err
 	}
 	today, _ := p.ParseDate("today")
-	view := newBoardPage(b, date)
-	if view.Today = date.Equal(today); view.Today {
-		if view.Yesterday, err = p.Load(r.Context(), date.AddDate(0, 0, -1)); err != nil {
+	view.Today = date.Equal(today)
+	if view.Today {
+		yesterday, err := p.Load(r.Context(), date.AddDate(0, 0, -1))
+		if err != nil {
 			return err
+		}
+		if yesterday.Bad() {
+			view.Yesterday = yesterday.Headline()
 		}
 	}
 	if len(view.Sections) == 0 {
-		newest, err := p.Ledger.Runs(r.Context(), ledger.Filter{Limit: 1})
+		newest, err := p.Ledger.Briefs(r.Context(), ledger.Filter{Limit: 1})
 		switch {
 		case err != nil:
 			return err
@@ -72,9 +80,14 @@ func (p *Pages) board(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-func newBoardPage(b *board.Board, date time.Time) *boardPage {
+func (p *Pages) newBoardPage(ctx context.Context, date time.Time) (*boardPage, error) {
+	b, err := p.Load(ctx, date)
+	if err != nil {
+		return nil, err
+	}
 	view := &boardPage{
-		page: page{Title: b.Headline(), Refresh: 5}, Board: b, Day: date, Tone: "idle",
+		page: page{Title: b.Headline(), Refresh: 5}, Day: date, Tone: "idle",
+		Date: b.Date, Headline: b.Headline(), Listed: len(b.Lines) > 0, Pruned: b.Pruned,
 		Previous: date.AddDate(0, 0, -1).Format(time.DateOnly), Next: date.AddDate(0, 0, 1).Format(time.DateOnly),
 		Tallies: []tally{
 			{"Missing", "bad", b.Count(board.Missing)}, {"Failed", "bad", b.Count(board.Failed)}, {"Mismatch", "bad", b.Count(board.Mismatch)},
@@ -85,24 +98,35 @@ func newBoardPage(b *board.Board, date time.Time) *boardPage {
 	if i := slices.IndexFunc(view.Tallies, func(t tally) bool { return t.Count > 0 }); i >= 0 {
 		view.Tone = view.Tallies[i].Tone
 	}
-	var problems, running, delivered []*board.Slot
-	for _, slot := range b.Slots {
-		switch view.Written += slot.NumWrites; {
-		case slot.Status.Problem():
-			problems = append(problems, slot)
-		case slot.Status == board.Running:
-			running = append(running, slot)
+	var problems, running, delivered []*board.Line
+	for _, line := range b.Lines {
+		view.Written += min(line.NumWrites, math.MaxInt64-view.Written) // posted counts may be huge
+		switch {
+		case line.Status.Problem():
+			problems = append(problems, line)
+		case line.Status == board.Running:
+			running = append(running, line)
 		default:
-			delivered = append(delivered, slot)
+			delivered = append(delivered, line)
 		}
 	}
-	for _, s := range []section{
-		{ID: "problems", Heading: "Problems", Slots: problems}, {ID: "running", Heading: "Running", Slots: running},
-		{ID: "awaited", Heading: "Still to come", Slots: b.Awaited}, {ID: "delivered", Heading: "Delivered", Slots: delivered},
+	for _, s := range []struct {
+		id, heading string
+		lines       []*board.Line
+	}{
+		{"problems", "Problems", problems},
+		{"running", "Running", running},
+		{"awaited", "Still to come", b.Awaited},
+		{"delivered", "Delivered", delivered},
 	} {
-		if s.All, s.Slots = len(s.Slots), s.Slots[:min(len(s.Slots), mostListed)]; s.All > 0 {
-			view.Sections = append(view.Sections, s)
+		if len(s.lines) == 0 {
+			continue
 		}
+		slots, err := p.Briefs(ctx, s.lines[:min(len(s.lines), mostListed)])
+		if err != nil {
+			return nil, err
+		}
+		view.Sections = append(view.Sections, section{ID: s.id, Heading: s.heading, Slots: slots, All: len(s.lines)})
 	}
-	return view
+	return view, nil
 }

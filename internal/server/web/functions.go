@@ -25,7 +25,7 @@ func (p *Pages) functions() template.FuncMap {
 
 		"count": spell.Count, "claim": spell.Claim, "took": spell.Took, "short": spell.ShortID, "headline": spell.Headline, "sentence": sentence, "difference": spell.Difference,
 		"minute": in("Jan 2, 15:04"), "second": in("2006-01-02 15:04:05"), "date": in(time.DateOnly),
-		"jobURL": jobURL, "label": label, "tone": tone, "verdictTone": verdictTone, "percent": percentDone,
+		"jobURL": jobURL, "label": label, "tone": tone, "verdictTone": verdictTone, "toneOf": toneOf, "percent": percentDone,
 	}
 }
 
@@ -72,15 +72,21 @@ func tone(s *board.Slot) string {
 
 // verdictTone leaves aside what the board finds beyond the verdict, such as dirty rows.
 func verdictTone(s *board.Slot) string {
-	switch {
-	case s.Status == board.Running:
+	if s.Status == board.Running {
 		return "live"
-	case s.Verdict == report.Verified:
-		return "good"
-	case s.Verdict == report.Balanced:
-		return "fair"
 	}
-	return "bad"
+	return toneOf(s.Verdict)
+}
+
+func toneOf(verdict report.Verdict) string {
+	switch verdict {
+	case report.Verified:
+		return "good"
+	case report.Balanced:
+		return "fair"
+	default:
+		return "bad"
+	}
 }
 
 // percentDone stays below 100 while a run is live, as the total is a guess. It is -1 if there is none.

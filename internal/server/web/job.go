@@ -42,7 +42,13 @@ func (p *Pages) job(w http.ResponseWriter, r *http.Request) error {
 		return err
 	case export:
 		server.Download(w, "waybill-job.csv")
-		_ = board.WriteCSV(w, view.Slots) // the client may have gone
+		server.AbortOn(board.WriteCSV(w, func(yield func(*board.Slot, error) bool) {
+			for _, slot := range view.Slots {
+				if !yield(slot, nil) {
+					return
+				}
+			}
+		}))
 		return nil
 	case len(runs) == 0 && view.Job.Sync == "" && view.Job.TaskID != "": // the task's runs each have a sync
 		return p.searchFor(w, r, view.Job.TaskID)

@@ -27,7 +27,7 @@ func nextSteps(s *board.Slot) (steps []step) {
 		steps = []step{{"Once the cause is put right, run the same command again. No row is copied twice.", again(s.Document)}}
 	case s.Status == board.Unusual:
 		steps = []step{{"If the source has changed since, this shows what the target lacks:", "waybill diff " + jobWords(s.Document)}}
-	case s.Verdict == report.Verified && s.Copies() && s.NumErrors == 0:
+	case s.Verdict == report.Verified && s.Copies() && s.NumErrors == 0 && len(s.Warnings) == 0:
 		steps = []step{{"Nothing needs doing. To check later that the target still has these rows:", "waybill verify --run " + id}}
 	case s.NumErrors == 0:
 		steps = []step{{"Compare both ends as they are now:", "waybill verify " + jobWords(s.Document)}}

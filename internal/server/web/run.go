@@ -13,7 +13,7 @@ import (
 	"github.com/waybill-sync/waybill/internal/spell"
 )
 
-const shownDirtyRows = 50
+const shownDirtyRows, shownTables = 50, 500
 
 type runPage struct {
 	page
@@ -21,6 +21,8 @@ type runPage struct {
 	Steps    []step
 	Timeline *timeline
 	Dirty    []report.DirtyRow
+	// Tables has the worst first. It is empty unless the run has several.
+	Tables []report.Table
 	// Own are the job's accumulators, and Standard those of every run.
 	Own, Standard []accumulator
 }
@@ -46,6 +48,9 @@ func (p *Pages) run(w http.ResponseWriter, r *http.Request) error {
 	}
 	for i := range view.Dirty {
 		view.Dirty[i].Abridge()
+	}
+	if len(run.Tables) > 1 {
+		view.Tables = report.WorstFirst(run.Tables)[:min(len(run.Tables), shownTables)]
 	}
 	if run.State == report.Running || run.Lost {
 		view.Refresh = 1

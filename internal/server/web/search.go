@@ -26,7 +26,7 @@ func (p *Pages) searchFor(w http.ResponseWriter, r *http.Request, text string) (
 	view := &searchPage{page: page{Title: "Search", Query: text}, Most: mostFound}
 	var runs []*report.Document
 	if text == "" {
-		runs, err = p.Ledger.Runs(r.Context(), ledger.Filter{Limit: mostFound})
+		runs, err = p.Ledger.Briefs(r.Context(), ledger.Filter{Limit: mostFound})
 	} else {
 		runs, err = p.Ledger.Search(r.Context(), text, mostFound)
 	}

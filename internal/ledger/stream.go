@@ -1,0 +1,82 @@
+package ledger
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/waybill-sync/waybill/internal/report"
+)
+
+// eachRun calls use for each run that some clauses pick, with the size of its document.
+// use must not call the ledger.
+func (l *Ledger) eachRun(ctx context.Context, use func(run *report.Document, size int) error, clauses string, args ...any) error {
+	return l.each(ctx, func(rows *sql.Rows) error {
+		var document sql.RawBytes
+		var updatedAt int64
+		if err := rows.Scan(&document, &updatedAt); err != nil {
+			return err
+		}
+		run := new(report.Document)
+		if err := json.Unmarshal(document, run); err != nil {
+			return err
+		}
+		l.markIfLost(run, updatedAt)
+		return use(run, len(document))
+	}, "SELECT document, updated_at FROM runs WHERE "+clauses, args...)
+}
+
+// EachDue calls use for the runs that were due from one time up to another, in that order.
+// use must not call the ledger.
+func (l *Ledger) EachDue(ctx context.Context, from, to time.Time, use func(*report.Document)) error {
+	return l.wrap(l.eachRun(ctx, func(run *report.Document, _ int) error {
+		use(run)
+		return nil
+	}, "due_at >= ? AND due_at < ? ORDER BY due_at, rowid", from.UnixMilli(), to.UnixMilli()))
+}
+
+// Documents yields the run that has each of some ids, or nil if there is none. It holds only a
+// few documents at a time, and no connection between them, so the caller may be slow.
+func (l *Ledger) Documents(ctx context.Context, ids []string) iter.Seq2[*report.Document, error] {
+	const batchRuns = 200
+	return func(yield func(*report.Document, error) bool) {
+		for batch := range slices.Chunk(ids, batchRuns) {
+			runs, err := l.runsByID(ctx, batch)
+			oneByOne := errors.Is(err, errLargeBatch)
+			for i, id := range batch {
+				if oneByOne {
+					runs, err = l.runsByID(ctx, batch[i:i+1])
+				}
+				if !yield(runs[id], l.wrap(err)) || err != nil {
+					return
+				}
+			}
+		}
+	}
+}
+
+var errLargeBatch = errors.New("the documents are too large to hold together")
+
+func (l *Ledger) runsByID(ctx context.Context, ids []string) (map[string]*report.Document, error) {
+	const mostBytes = 2 << 20
+	args := make([]any, len(ids))
+	for i, id := range ids {
+		args[i] = id
+	}
+	runs := make(map[string]*report.Document, len(ids))
+	held := 0
+	err := l.eachRun(ctx, func(run *report.Document, size int) error {
+		held += size
+		if held > mostBytes && len(ids) > 1 {
+			return errLargeBatch
+		}
+		runs[run.RunID] = run
+		return nil
+	}, "id IN (?"+strings.Repeat(", ?", len(ids)-1)+")", args...)
+	return runs, err
+}
