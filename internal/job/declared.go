@@ -48,6 +48,9 @@ func refuseType(n node, instead string) {
 
 // constant parses a column's fixed value.
 func constant(n node, kind record.Kind, format *record.TimeFormat, casts record.CastOptions) record.Value {
+	if kind == record.Int {
+		casts.DataX = false // the value is part of the job's key, so it is rounded as it always was
+	}
 	parser := record.NewParser(kind, format, casts)
 	value, _, err := parser.Parse([]byte(n.filled()))
 	if err != nil && !unsetVariable.MatchString(n.text()) {

@@ -126,6 +126,8 @@ func hiveType(n node) *record.Type {
 		if t.Scale, _ = strconv.Atoi(parts[3]); size > 38 || t.Scale > size {
 			n.fail("a decimal has at most 38 digits, and no more of them after its point than in all")
 		}
+	case t.Kind == record.Bool:
+		t.Traits = record.NonZeroIsTrue
 	case t.Kind == record.DateTime:
 		t.Scale = 6
 	case t.Kind == record.Text:

@@ -78,6 +78,8 @@ type FileColumn struct {
 	Format    *record.TimeFormat
 	Constant  *record.Value
 	Partition bool
+	// Null is set if the constant is spelled as the job's nullFormat, and so is read as NULL.
+	Null bool
 }
 
 // InFile reports whether the column is a field.
@@ -104,6 +106,9 @@ func WithPartitions(columns []FileColumn, path string, casts record.CastOptions)
 	columns, folders := slices.Clone(columns), strings.Split(path, "/")
 	for i := range columns {
 		column := &columns[i]
+		if column.Null {
+			column.Constant = new(record.Value)
+		}
 		for j := len(folders) - 2; j >= 0 && column.Partition && column.Constant == nil; j-- {
 			name, text, _ := strings.Cut(folders[j], "=")
 			if name == folders[j] || !strings.EqualFold(unescape(name), column.Name) {
@@ -174,6 +179,11 @@ func (p *parser) fileColumn(n node, position int, r *FileReader) FileColumn {
 	case column.Partition && column.Name != "":
 	case index.set() && value.set():
 		n.fail("has both index and value; keep one")
+	case !index.set() && value.present() && p.dialect == DataX && r.Format.Null != nil && value.text() == *r.Format.Null:
+		// The job's key has the value as it is spelled, if that is one of the column's type.
+		spelled, _, _ := record.NewParser(column.Kind, column.Format, r.Casts).Parse([]byte(value.text()))
+		column.Constant = &spelled
+		column.Null = true
 	case !index.set() && value.present():
 		column.Constant = new(constant(value, column.Kind, column.Format, r.Casts))
 	case column.Name == "" && (r.FileFormat == JSONLines || column.Partition):

@@ -9,6 +9,8 @@ import (
 	"time"
 	_ "time/tzdata" // a job's zones must not depend on the machine
 
+	"golang.org/x/text/encoding"
+
 	"github.com/waybill-sync/waybill/internal/job/loosejson"
 )
 
@@ -135,6 +137,10 @@ func (p *parser) errorLimit(n node) ErrorLimit {
 // timeText reads how the job converts between text and time.
 func (p *parser) timeText(job *Job, n node) {
 	n.allow("encoding")
+	if p.dialect == DataX {
+		job.Casts.DataX = true
+		job.Casts.Charset = binaryCharset(n.get("encoding"))
+	}
 	if zone := n.get("timeZone"); zone.set() {
 		var err error
 		if job.Casts.Zone, err = ParseZone(zone.filled()); err != nil {
@@ -150,6 +156,15 @@ func (p *parser) timeText(job *Job, n node) {
 	for _, extra := range n.get("extraFormats").items() {
 		formats.Extra = append(formats.Extra, extra.timeFormat())
 	}
+}
+
+// binaryCharset only warns of an unknown name, as DataX does not look it up until a value needs it.
+func binaryCharset(n node) encoding.Encoding {
+	charset, err := LookUpCharset(n.text())
+	if err != nil {
+		n.warn("%v; binary data is taken to be UTF-8", err)
+	}
+	return charset.Encoding
 }
 
 // A plus sign that went through URL decoding is a space.

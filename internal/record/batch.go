@@ -1,8 +1,5 @@
 package record
 
-// MaxRowBytes is the size of the largest row that waybill carries.
-const MaxRowBytes = 64 << 20
-
 // cellBytes is what a value takes in a batch besides its bytes in the arena.
 const cellBytes = 9
 

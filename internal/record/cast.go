@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"golang.org/x/text/encoding"
 )
 
 // CastOptions are a job's rules for casts.
@@ -17,6 +19,10 @@ type CastOptions struct {
 	// KeepEmpty makes empty text dirty, rather than NULL, in a column of
 	// another kind.
 	KeepEmpty bool
+	// DataX adds the conversions that are DataX's own, such as between integers and times.
+	DataX bool
+	// Charset, in a DataX job, is how binary data spells text. If nil, it is UTF-8.
+	Charset encoding.Encoding
 }
 
 // TimeFormats are a job's patterns for dates and times as text.

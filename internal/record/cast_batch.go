@@ -52,6 +52,9 @@ func (b *BatchCast) Apply(in, spare *Batch, inexact []bool) (*Batch, []bool) {
 			}
 		}
 	}
+	for row := 0; out.Size() > MaxRowBytes && row < len(inexact); row++ {
+		inexact[row] = inexact[row] || out.TooLarge(row)
+	}
 	return out, inexact
 }
 

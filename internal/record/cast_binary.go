@@ -18,6 +18,12 @@ func (c *Cast) toBytes(v Value) (Value, bool, error) {
 			return dirty(v, `starts with \x but is not hexadecimal`)
 		}
 		data = c.buf
+	case v.Kind == Text && c.options.Charset != nil:
+		var err error
+		data, err = c.options.Charset.NewEncoder().Bytes(data)
+		if err != nil {
+			return dirty(v, "has a character that common.column.encoding lacks")
+		}
 	case v.Kind == Bits:
 		c.buf = AppendPackedBits(c.buf[:0], data)
 		data = c.buf
@@ -61,6 +67,10 @@ func AppendUnpackedBits(dst, data []byte) []byte {
 }
 
 func (c *Cast) toBits(v Value) (Value, bool, error) {
+	if c.isNonZero(v) {
+		c.buf = append(c.buf[:0], '1')
+		return Value{Kind: Bits, B: c.buf}, v.N != 1, nil
+	}
 	bits, isNumber, ok := c.bitsOf(v)
 	if !ok {
 		return c.unfit(v)

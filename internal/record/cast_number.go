@@ -98,6 +98,9 @@ func (c *Cast) toBool(v Value) (Value, bool, error) {
 	if v.Kind == Bool {
 		return v, false, nil
 	}
+	if c.isNonZero(v) {
+		return BoolValue(true), v.N != 1, nil
+	}
 	if text, ok := spelling(v); ok {
 		if b, ok := ParseBool(text); ok {
 			return BoolValue(b), false, nil
@@ -113,6 +116,9 @@ func (c *Cast) toBool(v Value) (Value, bool, error) {
 }
 
 func (c *Cast) toInt(v Value) (Value, bool, error) {
+	if c.options.DataX && v.Kind.Temporal() {
+		return c.toEpochMillis(v)
+	}
 	n, ok, rounded := v.N, v.Kind == Int || v.Kind == Bool, false
 	if v.Kind == Text {
 		n, ok = ParseInt(v.B)

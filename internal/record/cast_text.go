@@ -8,6 +8,11 @@ import (
 )
 
 func (c *Cast) toText(v Value) (Value, bool, error) {
+	if c.options.DataX {
+		if spelled, differs := c.spellAsDataX(v); differs {
+			v = spelled
+		}
+	}
 	text, altered := v.B, false
 	switch {
 	case v.Kind.Temporal():

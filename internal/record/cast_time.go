@@ -2,20 +2,45 @@ package record
 
 import (
 	"bytes"
+	"strconv"
 	"time"
 )
 
 func (c *Cast) toTemporal(v Value) (Value, bool, error) {
 	at, rounded := v, false
 	zone := firstZone(c.from.Zone, c.to.Zone)
-	if text, spelled := spelling(v); spelled {
-		var ok bool
-		if at, rounded, ok = c.parseTime(text); !ok {
+	text, spelled := spelling(v)
+	if v.Kind == Int && c.from.Has(Numeral) {
+		c.tmp = strconv.AppendInt(c.tmp[:0], v.N, 10)
+		text, spelled = c.tmp, true
+	}
+	millis, isMillis := c.epochMillis(v)
+	var ok bool
+	switch {
+	case spelled:
+		at, rounded, ok = c.parseTime(text)
+		if !ok {
 			return c.notATime(v)
 		}
 		zone = firstZone(c.options.Zone, c.to.Zone)
-	} else if !v.Kind.Temporal() {
+	case v.Kind.Temporal():
+	case c.from.Has(NumericTimes) && (v.Kind == Int || v.Kind == Float):
+		at, ok = instantOfNumber(v)
+		if !ok {
+			return dirty(v, "is not clearly a Unix time or a Julian day; convert it in a query")
+		}
+		zone = time.UTC
+	case isMillis:
+		at, ok = instantAtMillis(millis)
+		if !ok {
+			return c.outOfRange(v)
+		}
+		zone = firstZone(c.options.Zone)
+	default:
 		return c.unfit(v)
+	}
+	if c.options.DataX {
+		at = c.asJavaDate(at)
 	}
 
 	switch {
@@ -26,10 +51,10 @@ func (c *Cast) toTemporal(v Value) (Value, bool, error) {
 	}
 	out, cut, ok := convertTemporal(at, c.to.Kind, zone)
 	if !ok {
-		return dirty(v, "does not exist in %s, where the clocks skipped it", zone)
+		return skippedTime(v, zone)
 	}
 	// An offset that text gave is lost here. A column of instants has its zone logged instead.
-	cut = cut || at.Kind == Instant && out.Kind != Instant && (v.Kind != Instant || c.from.Kind != Instant)
+	cut = cut || at.Kind == Instant && out.Kind != Instant && (spelled || v.Kind == Instant && c.from.Kind != Instant)
 	if out.Kind != Date && c.to.Scale < 6 && !out.Infinite() {
 		unit := powersOfTen[6-c.to.Scale]
 		nearest := roundTo(out.N, unit, out.Kind == Time)
@@ -39,6 +64,10 @@ func (c *Cast) toTemporal(v Value) (Value, bool, error) {
 		return c.outOfRange(v)
 	}
 	return out, rounded || cut, nil
+}
+
+func skippedTime(v Value, zone *time.Location) (Value, bool, error) {
+	return dirty(v, "does not exist in %s, where the clocks skipped it", zone)
 }
 
 const maxDays = maxYear * 365
@@ -52,11 +81,16 @@ func roundTo(n, unit int64, symmetric bool) int64 {
 	return units * unit
 }
 
-func (c *Cast) parseTime(text []byte) (v Value, rounded, ok bool) {
+func (c *Cast) parseTime(text []byte) (v Value, altered, ok bool) {
 	if c.from.Format != nil {
-		return c.from.Format.Parse(text)
+		v, altered, ok = c.from.Format.Parse(text)
+	} else {
+		v, altered, ok = c.options.Formats.Parse(text)
 	}
-	return c.options.Formats.Parse(text)
+	if !ok && c.options.DataX {
+		return c.parseTimeAtStart(text)
+	}
+	return v, altered, ok
 }
 
 func (c *Cast) notATime(v Value) (Value, bool, error) {
@@ -108,6 +142,8 @@ func (c *Cast) spellTime(v Value) (cut bool) {
 
 func (c *Cast) formatFor(kind Kind) *TimeFormat {
 	switch {
+	case c.to.Has(Duration):
+		return nil
 	case c.to.Format != nil:
 		return c.to.Format
 	case c.from.Format != nil:
@@ -120,12 +156,16 @@ func (c *Cast) formatFor(kind Kind) *TimeFormat {
 	return c.options.Formats.DateTime
 }
 
+func isClockTime(kind Kind) bool { return kind.Temporal() && kind != Instant }
+
 // CrossingZone returns the zone in which a cast goes between instants and
 // wall-clock times, or nil if it does not.
 func CrossingZone(from, to *Type, options CastOptions) *time.Location {
 	switch {
 	case from.Kind == Text && to.Kind == Instant:
 		return firstZone(options.Zone, to.Zone)
+	case options.DataX && (from.Kind == Int && isClockTime(to.Kind) || isClockTime(from.Kind) && to.Kind == Int):
+		return firstZone(options.Zone)
 	case from.Kind.Temporal() && to.Kind.Temporal() && (from.Kind == Instant) != (to.Kind == Instant):
 		return firstZone(from.Zone, to.Zone)
 	}

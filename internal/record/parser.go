@@ -12,6 +12,7 @@ type Parser struct{ cast *Cast }
 // the value is a date, a time or both; format, if set, is its only spelling.
 func NewParser(kind Kind, format *TimeFormat, options CastOptions) Parser {
 	options.KeepEmpty = false
+	options.Charset = nil // a file has an encoding of its own
 	from := Type{Kind: Text, Traits: Spelled, Format: format}
 	to := Type{Kind: kind}
 	if kind == Decimal {
@@ -69,7 +70,12 @@ func (c *Cast) toWholeNumber(v Value) (Value, bool, error) {
 		return c.unfit(v)
 	}
 	var rounded bool
-	c.buf, rounded = AppendScaled(c.buf[:0], decimal, 0)
+	if c.options.DataX {
+		v, rounded = Truncate(Value{Kind: Decimal, B: decimal})
+		c.buf = append(c.buf[:0], v.B...)
+	} else {
+		c.buf, rounded = AppendScaled(c.buf[:0], decimal, 0)
+	}
 	if n, ok := ParseInt(c.buf); ok {
 		return IntValue(n), rounded, nil
 	}

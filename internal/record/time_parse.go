@@ -92,6 +92,10 @@ func (c *cursor) number(fewest, most int) (n int) {
 
 func (c *cursor) digitNext() bool { return len(c.text) > 0 && isDigit(c.text[0]) }
 
+func (c *cursor) fractionNext() bool {
+	return len(c.text) > 1 && c.text[0] == '.' && isDigit(c.text[1])
+}
+
 func (c *cursor) fraction(m *moment) {
 	var digits []byte
 	digits, c.text = leadingDigits(c.text)

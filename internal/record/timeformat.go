@@ -115,6 +115,13 @@ func (t timeField) appendName(dst []byte, name string) []byte {
 
 // Parse reads text that follows the pattern to its end, as [ParseTime] does.
 func (f *TimeFormat) Parse(text []byte) (v Value, rounded, ok bool) {
+	m, rest := f.scan(text)
+	v, ok = m.value()
+	return v, m.rounded, ok && rest.done()
+}
+
+// scan reads as much of the text as the pattern covers, and returns the cursor after that.
+func (f *TimeFormat) scan(text []byte) (moment, cursor) {
 	c := cursor{text: text}
 	m := moment{year: 1970, month: 1, day: 1}
 	hoursToAdd := -1 // 0 after AM, 12 after PM
@@ -130,15 +137,15 @@ func (f *TimeFormat) Parse(text []byte) (v Value, rounded, ok bool) {
 		default:
 			field.parse(&c, &m, abutted)
 		}
-		if field.letter == 's' && i == len(f.fields)-1 && c.skip('.') {
+		if field.letter == 's' && i == len(f.fields)-1 && c.fractionNext() {
+			c.skip('.')
 			c.fraction(&m)
 		}
 	}
 	if hoursToAdd >= 0 && m.hour <= 12 {
 		m.hour = m.hour%12 + hoursToAdd
 	}
-	v, ok = m.value()
-	return v, m.rounded, ok && c.done()
+	return m, c
 }
 
 func (t timeField) parse(c *cursor, m *moment, abutted bool) {

@@ -112,7 +112,7 @@ type Trait uint32
 const (
 	// Unsigned numbers are never negative.
 	Unsigned Trait = 1 << iota
-	// Boolean integers also take the words for true and false.
+	// Boolean integers also take the words for true and false. Boolean bit strings have one bit that counts.
 	Boolean
 	// NoNaN numbers cannot be NaN.
 	NoNaN
@@ -144,6 +144,14 @@ const (
 	Unpredictable
 	// Enumerated text is one of some labels, which are not known, and has their order.
 	Enumerated
+	// NumericTimes columns of dates and times may also hold Unix times and Julian days.
+	NumericTimes
+	// Duration text is an interval that keeps a Time of any length as it is spelled.
+	Duration
+	// NonZeroIsTrue columns, of booleans or of one bit, take any integer from a DataX job.
+	NonZeroIsTrue
+	// Numeral integers are text to their job, so 20240301 is a date and not a count of milliseconds.
+	Numeral
 )
 
 // Has reports whether the type has the trait.
@@ -158,6 +166,9 @@ func (t *Type) OrderedAsText() bool {
 // Predictable reports whether a value cast from one type to the other is known
 // to read back as it was sent.
 func Predictable(from, to *Type) bool {
+	if to.Has(Duration) && from.Kind == Time && !from.Has(Dynamic) {
+		return true
+	}
 	return !to.Has(Unpredictable) && (!to.Has(Rewritten) || SameNative(from, to))
 }
 

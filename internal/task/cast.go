@@ -119,6 +119,9 @@ func (a *attempt) castValues(in *input) (column int, err error) {
 		}
 		c.rows.Append(out)
 	}
+	if c.rows.TooLarge(len(c.positions)) {
+		return -1, record.ErrTooLarge
+	}
 	return 0, nil
 }
 

@@ -81,6 +81,9 @@ func (c *conn) numberType(t *record.Type, base string, size, scale int) (isNumbe
 		}
 	case base == "bit":
 		t.Kind, t.Length, t.Traits = record.Bits, size, record.Fixed|record.Padded
+		if size == 1 {
+			t.Traits |= record.NonZeroIsTrue
+		}
 	default:
 		return false
 	}
@@ -176,6 +179,9 @@ func (c *conn) resultColumns(rows driver.Rows) []record.Column {
 		t.Native, t.Traits, t.Length, t.MaxBytes = "", t.Traits&^record.Fixed, 0, 0
 		if t.Kind.Temporal() {
 			t.Scale = 6
+		}
+		if t.Kind == record.Bits && isSingleBit(rows, i) {
+			t.Traits |= record.Boolean
 		}
 		columns = append(columns, record.Column{Name: name, Type: t})
 	}

@@ -39,6 +39,9 @@ type pgType struct {
 // asText spells any value with its type's own output function.
 const asText = "CASE WHEN num_nulls(%[1]s) = 0 THEN concat(%[1]s) END"
 
+// durationType is made for times that need not lie within a day.
+const durationType = "interval(6)"
+
 // sessionSpelled types print according to settings that may differ between servers.
 var sessionSpelled = []string{"tstzrange", "tstzmultirange", "xml"}
 
@@ -98,6 +101,9 @@ func scalarType(name string, id typeID, zone *time.Location) *pgType {
 		t.Kind, t.readAs, t.Traits = record.Text, asText, record.NoNUL|record.Rewritten
 		if id.oid >= firstUserOID {
 			t.Native = userDefined + name
+		}
+		if name == durationType {
+			t.Traits |= record.Duration
 		}
 		if strings.HasSuffix(name, "citext") {
 			t.Traits = record.NoNUL
@@ -177,6 +183,9 @@ func (d Driver) ColumnType(source *record.Type) string {
 	case record.Date:
 		return "date"
 	case record.Time:
+		if source.Min < 0 || source.Max > record.MicrosPerDay {
+			return durationType
+		}
 		return "time"
 	case record.DateTime:
 		return "timestamp"

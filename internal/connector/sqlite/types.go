@@ -35,6 +35,7 @@ func parseType(declared string) record.Type {
 		t.Kind = record.Float
 	case has("BOOL"):
 		t.Kind = record.Bool
+		t.Traits |= record.NonZeroIsTrue
 	case has("TIMESTAMPTZ", "WITH TIME ZONE"):
 		t.Kind, t.Scale = record.Instant, 6
 	case has("DATETIME", "TIMESTAMP"):
@@ -51,6 +52,9 @@ func parseType(declared string) record.Type {
 		}
 	default:
 		t.Kind, t.Traits = record.Any, t.Traits|record.ViaFloat
+	}
+	if t.Kind.Temporal() && t.Kind != record.Time {
+		t.Traits |= record.NumericTimes
 	}
 	return t
 }

@@ -15,7 +15,7 @@ import (
 // choose finds the job's columns in every file. With none, it takes each that any file has.
 func (r *Reader) choose(reader *job.FileReader, log *slog.Logger) error {
 	if len(r.wanted) == 0 {
-		r.wanted = reader.WithFolders(r.everyField())
+		r.wanted = reader.WithFolders(r.everyField(reader.Survey == nil))
 	}
 	for i := range r.wanted {
 		column, err := r.find(i, log)
@@ -27,20 +27,37 @@ func (r *Reader) choose(reader *job.FileReader, log *slog.Logger) error {
 	return nil
 }
 
-func (r *Reader) everyField() (all []job.FileColumn) {
+// everyField lists a field that the first files lack at the end or, if the columns will pair with
+// the target's by position, in the place that it has in its own file.
+func (r *Reader) everyField(inPlace bool) (all []job.FileColumn) {
 	seen, spelling := map[string]bool{}, map[string]string{}
 	for i := range r.files {
 		fields := r.files[i].fields
-		for _, field := range fields {
+		for j, field := range fields {
 			// Names that differ in case are one column, unless a file has both.
 			other, known := spelling[strings.ToLower(field.Name)]
 			if !seen[field.Name] && (!known || slices.ContainsFunc(fields, func(f Field) bool { return f.Name == other })) {
 				seen[field.Name], spelling[strings.ToLower(field.Name)] = true, field.Name
-				all = append(all, job.FileColumn{Name: field.Name, Index: -1})
+				place := len(all)
+				if inPlace && i > 0 {
+					place = placeBefore(all, fields[j+1:])
+				}
+				all = slices.Insert(all, place, job.FileColumn{Name: field.Name, Index: -1})
 			}
 		}
 	}
 	return all
+}
+
+// placeBefore returns the place of the first of some fields that is among the columns, or else their end.
+func placeBefore(columns []job.FileColumn, fields []Field) int {
+	for _, field := range fields {
+		isField := func(c job.FileColumn) bool { return strings.EqualFold(c.Name, field.Name) }
+		if place := slices.IndexFunc(columns, isField); place >= 0 {
+			return place
+		}
+	}
+	return len(columns)
 }
 
 func named(fields []Field, name string) int {
@@ -80,7 +97,7 @@ func (r *Reader) placeOf(position int) (place int, anyName bool) {
 func (r *Reader) find(position int, log *slog.Logger) (record.Column, error) {
 	want := &r.wanted[position]
 	column := record.Column{Name: want.Name, Type: record.Type{Kind: cmp.Or(want.Kind, record.Text)}}
-	var first, lacking *file
+	var first, lacking, shifted *file
 	place, anyName := r.placeOf(position)
 	for i := range r.files {
 		f, picked := &r.files[i], -1
@@ -97,6 +114,9 @@ func (r *Reader) find(position int, log *slog.Logger) (record.Column, error) {
 		if field.Unreadable != "" {
 			return column, job.Place{File: f.String()}.Errorf("the column %s is %s, which is not supported; waybill reads flat columns, so name the others in a job", field.Name, field.Unreadable)
 		}
+		if first != nil && anyName && hasMoved(f.fields, picked, first.fields[first.picks[position]].Name) {
+			shifted = cmp.Or(shifted, f)
+		}
 		switch t := r.asDeclared(field.Type, want); {
 		case first == nil:
 			if first, column.Type = f, t; !want.Named() {
@@ -107,6 +127,10 @@ func (r *Reader) find(position int, log *slog.Logger) (record.Column, error) {
 		default:
 			column.Type = wider(column.Type, t)
 		}
+	}
+	if shifted != nil {
+		log.Warn(fmt.Sprintf("index %d is the column %s in %s, but another in %s; give the job's columns their names",
+			place, first.fields[place].Name, first, shifted))
 	}
 	switch {
 	case lacking != nil && first == nil:
@@ -121,8 +145,17 @@ func (r *Reader) find(position int, log *slog.Logger) (record.Column, error) {
 	return column, nil
 }
 
+// hasMoved reports whether a file has a name in another place than the given one.
+func hasMoved(fields []Field, place int, name string) bool {
+	found := named(fields, name)
+	return found >= 0 && found != place
+}
+
 // asDeclared keeps a file's own type, which says more than a job's, unless the file has only text or bytes.
 func (r *Reader) asDeclared(own record.Type, want *job.FileColumn) record.Type {
+	if r.casts.DataX && own.Kind == record.Int && want.Kind != record.Int {
+		own.Traits |= record.Numeral
+	}
 	if want.Kind == record.Null || want.Kind == own.Kind || own.Kind != record.Text && (own.Kind != record.Bytes || want.Kind != record.Text) {
 		return own
 	}

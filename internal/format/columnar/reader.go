@@ -25,6 +25,8 @@ type Reader struct {
 	wanted  []job.FileColumn
 	columns []record.Column
 	casts   record.CastOptions
+	// null, if set, spells the values that stand for NULL.
+	null *string
 }
 
 var _ format.Reader = (*Reader)(nil)
@@ -46,6 +48,9 @@ var bucketName = regexp.MustCompile(`^\d{6}_\d+`)
 // Read reads each file's footer, and fails unless the job's columns are in them.
 func (f *Format) Read(ctx context.Context, files []store.File, reader *job.FileReader, log *slog.Logger) (*Reader, error) {
 	r := &Reader{format: f, wanted: reader.Columns, casts: reader.Casts}
+	if reader.Casts.DataX && len(reader.Columns) > 0 { // DataX heeds nullFormat only in columns that are listed
+		r.null = reader.Format.Null
+	}
 	if err := r.open(ctx, files); err != nil {
 		return nil, err
 	}
@@ -166,7 +171,7 @@ type rowColumn struct {
 	// cursor is -1 if the column is constant.
 	cursor   int
 	constant record.Value
-	convert  func(record.Value) (record.Value, bool, error)
+	convert  conversion
 }
 
 func (r *Reader) newRows(f *file, out *connector.Emitter) (*rows, error) {
@@ -181,17 +186,6 @@ func (r *Reader) newRows(f *file, out *connector.Emitter) (*rows, error) {
 		rows.columns = append(rows.columns, column)
 	}
 	return rows, err
-}
-
-func (r *Reader) conversion(want *job.FileColumn, from record.Type, to record.Kind) func(record.Value) (record.Value, bool, error) {
-	switch {
-	case from.Kind == to:
-		return nil
-	case from.Kind == record.Text && to != record.Bytes:
-		parser := record.NewParser(to, want.Format, r.casts)
-		return func(v record.Value) (record.Value, bool, error) { return parser.Parse(v.B) }
-	}
-	return record.NewConversion(from, to, r.casts).Apply
 }
 
 func (r *rows) emitGroup(ctx context.Context, table Table, in *window, index int, before int64) (err error) {

@@ -52,7 +52,9 @@ func (f *Format) TypeFor(source record.Type, declared *record.Type) record.Type 
 		t = *declared
 	}
 	switch {
-	case t.Kind == record.Bool, t.Kind.Inexact(), t.Kind == record.Bytes:
+	case t.Kind == record.Bool:
+		return record.Type{Kind: t.Kind, Traits: record.NonZeroIsTrue}
+	case t.Kind.Inexact(), t.Kind == record.Bytes:
 		return record.Type{Kind: t.Kind}
 	case t.Kind == record.Int:
 		return IntType(Bits(&t))

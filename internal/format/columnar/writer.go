@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/waybill-sync/waybill/internal/format"
@@ -54,9 +55,13 @@ func (w *writer) ReadBack(ctx context.Context, files []store.File, columns []int
 		column := w.columns[index]
 		want := job.FileColumn{Name: column.Name, Index: index}
 		r.columns, r.wanted = append(r.columns, column), append(r.wanted, want)
+		isNamed := slices.ContainsFunc(r.files, func(f file) bool { return named(f.fields, want.Name) >= 0 })
 		for i := range r.files {
 			f := &r.files[i]
-			picked := pick(f.fields, want.Name, index, true)
+			picked := pick(f.fields, want.Name, index, false)
+			if picked < 0 && w.goesByPlace(f.fields, index, isNamed) {
+				picked = index
+			}
 			if picked >= 0 && f.fields[picked].Unreadable != "" {
 				return nil, fmt.Errorf("%s: the column %s is %s, which is not supported", f, column.Name, f.fields[picked].Unreadable)
 			}
@@ -64,6 +69,18 @@ func (w *writer) ReadBack(ctx context.Context, files []store.File, columns []int
 		}
 	}
 	return r, nil
+}
+
+// goesByPlace reports whether a file that lacks a column's name has the column under another, in
+// its place. If not, the file is from before the column was added. isNamed says if any file has the name.
+func (w *writer) goesByPlace(fields []Field, place int, isNamed bool) bool {
+	isOwn := func(field Field) bool {
+		return slices.ContainsFunc(w.columns, func(c record.Column) bool { return strings.EqualFold(c.Name, field.Name) })
+	}
+	if place >= len(fields) || isOwn(fields[place]) {
+		return false
+	}
+	return !isNamed || !slices.ContainsFunc(fields, isOwn)
 }
 
 // An Output counts what is written to a file, and keeps the first failure.

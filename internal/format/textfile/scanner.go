@@ -142,7 +142,8 @@ func (s *scanner) advance(parse func(text []byte) (size int, lines int64, err er
 			s.start, s.nextLine = s.start+size, s.nextLine+lines
 			return err
 		}
-		if needed = len(text) + 1; len(text) > record.MaxRowBytes {
+		needed = len(text) + 1
+		if tooLarge(text, s.quote) {
 			return fmt.Errorf("line %d: the row is larger than the limit of %d MiB; is a quote left open?", s.line, record.MaxRowBytes>>20)
 		}
 	}
@@ -152,7 +153,10 @@ func (s *scanner) advance(parse func(text []byte) (size int, lines int64, err er
 func (s *scanner) fill() error {
 	rest := s.buf[s.start:]
 	s.passed += int64(s.start)
-	if len(rest) > cap(s.buf)/2 {
+	switch {
+	case len(rest) > record.MaxRowBytes: // it is mostly hex or escapes
+		s.buf = make([]byte, 0, len(rest)+record.MaxRowBytes)
+	case len(rest) > cap(s.buf)/2:
 		s.buf = make([]byte, 0, min(2*cap(s.buf), record.MaxRowBytes+initialBuffer))
 	}
 	s.buf, s.start = append(s.buf[:0], rest...), 0
