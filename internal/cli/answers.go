@@ -20,6 +20,12 @@ func (a *app) withAnswers(question *engine.QuestionError) error {
 	if question.Resumable {
 		resume = "\nTo go on from where it stopped:\n  " + command + " --resume"
 	}
+	if question.Repairable {
+		resume = "\nTo write only the rows that are missing or differ:\n  " + retyped(diffArguments(a.args, a.command)) + " --repair"
+	}
+	if question.Sync != "" {
+		resume = "\nTo go on from where it stopped:\n  " + command + " --sync " + spell.ShellWord(question.Sync)
+	}
 	return fmt.Errorf("%w%s\nTo copy every row again, adding to those in the target unless you delete them first:\n  %s --fresh%s", question, resume, command, hint)
 }
 

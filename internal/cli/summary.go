@@ -45,6 +45,8 @@ func (a *app) line(label, text string) {
 func (a *app) writeSummary(run *report.Document, withError bool) {
 	did := spell.Count(run.NumWrites) + " of " + spell.Count(run.NumReads) + " rows written"
 	switch {
+	case run.Copies() && run.NumErrors > 0:
+		did += ", and " + spell.Count(run.NumErrors) + " dirty,"
 	case run.Kind == report.Verify:
 		did = spell.Rows(run.NumReads) + " compared"
 	case run.Repair != nil:
@@ -55,6 +57,9 @@ func (a *app) writeSummary(run *report.Document, withError bool) {
 		a.line("error", run.Error)
 	}
 	a.line("because", run.Reason)
+	for _, warning := range run.Warnings {
+		a.line("warning", warning)
+	}
 	a.line("inexact", run.Inexact)
 	if run.Disputed() {
 		a.line("job said", spell.Claim(*run.OwnReport))
@@ -64,6 +69,7 @@ func (a *app) writeSummary(run *report.Document, withError bool) {
 	if run.Copies() {
 		a.line("rows", rowCounts(&run.Totals))
 	}
+	a.writeTables(run.Tables)
 	if run.Comparison != nil {
 		a.writeComparison(run)
 	}
@@ -97,6 +103,24 @@ func (a *app) writeSummary(run *report.Document, withError bool) {
 	}
 	if run.NumErrors > 0 {
 		a.line("next", "waybill dirty "+spell.ShortID(run)+a.ledgerFlag())
+	}
+}
+
+// writeTables lists the worst of several tables, unless they all ended alike.
+func (a *app) writeTables(tables []report.Table) {
+	const mostListed = 10
+	if !slices.ContainsFunc(tables, func(t report.Table) bool { return t.Verdict != tables[0].Verdict }) {
+		return
+	}
+	tables = slices.Clone(tables)
+	slices.SortStableFunc(tables, func(x, y report.Table) int {
+		return slices.Index(report.Verdicts, y.Verdict) - slices.Index(report.Verdicts, x.Verdict)
+	})
+	for _, t := range tables[:min(len(tables), mostListed)] {
+		a.line("table", strings.TrimSuffix(fmt.Sprintf("%s  %s to %s: %s", t.Verdict, t.Source, t.Target, t.Reason), ": "))
+	}
+	if len(tables) > mostListed {
+		a.line("table", fmt.Sprintf("and %d more, which --json lists", len(tables)-mostListed))
 	}
 }
 

@@ -43,6 +43,15 @@ const (
 // HookSlots returns the slots of the markers of a target's preSql and postSql.
 func HookSlots(target int) (pre, post int) { return -3 - 2*target, -4 - 2*target }
 
+// TrialSlot returns that of the marker of a target's preSql while the records are still an earlier run's.
+func TrialSlot(target int) int { return -1_000_000 - target }
+
+// An OwnerLister is a Book that shares its place with those of other jobs.
+type OwnerLister interface {
+	// OtherOwners returns the bodies of their owner records.
+	OtherOwners(ctx context.Context) ([][]byte, error)
+}
+
 // An Entry is what a slot holds. Its Body is JSON, in ASCII.
 type Entry struct {
 	Slot int

@@ -16,6 +16,8 @@ type Confirmer interface {
 
 // A Counter is a Confirmer whose rows can change while they are read.
 type Counter interface {
+	// Hold takes the snapshot in which the planned splits will be read, so many at a time.
+	Hold(ctx context.Context, channels int) error
 	// Count asks how many rows there are in the snapshot that the splits are read in, and
 	// keeps the answer for Confirm. It may run at the same time as Read.
 	Count(ctx context.Context) error

@@ -78,3 +78,19 @@ type Resumer interface {
 	// Resume takes the place of Plan. It fails with [ErrChanged] if the splits no longer fit.
 	Resume(ctx context.Context, splits []Split) error
 }
+
+// A Namespaced source or target is a table or a query, whose meaning may depend on the session.
+type Namespaced interface {
+	// TableName is Name without the server.
+	TableName() string
+	// Namespace returns the database and schema in which the server finds it, or "" if those
+	// are the ones that the job's address and names suggest.
+	Namespace(ctx context.Context) (string, error)
+}
+
+// A Concealer is a Source with columns that it reads only when asked to.
+type Concealer interface {
+	HiddenColumns() []string
+	// Reveal adds some of them to Columns.
+	Reveal(ctx context.Context, names []string) error
+}

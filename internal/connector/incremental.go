@@ -18,6 +18,8 @@ type Incremental interface {
 	// start that earlier runs copied. Before the last row at its end is emitted, keep is
 	// given the hashes of all the rows there.
 	Confine(w Window, seen []uint64, keep func(context.Context, []uint64) error)
+	// Unreachable says why new rows are unlikely to pass a position, in words that follow it, or returns "".
+	Unreachable(ctx context.Context, position record.Value) string
 	// Pending reports whether the window has any row.
 	Pending(ctx context.Context) (bool, error)
 }
@@ -38,6 +40,10 @@ type Window struct {
 	To   Position `json:"to"`
 	// Moves is set if To's value is past From's.
 	Moves bool `json:"moves"`
+	// Repeat is set if an earlier run had these bounds. Only, unless it is nil, then has the hashes
+	// of the rows at the end that had been copied after that run, and later ones are left out.
+	Repeat bool     `json:"repeat,omitempty"`
+	Only   []uint64 `json:"-"`
 	// Review is set on a window of rows that have been copied. Of those at its end, it has only the ones seen.
 	Review bool `json:"-"`
 }

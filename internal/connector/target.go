@@ -110,3 +110,16 @@ type Finder interface {
 type NoWitnessError struct{ Reason string }
 
 func (e *NoWitnessError) Error() string { return e.Reason }
+
+// A ColumnOwner is a Target whose columns have names.
+type ColumnOwner interface {
+	// Accepts returns those of some columns that it has, or would be created with.
+	Accepts(ctx context.Context, names []string) ([]string, error)
+}
+
+// A TrialPreparer is a Target whose preSql can be tried before a run is begun.
+type TrialPreparer interface {
+	// TryPrepare is Prepare for a target that has been opened. If all of preSql fits one transaction, it lets
+	// approve read the target from within that, on one channel, and undoes preSql unless approve returns true.
+	TryPrepare(ctx context.Context, marker Marker, approve func(within Target) bool) (undone bool, err error)
+}

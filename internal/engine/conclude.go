@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/waybill-sync/waybill/accumulator"
@@ -127,8 +128,13 @@ func (r *run) succeed(ctx context.Context) (left leavings, err error) {
 	if err == nil {
 		left.delivered, err = json.Marshal(r.owner.Targets)
 	}
+	tables := j.Tables
+	if tables == nil { // the first release judged it
+		tables = r.unjudgedTables(j.Verdict, j.Reason)
+	}
 	r.conclude(r.monitor.totals(), func(d *report.Document) {
 		d.State, d.Verdict, d.Reason, d.Fingerprint.Found, d.UnverifiedColumns = report.Finished, j.Verdict, j.Reason, j.Found, j.Unverified
+		d.Tables, d.Warnings = tables, j.Warnings
 	})
 	return left, err
 }
@@ -146,14 +152,25 @@ func (r *run) fail(ctx context.Context, state report.State, failure error) {
 	if r.owner != nil && !errors.Is(failure, connector.ErrFenced) {
 		r.leaveUnfinished(ctx, failure, tally.Of(totals))
 	}
+	tables := slices.Clone(r.monitor.identity().Tables)
+	if _, judged := errors.AsType[allDirtyError](failure); !judged {
+		tables = r.unjudgedTables(report.Failure, "the run did not finish")
+	}
 	if r.job.Habits().Stages {
+		for i := range tables {
+			tables[i].NumWrites = 0
+			tables[i].Fingerprint.Sent = new(tally.Sum).String()
+		}
 		var controlTotals []string
 		for _, total := range r.job.Totals {
 			controlTotals = append(controlTotals, total.Name.Text)
 		}
 		totals = tally.Unwritten(totals, controlTotals)
 	}
-	r.conclude(totals, func(d *report.Document) { d.State, d.Verdict, d.Error = state, report.Failure, message })
+	r.conclude(totals, func(d *report.Document) {
+		d.State, d.Verdict, d.Error = state, report.Failure, message
+		d.Tables = tables
+	})
 }
 
 // leaveUnfinished notes what the same command must know of a failure, and says what it will find.
@@ -166,9 +183,11 @@ func (r *run) leaveUnfinished(ctx context.Context, failure error, counts tally.C
 			r.owner.Failure.Read = counts.Read
 		}
 	}
+	_, r.owner.Failure.AllDirty = errors.AsType[allDirtyError](failure)
 	posting := r.owner.Phase == journal.Verified && habits.PostSQL
 	startsOver := !posting && again.Decide(again.Facts{
 		Standing: again.Unfinished, Habits: habits, Scheduled: r.owner.Identity.ScheduleTime != "", OverLimit: overLimit, Wrote: true,
+		AllDirty: r.owner.Failure.AllDirty, FilesChanged: func() bool { return false },
 		Share: func() reconcile.Share { return reconcile.All }, Obstacle: func() string { return "" },
 	}).Action == again.StartOver
 	switch {

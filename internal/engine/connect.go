@@ -81,7 +81,28 @@ func (e *ends) openEnds(ctx context.Context, stdout io.Writer) error {
 	if err := openTargets(); err != nil {
 		return blame("target", err)
 	}
-	return nil
+	return e.revealColumns(ctx)
+}
+
+// revealColumns has a copy read the columns that * leaves out, if the target has a place for them.
+func (e *ends) revealColumns(ctx context.Context) (err error) {
+	source, ok := e.sources[0].(connector.Concealer)
+	if !ok || e.job.Recipe.Copy == nil || len(source.HiddenColumns()) == 0 {
+		return nil
+	}
+	var wanted []string
+	if target, ok := e.targets[0].(connector.ColumnOwner); ok {
+		if wanted, err = target.Accepts(ctx, source.HiddenColumns()); err != nil {
+			return blame("target", err)
+		}
+	}
+	if err := source.Reveal(ctx, wanted); err != nil {
+		return blame("source", err)
+	}
+	if left := source.HiddenColumns(); len(left) > 0 {
+		e.log.Warn("these invisible columns of the source are not copied: " + strings.Join(left, ", "))
+	}
+	return e.fitTransformers(ctx)
 }
 
 func onServer(writer job.Writer) bool {

@@ -59,9 +59,27 @@ func (r *run) copy(ctx context.Context) error {
 		return err
 	}
 
+	if !r.journal.Copied() {
+		if err := r.holdSnapshots(ctx); err != nil {
+			return err
+		}
+	}
+	// A count is of use only if every split is read in its snapshot.
+	counted := make([]bool, len(r.sources))
+	for i, split := range r.owner.Splits {
+		counted[split.Source] = counted[split.Source] || r.journal.Receipt(i).Done
+	}
+
 	var splits errgroup.Group
 	splits.SetLimit(busy)
-	for i := range r.owner.Splits {
+	for i, split := range r.owner.Splits {
+		if !counted[split.Source] {
+			counted[split.Source] = true
+			splits.Go(func() error {
+				r.countSource(ctx, split.Source)
+				return nil
+			})
+		}
 		splits.Go(func() error {
 			err := ctx.Err()
 			if from := r.journal.Receipt(i); err == nil && !from.Done {

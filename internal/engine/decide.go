@@ -31,45 +31,95 @@ type lastRun struct {
 	// deliveries has what it committed to each target, if that is known.
 	deliveries []reconcile.Delivery
 	written    int64
-	presence   func() reconcile.Presence
-	err        error
+	// verified is set if its rows were last known to be as it sent them.
+	verified bool
+	presence func() reconcile.Presence
+	facts    again.Facts
+	err      error
+	// sync is set if it is not this command's, and note if preSql was tried on its rows.
+	sync, note string
+}
+
+// deliveryTo returns nil if the run is known to have sent a target no rows.
+func (l *lastRun) deliveryTo(target int) *reconcile.Delivery {
+	switch {
+	case l.deliveries == nil:
+		return &reconcile.Delivery{Written: l.written}
+	case l.deliveries[target].Sent.Rows() == 0:
+		return nil
+	}
+	return &l.deliveries[target]
 }
 
 func (l *lastRun) name() string { return strings.TrimSpace("the last run " + l.id) }
 
-// decide reads the target's records, which outrank the ledger, and chooses what to do.
-func (r *run) decide(ctx context.Context) (*lastRun, again.Choice, error) {
+func (r *run) newLastRun(ctx context.Context) *lastRun {
 	last := new(lastRun)
-	facts := again.Facts{
-		Resume: r.options.Resume, Fresh: r.options.Fresh, Habits: r.job.Habits(),
-		Scheduled: r.series.identity.ScheduleTime != "" && !r.polling, Incremental: r.job.Increment() != nil,
-		Share: func() reconcile.Share { return last.presence().Share },
+	last.facts = again.Facts{
+		Resume: r.options.Resume, Fresh: r.options.Fresh, Habits: r.job.Habits(), Scheduled: r.scheduled(), Incremental: r.job.Increment() != nil,
+		Share:        func() reconcile.Share { return last.presence().Share },
+		FilesChanged: func() bool { return false },
 	}
 	last.presence = sync.OnceValue(func() reconcile.Presence {
 		presence, err := r.lookFor(ctx, last)
 		last.err = cmp.Or(last.err, err)
 		return presence
 	})
-	var err error
+	return last
+}
+
+// watchFiles has a run that read all of its source files compared with them, if that comes to matter.
+func (r *run) watchFiles(ctx context.Context, last *lastRun, read reconcile.Intake) {
+	if !r.readsFiles() {
+		return
+	}
+	last.facts.FilesChanged = sync.OnceValue(func() bool {
+		changed, err := r.filesChanged(ctx, read)
+		last.err = cmp.Or(last.err, err)
+		return changed
+	})
+}
+
+// inspect reads the target's records, which outrank the ledger.
+func (r *run) inspect(ctx context.Context) (last *lastRun, err error) {
+	last = r.newLastRun(ctx)
 	switch {
 	case !r.journal.Durable():
 	case r.journal.Owner != nil:
-		err = r.readRecords(ctx, last, &facts)
+		err = r.readRecords(ctx, last, &last.facts)
 	default:
-		err = r.readLedger(ctx, last, &facts)
+		err = r.readLedger(ctx, last, &last.facts)
 	}
+	return last, err
+}
+
+// lastFinished returns the job key's last run that finished, whatever has come after it.
+func (r *run) lastFinished(ctx context.Context) (last *lastRun, err error) {
+	last = r.newLastRun(ctx)
+	last.past, err = r.ledger.LastFinished(ctx, r.series.keys.job)
+	if last.past != nil {
+		r.readFinished(ctx, last, &last.facts)
+	}
+	return last, err
+}
+
+// decide chooses what to do about the job's last run.
+func (r *run) decide(ctx context.Context) (*lastRun, again.Choice, error) {
+	last, err := r.inspect(ctx)
 	if err != nil {
 		return nil, again.Choice{}, err
 	}
+	facts := &last.facts
 	if slices.ContainsFunc(r.sites, func(site reconcile.Site) bool { return !site.Layout.Overwrites }) {
 		facts.Habits.Upserts = false // there is no key to match by
 	}
-	if last.ours = r.isOurs(last); last.ours { // so the flags have had their effect
+	last.ours = r.isOurs(last)
+	if last.ours { // so the flags have had their effect
 		facts.Fresh, facts.Resume = false, false
 		facts.Ours = !r.polling || facts.Standing >= again.Unfinished
 	}
-	choice := again.Decide(facts)
-	if choice.Action == again.Ask || choice.Action == again.Refuse {
+	choice := again.Decide(*facts)
+	if choice.Action.Stops() {
 		last.presence()
 	}
 	if choice.Action == again.Resume && facts.Standing == again.Posting && facts.Wrote && !facts.Habits.Stages && facts.Share() == reconcile.None {
@@ -94,7 +144,7 @@ func (r *run) readLedger(ctx context.Context, last *lastRun, f *again.Facts) (er
 	switch d := last.past.Run; {
 	case damaged:
 	case d.State == report.Finished:
-		r.readFinished(last, f)
+		r.readFinished(ctx, last, f)
 	case d.State == report.Running && r.alive(ctx, d.RunID): // with an account whose records are elsewhere
 		return journal.ErrBusy
 	case (d.NumWrites > 0 || d.State == report.Running) && !f.Habits.Stages: // a killed run's count lags
@@ -109,15 +159,25 @@ func (r *run) alive(ctx context.Context, run string) bool {
 	return err == nil && d.State == report.Running
 }
 
-// unmoved reports whether a finished run's rows would be added again by the next.
+// unmoved reports whether a finished run left the position behind rows that the next may add again.
 func (r *run) unmoved(d *report.Document) bool {
-	return d.Verdict == report.Mismatch && d.NumWrites > 0 && r.job.Increment() != nil && !r.job.Habits().Restartable()
+	h := r.job.Habits()
+	if d.Verdict != report.Mismatch || d.NumWrites == 0 || r.job.Increment() == nil || h.Empties || h.Upserts || h.Stages {
+		return false
+	}
+	return r.journal.Owner.Repeat == nil
 }
 
-func (r *run) readFinished(last *lastRun, f *again.Facts) {
+func (r *run) readFinished(ctx context.Context, last *lastRun, f *again.Facts) {
 	d := last.past.Run
 	last.id, last.written, f.Standing, f.Wrote = d.RunID, d.NumWrites, again.Finished, d.NumWrites > 0
 	last.deliveries = r.deliveriesOf(last.past)
+	last.verified = d.Verdict == report.Verified && !f.Habits.Reworks
+	read := reconcile.Intake{Rows: d.NumReads}
+	if last.deliveries != nil && last.deliveries[0].Sources != nil {
+		read = last.deliveries[0].Sources[0]
+	}
+	r.watchFiles(ctx, last, read)
 	if f.Unheard = d.RunID == r.options.Unheard; f.Unheard {
 		f.Age = time.Since(d.EndedAt)
 	}
@@ -138,7 +198,7 @@ func (r *run) readRecords(ctx context.Context, last *lastRun, f *again.Facts) (e
 	}
 	f.Age, r.borrowed = time.Since(owner.StartedAt), owner.JobKey != r.series.keys.job
 	if past := last.past; past != nil && past.Run.State == report.Finished {
-		if r.readFinished(last, f); !past.Released {
+		if r.readFinished(ctx, last, f); !past.Released {
 			f.Standing = again.Unreported
 		}
 		if f.Scheduled, f.Unmoved = f.Scheduled && !r.borrowed, r.unmoved(past.Run); f.Unmoved {
@@ -150,6 +210,8 @@ func (r *run) readRecords(ctx context.Context, last *lastRun, f *again.Facts) (e
 	if limit, failure := r.job.ErrorLimit, owner.Failure; failure.Dirty > 0 {
 		f.OverLimit = limit.PassedAtEnd(failure.Dirty, failure.Read)
 	}
+	f.AllDirty = owner.Failure.AllDirty && r.job.ErrorLimit.Unset()
+	f.Unplanned = r.borrowed && owner.Phase == journal.Started
 	var posting bool
 	switch posting, f.PostSQLInDoubt = r.journal.Posting(); {
 	case owner.Phase == journal.Posted:
@@ -161,6 +223,9 @@ func (r *run) readRecords(ctx context.Context, last *lastRun, f *again.Facts) (e
 	if owner.Phase >= journal.Prepared {
 		if standing = r.countRecords(ctx, last, f); !isObstacle(standing) && standing != nil {
 			return standing
+		}
+		if r.journal.Copied() {
+			r.watchFiles(ctx, last, r.intakes()[0])
 		}
 	}
 	f.Obstacle = sync.OnceValue(func() string {
@@ -208,17 +273,15 @@ func (r *run) lookFor(ctx context.Context, last *lastRun) (all reconcile.Presenc
 	} else if err != nil {
 		return all, blame("target", err)
 	}
-	verified, first := last.past != nil && last.past.Run.Verdict == report.Verified && !r.job.Habits().Reworks, true
+	first := true
 	for i := range r.sites {
-		d := &reconcile.Delivery{Written: last.written}
-		if last.deliveries != nil {
-			if d = &last.deliveries[i]; d.Sent.Rows() == 0 {
-				continue
-			}
+		d := last.deliveryTo(i)
+		if d == nil {
+			continue
 		}
 		var p reconcile.Presence
 		if err := r.persist(ctx, func() (err error) {
-			p, err = r.sites[i].Presence(ctx, d, verified)
+			p, err = r.sites[i].Presence(ctx, d, last.verified)
 			return err
 		}); err != nil {
 			return all, blame("target", err)

@@ -35,6 +35,13 @@ func (r *run) deliver(ctx context.Context) error {
 
 func (r *run) copyAndVerify(ctx context.Context) error {
 	err := r.copy(ctx)
+	if err == nil && r.owner.Confirmations == nil {
+		crash.At("confirm")
+		err = r.confirm(ctx)
+	}
+	if err == nil {
+		r.warnOfPositions(ctx)
+	}
 	r.closeSources() // a snapshot held open could block postSql
 	if err != nil {
 		return err

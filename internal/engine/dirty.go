@@ -37,6 +37,9 @@ func (r *run) scrubbed(rows []report.DirtyRow) []report.DirtyRow {
 
 // explain words a failure. One on the error limit shows a row that counted.
 func (r *run) explain(ctx context.Context, failure error, totals accumulator.Snapshot) string {
+	if _, allDirty := errors.AsType[allDirtyError](failure); allDirty {
+		return failure.Error() + r.commonestReason(ctx)
+	}
 	if !errors.Is(failure, coordinator.ErrErrorLimit) {
 		return failure.Error()
 	}
@@ -50,6 +53,29 @@ func (r *run) explain(ctx context.Context, failure error, totals accumulator.Sna
 		return nil
 	})
 	return text
+}
+
+// commonestReason groups the first dirty rows by column and category, and words the first of the largest group.
+func (r *run) commonestReason(ctx context.Context) string {
+	const sample = 10_000
+	type kind struct{ column, category string }
+	counts, firsts := map[kind]int{}, map[kind]string{}
+	var commonest kind
+	_ = r.ledger.EachDirty(ctx, r.owner.Run, sample, func(row *report.DirtyRow) error { // the failure stands without it
+		k := kind{row.Column, row.Category}
+		counts[k]++
+		if counts[k] == 1 {
+			firsts[k] = row.Summary()
+		}
+		if counts[k] > counts[commonest] {
+			commonest = k
+		}
+		return nil
+	})
+	if len(counts) == 0 || r.options.QuotesNoRows {
+		return ""
+	}
+	return "; the commonest reason is that of " + firsts[commonest]
 }
 
 // exportDirty copies the dirty rows to FlinkX's dirty.path, in its format. The

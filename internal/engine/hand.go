@@ -43,10 +43,9 @@ func (r *run) join(ctx context.Context, order *Order) (err error) {
 	if err := r.open(ctx, r.options.Stdout); err != nil {
 		return err
 	}
-	if r.journal, err = journal.Open(ctx, r.targets, r.ledger.Book(r.key), r.log); err != nil {
+	if err := r.openJournal(ctx); err != nil {
 		return err
 	}
-	r.journal.Holds = r.holds
 	if err := r.journal.Join(ctx, order.Books); err != nil {
 		return err
 	}

@@ -39,7 +39,12 @@ func (r *run) checkResumable(ctx context.Context) error {
 	if owner.Totals != spellTotals(r.job) {
 		return obstacleError{errors.New("the job's control totals have changed since it began")}
 	}
-	if r.journal.Copied() {
+	if owner.Settings != nil {
+		if err := r.checkSettings(owner.Settings); err != nil {
+			return err
+		}
+	}
+	if owner.Confirmations != nil {
 		return nil
 	}
 	if err := r.restoreSources(ctx, owner); err != nil {

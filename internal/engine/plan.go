@@ -21,7 +21,7 @@ import (
 // prepare runs preSql, plans the splits, and notes what the targets hold. Planning follows
 // preSql, which may be what fills the sources.
 func (r *run) prepare(ctx context.Context) error {
-	for i := range r.targets {
+	for i := 0; i < len(r.targets) && !r.owner.PreSQLDone; i++ {
 		if err := r.runPreSQL(ctx, i); err != nil {
 			r.owner.Failure.PreSQL = ctx.Err() == nil && !errors.Is(err, connector.ErrTransient)
 			return blame("target", err)
@@ -35,6 +35,7 @@ func (r *run) prepare(ctx context.Context) error {
 		return blame("source", err)
 	}
 	r.owner.Shape, r.owner.Targets = r.shape(), make([]reconcile.Delivery, len(r.sites))
+	r.owner.Settings = r.valueSettings()
 	for i := range r.sites {
 		if err := r.persist(ctx, func() (err error) {
 			r.owner.Targets[i].Baseline, err = r.sites[i].Survey(ctx, r.owner.Expected)
@@ -46,13 +47,17 @@ func (r *run) prepare(ctx context.Context) error {
 	return r.layOut()
 }
 
-// runPreSQL repeats a statement that a failure left in doubt, as no row has been copied yet.
 func (r *run) runPreSQL(ctx context.Context, target int) error {
 	columns, err := r.columnsFor(target)
 	if err != nil {
 		return err
 	}
 	marker, _ := r.journal.Markers(target)
+	return r.persistHook(ctx, target, marker, func() error { return r.targets[target].Prepare(ctx, columns, marker) })
+}
+
+// persistHook repeats a statement of preSql that a failure left in doubt, as no row has been copied yet.
+func (r *run) persistHook(ctx context.Context, target int, marker connector.Marker, run func() error) error {
 	tried := false
 	return r.persist(ctx, func() error {
 		if tried {
@@ -61,7 +66,7 @@ func (r *run) runPreSQL(ctx context.Context, target int) error {
 			}
 		}
 		tried = true
-		return r.targets[target].Prepare(ctx, columns, marker)
+		return run()
 	})
 }
 
@@ -101,7 +106,12 @@ func (r *run) openSites(ctx context.Context, run string) error {
 
 func (r *run) plan(ctx context.Context) (err error) {
 	r.owner.Splits, r.owner.Expected = nil, 0
-	if r.owner.Windows, err = r.freezeWindows(ctx); err != nil {
+	if r.owner.Repeat != nil {
+		r.owner.Windows, err = r.repeatWindows(ctx, r.owner.Repeat)
+	} else {
+		r.owner.Windows, err = r.freezeWindows(ctx)
+	}
+	if err != nil {
 		return err
 	}
 	channels := r.job.Channels

@@ -65,6 +65,16 @@ func (r *run) confine(table int, source connector.Incremental, window connector.
 
 // restoreWindows confines the sources as an earlier process did.
 func (r *run) restoreWindows(ctx context.Context, owner *journal.Owner) error {
+	if owner.Repeat != nil {
+		first, err := r.ledger.Past(ctx, owner.Repeat.Run)
+		if err == nil && first == nil {
+			return obstacleError{errors.New("this ledger does not have the run whose bounds it repeats")}
+		}
+		if err == nil {
+			_, err = r.repeatWindows(ctx, owner.Repeat)
+		}
+		return err
+	}
 	for i, source := range r.incrementals() {
 		from, ties, err := r.startOf(ctx, i, source)
 		if err != nil {
@@ -104,8 +114,25 @@ func (r *run) showWindows() {
 	w := &r.owner.Windows[0]
 	position := r.showPosition(w)
 	r.showLocation(tally.StartLocation, w.From.Value)
-	if !w.From.Started {
+	if !w.From.Started && !w.Repeat {
 		r.log.Info(fmt.Sprintf("the ledger has no position for this job, so every row is read, up to %s = %s", position.Column, position.End))
+	}
+}
+
+// warnOfPositions tells of any that new rows are unlikely to pass.
+func (r *run) warnOfPositions(ctx context.Context) {
+	if r.owner.Repeat != nil {
+		return
+	}
+	for i, source := range r.incrementals() {
+		window := r.owner.Windows[i]
+		if i == 0 && !window.From.Started {
+			r.warnOfOtherPosition(ctx)
+		}
+		if why := source.Unreachable(ctx, window.To.Value); why != "" {
+			r.warn(fmt.Sprintf("the position of %s, %s = %s, %s, so later runs may copy nothing; correct the row that has it, "+
+				"and then give the job a startLocation or use waybill positions reset", shortName(r.sources[i]), r.job.Increment().Column.Text, window.To.Value, why))
+		}
 	}
 }
 
@@ -130,12 +157,19 @@ func (r *run) showLocation(name string, v record.Value) {
 
 // positions returns those that a good run leaves.
 func (r *run) positions(ctx context.Context) (positions []ledger.Position, _ error) {
+	if len(r.owner.Windows) > 0 {
+		r.showLocation(tally.EndLocation, r.owner.Windows[0].To.Value)
+	}
+	if r.owner.Repeat != nil {
+		return nil, nil
+	}
 	for i, window := range r.owner.Windows {
 		d := r.monitor.identity()
 		p := ledger.Position{
 			ID: r.series.keys.position, Table: i, Location: r.secrets.Scrub(window.To.Value.String()), Column: r.job.Increment().Column.Text,
 			Sync: d.Sync, TaskID: d.TaskID, Source: r.secrets.Scrub(r.sources[i].Name()), Target: r.secrets.Scrub(r.targets[r.targetOf(i)].Name()),
 			StartLocation: r.series.job.Increment().Start.Text, RunID: d.RunID, UpdatedAt: now(), Exact: window.To,
+			Resolved: true, Repeatable: d.ScheduleTime != "" && !r.polling,
 		}
 		var found bool
 		var err error
@@ -147,13 +181,13 @@ func (r *run) positions(ctx context.Context) (positions []ledger.Position, _ err
 		case !window.Moves:
 			_, p.Ties, err = r.startOf(ctx, i, r.incrementals()[i])
 		}
+		if err == nil && p.Repeatable {
+			_, p.StartTies, err = r.startOf(ctx, i, r.incrementals()[i])
+		}
 		if err != nil {
 			return nil, err
 		}
 		positions = append(positions, p)
-	}
-	if len(positions) > 0 {
-		r.showLocation(tally.EndLocation, r.owner.Windows[0].To.Value)
 	}
 	return positions, nil
 }

@@ -130,6 +130,9 @@ func (r *run) recall(ctx context.Context, last *lastRun, choice again.Choice) (*
 	r.monitor.conclude(last.past.Totals, func(shown *report.Document) { *shown = *d })
 	r.series.shown.Store(r.monitor)
 	r.report(ctx, d)
-	r.forget(ctx, d.RunID)
+	if owner := r.journal.Owner; owner == nil || owner.Run == d.RunID {
+		r.forget(ctx, d.RunID)
+	}
+	r.borrowed = r.borrowed && r.journal.Owner.Run == d.RunID
 	return &Result{Document: d, Totals: last.past.Totals}, nil
 }

@@ -6,15 +6,14 @@ import (
 	"crypto/rand"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/waybill-sync/waybill/internal/connector"
-	"github.com/waybill-sync/waybill/internal/crash"
 	"github.com/waybill-sync/waybill/internal/engine/again"
 	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/journal"
@@ -43,6 +42,8 @@ type run struct {
 	owner *journal.Owner
 	// borrowed is set if the run that was resumed is of another schedule time.
 	borrowed bool
+	// preSQLDone is set if a guard has run preSql for a run that has yet to begin.
+	preSQLDone bool
 	// distributed is set if the run has a crew, or is part of one. saving keeps its entries in order.
 	distributed bool
 	saving      sync.Mutex
@@ -91,45 +92,34 @@ func (r *run) execute(ctx context.Context) (*Result, error) {
 	defer r.close()
 	defer r.letGo(ctx)
 
-	var last *lastRun
-	var choice again.Choice
-	unready := r.connect(ctx)
-	err := unready
-	// An unfinished run's postSql may have renamed the table.
-	if err == nil || errors.Is(err, connector.ErrNoTable) && len(r.targets) > 0 && r.job.Habits().Reworks {
-		err = r.takeOn(ctx, cancel)
-	}
-	if err == nil {
-		last, choice, err = r.decide(ctx)
-	}
-	if err == nil && (r.journal.Owner == nil || r.journal.Owner.Phase < journal.Verified || choice.Action == again.New || choice.Action == again.StartOver) {
-		err = unready
-	}
+	last, choice, err := r.takeOnAndDecide(ctx, cancel)
 	if err == nil && r.polling && choice.Action == again.New && r.options.Cancelled == nil {
 		var idle bool
 		if idle, err = r.idle(ctx); idle {
 			return nil, nil
 		}
 	}
+	if err == nil && choice.Action.Begins() && r.options.Cancelled == nil {
+		last, choice, err = r.beginUnlessDoubling(ctx, last, choice)
+	}
+
 	_, invalid := errors.AsType[*job.Error](err)
+	_, question := errors.AsType[*QuestionError](err)
 	switch {
-	case invalid && ctx.Err() == nil && !r.options.Succeeds, errors.Is(err, journal.ErrBusy), err != nil && r.polling && ctx.Err() != nil:
+	case invalid && ctx.Err() == nil && !r.options.Succeeds && !r.preSQLDone, question, errors.Is(err, journal.ErrBusy), err != nil && r.polling && ctx.Err() != nil:
 		return nil, err
 	case err != nil:
 		return r.end(ctx, err)
-	case r.options.Cancelled != nil, last.ours && (choice.Action == again.Ask || choice.Action == again.Refuse):
+	case r.options.Cancelled != nil, last.ours && choice.Action.Stops():
 		return r.abandon(ctx, cancel, last, choice)
 	case choice.Action == again.Recall:
 		return r.recall(ctx, last, choice)
-	case choice.Action == again.Ask, choice.Action == again.Refuse:
-		return nil, last.question(choice)
+	case choice.Action.Stops():
+		return nil, r.question(last, choice)
 	case choice.Action == again.Resume:
-		err = r.resume(ctx, choice)
-	default:
-		err = r.begin(ctx, last, choice)
-	}
-	if err != nil {
-		return r.end(ctx, err)
+		if err := r.resume(ctx, choice); err != nil {
+			return r.end(ctx, err)
+		}
 	}
 
 	defer r.ledger.Hold(ctx, r.owner.Run)()
@@ -143,6 +133,31 @@ func (r *run) execute(ctx context.Context) (*Result, error) {
 	}
 	stopWatching()
 	return r.end(ctx, err)
+}
+
+func (r *run) takeOnAndDecide(ctx context.Context, lost func(error)) (last *lastRun, choice again.Choice, err error) {
+	unready := r.connect(ctx)
+	// An unfinished run's postSql may have renamed the table.
+	if unready != nil && (!errors.Is(unready, connector.ErrNoTable) || len(r.targets) == 0 || !r.job.Habits().Reworks) {
+		return nil, choice, unready
+	}
+	if err := r.takeOn(ctx, lost); err != nil {
+		return nil, choice, err
+	}
+	last, choice, err = r.decide(ctx)
+	if owner := r.journal.Owner; err == nil && (owner == nil || owner.Phase < journal.Verified || choice.Action.Begins()) {
+		err = unready
+	}
+	return last, choice, err
+}
+
+func (r *run) scheduled() bool { return r.series.identity.ScheduleTime != "" && !r.polling }
+
+// warn logs a warning, and puts it in the run's document.
+func (r *run) warn(text string) {
+	text = r.secrets.Scrub(text)
+	r.log.Warn(text)
+	r.monitor.edit(func(d *report.Document) { d.Warnings = append(slices.Clip(d.Warnings), text) })
 }
 
 func (r *run) connect(ctx context.Context) error {
@@ -168,21 +183,18 @@ func (r *run) nameEnds() {
 // takeOn makes the job this process's, and loads what its last run left. lost is told if
 // another process takes it over in turn.
 func (r *run) takeOn(ctx context.Context, lost func(error)) error {
-	err := r.persist(ctx, func() (err error) {
-		r.journal, err = journal.Open(ctx, r.targets, r.ledger.Book(r.key), r.log)
-		return err
-	})
-	if err != nil {
-		r.journal = nil
+	if err := r.persist(ctx, func() error { return r.openJournal(ctx) }); err != nil {
 		return err
 	}
-	r.journal.Holds = r.holds
 	return r.persist(ctx, func() error {
 		unlock, err := r.journal.Lock(ctx, lost)
 		if err != nil {
 			return err
 		}
-		if err = r.journal.Claim(ctx); err != nil {
+		if err = r.journal.Claim(ctx); err == nil {
+			err = r.claimOldKeys(ctx)
+		}
+		if err != nil {
 			unlock()
 			return err
 		}
@@ -199,24 +211,4 @@ func (r *run) letGo(ctx context.Context) {
 		_ = r.journal.Forget(ctx) // an empty claim means nothing
 	}
 	r.unlock()
-}
-
-func (r *run) begin(ctx context.Context, last *lastRun, choice again.Choice) error {
-	if choice.Why != "" {
-		verb := map[again.Action]string{again.New: "making a new run after", again.StartOver: "starting over, in place of"}[choice.Action]
-		r.log.Info(fmt.Sprintf("%s %s, as %s", verb, last.name(), choice.Why))
-	}
-	if r.borrowed = false; last.id != "" && (choice.Action == again.StartOver || !r.job.Habits().Appends()) {
-		r.spoolOf(last.id).Remove()
-		r.unshareSpool(ctx, last.id)
-	}
-	d := r.monitor.document()
-	r.log.Info(fmt.Sprintf("run %s copies %s to %s", d.RunID, d.Source, d.Target))
-	owner := &journal.Owner{Run: d.RunID, JobKey: r.series.keys.job, Identity: d.Identity, StartedAt: d.StartedAt, Totals: spellTotals(r.job), Crew: d.Workflow}
-	if err := r.persist(ctx, func() error { return r.journal.Start(ctx, owner) }); err != nil {
-		return blame("target", err)
-	}
-	r.owner = owner
-	crash.At("begun")
-	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -78,32 +79,15 @@ type Series struct {
 	options  Options
 	identity report.Identity
 	reportTo outbox.Destination
-	keys     keys
+	// plainKeys go by the job's text. keys are the same until the first connection has shown the namespace.
+	plainKeys, keys keys
+	namespace       string
+	resolving       sync.Once
 	// shown is the newest run that has an id for good, or nil.
 	shown atomic.Pointer[monitor]
 	// stopped ends when the series is cancelled from outside its context.
 	stopped context.Context
 	stop    context.CancelCauseFunc
-}
-
-// keys are what a job is known by.
-type keys struct {
-	// job finds its last run, records its unfinished one, and position how far it has read.
-	job, records, position string
-}
-
-func keysOf(j *job.Job, id report.Identity) keys {
-	var start string
-	increment := j.Increment()
-	if increment != nil {
-		start = increment.Start.Text
-	}
-	k := keys{job: j.Key(id.TaskID, id.Sync, id.ScheduleTime, start), position: j.Key(id.TaskID, id.Sync)}
-	// Runs that share a position must follow one another, whatever their schedule times.
-	if k.records = k.job; increment != nil && (start == "" || increment.Poll > 0) {
-		k.records = k.position
-	}
-	return k
 }
 
 // New returns a series that has touched nothing. It fails if a parameter is malformed.
@@ -122,7 +106,8 @@ func New(j *job.Job, options Options) (_ *Series, err error) {
 	if options.Server.Exposed() {
 		options.Log.Warn("the server's URL is not https, so the token is sent as it is")
 	}
-	s.keys = keysOf(j, s.identity)
+	s.plainKeys = keysOf(j, s.identity)
+	s.keys = s.plainKeys
 	s.stopped, s.stop = context.WithCancelCause(context.Background())
 	return s, nil
 }
@@ -131,7 +116,7 @@ func New(j *job.Job, options Options) (_ *Series, err error) {
 func (s *Series) Identity() report.Identity { return s.identity }
 
 // Key is the same for the same command.
-func (s *Series) Key() string { return s.keys.job }
+func (s *Series) Key() string { return s.plainKeys.job }
 
 // Document returns the present run as it stands, or nil if there is none yet.
 func (s *Series) Document() *report.Document {
@@ -170,6 +155,7 @@ func (s *Series) Execute(ctx context.Context, l *ledger.Ledger) (*Result, error)
 	defer s.options.Server.Broadcast(context.WithoutCancel(ctx), s.reportTo, s, s.options.Log)()
 
 	if increment := s.job.Increment(); increment != nil && increment.Poll > 0 {
+		s.resolveKeys(ctx, l)
 		release, err := journal.Hold(ctx, l.Lease("polling-"+s.keys.position), s.options.Log, cancel)
 		if err != nil {
 			return nil, err
@@ -184,6 +170,17 @@ func (s *Series) Execute(ctx context.Context, l *ledger.Ledger) (*Result, error)
 			return result, err
 		}
 		s.ended(result)
+	}
+}
+
+// resolveKeys settles them before any run is made. The first run reports any failure, which it meets too.
+func (s *Series) resolveKeys(ctx context.Context, l *ledger.Ledger) {
+	options := s.options
+	options.Log = quiet
+	r := s.newRun(s.job, options, l)
+	defer r.close()
+	if r.openEnds(ctx, io.Discard) == nil && s.namespace != "" {
+		_ = l.ClaimPositions(ctx, s.plainKeys.position, s.keys.position)
 	}
 }
 

@@ -9,76 +9,166 @@ import (
 	"github.com/waybill-sync/waybill/internal/crash"
 	"github.com/waybill-sync/waybill/internal/journal"
 	"github.com/waybill-sync/waybill/internal/reconcile"
-	"github.com/waybill-sync/waybill/internal/record"
+	"github.com/waybill-sync/waybill/internal/report"
 	"github.com/waybill-sync/waybill/internal/tally"
 )
 
+// An allDirtyError fails a run that wrote none of a table's rows, although its job sets no error limit.
+type allDirtyError string
+
+func (e allDirtyError) Error() string { return string(e) }
+
 // verify reads the targets back, and gives the owner its judgement.
 func (r *run) verify(ctx context.Context) error {
+	intakes := r.intakes()
 	for i := range r.sites {
-		r.owner.Targets[i] = *r.journal.Delivery(i)
-		r.owner.Targets[i].Columns = r.sites[i].Shape()
+		d := r.journal.Delivery(i)
+		d.Columns = r.sites[i].Shape()
+		d.Sources = feeding(r, intakes, i)
+		r.owner.Targets[i] = *d
 	}
-	found, unread, err := r.readBack(ctx)
-	if err == nil {
-		r.owner.Judgement = r.judge(found, unread)
+	if !r.options.CountsOnly {
+		r.monitor.beginReading()
 	}
-	return err
-}
-
-// readBack returns the fingerprint of the run's rows in all targets, or why there is none.
-func (r *run) readBack(ctx context.Context) (_ *accumulator.Fingerprint, unread string, _ error) {
-	if r.options.CountsOnly {
-		return nil, "--verify counts leaves out the read-back", nil
+	totals, err := r.receiptTotals()
+	if err != nil {
+		return err
 	}
-	r.monitor.beginReading()
-	var all tally.Sum
+	tables := r.tablesOf(totals)
+	all := new(tally.Sum)
 	for i := range r.sites {
-		var found tally.Sum
-		err := r.persist(ctx, func() (err error) {
-			found, unread, err = r.sites[i].ReadBack(ctx, &r.owner.Targets[i])
+		found, err := r.verifyTarget(ctx, i, feeding(r, totals, i), feeding(r, tables, i))
+		if err != nil {
 			return err
-		})
-		if crash.At("readBack"); err != nil {
-			return nil, "", fmt.Errorf("reading back the target, %s: %w", r.targets[i].Name(), err)
 		}
-		if all = all.Plus(found); unread != "" {
-			return nil, unread, nil
+		if found == nil || all == nil {
+			all = nil
+		} else {
+			*all = all.Plus(*found)
 		}
 	}
-	return &all.Fingerprint, "", nil
+	for i, c := range r.owner.Confirmations {
+		tables[i].Verdict, tables[i].Reason = reconcile.Heed(c, tables[i].Verdict, tables[i].Reason)
+	}
+	r.monitor.edit(func(d *report.Document) { d.Tables = tables })
+
+	j := &journal.Judgement{Totals: journal.Snapshot{Snapshot: r.monitor.totals()}, Tables: tables}
+	j.Verdict, j.Reason = worstOf(tables)
+	if j.Verdict == report.Failure {
+		return allDirtyError(j.Reason)
+	}
+	if all != nil {
+		j.Found = all.String()
+	}
+	r.warnOfFewerRows()
+	d := r.monitor.document()
+	j.Unverified, j.Warnings = d.UnverifiedColumns, d.Warnings
+	r.owner.Judgement = j
+	return nil
 }
 
-func (r *run) judge(found *accumulator.Fingerprint, unread string) *journal.Judgement {
-	// A trigger that routes rows to child tables makes the target count none of
-	// them. If every one is found, the target has spoken twice, and this is its last word.
-	if c := tally.Of(r.monitor.totals()); found != nil && *found == c.Sent && c.Written < c.Sent.Rows() {
-		r.monitor.credit(c.Sent.Rows() - c.Written)
+// feeding returns those of a list, with one item for each source, that belong to a target.
+func feeding[T any](r *run, items []T, target int) []T {
+	if len(r.targets) == 1 {
+		return items
 	}
-	j := &journal.Judgement{Totals: journal.Snapshot{Snapshot: r.monitor.totals()}}
-	evidence := reconcile.Evidence{Counts: tally.Of(j.Totals.Snapshot), Found: found, Unread: unread, Unforeseen: tally.UnforeseenColumns(j.Totals.Snapshot)}
-	for i, site := range r.sites {
-		if site.Layout.HidesAll {
-			evidence.Hides = site.Layout.Hides
-		}
-		evidence.ByContent = evidence.ByContent || r.owner.Targets[i].Baseline.Method == reconcile.Difference
-		evidence.Shared = evidence.Shared || !site.Layout.Staged
-		evidence.Blind = evidence.Blind || !slices.Contains(site.Unverified, false)
+	return items[target : target+1]
+}
+
+// verifyTarget judges the tables that feed a target, and returns what it found there, if it was read back.
+func (r *run) verifyTarget(ctx context.Context, target int, totals []accumulator.Snapshot, tables []report.Table) (*tally.Sum, error) {
+	found, unread, err := r.readBack(ctx, target)
+	if err != nil {
+		return nil, err
+	}
+	total, err := accumulator.Merge(totals...)
+	if err != nil {
+		return nil, err
+	}
+	site := &r.sites[target]
+	e := reconcile.Evidence{
+		Counts: tally.Of(total), Unread: unread, Unforeseen: tally.UnforeseenColumns(total),
+		ByContent: r.owner.Targets[target].Baseline.Method == reconcile.Difference,
+		Shared:    !site.Layout.Staged,
+		Blind:     !slices.Contains(site.Unverified, false),
+		Unlimited: r.job.ErrorLimit.Unset() && r.job.Increment() == nil,
+	}
+	if site.Layout.HidesAll {
+		e.Hides = site.Layout.Hides
 	}
 	if found != nil {
-		j.Found = found.String()
+		e.Found = &found.Fingerprint
 	}
-	if found != nil && *found != evidence.Counts.Sent {
-		for _, column := range evidence.Unforeseen {
+	matches := found != nil && *e.Found == e.Counts.Sent
+	// A trigger that routes rows to child tables makes the target count none of
+	// them. If every one is found, the target has spoken twice, and this is its last word.
+	uncounted := matches && e.Counts.Written < e.Counts.Sent.Rows()
+	if uncounted {
+		r.monitor.credit(e.Counts.Sent.Rows() - e.Counts.Written)
+		e.Counts.Written = e.Counts.Sent.Rows()
+	}
+	if found != nil && !matches {
+		for _, column := range e.Unforeseen {
 			r.noteUnverified(column)
 		}
 	}
-	j.Verdict, j.Reason = reconcile.Judge(evidence)
-	j.Reason, j.Unverified = r.secrets.Scrub(j.Reason), r.monitor.document().UnverifiedColumns
-	return j
+	verdict, reason := reconcile.Judge(e)
+	for i := range tables {
+		t := &tables[i]
+		t.Verdict, t.Reason = verdict, r.secrets.Scrub(reason)
+		switch {
+		case matches:
+			t.Fingerprint.Found = t.Fingerprint.Sent
+		case found != nil && len(tables) == 1:
+			t.Fingerprint.Found = found.String()
+		}
+		if sent := tally.Of(totals[i]).Sent; uncounted {
+			t.NumWrites = sent.Rows()
+		}
+	}
+	return found, nil
+}
+
+// readBack returns the fingerprint of the run's rows in a target, or why there is none.
+func (r *run) readBack(ctx context.Context, target int) (_ *tally.Sum, unread string, _ error) {
+	if r.options.CountsOnly {
+		return nil, "--verify counts leaves out the read-back", nil
+	}
+	var found tally.Sum
+	err := r.persist(ctx, func() (err error) {
+		found, unread, err = r.sites[target].ReadBack(ctx, &r.owner.Targets[target])
+		return err
+	})
+	crash.At("readBack")
+	switch {
+	case err != nil:
+		return nil, "", fmt.Errorf("reading back the target, %s: %w", r.targets[target].Name(), err)
+	case unread != "":
+		return nil, unread, nil
+	}
+	return &found, "", nil
+}
+
+// worstOf returns the run's verdict, and the reason of the first table that has it.
+func worstOf(tables []report.Table) (report.Verdict, string) {
+	worst, alike := tables[0], 0
+	for _, t := range tables {
+		if t.Verdict.WorseThan(worst.Verdict) {
+			worst = t
+		}
+	}
+	for _, t := range tables {
+		if t.Verdict == worst.Verdict && t.Reason == worst.Reason {
+			alike++
+		}
+	}
+	if alike == len(tables) {
+		return worst.Verdict, worst.Reason
+	}
+	return worst.Verdict, fmt.Sprintf("%s to %s: %s", worst.Source, worst.Target, worst.Reason)
 }
 
 // holds is the journal's way to ask a target about a chunk in doubt.
-func (r *run) holds(ctx context.Context, target int, d *reconcile.Delivery, with tally.Sum, key []record.Value) (committed, known bool, err error) {
-	return r.sites[target].Holds(ctx, d, with, key)
+func (r *run) holds(ctx context.Context, target int, d *reconcile.Delivery, chunk reconcile.Doubt) (committed, known bool, err error) {
+	return r.sites[target].Holds(ctx, d, chunk)
 }

@@ -15,6 +15,8 @@ type Habits struct {
 	Reworks bool
 	// Upserts is set if writing a row twice leaves it once.
 	Upserts bool
+	// Ignores is set if a row whose key is taken is skipped.
+	Ignores bool
 	// Stages is set if nothing shows in the target until the run has finished.
 	Stages bool
 }
@@ -22,8 +24,9 @@ type Habits struct {
 // Appends reports whether the job does nothing but add rows.
 func (h Habits) Appends() bool { return !h.PreSQL && !h.Empties && !h.Upserts }
 
-// Restartable reports whether a new run would deal with the rows that an unfinished one left.
-func (h Habits) Restartable() bool { return h.Empties || h.Deletes || h.Upserts || h.Stages }
+// Restartable reports whether a new run may deal with the rows that an unfinished one left.
+// Whether preSql does is known only once it has been tried.
+func (h Habits) Restartable() bool { return h.PreSQL || h.Empties || h.Upserts || h.Stages }
 
 // Habits reads them from the job.
 func (j *Job) Habits() (h Habits) {
@@ -32,6 +35,7 @@ func (j *Job) Habits() (h Habits) {
 		return Habits{Empties: w.Mode != Append && w.Mode != NonConflict, Stages: true}
 	case *DatabaseWriter:
 		h = Habits{PreSQL: len(w.PreSQL) > 0, PostSQL: len(w.PostSQL) > 0, Empties: true, Deletes: true, Upserts: w.Mode == Upsert || w.Mode == Replace}
+		h.Ignores = w.Mode == InsertIgnore
 		for _, table := range w.Tables() {
 			_, emptied := w.Cleared(table)
 			h.Empties = h.Empties && emptied

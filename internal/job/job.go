@@ -17,6 +17,8 @@ const MaxChannels = 256
 type Job struct {
 	// Name is the job's own name, or else its file's without the extension.
 	Name string
+	// NamedByFile is set in the second case.
+	NamedByFile bool
 	// Path is where the job was read from. It is empty for a job built in code.
 	Path string
 	// Dialect is how the file was read, and Evidence why. They are for people.
@@ -59,6 +61,9 @@ type ErrorLimit struct {
 	// Setting names where the limit came from, for messages.
 	Setting string
 }
+
+// Unset reports whether the job says nothing of a limit, and so has none.
+func (l ErrorLimit) Unset() bool { return l.Rows < 0 && l.Share == nil && l.Setting == "" }
 
 // PassedBy reports whether so many dirty rows fail a run however it goes on.
 func (l ErrorLimit) PassedBy(dirty int64) bool {

@@ -126,6 +126,7 @@ func Parse(name string, data []byte, options Options, secrets *secret.Scrubber) 
 	job.Path, job.Dialect, job.Evidence, job.Warnings = name, dialect, evidence, p.warnings
 	if job.Recipe = (Recipe{Path: name, Text: data, Options: options}); job.Name == "" {
 		job.Name = strings.TrimSuffix(filepath.Base(name), filepath.Ext(name))
+		job.NamedByFile = true
 	}
 	return job, nil
 }

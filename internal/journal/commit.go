@@ -10,7 +10,6 @@ import (
 	"github.com/waybill-sync/waybill/internal/crash"
 	"github.com/waybill-sync/waybill/internal/reconcile"
 	"github.com/waybill-sync/waybill/internal/reconcile/spool"
-	"github.com/waybill-sync/waybill/internal/record"
 	"github.com/waybill-sync/waybill/internal/tally"
 )
 
@@ -25,7 +24,7 @@ type intent struct {
 }
 
 // Holds is [reconcile.Site.Holds] for one of the job's targets.
-type Holds func(ctx context.Context, target int, d *reconcile.Delivery, with tally.Sum, key []record.Value) (committed, known bool, err error)
+type Holds func(ctx context.Context, target int, d *reconcile.Delivery, chunk reconcile.Doubt) (committed, known bool, err error)
 
 // ErrUndecided means that a chunk may or may not be in the target.
 var ErrUndecided = errors.New("a chunk was committing when contact was lost, its receipt is not in the target, and the target cannot say whether it has the rows")
@@ -138,8 +137,8 @@ func (j *Journal) fate(ctx context.Context, doubt *intent) (committed bool, err 
 		committed, known, err = tracer.Fate(ctx, doubt.Trace)
 	}
 	if !known && err == nil {
-		with := j.delivery(target, &doubt.Receipt).Sent
-		committed, known, err = j.Holds(ctx, target, j.Delivery(target), with, doubt.Sample)
+		chunk := reconcile.Doubt{With: j.delivery(target, &doubt.Receipt).Sent, Key: doubt.Sample, NullKey: doubt.NullKey}
+		committed, known, err = j.Holds(ctx, target, j.Delivery(target), chunk)
 	}
 	if !known && err == nil {
 		err = ErrUndecided

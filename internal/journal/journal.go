@@ -120,7 +120,7 @@ func (j *Journal) evictAll(ctx context.Context) error {
 	}
 	for i := range j.targets {
 		pre, post := connector.HookSlots(i)
-		if err := j.evict(ctx, i, append(slots[i], connector.OwnerSlot, pre, post)...); err != nil {
+		if err := j.evict(ctx, i, append(slots[i], connector.OwnerSlot, pre, post, connector.TrialSlot(i))...); err != nil {
 			return err
 		}
 	}
@@ -189,6 +189,11 @@ func (j *Journal) Posting() (begun, inDoubt bool) {
 func (j *Journal) Markers(target int) (pre, post connector.Marker) {
 	preSlot, postSlot := connector.HookSlots(target)
 	return connector.Marker{Book: j.bookOf[target], Slot: preSlot}, connector.Marker{Book: j.bookOf[target], Slot: postSlot}
+}
+
+// TrialMarker returns that of a target's preSql, for use before [Journal.Start].
+func (j *Journal) TrialMarker(target int) connector.Marker {
+	return connector.Marker{Book: j.bookOf[target], Slot: connector.TrialSlot(target)}
 }
 
 // RecoverHook returns how far a hook came, once the try at it that failed can do no more.

@@ -41,6 +41,14 @@ type Owner struct {
 	StartedAt time.Time       `json:"startedAt"`
 	Resumes   int             `json:"resumes"`
 	Phase     Phase           `json:"phase"`
+	// Namespace says where the servers found the job's tables. It is nil in a record of the first release.
+	Namespace *string `json:"namespace,omitempty"`
+	// SyncFromFile is set if the identity's sync is only the name of the job's file.
+	SyncFromFile bool `json:"syncFromFile,omitempty"`
+	// PreSQLDone is set if preSql was run before the record was made.
+	PreSQLDone bool `json:"preSqlDone,omitempty"`
+	// Repeat is set if the run reads an earlier one's bounds again.
+	Repeat *Repeat `json:"repeat,omitempty"`
 	// Crew is the name of the one that worked on it last, if any.
 	Crew string `json:"crew,omitempty"`
 	// Totals spells the job's control totals, which a resumed run must have too.
@@ -55,13 +63,30 @@ type Owner struct {
 	Windows  []connector.Window   `json:"windows,omitempty"`
 	Targets  []reconcile.Delivery `json:"targets,omitempty"`
 
+	// Settings has, by name, hashes of the other things that decide its values.
+	Settings map[string]string `json:"settings,omitempty"`
+	// Confirmations has each source's, once all the splits are done.
+	Confirmations []connector.Confirmation `json:"confirmations,omitempty"`
 	// Judgement is set once it is Verified. Targets then have their sums too.
 	Judgement *Judgement `json:"judgement,omitempty"`
+}
+
+// IsIn reports whether the run's tables are, or may be, in a namespace.
+func (o *Owner) IsIn(namespace string) bool { return o.Namespace == nil || *o.Namespace == namespace }
+
+// A Repeat is the bounds of the run that first had a schedule time.
+type Repeat struct {
+	Run string `json:"run"`
+	// Rows is how many that run read.
+	Rows    int64              `json:"rows"`
+	Windows []connector.Window `json:"windows"`
 }
 
 // A Failure is one that the same command would only meet again.
 type Failure struct {
 	PreSQL bool `json:"preSql,omitempty"`
+	// AllDirty is set if the job has no error limit, and every row of a table was dirty.
+	AllDirty bool `json:"allDirty,omitempty"`
 	// Dirty is not 0 if the error limit was passed. Read is 0 unless every row had been read.
 	Dirty int64 `json:"dirty,omitempty"`
 	Read  int64 `json:"read,omitempty"`
@@ -81,6 +106,8 @@ type Judgement struct {
 	Found      string         `json:"found"`
 	Unverified []string       `json:"unverified"`
 	Totals     Snapshot       `json:"totals"`
+	Tables     []report.Table `json:"tables,omitempty"`
+	Warnings   []string       `json:"warnings,omitempty"`
 }
 
 // A Receipt describes a split as it stands once a transaction has committed.
@@ -96,6 +123,12 @@ type Receipt struct {
 	Rows     int64          `json:"rows"`
 	Bookmark []record.Value `json:"bookmark,omitempty"`
 	Proof    tally.Sum      `json:"proof"`
+	// Identities, View and Extent are for the source to confirm the split by: see [connector.Reading].
+	Identities tally.Sum         `json:"identities,omitzero"`
+	View       string            `json:"view,omitempty"`
+	Extent     *connector.Extent `json:"extent,omitempty"`
+	// NullKey is set if a row since the last receipt was written with NULL in the target's key.
+	NullKey bool `json:"nullKey,omitempty"`
 	// Spooled is the length of the split's spool, and Sample the target's key of the last row written.
 	Spooled  int64          `json:"spooled,omitempty"`
 	Sample   []record.Value `json:"sample,omitempty"`

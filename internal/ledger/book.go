@@ -29,6 +29,12 @@ func (b *book) Entries(ctx context.Context) (map[int]connector.Entry, error) {
 	return entries, b.ledger.wrap(err)
 }
 
+func (b *book) OtherOwners(ctx context.Context) ([][]byte, error) {
+	bodies, err := collect(ctx, b.ledger.session, func(body *[]byte) []any { return []any{body} },
+		"SELECT body FROM receipts WHERE slot = ? AND job_key <> ?", connector.OwnerSlot, b.key)
+	return bodies, b.ledger.wrap(err)
+}
+
 func (b *book) Claim(ctx context.Context) error {
 	return b.ledger.transact(ctx, b.key, func(tx session) error {
 		return tx.exec(ctx, "INSERT INTO receipts VALUES (?, ?, ?, '') ON CONFLICT (job_key, slot) DO UPDATE SET token = excluded.token", b.key, connector.OwnerSlot, b.token)

@@ -29,6 +29,12 @@ type Position struct {
 	RunID         string             `json:"runId"`
 	UpdatedAt     time.Time          `json:"updatedAt"`
 	Exact         connector.Position `json:"exact"`
+	// Resolved is false in a position of the first release, whose ID does not depend on the schema.
+	Resolved bool `json:"resolved,omitempty"`
+
+	// Repeatable, when it is saved, has the run keep Ties and StartTies, which are those that it began with.
+	Repeatable bool     `json:"-"`
+	StartTies  []uint64 `json:"-"`
 	// Ties has the hashes of the rows at the position that have been copied.
 	Ties []uint64 `json:"-"`
 }
@@ -74,8 +80,27 @@ func (l *Ledger) ResetPosition(ctx context.Context, id string) error {
 // SaveTies keeps the ties of the position that a run will leave if it succeeds.
 func (l *Ledger) SaveTies(ctx context.Context, run *report.Document, table int, ties []uint64) error {
 	return l.transactFor(ctx, run, func(tx session) error {
-		return tx.exec(ctx, "INSERT INTO ties VALUES (?, ?, ?) ON CONFLICT (run_id, source) DO UPDATE SET ties = excluded.ties", run.RunID, table, packTies(ties))
+		return putTies(ctx, tx, run.RunID, table, ties)
 	})
+}
+
+func putTies(ctx context.Context, tx session, run string, slot int, ties []uint64) error {
+	return tx.exec(ctx, "INSERT INTO ties VALUES (?, ?, ?) ON CONFLICT (run_id, source) DO UPDATE SET ties = excluded.ties", run, slot, packTies(ties))
+}
+
+// startSlot is where a run keeps the ties at the start of a table's window. Those at its end are under the table's own number.
+func startSlot(table int) int { return -1 - table }
+
+// KeptTies returns those at the two ends of a finished run's window. end is nil if they were not kept.
+func (l *Ledger) KeptTies(ctx context.Context, run string, table int) (start, end []uint64, err error) {
+	if start, _, err = l.Ties(ctx, run, startSlot(table)); err != nil {
+		return nil, nil, err
+	}
+	end, known, err := l.Ties(ctx, run, table)
+	if known && end == nil {
+		end = []uint64{}
+	}
+	return start, end, err
 }
 
 // Ties returns what SaveTies kept.
@@ -93,6 +118,12 @@ func savePositions(ctx context.Context, tx session, positions []Position) error 
 		}
 		if err == nil {
 			err = tx.exec(ctx, "DELETE FROM ties WHERE run_id = ? AND source = ?", p.RunID, p.Table)
+		}
+		if err == nil && p.Repeatable && len(p.StartTies) > 0 {
+			err = putTies(ctx, tx, p.RunID, startSlot(p.Table), p.StartTies)
+		}
+		if err == nil && p.Repeatable && !p.Exact.Closed {
+			err = putTies(ctx, tx, p.RunID, p.Table, p.Ties)
 		}
 		if err != nil {
 			return err

@@ -12,21 +12,22 @@ import (
 // A visitor is shown a spooled row.
 type visitor = func(hi, lo uint64, key []record.Value) error
 
-// sumByKey looks the run's rows up. One that a later row of the run replaced counts as found.
-func (s *Site) sumByKey(ctx context.Context, d *Delivery) (tally.Sum, error) {
+// sumByKey looks the run's rows up. One that a later row of the run replaced counts as found. For
+// an upsert, sameKeys says that each key was found once, exactly as it was sent, so that no two have met.
+func (s *Site) sumByKey(ctx context.Context, d *Delivery) (found tally.Sum, sameKeys bool, err error) {
 	if err := s.checkSpool(d); err != nil {
-		return tally.Sum{}, err
+		return found, false, err
 	}
-	v := &sieve{site: s}
+	v := &sieve{site: s, sumsKeys: s.Layout.Overwrites}
+	var replaced tally.Sum
 	if s.Layout.Overwrites && s.Layout.Hides != "" {
-		var replaced tally.Sum
-		err := s.lookUp(ctx, v, func(last visitor) error { return s.eachLast(d, last, &replaced) })
-		return v.sum.Plus(replaced), err
+		err = s.lookUp(ctx, v, func(last visitor) error { return s.eachLast(d, last, &replaced) })
+	} else {
+		err = inParallel(ctx, s.Channels, d.Extents, func(ctx context.Context, extent spool.Extent) error {
+			return s.lookUp(ctx, v, func(visit visitor) error { return s.Spool.Each(extent, len(d.Baseline.Key), visit) })
+		})
 	}
-	err := inParallel(ctx, s.Channels, d.Extents, func(ctx context.Context, extent spool.Extent) error {
-		return s.lookUp(ctx, v, func(visit visitor) error { return s.Spool.Each(extent, len(d.Baseline.Key), visit) })
-	})
-	return v.sum, err
+	return v.sum.Plus(replaced), v.sumsKeys && v.keysSought == v.keysFound, err
 }
 
 // lookUp shows a sieve the rows that have the keys which each gives.
@@ -37,6 +38,7 @@ func (s *Site) lookUp(ctx context.Context, v *sieve, each func(visitor) error) e
 		keys := record.NewBatch(len(s.Layout.Key))
 		find := func() error {
 			defer keys.Truncate(0)
+			v.addKeys(&v.keysSought, keys.Rows(0, keys.Len()), nil)
 			return finder.Find(ctx, keys.Rows(0, keys.Len()), out)
 		}
 		if err := each(func(_, _ uint64, key []record.Value) error {
@@ -59,10 +61,7 @@ func (s *Site) lookUp(ctx context.Context, v *sieve, each func(visitor) error) e
 // a share of the keys at a time.
 func (s *Site) eachLast(d *Delivery, last visitor, replaced *tally.Sum) error {
 	const keysInAPass = 1_000_000
-	columns := make([]record.Column, len(s.Layout.Key))
-	for i, column := range s.Layout.Key {
-		columns[i] = s.Layout.Columns[column]
-	}
+	columns := s.keyColumns()
 	hasher, row, passes := record.NewHasher(columns, nil), record.NewBatch(len(columns)), uint64(d.Sent.Rows()/keysInAPass+1)
 	for pass := range passes {
 		left := map[uint64]int32{}

@@ -16,6 +16,8 @@ type Presence struct {
 	Share Share
 	// Rows is how many of them are, or -1 if they were not counted.
 	Rows int64
+	// Altered is set if they all are, but not with the values that were sent. Share is then Some.
+	Altered bool
 }
 
 // A Share is how many of a run's rows are there.
@@ -31,7 +33,7 @@ const (
 
 // And returns the presence of the rows of two targets together.
 func (p Presence) And(other Presence) Presence {
-	both := Presence{Share: p.Share, Rows: p.Rows + other.Rows}
+	both := Presence{Share: p.Share, Rows: p.Rows + other.Rows, Altered: p.Altered || other.Altered}
 	if p.Rows < 0 || other.Rows < 0 {
 		both.Rows = -1
 	}
@@ -44,17 +46,26 @@ func (p Presence) And(other Presence) Presence {
 	return both
 }
 
-var unknown = Presence{Unknown, -1}
+var unknown = Presence{Share: Unknown, Rows: -1}
 
 // counted judges by how many rows were found of those that should be.
 func counted(found, written int64) Presence {
 	switch {
 	case found <= 0:
-		return Presence{None, 0}
+		return Presence{Share: None}
 	case found < written:
-		return Presence{Some, found}
+		return Presence{Share: Some, Rows: found}
 	}
-	return Presence{All, written}
+	return Presence{Share: All, Rows: written}
+}
+
+// recognized is counted for rows that were found by their keys or their files, whatever their values.
+func recognized(found tally.Sum, d *Delivery, verified bool) Presence {
+	p := counted(found.Rows(), d.Written)
+	if p.Share == All && verified && d.Sent.Rows() > 0 && found != d.Sent {
+		p.Share, p.Altered = Some, true
+	}
+	return p
 }
 
 // Presence looks for a run's rows. verified says that they were last known to be as they were sent.
@@ -62,24 +73,27 @@ func (s *Site) Presence(ctx context.Context, d *Delivery, verified bool) (Presen
 	finder, ok := s.Target.(connector.Finder)
 	if !ok {
 		found, err := s.sumAll(ctx)
-		if err != nil { // the run's own files are gone or damaged
-			return Presence{None, 0}, ctx.Err()
+		switch {
+		case err == nil:
+			return recognized(found, d, verified), nil
+		case ctx.Err() != nil, errors.Is(err, connector.ErrTransient):
+			return unknown, err
 		}
-		return counted(found.Rows(), d.Written), nil
+		return Presence{Share: Some, Rows: -1}, nil // some of the run's files are gone or damaged
 	}
 	rows, err := finder.Count(ctx, 1)
 	switch _, unreadable := errors.AsType[*connector.NoWitnessError](err); {
-	case unreadable, s.Layout.HidesAll:
+	case unreadable, err == nil && rows == 0 && s.Layout.HidesAll:
 		return unknown, nil
 	case err != nil || rows == 0:
-		return Presence{None, 0}, err
+		return Presence{Share: None}, err
 	}
 	p, err := s.bySpool(ctx, d, verified)
 	if errors.Is(err, spool.ErrDamaged) || errors.Is(err, errNullKey) {
 		p, err = s.withoutSpool(ctx, d)
 	}
-	if p.Share == Some && s.Layout.Hides != "" {
-		p = unknown
+	if p.Share == Some && s.Layout.Hides != "" || p.Share == None && s.Layout.HidesAll {
+		p.Share = Unknown
 	}
 	return p, err
 }
@@ -89,24 +103,24 @@ func (s *Site) bySpool(ctx context.Context, d *Delivery, verified bool) (Presenc
 	case !d.Baseline.Spooled:
 		return unknown, spool.ErrDamaged
 	case d.Baseline.Key != nil:
-		found, err := s.sumByKey(ctx, d)
-		return counted(found.Rows(), d.Written), err
+		found, _, err := s.sumByKey(ctx, d)
+		return recognized(found, d, verified), err
 	}
 	found, err := s.sumContained(ctx, d)
 	if err != nil || d.Baseline.Method == "" {
 		if found.Rows() == 0 && !verified { // a trigger may have changed them all
-			return Presence{Some, -1}, err
+			return Presence{Share: Some, Rows: -1}, err
 		}
 		return counted(found.Rows(), d.Written), err
 	}
 	now, err := s.sumAll(ctx)
 	switch added := now.Rows() - d.Baseline.Before.Rows(); {
 	case now == d.Baseline.Before: // so any rows like the run's were there before it
-		return Presence{None, 0}, err
+		return Presence{Share: None}, err
 	case !verified && added == d.Written:
-		return Presence{All, added}, err
+		return Presence{Share: All, Rows: added}, err
 	case !verified && found.Rows() == 0 && added > 0:
-		return Presence{Some, -1}, err
+		return Presence{Share: Some, Rows: -1}, err
 	}
 	return counted(found.Rows(), d.Written), err
 }
@@ -116,7 +130,7 @@ func (s *Site) withoutSpool(ctx context.Context, d *Delivery) (Presence, error) 
 		now, err := s.sumAll(ctx)
 		switch added := now.Rows() - d.Baseline.Before.Rows(); {
 		case added <= 0 && now != d.Baseline.Before:
-			return Presence{Some, -1}, err
+			return Presence{Share: Some, Rows: -1}, err
 		case added <= d.Written || err != nil:
 			return counted(added, d.Written), err
 		}
@@ -128,9 +142,9 @@ func (s *Site) withoutSpool(ctx context.Context, d *Delivery) (Presence, error) 
 	found, err := s.countKeys(ctx, samples)
 	switch {
 	case found == 0:
-		return Presence{None, 0}, err
+		return Presence{Share: None}, err
 	case found < int64(len(samples)):
-		return Presence{Some, -1}, err
+		return Presence{Share: Some, Rows: -1}, err
 	}
 	return unknown, err
 }
@@ -145,18 +159,27 @@ func (s *Site) Intact(ctx context.Context, d *Delivery) bool {
 	return err == nil && found == d.Sent
 }
 
-// Holds decides whether a chunk in doubt committed. d is the delivery without it, with the
-// fingerprint of that delivery and the chunk together, and key that of one of its rows.
-func (s *Site) Holds(ctx context.Context, d *Delivery, with tally.Sum, key []record.Value) (committed, known bool, err error) {
+// A Doubt is a chunk that may or may not have committed.
+type Doubt struct {
+	// With is the fingerprint of the chunk and of the delivery before it together.
+	With tally.Sum
+	// Key is that of one of its rows. NullKey is set if any of its rows has NULL there.
+	Key     []record.Value
+	NullKey bool
+}
+
+// Holds decides whether a chunk in doubt committed. d is the delivery without it.
+func (s *Site) Holds(ctx context.Context, d *Delivery, chunk Doubt) (committed, known bool, err error) {
+	keyed := s.findable(chunk.Key) && !chunk.NullKey
 	switch method := d.Baseline.Method; {
-	case s.Layout.Overwrites && s.Layout.Key != nil: // writing it again comes to the same
+	case s.Layout.Overwrites && keyed: // writing it again comes to the same
 		return false, true, nil
-	case method != "" && s.findable(key):
-		found, err := s.countKeys(ctx, [][]record.Value{key})
+	case !s.Layout.Overwrites && method != "" && s.findable(chunk.Key):
+		found, err := s.countKeys(ctx, [][]record.Value{chunk.Key})
 		return found > 0, err == nil, err
 	case method == Whole || method == Difference:
 		now, err := s.sumAll(ctx)
-		committed = now == d.Baseline.Before.Plus(with)
+		committed = now == d.Baseline.Before.Plus(chunk.With)
 		return committed, err == nil && (committed || now == d.Baseline.Before.Plus(d.Sent)), err
 	}
 	return false, false, nil

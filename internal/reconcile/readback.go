@@ -55,8 +55,20 @@ type Delivery struct {
 	Extents  []spool.Extent `json:"extents,omitempty"`
 	// Columns are set once it is complete.
 	Columns []Column `json:"columns,omitempty"`
+	// Sources are set then too, with one for each source that feeds the target.
+	Sources []Intake `json:"sources,omitempty"`
 	// Samples are the keys of some of its rows, for when the spool is lost.
 	Samples [][]record.Value `json:"-"`
+}
+
+// An Intake is what a run read of one source.
+type Intake struct {
+	Rows int64 `json:"rows"`
+	// Content is the fingerprint of a file's rows, as they were read.
+	Content tally.Sum `json:"content,omitzero"`
+	// Window has an incremental run's bounds, and BoundsOf is the run that first had them.
+	Window   *connector.Window `json:"window,omitempty"`
+	BoundsOf string            `json:"boundsOf,omitempty"`
 }
 
 // A Column is what a fingerprint depends on.
@@ -141,19 +153,20 @@ func (s *Site) ReadBack(ctx context.Context, d *Delivery) (found tally.Sum, unre
 // findOwn looks for the run's rows by its spool, in a table that may have others.
 func (s *Site) findOwn(ctx context.Context, d *Delivery) (found tally.Sum, unread string, err error) {
 	layout := &s.Layout
+	var sameKeys bool
 	if d.Baseline.Key == nil {
 		found, err = s.sumContained(ctx, d)
 	} else {
-		found, err = s.sumByKey(ctx, d)
+		found, sameKeys, err = s.sumByKey(ctx, d)
 	}
 	switch {
 	case err != nil:
 	case found == d.Sent && d.Baseline.Key == nil:
 		unread = "the table has a row like each that was written, but no key to show that it is this run's, and something else has changed it"
 	case found == d.Sent:
-	case layout.KeepsOnNull:
+	case layout.KeepsOnNull && sameKeys:
 		unread = fmt.Sprintf("%d rows were found, but not all with the values sent; this upsert keeps the old value for a NULL", found.Rows())
-	case layout.Overwrites && layout.Merges && layout.Hides != "" && found.Rows() > 0:
+	case layout.Overwrites && layout.Merges && layout.Hides != "" && found.Rows() > 0 && !sameKeys:
 		unread = fmt.Sprintf("%d rows were found, but not all with the values sent; some may have replaced others, by a collation or on a second key", found.Rows())
 	}
 	return found, unread, err

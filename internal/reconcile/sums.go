@@ -24,6 +24,9 @@ type sieve struct {
 
 	mu  sync.Mutex
 	sum tally.Sum
+	// If sumsKeys is set, the keys of the rows are summed too.
+	sumsKeys              bool
+	keysSought, keysFound tally.Sum
 }
 
 // pour shows the sieve the rows that read emits.
@@ -45,6 +48,7 @@ func (v *sieve) pour(read func(*connector.Emitter) error) error {
 			hashes = append(hashes, hash{hi, lo})
 		}
 		v.add(hashes)
+		v.addKeys(&v.keysFound, rows, v.site.Layout.Key)
 		block.Reset()
 		return block, nil
 	})
@@ -63,6 +67,36 @@ func (v *sieve) add(hashes []hash) {
 			v.sum.Add(h.hi, h.lo)
 		}
 	}
+}
+
+// addKeys adds the keys of some rows to a sum. places has their columns, or is nil if the rows are keys.
+func (v *sieve) addKeys(sum *tally.Sum, rows record.Rows, places []int) {
+	if !v.sumsKeys {
+		return
+	}
+	if places != nil {
+		keys := record.NewBatch(len(places))
+		for row := range rows.Len() {
+			for _, place := range places {
+				keys.Append(rows.Value(row, place))
+			}
+		}
+		rows = keys.Rows(0, keys.Len())
+	}
+	hashes := record.NewHasher(v.site.keyColumns(), nil).AppendHashes(nil, rows)
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for _, h := range hashes {
+		sum.Add(h.Hi, h.Lo)
+	}
+}
+
+func (s *Site) keyColumns() []record.Column {
+	columns := make([]record.Column, len(s.Layout.Key))
+	for i, column := range s.Layout.Key {
+		columns[i] = s.Layout.Columns[column]
+	}
+	return columns
 }
 
 // pourAll shows the sieve every row of the target.

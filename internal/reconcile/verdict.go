@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/waybill-sync/waybill/accumulator"
+	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/report"
 	"github.com/waybill-sync/waybill/internal/tally"
 )
@@ -25,6 +26,8 @@ type Evidence struct {
 	ByContent bool
 	// Blind is set if every column was left out of the fingerprint.
 	Blind bool
+	// Unlimited is set if no error limit says how many dirty rows are too many.
+	Unlimited bool
 }
 
 // Judge returns the verdict, and the reason for any but VERIFIED. It claims a
@@ -35,6 +38,9 @@ func Judge(e Evidence) (verdict report.Verdict, reason string) {
 		return report.Mismatch, fmt.Sprintf(
 			"%d rows were read but only %d are accounted for: the target was sent %d and says it kept %d; does a trigger or rule drop rows?",
 			c.Read, accounted, c.Sent.Rows(), c.Written)
+	}
+	if e.Unlimited && c.Read > 0 && c.Dirty == c.Read {
+		return report.Failure, fmt.Sprintf("every row is dirty, so none of the %d that were read is written", c.Read)
 	}
 	if e.Found == nil {
 		return report.Balanced, e.Unread
@@ -55,4 +61,19 @@ func Judge(e Evidence) (verdict report.Verdict, reason string) {
 			strings.Join(e.Unforeseen, ", ") + " itself, as it does for a NULL key or the last digit of a long number in JSON"
 	}
 	return report.Mismatch, fmt.Sprintf("the target holds %d rows, as it should, but not the values that were sent; does a trigger change them?", c.Written)
+}
+
+// Heed returns the worse of the target's verdict and what the source says.
+func Heed(source connector.Confirmation, verdict report.Verdict, reason string) (report.Verdict, string) {
+	sources := report.Balanced
+	if source.Certain {
+		sources = report.Mismatch
+	}
+	switch {
+	case source.Doubt == "", verdict.WorseThan(sources):
+		return verdict, reason
+	case verdict == sources:
+		return verdict, source.Doubt + "; also, " + reason
+	}
+	return sources, source.Doubt
 }

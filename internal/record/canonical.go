@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"math"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 )
@@ -51,6 +52,15 @@ func NewHasher(columns []Column, omit []bool) *Hasher {
 		h.columns = append(h.columns, column)
 	}
 	return h
+}
+
+// HasherOf returns a hasher of only some of the columns.
+func HasherOf(columns []Column, some []int) *Hasher {
+	omit := make([]bool, len(columns))
+	for i := range omit {
+		omit[i] = !slices.Contains(some, i)
+	}
+	return NewHasher(columns, omit)
 }
 
 // A Hash is the XXH3-128 of a row's canonical form.

@@ -15,7 +15,9 @@ type parcel struct {
 	inexact []bool
 	// proofs has the hashes of a Repeatable split's rows as the source gave them.
 	proofs []record.Hash
-	spare  *record.Batch
+	// identities has the hashes of what tells them apart in the source.
+	identities []record.Hash
+	spare      *record.Batch
 }
 
 func (l *Leg) spareParcel() *parcel {
@@ -36,8 +38,10 @@ func (p *parcel) exactFrom(row, most int) (n int) {
 
 // A packer fills parcels. It leaves out the work for which a field is nil.
 type packer struct {
-	cast           *record.BatchCast
-	hasher, prover *record.Hasher
+	cast                       *record.BatchCast
+	hasher, prover, identifier *record.Hasher
+	// sameProofs is set if the proofs serve as identities too.
+	sameProofs bool
 }
 
 func (a *attempt) newPacker() (k packer) {
@@ -52,12 +56,23 @@ func (a *attempt) newPacker() (k packer) {
 	if a.split.Order == connector.Repeatable {
 		k.prover = record.NewHasher(a.leg.Source.Columns(), nil)
 	}
+	if counter, ok := a.leg.Source.(connector.Counter); ok && counter.Identity() != nil {
+		k.identifier = record.HasherOf(a.leg.Source.Columns(), counter.Identity())
+		k.sameProofs = k.prover != nil && len(counter.Identity()) == len(a.leg.Source.Columns())
+	}
 	return k
 }
 
 func (k *packer) fill(p *parcel) {
 	if p.proofs = p.proofs[:0]; k.prover != nil {
 		p.proofs = k.prover.AppendHashes(p.proofs, p.Rows(0, p.Len()))
+	}
+	p.identities = p.identities[:0]
+	switch {
+	case k.sameProofs:
+		p.identities = append(p.identities, p.proofs...)
+	case k.identifier != nil:
+		p.identities = k.identifier.AppendHashes(p.identities, p.Rows(0, p.Len()))
 	}
 	if k.cast == nil {
 		return

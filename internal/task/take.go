@@ -35,6 +35,9 @@ func (a *attempt) take(ctx context.Context, p *parcel) error {
 		for i := row; i < min(end, len(p.proofs)); i++ {
 			a.receipt.Proof.Add(p.proofs[i].Hi, p.proofs[i].Lo)
 		}
+		for i := row; i < min(end, len(p.identities)); i++ {
+			a.receipt.Identities.Add(p.identities[i].Hi, p.identities[i].Lo)
+		}
 
 		full := c.read == a.ChunkRows || c.size() >= a.ChunkBytes ||
 			len(c.dirty) > dirty && a.ErrorLimit.PassedBy(a.dirty+int64(len(c.dirty)))

@@ -136,6 +136,7 @@ func Run(ctx context.Context, settings *Settings, leg *Leg, work Assignment) coo
 func (a *attempt) takeUp(ctx context.Context) (err error) {
 	r := &a.receipt
 	r.Split, r.Attempt, a.dirty = a.tag.Split, a.tag.Attempt, tally.Of(r.Snapshot.Snapshot).Dirty
+	r.NullKey = false
 	if a.leg.Spool != nil {
 		a.spool = a.leg.Spool.Writer(r.Split, r.Attempt, r.Spooled, a.leg.Key)
 	}
@@ -151,6 +152,8 @@ func (a *attempt) takeUp(ctx context.Context) (err error) {
 func (a *attempt) run(ctx context.Context) error {
 	ahead := a.readAhead(ctx)
 	defer ahead.stop()
+	// Unless it goes on from a bookmark, the attempt sees the whole split in one reading.
+	whole := a.receipt.Bookmark == nil
 	ticker := time.NewTicker(a.Interval)
 	defer ticker.Stop()
 	for {
@@ -174,6 +177,10 @@ func (a *attempt) run(ctx context.Context) error {
 					return err
 				}
 				a.receipt.Done = true
+				a.receipt.Extent = ahead.emitter.Extent()
+				if whole {
+					a.receipt.View = ahead.emitter.View()
+				}
 				return a.settle(ctx)
 			}
 			if err := a.take(ctx, p); err != nil {

@@ -27,7 +27,7 @@ var _ sqldb.Driver = Driver{}
 // Traits implements [sqldb.Driver].
 func (Driver) Traits() sqldb.Traits {
 	return sqldb.Traits{
-		AnyKeyUpserts: true, BlindCollations: true, SavepointsReplace: true, OneRow: "%[2]s LIMIT 1", OneIn: "RAND() * %d < 1",
+		AnyKeyUpserts: true, BlindCollations: true, InvisibleColumns: true, SavepointsReplace: true, OneRow: "%[2]s LIMIT 1", OneIn: "RAND() * %d < 1",
 		Begin: "START TRANSACTION", ShareLock: " LOCK IN SHARE MODE", Schema: "DATABASE()", LongText: "longtext", TableOptions: " ENGINE = InnoDB",
 	}
 }

@@ -22,8 +22,6 @@ type conn struct {
 	types map[typeID]*pgType
 }
 
-var _ sqldb.SnapshotExporter = (*conn)(nil)
-
 func (c *conn) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
@@ -68,18 +66,6 @@ func (c *conn) query(ctx context.Context, sql string, args ...string) ([][]strin
 		}
 	}
 	return rows, result.Err
-}
-
-func (c *conn) ExportSnapshot(ctx context.Context) (string, error) {
-	const begin = "BEGIN ISOLATION LEVEL REPEATABLE READ; "
-	if err := c.Exec(ctx, begin+"SET LOCAL idle_in_transaction_session_timeout = 0"); err != nil {
-		return "", err
-	}
-	rows, err := c.query(ctx, "SELECT pg_export_snapshot()")
-	if err != nil {
-		return "", err
-	}
-	return begin + "SET TRANSACTION SNAPSHOT " + sqldb.Quote(rows[0][0], "'"), nil
 }
 
 var plannedRows = regexp.MustCompile(` rows=(\d+)`)

@@ -29,7 +29,7 @@ var _ sqldb.Driver = Driver{}
 // Traits implements [sqldb.Driver].
 func (Driver) Traits() sqldb.Traits {
 	return sqldb.Traits{
-		FoldsNames: true, NoReplace: true, TransactionalDDL: true,
+		FoldsNames: true, NoReplace: true, ExportsSnapshots: true, TransactionalDDL: true,
 		OneIn: "random() * %d < 1", Begin: "BEGIN", ShareLock: " FOR SHARE", Schema: "current_schema()", LongText: "text",
 		OneRow: "(tableoid, ctid) = (SELECT tableoid, ctid FROM %s WHERE %s LIMIT 1)",
 		StoredOrder: "SELECT set_config(name, '0', true) FROM pg_settings WHERE name IN " +

@@ -57,10 +57,16 @@ type Traits struct {
 	// EstimatesLoosely is set if an estimate of rows may be any number of times too high.
 	EstimatesLoosely bool
 
+	// ExportsSnapshots is set if a connection can take up another's snapshot.
+	ExportsSnapshots bool
+	// InvisibleColumns is set if a table may have columns of data that * leaves out.
+	InvisibleColumns bool
 	// OneIn is a format that, given a number n, is true of one row in n, by chance.
 	OneIn string
 	// Begin starts a transaction that will write.
 	Begin string
+	// CommitAny, if set, stands for COMMIT where there may be no transaction.
+	CommitAny string
 	// ShareLock, after a query, keeps its rows from changing until the transaction ends.
 	ShareLock string
 	// Schema is an expression for the schema that a bare name is created in.
@@ -112,13 +118,6 @@ type QueryError struct{ Err error }
 
 func (e *QueryError) Error() string { return e.Err.Error() }
 func (e *QueryError) Unwrap() error { return e.Err }
-
-// A SnapshotExporter is a Conn that can let others see the database as it does.
-type SnapshotExporter interface {
-	// ExportSnapshot returns SQL that starts a transaction on the snapshot,
-	// which lasts until this connection is closed.
-	ExportSnapshot(ctx context.Context) (begin string, err error)
-}
 
 // A Locker is a Conn to a server with named locks, by which a job finds its own sessions.
 type Locker interface {

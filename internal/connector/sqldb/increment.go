@@ -15,9 +15,6 @@ import (
 )
 
 // An increment confines a source to a window of one column.
-//
-// More rows may come that have the value at which a window ends. So the rows at either
-// end are splits of their own, and are told from those copied before by their hashes.
 type increment struct {
 	driver Driver
 	// sql spells the column, and selected does so for a select list.
@@ -26,21 +23,17 @@ type increment struct {
 	unique        bool
 	// incidental marks the source's columns that do not tell one row from another.
 	incidental []bool
-	holdBack   bool
+	// details are those of them that may help to, although they may also differ at each reading.
+	details  []int
+	holdBack bool
 
 	window connector.Window
 	seen   []uint64
 	keep   func(context.Context, []uint64) error
 }
 
-// nothing is the condition of an empty range. The other two stand in a tie's Spec.
-const (
-	nothing  = "1 = 0"
-	startTie = "-- at the start"
-	endTie   = "-- at the end"
-)
-
-func isTie(split connector.Split) bool { return split.Spec == startTie || split.Spec == endTie }
+// nothing is the condition of an empty range.
+const nothing = "1 = 0"
 
 func (s *source) describeIncrement(ctx context.Context, conn Conn, table *Table, indexes []int) error {
 	wanted, names := s.reader.Increment.Column, table.names()
@@ -65,7 +58,7 @@ func (s *source) describeIncrement(ctx context.Context, conn Conn, table *Table,
 		}
 	}
 	i.unique = slices.ContainsFunc(table.rowKeys(), func(key []int) bool { return slices.Equal(key, []int{index}) })
-	i.incidental = s.incidentalColumns(table, indexes)
+	i.incidental, i.details = s.incidentalColumns(table, indexes)
 	s.increment = i
 	if start := s.reader.Increment.Start; start.Text != "" {
 		if _, err := s.Location(start.Text); err != nil {
@@ -76,17 +69,21 @@ func (s *source) describeIncrement(ctx context.Context, conn Conn, table *Table,
 }
 
 // incidentalColumns are all but the key, unless the job upserts and so wants a changed row again.
-// Otherwise they are those that may differ each time: expressions, and in a view or a query, times.
-func (s *source) incidentalColumns(table *Table, indexes []int) []bool {
+// Otherwise they are those that may differ at each reading.
+func (s *source) incidentalColumns(table *Table, indexes []int) (incidental []bool, details []int) {
 	byKey := !s.reader.Increment.Upserts && slices.ContainsFunc(s.columns, func(c record.Column) bool { return c.Key })
-	incidental := make([]bool, len(s.columns))
+	incidental = make([]bool, len(s.columns))
 	for i, column := range s.columns {
-		incidental[i] = byKey && !column.Key || indexes != nil && indexes[i] < 0 || (s.table == "" || table.Indirect) && column.Type.Kind.Temporal()
+		varies := s.mayVary(table, indexes, i)
+		incidental[i] = byKey && !column.Key || varies
+		if varies && !byKey {
+			details = append(details, i)
+		}
 	}
 	if !slices.Contains(incidental, false) {
-		return nil
+		return nil, nil
 	}
-	return incidental
+	return incidental, details
 }
 
 // zone is the clock on which an epoch is read for a column without one.
@@ -134,30 +131,12 @@ func (s *source) Number(v record.Value) string {
 	return ""
 }
 
-func (s *source) Freeze(ctx context.Context, from connector.Position) (connector.Window, error) {
-	i, past := s.increment, ""
-	if from.Value.Kind != record.Null {
-		past = i.driver.Compare(i.sql, ">", from.Value)
-	}
-	var greatest record.Value
-	out := connector.NewEmitter(connector.NewBlock(1), 1, func(block *connector.Block) (*connector.Block, error) {
-		if len(block.Flaws) == 0 { // as it has if every row has a zero date
-			greatest = block.Value(0, 0).Clone()
-		}
-		return connector.NewBlock(1), nil
-	})
-	query := fmt.Sprintf("SELECT %s AS waybill_greatest FROM %s%s ORDER BY %s DESC LIMIT 1", i.selected, s.from, s.filter(past, i.sql+" IS NOT NULL"), i.sql)
-	err := s.db.with(ctx, func(conn Conn) error { return conn.Read(ctx, query, []record.Column{i.column}, out) })
-
-	w := connector.Window{From: from, To: from, Moves: greatest.Kind != record.Null}
-	if w.To.Started = true; w.Moves {
-		w.To.Value, w.To.Closed = greatest, i.unique && !i.holdBack
-	}
-	return w, err
-}
-
 func (s *source) Confine(w connector.Window, seen []uint64, keep func(context.Context, []uint64) error) {
 	s.increment.window, s.increment.seen, s.increment.keep = w, seen, keep
+}
+
+func (i *increment) compare(operator string, v record.Value) string {
+	return compare(i.driver, i.sql, &i.column.Type, operator, v)
 }
 
 // between returns the condition of the rows that are in the window and in no tie.
@@ -165,68 +144,32 @@ func (i *increment) between() string {
 	if i == nil {
 		return ""
 	}
+	return i.within(i.window.To.Closed)
+}
+
+// counted returns the condition of the rows in all the splits that are not sifted.
+func (i *increment) counted() string {
+	if i == nil {
+		return ""
+	}
+	return i.within(i.window.To.Closed || i.hasEndTie() && i.window.Only == nil)
+}
+
+func (i *increment) within(withEnd bool) string {
 	w, condition := &i.window, nothing
-	if w.Moves {
-		condition = i.driver.Compare(i.sql, map[bool]string{false: "<", true: "<="}[w.To.Closed], w.To.Value)
+	switch {
+	case w.Moves && withEnd:
+		condition = i.compare("<=", w.To.Value)
+	case w.Moves:
+		condition = i.compare("<", w.To.Value)
 	}
 	switch {
 	case !w.From.Started:
 		return condition + " OR " + i.sql + " IS NULL"
 	case w.Moves && w.From.Value.Kind != record.Null:
-		return condition + " AND " + i.driver.Compare(i.sql, ">", w.From.Value)
+		return condition + " AND " + i.compare(">", w.From.Value)
 	}
 	return condition
-}
-
-// withTies puts the splits of the rows at the window's two ends around the others.
-func (i *increment) withTies(name string, splits []connector.Split) []connector.Split {
-	if i == nil {
-		return splits
-	}
-	if w := &i.window; w.From.Value.Kind != record.Null && !w.From.Closed && (w.Moves || !i.holdBack) {
-		splits = slices.Insert(splits, 0, connector.Split{Label: name + ", at the last position", Spec: startTie})
-	}
-	if w := &i.window; w.Moves && !w.To.Closed && !i.holdBack {
-		splits = append(splits, connector.Split{Label: name + ", at the new position", Spec: endTie})
-	}
-	return splits
-}
-
-func (s *source) readTies(ctx context.Context, split connector.Split, out *connector.Emitter) error {
-	hashes, err := s.siftTies(ctx, split, out)
-	if i := s.increment; err == nil && !i.window.Review && (split.Spec == endTie || !i.window.Moves) {
-		return i.keep(ctx, hashes)
-	}
-	return err
-}
-
-// siftTies emits the rows of a tie that no run has copied, and returns the hashes of
-// all that will then have been.
-func (s *source) siftTies(ctx context.Context, split connector.Split, out *connector.Emitter) (hashes []uint64, err error) {
-	i := s.increment
-	at, copied := i.window.To.Value, map[uint64]int{}
-	if split.Spec == startTie {
-		at = i.window.From.Value
-	}
-	review := i.window.Review && split.Spec == endTie
-	if review || split.Spec == startTie && !i.window.Review {
-		hashes = slices.Clone(i.seen)
-	}
-	for _, hash := range hashes {
-		copied[hash]++
-	}
-	hasher := record.NewHasher(s.columns, i.incidental)
-	out.Sift(func(row record.Rows) bool {
-		_, hash := hasher.Hash(row, 0)
-		if copied[hash] > 0 {
-			copied[hash]--
-			return review
-		}
-		hashes = append(hashes, hash)
-		return !review
-	})
-	err = s.readQuery(ctx, s.query(i.driver.Compare(i.sql, "=", at)), out)
-	return hashes, err
 }
 
 func (s *source) Pending(ctx context.Context) (bool, error) {

@@ -91,11 +91,26 @@ func (t *Table) rowKeys() (keys [][]int) {
 	return keys
 }
 
-// after returns the condition that a key is past a value, in a form that uses its index.
-func after(driver Driver, columns []string, key []record.Value) string {
-	past := driver.Compare(columns[0], ">", key[0])
-	if len(columns) == 1 {
-		return past
+// An OperatorFinder is a Driver for which a bare operator may not compare a type as it sorts.
+type OperatorFinder interface {
+	Operator(operator string, t *record.Type) string
+}
+
+// compare is [Driver.Compare] in the order of the column's type.
+func compare(driver Driver, column string, t *record.Type, operator string, v record.Value) string {
+	if finder, ok := driver.(OperatorFinder); ok {
+		operator = finder.Operator(operator, t)
 	}
-	return driver.Compare(columns[0], ">=", key[0]) + " AND (" + past + " OR " + after(driver, columns[1:], key[1:]) + ")"
+	return driver.Compare(column, operator, v)
+}
+
+// after returns the condition that the key, from one of its columns on, is past a value. Its form uses the index.
+func (s *source) after(key []record.Value, first int) string {
+	is := func(operator string) string {
+		return compare(s.db.driver, s.order.columns[first], &s.columns[s.order.key[first]].Type, operator, key[first])
+	}
+	if first == len(key)-1 {
+		return is(">")
+	}
+	return is(">=") + " AND (" + is(">") + " OR " + s.after(key, first+1) + ")"
 }

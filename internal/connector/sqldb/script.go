@@ -1,6 +1,7 @@
 package sqldb
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -46,7 +47,7 @@ var (
 	changesRows     = regexp.MustCompile(`(?i)^(insert|update|delete|replace|merge|with|select|$)`)
 	changesTables   = regexp.MustCompile(`(?i)^(truncate|create|drop|alter|analyze|comment|grant|revoke|refresh|call|do)\b`)
 	// ownsSession finds a hook that cannot be taken up in the middle.
-	ownsSession = regexp.MustCompile(`(?i)(^|;)\s*(begin|start\s+transaction|commit|lock|attach|prepare|set\s+(autocommit|transaction|local))\b|\btemp(orary)?\s+table\b`)
+	ownsSession = regexp.MustCompile(`(?i)(^|;)\s*(begin|start\s+transaction|commit|savepoint|xa|lock|attach|prepare|set\s+(autocommit|transaction|local))\b|\btemp(orary)?\s+table\b`)
 )
 
 // A hook is a list of statements on its way through a marker.
@@ -66,22 +67,36 @@ func (t *target) runHook(ctx context.Context, name string, statements []job.Phra
 	}
 	progress, err := marker.Load(ctx)
 	h := &hook{target: t, name: name, marker: marker, all: statements}
-	if progress.Digest != "" && progress.Digest != h.progress(min(progress.Done, len(statements)), false).Digest {
+	if h.edited(progress) {
 		return fmt.Errorf("the first %d statements of %s have run, and have been edited since; put them back and add any others after them, or use --fresh", progress.Done, name)
 	}
 	if err != nil || progress.Done >= len(statements) {
 		return err
 	}
 	h.atomic = h.ownBook() && (t.table == nil || !t.table.NoRollback)
-	return t.db.script(ctx, func(conn Conn) error {
-		if locker, ok := conn.(Locker); ok && t.db.lockable.Load() {
-			if _, err := locker.TryLock(ctx, t.db.lockName(marker.Slot)); err != nil {
+	return h.connect(ctx, func() error { return h.run(ctx, statements, progress.Done) })
+}
+
+// edited reports whether the statements that have run are no longer the hook's first.
+func (h *hook) edited(p connector.Progress) bool {
+	return p.Digest != "" && p.Digest != h.progress(min(p.Done, len(h.all)), false).Digest
+}
+
+// connect gives the hook a connection, by whose lock a successor can find it.
+func (h *hook) connect(ctx context.Context, work func() error) error {
+	return h.db.script(ctx, func(conn Conn) error {
+		if locker, ok := conn.(Locker); ok && h.db.lockable.Load() {
+			if _, err := locker.TryLock(ctx, h.db.lockName(h.marker.Slot)); err != nil {
 				return err
 			}
 		}
 		h.conn = conn
-		return h.run(ctx, statements, progress.Done)
+		return work()
 	})
+}
+
+func (h *hook) ownsSession() bool {
+	return slices.ContainsFunc(h.all, func(s job.Phrase) bool { return ownsSession.MatchString(leadingComments.ReplaceAllString(s.Text, "")) })
 }
 
 func (h *hook) progress(done int, begun bool) connector.Progress {
@@ -112,7 +127,7 @@ func (h *hook) mannerOf(statement job.Phrase) manner {
 }
 
 func (h *hook) run(ctx context.Context, statements []job.Phrase, done int) error {
-	if slices.ContainsFunc(statements, func(s job.Phrase) bool { return ownsSession.MatchString(leadingComments.ReplaceAllString(s.Text, "")) }) {
+	if h.ownsSession() {
 		return h.alone(ctx, statements, 0)
 	}
 	for first := 0; first < len(statements); {
@@ -120,7 +135,7 @@ func (h *hook) run(ctx context.Context, statements []job.Phrase, done int) error
 		end := first + 1
 		switch manner := h.mannerOf(statements[first]); {
 		case manner == always:
-			err = h.execute(ctx, statements[first:end])
+			err = h.executeAndCommit(ctx, statements[first:end])
 		case first < done:
 		case manner == alone:
 			err = h.alone(ctx, statements[first:end], first)
@@ -128,7 +143,7 @@ func (h *hook) run(ctx context.Context, statements []job.Phrase, done int) error
 			for end < len(statements) && h.mannerOf(statements[end]) == atomically {
 				end++
 			}
-			err = h.atomically(ctx, statements[first:end], first)
+			err = h.transact(ctx, statements[first:end], first, nil)
 			if _, refused := errors.AsType[autocommitError](err); refused {
 				h.atomic, end, err = false, first, h.conn.Exec(ctx, "ROLLBACK")
 			}
@@ -151,32 +166,56 @@ func (h *hook) execute(ctx context.Context, statements []job.Phrase) error {
 	return nil
 }
 
-// atomically writes the marker first, since the statements may change what the session may do.
-func (h *hook) atomically(ctx context.Context, statements []job.Phrase, before int) error {
+// transact runs statements in one transaction, which check, if it is not nil, may keep from committing.
+func (h *hook) transact(ctx context.Context, statements []job.Phrase, before int, check func() error) error {
 	mend, err := h.guardBook(ctx, statements)
-	if err == nil {
-		err = h.conn.Exec(ctx, h.db.driver.Traits().Begin)
-	}
-	if err == nil {
-		err = h.db.book.fence(ctx, h.conn)
+	if err != nil {
+		return err
 	}
 	done := h.progress(before+len(statements), false)
+	err = h.begin(ctx, done)
 	if err == nil {
+		err = h.execute(ctx, statements)
+	}
+	if err == nil && check != nil {
+		err = check()
+	}
+	if err == nil {
+		err = h.conn.Exec(ctx, "COMMIT")
+	}
+	if err == nil && mend != nil {
+		err = mend()
+	}
+	if err != nil || mend == nil && h.ownBook() {
+		return err
+	}
+	return h.marker.Store(ctx, done)
+}
+
+// begin writes the marker first, if that is in this database, since the statements may change what the session may do.
+func (h *hook) begin(ctx context.Context, done connector.Progress) error {
+	err := h.conn.Exec(ctx, h.db.driver.Traits().Begin)
+	if err == nil && h.ownBook() {
+		err = h.db.book.fence(ctx, h.conn)
+	}
+	if err == nil && h.ownBook() {
 		err = h.db.book.set(ctx, h.conn, h.marker.Slot, done.Body())
 	}
 	if err != nil && ctx.Err() == nil && !h.db.driver.Transient(err) && !errors.Is(err, connector.ErrFenced) {
 		return NeedsAutocommit(err) // an earlier SET ROLE, say, keeps this session from the receipts
 	}
-	if err == nil {
-		err = h.execute(ctx, statements)
-	}
-	if err == nil {
-		err = h.conn.Exec(ctx, "COMMIT")
-	}
-	if err != nil || mend == nil {
+	return err
+}
+
+// executeAndCommit commits any transaction that the statements leave open, which closing the connection would undo.
+func (h *hook) executeAndCommit(ctx context.Context, statements []job.Phrase) error {
+	if err := h.execute(ctx, statements); err != nil {
 		return err
 	}
-	return errors.Join(mend(), h.marker.Store(ctx, done))
+	if err := h.conn.Exec(ctx, cmp.Or(h.db.driver.Traits().CommitAny, "COMMIT")); err != nil {
+		return fmt.Errorf("%s left a transaction open, which could not be committed: %w", h.name, err)
+	}
+	return nil
 }
 
 func (h *hook) alone(ctx context.Context, statements []job.Phrase, before int) error {
@@ -187,7 +226,8 @@ func (h *hook) alone(ctx context.Context, statements []job.Phrase, before int) e
 	if err != nil {
 		return err
 	}
-	switch err = h.execute(ctx, statements); {
+	err = h.executeAndCommit(ctx, statements)
+	switch {
 	case err != nil && len(statements) == 1 && ctx.Err() == nil && !h.db.driver.Transient(err):
 		_ = h.marker.Store(ctx, h.progress(before, false)) // if it fails, the user is asked
 		return err

@@ -17,23 +17,39 @@ import (
 type source struct {
 	db      *database
 	reader  *job.DatabaseReader
+	schema  string
+	input   job.Phrase
 	name    string
 	columns []record.Column
 	// plain, if set, has the quoted name of each column that is the table's own.
 	plain []string
+	// list has what selects each column, unless some are computed.
+	list []string
+	// hidden names the columns that * leaves out, except for those that are revealed.
+	hidden, revealed []string
 
 	// selection is a whole query, or one up to the end of its FROM clause.
 	selection      string
 	from           string
 	table          string // from, if that is a plain table
 	where, orderBy string
-	key            *splitKey
+	// ownRows, if set, is the condition that leaves out the rows of the job's other tables.
+	ownRows string
+	key     *splitKey
 
 	order     order
 	increment *increment // nil unless the job is incremental
 
 	company bool // the job reads more from this database
 	overlap Overlap
+
+	// stable is set if the query selects the same rows each time that it is run on one snapshot.
+	// unversioned is set if no snapshot covers the table, as with MyISAM.
+	stable, unversioned bool
+	identity            []int
+	// countedSplits is how many splits of the plan have all the rows that their statements give.
+	countedSplits int
+	count         census
 }
 
 var (
@@ -58,7 +74,7 @@ func (s *source) Close() error {
 // filter returns the WHERE clause of the job's rows that meet some conditions.
 func (s *source) filter(conditions ...string) string {
 	var all []string
-	for _, c := range append([]string{s.where}, conditions...) {
+	for _, c := range append([]string{s.where, s.ownRows}, conditions...) {
 		if c != "" {
 			all = append(all, Enclose(c))
 		}
@@ -108,23 +124,49 @@ func (s *source) Plan(ctx context.Context, options connector.PlanOptions) ([]con
 		splits[i].Order, splits[i].Key = s.order.kind, s.order.key
 	}
 	splits = s.increment.withTies(s.name, splits)
-	return splits, s.share(ctx, splits)
+	s.expect(splits, options.Channels)
+	return splits, nil
 }
 
-func (s *source) Resume(ctx context.Context, splits []connector.Split) error {
+func (s *source) Resume(_ context.Context, splits []connector.Split) error {
 	for _, split := range splits {
 		if !isTie(split) && (split.Order != s.order.kind || !slices.Equal(split.Key, s.order.key)) {
 			return fmt.Errorf("%w: %s has another key", connector.ErrChanged, s.name)
 		}
 	}
-	return s.share(ctx, splits)
+	s.expect(splits, 1)
+	return nil
 }
 
-func (s *source) share(ctx context.Context, splits []connector.Split) error {
-	if len(splits) > 1 || s.company {
-		return s.db.shareSnapshot(ctx)
+// expect asks for a snapshot if the splits need one.
+func (s *source) expect(splits []connector.Split, channels int) {
+	s.countedSplits, s.count = 0, census{}
+	ranges := 0
+	for _, split := range splits {
+		if !s.increment.sifts(split) {
+			s.countedSplits++
+		}
+		if !isTie(split) {
+			ranges++
+		}
 	}
-	return nil
+	// Where it costs others nothing, a job's tables are all read at one moment, and so is a target.
+	wanted := len(splits) > 1 && s.db.role == Read
+	if s.db.driver.Traits().ExportsSnapshots {
+		wanted = len(splits) > 1 || s.company
+	}
+	if wanted && s.inSnapshot() {
+		s.db.snapshot.want(s, max(ranges, 1), max(channels, 1))
+	}
+}
+
+// inSnapshot reports whether the source can be read in one. In SQLite, that would keep the run from writing to the same file.
+func (s *source) inSnapshot() bool {
+	return !s.unversioned && (s.overlap == Apart || !s.db.driver.Traits().OneWriter)
+}
+
+func (s *source) relationRead() Relation {
+	return Relation{Query: s.selection + s.filter(), Table: s.table}
 }
 
 func (s *source) Read(ctx context.Context, split connector.Split, out *connector.Emitter) error {
@@ -135,48 +177,61 @@ func (s *source) Read(ctx context.Context, split connector.Split, out *connector
 }
 
 func (s *source) ReadAfter(ctx context.Context, split connector.Split, key []record.Value, out *connector.Emitter) error {
-	return s.readQuery(ctx, s.query(s.increment.between(), split.Spec, after(s.db.driver, s.order.columns, key)), out)
+	return s.readQuery(ctx, s.query(s.increment.between(), split.Spec, s.after(key, 0)), out)
 }
 
 func (s *source) readQuery(ctx context.Context, query string, out *connector.Emitter) error {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	if limit := s.reader.Timeout; limit > 0 {
-		defer time.AfterFunc(limit, func() {
-			if !out.Started() {
-				cancel(errQueryTimeout)
-			}
-		}).Stop()
-	}
-	err := s.db.with(ctx, func(conn Conn) error { return s.read(ctx, conn, query, out) })
-	if err != nil && errors.Is(context.Cause(ctx), errQueryTimeout) {
-		return errQueryTimeout
-	}
-	return err
+	return s.inView(ctx, func(conn session) error {
+		ctx, cancel := context.WithCancelCause(ctx)
+		defer cancel(nil)
+		if limit := s.reader.Timeout; limit > 0 {
+			defer time.AfterFunc(limit, func() {
+				if !out.Started() {
+					cancel(errQueryTimeout)
+				}
+			}).Stop()
+		}
+		err := s.read(ctx, conn, query, out)
+		if err != nil && errors.Is(context.Cause(ctx), errQueryTimeout) {
+			return errQueryTimeout
+		}
+		return err
+	})
 }
 
 var errQueryTimeout = errors.New("no row came within queryTimeOut")
 
-func (s *source) read(ctx context.Context, conn Conn, query string, out *connector.Emitter) (err error) {
-	if spooler, ok := conn.(Spooler); ok && s.overlap != Apart {
+func (s *source) read(ctx context.Context, conn session, query string, out *connector.Emitter) (err error) {
+	if spooler, ok := conn.Conn.(Spooler); ok && s.overlap != Apart {
 		if query, err = spooler.Spool(ctx, query, len(s.columns)); err != nil {
 			return err
 		}
 	}
-	begun, err := s.db.enterSnapshot(ctx, conn)
-	if err == nil && s.order.setUp != "" {
-		if !begun {
-			begun, err = true, conn.Exec(ctx, "BEGIN")
-		}
-		if err == nil {
-			err = conn.Exec(ctx, s.order.setUp)
-		}
+	out.SetView(conn.view)
+	return s.guarded(ctx, conn, query, s.order.setUp, func() error { return conn.Read(ctx, query, s.columns, out) })
+}
+
+// A ReadGuard is a Conn on which a query must lock its tables before it takes its snapshot.
+type ReadGuard interface {
+	// BeginRead returns the SQL that frees those locks, and undoes any settings made since.
+	BeginRead(ctx context.Context, query string, inSnapshot bool) (end string, err error)
+}
+
+// guarded runs a query, after any statement that sets it up.
+func (s *source) guarded(ctx context.Context, conn session, query, setUp string, run func() error) error {
+	guard, ok := conn.Conn.(ReadGuard)
+	if !ok || s.db.role == Write && !conn.inSnapshot {
+		return run()
+	}
+	end, err := guard.BeginRead(ctx, query, conn.inSnapshot)
+	if err == nil && setUp != "" {
+		err = conn.Exec(ctx, setUp)
 	}
 	if err == nil {
-		err = conn.Read(ctx, query, s.columns, out)
+		err = run()
 	}
-	if err == nil && begun {
-		err = conn.Exec(ctx, "COMMIT")
+	if err != nil {
+		return err
 	}
-	return err
+	return conn.Exec(ctx, end)
 }

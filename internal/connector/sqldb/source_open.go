@@ -28,6 +28,7 @@ const (
 // come with an error must still be closed.
 func OpenSources(ctx context.Context, drivers Drivers, r *job.DatabaseReader, overlap func(server job.Server, table string) Overlap, log *slog.Logger) ([]connector.Source, error) {
 	var sources []connector.Source
+	var described []*source
 	for _, c := range r.Connections {
 		db, err := connect(ctx, drivers, c, Read, log)
 		if err != nil {
@@ -35,10 +36,10 @@ func OpenSources(ctx context.Context, drivers Drivers, r *job.DatabaseReader, ov
 		}
 		err = db.with(ctx, func(conn Conn) error {
 			for i, input := range slices.Concat(c.Tables, c.Queries) {
-				s := &source{db: db, reader: r, company: len(c.Tables)+len(c.Queries) > 1, overlap: overlap(db.server, input.Text)}
+				s := &source{db: db, reader: r, schema: c.Schema, input: input, company: len(c.Tables)+len(c.Queries) > 1, overlap: overlap(db.server, input.Text)}
 				var err error
 				if i < len(c.Tables) {
-					err = s.describeTable(ctx, conn, c.Schema, input)
+					err = s.describeTable(ctx, conn)
 				} else {
 					s.name, s.selection = fmt.Sprintf("querySql[%d]", i), input.Text
 					s.columns, err = describe(ctx, conn, input.Text, input.Place)
@@ -46,7 +47,7 @@ func OpenSources(ctx context.Context, drivers Drivers, r *job.DatabaseReader, ov
 				if err != nil {
 					return err
 				}
-				sources = append(sources, s)
+				sources, described = append(sources, s), append(described, s)
 			}
 			return nil
 		})
@@ -54,7 +55,7 @@ func OpenSources(ctx context.Context, drivers Drivers, r *job.DatabaseReader, ov
 			return sources, err
 		}
 	}
-	return sources, nil
+	return sources, separate(ctx, described)
 }
 
 // describe blames the job's key if the server refuses the query.
@@ -94,10 +95,10 @@ func (s *source) relation(ctx context.Context, conn Conn, n namer, schema string
 	return table, err
 }
 
-func (s *source) describeTable(ctx context.Context, conn Conn, schema string, input job.Phrase) error {
-	driver := s.db.driver
+func (s *source) describeTable(ctx context.Context, conn Conn) error {
+	driver, input := s.db.driver, s.input
 	n := newNamer(driver, s.reader.ExactNames)
-	table, err := s.relation(ctx, conn, n, schema, input)
+	table, err := s.relation(ctx, conn, n, s.schema, input)
 	if err != nil {
 		return err
 	}
@@ -121,13 +122,15 @@ func (s *source) describeTable(ctx context.Context, conn Conn, schema string, in
 	case s.table == "": // a join may have two columns of one name
 		list = []string{"*"}
 	default:
-		indexes = table.star()
+		indexes = s.starColumns(table)
 		for _, index := range indexes {
 			list = append(list, driver.QuoteName(names[index]))
 		}
 	}
+	computes := false
 	for _, column := range s.reader.Columns {
 		sql, index := resolve(column.Text)
+		computes = computes || index < 0 && column.Constant == nil
 		if column.Constant != nil {
 			name, _ := unquote(column.Text)
 			sql, index = driver.QuoteText(*column.Constant)+" AS "+driver.QuoteName(cmp.Or(name, "constant")), -1
@@ -149,7 +152,13 @@ func (s *source) describeTable(ctx context.Context, conn Conn, schema string, in
 			}
 			s.selection = "SELECT " + strings.Join(list, ", ") + " FROM " + s.from
 		}
+		if !computes {
+			s.list = list
+		}
 	}
+	s.stable = s.table != "" && !table.Indirect && !computes && isStable(s.reader.Where.Text)
+	s.unversioned = table.NoRollback && !table.Indirect
+	s.chooseIdentity(table, indexes)
 
 	if s.where = s.reader.Where.Text; s.where != "" {
 		if _, err := describe(ctx, conn, s.query(), s.reader.Where.Place); err != nil {
@@ -175,7 +184,7 @@ func (s *source) describeTable(ctx context.Context, conn Conn, schema string, in
 	}
 	key, index := resolve(s.reader.SplitKey.Text)
 	unique := index >= 0 && slices.ContainsFunc(table.Keys, func(key []string) bool { return slices.Equal(key, names[index:index+1]) })
-	return s.describeKey(ctx, conn, key, unique)
+	return s.describeKey(ctx, conn, key, unique, index < 0)
 }
 
 // refine replaces what a query says of its columns by what the catalog says,
@@ -200,7 +209,7 @@ func (s *source) refine(table *Table, indexes []int) {
 	}
 }
 
-func (s *source) describeKey(ctx context.Context, conn Conn, key string, unique bool) error {
+func (s *source) describeKey(ctx context.Context, conn Conn, key string, unique, computed bool) error {
 	place := s.reader.SplitKey.Place
 	columns, err := describe(ctx, conn, "SELECT "+key+" FROM "+s.from, place)
 	if err != nil {
@@ -209,7 +218,7 @@ func (s *source) describeKey(ctx context.Context, conn Conn, key string, unique 
 	if len(columns) > 1 {
 		return place.Errorf("must be one column")
 	}
-	s.key = &splitKey{sql: "(" + key + ")", column: columns[0], named: true, unique: unique}
+	s.key = &splitKey{sql: "(" + key + ")", column: columns[0], named: true, unique: unique, computed: computed}
 	_, err = describe(ctx, conn, "SELECT 1 FROM "+s.from+" ORDER BY "+s.key.sql, place)
 	return err
 }

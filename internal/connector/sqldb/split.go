@@ -25,6 +25,8 @@ type splitKey struct {
 	column record.Column
 	named  bool // by the job, rather than found
 	unique bool
+	// computed is set if it is an expression, whose value for a row may differ between statements.
+	computed bool
 }
 
 func wholeNumbers(t *record.Type) bool {

@@ -25,18 +25,26 @@ func (t *target) contents() *source {
 	}
 }
 
-func (t *target) ReadBack(context.Context) (connector.Source, error) {
+// ownContents is contents without the rows of the job's other tables.
+func (t *target) ownContents(ctx context.Context) (_ *source, err error) {
 	s := t.contents()
 	s.findKey(t.table)
-	return s, nil
+	s.ownRows, err = t.ownRows(ctx)
+	return s, err
 }
 
+func (t *target) ReadBack(ctx context.Context) (connector.Source, error) { return t.ownContents(ctx) }
+
 func (t *target) Count(ctx context.Context, limit int64) (count int64, err error) {
+	s, err := t.ownContents(ctx)
+	if err != nil {
+		return 0, err
+	}
 	err = t.db.with(ctx, func(conn Conn) error {
-		if _, err := conn.Describe(ctx, t.contents().selection); err != nil {
+		if _, err := conn.Describe(ctx, s.selection); err != nil {
 			return err
 		}
-		rows, err := conn.Query(ctx, fmt.Sprintf("SELECT COUNT(*) FROM (SELECT 1 AS one FROM %s LIMIT %d) some_rows", t.table.Name, limit))
+		rows, err := conn.Query(ctx, fmt.Sprintf("SELECT COUNT(*) FROM (SELECT 1 AS one FROM %s%s LIMIT %d) some_rows", s.from, s.filter(), limit))
 		if err == nil {
 			count, err = strconv.ParseInt(rows[0][0], 10, 64)
 		}
@@ -62,14 +70,16 @@ func (t *target) Find(ctx context.Context, keys record.Rows, out *connector.Emit
 }
 
 func (t *target) Contents(ctx context.Context, slice connector.Slice) (connector.Source, error) {
-	s := t.contents()
-	s.findKey(t.table)
+	s, err := t.ownContents(ctx)
+	if err != nil {
+		return nil, err
+	}
 	if s.where = strings.Join(t.db.conditionsOf(slice, t.columns), " AND "); s.where == "" {
 		return s, nil
 	}
 	query := s.query()
 	if slice.Borrowed {
-		query = "SELECT 1 FROM " + Enclose(s.selection) + " written" + s.filter()
+		query = "SELECT 1 FROM " + Enclose(s.selection) + " written WHERE " + Enclose(s.where)
 	}
 	return s, t.db.with(ctx, func(conn Conn) error {
 		_, err := conn.Describe(ctx, query)

@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/ncruces/go-sqlite3"
 
@@ -33,7 +34,8 @@ var _ sqldb.Driver = Driver{}
 func (Driver) Traits() sqldb.Traits {
 	return sqldb.Traits{
 		OneWriter: true, EstimatesLoosely: true, OneIn: "random() %% %d = 0", TransactionalDDL: true, Begin: "BEGIN IMMEDIATE", Schema: "'main'", LongText: "text",
-		OneRow: "_rowid_ = (SELECT _rowid_ FROM %s WHERE %s LIMIT 1)",
+		CommitAny: "SAVEPOINT waybill; COMMIT",
+		OneRow:    "_rowid_ = (SELECT _rowid_ FROM %s WHERE %s LIMIT 1)",
 	}
 }
 
@@ -43,8 +45,10 @@ func (Driver) QuoteName(name string) string { return sqldb.Quote(name, `"`) }
 // QuoteText implements [sqldb.Driver].
 func (Driver) QuoteText(text string) string { return sqldb.Quote(text, "'") }
 
-// LiteralOf implements [sqldb.Driver].
-func (Driver) LiteralOf(expr string, _ *record.Type) string { return "quote(" + expr + ")" }
+// LiteralOf spells text in hex, since it may have a NUL, or not be UTF-8.
+func (Driver) LiteralOf(expr string, _ *record.Type) string {
+	return fmt.Sprintf(`iif(typeof(%[1]s) = 'text', 'CAST(X' || quote(hex(%[1]s)) || ' AS TEXT)', quote(%[1]s))`, expr)
+}
 
 // Literal spells a value as a loader would store it.
 func (d Driver) Literal(v record.Value) string {
@@ -58,7 +62,7 @@ func (d Driver) Literal(v record.Value) string {
 		return strings.Replace(strconv.FormatFloat(v.Float(), 'e', 17, 64), "Inf", "9e999", 1)
 	case v.Kind == record.Bytes:
 		return fmt.Sprintf("X'%x'", v.B)
-	case v.Kind == record.Text && bytes.IndexByte(v.B, 0) >= 0:
+	case v.Kind == record.Text && (bytes.IndexByte(v.B, 0) >= 0 || !utf8.Valid(v.B)):
 		return fmt.Sprintf("CAST(X'%x' AS TEXT)", v.B)
 	}
 	return d.QuoteText(v.String())

@@ -3,6 +3,7 @@
 package again
 
 import (
+	"strings"
 	"time"
 
 	"github.com/waybill-sync/waybill/internal/job"
@@ -45,12 +46,18 @@ type Facts struct {
 	// These say how it ended: in its preSql, on an error limit that it would pass again,
 	// or in a statement of postSql that may have taken effect.
 	PreSQLFailed, OverLimit, PostSQLInDoubt bool
+	// AllDirty is set if it failed as every row of a table was dirty, and the job still has no error limit.
+	AllDirty bool
+	// Unplanned is set if it is another night's, and had not come as far as a plan.
+	Unplanned bool
 	// Unmoved is set if it finished with a mismatch, and so left an incremental job's position behind its rows.
 	Unmoved bool
 	// Share and Obstacle cost reads, so they are called only if they matter. Obstacle
 	// returns why the run cannot be resumed, or "".
 	Share    func() reconcile.Share
 	Obstacle func() string
+	// FilesChanged reports whether it read all of the source files, and they now have other rows.
+	FilesChanged func() bool
 }
 
 // An Action is what to do.
@@ -64,10 +71,17 @@ const (
 	Resume
 	// Recall copies nothing, and gives the last run's result.
 	Recall
-	// Ask stops, and offers --resume and --fresh. Refuse offers only --fresh.
+	// Ask stops, and offers --resume and --fresh. Refuse offers only --fresh, and Repair a repair too.
 	Ask
 	Refuse
+	Repair
 )
+
+// Stops reports whether the action is to ask the user.
+func (a Action) Stops() bool { return a >= Ask }
+
+// Begins reports whether the action makes a new run.
+func (a Action) Begins() bool { return a == New || a == StartOver }
 
 // A Choice is an action and its reason, which follows the word "as".
 type Choice struct {
@@ -75,7 +89,12 @@ type Choice struct {
 	Why    string
 }
 
-// Decide takes the first rule that fits.
+const filesChanged = "its source files have changed since it read them"
+
+var unmoved = Choice{Refuse, "it ended in MISMATCH, so the position has not moved past its rows"}
+
+// Decide takes the first rule that fits. Before a new run that it chooses is begun, the
+// caller looks for the last one's rows, and turns to [DecideOnLeftover] if any would be doubled.
 func Decide(f Facts) Choice {
 	stale := !f.Scheduled && !f.Incremental && f.Age > StaleAfter
 	finished := f.Standing == Finished || f.Standing == Unreported
@@ -92,20 +111,27 @@ func Decide(f Facts) Choice {
 		return Choice{StartOver, "--fresh says so"}
 	case f.Unmoved && f.Share() == reconcile.None:
 		return Choice{New, "its rows are gone"}
+	case f.Unmoved && f.Habits.PreSQL:
+		return Choice{New, "it ended in MISMATCH"}
 	case f.Unmoved:
-		return Choice{Refuse, "it ended in MISMATCH, so the position has not moved past its rows"}
-	case f.Standing == Unreported && !stale:
+		return unmoved
+	case f.Standing == Unreported && !stale && !f.FilesChanged():
 		return Choice{Recall, "it had finished, and only its report was left"}
-	case f.Unheard && f.Age <= StaleAfter && !f.repeatable() && (!f.Wrote || f.Habits.Reworks || f.Share() != reconcile.None):
+	case f.Unheard && f.Age <= StaleAfter && !f.repeatable() && (!f.Wrote || f.Habits.Reworks || f.Share() != reconcile.None) && !f.FilesChanged():
 		return Choice{Recall, "it finished while no command was following it"}
 	case finished:
 		return f.afterFinished()
+	case f.Unplanned:
+		return Choice{StartOver, "it is another night's, and had not begun to copy"}
 	case f.Resume:
 		return f.resume("--resume says so")
 	case f.Standing == Posted && stale:
 		return Choice{StartOver, "it is over 12 hours old, and had done all its work"}
 	case f.PostSQLInDoubt && !stale:
 		return Choice{Ask, "a statement of its postSql was cut short, and may have taken effect; resuming runs that statement again"}
+	case f.FilesChanged():
+		published := f.Habits.Stages && !f.Habits.Empties && f.Standing != Unfinished
+		return f.restartOrAsk(f.Habits.Restartable() && !published || !f.Wrote, filesChanged)
 	case f.Standing == Posting && f.Habits.Stages && f.Obstacle() != "":
 		return Choice{StartOver, f.Obstacle()}
 	case (f.Standing == Posting || f.Standing == Posted) && !stale:
@@ -121,15 +147,40 @@ func (f *Facts) afterFinished() Choice {
 	if !f.Scheduled || !f.Habits.Appends() || !f.Wrote {
 		return Choice{Action: New}
 	}
-	switch f.Share() {
-	case reconcile.All:
-		return Choice{Recall, "it finished for this schedule time, and its rows are still there"}
-	case reconcile.Unknown:
-		return Choice{Recall, "it finished for this schedule time, and nothing shows that its rows are gone"}
-	case reconcile.Some:
-		return Choice{New, "only some of its rows are still there"}
+	if f.Share() == reconcile.None {
+		return Choice{New, "its rows are gone"}
 	}
-	return Choice{New, "its rows are gone"}
+	choice := f.withRowsThere()
+	if choice.Action != Recall && f.Habits.Ignores {
+		choice.Action = New
+	}
+	return choice
+}
+
+// withRowsThere is for a run that finished for this schedule time, and some of whose rows may still be in the target.
+func (f *Facts) withRowsThere() Choice {
+	switch {
+	case f.FilesChanged():
+		return Choice{Refuse, filesChanged}
+	case f.Share() == reconcile.Some:
+		return Choice{Repair, "only some of its rows are still there as it wrote them"}
+	case f.Share() == reconcile.Unknown:
+		return Choice{Recall, "it finished for this schedule time, and nothing shows that its rows are gone"}
+	}
+	return Choice{Recall, "it finished for this schedule time, and its rows are still there"}
+}
+
+// DecideOnLeftover is for a new run that was chosen, but that would double the rows which Share finds after any preSql.
+func DecideOnLeftover(f Facts, chosen Choice) Choice {
+	switch {
+	case f.Unmoved:
+		return unmoved
+	case f.Standing == Finished || f.Standing == Unreported:
+		return f.withRowsThere()
+	case f.Habits.PreSQL:
+		return f.restartOrAsk(false, chosen.Why+", and preSql does not remove its rows")
+	}
+	return f.restartOrAsk(false, chosen.Why+", and a new run would write its rows a second time")
 }
 
 func (f *Facts) afterUnfinished(stale bool) Choice {
@@ -143,6 +194,8 @@ func (f *Facts) afterUnfinished(stale bool) Choice {
 		return Choice{StartOver, "its rows are all gone"}
 	case stale:
 		return f.restartOrAsk(restartable, "it is over 12 hours old, and has no schedule time")
+	case f.AllDirty:
+		return f.restartOrAsk(restartable, "every row of a table was dirty")
 	case f.OverLimit:
 		return f.restartOrAsk(restartable, "it passed its error limit, which has not been raised enough")
 	case f.Wrote && f.Share() == reconcile.Some:
@@ -166,7 +219,7 @@ func (f *Facts) restartOrAsk(restartable bool, why string) Choice {
 		return Choice{StartOver, why}
 	case f.Obstacle() == "":
 		return Choice{Ask, why}
-	case f.Obstacle() != why:
+	case !strings.Contains(why, f.Obstacle()):
 		why += ", and " + f.Obstacle()
 	}
 	return Choice{Refuse, why}

@@ -86,6 +86,9 @@ func TestTheFirstRuleThatFitsDecides(t *testing.T) {
 			if f.Obstacle == nil {
 				f.Obstacle = func() string { return "" }
 			}
+			if f.FilesChanged == nil {
+				f.FilesChanged = func() bool { return false }
+			}
 			if got := Decide(f); got.Action != want || want != New && got.Why == "" {
 				t.Errorf("%+v gives %+v, want the action %d and a reason", f, got, want)
 			}

@@ -1,0 +1,207 @@
+package sqldb
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"maps"
+	"slices"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/record"
+)
+
+// More rows may come that have the value at which a window ends. So the rows at either end,
+// its ties, are splits of their own, and are told from those copied before by their hashes.
+
+// These stand in a tie's Spec.
+const (
+	startTie = "-- at the start"
+	endTie   = "-- at the end"
+)
+
+func isTie(split connector.Split) bool { return split.Spec == startTie || split.Spec == endTie }
+
+// withTies puts the splits of the rows at the window's two ends around the others.
+func (i *increment) withTies(name string, splits []connector.Split) []connector.Split {
+	if i == nil {
+		return splits
+	}
+	if w := &i.window; w.From.Value.Kind != record.Null && !w.From.Closed && (w.Moves || !i.holdBack) {
+		splits = slices.Insert(splits, 0, connector.Split{Label: name + ", at the last position", Spec: startTie})
+	}
+	if i.hasEndTie() {
+		splits = append(splits, connector.Split{Label: name + ", at the new position", Spec: endTie})
+	}
+	return splits
+}
+
+func (i *increment) hasEndTie() bool { return i.window.Moves && !i.window.To.Closed && !i.holdBack }
+
+// sifts reports whether a split leaves out some of the rows that its statement gives.
+func (i *increment) sifts(split connector.Split) bool {
+	return split.Spec == startTie || split.Spec == endTie && i.window.Only != nil
+}
+
+func (s *source) readTies(ctx context.Context, split connector.Split, out *connector.Emitter) error {
+	hashes, err := s.siftTies(ctx, split, out)
+	if w := &s.increment.window; err == nil && !w.Review && !w.Repeat && (split.Spec == endTie || !w.Moves) {
+		return s.increment.keep(ctx, hashes)
+	}
+	return err
+}
+
+// siftTies emits the rows of a tie that belong to the window, and returns the hashes of all that will then have been copied.
+func (s *source) siftTies(ctx context.Context, split connector.Split, out *connector.Emitter) (hashes []uint64, _ error) {
+	i := s.increment
+	w := &i.window
+	at, only := w.To.Value, w.Only
+	switch {
+	case split.Spec == endTie && w.Review:
+		only = append([]uint64{}, i.seen...)
+	case split.Spec == startTie:
+		at = w.From.Value
+		if w.Moves {
+			only = nil
+		}
+		if !w.Review {
+			hashes = slices.Clone(i.seen)
+		}
+	}
+	query := s.query(i.compare("=", at))
+	earlier, err := s.recognize(ctx, query, hashes)
+	if err != nil {
+		return nil, err
+	}
+	wanted, err := s.recognize(ctx, query, only)
+	if err != nil {
+		return nil, err
+	}
+	hasher := i.newTieHasher(s.columns)
+	out.Sift(func(row record.Rows) bool {
+		marks := hasher.marks(row, 0)
+		isWanted := only == nil || wanted.take(marks)
+		if earlier.take(marks) || !isWanted {
+			return false
+		}
+		hashes = append(hashes, marks...)
+		return true
+	})
+	err = s.readQuery(ctx, query, out)
+	return hashes, err
+}
+
+// A tieHasher gives a row its marks. The first is a hash of the columns that are sure to stay as they
+// are. Each other adds one that may differ at each reading, and so only helps to choose between like rows.
+type tieHasher struct {
+	steady  *record.Hasher
+	details []*record.Hasher
+	buf     []uint64
+}
+
+func (i *increment) newTieHasher(columns []record.Column) *tieHasher {
+	h := &tieHasher{steady: record.NewHasher(columns, i.incidental)}
+	for _, column := range i.details {
+		h.details = append(h.details, record.HasherOf(columns, []int{column}))
+	}
+	return h
+}
+
+// marks returns a slice that the next call overwrites.
+func (h *tieHasher) marks(rows record.Rows, row int) []uint64 {
+	_, steady := h.steady.Hash(rows, row)
+	h.buf = append(h.buf[:0], steady)
+	for i, detail := range h.details {
+		_, hash := detail.Hash(rows, row)
+		h.buf = append(h.buf, combine(steady, uint64(i), hash))
+	}
+	return h.buf
+}
+
+func combine(hashes ...uint64) uint64 {
+	packed, _ := binary.Append(nil, binary.BigEndian, hashes) // integers always encode
+	return xxh3.Hash(packed)
+}
+
+// A roster picks out, once each, the rows that some stored marks stand for.
+type roster struct {
+	// stored counts the marks, and places how many rows of each signature are still to be picked.
+	stored, places map[uint64]int
+}
+
+// known returns those of a row's marks that are stored, and a signature of them.
+func (r *roster) known(marks []uint64) (known []uint64, signature uint64) {
+	known = slices.DeleteFunc(slices.Clone(marks), func(mark uint64) bool { return r.stored[mark] == 0 })
+	return known, combine(known...)
+}
+
+func (r *roster) take(marks []uint64) bool {
+	signature := marks[0]
+	if r.stored[signature] == 0 {
+		return false
+	}
+	if len(marks) > 1 {
+		_, signature = r.known(marks)
+	}
+	r.places[signature]--
+	return r.places[signature] >= 0
+}
+
+// A likeness is the rows of a tie that have the same stored marks.
+type likeness struct {
+	signature uint64
+	marks     []uint64
+	rows      int
+}
+
+// recognize reads a tie once more if it must choose between rows that are alike in their steady columns.
+func (s *source) recognize(ctx context.Context, query string, marks []uint64) (*roster, error) {
+	r := &roster{stored: map[uint64]int{}}
+	for _, mark := range marks {
+		r.stored[mark]++
+	}
+	if len(marks) == 0 || len(s.increment.details) == 0 {
+		r.places = maps.Clone(r.stored)
+		return r, nil
+	}
+	hasher, found := s.increment.newTieHasher(s.columns), map[uint64]*likeness{}
+	out := connector.NewEmitter(connector.NewBlock(len(s.columns)), 0, nil)
+	out.Sift(func(row record.Rows) bool {
+		if marks := hasher.marks(row, 0); r.stored[marks[0]] > 0 {
+			known, signature := r.known(marks)
+			found[signature] = cmp.Or(found[signature], &likeness{signature: signature, marks: known})
+			found[signature].rows++
+		}
+		return false
+	})
+	err := s.readQuery(ctx, query, out)
+	r.assign(slices.Collect(maps.Values(found)))
+	return r, err
+}
+
+// assign gives the places to the rows that have the most stored marks, and any that are left to rows with only the first.
+func (r *roster) assign(found []*likeness) {
+	slices.SortFunc(found, func(a, b *likeness) int {
+		return cmp.Or(len(b.marks)-len(a.marks), cmp.Compare(a.signature, b.signature))
+	})
+	r.places = map[uint64]int{}
+	left := maps.Clone(r.stored)
+	grant := func(l *likeness, marks []uint64) {
+		places := l.rows - r.places[l.signature]
+		for _, mark := range marks {
+			places = min(places, left[mark])
+		}
+		for _, mark := range marks {
+			left[mark] -= places
+		}
+		r.places[l.signature] += places
+	}
+	for _, l := range found {
+		grant(l, l.marks)
+	}
+	for _, l := range found {
+		grant(l, l.marks[:1])
+	}
+}

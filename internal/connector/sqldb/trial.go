@@ -1,0 +1,105 @@
+package sqldb
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/record"
+)
+
+var _ connector.TrialPreparer = (*target)(nil)
+
+// A SpellingFixer is a Conn for users' SQL that can be made to read values as a writing one does.
+type SpellingFixer interface {
+	FixSpelling(ctx context.Context) error
+}
+
+func (t *target) TryPrepare(ctx context.Context, marker connector.Marker, approve func(connector.Target) bool) (undone bool, _ error) {
+	statements := t.withTable(t.writer.PreSQL)
+	h := &hook{target: t, name: "preSql", marker: marker, all: statements, atomic: t.table == nil || !t.table.NoRollback}
+	progress, err := marker.Load(ctx)
+	if err != nil {
+		return false, err
+	}
+	if h.edited(progress) { // the trial was another command's
+		progress = connector.Progress{}
+		if err := marker.Store(ctx, progress); err != nil {
+			return false, err
+		}
+	}
+	if progress.Done == 0 && h.fitsOneTransaction() {
+		err := h.connect(ctx, func() (err error) {
+			undone, err = h.try(ctx, approve)
+			return err
+		})
+		if _, refused := errors.AsType[autocommitError](err); !refused {
+			return undone, err
+		}
+	}
+	return false, t.runHook(ctx, h.name, statements, marker)
+}
+
+func (h *hook) fitsOneTransaction() bool {
+	return !h.ownsSession() && !slices.ContainsFunc(h.all, func(s job.Phrase) bool { return h.mannerOf(s) == alone })
+}
+
+// try runs the whole hook in a transaction, and commits it only if approve likes what it sees there.
+func (h *hook) try(ctx context.Context, approve func(connector.Target) bool) (undone bool, _ error) {
+	// Some settings have no effect within a transaction.
+	settings := 0
+	for settings < len(h.all) && h.mannerOf(h.all[settings]) == always {
+		settings++
+	}
+	if err := h.execute(ctx, h.all[:settings]); err != nil {
+		return false, err
+	}
+	errUnwanted := errors.New("not approved")
+	err := h.transact(ctx, h.all[settings:], settings, func() error {
+		approved, err := h.show(ctx, approve)
+		if err == nil && !approved {
+			return errUnwanted
+		}
+		return err
+	})
+	if errors.Is(err, errUnwanted) {
+		return true, h.conn.Exec(ctx, "ROLLBACK")
+	}
+	return false, err
+}
+
+// show lets approve read the table within the hook's transaction, which its failures must not spoil.
+func (h *hook) show(ctx context.Context, approve func(connector.Target) bool) (bool, error) {
+	if err := h.conn.Exec(ctx, "SAVEPOINT waybill_trial"); err != nil {
+		return false, err
+	}
+	if fixer, ok := h.conn.(SpellingFixer); ok {
+		if err := fixer.FixSpelling(ctx); err != nil {
+			return false, err
+		}
+	}
+	within := *h.target
+	within.db = &database{driver: oneConnDriver{h.db.driver, h.conn}, server: h.db.server, role: Write, log: quiet}
+	approved := approve(&within)
+	return approved, h.conn.Exec(ctx, "ROLLBACK TO SAVEPOINT waybill_trial")
+}
+
+// A oneConnDriver gives out the same open connection each time.
+type oneConnDriver struct {
+	Driver
+	conn Conn
+}
+
+func (d oneConnDriver) Connect(context.Context, job.Server, Role, *slog.Logger) (Conn, error) {
+	return lentConn{d.conn}, nil
+}
+
+// A lentConn does nothing that would end its owner's transaction.
+type lentConn struct{ Conn }
+
+func (lentConn) Close() error { return nil }
+
+func (lentConn) Describe(context.Context, string) ([]record.Column, error) { return nil, nil }

@@ -1,0 +1,84 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/waybill-sync/waybill/internal/crash"
+	"github.com/waybill-sync/waybill/internal/engine/again"
+	"github.com/waybill-sync/waybill/internal/journal"
+)
+
+// beginUnlessDoubling begins the new run that was chosen. If that would double an earlier run's
+// rows, it begins none, and returns that run and what to do instead.
+func (r *run) beginUnlessDoubling(ctx context.Context, last *lastRun, choice again.Choice) (*lastRun, again.Choice, error) {
+	r.closeSources() // preSql may fill them, and must not wait for a snapshot that was taken to decide
+	repeat, err := r.boundsToRepeat(ctx, last)
+	if _, question := errors.AsType[*QuestionError](err); question && last.facts.Fresh {
+		err = nil
+	}
+	if err != nil {
+		return last, choice, err
+	}
+	namesakes, err := r.findNamesakes(ctx)
+	for _, n := range namesakes {
+		defer n.close(ctx)
+	}
+	if err != nil {
+		return last, choice, err
+	}
+	earlier, err := r.earlierRuns(ctx, last, namesakes)
+	if err != nil {
+		return last, choice, err
+	}
+	found, err := r.guard(ctx, earlier)
+	if err != nil {
+		return last, choice, err
+	}
+	if found != nil {
+		choice = r.reconsider(found, choice)
+		return found.run, choice, found.run.err
+	}
+	if err := r.begin(ctx, last, choice, repeat); err != nil {
+		return last, choice, err
+	}
+	for _, n := range namesakes {
+		r.log.Info(fmt.Sprintf("this run also takes the place of %s, which had the sync %s", n.last.id, n.last.sync))
+		n.run.forget(ctx, n.last.id)
+	}
+	return last, choice, nil
+}
+
+func (r *run) begin(ctx context.Context, last *lastRun, choice again.Choice, repeat *journal.Repeat) error {
+	if choice.Why != "" {
+		verb := map[again.Action]string{again.New: "making a new run after", again.StartOver: "starting over, in place of"}[choice.Action]
+		r.log.Info(fmt.Sprintf("%s %s, as %s", verb, last.name(), choice.Why))
+	}
+	if last.facts.Standing == again.Unreported { // its report goes with this run's
+		if err := r.ledger.Unclaim(ctx, last.past.Run.IdempotencyKey()); err != nil {
+			return err
+		}
+	}
+	d := r.monitor.document()
+	r.log.Info(fmt.Sprintf("run %s copies %s to %s", d.RunID, d.Source, d.Target))
+	if repeat != nil {
+		r.log.Info(fmt.Sprintf("it reads the bounds of the run %s again, which had this schedule time, and leaves the position alone", repeat.Run))
+	}
+	s := r.series
+	owner := &journal.Owner{
+		Run: d.RunID, JobKey: s.keys.job, Identity: d.Identity, StartedAt: d.StartedAt, Totals: spellTotals(r.job), Crew: d.Workflow,
+		Namespace: &s.namespace, SyncFromFile: s.syncFromFile(), PreSQLDone: r.preSQLDone, Repeat: repeat,
+	}
+	if err := r.persist(ctx, func() error { return r.journal.Start(ctx, owner) }); err != nil {
+		return blame("target", err)
+	}
+	r.owner = owner
+	r.borrowed = false
+	if last.id != "" && (choice.Action == again.StartOver || !r.job.Habits().Appends()) {
+		r.spoolOf(last.id).Remove()
+		r.unshareSpool(ctx, last.id)
+	}
+	crash.At("begun")
+	return nil
+}

@@ -1,0 +1,111 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/engine/again"
+	"github.com/waybill-sync/waybill/internal/journal"
+	"github.com/waybill-sync/waybill/internal/ledger"
+	"github.com/waybill-sync/waybill/internal/reconcile"
+	"github.com/waybill-sync/waybill/internal/record"
+	"github.com/waybill-sync/waybill/internal/tally"
+)
+
+// An incremental run that finishes keeps its bounds. A later run for the same schedule time
+// reads those bounds again, and leaves the position alone.
+
+// boundsToRepeat returns nil if a new run is to go on from the position.
+func (r *run) boundsToRepeat(ctx context.Context, last *lastRun) (*journal.Repeat, error) {
+	if r.job.Increment() == nil || !r.scheduled() {
+		return nil, nil
+	}
+	if owner := r.journal.Owner; owner != nil && !r.borrowed && last.facts.Standing >= again.Unfinished {
+		return owner.Repeat, nil
+	}
+	past, err := r.ledger.LastFinished(ctx, r.series.keys.job)
+	if past == nil {
+		return nil, err
+	}
+	position, err := r.ledger.Position(ctx, r.series.keys.position, 0)
+	if position == nil { // it has been reset
+		return nil, err
+	}
+	if r.job.Habits().Appends() && position.RunID == past.Run.RunID && last.id == position.RunID {
+		// Nothing of the newest night is missing or will be removed, so it only takes the rows that have come since.
+		if !last.facts.Wrote || last.facts.Fresh && last.presence().Share == reconcile.All {
+			return nil, last.err
+		}
+	}
+	var intakes []reconcile.Intake
+	for _, d := range r.deliveriesOf(past) {
+		intakes = append(intakes, d.Sources...)
+	}
+	if intakes == nil && past.Run.Verdict.Good() {
+		return r.boundsInDocument(ctx, past, position)
+	}
+	if len(intakes) != len(r.sources) || intakes[0].Window == nil || !past.Run.Verdict.Good() && !intakes[0].Window.Repeat {
+		return nil, nil
+	}
+	repeat := &journal.Repeat{Run: intakes[0].BoundsOf}
+	for _, intake := range intakes {
+		repeat.Windows = append(repeat.Windows, *intake.Window)
+	}
+	first, err := r.ledger.Past(ctx, repeat.Run)
+	repeat.Rows = past.Run.NumReads
+	if first != nil {
+		repeat.Rows = first.Run.NumReads
+	}
+	return repeat, err
+}
+
+// boundsInDocument is for a run of the first release, which kept them only as text, and only for one table.
+func (r *run) boundsInDocument(ctx context.Context, past *ledger.Past, position *ledger.Position) (*journal.Repeat, error) {
+	d := past.Run
+	if len(r.sources) > 1 || d.Position == nil {
+		return nil, &QuestionError{Text: fmt.Sprintf("the run %s finished for this schedule time, and nothing was copied now, as the release that made it did not keep "+
+			"the bounds of each table.\nTo read from a place of your choice, give the job a startLocation.", d.RunID)}
+	}
+	source, holdBack := r.incrementals()[0], r.job.Increment().HoldBack
+	w := connector.Window{To: connector.Position{Started: true}, Moves: d.Position.End != d.Position.Start}
+	var err error
+	if d.Position.Start != "" {
+		// Which of the rows at the start were that night's is not known, so they stay with the night before.
+		w.From = connector.Position{Started: true, Closed: !holdBack}
+		w.From.Value, err = source.Location(d.Position.Start)
+	}
+	if d.Position.End != "" && err == nil {
+		w.To.Value, err = source.Location(d.Position.End)
+	}
+	if position.RunID == d.RunID && !position.Exact.Closed && err == nil {
+		err = r.ledger.SaveTies(ctx, d, 0, position.Ties)
+	}
+	return &journal.Repeat{Run: d.RunID, Rows: d.NumReads, Windows: []connector.Window{w}}, err
+}
+
+// repeatWindows confines each source as the run that is repeated did.
+func (r *run) repeatWindows(ctx context.Context, repeat *journal.Repeat) (windows []connector.Window, _ error) {
+	for i, source := range r.incrementals() {
+		window := repeat.Windows[i]
+		window.Repeat = true
+		start, end, err := r.ledger.KeptTies(ctx, repeat.Run, i)
+		if err != nil {
+			return nil, err
+		}
+		if window.To.Value.Kind != record.Null && !window.To.Closed {
+			window.Only = end
+		}
+		r.confine(i, source, window, start)
+		windows = append(windows, window)
+	}
+	return windows, nil
+}
+
+func (r *run) warnOfFewerRows() {
+	repeat := r.owner.Repeat
+	if read := tally.Of(r.monitor.totals()).Read; repeat != nil && read < repeat.Rows {
+		r.warn(fmt.Sprintf("this night's bounds now hold %d rows, fewer than the %d that the run %s read; the others have been deleted or have changed since",
+			read, repeat.Rows, repeat.Run))
+	}
+}

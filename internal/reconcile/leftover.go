@@ -1,0 +1,80 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"math"
+
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/tally"
+)
+
+// Idempotent reports whether writing a delivery's rows again would leave each of them once.
+func (s *Site) Idempotent(d *Delivery) bool {
+	meets := s.Layout.Overwrites || s.Layout.Ignores && s.Layout.Unique != nil
+	return meets && !errors.Is(s.checkSpool(d), errNullKey)
+}
+
+// A Stock is what a table held before preSql, for when a run's rows may not be recognized after it.
+type Stock struct {
+	// Unreadable is set if the account may not read the table.
+	Unreadable bool
+	// Rows is 0 if they were not counted, and Sum is empty if they were not read.
+	Rows int64
+	Sum  tally.Sum
+}
+
+// TakeStock reads no more than [Site.Leftover] will need. verified is as for [Site.Presence].
+func (s *Site) TakeStock(ctx context.Context, d *Delivery, verified bool) (stock Stock, _ error) {
+	finder, ok := s.Target.(connector.Finder)
+	if !ok {
+		return stock, nil
+	}
+	_, err := finder.Count(ctx, 1)
+	if _, unreadable := errors.AsType[*connector.NoWitnessError](err); unreadable {
+		return Stock{Unreadable: true}, nil
+	}
+	listed := s.isListed(d) && !s.Layout.HidesAll
+	switch method := d.Baseline.Method; {
+	case err != nil, listed && d.Baseline.Key != nil:
+	case d.Baseline.Key == nil && (method == Whole || method == Difference):
+		stock.Sum, err = s.sumAll(ctx)
+		stock.Rows = stock.Sum.Rows()
+	case !listed || !verified:
+		stock.Rows, err = finder.Count(ctx, math.MaxInt64)
+	}
+	return stock, err
+}
+
+func (s *Site) isListed(d *Delivery) bool { return d.Baseline.Spooled && s.checkSpool(d) == nil }
+
+// Leftover is [Site.Presence] after preSql. If that removed as many rows as the run wrote,
+// they are taken to be the run's, unless those are still found.
+func (s *Site) Leftover(ctx context.Context, d *Delivery, verified bool, before Stock) (Presence, error) {
+	gone := Presence{Share: None}
+	finder, ok := s.Target.(connector.Finder)
+	if !ok || before.Rows == 0 {
+		return s.Presence(ctx, d, verified)
+	}
+	rows, err := finder.Count(ctx, math.MaxInt64)
+	if err != nil {
+		return unknown, err
+	}
+	if before.Rows-rows < d.Written {
+		return s.Presence(ctx, d, verified)
+	}
+	if !s.isListed(d) {
+		return gone, nil
+	}
+	if before.Sum.Rows() > 0 { // other nights may have left rows that look the same
+		now, err := s.sumAll(ctx)
+		if err != nil || now.Plus(d.Sent) == before.Sum {
+			return gone, err
+		}
+	}
+	p, err := s.Presence(ctx, d, true)
+	if p.Rows <= 0 && p.Share == Unknown {
+		return gone, err
+	}
+	return p, err
+}
