@@ -31,6 +31,8 @@ type lastRun struct {
 	// deliveries has what it committed to each target, if that is known.
 	deliveries []reconcile.Delivery
 	written    int64
+	// nullKey is as in a delivery, for when those are not known.
+	nullKey bool
 	// verified is set if its rows were last known to be as it sent them.
 	verified bool
 	presence func() reconcile.Presence
@@ -44,7 +46,7 @@ type lastRun struct {
 func (l *lastRun) deliveryTo(target int) *reconcile.Delivery {
 	switch {
 	case l.deliveries == nil:
-		return &reconcile.Delivery{Written: l.written}
+		return &reconcile.Delivery{Written: l.written, NullKey: l.nullKey}
 	case l.deliveries[target].Sent.Rows() == 0:
 		return nil
 	}
@@ -255,6 +257,7 @@ func (r *run) countRecords(ctx context.Context, last *lastRun, f *again.Facts) (
 	for i := range r.targets {
 		last.deliveries = append(last.deliveries, *r.journal.Delivery(i))
 		last.written += last.deliveries[i].Written
+		last.nullKey = last.nullKey || last.deliveries[i].NullKey || r.journal.NullKeyInDoubt()
 		f.Wrote = f.Wrote || last.deliveries[i].Sent.Rows() > 0
 		if err == nil && r.sites != nil && r.sites[i].Layout.Irrevocable && !r.journal.Copied() {
 			err = obstacleError{fmt.Errorf("%s cannot roll back, so it may hold rows that no receipt counts", r.targets[i].Name())}

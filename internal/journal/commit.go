@@ -194,6 +194,9 @@ func (j *Journal) Receipt(split int) Receipt {
 	return Receipt{}
 }
 
+// NullKeyInDoubt reports whether a chunk that may have committed follows or has a row with NULL in its key.
+func (j *Journal) NullKeyInDoubt() bool { return j.doubt != nil && j.doubt.NullKey }
+
 // Delivery sums up the receipts of one target.
 func (j *Journal) Delivery(target int) *reconcile.Delivery { return j.delivery(target, nil) }
 
@@ -210,6 +213,7 @@ func (j *Journal) delivery(target int, instead *Receipt) *reconcile.Delivery {
 		}
 		counts := tally.Of(r.Snapshot.Snapshot)
 		d.Sent, d.Written = d.Sent.Plus(tally.Sum{Fingerprint: counts.Sent}), d.Written+counts.Written
+		d.NullKey = d.NullKey || r.NullKey
 		if r.Spooled > 0 {
 			d.Extents = append(d.Extents, spool.Extent{Split: split, Length: r.Spooled})
 		}

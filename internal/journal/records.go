@@ -127,7 +127,7 @@ type Receipt struct {
 	Identities tally.Sum         `json:"identities,omitzero"`
 	View       string            `json:"view,omitempty"`
 	Extent     *connector.Extent `json:"extent,omitempty"`
-	// NullKey is set if a row since the last receipt was written with NULL in the target's key.
+	// NullKey is set if a row that was to meet its like in the target had NULL in the key, and so met none.
 	NullKey bool `json:"nullKey,omitempty"`
 	// Spooled is the length of the split's spool, and Sample the target's key of the last row written.
 	Spooled  int64          `json:"spooled,omitempty"`

@@ -12,7 +12,7 @@ import (
 // Idempotent reports whether writing a delivery's rows again would leave each of them once.
 func (s *Site) Idempotent(d *Delivery) bool {
 	meets := s.Layout.Overwrites || s.Layout.Ignores && s.Layout.Unique != nil
-	return meets && !errors.Is(s.checkSpool(d), errNullKey)
+	return meets && !d.NullKey && !errors.Is(s.checkSpool(d), errNullKey)
 }
 
 // A Stock is what a table held before preSql, for when a run's rows may not be recognized after it.
@@ -60,7 +60,7 @@ func (s *Site) Leftover(ctx context.Context, d *Delivery, verified bool, before 
 	if err != nil {
 		return unknown, err
 	}
-	if before.Rows-rows < d.Written {
+	if before.Rows-rows < max(d.Written, 1) {
 		return s.Presence(ctx, d, verified)
 	}
 	if !s.isListed(d) {

@@ -163,7 +163,7 @@ func (s *Site) Intact(ctx context.Context, d *Delivery) bool {
 type Doubt struct {
 	// With is the fingerprint of the chunk and of the delivery before it together.
 	With tally.Sum
-	// Key is that of one of its rows. NullKey is set if any of its rows has NULL there.
+	// Key is that of one of its rows. NullKey is set if others may have NULL there.
 	Key     []record.Value
 	NullKey bool
 }

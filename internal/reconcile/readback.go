@@ -53,6 +53,8 @@ type Delivery struct {
 	Sent     tally.Sum      `json:"sent"`
 	Written  int64          `json:"written"`
 	Extents  []spool.Extent `json:"extents,omitempty"`
+	// NullKey is set if a row that was to meet its like had NULL in the key.
+	NullKey bool `json:"nullKey,omitempty"`
 	// Columns are set once it is complete.
 	Columns []Column `json:"columns,omitempty"`
 	// Sources are set then too, with one for each source that feeds the target.

@@ -22,7 +22,7 @@ func (a *attempt) gain(placed *placement) (accumulator.Snapshot, error) {
 		}
 		if rows.Len() > 0 && a.leg.Key != nil {
 			a.receipt.Sample = rows.Pick(rows.Len()-1, a.leg.Key)
-			a.receipt.NullKey = a.receipt.NullKey || a.leg.Overwrites && hasNull(rows, a.leg.Key)
+			a.receipt.NullKey = a.receipt.NullKey || (a.leg.Overwrites || a.leg.Ignores) && hasNull(rows, a.leg.Key)
 		}
 		bytes += rows.DataBytes()
 		for ; len(alterations) > 0 && int(alterations[0].row) < accepted.hi; alterations = alterations[1:] {

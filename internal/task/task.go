@@ -136,7 +136,6 @@ func Run(ctx context.Context, settings *Settings, leg *Leg, work Assignment) coo
 func (a *attempt) takeUp(ctx context.Context) (err error) {
 	r := &a.receipt
 	r.Split, r.Attempt, a.dirty = a.tag.Split, a.tag.Attempt, tally.Of(r.Snapshot.Snapshot).Dirty
-	r.NullKey = false
 	if a.leg.Spool != nil {
 		a.spool = a.leg.Spool.Writer(r.Split, r.Attempt, r.Spooled, a.leg.Key)
 	}

@@ -155,7 +155,6 @@ func (a *attempt) commit(ctx context.Context) (err error) {
 		return a.writeError(fmt.Errorf("a commit of %d rows, which are not counted, failed or went unanswered: %w", tally.Of(gain).Written, err))
 	}
 	a.committed, a.commitCost = receipt.Seq, time.Since(began)
-	a.receipt.NullKey = false
 	return a.counts.Merge(gain)
 }
 
