@@ -28,6 +28,8 @@ type Result struct {
 	Verdict Verdict
 	// In a run that finished, Read is the sum of the other three.
 	Read, Written, Dirty, Filtered int64
+	// Warnings are what a person should look into, whatever the verdict.
+	Warnings []string
 	// Totals has the control totals and the functions' accumulators in the space
 	// [accumulator.User]. [accumulator.Get] gives each with its type.
 	Totals accumulator.Snapshot
@@ -75,6 +77,6 @@ func resultOf(ended *engine.Result, err error) (*Result, error) {
 	document, encodeErr := json.Marshal(d)
 	return &Result{
 		RunID: d.RunID, Verdict: Verdict(d.Verdict), Read: d.NumReads, Written: d.NumWrites, Dirty: d.NumErrors, Filtered: d.NumFiltered,
-		Totals: ended.Totals, Document: document,
+		Warnings: d.Warnings, Totals: ended.Totals, Document: document,
 	}, errors.Join(err, encodeErr)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/waybill-sync/waybill/internal/ledger"
 	"github.com/waybill-sync/waybill/internal/outbox"
 	"github.com/waybill-sync/waybill/internal/params"
+	"github.com/waybill-sync/waybill/internal/report"
 	"github.com/waybill-sync/waybill/internal/secret"
 	"github.com/waybill-sync/waybill/internal/transform"
 )
@@ -67,8 +68,15 @@ type Execution struct {
 // only on connecting comes from [Execution.Wait].
 func Start(ctx context.Context, j Job) (*Execution, error) {
 	secrets := new(secret.Scrubber)
-	run, err := j.newSeries(ctx, secrets)
+	options := j.options(secrets)
+	loaded, err := j.load(ctx, secrets)
 	if err != nil {
+		j.reportInvalid(ctx, engine.UnreadJob(j.Path), options, err)
+		return nil, secrets.Error(invalidError{err})
+	}
+	run, err := newSeries(loaded, options)
+	if err != nil {
+		j.reportInvalid(ctx, loaded, options, err)
 		return nil, secrets.Error(invalidError{err})
 	}
 	l, err := ledger.Open(ctx, j.Ledger, secrets)
@@ -80,6 +88,9 @@ func Start(ctx context.Context, j Job) (*Execution, error) {
 		defer close(e.done)
 		defer l.Close()
 		e.result, e.err = resultOf(run.Execute(ctx, l))
+		if errors.Is(e.err, ErrInvalidJob) {
+			j.reportInvalid(ctx, loaded, options, e.err)
+		}
 		if e.result != nil && e.err != nil && ctx.Err() != nil && !errors.Is(e.err, ctx.Err()) {
 			e.err = errors.Join(e.err, ctx.Err())
 		}
@@ -88,7 +99,7 @@ func Start(ctx context.Context, j Job) (*Execution, error) {
 	return e, nil
 }
 
-func (j *Job) newSeries(ctx context.Context, secrets *secret.Scrubber) (*engine.Series, error) {
+func (j *Job) options(secrets *secret.Scrubber) engine.Options {
 	options := engine.Options{
 		Parameters: params.Set{}, Strict: j.Strict, CountsOnly: j.CountsOnly, Secrets: secrets,
 		Resume: j.Resume, Fresh: j.Fresh, RetryFor: engine.DefaultRetryFor,
@@ -101,17 +112,45 @@ func (j *Job) newSeries(ctx context.Context, secrets *secret.Scrubber) (*engine.
 		options.Parameters.Put(name, value)
 	}
 	options.Parameters.Conceal(secrets)
-	loaded, err := j.load(ctx, secrets)
-	if err != nil {
-		return nil, err
-	}
+	return options
+}
+
+func serverOf(secrets *secret.Scrubber) (outbox.Server, error) {
+	return outbox.ParseServer(os.Getenv("WAYBILL_SERVER"), os.Getenv("WAYBILL_TOKEN"), secrets)
+}
+
+func newSeries(loaded *job.Job, options engine.Options) (*engine.Series, error) {
 	for _, warning := range loaded.Warnings {
 		options.Log.Warn(warning)
 	}
-	if options.Server, err = outbox.ParseServer(os.Getenv("WAYBILL_SERVER"), os.Getenv("WAYBILL_TOKEN"), secrets); err != nil {
+	server, err := serverOf(options.Secrets)
+	if err != nil {
 		return nil, err
 	}
+	options.Server = server
 	return engine.New(loaded, options)
+}
+
+// reportInvalid records and reports a failed run, if someone awaits the job's outcome.
+func (j *Job) reportInvalid(ctx context.Context, known *job.Job, options engine.Options, cause error) {
+	if err := j.recordInvalid(ctx, known, options, cause); err != nil {
+		options.Log.Warn("the failure was not recorded or reported: " + err.Error())
+	}
+}
+
+func (j *Job) recordInvalid(ctx context.Context, known *job.Job, options engine.Options, cause error) error {
+	options.Server, _ = serverOf(options.Secrets) // a malformed one is none, and may be the cause
+	invalid, err := engine.NewInvalidRun(known, report.Copy, cause, options)
+	if err != nil || !invalid.Awaited() {
+		return err
+	}
+	l, err := ledger.Open(ctx, j.Ledger, options.Secrets)
+	if err != nil {
+		return err
+	}
+	defer l.Close()
+	_, err = invalid.Record(ctx, l)
+	return err
 }
 
 func (j *Job) load(ctx context.Context, secrets *secret.Scrubber) (loaded *job.Job, err error) {

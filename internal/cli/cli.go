@@ -28,6 +28,8 @@ type app struct {
 	secrets *secret.Scrubber
 	// peer is what a peer's command line said, or nil.
 	peer *launcher.Line
+	// peerErr is what is wrong with that line. It waits for the run command, which can report it.
+	peerErr error
 	// printed is set once the JSON document has been begun.
 	printed bool
 	// summarized is the last run whose summary has been printed.
@@ -37,6 +39,8 @@ type app struct {
 	command string
 	// plain keeps standard output for data, and listed is set once every difference has been shown.
 	plain, listed bool
+	// repairable is set if the job writes to tables.
+	repairable bool
 
 	ledgerPath string
 	json       bool
@@ -146,25 +150,13 @@ func arguments(names ...string) cobra.PositionalArgs {
 
 // translate turns a peer's command line into one of `waybill run`.
 func (a *app) translate(root *cobra.Command, args []string) ([]string, error) {
-	run, _, err := root.Find([]string{"run"})
-	if err != nil {
-		return nil, err
-	}
-	own := func(name string) (known, takesValue bool) {
-		flag := cmp.Or(run.Flags().Lookup(name), root.PersistentFlags().Lookup(name))
-		return flag != nil, flag != nil && flag.NoOptDefVal == ""
-	}
-	if !launcher.Detect(args, own, func(word string) bool {
-		return strings.HasPrefix(word, "__complete") || slices.ContainsFunc(root.Commands(), func(c *cobra.Command) bool { return c.Name() == word })
-	}) {
+	if !isPeerLine(root, args) {
 		return args, nil
 	}
 	if slices.ContainsFunc(args, func(arg string) bool { return arg == "-h" || arg == "-help" || arg == "--help" }) {
 		return []string{"--help"}, nil
 	}
-	if a.peer, err = launcher.Parse(args, own); err != nil {
-		return nil, err
-	}
+	a.peer, a.peerErr = launcher.Parse(args, runFlagsOf(root))
 	if a.peer.Template != "" {
 		fmt.Fprint(a.stdout, a.peer.Template)
 		return nil, statusError(exitOK)

@@ -87,7 +87,12 @@ run of copy, give its FROM and TO.`,
 				return err
 			}
 		}
-		return a.withSeries(ctx, cmd, args, &f, func(series *engine.Series, j *job.Job, l *ledger.Ledger) (err error) {
+		asked := &request{kind: report.Verify, job: f.ends.unmadeJob(), reading: &f.reading, running: &f.running}
+		if len(args) == 1 {
+			asked.job = a.unreadJob(args[0])
+		}
+		err = a.withSeries(ctx, cmd, args, &f, func(series *engine.Series, j *job.Job, l *ledger.Ledger) (err error) {
+			asked.job = j
 			var result *engine.Result
 			if f.audit.Kind = report.Verify; past != nil {
 				result, err = series.Recheck(ctx, l, past)
@@ -96,6 +101,7 @@ run of copy, give its FROM and TO.`,
 			}
 			return a.finish(j, result, err)
 		})
+		return a.reportIfInvalid(ctx, asked, err)
 	})
 	cmd.Flags().StringVar(&run, "run", "", "check the target against this `run`: an id, the start of one, or \"last\"")
 	cmd.Flags().StringVar(&jobFile, "job", "", "with --run: the job's `file`, if it has moved")
@@ -155,11 +161,12 @@ postSql, deletes only with --delete-extra, and is a run in the ledger.`,
 		}
 		f.audit.Show = out.row
 		return a.withSeries(ctx, cmd, args, &f, func(series *engine.Series, j *job.Job, l *ledger.Ledger) error {
-			if _, table := j.Writer.(*job.DatabaseWriter); repair && !table {
+			_, a.repairable = j.Writer.(*job.DatabaseWriter)
+			if repair && !a.repairable {
 				return usageError{errors.New("only a table can be repaired; run the job again to replace its files")}
 			}
 			result, err := series.Audit(ctx, l, &f.audit)
-			if err = out.end(result, err); err != nil {
+			if err := out.end(result, a.withJobToRunFirst(err, len(args) == 2)); err != nil {
 				return err
 			}
 			if c := result.Document.Comparison; dryRun {

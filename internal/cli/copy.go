@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -9,6 +10,7 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/params"
+	"github.com/waybill-sync/waybill/internal/report"
 )
 
 func (a *app) copyCommand() *cobra.Command {
@@ -32,11 +34,13 @@ A file is replaced, once the new one has been verified.`,
   waybill copy export.csv shop.db --table orders --encoding GBK --skip-lines 2`,
 		Args: arguments("FROM", "TO"),
 		RunE: action(func(ctx context.Context, args []string) error {
+			asked := &request{kind: report.Copy, job: ends.unmadeJob(), reading: new(jobFlags), running: &running}
 			j, err := a.jobOf(args, &ends)
-			if err != nil {
-				return err
+			if err == nil {
+				asked.job = j
+				err = a.run(ctx, j, params.Set{}, &running)
 			}
-			return a.run(ctx, j, params.Set{}, &running)
+			return a.reportIfInvalid(ctx, asked, err)
 		}),
 	}
 	ends.register(cmd, "")
@@ -83,6 +87,9 @@ func (f *copyFlags) given() (name string) {
 	})
 	return name
 }
+
+// unmadeJob names a job that cannot be made of the flags.
+func (f *copyFlags) unmadeJob() *job.Job { return &job.Job{Name: cmp.Or(f.Table, f.ToTable)} }
 
 func (a *app) jobOf(args []string, f *copyFlags) (*job.Job, error) {
 	if f.header && f.noHeader {

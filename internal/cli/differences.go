@@ -104,6 +104,9 @@ func (w *diffWriter) endJSON(result *engine.Result, failure error) {
 		Error             string           `json:"error,omitempty"`
 		Reason            string           `json:"reason,omitempty"`
 		UnverifiedColumns []string         `json:"unverifiedColumns"`
+		NumAltered        int64            `json:"numAltered"`
+		AlteredColumns    map[string]int64 `json:"alteredColumns,omitempty"`
+		Tables            []report.Table   `json:"tables,omitempty"`
 		Repair            *report.Document `json:"repair,omitempty"`
 	}
 	if rest.Verdict = report.Failure; failure != nil {
@@ -111,6 +114,9 @@ func (w *diffWriter) endJSON(result *engine.Result, failure error) {
 	} else {
 		run := result.Document
 		rest.Comparison, rest.Verdict, rest.Reason, rest.UnverifiedColumns = new(*run.Comparison), run.Verdict, run.Reason, run.UnverifiedColumns
+		rest.NumAltered = run.NumAltered
+		rest.AlteredColumns = run.AlteredColumns
+		rest.Tables = run.Tables
 		if run.Repair != nil {
 			rest.Comparison, rest.Repair = new(run.Repair.Found), run
 		}

@@ -35,7 +35,10 @@ func completeFlag(cmd *cobra.Command, name string, choices ...string) {
 
 // loadJob reads a job, and gathers the global parameters that came with it.
 func (a *app) loadJob(ctx context.Context, location string, f *jobFlags) (*job.Job, params.Set, error) {
-	options, global := job.Options{Variables: map[string]string{}, KeepReferences: f.forWorkers}, params.Set{}
+	if a.peerErr != nil {
+		return nil, nil, usageError{a.peerErr}
+	}
+	options := job.Options{Variables: map[string]string{}, KeepReferences: f.forWorkers}
 	if a.peer != nil {
 		maps.Copy(options.Variables, a.peer.Variables)
 		options.Launcher, options.ChunJunMaxRows = a.peer.Dialect, a.peer.MaxRows
@@ -45,13 +48,7 @@ func (a *app) loadJob(ctx context.Context, location string, f *jobFlags) (*job.J
 			return nil, nil, usageError{err}
 		}
 	}
-	for name, value := range options.Variables {
-		global.Put(name, value)
-	}
-	if a.peer != nil {
-		maps.Copy(global, a.peer.Parameters)
-	}
-	global.Conceal(a.secrets)
+	global := a.globalParameters(options.Variables)
 	if f.dialect != "" {
 		var err error
 		if options.Dialect, err = job.ParseDialect(f.dialect); err != nil {
@@ -79,4 +76,17 @@ func (a *app) loadJob(ctx context.Context, location string, f *jobFlags) (*job.J
 		a.log.Warn(warning)
 	}
 	return j, global, nil
+}
+
+// globalParameters joins a job's variables to a peer's other arguments, and conceals the passwords among them.
+func (a *app) globalParameters(variables map[string]string) params.Set {
+	global := params.Set{}
+	for name, value := range variables {
+		global.Put(name, value)
+	}
+	if a.peer != nil {
+		maps.Copy(global, a.peer.Parameters)
+	}
+	global.Conceal(a.secrets)
+	return global
 }

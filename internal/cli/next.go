@@ -1,31 +1,26 @@
 package cli
 
 import (
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/waybill-sync/waybill/internal/engine"
 	"github.com/waybill-sync/waybill/internal/report"
 	"github.com/waybill-sync/waybill/internal/spell"
 )
 
 // nextAfterMismatch returns the command that shows or mends a mismatch's rows.
 func (a *app) nextAfterMismatch(run *report.Document) string {
-	if run.Checks != "" && run.JobFile != "" || a.command == "show" || a.peer != nil {
-		if run.JobFile == "" {
-			return "waybill diff FROM TO"
-		}
-		words := []string{"waybill", "diff", spell.ShellWord(run.JobFile)}
-		for _, name := range run.Parameters {
-			if !slices.Contains(identityParameters, name) && (a.peer == nil || a.peer.Variables[name] != "") {
-				words = append(words, "-p", spell.ShellWord(name+"=..."))
-			}
-		}
-		return strings.Join(words, " ") + a.ledgerFlag()
+	if run.Checks != "" && run.JobFile != "" || a.command == "show" {
+		return a.diffOfStoredRun(run)
 	}
 	command := retyped(diffArguments(a.args, a.command))
 	switch c := run.Comparison; {
 	case a.command != "diff":
 		return command
+	case !a.repairable:
 	case c.NumMissing+c.NumChanged > 0 && run.Repair == nil:
 		return command + " --repair"
 	case c.NumExtra > 0 && !slices.Contains(a.args, "--delete-extra"):
@@ -34,20 +29,46 @@ func (a *app) nextAfterMismatch(run *report.Document) string {
 	return ""
 }
 
-// diffArguments makes diff's arguments of another command's.
-func diffArguments(args []string, command string) (kept []string) {
-	for i := 0; i < len(args); i++ {
-		switch flag, _, glued := strings.Cut(args[i], "="); {
-		case args[i] == command:
-			kept, command = append(kept, "diff"), ""
-		case slices.Contains([]string{"--json", "--strict", "--repair", "--dry-run", "--csv", "--temporal-tls", "--shared-paths"}, flag):
-		case slices.Contains([]string{"--verify", "--commit-rows", "--listen", "--linger", "--run", "--report-path"}, flag), strings.HasPrefix(flag, "--temporal"):
-			if !glued {
-				i++
+// diffOfStoredRun has ... for the values of parameters, which the ledger does not keep.
+func (a *app) diffOfStoredRun(run *report.Document) string {
+	words := []string{"waybill", "diff", "FROM", "TO"}
+	if run.JobFile != "" {
+		words = []string{"waybill", "diff", run.JobFile}
+		for _, name := range run.Parameters {
+			if !slices.Contains(identityParameters, name) {
+				words = append(words, "-p", name+"=...")
 			}
-		default:
-			kept = append(kept, args[i])
 		}
 	}
-	return kept
+	if run.Checks == "" { // a check of another run has an identity of its own
+		identity := run.Identity
+		if !run.SyncGiven() {
+			identity.Sync = ""
+		}
+		words = append(words, identityFlags(identity)...)
+	}
+	for i, word := range words {
+		words[i] = spell.ShellWord(word)
+	}
+	return strings.Join(words, " ") + a.ledgerFlag()
+}
+
+// withJobToRunFirst adds the job's own command to the error of a repair that must wait for it.
+func (a *app) withJobToRunFirst(err error, fromAndTo bool) error {
+	first, ok := errors.AsType[*engine.RunFirstError](err)
+	if !ok {
+		return err
+	}
+	command := "run"
+	if fromAndTo {
+		command = "copy"
+	}
+	args := argumentsFor(command, a.args, a.command)
+	flags := identityFlags(first.Identity)
+	for pair := range slices.Chunk(flags, 2) {
+		if !slices.Contains(args, pair[0]) {
+			args = append(args, pair...)
+		}
+	}
+	return fmt.Errorf("%w\nRun the job first:\n  %s", err, retyped(args))
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/ledger"
 	"github.com/waybill-sync/waybill/internal/params"
+	"github.com/waybill-sync/waybill/internal/report"
 	"github.com/waybill-sync/waybill/internal/spell"
 )
 
@@ -49,6 +50,13 @@ func (f *runFlags) registerIdentity(cmd *cobra.Command) {
 	}
 }
 
+// putNamed adds the flags that are global parameters.
+func (f *runFlags) putNamed(global params.Set) {
+	for name, value := range f.named {
+		global.Put(name, *value)
+	}
+}
+
 func (f *runFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	f.registerIdentity(cmd)
@@ -76,15 +84,17 @@ func (a *app) runCommand() *cobra.Command {
 		Args: arguments("JOB"),
 		RunE: action(func(ctx context.Context, args []string) error {
 			reading.forWorkers = running.temporal.Address != ""
+			asked := &request{kind: report.Copy, job: a.unreadJob(args[0]), reading: &reading, running: &running}
 			j, global, err := a.loadJob(ctx, args[0], &reading)
 			if err != nil {
-				return err
+				return a.reportIfInvalid(ctx, asked, err)
 			}
 			if j.DryRun {
 				a.log.Info("the job has dryRun, so it is only checked")
 				return a.check(params.NewContext(ctx, global), j, false)
 			}
-			return a.run(ctx, j, global, &running)
+			asked.job = j
+			return a.reportIfInvalid(ctx, asked, a.run(ctx, j, global, &running))
 		}),
 	}
 	reading.register(cmd)
@@ -99,9 +109,7 @@ func (a *app) newSeries(j *job.Job, global params.Set, f *runFlags) (*engine.Ser
 	if f.commitRows < 0 {
 		return nil, errors.New("--commit-rows must not be negative")
 	}
-	for name, value := range f.named {
-		global.Put(name, *value)
-	}
+	f.putNamed(global)
 	server, err := a.trusted(f.server)
 	if err != nil {
 		return nil, err
@@ -166,7 +174,7 @@ func (a *app) printSummaries(j *job.Job, result *engine.Result) {
 	if run.Error != "" {
 		a.console.fail(errors.New(run.Error))
 	} else if run.NumErrors > 0 {
-		a.log.Warn(fmt.Sprintf("%s dirty and not written; see `waybill dirty %s`", spell.RowsAre(run.NumErrors), spell.ShortID(run)))
+		a.log.Warn(fmt.Sprintf("%s dirty and not written; see `waybill dirty %s%s`", spell.RowsAre(run.NumErrors), spell.ShortID(run), a.ledgerFlag()))
 	}
 	switch {
 	case a.peer == nil:

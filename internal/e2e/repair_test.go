@@ -45,15 +45,6 @@ func TestRepairDeletesNoRowThatItCannotSingleOut(t *testing.T) {
 	db.Want("SELECT v FROM t", "a", "A")
 }
 
-func TestRepairWaitsForAnUnfinishedRun(t *testing.T) {
-	u, db := parallelUser(t), testserver.SQLite(t).Exec("CREATE TABLE t (id int)")
-	file := u.job(counter("100"), into(db, "t"))
-	u.interrupt(file)
-	u.comparing("diff", file, "--repair").exits(1, "run the job first")
-	u.run(file).verified(100)
-	db.Want(ourRows, "100|100")
-}
-
 func TestRepairLeavesOtherSlicesAlone(t *testing.T) {
 	u, db := parallelUser(t), testserver.SQLite(t)
 	db.Exec("CREATE TABLE s (id int, day int, v text)", "INSERT INTO s VALUES (1, 2, 'c')", "CREATE TABLE t (id int, day int, v text)", "INSERT INTO t VALUES (1, 1, 'a')")

@@ -31,6 +31,18 @@ type Audit struct {
 	DeleteExtra bool
 	// Show, if set, is given each difference, before any is repaired.
 	Show func(*report.Difference) error
+
+	// neighbours has an entry for each target, if they have been looked for.
+	neighbours []neighbours
+	// repaired is set for the comparison that follows a repair.
+	repaired bool
+}
+
+func (a *Audit) neighboursOf(target int) neighbours {
+	if a.neighbours == nil {
+		return neighbours{}
+	}
+	return a.neighbours[target]
 }
 
 // Audit returns what [Series.Execute] does.
@@ -40,15 +52,24 @@ func (s *Series) Audit(ctx context.Context, l *ledger.Ledger, audit *Audit) (*Re
 			return err
 		}
 		if audit.Kind == report.Repair {
-			return r.repair(ctx, audit)
+			return r.repair(ctx, *audit)
 		}
-		found, err := r.compareAll(ctx, audit, nil)
-		if err == nil {
-			r.monitor.include(tally.Looked(found.NumSource))
-			r.judgeComparison(found)
-		}
-		return err
+		return r.audit(ctx, *audit)
 	})
+}
+
+func (r *run) audit(ctx context.Context, audit Audit) (err error) {
+	audit.neighbours, err = r.findNeighbours(ctx, nil)
+	if err != nil {
+		return err
+	}
+	found, err := r.compareAll(ctx, &audit, nil)
+	if err != nil {
+		return err
+	}
+	r.monitor.include(tally.Looked(found.NumSource))
+	r.showFindings(found)
+	return nil
 }
 
 // look makes a run of work that copies no job. work gives the document its verdict.
@@ -62,7 +83,9 @@ func (s *Series) look(ctx context.Context, l *ledger.Ledger, kind report.Kind, w
 	stopWatching := r.watch(context.WithoutCancel(ctx))
 	failure := work(ctx, r)
 	stopWatching()
-	if _, invalid := errors.AsType[*job.Error](failure); failure != nil && (kind == "" || invalid && r.unlisted.Load()) {
+	_, invalid := errors.AsType[*job.Error](failure)
+	_, tooSoon := errors.AsType[*RunFirstError](failure)
+	if failure != nil && (kind == "" || (invalid || tooSoon) && r.unlisted.Load()) {
 		return nil, failure
 	}
 	state, failure := stateOf(ctx, failure)
@@ -140,29 +163,70 @@ func (r *run) positionOf(ctx context.Context, table int) (*ledger.Position, erro
 }
 
 // compareAll compares each target in turn, and gives then, if it is set, each comparison that has differences.
-func (r *run) compareAll(ctx context.Context, audit *Audit, then func(*comparison) error) (*report.Comparison, error) {
-	all := new(report.Comparison)
-	var sent, found tally.Sum
+// It passes over a target that cannot be read, unless none can.
+func (r *run) compareAll(ctx context.Context, audit *Audit, then func(*comparison) error) (*findings, error) {
+	all := new(findings)
+	compared := 0
+	var unread string
 	for i := range r.targets {
-		c, err := r.compare(ctx, i, audit)
+		why, err := r.whyUnreadable(ctx, i)
 		if err != nil {
 			return nil, err
 		}
-		r.addTo(all, c)
-		sent, found = sent.Plus(c.Counts.Source), found.Plus(c.Counts.Target)
-		if err = r.showDifferences(ctx, c, audit.Show, all); err == nil && then != nil && c.Differences() > 0 {
-			err = then(c)
+		if why != "" {
+			unread = cmp.Or(unread, why)
+			r.addSkipped(all, i, why)
+			continue
 		}
-		if err = errors.Join(err, c.Close()); err != nil {
+		if err := r.compareOne(ctx, i, audit, all, then); err != nil {
 			return nil, err
 		}
+		compared++
 	}
-	r.monitor.edit(func(d *report.Document) {
-		if !d.Copies() {
-			d.Fingerprint.Sent, d.Fingerprint.Found = sent.String(), found.String()
-		}
-	})
+	if compared == 0 {
+		return nil, fmt.Errorf("the target: %s", unread)
+	}
 	return all, nil
+}
+
+func (r *run) compareOne(ctx context.Context, target int, audit *Audit, all *findings, then func(*comparison) error) (err error) {
+	c, err := r.compare(ctx, target, audit)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, c.Close()) }()
+	if audit.DeleteExtra && !audit.repaired {
+		if err := r.checkDeletable(c); err != nil {
+			return err
+		}
+	}
+	r.addComparison(all, c, audit)
+	if err := r.showDifferences(ctx, c, audit.Show, &all.Comparison); err != nil {
+		return err
+	}
+	if then == nil || c.Differences() == 0 {
+		return nil
+	}
+	return then(c)
+}
+
+// whyUnreadable returns why the account cannot read a target, or "" if it can.
+func (r *run) whyUnreadable(ctx context.Context, target int) (string, error) {
+	finder, ok := r.targets[target].(connector.Finder)
+	if !ok {
+		return "", nil
+	}
+	err := r.persist(ctx, func() error {
+		_, err := finder.Count(ctx, 1)
+		return err
+	})
+	if refusal, ok := errors.AsType[*connector.NoWitnessError](err); ok {
+		return refusal.Reason, nil
+	}
+	if err != nil {
+		return "", blame("target", err)
+	}
+	return "", nil
 }
 
 // exampleRows is how many differences a run's document has.
@@ -171,7 +235,7 @@ const exampleRows = 5
 var errEnough = errors.New("enough rows have been seen")
 
 func (r *run) showDifferences(ctx context.Context, c *comparison, show func(*report.Difference) error, all *report.Comparison) error {
-	err := c.Each(ctx, func(d *diff.Difference) error {
+	err := c.eachDifference(ctx, func(d *diff.Difference) error {
 		row := r.spell(c, d)
 		switch {
 		case len(all.Rows) < exampleRows:
@@ -188,19 +252,4 @@ func (r *run) showDifferences(ctx context.Context, c *comparison, show func(*rep
 		return nil
 	}
 	return err
-}
-
-func (r *run) judgeComparison(c *report.Comparison) {
-	r.monitor.edit(func(d *report.Document) {
-		switch d.Comparison, d.Verdict = c, report.Balanced; {
-		case c.Differences() > 0:
-			d.Verdict, d.Reason = report.Mismatch, fmt.Sprintf("%d missing, %d extra, %d changed", c.NumMissing, c.NumExtra, c.NumChanged)
-		case c.NumUndecided > 0:
-			d.Reason = fmt.Sprintf("%d of the rows cannot be judged: they changed while they were compared, may be another job's, or may be hidden by a view or a policy", c.NumUndecided)
-		case len(d.UnverifiedColumns) >= len(d.Columns):
-			d.Reason = "the rows are all there, but no column's stored form can be predicted"
-		default:
-			d.Verdict = report.Verified
-		}
-	})
 }

@@ -20,27 +20,37 @@ type comparison struct {
 	slice slice
 	// read is what the first reading made of the sources.
 	read task.Rehearsal
+	// extra, if set, has the extra rows, in place of those of the Result.
+	extra *diff.Result
+}
+
+// Close frees the files of its results.
+func (c *comparison) Close() error {
+	if c.extra == nil {
+		return c.Result.Close()
+	}
+	return errors.Join(c.Result.Close(), c.extra.Close())
 }
 
 // compare tries again with less assumed, if what it assumed may be why rows differ.
 func (r *run) compare(ctx context.Context, target int, audit *Audit) (*comparison, error) {
-	s, err := r.sliceOf(ctx, target, audit.TargetWhere)
+	s, err := r.sliceOf(ctx, target, audit)
 	if err != nil {
 		return nil, err
 	}
 	omit := slices.Clone(r.sites[target].Unverified)
-	c, err := r.compareSlice(ctx, target, audit, s, omit)
+	c, err := r.compareSlice(ctx, &r.ends, target, audit, s, omit)
 	if err != nil {
 		return nil, err
 	}
 	if c.Differences()+c.Unsettled > 0 && widen(omit, c.read.Unforeseen) {
 		_ = c.Close() // nothing in it is wanted
-		if c, err = r.compareSlice(ctx, target, audit, s, omit); err != nil {
+		if c, err = r.compareSlice(ctx, &r.ends, target, audit, s, omit); err != nil {
 			return nil, err
 		}
 	}
 	if s.guessed && c.Missing > 0 { // they may be outside the slice
-		wider, err := r.compareSlice(ctx, target, audit, unknownSlice, omit)
+		wider, err := r.compareSlice(ctx, &r.ends, target, audit, unknownSlice, omit)
 		if err != nil {
 			return nil, errors.Join(err, c.Close())
 		}
@@ -49,6 +59,9 @@ func (r *run) compare(ctx context.Context, target int, audit *Audit) (*compariso
 			c, wider = wider, c
 		}
 		_ = wider.Close()
+	}
+	if err := r.confirmExtra(ctx, c, audit); err != nil {
+		return nil, errors.Join(err, c.Close())
 	}
 	for column, omitted := range omit {
 		if omitted {
@@ -65,18 +78,19 @@ func widen(marks, more []bool) (widened bool) {
 	return widened
 }
 
-func (r *run) compareSlice(ctx context.Context, target int, audit *Audit, s slice, omit []bool) (c *comparison, err error) {
+// compareSlice compares a slice of a target with the sources that e has for it.
+func (r *run) compareSlice(ctx context.Context, e *ends, target int, audit *Audit, s slice, omit []bool) (c *comparison, err error) {
 	layout := &r.sites[target].Layout
 	from := &sourceSide{run: r.monitor.identity().RunID, casts: r.job.Casts, channels: r.job.Channels}
-	for _, source := range r.sourcesOf(target) {
-		from.legs = append(from.legs, &task.Leg{Source: source, Layout: *layout, Transformers: r.transformers[source]})
+	for _, source := range e.sourcesOf(target) {
+		from.legs = append(from.legs, &task.Leg{Source: source, Layout: *layout, Transformers: e.transformers[source]})
 	}
 	to := &targetSide{name: r.targets[target].Name(), channels: r.job.Channels}
 	if to.contents, err = r.contents(ctx, target, s.Slice); err != nil {
 		return nil, err
 	}
 	defer to.contents.Close()
-	defer r.closeSources()
+	defer e.closeSources()
 
 	c = &comparison{index: target, slice: s}
 	plan := &diff.Comparison{
@@ -170,19 +184,6 @@ func (r *run) alike(target int) func(column int, sent, held record.Value) bool {
 		_, b := hasher.Hash(pair.Rows(0, 2), 1)
 		return a == b
 	}
-}
-
-// addTo adds the comparison's counts to those of the tables before it.
-func (r *run) addTo(all *report.Comparison, c *comparison) {
-	if c.index == 0 {
-		all.Slice, all.Key = r.secrets.Scrub(c.slice.text), []string{}
-		for _, column := range c.Key {
-			all.Key = append(all.Key, c.Columns[column].Name)
-		}
-	}
-	all.NumMissing, all.NumExtra, all.NumChanged = all.NumMissing+c.Missing, all.NumExtra+c.Extra, all.NumChanged+c.Changed
-	all.NumSource, all.NumTarget = all.NumSource+c.Counts.Source.Rows()+c.read.Dirty, all.NumTarget+c.Counts.Target.Rows()
-	all.NumUnfit, all.NumOthers, all.NumUndecided = all.NumUnfit+c.read.Dirty, all.NumOthers+c.Others, all.NumUndecided+c.Unsettled+c.Doubtful
 }
 
 // spell gives a difference for people and programs.

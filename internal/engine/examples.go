@@ -24,7 +24,7 @@ func (r *run) findExamples(ctx context.Context) {
 	var wanting, extra []report.Difference
 	unverified := r.monitor.document().UnverifiedColumns
 	err := r.restoreWindows(ctx, r.owner)
-	var found *report.Comparison
+	var found *findings
 	if err == nil {
 		found, err = r.compareAll(ctx, &Audit{Show: func(d *report.Difference) error {
 			list := &wanting
@@ -49,7 +49,7 @@ func (r *run) findExamples(ctx context.Context) {
 			found.Rows[i] = nearest(found.Rows[i], extra)
 		}
 	}
-	r.monitor.edit(func(d *report.Document) { d.Comparison = found })
+	r.monitor.edit(func(d *report.Document) { d.Comparison = &found.Comparison })
 }
 
 // nearest shows a missing row as changed, if an extra one has at least half of its values.

@@ -31,68 +31,133 @@ func (s *Series) Recheck(ctx context.Context, l *ledger.Ledger, past *ledger.Pas
 		if target := r.monitor.identity().Target; target != was.Target {
 			return job.Place{}.Errorf("the run wrote to %s, and this job writes to %s; give the job and the -p values that it had", was.Target, target)
 		}
-		found, doubt, err := r.findAgain(ctx, past)
-		if err != nil {
-			return blame("target", err)
-		}
-		sent, verdict := tally.Sum{Fingerprint: tally.Of(past.Totals).Sent}, report.Balanced
-		switch {
-		case doubt != "":
-		case found == sent:
-			verdict = report.Verified
-		default:
-			if doubt, err = r.excuse(ctx, was, found.Rows() == sent.Rows()); doubt == "" {
-				verdict, doubt = report.Mismatch, fmt.Sprintf("the run wrote %d rows; the target has %d in their place, and they are not the same", sent.Rows(), found.Rows())
-			}
-		}
-		r.monitor.include(tally.Looked(found.Rows()))
-		r.monitor.edit(func(d *report.Document) {
-			d.Verdict, d.Reason, d.Fingerprint.Sent, d.Fingerprint.Found = verdict, doubt, sent.String(), found.String()
-		})
-		return err
+		return r.recheckAll(ctx, past)
 	})
 }
 
-// findAgain returns the fingerprint of a run's rows as they are now, or why they cannot be told from others.
-func (r *run) findAgain(ctx context.Context, past *ledger.Past) (all tally.Sum, doubt string, _ error) {
+func (r *run) recheckAll(ctx context.Context, past *ledger.Past) error {
 	deliveries := r.deliveriesOf(past)
-	if deliveries == nil || deliveries[0].Columns == nil {
-		return all, "the ledger does not have what is needed to find this run's rows", nil
-	}
+	tables := make([]report.Table, len(r.targets))
+	var sent, found tally.Sum
 	r.monitor.beginReading()
-	for i, target := range r.targets {
-		d := &deliveries[i]
-		site := reconcile.Site{Target: target, Channels: r.job.Channels, Spool: r.spoolOf(past.Run.RunID), Progress: &r.monitor.found}
-		var columns []record.Column
-		for _, column := range d.Columns {
-			columns, site.Unverified = append(columns, record.Column{Name: column.Name}), append(site.Unverified, column.Omitted)
+	for i := range r.targets {
+		table := &tables[i]
+		*table = r.tableOf(i)
+		table.Source = "the run " + past.Run.RunID
+		if deliveries == nil || deliveries[i].Columns == nil {
+			table.Verdict = report.Balanced
+			table.Reason = "the ledger does not have what is needed to find this run's rows"
+			continue
 		}
-		var err error
-		site.Layout, err = target.Open(ctx, past.Run.RunID, columns)
-		if _, reshaped := errors.AsType[*job.Error](err); reshaped || err == nil && !slices.Equal(site.Shape(), d.Columns) {
-			return all, "the columns of " + target.Name() + " are no longer those that the run wrote", nil
+		held, err := r.recheck(ctx, past.Run, i, &deliveries[i], table)
+		if err != nil {
+			return err
 		}
-		var found tally.Sum
-		if err == nil {
-			err = r.persist(ctx, func() (err error) {
-				found, doubt, err = site.FindAgain(ctx, d)
-				return err
-			})
+		sent = sent.Plus(deliveries[i].Sent)
+		found = found.Plus(held)
+	}
+	r.monitor.include(tally.Looked(found.Rows()))
+	r.showTables(tables)
+	r.monitor.edit(func(d *report.Document) {
+		d.Fingerprint.Sent = sent.String()
+		if !slices.ContainsFunc(tables, func(t report.Table) bool { return t.Fingerprint.Found == "" }) {
+			d.Fingerprint.Found = found.String()
 		}
-		if all = all.Plus(found); err != nil || doubt != "" {
-			return all, doubt, err
+	})
+	return nil
+}
+
+// recheck fills in one target's entry, and returns the fingerprint of the rows that it found.
+func (r *run) recheck(ctx context.Context, was *report.Document, target int, d *reconcile.Delivery, table *report.Table) (tally.Sum, error) {
+	table.Fingerprint.Sent = d.Sent.String()
+	table.Verdict = report.Balanced
+	found, doubt, err := r.findAgain(ctx, was.RunID, target, d)
+	var difference string
+	switch {
+	case err != nil && was.Fingerprint.Found != "" && r.filesAreAtFault(ctx, was.RunID, err):
+		difference = fmt.Sprintf("the run wrote %d rows, and its files are gone or can no longer be read: %v", d.Sent.Rows(), err)
+		found = tally.Sum{}
+	case err != nil:
+		return found, blame("target", err)
+	case doubt != "":
+		table.Reason = r.secrets.Scrub(doubt)
+		table.NumReads = found.Rows()
+		return found, nil
+	case found != d.Sent:
+		difference = fmt.Sprintf("the run wrote %d rows; the target has %d in their place, and they are not the same", d.Sent.Rows(), found.Rows())
+	}
+	table.NumReads = found.Rows()
+	table.Fingerprint.Found = found.String()
+
+	if difference == "" {
+		if found.Rows() > 0 && !slices.ContainsFunc(d.Columns, func(c reconcile.Column) bool { return !c.Omitted }) {
+			table.Reason = reasonNoColumn
+		} else {
+			table.Verdict = report.Verified
+		}
+		return found, nil
+	}
+	table.Reason, err = r.excuse(ctx, was, table.Target, found.Rows() == d.Sent.Rows())
+	if table.Reason == "" {
+		table.Verdict = report.Mismatch
+		table.Reason = r.secrets.Scrub(difference)
+	}
+	return found, err
+}
+
+// findAgain returns the fingerprint of a run's rows in one target as they are now, or why they cannot be judged.
+func (r *run) findAgain(ctx context.Context, run string, target int, d *reconcile.Delivery) (found tally.Sum, doubt string, err error) {
+	site := reconcile.Site{Target: r.targets[target], Channels: r.job.Channels, Spool: r.spoolOf(run), Progress: &r.monitor.found}
+	var columns []record.Column
+	for _, column := range d.Columns {
+		// Files take their types from the source, for which the kinds that the run wrote stand in.
+		columns = append(columns, record.Column{Name: column.Name, Type: record.Type{Kind: column.Kind}})
+		site.Unverified = append(site.Unverified, column.Omitted)
+	}
+	site.Layout, err = site.Target.Open(ctx, run, columns)
+	_, reshaped := errors.AsType[*job.Error](err)
+	if reshaped || err == nil && !slices.Equal(site.Shape(), d.Columns) {
+		return found, "it was not compared, as the columns of " + site.Target.Name() + " are no longer those that the run wrote", nil
+	}
+	if err != nil {
+		return found, "", err
+	}
+	if len(r.targets) > 1 {
+		why, err := r.whyUnreadable(ctx, target)
+		if why != "" || err != nil {
+			return found, "it was not compared, as " + why, err
 		}
 	}
-	return all, "", nil
+	err = r.persist(ctx, func() (err error) {
+		found, doubt, err = site.FindAgain(ctx, d)
+		return err
+	})
+	return found, doubt, err
+}
+
+// doubtedAtEnd returns why a run could not judge rows of a target that differed from those sent, or "".
+func doubtedAtEnd(was *report.Document, target string) string {
+	tables := was.Tables
+	if tables == nil {
+		tables = []report.Table{{Target: target, Verdict: was.Verdict, Reason: was.Reason, Fingerprint: was.Fingerprint}}
+	}
+	for i := range tables {
+		t := &tables[i]
+		differed := t.Fingerprint.Found != "" && t.Fingerprint.Found != t.Fingerprint.Sent
+		if t.Target == target && t.Verdict == report.Balanced && differed {
+			return t.Reason
+		}
+	}
+	return ""
 }
 
 // excuse returns an innocent reason why a run's rows may no longer be as it left them, or "".
-func (r *run) excuse(ctx context.Context, was *report.Document, allThere bool) (string, error) {
+func (r *run) excuse(ctx context.Context, was *report.Document, target string, allThere bool) (string, error) {
 	const differ = "the rows are not as the run sent them, but "
 	habits := r.job.Habits()
-	switch {
-	case was.Verdict == report.Balanced && was.Fingerprint.Found != "":
-		return differ + "they could not be judged when it ended: " + was.Reason, nil
+	switch doubt := doubtedAtEnd(was, target); {
+	case doubt != "":
+		return differ + "they could not be judged when it ended: " + doubt, nil
 	case habits.Reworks:
 		return differ + "its postSql may have changed them", nil
 	}

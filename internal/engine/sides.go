@@ -28,7 +28,7 @@ type sourceSide struct {
 
 // parts lets go of any snapshot, since each reading must see the rows as they then are.
 func (s *sourceSide) parts(splitsOf func(*task.Leg) ([]connector.Split, error)) ([]diff.Part, error) {
-	s.seen = task.Rehearsal{Unforeseen: make([]bool, len(s.legs[0].Columns))}
+	s.seen = task.NewRehearsal(len(s.legs[0].Columns))
 	parts := []diff.Part{}
 	for _, leg := range s.legs {
 		_ = leg.Source.Close() // it has only been read
@@ -57,10 +57,7 @@ func (s *sourceSide) parts(splitsOf func(*task.Leg) ([]connector.Split, error)) 
 func (s *sourceSide) add(r task.Rehearsal) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.seen.Read, s.seen.Dirty = s.seen.Read+r.Read, s.seen.Dirty+r.Dirty
-	for i, unforeseen := range r.Unforeseen {
-		s.seen.Unforeseen[i] = s.seen.Unforeseen[i] || unforeseen
-	}
+	s.seen.Add(r)
 }
 
 func (s *sourceSide) Scan(ctx context.Context) ([]diff.Part, error) {

@@ -25,12 +25,55 @@ type slice struct {
 }
 
 var (
-	wholeTarget  = slice{text: "all of the target"}
-	unknownSlice = slice{scope: diff.Shared, text: "the target's rows that are like the source's; --target-where says which are the job's"}
+	wholeTarget      = slice{text: "all of the target"}
+	incrementalSlice = slice{scope: diff.Keys, text: "the target's rows that are like the source's, up to the position"}
+	unknownSlice     = slice{scope: diff.Shared, text: "the target's rows that are like the source's; --target-where says which are the job's"}
 )
 
-// sliceOf works out which of a target's rows should have come from the source. given is --target-where.
-func (r *run) sliceOf(ctx context.Context, target int, given string) (slice, error) {
+// sliceOf works out which of a target's rows should have come from the source.
+func (r *run) sliceOf(ctx context.Context, target int, audit *Audit) (slice, error) {
+	if where := audit.TargetWhere; where != "" {
+		return slice{Slice: connector.Slice{Where: where}, text: "the target's rows where " + where}, nil
+	}
+	if r.job.Increment() != nil {
+		return r.incrementalSliceOf(ctx, target, audit.DeleteExtra)
+	}
+	s, err := r.sliceByJob(ctx, target)
+	others := audit.neighboursOf(target)
+	if others.sameFilter || others.exist && !s.guessed {
+		return unknownSlice, err
+	}
+	return s, err
+}
+
+// incrementalSliceOf leaves aside the rows that the source no longer has, since an incremental job
+// never deletes, unless they are to be deleted and can only be the job's.
+func (r *run) incrementalSliceOf(ctx context.Context, target int, deleteExtra bool) (slice, error) {
+	if !deleteExtra || r.job.Increment().Start.Text != "" { // the rows before its start are not the job's
+		return incrementalSlice, nil
+	}
+	positions, err := r.ledger.Positions(ctx)
+	if err != nil {
+		return slice{}, err
+	}
+	name := r.tableOf(target).Target
+	for i := range positions {
+		fromOwnSource := slices.ContainsFunc(r.sourcesOf(target), func(s connector.Source) bool {
+			return r.secrets.Scrub(s.Name()) == positions[i].Source
+		})
+		if positions[i].Target == name && !fromOwnSource {
+			return incrementalSlice, nil
+		}
+	}
+	s, err := r.sliceByJob(ctx, target)
+	if s.scope != diff.Whole {
+		return incrementalSlice, err
+	}
+	return s, err
+}
+
+// sliceByJob takes the slice from what the job reads and clears.
+func (r *run) sliceByJob(ctx context.Context, target int) (slice, error) {
 	reader, _ := r.job.Reader.(*job.DatabaseReader)
 	var cleared string
 	emptied := r.job.Habits().Empties
@@ -38,10 +81,6 @@ func (r *run) sliceOf(ctx context.Context, target int, given string) (slice, err
 		cleared, emptied = w.Cleared(w.Tables()[target])
 	}
 	switch {
-	case given != "":
-		return slice{Slice: connector.Slice{Where: given}, text: "the target's rows where " + given}, nil
-	case r.job.Increment() != nil: // a row that has changed since has left the source's window
-		return slice{scope: diff.Keys, text: "the target's rows that are like the source's, up to the position"}, nil
 	case emptied:
 		return wholeTarget, nil
 	case cleared != "":

@@ -17,6 +17,23 @@ type Rehearsal struct {
 	Read, Dirty int64
 	// Unforeseen marks the columns that have a value whose stored form cannot be predicted.
 	Unforeseen []bool
+	// Altered counts, by column, the values that would not be stored exactly as the source has them.
+	Altered []int64
+}
+
+// NewRehearsal returns one of no rows.
+func NewRehearsal(columns int) Rehearsal {
+	return Rehearsal{Unforeseen: make([]bool, columns), Altered: make([]int64, columns)}
+}
+
+// Add adds another rehearsal of the same columns.
+func (r *Rehearsal) Add(other Rehearsal) {
+	r.Read += other.Read
+	r.Dirty += other.Dirty
+	for i := range other.Altered {
+		r.Unforeseen[i] = r.Unforeseen[i] || other.Unforeseen[i]
+		r.Altered[i] += other.Altered[i]
+	}
 }
 
 // Rehearse reads, transforms and casts a split as an attempt does, and shows the rows to see
@@ -26,7 +43,7 @@ func Rehearse(ctx context.Context, casts record.CastOptions, leg *Leg, split con
 	a := &attempt{Settings: &Settings{Casts: casts}, leg: leg, split: split, tag: tag, counts: tally.NewReporter(), chunk: leg.spareChunk()}
 	defer leg.spares.chunks.Put(a.chunk)
 	a.casts, a.recasts = leg.newCasts(casts)
-	r := Rehearsal{Unforeseen: make([]bool, len(leg.Columns))}
+	r := NewRehearsal(len(leg.Columns))
 	err := transform.Isolate(func() (err error) {
 		if a.chain, err = leg.Transformers.Open(ctx, tag, &a.counts.Registry); err != nil {
 			return err
@@ -60,6 +77,9 @@ func (a *attempt) rehearse(p *parcel, r *Rehearsal, see func(record.Rows, string
 	r.Read, r.Dirty = r.Read+int64(p.Len()), r.Dirty+int64(len(c.dirty))
 	for _, value := range c.altered {
 		r.Unforeseen[value.column] = r.Unforeseen[value.column] || value.unforeseen
+		if value.certain {
+			r.Altered[value.column]++
+		}
 	}
 	for i := range c.dirty {
 		if err := see(a.salvage(&c.dirty[i]), c.dirty[i].Reason); err != nil {

@@ -1,6 +1,7 @@
 package launcher
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -24,10 +25,9 @@ var flinkFlags = []string{"job", "jobid", "jobName", "jobType", "mode", "p", "pj
 
 func (l *Line) readFlink(arguments []argument) error {
 	l.Dialect = job.FlinkX
+	var first error
 	for _, a := range arguments {
-		if err := l.readFlinkFlag(a); err != nil {
-			return err
-		}
+		first = cmp.Or(first, l.readFlinkFlag(a))
 		if a.name != "p" && a.name != "pj" {
 			l.Parameters.Put(a.name, a.value)
 		}
@@ -41,7 +41,7 @@ func (l *Line) readFlink(arguments []argument) error {
 			l.Variables[name] = strings.TrimSpace(value)
 		}
 	}
-	return nil
+	return first
 }
 
 func (l *Line) readFlinkFlag(a argument) error {

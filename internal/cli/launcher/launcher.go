@@ -2,6 +2,7 @@
 package launcher
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -72,7 +73,7 @@ var (
 	gluedFlag = regexp.MustCompile(`(?s)^-([pj])(-.*|\s.*|\w+=.*)$`)
 )
 
-// Parse reads a line for which [Detect] is true.
+// Parse reads a line for which [Detect] is true. With an error, it still returns all that it understood.
 func Parse(args []string, own OwnFlag) (*Line, error) {
 	l := &Line{Variables: map[string]string{}, Parameters: params.Set{}}
 	l.DataX = !slices.ContainsFunc(args, func(arg string) bool {
@@ -126,25 +127,23 @@ var sharedParameters = []string{params.TaskID, params.ScheduleTime, params.Sync,
 
 func (l *Line) readDataX(arguments []argument) error {
 	var reader, writer string
+	var first error
 	for _, a := range arguments {
 		switch a.name {
 		case "":
 			if l.Job != "" {
-				return errors.New(`more than one job file is given; several variables go in one quoted value, as in -p "-Da=1 -Db=2"`)
+				first = cmp.Or(first, errors.New(`more than one job file is given; several variables go in one quoted value, as in -p "-Da=1 -Db=2"`))
+				continue
 			}
 			l.Job = a.value
 			continue
 		case "p", "params":
-			if err := ParseVariables(a.value, true, l.Variables); err != nil {
-				return err
-			}
+			first = cmp.Or(first, ParseVariables(a.value, true, l.Variables))
 			if !isDataXForm(a.value) {
 				continue
 			}
 		case "j", "jvm":
-			if err := parseProperties(a.value, l.Variables); err != nil {
-				return err
-			}
+			first = cmp.Or(first, parseProperties(a.value, l.Variables))
 			l.ignored = append(l.ignored, "--jvm (but for its -D values)")
 		case "loglevel":
 			l.Own = append(l.Own, "--log-level", a.value)
@@ -159,15 +158,16 @@ func (l *Line) readDataX(arguments []argument) error {
 			writer = a.value
 		default:
 			if !slices.Contains(sharedParameters, a.name) {
-				return fmt.Errorf("unknown flag -%s, and no -job; see `waybill --help`", a.name)
+				first = cmp.Or(first, fmt.Errorf("unknown flag -%s, and no -job; see `waybill --help`", a.name))
+				continue
 			}
 			l.Parameters.Put(a.name, a.value)
 			continue
 		}
 		l.Dialect = job.DataX
 	}
-	if reader == "" && writer == "" {
-		return nil
+	if first != nil || reader == "" && writer == "" {
+		return first
 	}
 	var err error
 	l.Template, err = template(reader, writer)

@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+
+	"github.com/waybill-sync/waybill/internal/cli/launcher"
+	"github.com/waybill-sync/waybill/internal/engine"
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/ledger"
+	"github.com/waybill-sync/waybill/internal/params"
+	"github.com/waybill-sync/waybill/internal/report"
+)
+
+// A request is what a command line asks to be run, as far as it could be understood.
+type request struct {
+	kind report.Kind
+	// job has only a path and a name, until it has been loaded.
+	job     *job.Job
+	reading *jobFlags
+	running *runFlags
+}
+
+func (a *app) unreadJob(location string) *job.Job {
+	j := engine.UnreadJob(location)
+	if a.peer != nil && a.peer.JobName != "" {
+		j.Name = a.peer.JobName
+	}
+	return j
+}
+
+// isInvalid reports whether an error refuses the job or its options, and is not a question.
+func isInvalid(err error) bool {
+	if usage, ok := errors.AsType[usageError](err); ok {
+		_, question := errors.AsType[*engine.QuestionError](usage.error)
+		return !question
+	}
+	_, invalid := errors.AsType[*job.Error](err)
+	return invalid
+}
+
+// reportIfInvalid returns a command's error as it is. If that refuses a job whose outcome
+// someone awaits, it first records and reports a failed run.
+func (a *app) reportIfInvalid(ctx context.Context, r *request, cause error) error {
+	if !isInvalid(cause) || ctx.Err() != nil {
+		return cause
+	}
+	if err := a.recordInvalid(ctx, r, cause); err != nil {
+		a.log.Warn(fmt.Sprintf("the failure was not recorded or reported: %v", err))
+	}
+	return cause
+}
+
+func (a *app) recordInvalid(ctx context.Context, r *request, cause error) error {
+	server, _ := a.trusted(r.running.server) // a malformed one is none, and may be the cause
+	invalid, err := engine.NewInvalidRun(r.job, r.kind, cause, engine.Options{
+		Parameters: a.parametersOf(r), Server: server, RetryFor: r.running.retryFor, Secrets: a.secrets, Log: a.log,
+	})
+	if err != nil || !invalid.Awaited() {
+		return err
+	}
+	return a.withLedger(ctx, func(l *ledger.Ledger) error {
+		result, err := invalid.Record(ctx, l)
+		if err != nil {
+			return err
+		}
+		a.log.Info(fmt.Sprintf("the job is invalid, which is recorded as the failed run %s", result.Document.RunID))
+		if a.json && !a.printed {
+			return a.printJSON(result.Document)
+		}
+		return nil
+	})
+}
+
+// parametersOf gathers the global parameters that are well formed.
+func (a *app) parametersOf(r *request) params.Set {
+	variables := map[string]string{}
+	if a.peer != nil {
+		maps.Copy(variables, a.peer.Variables)
+	}
+	for _, text := range r.reading.variables {
+		_ = launcher.ParseVariables(text, false, variables) // a malformed one may be the cause
+	}
+	global := a.globalParameters(variables)
+	r.running.putNamed(global)
+	return global
+}
