@@ -60,6 +60,10 @@ func TestControlTotalsEqualTheDatabasesOwn(t *testing.T) {
 			"--report-path", "report.json").is(report.Verified, rows, rows-dirty, dirty)
 
 		for name, aggregate := range exact {
+			if name == "max weight_kg" { // servers spell a double in their own ways
+				near(t, target, "SELECT "+aggregate+" FROM orders", o.total(name), 0)
+				continue
+			}
 			target.Want("SELECT "+aggregate+" FROM orders", o.total(name))
 		}
 		near(t, target, "SELECT avg(amount) FROM orders", o.total("avg amount"), 1e-7)

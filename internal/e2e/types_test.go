@@ -56,7 +56,7 @@ var postgresTypes = []typed{
 	{"char(4)", "'ab'", "''"}, {"varchar(3)", "'中文 '", "''"}, {"name", "'n'", "''"}, {"bytea", `'\x00ff'`, "''"},
 	{"date", "'0044-03-15 BC'", "'infinity'"}, {"time", "'24:00:00'", "'00:00:00.000001'"},
 	{"timestamp", "'-infinity'", "'12000-01-01 00:00:00.5'"}, {"timestamptz(3)", "'1883-01-01 00:00:00.001Z'", "'infinity'"},
-	{"uuid", "gen_random_uuid()", "gen_random_uuid()"}, {"json", `'{"a": 1,  "a": 2}'`, "'null'"}, {"jsonb", `'{"bb": 1.50, "a": [1e3]}'`, `'"\u00e9"'`},
+	{"uuid", "md5('a')::uuid", "md5('b')::uuid"}, {"json", `'{"a": 1,  "a": 2}'`, "'null'"}, {"jsonb", `'{"bb": 1.50, "a": [1e3]}'`, `'"\u00e9"'`},
 	{"bit(3)", "'101'", "'000'"}, {"varbit", "'0000000011'", "'1'"}, {"mood", "'sad'", "'o k'"}, {"positive", "1.25", "2"},
 }
 
@@ -103,7 +103,7 @@ func TestEveryMySQLType(t *testing.T) {
 		types = append(types, typed{"uuid", "'123e4567-e89b-12d3-a456-426614174000'", "uuid()"}, typed{"inet6", "'2001:db8::1'", "'::'"})
 	}
 	fill(db, types)
-	o := roundTrips(u, db, "SELECT *, CAST(c7 AS double) FROM %s ORDER BY id", testserver.MySQL(t), testserver.PostgreSQL(t), testserver.SQLite(t))
+	o := roundTrips(u, db, "SELECT *, c7 + 0e0 FROM %s ORDER BY id", testserver.MySQL(t), testserver.PostgreSQL(t), testserver.SQLite(t))
 	equal(t, "unverified columns", len(o.UnverifiedColumns), 0)
 
 	db.Exec("CREATE TABLE long_times (v time, y year)", "INSERT INTO long_times VALUES ('-838:59:59', 0)", "CREATE TABLE again LIKE long_times")

@@ -170,6 +170,9 @@ func TestTLS(t *testing.T) {
 		testserver.MySQL(t):      "SHOW STATUS LIKE 'Ssl_version'",
 	} {
 		connect := func(host string, parameters ...string) *outcome {
+			if db.Engine == job.MySQL && db.Before(8) { // whose build has nothing newer
+				parameters = append(parameters, "enabledTLSProtocols=TLSv1.1")
+			}
 			url := strings.Replace(db.URL(parameters...), "127.0.0.1", host, 1)
 			return u.run(u.job(database(db, "reader", url, fmt.Sprintf("querySql: %q", query), nil), intoCSV()))
 		}

@@ -53,6 +53,8 @@ type Server struct {
 	Engine Engine
 	// Hosts are host:port pairs, to be tried in order.
 	Hosts []string
+	// Choice narrows them down, for PostgreSQL.
+	Choice HostChoice
 	// Database is its name or, for SQLite, its file.
 	Database string
 	User     string
@@ -61,6 +63,8 @@ type Server struct {
 	TLS TLSMode
 	// TLSWanted is set if the URL asks for TLS in a way that may go without it.
 	TLSWanted bool
+	// OldTLS is set if the URL allows TLS 1.0 or 1.1, which is all that some builds of MySQL 5 have.
+	OldTLS bool
 	// RootCert, Cert and Key are PEM files.
 	RootCert, Cert, Key string
 
@@ -182,6 +186,10 @@ func unescape(text string) string {
 
 // readLocation reads //user:password@host:port,host:port/database.
 func (s *Server) readLocation(location string, secrets *secret.Scrubber) error {
+	var firstOnly bool
+	if s.Engine == MySQL {
+		location, firstOnly = cutTopology(location)
+	}
 	location, ok := strings.CutPrefix(location, "//")
 	if !ok {
 		return errors.New("expected //host:port/database after the driver's name")
@@ -209,6 +217,9 @@ func (s *Server) readLocation(location string, secrets *secret.Scrubber) error {
 			host = "localhost"
 		}
 		s.Hosts = append(s.Hosts, net.JoinHostPort(host, port))
+	}
+	if firstOnly {
+		s.Hosts = s.Hosts[:1]
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,7 +20,7 @@ var droppedParameters = strings.Fields(`
 	maxreconnects allowpublickeyretrieval useserverprepstmts cacheprepstmts prepstmtcachesize prepstmtcachesqllimit
 	uselegacydatetimecode usejdbccomplianttimezoneshift usetimezone defaultfetchsize defaultrowfetchsize
 	nullcatalogmeanscurrent useoldaliasmetadatabehavior tcpkeepalive stringtype preparethreshold usecompression
-	nettimeoutforstreamingresults useinformationschema charactersetresults charset enabledtlsprotocols tlsversions`)
+	nettimeoutforstreamingresults useinformationschema charactersetresults charset`)
 
 // refusedParameters change the rows or who is trusted, in ways that are not built.
 var refusedParameters = map[string]string{
@@ -39,6 +40,8 @@ var tlsModes = map[string]TLSMode{
 	"require": TLSRequire, "required": TLSRequire, "trust": TLSRequire,
 	"verify-ca": TLSVerifyCA, "verify-full": TLSVerifyFull, "verify-identity": TLSVerifyFull,
 }
+
+var oldTLS = regexp.MustCompile(`(?i)TLSv1(\.[01])?\s*(,|$)`)
 
 // readTLS takes the TLS parameters out of the map, giving each the meaning it
 // has in that engine's JDBC driver.
@@ -103,11 +106,19 @@ func (s *Server) translate(key, value string) (known bool, err error) {
 	case "sockettimeout":
 		s.SocketTimeout, err = s.parseTimeout(value)
 	case "servertimezone", "connectiontimezone":
-		if value != "SERVER" {
+		// LOCAL is the Java driver's default, under which a job sees the digits that the server shows.
+		if !strings.EqualFold(value, "SERVER") && !strings.EqualFold(value, "LOCAL") {
 			if s.Zone, err = ParseZone(value); err != nil {
 				err = fmt.Errorf("has an %w", err)
 			}
 		}
+	case "targetservertype":
+		if s.Engine != PostgreSQL {
+			return false, nil
+		}
+		s.Choice, err = parseHostChoice(value)
+	case "enabledtlsprotocols", "tlsversions", "enabledsslprotocolsuites":
+		s.OldTLS = oldTLS.MatchString(value)
 	case "characterencoding":
 		// The connection is always UTF-8, to and from which the server converts.
 		if _, err = LookUpCharset(strings.TrimSuffix(value, "mb4")); err != nil {
@@ -115,7 +126,7 @@ func (s *Server) translate(key, value string) (known bool, err error) {
 		}
 	default:
 		switch {
-		case slices.Contains(droppedParameters, key):
+		case slices.Contains(droppedParameters, key), spreadsLoad.MatchString(key):
 		case s.Engine == MySQL:
 			return s.translateMySQL(key, value)
 		default:

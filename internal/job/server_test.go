@@ -40,6 +40,37 @@ func TestURLs(t *testing.T) {
 	}
 }
 
+func TestURLsWithSeveralHosts(t *testing.T) {
+	for url, want := range map[string]string{
+		"mysql:loadbalance://a,b:1/d?loadBalanceBlocklistTimeout=5&ha.loadBalanceStrategy=random": "mysql://a:3306,b:1/d {0 false}",
+		"mariadb:sequential://a,b/d":                                          "mysql://a:3306,b:3306/d {0 false}",
+		"mysql:replication://source,replica/d":                                "mysql://source:3306/d {0 false}",
+		"postgresql://a,b/d?targetServerType=master":                          "postgresql://a:5432,b:5432/d {1 false}",
+		"postgresql://a/d?targetServerType=preferSlave&loadBalanceHosts=true": "postgresql://a:5432/d {2 true}",
+	} {
+		s, warnings := server(t, "jdbc:"+url)
+		if got := fmt.Sprint(s, " ", s.Choice); got != want || len(warnings) > 0 {
+			t.Errorf("%s: got %s and the warnings %q, want %s", url, got, warnings, want)
+		}
+	}
+}
+
+func TestTheLocalZoneIsTheDefault(t *testing.T) {
+	for _, zone := range []string{"LOCAL", "SERVER", "local"} {
+		if s, warnings := server(t, "jdbc:mysql://h/d?connectionTimeZone="+zone); s.Zone != nil || len(warnings) > 0 {
+			t.Errorf("%s: got the zone %v and the warnings %q", zone, s.Zone, warnings)
+		}
+	}
+}
+
+func TestOldTLSIsAllowedOnlyByName(t *testing.T) {
+	for versions, want := range map[string]bool{"TLSv1,TLSv1.2": true, "TLSv1.2,TLSv1.1": true, "TLSv1.2,TLSv1.3": false} {
+		if s, _ := server(t, "jdbc:mysql://h/d?tlsVersions="+versions); s.OldTLS != want {
+			t.Errorf("%s: got %t", versions, s.OldTLS)
+		}
+	}
+}
+
 func TestTLSParameters(t *testing.T) {
 	for url, want := range map[string]job.TLSMode{
 		"mysql://h/d": job.TLSPrefer, "mysql://h/d?useSSL=false": job.TLSDisable, "mysql://h/d?useSSL=true": job.TLSPrefer,
@@ -56,12 +87,13 @@ func TestTLSParameters(t *testing.T) {
 
 func TestBadURLsAreNotQuoted(t *testing.T) {
 	for url, want := range map[string]string{
-		"jdbc:oracle:thin:me/hunter2@db":                 `"oracle" is not supported`,
-		"mysql://me:hunter2?@db/shop":                    "port",
-		"jdbc:mysql://db/shop;password=hunter2":          "not by ;",
-		"jdbc:mysql://db/shop?sslMode=hunter2":           "sslMode",
-		"jdbc:mysql://db/shop?allowAllFiles=hunter2":     "allowAllFiles",
-		"jdbc:mysql://db/s?trustCertificateKeyStoreUrl=": "sslrootcert",
+		"jdbc:oracle:thin:me/hunter2@db":                  `"oracle" is not supported`,
+		"mysql://me:hunter2?@db/shop":                     "port",
+		"jdbc:mysql://db/shop;password=hunter2":           "not by ;",
+		"jdbc:mysql://db/shop?sslMode=hunter2":            "sslMode",
+		"jdbc:mysql://db/shop?allowAllFiles=hunter2":      "allowAllFiles",
+		"jdbc:mysql://db/s?trustCertificateKeyStoreUrl=":  "sslrootcert",
+		"jdbc:postgresql://db/s?targetServerType=hunter2": "preferSecondary",
 		"hunter2": "expected a URL",
 	} {
 		if _, _, err := job.ParseServer(url, nil, new(secret.Scrubber)); !strings.Contains(fmt.Sprint(err), want) || strings.Contains(fmt.Sprint(err), "hunter2") {

@@ -166,6 +166,7 @@ func (db *DB) Exec(statements ...string) *DB {
 		if _, err := db.SQL.ExecContext(db.t.Context(), statement); err != nil {
 			db.t.Fatalf("%.200s: %v", statement, err)
 		}
+		db.enforceCheck(statement)
 	}
 	return db
 }

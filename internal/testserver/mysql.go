@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"sync"
@@ -66,6 +67,11 @@ func startMySQL() (*server, error) {
 		return nil, err
 	}
 	common := []string{"--no-defaults", "--datadir=" + s.path("data"), "--tmpdir=" + s.folder}
+	// conda-forge's MySQL 5.7 does not find its own error messages.
+	messages := filepath.Join(filepath.Dir(program), "../share/mysql")
+	if _, err := os.Stat(filepath.Join(messages, "english/errmsg.sys")); err == nil && !IsMariaDB() {
+		common = append(common, "--lc-messages-dir="+messages)
+	}
 	if os.Geteuid() == 0 {
 		common = append(common, "--user=root")
 	}

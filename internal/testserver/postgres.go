@@ -2,6 +2,7 @@ package testserver
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
 	"os"
 	"os/exec"
@@ -44,7 +45,7 @@ func (s *server) postgresDatabase(t testing.TB) *DB {
 	})
 	db := &DB{Engine: job.PostgreSQL, Port: s.port, Name: name, RootCert: s.path(certFile), server: s}
 	return db.open(t, "pgx", fmt.Sprintf("host=127.0.0.1 port=%d dbname=%s user=%s password=%s sslmode=disable timezone=UTC "+
-		"default_query_exec_mode=simple_protocol", s.port, name, User, Password))
+		"extra_float_digits=3 default_query_exec_mode=simple_protocol", s.port, name, User, Password))
 }
 
 func findInitdb() (string, error) {
@@ -83,8 +84,35 @@ func startPostgres() (*server, error) {
 	if !Durable {
 		settings = append(settings, "-c", "fsync=off", "-c", "password_encryption=md5")
 	}
-	if err := s.serve(func() *exec.Cmd { return command("postgres", settings...) }, "pgx", fmt.Sprintf("host=%s port=%d user=admin dbname=postgres", s.folder, s.port)); err != nil {
+	dsn := fmt.Sprintf("host=%s port=%d user=admin dbname=", s.folder, s.port)
+	if err := s.serve(func() *exec.Cmd { return command("postgres", settings...) }, "pgx", dsn+"postgres"); err != nil {
 		return nil, err
 	}
-	return s, s.exec(fmt.Sprintf("CREATE ROLE %s LOGIN CREATEROLE PASSWORD '%s'", User, Password))
+	if err := s.exec(fmt.Sprintf("CREATE ROLE %s LOGIN CREATEROLE PASSWORD '%s'", User, Password)); err != nil {
+		return nil, err
+	}
+	return s, givePublicSchema(dsn + "template1")
+}
+
+// givePublicSchema lets the owner of a new database say who may use that schema, as it can from PostgreSQL 15 on.
+func givePublicSchema(templateDSN string) error {
+	template, err := sql.Open("pgx", templateDSN)
+	if err != nil {
+		return err
+	}
+	defer template.Close()
+	_, err = template.ExecContext(context.Background(), "ALTER SCHEMA public OWNER TO "+User)
+	return err
+}
+
+// StandIn gives a server of [OwnPostgreSQL] what looks like a standby of another's database:
+// a read-only copy of its own, under that one's name.
+func (db *DB) StandIn(primary *DB) {
+	db.t.Helper()
+	_ = db.SQL.Close() // a template must have no sessions, and the next step says so if it does
+	err := db.server.exec("CREATE DATABASE "+primary.Name+" TEMPLATE "+db.Name,
+		"ALTER DATABASE "+primary.Name+" SET default_transaction_read_only = on")
+	if err != nil {
+		db.t.Fatal(err)
+	}
 }

@@ -18,6 +18,8 @@ const (
 	CutAfter
 	// Silence drops all that follows on the connection, and tells neither end.
 	Silence
+	// Strand closes the client's end in place of passing its piece on, and does not tell the server.
+	Strand
 	// Vanish closes every connection, and the port.
 	Vanish
 )
@@ -100,6 +102,9 @@ func (p *proxy) forward(to, from net.Conn, toServer bool, silent *atomic.Bool) {
 			_ = from.Close() // first, so that no answer gets back
 		case Silence:
 			silent.Store(true)
+		case Strand:
+			silent.Store(true)
+			_ = from.Close()
 		case Vanish:
 			p.vanish()
 		}

@@ -45,7 +45,7 @@ func (c *conn) Exec(ctx context.Context, sql string) error {
 
 func (c *conn) Change(ctx context.Context, sql string) (affected int64, err error) {
 	result, err := c.raw.ExecContext(ctx, sql, nil)
-	if err != nil && ctx.Err() != nil && c.id != "" {
+	if err != nil && ctx.Err() != nil && c.ownLock != "" {
 		c.stopStatement(context.WithoutCancel(ctx))
 	}
 	if err != nil {
@@ -59,11 +59,19 @@ func (c *conn) Change(ctx context.Context, sql string) (affected int64, err erro
 func (c *conn) stopStatement(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	if other, err := dial(ctx, c.server, c.host, c.role, nil); err == nil {
-		_, _ = other.ExecContext(ctx, "KILL QUERY "+c.id, nil) // it may have ended by itself
-		_ = other.Close()
+	ownLock := c.ownLock
+	c.ownLock = ""
+	raw, err := dial(ctx, c.server, c.host, c.role, nil)
+	if err != nil {
+		return
 	}
-	c.id = ""
+	other := &conn{raw: raw}
+	defer other.Close()
+	// The address may lead to another server by now, where the session's number is someone else's.
+	holders, err := other.Holders(ctx, []string{ownLock})
+	if err == nil && slices.Contains(holders, c.id) {
+		_ = other.Exec(ctx, "KILL QUERY "+c.id) // it may have ended by itself
+	}
 }
 
 func (c *conn) Query(ctx context.Context, sql string) ([][]string, error) {
@@ -113,7 +121,11 @@ var (
 func (c *conn) Describe(ctx context.Context, query string) ([]record.Column, error) {
 	// The driver shows columns only by running a query, so it must find no rows
 	// and be able to change none.
-	for _, statement := range []string{"SET sql_select_limit = 0", "START TRANSACTION READ ONLY"} {
+	begin := "START TRANSACTION READ ONLY"
+	if c.tiDB { // which refuses that; the rollback must do
+		begin = "START TRANSACTION"
+	}
+	for _, statement := range []string{"SET sql_select_limit = 0", begin} {
 		if err := c.Exec(ctx, statement); err != nil {
 			return nil, err
 		}

@@ -2,6 +2,7 @@ package mysql
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -19,6 +20,8 @@ const noSelectLimit = "18446744073709551615"
 type session struct {
 	// id names the session, and identity its server.
 	id, identity string
+	// ownLock, if set, is a lock that only this session has ever held.
+	ownLock string
 	version
 	// prepares is false of the systems that only speak the protocol, which claim to be MySQL 5.
 	prepares bool
@@ -42,7 +45,40 @@ const sessionQuery = `SELECT VERSION(), @@sql_mode, @@local_infile, @@max_allowe
 	TIMESTAMPDIFF(SECOND, UTC_TIMESTAMP(), NOW()),
 	ROUND(UNIX_TIMESTAMP(MAKEDATE(YEAR(NOW()), 200)) - UNIX_TIMESTAMP(MAKEDATE(YEAR(NOW()), 15))) % 86400, CONNECTION_ID(), ` + identityOf
 
+// liftedLimits turns off the time limits that an account or a server sets. They suit the peers' many
+// short statements, but here a statement moves a whole split, and a transaction may wait for the others.
+// MySQL reads the comments that begin with !, and MariaDB those with M!.
+const liftedLimits = "SET wait_timeout = 604800 " +
+	"/*M!100300 , idle_transaction_timeout = 0, idle_readonly_transaction_timeout = 0, idle_write_transaction_timeout = 0 */"
+
+// liftedStatementLimits is left out for hooks, whose statements are the job's own.
+const liftedStatementLimits = " /*!50708 , max_execution_time = 0 */ /*M!100101 , max_statement_time = 0 */"
+
+func (c *conn) liftLimits(ctx context.Context) error {
+	statement := liftedLimits
+	if c.role != sqldb.Script {
+		statement += liftedStatementLimits
+	}
+	return unlessRefused(c.Exec(ctx, statement)) // a system that only speaks the protocol may lack them
+}
+
+// takeOwnLock lets another connection prove which session is this one.
+func (c *conn) takeOwnLock(ctx context.Context) error {
+	if c.tiDB {
+		return nil
+	}
+	name := "waybill:" + rand.Text()
+	locked, err := c.TryLock(ctx, name)
+	if locked {
+		c.ownLock = name
+	}
+	return unlessRefused(err)
+}
+
 func (c *conn) setUp(ctx context.Context, log *slog.Logger) error {
+	if err := c.liftLimits(ctx); err != nil {
+		return err
+	}
 	if err := sqldb.RunSession(ctx, c, slices.Concat(
 		// By default a server gives up on a reader that a slow target holds back for a minute.
 		[]job.Phrase{{Text: "SET NAMES utf8mb4, net_write_timeout = 3600"}},
@@ -66,10 +102,14 @@ func (c *conn) setUp(ctx context.Context, log *slog.Logger) error {
 	c.version = parseVersion(row[0])
 	c.sqlMode = strings.Split(row[1], ",")
 	c.numbersRows, c.prepares = c.mariaDB, c.mariaDB || !strings.HasPrefix(row[0], "5.")
-	c.loadData = (row[2] == "1" || row[2] == "ON") && !c.server.NoLoadData
+	// TiDB's LOAD DATA may commit by itself, and so apart from its receipt.
+	c.loadData = (row[2] == "1" || row[2] == "ON") && !c.server.NoLoadData && !c.tiDB
 	c.maxPacket, _ = strconv.Atoi(row[3])
 	c.offset, _ = strconv.Atoi(row[6])
 	c.learnZone(row[4], row[5], row[7] != "0")
+	if err := c.takeOwnLock(ctx); err != nil {
+		return err
+	}
 	if c.role == sqldb.Write {
 		return c.tuneForWriting(ctx)
 	}

@@ -15,7 +15,10 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
 )
 
-var _ sqldb.Locker = (*conn)(nil)
+var (
+	_ sqldb.Locker      = (*conn)(nil)
+	_ sqldb.ShareLocker = (*conn)(nil)
+)
 
 // passing has the error numbers of a server that is full or stopping, a broken or killed
 // connection, and a conflict with another transaction.
@@ -40,24 +43,42 @@ func (c *conn) TryLock(ctx context.Context, name string) (bool, error) {
 	return err == nil && rows[0][0] == "1", err
 }
 
-func (*conn) MarkTransaction(name string) (lock, unlock string) {
-	name = Driver{}.QuoteText(name)
-	return "DO GET_LOCK(" + name + ", 0)", "DO RELEASE_LOCK(" + name + ")"
-}
-
-func (c *conn) Holders(ctx context.Context, names []string) ([]string, error) {
+// lockCalls lists a call for each lock. format is given the lock's name.
+func lockCalls(format string, names []string) string {
 	calls := make([]string, len(names))
 	for i, name := range names {
-		calls[i] = "IS_USED_LOCK(" + Driver{}.QuoteText(name) + ")"
+		calls[i] = fmt.Sprintf(format, Driver{}.QuoteText(name))
 	}
-	rows, err := c.Query(ctx, "SELECT "+strings.Join(calls, ", "))
+	return strings.Join(calls, ", ")
+}
+
+func (*conn) MarkTransaction(names []string) (lock, unlock string) {
+	return "DO " + lockCalls("GET_LOCK(%s, 0)", names), "DO " + lockCalls("RELEASE_LOCK(%s)", names)
+}
+
+// ShareLock takes an exclusive lock on TiDB, which refuses a shared one or only pretends to take it.
+func (c *conn) ShareLock() string {
+	if c.tiDB {
+		return " FOR UPDATE"
+	}
+	return Driver{}.Traits().ShareLock
+}
+
+var errHoldersUnknown = errors.New("TiDB does not say which session holds a lock")
+
+func (c *conn) Holders(ctx context.Context, names []string) ([]string, error) {
+	if c.tiDB { // it answers 1, whoever that is
+		return nil, errHoldersUnknown
+	}
+	rows, err := c.Query(ctx, "SELECT "+lockCalls("IS_USED_LOCK(%s)", names))
 	if err != nil {
 		return nil, err
 	}
 	return slices.DeleteFunc(rows[0], func(session string) bool { return session == "" || session == c.id }), nil
 }
 
-func (c *conn) Kill(ctx context.Context, session string) error {
+// Kill need not look at the locks again, as a server gives no session's number to another.
+func (c *conn) Kill(ctx context.Context, session string, _ []string) error {
 	const erNoSuchThread = 1094
 	if err := c.Exec(ctx, "KILL "+session); errorNumber(err) != erNoSuchThread {
 		return err

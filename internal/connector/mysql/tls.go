@@ -22,6 +22,9 @@ func tlsConfig(server job.Server, address string) (*tls.Config, error) {
 	}
 	// The lower modes encrypt without asking who the server is, by definition.
 	config := &tls.Config{ServerName: host, InsecureSkipVerify: server.TLS != job.TLSVerifyFull}
+	if server.OldTLS {
+		allowOldTLS(config)
+	}
 	if server.RootCert != "" {
 		pem, err := os.ReadFile(server.RootCert)
 		if err != nil {
@@ -49,6 +52,15 @@ func tlsConfig(server job.Server, address string) (*tls.Config, error) {
 		}
 	}
 	return config, nil
+}
+
+// allowOldTLS adds the versions and the key exchange of the servers that were built with yaSSL.
+func allowOldTLS(config *tls.Config) {
+	config.MinVersion = tls.VersionTLS10
+	for _, suite := range tls.CipherSuites() {
+		config.CipherSuites = append(config.CipherSuites, suite.ID)
+	}
+	config.CipherSuites = append(config.CipherSuites, tls.TLS_RSA_WITH_AES_128_CBC_SHA, tls.TLS_RSA_WITH_AES_256_CBC_SHA)
 }
 
 // failedHandshake goes by the text, as crypto/tls exports no type for these errors.

@@ -148,7 +148,8 @@ func (l *loader) appendPlain(dst []byte, values *record.Row, field *sqldb.Field)
 }
 
 func (l *loader) insert(ctx context.Context, rows record.Rows) (written int64, err error) {
-	head, tail := l.insertClauses()
+	head, tail := insertClauses(l.plan)
+	head += "VALUES "
 	limit := l.conn.maxPacket - len(tail) - 64
 	for row := 0; row < rows.Len(); {
 		l.statement = append(l.statement[:0], head...)
@@ -178,27 +179,28 @@ func (l *loader) insert(ctx context.Context, rows record.Rows) (written int64, e
 	return written, nil
 }
 
-func (l *loader) insertClauses() (head, tail string) {
+// insertClauses returns what comes before and after the rows of an INSERT.
+func insertClauses(plan *sqldb.WritePlan) (head, tail string) {
 	verb := "INSERT"
-	switch l.plan.Mode {
+	switch plan.Mode {
 	case job.InsertIgnore:
-		if !l.plan.Table.NoRollback { // IGNORE would also store a bad value, for good
+		if !plan.Table.NoRollback { // IGNORE would also store a bad value, for good
 			verb = "INSERT IGNORE"
 		}
 	case job.Replace:
 		verb = "REPLACE"
 	case job.Upsert:
 		var updates []string
-		for _, field := range l.plan.Fields {
+		for _, field := range plan.Fields {
 			value := "VALUES(" + field.Quoted + ")"
-			if l.plan.KeepOnNull {
+			if plan.KeepOnNull {
 				value = "IF(" + value + " IS NULL, " + field.Quoted + ", " + value + ")"
 			}
 			updates = append(updates, field.Quoted+" = "+value)
 		}
 		tail = " ON DUPLICATE KEY UPDATE " + strings.Join(updates, ", ")
 	}
-	return verb + " INTO " + l.plan.Table.Name + " (" + l.plan.ColumnList() + ") VALUES ", tail
+	return verb + " INTO " + plan.Table.Name + " (" + plan.ColumnList() + ") ", tail
 }
 
 func (l *loader) appendTuple(dst []byte, rows record.Rows, row int) []byte {

@@ -13,29 +13,65 @@ import (
 )
 
 const (
-	// A BEFORE trigger may fill a NULL, so with triggers the server is the judge.
-	columnsQuery = `
-		SELECT a.attname, a.atttypid, a.atttypmod,
-		       a.attnotnull AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal),
-		       coalesce(to_jsonb(a) ->> 'attgenerated', '') <> '',
-		       c.relkind = 'v' OR row_security_active(c.oid),
+	// factsQuery is a format that is given the expression for whether row security applies.
+	factsQuery = `
+		SELECT c.relkind = 'v' OR %s,
 		       EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND confrelid = c.oid),
-		       a.attnotnull, c.relkind = 'r' AND c.relhassubclass,
-		       NOT EXISTS (SELECT FROM pg_trigger WHERE NOT tgisinternal AND
-		                   (tgrelid = c.oid OR c.relhassubclass AND tgrelid IN (SELECT inhrelid FROM pg_inherits)))
-		FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid
-		WHERE c.oid = to_regclass($1) AND a.attnum > 0 AND NOT a.attisdropped
+		       c.relkind = 'r' AND c.relhassubclass,
+		       EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal),
+		       c.relhassubclass AND EXISTS (SELECT FROM pg_trigger WHERE NOT tgisinternal AND tgrelid IN (SELECT inhrelid FROM pg_inherits)),
+		       EXISTS (SELECT FROM pg_rewrite WHERE ev_class = c.oid AND ev_type = '3' AND ev_enabled <> 'D'),
+		       has_database_privilege(current_database(), 'TEMP')
+		FROM pg_class c WHERE c.oid = to_regclass($1)`
+	// Columns that older servers lack are read from the row as JSON.
+	columnsQuery = `
+		SELECT a.attname, a.atttypid, a.atttypmod, a.attnotnull, coalesce(row_to_json(a) ->> 'attgenerated', '') <> ''
+		FROM pg_attribute a
+		WHERE a.attrelid = to_regclass($1) AND a.attnum > 0 AND NOT a.attisdropped
 		ORDER BY a.attnum`
 	keysQuery = `
 		SELECT k.n = 1, a.attname
 		FROM pg_index i, unnest(i.indkey) WITH ORDINALITY k(attnum, n), pg_attribute a
 		WHERE i.indrelid = to_regclass($1) AND i.indisunique AND i.indisvalid AND i.indpred IS NULL AND i.indexprs IS NULL
-		  AND k.n <= coalesce((to_jsonb(i) ->> 'indnkeyatts')::int, i.indnatts)
+		  AND k.n <= coalesce((row_to_json(i) ->> 'indnkeyatts')::int, i.indnatts)
 		  AND a.attrelid = i.indrelid AND a.attnum = k.attnum
 		ORDER BY i.indisprimary DESC, i.indexrelid, k.n`
 )
 
+type tableFacts struct {
+	indirect, selfReferring, inherited bool
+	triggers, childTriggers            bool
+	// rules is set if it has a rule ON INSERT.
+	rules bool
+	// mayStage is set if the account may create a temporary table.
+	mayStage bool
+}
+
+func (c *conn) tableFacts(ctx context.Context, name string) (facts tableFacts, err error) {
+	rowSecurity := "row_security_active(c.oid)"
+	if c.version < version95 {
+		rowSecurity = "false"
+	}
+	rows, err := c.query(ctx, fmt.Sprintf(factsQuery, rowSecurity), name)
+	if err != nil {
+		return facts, err
+	}
+	if len(rows) == 0 {
+		return facts, connector.ErrNoTable
+	}
+	for i, fact := range []*bool{
+		&facts.indirect, &facts.selfReferring, &facts.inherited, &facts.triggers, &facts.childTriggers, &facts.rules, &facts.mayStage,
+	} {
+		*fact = rows[0][i] == "t"
+	}
+	return facts, nil
+}
+
 func (c *conn) Table(ctx context.Context, name string) (*sqldb.Table, error) {
+	facts, err := c.tableFacts(ctx, name)
+	if err != nil {
+		return nil, err
+	}
 	rows, err := c.query(ctx, columnsQuery, name)
 	if err != nil {
 		return nil, err
@@ -43,7 +79,17 @@ func (c *conn) Table(ctx context.Context, name string) (*sqldb.Table, error) {
 	if len(rows) == 0 {
 		return nil, connector.ErrNoTable
 	}
-	table := &sqldb.Table{Name: name, Indirect: rows[0][5] == "t", SelfReferring: rows[0][6] == "t", Inherited: rows[0][8] == "t", Untriggered: rows[0][9] == "t"}
+	// A trigger or a rule may fill a NULL, so with either the server is the judge.
+	intercepted := facts.triggers || facts.rules
+	table := &sqldb.Table{
+		Name:          name,
+		Indirect:      facts.indirect,
+		SelfReferring: facts.selfReferring,
+		Inherited:     facts.inherited,
+		Untriggered:   !intercepted && !facts.childTriggers,
+		Ruled:         facts.rules,
+		NoStaging:     !facts.mayStage,
+	}
 	ids := make([]typeID, len(rows))
 	for i, row := range rows {
 		ids[i] = parseTypeID(row[1], row[2])
@@ -53,8 +99,8 @@ func (c *conn) Table(ctx context.Context, name string) (*sqldb.Table, error) {
 		return nil, err
 	}
 	for i, row := range rows {
-		column := record.Column{Name: row[0], Type: types[i].Type, NotNull: row[3] == "t"}
-		table.Columns = append(table.Columns, sqldb.TableColumn{Column: column, Generated: row[4] == "t", NeverNull: row[7] == "t"})
+		column := record.Column{Name: row[0], Type: types[i].Type, NotNull: row[3] == "t" && !intercepted}
+		table.Columns = append(table.Columns, sqldb.TableColumn{Column: column, Generated: row[4] == "t", NeverNull: row[3] == "t"})
 	}
 	rows, err = c.query(ctx, keysQuery, name)
 	for _, row := range rows {
@@ -89,10 +135,8 @@ func (c *conn) typesOf(ctx context.Context, ids ...typeID) ([]*pgType, error) {
 	}
 	if len(unknown) > 0 {
 		slices.Sort(unknown)
-		rows, err := c.query(ctx, strings.Replace(typesQuery, "%s", strings.Join(slices.Compact(unknown), ", "), 1))
-		for i := 0; i < len(rows) && err == nil; i++ {
-			err = c.learnType(ctx, rows[i])
-		}
+		// A type takes the session's zone, which is one of the settings.
+		err := c.withSettings(ctx, func() error { return c.learnTypes(ctx, slices.Compact(unknown)) })
 		if err != nil {
 			return nil, err
 		}
@@ -104,6 +148,14 @@ func (c *conn) typesOf(ctx context.Context, ids ...typeID) ([]*pgType, error) {
 		}
 	}
 	return types, nil
+}
+
+func (c *conn) learnTypes(ctx context.Context, ids []string) error {
+	rows, err := c.query(ctx, strings.Replace(typesQuery, "%s", strings.Join(ids, ", "), 1))
+	for i := 0; i < len(rows) && err == nil; i++ {
+		err = c.learnType(ctx, rows[i])
+	}
+	return err
 }
 
 func (c *conn) learnType(ctx context.Context, row []string) error {

@@ -20,6 +20,11 @@ import (
 type conn struct {
 	pg    *pgconn.PgConn
 	types map[typeID]*pgType
+	// config opens another connection like this one.
+	config *pgconn.Config
+	session
+	// localSettings, if set, is SQL that each transaction begins with.
+	localSettings string
 }
 
 func (c *conn) Close() error {
@@ -35,6 +40,9 @@ func (c *conn) Close() error {
 }
 
 func (c *conn) Exec(ctx context.Context, sql string) error {
+	if c.lacksSettings() {
+		sql = c.localSettings + sql
+	}
 	err := c.pg.Exec(ctx, sql).Close()
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && slices.Contains(transactionRefusals, refusal.Code) {
 		return sqldb.NeedsAutocommit(err)
@@ -46,9 +54,13 @@ func (c *conn) Exec(ctx context.Context, sql string) error {
 // of an enumeration, and a table with deferred checks, each within a transaction.
 var transactionRefusals = []string{"25001", "2D000", "55P04", "55006"}
 
-func (c *conn) Change(ctx context.Context, sql string) (int64, error) {
-	tag, err := c.pg.ExecParams(ctx, sql, nil, nil, nil, nil).Close()
-	return tag.RowsAffected(), err
+func (c *conn) Change(ctx context.Context, sql string) (changed int64, err error) {
+	err = c.withSettings(ctx, func() error {
+		tag, err := c.pg.ExecParams(ctx, sql, nil, nil, nil, nil).Close()
+		changed = tag.RowsAffected()
+		return err
+	})
+	return changed, err
 }
 
 func (c *conn) Query(ctx context.Context, sql string) ([][]string, error) { return c.query(ctx, sql) }
@@ -58,14 +70,21 @@ func (c *conn) query(ctx context.Context, sql string, args ...string) ([][]strin
 	for i, arg := range args {
 		params[i] = []byte(arg)
 	}
-	result := c.pg.ExecParams(ctx, sql, params, nil, nil, nil).Read()
+	var result *pgconn.Result
+	err := c.withSettings(ctx, func() error {
+		result = c.pg.ExecParams(ctx, sql, params, nil, nil, nil).Read()
+		return result.Err
+	})
+	if err != nil {
+		return nil, err
+	}
 	rows := make([][]string, len(result.Rows))
 	for i, row := range result.Rows {
 		for _, field := range row {
 			rows[i] = append(rows[i], string(field))
 		}
 	}
-	return rows, result.Err
+	return rows, nil
 }
 
 var plannedRows = regexp.MustCompile(` rows=(\d+)`)
@@ -99,7 +118,11 @@ func (c *conn) Describe(ctx context.Context, query string) ([]record.Column, err
 }
 
 func (c *conn) describe(ctx context.Context, query string) (names []string, types []*pgType, err error) {
-	statement, err := c.pg.Prepare(ctx, "", query, nil)
+	var statement *pgconn.StatementDescription
+	err = c.withSettings(ctx, func() (err error) {
+		statement, err = c.pg.Prepare(ctx, "", query, nil)
+		return err
+	})
 	if err != nil {
 		return nil, nil, classifyQueryError(err)
 	}

@@ -64,11 +64,6 @@ func (d Driver) Compare(column, operator string, v record.Value) string {
 	return column + " " + operator + " " + d.Literal(v)
 }
 
-// textSettings fix the spelling of the types that travel as text. They change
-// only output, so they leave the meaning of users' SQL alone.
-const textSettings = `SET client_encoding = 'UTF8'; SET DateStyle = 'ISO'; SET IntervalStyle = 'postgres';
-	SET extra_float_digits = 3; SET bytea_output = 'hex'`
-
 // Connect implements [sqldb.Driver].
 func (Driver) Connect(ctx context.Context, server job.Server, role sqldb.Role, log *slog.Logger) (sqldb.Conn, error) {
 	config, err := configFor(server)
@@ -77,23 +72,18 @@ func (Driver) Connect(ctx context.Context, server job.Server, role sqldb.Role, l
 	}
 	plain, watch := config.Copy(), new(sqldb.Watch)
 	config.DialFunc = watch.Dial(config.DialFunc)
-	pg, err := pgconn.ConnectConfig(ctx, config)
+	pg, err := connectTo(ctx, config, server.Choice)
 	if err != nil {
 		return nil, plainConnectError(err)
 	}
 	if _, encrypted := pg.Conn().(*tls.Conn); server.TLSWanted && !encrypted {
 		log.Warn(server.String() + " offers no TLS, so the connection is not encrypted; sslmode=require would refuse it")
 	}
-	c := &conn{pg: pg, types: map[typeID]*pgType{}}
-	if err = sqldb.RunSession(ctx, c, server.Session); err == nil && role != sqldb.Script {
-		err = c.Exec(ctx, textSettings)
-	}
-	if err == nil {
-		err = c.startWatch(ctx, watch, plain)
-	}
-	if err != nil {
+	c := &conn{pg: pg, types: map[typeID]*pgType{}, config: onlyHostOf(plain, pg)}
+	if err := c.setUp(ctx, server.Session, role); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
+	watch.Start(c.stalled)
 	return c, nil
 }
 
@@ -101,6 +91,11 @@ func (Driver) Connect(ctx context.Context, server job.Server, role sqldb.Role, l
 func plainConnectError(err error) error {
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
 		return refusal
+	}
+	for _, unfit := range []error{errNotPrimary, errNotSecondary} {
+		if errors.Is(err, unfit) {
+			return connector.Transient(unfit) // as it is during a failover
+		}
 	}
 	if dial, ok := errors.AsType[*net.OpError](err); ok && dial.Op == "dial" {
 		return dial
@@ -135,6 +130,7 @@ func configFor(server job.Server) (*pgconn.Config, error) {
 	if server.Password != "" {
 		config.Password = string(server.Password)
 	}
+	config.RuntimeParams["client_encoding"] = "UTF8" // which a pooler keeps for each client
 	config.ConnectTimeout = server.ConnectTimeout
 	if limit := server.SocketTimeout; limit > 0 {
 		dial := config.DialFunc

@@ -24,13 +24,21 @@ const (
 
 var _ sqldb.Pipeliner = (*loader)(nil)
 
-func insertOne(plan *sqldb.WritePlan) string {
+// insertion returns the INSERT of the rows that a query or VALUES gives.
+func (s *session) insertion(plan *sqldb.WritePlan, rows string) string {
+	overriding := "OVERRIDING SYSTEM VALUE "
+	if s.version < version10 {
+		overriding = ""
+	}
+	return fmt.Sprintf("INSERT INTO %s (%s) %s%s%s", plan.Table.Name, plan.ColumnList(), overriding, rows, plan.OnConflict())
+}
+
+func (s *session) insertOne(plan *sqldb.WritePlan) string {
 	places := make([]string, len(plan.Fields))
 	for i := range places {
 		places[i] = "$" + strconv.Itoa(i+1)
 	}
-	return fmt.Sprintf("INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE VALUES (%s)%s",
-		plan.Table.Name, plan.ColumnList(), strings.Join(places, ", "), plan.OnConflict())
+	return s.insertion(plan, "VALUES ("+strings.Join(places, ", ")+")")
 }
 
 func (l *loader) LoadEach(ctx context.Context, rows record.Rows) (untaken []int, err error) {

@@ -32,11 +32,13 @@ func (c *conn) Read(ctx context.Context, query string, columns []record.Column, 
 		}
 	}
 	rows := &rowDecoder{decoder: decoder{out: out}, types: types}
-	tag, err := c.pg.CopyTo(ctx, rows, "COPY "+sqldb.Enclose(readable(query, types))+" TO STDOUT (FORMAT binary)")
-	if err == nil && (!rows.ended || rows.count != tag.RowsAffected()) {
-		err = fmt.Errorf("the server counted %d rows but sent %d", tag.RowsAffected(), rows.count)
-	}
-	return err
+	return c.withSettings(ctx, func() error {
+		tag, err := c.pg.CopyTo(ctx, rows, "COPY "+sqldb.Enclose(readable(query, types))+" TO STDOUT (FORMAT binary)")
+		if err == nil && (!rows.ended || rows.count != tag.RowsAffected()) {
+			err = fmt.Errorf("the server counted %d rows but sent %d", tag.RowsAffected(), rows.count)
+		}
+		return err
+	})
 }
 
 // readable wraps a query if any of its columns must be converted to be read.

@@ -45,31 +45,41 @@ func (Driver) Duplicate(err error) bool {
 func lockNumber(name string) string { return strconv.FormatUint(xxh3.HashString(name)>>1, 10) }
 
 func (c *conn) TryLock(ctx context.Context, name string) (bool, error) {
-	rows, err := c.query(ctx, "SELECT pg_try_advisory_lock("+lockNumber(name)+")")
-	return err == nil && rows[0][0] == "t", err
+	locked, err := c.queryInOwnSession(ctx, "pg_try_advisory_lock("+lockNumber(name)+")")
+	return locked == "t", err
 }
 
-func (*conn) MarkTransaction(name string) (lock, unlock string) {
-	return "SELECT pg_try_advisory_xact_lock(" + lockNumber(name) + ")", ""
+func (*conn) MarkTransaction(names []string) (lock, unlock string) {
+	calls := make([]string, len(names))
+	for i, name := range names {
+		calls[i] = "pg_try_advisory_xact_lock(" + lockNumber(name) + ")"
+	}
+	return "SELECT " + strings.Join(calls, ", "), ""
 }
 
-func (c *conn) Holders(ctx context.Context, names []string) (sessions []string, err error) {
+// holdersOf is what follows a select list to give the other sessions' locks of some names.
+func holdersOf(names []string) string {
 	numbers := make([]string, len(names))
 	for i, name := range names {
 		numbers[i] = lockNumber(name)
 	}
-	rows, err := c.query(ctx, `SELECT DISTINCT pid FROM pg_locks
+	return ` FROM pg_locks
 		WHERE locktype = 'advisory' AND objsubid = 1 AND granted AND pid <> pg_backend_pid()
 		  AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
-		  AND (classid::bigint << 32 | objid::bigint) IN (`+strings.Join(numbers, ", ")+")")
+		  AND (classid::bigint << 32 | objid::bigint) IN (` + strings.Join(numbers, ", ") + ")"
+}
+
+func (c *conn) Holders(ctx context.Context, names []string) (sessions []string, err error) {
+	rows, err := c.query(ctx, "SELECT DISTINCT pid"+holdersOf(names))
 	for _, row := range rows {
 		sessions = append(sessions, row[0])
 	}
 	return sessions, err
 }
 
-func (c *conn) Kill(ctx context.Context, session string) error {
-	_, err := c.query(ctx, "SELECT pg_terminate_backend($1::int)", session)
+// Kill looks at the locks again in the same statement, as a pooler may since have lent the session to another client.
+func (c *conn) Kill(ctx context.Context, session string, names []string) error {
+	_, err := c.query(ctx, "SELECT pg_terminate_backend(pid)"+holdersOf(names)+" AND pid = $1::int", session)
 	return err
 }
 
@@ -77,6 +87,9 @@ func (c *conn) Kill(ctx context.Context, session string) error {
 const incarnation = "extract(epoch FROM pg_postmaster_start_time())::text"
 
 func (c *conn) Trace(ctx context.Context) (string, error) {
+	if c.version < version10 { // which brought txid_status
+		return "", nil
+	}
 	rows, err := c.query(ctx, "SELECT txid_current() || ' ' || "+incarnation)
 	if err != nil {
 		return "", err
@@ -97,26 +110,19 @@ func (c *conn) Fate(ctx context.Context, trace string) (committed, known bool, e
 	return rows[0][0] == "committed", rows[0][0] != "", nil
 }
 
-// startWatch has a silent connection asked after on another, which config opens.
-func (c *conn) startWatch(ctx context.Context, watch *sqldb.Watch, config *pgconn.Config) error {
-	rows, err := c.query(ctx, "SELECT pg_backend_pid(), "+incarnation)
-	if err != nil {
-		return err
+// stalled asks after a silent session on a connection of its own.
+func (c *conn) stalled(ctx context.Context) bool {
+	var rows [][]string
+	pg, err := pgconn.ConnectConfig(ctx, c.config)
+	if err == nil {
+		other := &conn{pg: pg}
+		defer other.Close()
+		rows, err = other.query(ctx, "SELECT "+incarnation+` = $2 AND NOT EXISTS (SELECT FROM pg_stat_activity
+			WHERE pid = $1::int AND wait_event_type IS DISTINCT FROM 'Client')`, c.pid, c.server)
 	}
-	pid, server := rows[0][0], rows[0][1]
-	direct := pid == strconv.FormatUint(uint64(c.pg.PID()), 10) // and not through a pooler, which moves sessions
-	watch.Start(func(ctx context.Context) (stalled bool) {
-		pg, err := pgconn.ConnectConfig(ctx, config)
-		if err == nil {
-			other := &conn{pg: pg}
-			defer other.Close()
-			var rows [][]string
-			rows, err = other.query(ctx, "SELECT "+incarnation+` = $2 AND NOT EXISTS (SELECT FROM pg_stat_activity
-				WHERE pid = $1::int AND wait_event_type IS DISTINCT FROM 'Client')`, pid, server)
-			stalled = err == nil && direct && rows[0][0] == "t"
-		}
+	if err != nil {
 		_, answered := errors.AsType[*pgconn.PgError](err)
-		return stalled || err != nil && !answered
-	})
-	return nil
+		return !answered
+	}
+	return !c.proxied && rows[0][0] == "t" // a pooler moves sessions
 }

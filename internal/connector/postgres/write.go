@@ -3,7 +3,6 @@ package postgres
 import (
 	"context"
 	"encoding/hex"
-	"fmt"
 	"slices"
 	"time"
 
@@ -25,7 +24,7 @@ type loader struct {
 	merge string
 	// staged is set once staging may have rows.
 	staged bool
-	// insert writes one row in place of staging and merge.
+	// insert, if set, writes one row. Unless merge is set too, all rows go that way.
 	insert string
 	text   []byte
 }
@@ -40,10 +39,17 @@ func (c *conn) Begin(ctx context.Context, plan *sqldb.WritePlan) (sqldb.Loader, 
 	l := &loader{conn: c, fields: plan.Fields, types: types}
 	// A deferred constraint would fail at COMMIT, too late to tell which row broke it.
 	begin := "BEGIN; SET CONSTRAINTS ALL IMMEDIATE"
-	if plan.Mode != job.Insert || plan.Table.Indirect {
+	switch {
+	case plan.Table.Ruled: // COPY passes rules by, and each row must see what the last one's did
+		l.insert = c.insertOne(plan)
+	case plan.Mode == job.Insert && !plan.Table.Indirect:
+	case plan.Table.NoStaging:
+		l.insert = c.insertOne(plan)
+	default:
 		begin += "; CREATE TEMP TABLE " + staging + " ON COMMIT DROP AS " + selection + " WITH NO DATA"
-		l.merge = fmt.Sprintf("INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT * FROM %s%s", into, columns, staging, plan.OnConflict())
-		l.insert, into = insertOne(plan), staging
+		l.insert = c.insertOne(plan)
+		l.merge = c.insertion(plan, "SELECT * FROM "+staging)
+		into = staging
 	}
 
 	l.copy = "COPY " + into + " (" + columns + ") FROM STDIN"
@@ -58,7 +64,7 @@ func (c *conn) Begin(ctx context.Context, plan *sqldb.WritePlan) (sqldb.Loader, 
 func (*loader) Close() {}
 
 func (l *loader) Load(ctx context.Context, rows record.Rows) (int64, error) {
-	if l.merge != "" && rows.Len() <= fewRows {
+	if l.insert != "" && (l.merge == "" || rows.Len() <= fewRows) {
 		untaken, err := l.LoadEach(ctx, rows)
 		return int64(rows.Len() - len(untaken)), err
 	}

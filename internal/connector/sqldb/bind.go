@@ -13,7 +13,7 @@ import (
 
 // bind pairs the source's columns with the table's and plans the writing.
 func (t *target) bind(source []record.Column, log *slog.Logger) (connector.Layout, error) {
-	indexes, err := t.pair(source)
+	indexes, err := t.pair(source, log)
 	if err != nil {
 		return connector.Layout{}, err
 	}
@@ -87,7 +87,7 @@ func (t *target) matchBy(key []string, layout *connector.Layout) {
 }
 
 // pair returns the index in the table of each column to write.
-func (t *target) pair(source []record.Column) ([]int, error) {
+func (t *target) pair(source []record.Column, log *slog.Logger) ([]int, error) {
 	wanted := t.writer.Columns
 	if t.writer.Adapt && !t.writer.Unnamed {
 		for _, column := range source {
@@ -113,6 +113,9 @@ func (t *target) pair(source []record.Column) ([]int, error) {
 	}
 	if len(source) > 0 && len(source) != len(indexes) {
 		return nil, job.WidthError(t.writer.ColumnsPlace, len(source), len(indexes))
+	}
+	if len(wanted) == 0 && !t.writer.Adapt {
+		return indexes, t.checkOrder(source, indexes, log)
 	}
 	return indexes, nil
 }

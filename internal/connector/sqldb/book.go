@@ -5,8 +5,10 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/waybill-sync/waybill/internal/connector"
@@ -28,11 +30,19 @@ type book struct {
 	token string
 	// claimed is set while the owner's row should have the token.
 	claimed atomic.Bool
+
+	mu sync.Mutex
+	// strays has the locks of this process's transactions whose connections failed. The server may
+	// not have noticed, and then keeps their rows locked.
+	strays []string
 }
 
 func (t *target) Book(ctx context.Context) (connector.Book, error) {
 	if t.db.book != nil {
 		return t.db.book, nil
+	}
+	if err := t.db.requireOwnSessions(ctx); err != nil {
+		return nil, err
 	}
 	b := &book{db: t.db, token: rand.Text()}
 	if b.Lease = (&serverLease{book: b}); t.db.server.Engine == job.SQLite {
@@ -126,7 +136,11 @@ func (b *book) read(ctx context.Context, conn Conn, where string) (map[int]conne
 
 // fence fails unless the job is still this process's, and keeps it so until the transaction ends.
 func (b *book) fence(ctx context.Context, conn Conn) error {
-	rows, err := conn.Query(ctx, "SELECT token FROM "+b.table+b.where(connector.OwnerSlot)+b.db.driver.Traits().ShareLock)
+	lock := b.db.driver.Traits().ShareLock
+	if locker, ok := conn.(ShareLocker); ok {
+		lock = locker.ShareLock()
+	}
+	rows, err := conn.Query(ctx, "SELECT token FROM "+b.table+b.where(connector.OwnerSlot)+lock)
 	if err == nil && (len(rows) == 0 || rows[0][0] != b.token) {
 		return connector.ErrFenced
 	}
@@ -175,11 +189,16 @@ func (b *book) transact(ctx context.Context, work func(Conn) error) error {
 		return err
 	}
 	defer endTurn()
-	return b.db.with(ctx, func(conn Conn) error {
+	if err := b.endStrays(ctx); err != nil {
+		return err
+	}
+	// The owner's lock lets a successor find the transaction. It does not prove whose that is, as this one does.
+	own := "waybill:" + rand.Text()
+	err = b.db.with(ctx, func(conn Conn) error {
 		if err := conn.Exec(ctx, b.db.driver.Traits().Begin); err != nil {
 			return err
 		}
-		unlock, err := b.db.mark(ctx, conn, connector.OwnerSlot)
+		unlock, err := b.db.mark(ctx, conn, own, b.db.lockName(connector.OwnerSlot))
 		if err == nil {
 			err = work(conn)
 		}
@@ -191,6 +210,28 @@ func (b *book) transact(ctx context.Context, work func(Conn) error) error {
 		}
 		return err
 	})
+	if err != nil && (ctx.Err() != nil || errors.Is(err, connector.ErrTransient)) {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.strays = append(b.strays, own)
+	}
+	return err
+}
+
+func (b *book) endStrays(ctx context.Context) error {
+	b.mu.Lock()
+	strays := slices.Clone(b.strays)
+	b.mu.Unlock()
+	if len(strays) == 0 {
+		return nil
+	}
+	if err := b.db.endHolders(ctx, strays); err != nil {
+		return err
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.strays = slices.DeleteFunc(b.strays, func(name string) bool { return slices.Contains(strays, name) })
+	return nil
 }
 
 func (b *book) fenced(ctx context.Context, work func(Conn) error) error {
@@ -250,7 +291,12 @@ func (b *book) Reset(ctx context.Context, owner []byte) error {
 
 func (b *book) Forget(ctx context.Context) error {
 	b.claimed.Store(false)
-	return b.fenced(ctx, func(conn Conn) error { return b.clear(ctx, conn, "") })
+	clearAll := func(conn Conn) error { return b.clear(ctx, conn, "") }
+	err := b.fenced(ctx, clearAll)
+	if errors.Is(err, connector.ErrTransient) { // nothing follows that would end the lost transaction
+		return b.fenced(ctx, clearAll)
+	}
+	return err
 }
 
 func (b *book) clear(ctx context.Context, conn Conn, condition string) error {

@@ -41,7 +41,7 @@ func (t *target) Begin(ctx context.Context, split int) (_ connector.Chunk, err e
 		c.release(err)
 		return nil, t.db.classify(err)
 	}
-	if c.unlock, err = t.db.mark(ctx, c.conn, split); err != nil {
+	if c.unlock, err = t.db.mark(ctx, c.conn, t.db.lockName(split)); err != nil {
 		c.Rollback(ctx)
 		return nil, t.db.classify(err)
 	}
@@ -163,9 +163,14 @@ func (c *chunk) Commit(ctx context.Context, receipt *connector.Entry) error {
 }
 
 func (c *chunk) Rollback(ctx context.Context) {
-	if c.conn != nil {
-		_ = c.end(ctx, "ROLLBACK") // if it fails, closing the connection does the same
+	if c.conn == nil {
+		return
 	}
+	statement := "ROLLBACK"
+	if c.plan.Table.NoRollback && c.db.server.Engine == job.SQLite { // with no journal, that could corrupt the file
+		statement = "COMMIT"
+	}
+	_ = c.end(ctx, statement) // if it fails, the connection is closed, which ends the transaction
 }
 
 func (c *chunk) end(ctx context.Context, statement string) error {

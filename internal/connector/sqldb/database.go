@@ -26,6 +26,8 @@ type database struct {
 	book *book
 	// lockable is set once the server is known to have named locks.
 	lockable atomic.Bool
+	// ownsSessions is set once it is known that no pooler lends the connections' sessions to others.
+	ownsSessions atomic.Bool
 
 	mu   sync.Mutex
 	idle []idleConn

@@ -108,6 +108,9 @@ type Conn interface {
 	Estimate(ctx context.Context, query, table string) int64
 	// Read emits the rows of a query that has these columns.
 	Read(ctx context.Context, query string, columns []record.Column, out *connector.Emitter) error
+	// Rehearse fails if the plan's writes would be refused whatever the rows, as for want of a right.
+	// It changes nothing, and passes what it cannot judge.
+	Rehearse(ctx context.Context, plan *WritePlan) error
 	// Begin starts a transaction that writes by the plan.
 	Begin(ctx context.Context, plan *WritePlan) (Loader, error)
 	Close() error
@@ -123,12 +126,25 @@ func (e *QueryError) Unwrap() error { return e.Err }
 type Locker interface {
 	// TryLock takes a lock until the connection ends.
 	TryLock(ctx context.Context, name string) (bool, error)
-	// MarkTransaction returns SQL that takes a lock within a transaction, if it is free,
-	// and SQL, if any is needed, that frees it afterwards.
-	MarkTransaction(name string) (lock, unlock string)
+	// MarkTransaction returns SQL that takes some locks within a transaction, if they are free,
+	// and SQL, if any is needed, that frees them afterwards.
+	MarkTransaction(names []string) (lock, unlock string)
 	// Holders returns the other sessions that hold any of some locks.
 	Holders(ctx context.Context, names []string) ([]string, error)
-	Kill(ctx context.Context, session string) error
+	// Kill ends a session that Holders gave for the same names.
+	Kill(ctx context.Context, session string, names []string) error
+}
+
+// A Pooled is a Conn that may reach its server through a pooler.
+type Pooled interface {
+	// SharesSessions reports whether others get the connection's session between its transactions.
+	SharesSessions(ctx context.Context) (bool, error)
+}
+
+// A ShareLocker is a Conn to a server that may not take the engine's ShareLock.
+type ShareLocker interface {
+	// ShareLock returns what takes the place of the one in [Traits].
+	ShareLock() string
 }
 
 // A Tracer is a Conn to a server that remembers whether a transaction committed.
@@ -196,6 +212,10 @@ type Table struct {
 	SelfReferring bool
 	// Untriggered is set if no trigger is known that could change a row on its way in.
 	Untriggered bool
+	// Ruled is set if a rule rewrites each INSERT.
+	Ruled bool
+	// NoStaging is set if the account may not create a temporary table to pass rows through.
+	NoStaging bool
 	// Inherited is set if it also shows the rows of other tables, which its keys do not cover.
 	Inherited bool
 	// Collated is set if a key may tell apart text that its column sorts as equal.

@@ -107,13 +107,14 @@ func (l *serverLease) Unlock(ctx context.Context) {
 	l.conn = nil
 }
 
-// mark names a transaction as at work for a slot, so that a successor can find it.
-func (db *database) mark(ctx context.Context, conn Conn, slot int) (unlock string, err error) {
+// mark has a transaction take some locks, by which it can be found if it outlives its connection.
+// It returns the SQL, if any, that must follow the transaction.
+func (db *database) mark(ctx context.Context, conn Conn, names ...string) (unlock string, err error) {
 	locker, ok := conn.(Locker)
 	if !ok || !db.lockable.Load() {
 		return "", nil
 	}
-	lock, unlock := locker.MarkTransaction(db.lockName(slot))
+	lock, unlock := locker.MarkTransaction(names)
 	return unlock, conn.Exec(ctx, lock)
 }
 
@@ -121,10 +122,18 @@ func (t *target) Evict(ctx context.Context, slots ...int) error { return t.db.ev
 
 // evict also learns whether the server has named locks.
 func (db *database) evict(ctx context.Context, slots ...int) error {
-	const batch = 500
 	names := make([]string, len(slots))
 	for i, slot := range slots {
 		names[i] = db.lockName(slot)
+	}
+	return db.endHolders(ctx, names)
+}
+
+// endHolders ends the sessions that hold any of some locks, and waits until they are gone.
+func (db *database) endHolders(ctx context.Context, names []string) error {
+	const batch = 500
+	if err := db.requireOwnSessions(ctx); err != nil {
+		return err
 	}
 	return db.with(ctx, func(conn Conn) error {
 		locker, ok := conn.(Locker)
@@ -163,7 +172,7 @@ func (db *database) killHolders(ctx context.Context, locker Locker, names []stri
 				continue
 			}
 			db.log.Debug(fmt.Sprintf("ending the session %s on %s, which an earlier attempt left", session, db.server))
-			if killed[session], err = true, locker.Kill(ctx, session); err != nil {
+			if killed[session], err = true, locker.Kill(ctx, session, names); err != nil {
 				return fmt.Errorf("ending the session %s, which an earlier attempt left: %w", session, err)
 			}
 		}

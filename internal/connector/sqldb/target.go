@@ -70,6 +70,9 @@ func (t *target) describe(ctx context.Context) error {
 }
 
 func (t *target) Check(ctx context.Context, source []record.Column) ([]record.Column, error) {
+	if err := t.db.requireOwnSessions(ctx); err != nil {
+		return nil, err
+	}
 	err := t.describe(ctx)
 	missing := errors.Is(err, connector.ErrNoTable)
 	if missing && t.writer.Adapt {
@@ -77,6 +80,9 @@ func (t *target) Check(ctx context.Context, source []record.Column) ([]record.Co
 	}
 	if err == nil {
 		_, err = t.bind(source, quiet)
+	}
+	if err == nil && !t.preSQLMay(reshapes) {
+		return t.columns, t.rehearse(ctx)
 	}
 	_, unfit := errors.AsType[*job.Error](err)
 	if missing && t.preSQLMay(creates) || unfit && t.preSQLMay(reshapes) {

@@ -29,6 +29,9 @@ func (c *conn) Table(ctx context.Context, name string) (*sqldb.Table, error) {
 		return nil, connector.ErrNoTable
 	}
 	table := &sqldb.Table{Name: name, Indirect: rows[0][5] == "view"}
+	if table.NoRollback, err = c.lacksJournal(ctx); err != nil {
+		return nil, err
+	}
 	primary := slices.DeleteFunc(slices.Clone(rows), func(row []string) bool { return row[3] == "0" })
 	for i, row := range primary {
 		table.AddKeyColumn(i == 0, row[0])
@@ -55,6 +58,17 @@ func (c *conn) Table(ctx context.Context, name string) (*sqldb.Table, error) {
 		return nil, err
 	}
 	return table, c.readDefinition(ctx, table, literal)
+}
+
+// lacksJournal reports whether the session writes with journal_mode=off, under which nothing can be undone.
+func (c *conn) lacksJournal(ctx context.Context) (bool, error) {
+	rows, err := c.Query(ctx, "PRAGMA main.journal_mode")
+	return err == nil && rows[0][0] == "off" && !c.readOnly(), err
+}
+
+func (c *conn) readOnly() bool {
+	readOnly, _ := c.db.ReadOnly("main") // which is always there
+	return readOnly
 }
 
 var (

@@ -26,15 +26,36 @@ func (c *conn) Begin(ctx context.Context, plan *sqldb.WritePlan) (sqldb.Loader, 
 	if err := c.Exec(ctx, "BEGIN IMMEDIATE"); err != nil {
 		return nil, err
 	}
+	insert, err := c.prepare(insertOne(plan))
+	return &loader{conn: c, plan: plan, insert: insert}, err
+}
+
+func insertOne(plan *sqldb.WritePlan) string {
 	verb := "INSERT"
 	if plan.Mode == job.Replace {
 		verb = "REPLACE"
 	} else if plan.Table.OwnMode == job.Insert {
 		verb = "INSERT OR ABORT" // rather than undo the whole chunk for one row
 	}
-	insert, err := c.prepare(verb + " INTO " + plan.Table.Name + " (" + plan.ColumnList() + ") VALUES (?" +
-		strings.Repeat(", ?", len(plan.Fields)-1) + ")" + plan.OnConflict())
-	return &loader{conn: c, plan: plan, insert: insert}, err
+	places := "?" + strings.Repeat(", ?", len(plan.Fields)-1)
+	return verb + " INTO " + plan.Table.Name + " (" + plan.ColumnList() + ") VALUES (" + places + ")" + plan.OnConflict()
+}
+
+// Rehearse prepares the INSERT, with the triggers that it fires.
+func (c *conn) Rehearse(ctx context.Context, plan *sqldb.WritePlan) error {
+	queryOnly, err := c.Query(ctx, "PRAGMA query_only")
+	if err != nil {
+		return err
+	}
+	if c.readOnly() || queryOnly[0][0] == "1" {
+		return errors.New("the file, or the session, is read-only")
+	}
+	defer c.under(ctx)()
+	insert, err := c.prepare(insertOne(plan))
+	if err != nil {
+		return err
+	}
+	return insert.Close()
 }
 
 func (l *loader) Close() { _ = l.insert.Close() } // its error repeats the last Load's
