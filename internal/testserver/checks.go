@@ -20,11 +20,11 @@ func (db *DB) enforceCheck(statement string) {
 		return
 	}
 	table, condition := match[1], match[2]
-	values := db.Rows("SELECT CONCAT('NEW.', column_name, ' AS ', column_name) FROM information_schema.columns " +
-		"WHERE table_schema = DATABASE() AND table_name = '" + table + "'")
+	names := db.Rows("SELECT column_name FROM information_schema.columns WHERE table_schema = DATABASE() AND table_name = '" + table + "'")
+	columns := regexp.MustCompile(`\b(` + strings.Join(names, "|") + `)\b`)
 	for _, event := range []string{"INSERT", "UPDATE"} {
 		db.Exec(fmt.Sprintf(`CREATE TRIGGER %[1]s_check_%[2]s BEFORE %[2]s ON %[1]s FOR EACH ROW
-			IF (SELECT NOT %[3]s FROM (SELECT %[4]s) new_row) THEN SIGNAL SQLSTATE '23000' SET MESSAGE_TEXT = 'a check constraint failed'; END IF`,
-			table, event, condition, strings.Join(values, ", ")))
+			IF NOT %[3]s THEN SIGNAL SQLSTATE '23000' SET MESSAGE_TEXT = 'a check constraint failed'; END IF`,
+			table, event, columns.ReplaceAllString(condition, "NEW.$1")))
 	}
 }

@@ -43,14 +43,7 @@ func TestDatabase(t *testing.T, suite DatabaseSuite) {
 			},
 			OpenPicky: func(t *testing.T) Store {
 				t.Helper()
-				db := suite.Engine(t)
-				if db.Engine != job.MySQL || !db.Before(8) {
-					return suite.store(t, db.Exec("CREATE TABLE t (id integer, v text, CHECK (v <> '"+Refused+"'))"))
-				}
-				// It has no CHECK, and a trigger that fails would undo the whole chunk.
-				db.Exec("CREATE TABLE t (id integer NOT NULL, v text)",
-					"CREATE TRIGGER picky BEFORE INSERT ON t FOR EACH ROW SET NEW.id = IF(NEW.v = '"+Refused+"', NULL, NEW.id)")
-				return suite.store(t, db)
+				return suite.store(t, suite.Engine(t).Exec("CREATE TABLE t (id integer, v text, CHECK (v <> '"+Refused+"'))"))
 			},
 		})
 	})

@@ -38,7 +38,8 @@ func (c *conn) Begin(ctx context.Context, plan *sqldb.WritePlan) (sqldb.Loader, 
 			return nil, err
 		}
 	}
-	if plan.Mode == job.InsertIgnore { // each row skipped is a warning, and could hide another
+	// Each row skipped is a warning, and could hide another. But MySQL 5 copies the whole list for each call of a trigger.
+	if plan.Mode == job.InsertIgnore && (plan.Table.Untriggered || c.atLeast(8, 0)) {
 		_ = c.Exec(ctx, "SET max_error_count = 65535") // if that is not allowed, fewer rows go at a time
 	}
 	if err := c.Exec(ctx, "START TRANSACTION"); err != nil {
@@ -52,8 +53,14 @@ func (c *conn) Begin(ctx context.Context, plan *sqldb.WritePlan) (sqldb.Loader, 
 
 func (l *loader) Close() { mysql.DeregisterReaderHandler(l.name) }
 
+// mayLoadData is false of a table with triggers, since a load that one of them fails takes the transaction with it.
+func (l *loader) mayLoadData() bool {
+	table := l.plan.Table
+	return l.conn.loadData && !l.plan.AvoidBulk.Load() && l.plan.Mode != job.Upsert && !table.NoRollback && table.Untriggered
+}
+
 func (l *loader) Load(ctx context.Context, rows record.Rows) (int64, error) {
-	if !l.conn.loadData || l.plan.AvoidBulk.Load() || l.plan.Mode == job.Upsert || l.plan.Table.NoRollback || rows.Len() == 1 && rows.DataBytes() < insertBytes/4 {
+	if !l.mayLoadData() || rows.Len() == 1 && rows.DataBytes() < insertBytes/4 {
 		return l.insert(ctx, rows)
 	}
 	defer l.stream.Lend(rows)()

@@ -83,7 +83,8 @@ func (c *conn) Kill(ctx context.Context, session string, names []string) error {
 	return err
 }
 
-// incarnation changes when the server restarts, and differs between servers.
+// incarnation changes when the server restarts, and differs between servers. Before PostgreSQL 14 its
+// digits depend on extra_float_digits, so it must be compared under the settings that it was read with.
 const incarnation = "extract(epoch FROM pg_postmaster_start_time())::text"
 
 func (c *conn) Trace(ctx context.Context) (string, error) {
