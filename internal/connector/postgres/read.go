@@ -31,7 +31,7 @@ func (c *conn) Read(ctx context.Context, query string, columns []record.Column, 
 			return fmt.Errorf("the column %s changed from %s to %s during the run", columns[i].Name, was.Name, types[i].Name)
 		}
 	}
-	rows := &rowDecoder{decoder: decoder{out: out}, types: types}
+	rows := &rowDecoder{decoder: decoder{out: out, longFloats: c.version < version12}, types: types}
 	return c.withSettings(ctx, func() error {
 		tag, err := c.pg.CopyTo(ctx, rows, "COPY "+sqldb.Enclose(readable(query, types))+" TO STDOUT (FORMAT binary)")
 		if err == nil && (!rows.ended || rows.count != tag.RowsAffected()) {

@@ -1,10 +1,13 @@
 package postgres
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
+	"strconv"
 
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/record"
@@ -55,6 +58,29 @@ var be = binary.BigEndian
 type decoder struct {
 	out *connector.Emitter
 	buf []byte
+	// longFloats is set if the server spells a float with more digits than it needs.
+	longFloats bool
+}
+
+var fraction = regexp.MustCompile(`\d+\.\d+(e[-+]\d+)?|\d+e[-+]\d+`)
+
+// shortenFloats gives each float of an array the fewest digits that tell it, as newer servers do.
+func shortenFloats(array []byte, kind record.Kind) []byte {
+	bits := 64
+	if kind == record.Float32 {
+		bits = 32
+	}
+	return fraction.ReplaceAllFunc(array, func(text []byte) []byte {
+		f, err := strconv.ParseFloat(string(text), bits)
+		if err != nil {
+			return text
+		}
+		format := byte('f')
+		if bytes.IndexByte(text, 'e') >= 0 {
+			format = 'e'
+		}
+		return strconv.AppendFloat(nil, f, format, -1, bits)
+	})
 }
 
 // decode adds a value to the emitter's row.
@@ -65,6 +91,9 @@ func (d *decoder) decode(t *pgType, data []byte) error {
 	var n int64
 	switch t.wire {
 	case wireRaw, wireUUID:
+		if d.longFloats && t.Kind == record.Array && t.Elem.Kind.Inexact() {
+			data = shortenFloats(data, t.Elem.Kind)
+		}
 		d.out.AddBytes(t.Kind, data)
 		return nil
 	case wireBool:
