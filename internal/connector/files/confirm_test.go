@@ -15,11 +15,14 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/colinmarc/hdfs/v2"
+
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/connectortest"
 	"github.com/waybill-sync/waybill/internal/connector/files"
 	"github.com/waybill-sync/waybill/internal/format/codec"
 	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/testserver"
 )
 
 // save writes a file into a new folder, and returns its path.
@@ -191,6 +194,27 @@ func TestAFileThatChangesWhileItIsRead(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 	})
+}
+
+func TestAnOpenFileOnHDFSIsNotReadShort(t *testing.T) {
+	lake := testserver.HDFS(t)
+	address := strings.TrimPrefix(lake.Config.String(), "hdfs://")
+	client, err := hdfs.NewClient(hdfs.ClientOptions{Addresses: []string{address}, User: lake.Config.User})
+	check(t, err)
+	defer client.Close()
+	check(t, client.MkdirAll(lake.Folder, 0o777))
+	file, err := client.Create(lake.Path("rows.csv"))
+	check(t, err)
+	defer file.Close()
+	for _, line := range []string{"1,a\n", "2,b\n"} {
+		_, err = io.WriteString(file, line)
+		check(t, errors.Join(err, file.Sync()))
+	}
+	source := open(t, lake, job.FileReader{Format: csv})
+	defer source.Close()
+	if _, err := source.Plan(t.Context(), connector.PlanOptions{Channels: 1}); !errors.Is(err, connector.ErrChanged) {
+		t.Errorf("got %v, want the error of a file that is being written to", err)
+	}
 }
 
 // confirmedRows returns how many rows a file gives, or -1 if it fails or is doubted.

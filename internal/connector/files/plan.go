@@ -10,6 +10,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/store"
 )
 
 const (
@@ -56,11 +58,8 @@ func (s *Source) parseSpec(text string) (spec, error) {
 
 // Plan implements [connector.Source].
 func (s *Source) Plan(ctx context.Context, options connector.PlanOptions) (splits []connector.Split, _ error) {
-	if len(s.Columns()) == 0 {
-		return nil, nil
-	}
 	stamps, err := s.stamps(ctx)
-	if err != nil {
+	if err != nil || len(s.Columns()) == 0 {
 		return nil, err
 	}
 	var total int64
@@ -107,8 +106,14 @@ func (s *Source) stamp(ctx context.Context, file *found) (_ string, err error) {
 	if file.entry, err = s.store.Stat(ctx, file.Path); err != nil {
 		return "", err
 	}
+	if s.protocol == job.HDFS {
+		if err := checkEnd(ctx, file.File); err != nil {
+			return "", err
+		}
+	}
+	roughTimes := s.protocol == job.FTP // its listing may give only the minute, or the day
 	switch {
-	case file.entry.Size != file.Size, !s.roughTimes && !listed.Unchanged(file.entry):
+	case file.entry.Size != file.Size, !roughTimes && !listed.Unchanged(file.entry):
 		file.entry = listed // what was learnt from the file's start or footer is of that version
 		return "", fmt.Errorf("%w: %s is being written to", connector.ErrChanged, file)
 	case !onDisk(s.store) || file.Size > largestHashed:
@@ -118,6 +123,21 @@ func (s *Source) stamp(ctx context.Context, file *found) (_ string, err error) {
 	defer in.Close()
 	_, err = io.Copy(hash, in)
 	return fmt.Sprintf("%d#%x", file.Size, hash.Sum64()), err
+}
+
+// checkEnd fails if a file goes on past its size. HDFS leaves the block that is being written out of
+// the size, although readers can see it.
+func checkEnd(ctx context.Context, file store.File) error {
+	in, err := file.Store.Open(ctx, file.Path, file.Size, 1)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	more, err := io.ReadAll(io.LimitReader(in, 1))
+	if len(more) > 0 {
+		return fmt.Errorf("%w: %s is being written to", connector.ErrChanged, file)
+	}
+	return err
 }
 
 // Resume implements [connector.Resumer]: the files must be the same ones, unchanged.

@@ -26,9 +26,8 @@ type Source struct {
 	reader format.Reader
 	lines  bool
 	// own is set for a target's files, which need not be told from later versions of themselves.
-	own bool
-	// roughTimes is set if a listing may give only the minute, or the day, at which a file was written.
-	roughTimes bool
+	own      bool
+	protocol job.Protocol
 }
 
 var (
@@ -62,7 +61,7 @@ func (s *Source) open(ctx context.Context, config *job.FileReader, log *slog.Log
 			return job.Place{File: file.String()}.Errorf("%w", err)
 		}
 	}
-	s.roughTimes = config.Store.Protocol == job.FTP
+	s.protocol = config.Store.Protocol
 	s.lines = !config.FileFormat.Columnar()
 	s.reader, err = newReader(ctx, s.plainFiles(), config, log)
 	return err
