@@ -142,3 +142,27 @@ func TestNoRepairIsOfferedForFiles(t *testing.T) {
 		t.Error(o.output())
 	}
 }
+
+func TestTheRepairThatARepeatedNightOffersWorksAsPrinted(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ reader, key, line string }{
+		"keyless":       {`where: ""`, "", "run job1.json --task-id load --schedule-time "},
+		"keyed":         {`where: ""`, "PRIMARY KEY", "run job1.json --task-id load --schedule-time "},
+		"incremental":   {`increColumn: "id"`, "", "run job1.json --task-id load --schedule-time "},
+		"FlinkX's line": {`where: ""`, "", "-mode local -job job1.json -jobid orders -taskId load -scheduleTime "},
+	} {
+		t.Run(name, func(t *testing.T) {
+			u, db := parallelUser(t), testserver.SQLite(t)
+			db.Exec("CREATE TABLE s (id int PRIMARY KEY)", "INSERT INTO s VALUES (1), (2)", "CREATE TABLE t (id int "+c.key+")")
+			u.job(from(db, "s", c.reader), into(db, "t"))
+			night := func(date string) *outcome { return u.waybill(strings.Fields(c.line + date)...) }
+			night("2026-03-01").exits(0)
+			db.Exec("UPDATE s SET id = id + 2")
+			night("2026-03-02").exits(0)
+			db.Exec("DELETE FROM t WHERE id = 3")
+			night("2026-03-02").exits(2).typeOffered("--repair").exits(0)
+			night("2026-03-02").exits(0, "copying nothing")
+			db.Want(ourRows, "4|4")
+		})
+	}
+}

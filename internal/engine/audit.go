@@ -155,11 +155,22 @@ func (r *run) positionOf(ctx context.Context, table int) (*ledger.Position, erro
 		return position, err
 	}
 	all, err := r.ledger.Positions(ctx)
-	all = slices.DeleteFunc(all, func(p ledger.Position) bool { return p.Table != table || p.ID != r.job.Key(p.TaskID, p.Sync) })
-	if len(all) != 1 {
+	if err != nil {
 		return nil, err
 	}
-	return r.ledger.Position(ctx, all[0].ID, table)
+	// The first release stored every position under the key without a namespace.
+	for _, namespace := range []string{r.series.namespace, ""} {
+		own := slices.DeleteFunc(slices.Clone(all), func(p ledger.Position) bool {
+			return p.Table != table || p.ID != keyIn(r.job.Key(p.TaskID, p.Sync), namespace)
+		})
+		if len(own) == 1 {
+			return r.ledger.Position(ctx, own[0].ID, table)
+		}
+		if len(own) > 1 {
+			break
+		}
+	}
+	return nil, nil
 }
 
 // compareAll compares each target in turn, and gives then, if it is set, each comparison that has differences.

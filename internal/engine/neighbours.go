@@ -86,7 +86,7 @@ func (r *run) otherNights(ctx context.Context) (found, sameFilter bool, _ error)
 			continue
 		}
 		found = true
-		past, err := r.ledger.LastOf(ctx, keysOf(r.job, other.Identity).job)
+		past, err := r.ledger.LastOf(ctx, keysOf(r.job, other.Identity).in(r.series.namespace).job)
 		if past != nil || err != nil {
 			return true, past != nil, err
 		}

@@ -161,13 +161,35 @@ func (r *run) excuse(ctx context.Context, was *report.Document, target string, a
 	case habits.Reworks:
 		return differ + "its postSql may have changed them", nil
 	}
+	sameJob, err := r.sameJobAs(ctx, was)
+	if err != nil {
+		return "", err
+	}
 	later, err := r.ledger.WritersSince(ctx, was)
 	for _, other := range later {
 		// A run that clears one slice of a table touches another's rows only if it has the same filter.
-		sameJob := other.JobKey == keysOf(r.job, other.Identity).job
-		if other.Kind == report.Repair || habits.Empties || habits.Upserts && allThere || habits.Deletes && sameJob {
+		if other.Kind == report.Repair || habits.Empties || habits.Upserts && allThere || habits.Deletes && sameJob(&other) {
 			return differ + "the run " + other.RunID + " has written to the target since, and may have replaced them", nil
 		}
 	}
 	return "", err
+}
+
+// sameJobAs returns a test of whether another run had the same job and filter as a past one.
+func (r *run) sameJobAs(ctx context.Context, was *report.Document) (func(*ledger.Writer) bool, error) {
+	namespace, err := r.namespace(ctx) // which is the targets' alone, as no source is open
+	if err != nil {
+		return nil, err
+	}
+	keyOf := func(id report.Identity, namespace string) string { return keysOf(r.job, id).in(namespace).job }
+	for _, tried := range []string{namespace, ""} {
+		known, err := r.ledger.LastOf(ctx, keyOf(was.Identity, tried))
+		if known != nil || err != nil {
+			return func(other *ledger.Writer) bool {
+				return other.JobKey == keyOf(other.Identity, namespace) || other.JobKey == keyOf(other.Identity, tried)
+			}, err
+		}
+	}
+	// The key depends on the source's schema, which only the source could tell.
+	return func(other *ledger.Writer) bool { return other.Of() == was.Of() && other.Source == was.Source }, nil
 }

@@ -82,7 +82,7 @@ func (r *run) claimAs(ctx context.Context, identity report.Identity, held heldJo
 
 func (h heldJobs) has(other *run) bool {
 	for _, claim := range h {
-		if claim.key == other.key {
+		if claim.series.keys.records == other.series.keys.records {
 			return true
 		}
 	}
