@@ -116,7 +116,7 @@ func (a *app) runOnCluster(ctx context.Context, j *job.Job, global params.Set, f
 	}
 	defer a.copyLog(j)()
 	request := &cluster.Request{
-		Recipe: j.Recipe, Name: j.Name, Parameters: global, Identity: series.Identity(),
+		Recipe: j.Recipe, Name: j.Name, Parameters: global, Identity: series.Identity(), Login: j.Login(),
 		CountsOnly: f.verify == "counts", Strict: f.strict, Resume: f.resume, Fresh: f.fresh, CommitRows: f.commitRows, RetryFor: f.retryFor,
 	}
 	return a.withCluster(ctx, &f.temporal, func(c *cluster.Cluster, l *ledger.Ledger) error {

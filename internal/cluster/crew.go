@@ -41,7 +41,7 @@ func (c *crew) Attempt(ctx context.Context, order *engine.Order, beat func(coord
 	id := fmt.Sprintf("waybill-%s-%d-split-%d-attempt-%d", order.Tag.Run, order.Resumes, order.Tag.Split, order.Tag.Attempt)
 	var box sealed
 	heard := time.Now()
-	run, err := c.start(waiting, attemptWorkflow, id, input)
+	run, err := c.start(waiting, attemptWorkflow, id, input, "")
 	if err == nil {
 		box, err = c.follow(waiting, run, ctx.Done(), func(box sealed) {
 			if len(box) > 0 {

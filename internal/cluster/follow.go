@@ -51,9 +51,12 @@ func outlasting(ctx context.Context, by time.Duration) (_ context.Context, stop 
 }
 
 // start returns the workflow with an id, which it starts unless one is running. Only a run's id may be used again.
-func (c *Cluster) start(ctx context.Context, name, id string, input sealed) (run client.WorkflowRun, err error) {
+func (c *Cluster) start(ctx context.Context, name, id string, input sealed, login string) (run client.WorkflowRun, err error) {
 	options := client.StartWorkflowOptions{
 		ID: id, TaskQueue: c.queue, WorkflowTaskTimeout: decisionTimeout, WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
+	}
+	if login != "" {
+		options.Memo = map[string]any{loginMemo: login}
 	}
 	if name != runWorkflow {
 		options.WorkflowIDReusePolicy = enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE

@@ -25,6 +25,8 @@ type Request struct {
 	Fresh      bool            `json:"fresh,omitempty"`
 	CommitRows int             `json:"commitRows,omitempty"`
 	RetryFor   time.Duration   `json:"retryFor"`
+	// Login is the job's [job.Job.Login].
+	Login string `json:"login,omitempty"`
 	// Unheard is set by [Cluster.Run].
 	Unheard string `json:"unheard,omitempty"`
 }

@@ -20,7 +20,7 @@ import (
 func (c *Cluster) Run(ctx context.Context, key string, request *Request, watcher Watcher) (*engine.Result, error) {
 	waiting, stop := outlasting(ctx, time.Minute)
 	defer stop()
-	run, err := c.attach(waiting, c.queue+"-"+key, *request)
+	run, err := c.attachInTurn(waiting, c.queue+"-"+key, *request)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +70,7 @@ func (c *Cluster) attach(ctx context.Context, id string, request Request) (clien
 		return nil, job.Place{}.Errorf("%w", err)
 	}
 	c.log.Info(fmt.Sprintf("starting the workflow %s, which goes on if this process is killed", id))
-	return c.start(ctx, runWorkflow, id, input)
+	return c.start(ctx, runWorkflow, id, input, request.Login)
 }
 
 // unheard returns the id of the run that a workflow finished, if no command has given its result.
@@ -98,7 +98,7 @@ func (c *Cluster) Heard(ctx context.Context, run *report.Document) {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), engine.DefaultRetryFor)
 	defer cancel()
-	if _, err := c.start(ctx, heardWorkflow, heardID(run), nil); err != nil {
+	if _, err := c.start(ctx, heardWorkflow, heardID(run), nil, ""); err != nil {
 		c.log.Warn(fmt.Sprintf("Temporal was not told that this command has ended, so the same command may give this result again: %v", err))
 	}
 }

@@ -25,7 +25,7 @@ func TestRecordsOfVersion1AreResumed(t *testing.T) {
 	equal(t, "the run and its total", o.RunID+" "+o.total("sum id"), "bf08a018067b19a366e586653f081ba8 28")
 	db.Want("SELECT id FROM t", "0", "1", "2", "3", "4", "5", "6", "7")
 
-	u.crash("begun", 1, u.running(file, tonight...)...)
+	u.crash("begun", 1, u.running(file, append(tonight, "--fresh")...)...)
 	db.Exec(`UPDATE _waybill_receipts SET body = json_set(body, '$.version', 1000)`)
 	u.waybill(u.running(file, tonight...)...).exits(2, "version 1000", "--fresh")
 }

@@ -230,3 +230,14 @@ func TestAHookThatLeavesATransactionOpenIsCommitted(t *testing.T) {
 		db.Want("SELECT n FROM log", "1", "2")
 	})
 }
+
+func TestOnWorkersAJobOfAnotherSchemaIsNotAttachedTo(t *testing.T) {
+	s, db := parallelSite(t), testserver.PostgreSQL(t).Exec("CREATE TABLE t (id int PRIMARY KEY)")
+	db.Exec("CREATE SCHEMA a", "CREATE TABLE a.s AS SELECT 1 AS id", "CREATE SCHEMA b", "CREATE TABLE b.s AS SELECT 2 AS id UNION SELECT 3")
+	file := s.job(from(db, "s", `session: "SET search_path = ${schema}"`), into(db, "t"))
+	first := s.start(s.running(file, s.flags("-p", "schema=a")...)...)
+	second := s.start(s.running(file, s.flags("-p", "schema=b")...)...)
+	s.workers(1)
+	first.wait().parsed().verified(1)
+	second.wait().parsed().verified(2)
+}

@@ -13,7 +13,9 @@ import (
 // beginUnlessDoubling begins the new run that was chosen. If that would double an earlier run's
 // rows, it begins none, and returns that run and what to do instead.
 func (r *run) beginUnlessDoubling(ctx context.Context, last *lastRun, choice again.Choice) (*lastRun, again.Choice, error) {
-	r.closeSources() // preSql may fill them, and must not wait for a snapshot that was taken to decide
+	if last.facts.Standing >= again.Unfinished {
+		r.closeSources() // preSql may fill them, so any snapshot that was taken to decide must go
+	}
 	repeat, err := r.boundsToRepeat(ctx, last)
 	if _, question := errors.AsType[*QuestionError](err); question && last.facts.Fresh {
 		err = nil

@@ -74,6 +74,23 @@ func (j *Job) Key(more ...string) string {
 	return hex.EncodeToString(k.Sum(nil)[:16])
 }
 
+// Login hashes what, beyond the key, can decide which tables a job's names mean: its accounts and sessions.
+func (j *Job) Login() string {
+	var connections []Connection
+	if r, ok := j.Reader.(*DatabaseReader); ok {
+		connections = append(connections, r.Connections...)
+	}
+	if w, ok := j.Writer.(*DatabaseWriter); ok {
+		connections = append(connections, w.Connections...)
+	}
+	k := keyer{sha256.New()}
+	for _, c := range connections {
+		k.add("account", c.Servers[0].User, c.Servers[0].Options)
+		k.phrases("session", c.Servers[0].Session)
+	}
+	return hex.EncodeToString(k.Sum(nil)[:8])
+}
+
 type keyer struct{ hash.Hash }
 
 func (k keyer) add(label string, texts ...string) {

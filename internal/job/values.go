@@ -68,9 +68,9 @@ func spellFileReader(r *FileReader) string {
 	return fmt.Sprintf("%q %d %t %q %v %d %t %d %t %t", f.Delimiter, f.Quote, f.Backslash, null, f.Charset, r.SkipLines, r.Header, r.Comment, r.TrimSpace, r.KeepBlankLines)
 }
 
-// tuning finds a statement or an option that only sets how long, how fast or how durably a server works.
-var tuning = regexp.MustCompile(`(?i)^(set\s+(session\s+|@@(session\.)?)?|pragma\s+|-c\s*|--)` +
-	`\w*(timeout|_time|_mem|_buffers|_size|synchronous\w*|application_name|max_parallel\w*)\s*(=|to\b)[^,;]*$`)
+// tuning finds a statement or an option that only sets how long, how fast, how safely or within what limits a server works.
+var tuning = regexp.MustCompile(`(?i)^(pragma\s|(set\s+(session\s+|@@(session\.)?)?|-c\s*|--)` +
+	`(\w*(timeout|_time|_mem|_buffers|_size|_checks|_cost)|(synchronous|max|innodb|enable|jit|log)\w*|sql_log_bin|application_name)\s*(=|to\b))[^,;]*$`)
 
 var optionStart = regexp.MustCompile(`\s+(-c|--)`)
 

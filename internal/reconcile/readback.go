@@ -166,7 +166,7 @@ func (s *Site) findOwn(ctx context.Context, d *Delivery) (found tally.Sum, unrea
 	case found == d.Sent && d.Baseline.Key == nil:
 		unread = "the table has a row like each that was written, but no key to show that it is this run's, and something else has changed it"
 	case found == d.Sent:
-	case layout.KeepsOnNull && sameKeys:
+	case layout.KeepsOnNull && (d.Baseline.Key == nil || found.Rows() == d.Sent.Rows()):
 		unread = fmt.Sprintf("%d rows were found, but not all with the values sent; this upsert keeps the old value for a NULL", found.Rows())
 	case layout.Overwrites && layout.Merges && layout.Hides != "" && found.Rows() > 0 && !sameKeys:
 		unread = fmt.Sprintf("%d rows were found, but not all with the values sent; some may have replaced others, by a collation or on a second key", found.Rows())

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/waybill-sync/waybill/accumulator"
+	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/reconcile"
 	"github.com/waybill-sync/waybill/internal/report"
 	"github.com/waybill-sync/waybill/internal/tally"
@@ -40,6 +41,24 @@ func TestVerdicts(t *testing.T) {
 		c.evidence.Counts.Read++
 		if verdict, _ := reconcile.Judge(c.evidence); verdict != report.Mismatch {
 			t.Errorf("%s, with a row unaccounted for: got %s", name, verdict)
+		}
+	}
+}
+
+func TestTheWorseOfTheTwoWitnessesDecides(t *testing.T) {
+	doubt, certain := connector.Confirmation{Doubt: "short"}, connector.Confirmation{Doubt: "short", Certain: true}
+	for _, c := range []struct {
+		source       connector.Confirmation
+		target, want report.Verdict
+	}{
+		{connector.Confirmation{}, report.Verified, report.Verified},
+		{doubt, report.Verified, report.Balanced},
+		{doubt, report.Mismatch, report.Mismatch},
+		{certain, report.Balanced, report.Mismatch},
+		{certain, report.Failure, report.Failure},
+	} {
+		if got, _ := reconcile.Heed(c.source, c.target, ""); got != c.want {
+			t.Errorf("%+v gives %s", c, got)
 		}
 	}
 }

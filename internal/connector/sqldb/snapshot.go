@@ -81,7 +81,7 @@ func (s *snapshot) want(reader *source, splits, channels int) {
 	if s.wanted == nil {
 		s.wanted = map[*source]int{}
 	}
-	s.wanted[reader] = splits
+	s.wanted[reader] = max(s.wanted[reader], splits)
 	s.channels = max(s.channels, channels)
 }
 

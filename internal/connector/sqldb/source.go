@@ -177,6 +177,9 @@ func (s *source) Read(ctx context.Context, split connector.Split, out *connector
 }
 
 func (s *source) ReadAfter(ctx context.Context, split connector.Split, key []record.Value, out *connector.Emitter) error {
+	if s.inSnapshot() { // so that rows which come meanwhile do not keep the split from being confirmed
+		s.db.snapshot.want(s, 1, 1)
+	}
 	return s.readQuery(ctx, s.query(s.increment.between(), split.Spec, s.after(key, 0)), out)
 }
 

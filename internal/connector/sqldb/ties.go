@@ -131,6 +131,15 @@ type roster struct {
 	stored, places map[uint64]int
 }
 
+func newRoster(marks []uint64) *roster {
+	r := &roster{stored: map[uint64]int{}}
+	for _, mark := range marks {
+		r.stored[mark]++
+	}
+	r.places = maps.Clone(r.stored)
+	return r
+}
+
 // known returns those of a row's marks that are stored, and a signature of them.
 func (r *roster) known(marks []uint64) (known []uint64, signature uint64) {
 	known = slices.DeleteFunc(slices.Clone(marks), func(mark uint64) bool { return r.stored[mark] == 0 })
@@ -156,34 +165,40 @@ type likeness struct {
 	rows      int
 }
 
+// likenesses are by signature.
+type likenesses map[uint64]*likeness
+
+func (all likenesses) add(r *roster, marks []uint64) {
+	if r.stored[marks[0]] == 0 {
+		return
+	}
+	known, signature := r.known(marks)
+	if all[signature] == nil {
+		all[signature] = &likeness{signature: signature, marks: known}
+	}
+	all[signature].rows++
+}
+
 // recognize reads a tie once more if it must choose between rows that are alike in their steady columns.
 func (s *source) recognize(ctx context.Context, query string, marks []uint64) (*roster, error) {
-	r := &roster{stored: map[uint64]int{}}
-	for _, mark := range marks {
-		r.stored[mark]++
-	}
+	r := newRoster(marks)
 	if len(marks) == 0 || len(s.increment.details) == 0 {
-		r.places = maps.Clone(r.stored)
 		return r, nil
 	}
-	hasher, found := s.increment.newTieHasher(s.columns), map[uint64]*likeness{}
+	hasher, found := s.increment.newTieHasher(s.columns), likenesses{}
 	out := connector.NewEmitter(connector.NewBlock(len(s.columns)), 0, nil)
 	out.Sift(func(row record.Rows) bool {
-		if marks := hasher.marks(row, 0); r.stored[marks[0]] > 0 {
-			known, signature := r.known(marks)
-			found[signature] = cmp.Or(found[signature], &likeness{signature: signature, marks: known})
-			found[signature].rows++
-		}
+		found.add(r, hasher.marks(row, 0))
 		return false
 	})
 	err := s.readQuery(ctx, query, out)
-	r.assign(slices.Collect(maps.Values(found)))
+	r.assign(found)
 	return r, err
 }
 
 // assign gives the places to the rows that have the most stored marks, and any that are left to rows with only the first.
-func (r *roster) assign(found []*likeness) {
-	slices.SortFunc(found, func(a, b *likeness) int {
+func (r *roster) assign(all likenesses) {
+	found := slices.SortedFunc(maps.Values(all), func(a, b *likeness) int {
 		return cmp.Or(len(b.marks)-len(a.marks), cmp.Compare(a.signature, b.signature))
 	})
 	r.places = map[uint64]int{}

@@ -11,10 +11,11 @@ import (
 func TestTheFirstRuleThatFitsDecides(t *testing.T) {
 	const old = 13 * time.Hour
 	var (
-		some    = func() reconcile.Share { return reconcile.Some }
-		none    = func() reconcile.Share { return reconcile.None }
-		unknown = func() reconcile.Share { return reconcile.Unknown }
-		changed = func() string { return "the source has changed" }
+		some      = func() reconcile.Share { return reconcile.Some }
+		none      = func() reconcile.Share { return reconcile.None }
+		unknown   = func() reconcile.Share { return reconcile.Unknown }
+		rewritten = func() bool { return true }
+		changed   = func() string { return "the source has changed" }
 
 		preSQL, upserts = job.Habits{PreSQL: true, Deletes: true}, job.Habits{Upserts: true}
 		harmless        = job.Habits{PreSQL: true}
@@ -34,6 +35,9 @@ func TestTheFirstRuleThatFitsDecides(t *testing.T) {
 			{Standing: Finished, Unheard: true, Incremental: true},
 			{Standing: Finished, Unheard: true, Share: none},
 			{Standing: Finished, Unheard: true, Fresh: true},
+			{Standing: Finished, Scheduled: true, Share: some, Habits: job.Habits{Ignores: true}},
+			{Standing: Unreported, FilesChanged: rewritten},
+			{Standing: Unreported, Unmoved: true, Habits: harmless},
 		},
 		Recall: {
 			{Standing: Finished, Scheduled: true},
@@ -53,20 +57,29 @@ func TestTheFirstRuleThatFitsDecides(t *testing.T) {
 			{Standing: Unfinished, Share: some, Habits: files},
 			{Standing: Unfinished, Obstacle: changed, Habits: upserts},
 			{Standing: Posted, Age: old},
+			{Standing: Unfinished, OverLimit: true, Habits: harmless}, // until its rows are found after preSql
+			{Standing: Unfinished, AllDirty: true, Habits: upserts},
+			{Standing: Unfinished, Unplanned: true, Incremental: true},
+			{Standing: Posted, FilesChanged: rewritten, Habits: preSQL},
 			{Standing: Posting, Obstacle: changed, Habits: files},
 		},
 		Ask: {
 			{Standing: Unfinished, Age: old},
 			{Standing: Unfinished, OverLimit: true},
-			{Standing: Unfinished, OverLimit: true, Habits: harmless},
+			{Standing: Posted, FilesChanged: rewritten},
+			{Standing: Posting, FilesChanged: rewritten, Habits: files},
 			{Standing: Unfinished, Share: some, Habits: upserts},
 			{Standing: Posting, PostSQLInDoubt: true, Habits: empties},
 		},
 		Refuse: {
-			{Standing: Unfinished, Obstacle: changed, Habits: harmless},
+			{Standing: Unfinished, Obstacle: changed},
+			{Standing: Finished, Scheduled: true, FilesChanged: rewritten},
 			{Standing: Unreported, Unmoved: true},
 			{Standing: Unfinished, Obstacle: changed, Resume: true, Habits: upserts},
 			{Standing: Unfinished, Obstacle: changed, Age: old},
+		},
+		Repair: {
+			{Standing: Finished, Scheduled: true, Share: some},
 		},
 		Resume: {
 			{Standing: Unfinished},
@@ -92,6 +105,30 @@ func TestTheFirstRuleThatFitsDecides(t *testing.T) {
 			if got := Decide(f); got.Action != want || want != New && got.Why == "" {
 				t.Errorf("%+v gives %+v, want the action %d and a reason", f, got, want)
 			}
+		}
+	}
+}
+
+func TestRowsThatPreSQLLeavesStopANewRun(t *testing.T) {
+	for _, c := range []struct {
+		facts    Facts
+		share    reconcile.Share
+		obstacle string
+		want     Action
+	}{
+		{Facts{Standing: Unfinished}, reconcile.All, "", Ask},
+		{Facts{Standing: Unfinished}, reconcile.Unknown, "the source has changed", Refuse},
+		{Facts{Standing: Finished}, reconcile.All, "", Recall},
+		{Facts{Standing: Finished}, reconcile.Some, "", Repair},
+		{Facts{Standing: Unreported, Unmoved: true}, reconcile.All, "", Refuse},
+	} {
+		f := c.facts
+		f.Habits.PreSQL = true
+		f.Share = func() reconcile.Share { return c.share }
+		f.Obstacle = func() string { return c.obstacle }
+		f.FilesChanged = func() bool { return false }
+		if got := DecideOnLeftover(f, Choice{StartOver, "why"}); got.Action != c.want {
+			t.Errorf("%+v gives %+v", c, got)
 		}
 	}
 }
