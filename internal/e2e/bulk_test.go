@@ -61,7 +61,8 @@ func TestDuplicatesAreLeftOutAsTheServerWould(t *testing.T) {
 			in := u.write("in.csv", "1,x,1\n3,a,1\n3,b,1\n4,,1\n5,,1\n5,c,1\n6,d,0\n6,d,1\n7,b,1\n8,x,1\n")
 			o := u.run(u.job(fromFile(in, "", `nullFormat: ""`), into(db, "t", fmt.Sprintf("writeMode: %q", mode)))).is(report.Verified, 10, 5, dirty)
 			db.Want("SELECT * FROM t", "1|a|9", "2|NULL|9", "3|b|1", "4|NULL|1", "5|NULL|1", "6|d|1", "8|x|1")
-			if mode == "insert" && db.Engine != job.SQLite {
+			triggered := db.Engine == job.MySQL && db.Before(8) // in place of CHECK, so the server finds the duplicates
+			if mode == "insert" && db.Engine != job.SQLite && !triggered {
 				o.because("t already has id 1", `t already has mail "a"`, "t already has id 5", "line 7", `t already has mail "b"`)
 			}
 		}

@@ -33,7 +33,7 @@ func (c *conn) Read(ctx context.Context, query string, columns []record.Column, 
 	}
 	rows := &rowDecoder{decoder: decoder{out: out, longFloats: c.version < version12}, types: types}
 	return c.withSettings(ctx, func() error {
-		tag, err := c.pg.CopyTo(ctx, rows, "COPY "+sqldb.Enclose(readable(query, types))+" TO STDOUT (FORMAT binary)")
+		tag, err := c.pg.CopyTo(ctx, rows, "COPY "+sqldb.Enclose(c.readable(query, types))+" TO STDOUT (FORMAT binary)")
 		if err == nil && (!rows.ended || rows.count != tag.RowsAffected()) {
 			err = fmt.Errorf("the server counted %d rows but sent %d", tag.RowsAffected(), rows.count)
 		}
@@ -41,14 +41,23 @@ func (c *conn) Read(ctx context.Context, query string, columns []record.Column, 
 	})
 }
 
+// asTextBefore96 is asText without num_nulls, which costs a second spelling of each value.
+const asTextBefore96 = "CASE WHEN %[1]s::text IS NOT NULL THEN concat(%[1]s) END"
+
 // readable wraps a query if any of its columns must be converted to be read.
-func readable(query string, types []*pgType) string {
+func (s *session) readable(query string, types []*pgType) string {
 	names, list := make([]string, len(types)), make([]string, len(types))
 	converts := false
 	for i, t := range types {
 		names[i] = "c" + strconv.Itoa(i)
-		if list[i] = names[i]; t.readAs != "" {
-			list[i], converts = fmt.Sprintf(t.readAs, names[i]), true
+		list[i] = names[i]
+		readAs := t.readAs
+		if readAs == asText && s.version < version96 {
+			readAs = asTextBefore96
+		}
+		if readAs != "" {
+			list[i] = fmt.Sprintf(readAs, names[i])
+			converts = true
 		}
 	}
 	if !converts {

@@ -26,6 +26,7 @@ type session struct {
 // The versions that brought something that is used here.
 const (
 	version95 = 90500
+	version96 = 90600
 	version10 = 100000
 	version12 = 120000
 )
