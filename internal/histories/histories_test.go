@@ -121,6 +121,7 @@ func play(t *testing.T, seed int64, servers servers, totals *totals, verbose boo
 	totals.add("histories")
 	h.setUp(servers)
 	if err := h.play(); err != nil {
+		h.note("WRONG: %v", err)
 		t.Errorf("history %d fails: %v", seed, err)
 		return false
 	}

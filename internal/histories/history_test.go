@@ -63,7 +63,7 @@ func (h *history) setUp(servers servers) {
 	h.totals.add(fmt.Sprintf("histories to %s", h.job.to))
 
 	var err error
-	h.folder, err = os.MkdirTemp("", "waybill-history-") //nolint:usetesting // it must go when the history ends
+	h.folder, err = os.MkdirTemp("", "waybill-history-") // not t.TempDir, which would outlast the history
 	h.check(err)
 	h.undo = append(h.undo, func() { h.check(os.RemoveAll(h.folder)) })
 
@@ -169,8 +169,25 @@ func (h *history) play() error {
 			c.crash = h.chooseCrash()
 		}
 		if err := h.execute(c); err != nil {
-			h.note("WRONG: %v", err)
 			return err
+		}
+	}
+	appends := h.job.cleanup == noCleanup && !h.job.upserts
+	if appends && h.job.scheduled && h.job.to != files && !h.model.hasUnfinished() && h.dice.chance(50) {
+		return h.damageAndRepair()
+	}
+	return nil
+}
+
+// damageAndRepair leads to a repair, which chance alone would seldom do.
+func (h *history) damageAndRepair() error {
+	h.changeTarget()
+	if err := h.execute(h.runCommand()); err != nil {
+		return err
+	}
+	for _, args := range h.answers {
+		if c := (command{args: args, isAnswer: true}); c.repairs() {
+			return h.execute(c)
 		}
 	}
 	return nil
