@@ -90,7 +90,7 @@ func TestFilesFromBeforeAColumnWasAddedGoByName(t *testing.T) {
 			u.verify(report.Verified, whole)
 
 			db.Exec("CREATE TABLE back (id INTEGER, note TEXT, city TEXT)")
-			u.run(u.job(fromFile("out", "", inFormat), into(db, "back"))).verified(2)
+			u.copy("out", db.Login(), "--table", "back").verified(2)
 			db.Want("SELECT id, coalesce(note, '-'), city FROM back ORDER BY id", "1|-|Oslo", "2|new|Rome")
 			u.run(u.job(fromFile("out", "long string", inFormat), nowhere)).exits(0, "index 1 is the column city")
 

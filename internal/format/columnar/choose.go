@@ -15,7 +15,7 @@ import (
 // choose finds the job's columns in every file. With none, it takes each that any file has.
 func (r *Reader) choose(reader *job.FileReader, log *slog.Logger) error {
 	if len(r.wanted) == 0 {
-		r.wanted = reader.WithFolders(r.everyField(reader.Survey == nil))
+		r.wanted = reader.WithFolders(r.everyField())
 	}
 	for i := range r.wanted {
 		column, err := r.find(i, log)
@@ -27,37 +27,20 @@ func (r *Reader) choose(reader *job.FileReader, log *slog.Logger) error {
 	return nil
 }
 
-// everyField lists a field that the first files lack at the end or, if the columns will pair with
-// the target's by position, in the place that it has in its own file.
-func (r *Reader) everyField(inPlace bool) (all []job.FileColumn) {
+func (r *Reader) everyField() (all []job.FileColumn) {
 	seen, spelling := map[string]bool{}, map[string]string{}
 	for i := range r.files {
 		fields := r.files[i].fields
-		for j, field := range fields {
+		for _, field := range fields {
 			// Names that differ in case are one column, unless a file has both.
 			other, known := spelling[strings.ToLower(field.Name)]
 			if !seen[field.Name] && (!known || slices.ContainsFunc(fields, func(f Field) bool { return f.Name == other })) {
 				seen[field.Name], spelling[strings.ToLower(field.Name)] = true, field.Name
-				place := len(all)
-				if inPlace && i > 0 {
-					place = placeBefore(all, fields[j+1:])
-				}
-				all = slices.Insert(all, place, job.FileColumn{Name: field.Name, Index: -1})
+				all = append(all, job.FileColumn{Name: field.Name, Index: -1})
 			}
 		}
 	}
 	return all
-}
-
-// placeBefore returns the place of the first of some fields that is among the columns, or else their end.
-func placeBefore(columns []job.FileColumn, fields []Field) int {
-	for _, field := range fields {
-		isField := func(c job.FileColumn) bool { return strings.EqualFold(c.Name, field.Name) }
-		if place := slices.IndexFunc(columns, isField); place >= 0 {
-			return place
-		}
-	}
-	return len(columns)
 }
 
 func named(fields []Field, name string) int {
