@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -24,23 +25,22 @@ func (s *service) peakMB() float64 {
 
 // BenchmarkServerMemory gives a server's peak memory with a crowded day, and with many large reports at once.
 func BenchmarkServerMemory(b *testing.B) {
-	const day = "2026-03-01"
-	everyList := func(s *service) {
+	everyList := func(s *service, date time.Time) {
+		day := date.Format(time.DateOnly)
 		for _, path := range []string{"/?date=" + day, "/api/v1/reconciliation?date=" + day, "/api/v1/reconciliation?format=csv&date=" + day, "/api/v1/runs", "/search", "/jobs/overview"} {
 			s.ask(path, nil)
 		}
 	}
 	b.Run("a day of 100000 runs", func(b *testing.B) {
 		u, db := newUser(b), testserver.SQLite(b)
-		template := u.run(u.job(counter("91"), into(testserver.SQLite(b).Exec("CREATE TABLE t (id int)"), "t")), "--ledger", db.Ledger(),
-			"--task-id", "TASK", "--schedule-time", day+"T02:00:00Z")
+		template := u.run(u.job(counter("91"), into(testserver.SQLite(b).Exec("CREATE TABLE t (id int)"), "t")), "--ledger", db.Ledger(), "--task-id", "TASK")
 		db.Exec(fmt.Sprintf(`INSERT INTO runs (id, task_id, schedule_time, sync, app_id, state, verdict, started_at, updated_at, due_at, volume, document, totals)
-			SELECT printf('%%032x', n), 'task_' || n, schedule_time, sync, app_id, state, verdict, started_at, updated_at, due_at, volume,
-				replace(replace(document, '%s', printf('%%032x', n)), 'TASK', 'task_' || n), x''
+			SELECT printf('%%032x', n), 'task_' || (n %% 500), schedule_time, sync, app_id, state, verdict, started_at, updated_at, due_at, volume,
+				replace(replace(document, '%s', printf('%%032x', n)), 'TASK', 'task_' || (n %% 500)), x''
 			FROM (SELECT * FROM runs LIMIT 1), %s`, template.RunID, db.Numbers(99_999)))
 		s := u.serve(db.Ledger())
 		for b.Loop() {
-			everyList(s)
+			everyList(s, template.StartedAt)
 		}
 		b.ReportMetric(s.peakMB(), "peak-MB")
 	})
@@ -60,7 +60,7 @@ func BenchmarkServerMemory(b *testing.B) {
 				b.Fatal(err)
 			}
 			b.ReportMetric(s.peakMB(), "posting-MB")
-			everyList(s)
+			everyList(s, march1)
 		}
 		b.ReportMetric(s.peakMB(), "peak-MB")
 	})
