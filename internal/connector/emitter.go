@@ -119,7 +119,7 @@ func (e *Emitter) EndRowAt(position int64) error {
 		return fmt.Errorf("row %d has %d columns, not the %d that the source had at first", position, e.column(), e.block.Width())
 	}
 	size := e.block.Size()
-	if size-e.settled > record.MaxRowBytes {
+	if size-e.settled > record.MaxRowBytes && e.block.TooLarge(len(e.block.Positions)) {
 		return fmt.Errorf("row %d is larger than the limit of %d MiB", position, record.MaxRowBytes>>20)
 	}
 	if !e.started.Load() {

@@ -29,3 +29,15 @@ func TestRecordsOfVersion1AreResumed(t *testing.T) {
 	db.Exec(`UPDATE _waybill_receipts SET body = json_set(body, '$.version', 1000)`)
 	u.waybill(u.running(file, tonight...)...).exits(2, "version 1000", "--fresh")
 }
+
+func TestARunOfTheFirstReleaseKeepsItsConversions(t *testing.T) {
+	u, db := parallelUser(t), testserver.SQLite(t).Exec("CREATE TABLE t (id int)")
+	file := u.job(fromFile(u.write("in.csv", "1\n12.7\n"), "long"), into(db, "t"))
+	u.crash("commit.after", 1, u.running(file, "--commit-rows", "1")...)
+	db.Exec(`UPDATE _waybill_receipts SET body = json_remove(body, '$.settings', '$.namespace') WHERE slot = -1`)
+	u.run(file).verified(2)
+	db.Want("SELECT id FROM t", "1", "13")
+
+	u.run(file).verified(2)
+	db.Want("SELECT id FROM t", "1", "13", "1", "12")
+}

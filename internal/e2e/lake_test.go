@@ -166,7 +166,7 @@ func TestS3ObjectsAreNamedAsChunJunNamesThem(t *testing.T) {
 	matches(t, strings.Join(l.Files(""), " "), `^a\.csv (a/[0-9a-f]{32}_[01]\.csv ){2}(a_[0-9a-f]{32}_[01]\.csv ){2}ab/kept$`)
 	matches(t, l.Read("a.csv"), `^n\n\d\n\d\n\d\n$`)
 
-	reader := inLake(l, "reader", fmt.Sprintf(`objects: [%q], objectsRegex: "_0", column: [{index: 0, type: "int"}]`, l.Path("a")[1:]+".*"))
+	reader := inLake(l, "reader", fmt.Sprintf(`objects: [%q], objectsRegex: "_0[.]", column: [{index: 0, type: "int"}]`, l.Path("a")[1:]+".*"))
 	u.run(u.job(reader, nowhere)).is(report.Balanced, 4, 4, 0)
 }
 

@@ -53,6 +53,11 @@ func (r *run) join(ctx context.Context, order *Order) (err error) {
 	if r.journal.Owner = r.owner; r.owner == nil || r.owner.Run != order.Tag.Run || len(order.Snapshots) != len(r.sources) {
 		return errors.New("this worker does not find the run in its target; do all workers see the same servers and paths?")
 	}
+	if begunByFirstRelease(r.owner) {
+		if _, err := r.useFirstConversions(ctx); err != nil {
+			return err
+		}
+	}
 	for i, source := range r.sources {
 		if sharer, ok := source.(connector.Sharer); ok {
 			if err := sharer.Join(ctx, order.Snapshots[i]); err != nil {

@@ -96,7 +96,7 @@ func (r *run) openSites(ctx context.Context, run string) error {
 		site.Unverified = make([]bool, len(site.Layout.Columns))
 		for _, source := range r.sourcesOf(i) {
 			for column, from := range r.transformers[source].Columns {
-				site.Unverified[column] = site.Unverified[column] || !record.Predictable(&from.Type, &site.Layout.Columns[column].Type)
+				site.Unverified[column] = site.Unverified[column] || !r.predictable(&from.Type, &site.Layout.Columns[column].Type)
 			}
 		}
 		r.sites[i] = site

@@ -42,6 +42,8 @@ type run struct {
 	owner *journal.Owner
 	// borrowed is set if the run that was resumed is of another schedule time.
 	borrowed bool
+	// firstConversions is set while the run is one that the first release began.
+	firstConversions bool
 	// preSQLDone is set if a guard has run preSql for a run that has yet to begin.
 	preSQLDone bool
 	// distributed is set if the run has a crew, or is part of one. saving keeps its entries in order.
@@ -144,7 +146,16 @@ func (r *run) takeOnAndDecide(ctx context.Context, lost func(error)) (last *last
 	if err := r.takeOn(ctx, lost); err != nil {
 		return nil, choice, err
 	}
+	undo := func() error { return nil }
+	if begunByFirstRelease(r.journal.Owner) {
+		if undo, err = r.useFirstConversions(ctx); err != nil {
+			return nil, choice, err
+		}
+	}
 	last, choice, err = r.decide(ctx)
+	if err == nil && choice.Action.Begins() {
+		err = undo()
+	}
 	if owner := r.journal.Owner; err == nil && (owner == nil || owner.Phase < journal.Verified || choice.Action.Begins()) {
 		err = unready
 	}

@@ -18,6 +18,7 @@ func (j *Job) ValueSettings() map[string]string {
 		"dialect":                 string(j.Dialect),
 		"time zone":               zoneName(j.Casts.Zone),
 		"formats of times":        pattern(formats.Date) + pattern(formats.Time) + pattern(formats.DateTime),
+		"encoding of binary data": fmt.Sprint(j.Casts.Charset),
 		"treatment of empty text": fmt.Sprint(j.Casts.KeepEmpty),
 	}
 	for _, extra := range formats.Extra {
@@ -46,6 +47,21 @@ func (j *Job) ValueSettings() map[string]string {
 		settings["writer's format of times"] = pattern(w.TimeFormat)
 	}
 	return settings
+}
+
+// WithoutDataXCasts returns the job with only the conversions that all dialects share.
+func (j *Job) WithoutDataXCasts() *Job {
+	if !j.Casts.DataX {
+		return j
+	}
+	plain := *j
+	plain.Casts.DataX, plain.Casts.Charset = false, nil
+	if reader, ok := j.Reader.(*FileReader); ok {
+		r := *reader
+		r.Casts.DataX, r.Casts.Charset = false, nil
+		plain.Reader = &r
+	}
+	return &plain
 }
 
 func zoneName(zone *time.Location) string {
