@@ -166,3 +166,13 @@ func TestTheRepairThatARepeatedNightOffersWorksAsPrinted(t *testing.T) {
 		})
 	}
 }
+
+func TestACopyThatWroteNothingIsNotRepeatedAfterARepair(t *testing.T) {
+	u, db := parallelUser(t), testserver.SQLite(t).Exec("CREATE TABLE t (id integer) STRICT")
+	ends := []string{u.write("in.csv", "id\nx\n2\n3\n"), db.Login(), "--table", "t"}
+	equal(t, "the rows written", u.copy(ends...).exits(1).NumWrites, 0)
+	u.write("in.csv", "id\n1\n2\n3\n")
+	u.comparing("diff", append(ends, "--repair")...).exits(0)
+	u.copy(ends...).exits(2, "a repair has taken its place")
+	db.Want(ourRows, "3|3")
+}

@@ -42,14 +42,11 @@ func (r *run) beginUnlessDoubling(ctx context.Context, last *lastRun, choice aga
 		choice = r.reconsider(found, choice)
 		return found.run, choice, found.run.err
 	}
-	if err := r.begin(ctx, last, choice, repeat); err != nil {
-		return last, choice, err
-	}
 	for _, n := range namesakes {
 		r.log.Info(fmt.Sprintf("this run also takes the place of %s, which had the sync %s", n.last.id, n.last.sync))
 		n.run.forget(ctx, n.last.id)
 	}
-	return last, choice, nil
+	return last, choice, r.begin(ctx, last, choice, repeat)
 }
 
 func (r *run) begin(ctx context.Context, last *lastRun, choice again.Choice, repeat *journal.Repeat) error {

@@ -122,7 +122,7 @@ func (r *run) succeed(ctx context.Context) (left leavings, err error) {
 	j, habits := r.owner.Judgement, r.job.Habits()
 	if j.Verdict.Good() {
 		left.positions, err = r.positions(ctx)
-	} else if habits.Stages {
+	} else if habits.Stages && r.owner.Resumes == 0 {
 		r.log.Warn("the new files are discarded, and the old ones are as they were")
 	}
 	if err == nil {

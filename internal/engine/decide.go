@@ -124,7 +124,9 @@ func (r *run) decide(ctx context.Context) (*lastRun, again.Choice, error) {
 	if choice.Action.Stops() {
 		last.presence()
 	}
-	if choice.Action == again.Resume && facts.Standing == again.Posting && facts.Wrote && !facts.Habits.Stages && facts.Share() == reconcile.None {
+	if choice.Action == again.Resume && facts.Disturbed() {
+		r.journal.Owner.Judgement.Overturn("the rows were verified, but some had gone or changed by the time that the run was resumed")
+	} else if choice.Action == again.Resume && facts.Standing == again.Posting && facts.Wrote && !facts.Habits.Stages && facts.Share() == reconcile.None {
 		r.log.Warn("none of the run's rows are in the target; unless its postSql has moved them, run the job with --fresh")
 	}
 	if r.options.Resume && choice.Action == again.New {
@@ -149,7 +151,10 @@ func (r *run) readLedger(ctx context.Context, last *lastRun, f *again.Facts) (er
 		r.readFinished(ctx, last, f)
 	case d.State == report.Running && r.alive(ctx, d.RunID): // with an account whose records are elsewhere
 		return journal.ErrBusy
-	case (d.NumWrites > 0 || d.State == report.Running) && !f.Habits.Stages: // a killed run's count lags
+	case (d.NumWrites > 0 || d.State == report.Running || last.past.Released) && !f.Habits.Stages: // a killed run's count lags
+		if last.past.Released {
+			obstacle = "a repair has taken its place"
+		}
 		last.id, last.written, f.Standing, f.Wrote, f.Age = d.RunID, d.NumWrites, again.Unfinished, true, time.Since(d.StartedAt)
 		last.presence() // which also shows whether an upsert has a key
 	}
@@ -174,7 +179,8 @@ func (r *run) readFinished(ctx context.Context, last *lastRun, f *again.Facts) {
 	d := last.past.Run
 	last.id, last.written, f.Standing, f.Wrote = d.RunID, d.NumWrites, again.Finished, d.NumWrites > 0
 	last.deliveries = r.deliveriesOf(last.past)
-	last.verified = d.Verdict == report.Verified && !f.Habits.Reworks
+	f.Judged = d.Verdict.Good()
+	last.verified = d.Verdict == report.Verified && !f.Habits.Reworks && !f.Habits.Calls
 	read := reconcile.Intake{Rows: d.NumReads}
 	if last.deliveries != nil && last.deliveries[0].Sources != nil {
 		read = last.deliveries[0].Sources[0]
@@ -203,7 +209,9 @@ func (r *run) readRecords(ctx context.Context, last *lastRun, f *again.Facts) (e
 		if r.readFinished(ctx, last, f); !past.Released {
 			f.Standing = again.Unreported
 		}
-		if f.Scheduled, f.Unmoved = f.Scheduled && !r.borrowed, r.unmoved(past.Run); f.Unmoved {
+		f.Scheduled = f.Scheduled && !r.borrowed
+		f.Unmoved = r.unmoved(past.Run)
+		if f.Unmoved {
 			last.deliveries = owner.Targets
 		}
 		return nil
@@ -220,6 +228,11 @@ func (r *run) readRecords(ctx context.Context, last *lastRun, f *again.Facts) (e
 		f.Standing = again.Posted
 	case posting:
 		f.Standing = again.Posting
+	}
+	if j := owner.Judgement; j != nil {
+		reworked := f.Standing != again.Unfinished && (f.Habits.Reworks || f.Habits.Calls)
+		f.Judged = j.Verdict.Good()
+		last.verified = j.Verdict == report.Verified && !reworked
 	}
 	var standing error // an obstacle that is known at once
 	if owner.Phase >= journal.Prepared {

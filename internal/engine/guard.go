@@ -39,7 +39,8 @@ func (r *run) earlierRuns(ctx context.Context, last *lastRun, namesakes []namesa
 		return nil, nil
 	}
 	finished := f.Standing == again.Finished || f.Standing == again.Unreported
-	if f.Unmoved || finished && f.Scheduled || f.Standing >= again.Unfinished && !habits.Stages {
+	retried := f.Standing == again.Unreported && f.Age <= again.StaleAfter
+	if f.Unmoved || retried || finished && f.Scheduled || f.Standing >= again.Unfinished && !habits.Stages {
 		earlier = append(earlier, last)
 	}
 	for _, n := range namesakes {
@@ -215,11 +216,14 @@ func (r *run) clearTrial(ctx context.Context) error {
 // reconsider returns what to do in place of the new run that was chosen.
 func (r *run) reconsider(found *finding, chosen again.Choice) again.Choice {
 	l, habits := found.run, r.job.Habits()
+	partly := habits.PreSQL && !found.preSQLRan && found.presence.Share == reconcile.Some && l.presence().Share == reconcile.All
 	l.presence = func() reconcile.Presence { return found.presence }
 	choice := again.DecideOnLeftover(l.facts, chosen)
 	switch {
 	case l.sync != "":
 		choice = again.Choice{Action: again.Refuse, Why: fmt.Sprintf("it had the sync %s, and is otherwise this very job, whose file may have been renamed", l.sync)}
+	case partly && choice.Action == again.Repair:
+		choice = again.Choice{Action: again.Refuse, Why: "preSql removes only some of its rows"}
 	case found.preSQLRan && choice.Action == again.Recall && habits.PostSQL:
 		choice = again.Choice{Action: again.Refuse, Why: "preSql does not remove its rows"}
 	}

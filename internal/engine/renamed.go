@@ -28,6 +28,9 @@ func (n namesake) close(ctx context.Context) {
 
 // findNamesakes takes on the unfinished runs that the job left under other names of its file.
 func (r *run) findNamesakes(ctx context.Context) (found []namesake, _ error) {
+	if habits := r.job.Habits(); habits.Stages && habits.Empties {
+		return nil, nil
+	}
 	owners, err := r.journal.OtherOwners(ctx)
 	if err != nil {
 		return nil, blame("target", err)

@@ -32,9 +32,9 @@ func (r *run) boundsToRepeat(ctx context.Context, last *lastRun) (*journal.Repea
 	if position == nil { // it has been reset
 		return nil, err
 	}
-	if r.job.Habits().Appends() && position.RunID == past.Run.RunID && last.id == position.RunID {
+	if last.facts.Fresh && r.job.Habits().Appends() && position.RunID == past.Run.RunID && last.id == position.RunID {
 		// Nothing of the newest night is missing or will be removed, so it only takes the rows that have come since.
-		if !last.facts.Wrote || last.facts.Fresh && last.presence().Share == reconcile.All {
+		if !last.facts.Wrote || last.presence().Share == reconcile.All {
 			return nil, last.err
 		}
 	}

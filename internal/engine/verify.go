@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/waybill-sync/waybill/accumulator"
+	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/crash"
 	"github.com/waybill-sync/waybill/internal/journal"
 	"github.com/waybill-sync/waybill/internal/reconcile"
@@ -96,6 +97,9 @@ func (r *run) verifyTarget(ctx context.Context, target int, totals []accumulator
 	if site.Layout.HidesAll {
 		e.Hides = site.Layout.Hides
 	}
+	if found != nil && found.Fingerprint != e.Counts.Sent && r.readTwice(target) {
+		found, e.Unread = nil, "the upsert wrote some rows twice, so which of their values are in the target is not judged"
+	}
 	if found != nil {
 		e.Found = &found.Fingerprint
 	}
@@ -127,6 +131,13 @@ func (r *run) verifyTarget(ctx context.Context, target int, totals []accumulator
 		}
 	}
 	return found, nil
+}
+
+// readTwice reports whether an upsert was given a key again, because its row moved between the splits of a source that had no snapshot.
+func (r *run) readTwice(target int) bool {
+	site := &r.sites[target]
+	doubted := slices.ContainsFunc(feeding(r, r.owner.Confirmations, target), func(c connector.Confirmation) bool { return c.Doubt != "" })
+	return doubted && site.Layout.Overwrites && site.RepeatsKeys(&r.owner.Targets[target])
 }
 
 // readBack returns the fingerprint of the run's rows in a target, or why there is none.

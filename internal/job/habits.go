@@ -13,6 +13,8 @@ type Habits struct {
 	Empties, Deletes bool
 	// Reworks is set if postSql may change or move the rows written.
 	Reworks bool
+	// Calls is set if postSql calls a function, which may do so unseen.
+	Calls bool
 	// Upserts is set if writing a row twice leaves it once.
 	Upserts bool
 	// Ignores is set if a row whose key is taken is skipped.
@@ -35,6 +37,7 @@ func (j *Job) Habits() (h Habits) {
 		return Habits{Empties: w.Mode != Append && w.Mode != NonConflict, Stages: true}
 	case *DatabaseWriter:
 		h = Habits{PreSQL: len(w.PreSQL) > 0, PostSQL: len(w.PostSQL) > 0, Empties: true, Deletes: true, Upserts: w.Mode == Upsert || w.Mode == Replace}
+		h.Calls = slices.ContainsFunc(w.PostSQL, func(sql Phrase) bool { return calling.MatchString(sql.Text) })
 		h.Ignores = w.Mode == InsertIgnore
 		for _, table := range w.Tables() {
 			_, emptied := w.Cleared(table)
@@ -48,6 +51,7 @@ func (j *Job) Habits() (h Habits) {
 var (
 	deleting = regexp.MustCompile(`(?i)\b(delete|truncate|drop\s+(table|partition)|rename|or\s+replace\s+table)\b`)
 	updating = regexp.MustCompile(`(?i)\b(update|merge|exchange)\b`)
+	calling  = regexp.MustCompile(`(?is)(^|;)\s*select\b.*\w\(`)
 	// opaque statements may do anything.
 	opaque = regexp.MustCompile(`(?i)^\s*(call|do|drop\s+schema)\b`)
 )

@@ -110,6 +110,15 @@ type Judgement struct {
 	Warnings   []string       `json:"warnings,omitempty"`
 }
 
+// Overturn makes it a mismatch in every table.
+func (j *Judgement) Overturn(reason string) {
+	j.Verdict, j.Reason, j.Found = report.Mismatch, reason, ""
+	for i := range j.Tables {
+		table := &j.Tables[i]
+		table.Verdict, table.Reason, table.Fingerprint.Found = j.Verdict, reason, ""
+	}
+}
+
 // A Receipt describes a split as it stands once a transaction has committed.
 type Receipt struct {
 	Version int `json:"version"`

@@ -92,3 +92,13 @@ func (s *Site) eachLast(d *Delivery, last visitor, replaced *tally.Sum) error {
 	}
 	return nil
 }
+
+// RepeatsKeys reports whether a run wrote some key more than once.
+func (s *Site) RepeatsKeys(d *Delivery) bool {
+	if d.Baseline.Key == nil || s.checkSpool(d) != nil {
+		return false
+	}
+	var replaced tally.Sum
+	err := s.eachLast(d, func(uint64, uint64, []record.Value) error { return nil }, &replaced)
+	return err == nil && replaced.Rows() > 0
+}

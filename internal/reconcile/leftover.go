@@ -53,7 +53,10 @@ func (s *Site) isListed(d *Delivery) bool { return d.Baseline.Spooled && s.check
 func (s *Site) Leftover(ctx context.Context, d *Delivery, verified bool, before Stock) (Presence, error) {
 	gone := Presence{Share: None}
 	finder, ok := s.Target.(connector.Finder)
-	if !ok || before.Rows == 0 {
+	if !ok {
+		return s.published(ctx, d, verified)
+	}
+	if before.Rows == 0 {
 		return s.Presence(ctx, d, verified)
 	}
 	rows, err := finder.Count(ctx, math.MaxInt64)
@@ -77,4 +80,15 @@ func (s *Site) Leftover(ctx context.Context, d *Delivery, verified bool, before 
 		return gone, err
 	}
 	return p, err
+}
+
+// published leaves out any files that are only staged, which a new run discards.
+func (s *Site) published(ctx context.Context, d *Delivery, verified bool) (Presence, error) {
+	v := &sieve{site: s}
+	exhibitor, _ := s.Target.(connector.Exhibitor)
+	files, err := exhibitor.Contents(ctx, connector.Slice{Own: true})
+	if err == nil {
+		err = v.pourSource(ctx, files)
+	}
+	return inFiles(ctx, v.sum, err, d, verified)
 }

@@ -68,18 +68,23 @@ func recognized(found tally.Sum, d *Delivery, verified bool) Presence {
 	return p
 }
 
+// inFiles judges by what came of reading a run's own files.
+func inFiles(ctx context.Context, found tally.Sum, failure error, d *Delivery, verified bool) (Presence, error) {
+	switch {
+	case failure == nil:
+		return recognized(found, d, verified), nil
+	case ctx.Err() != nil, errors.Is(failure, connector.ErrTransient):
+		return unknown, failure
+	}
+	return Presence{Share: Some, Rows: -1}, nil // some of them are gone or damaged
+}
+
 // Presence looks for a run's rows. verified says that they were last known to be as they were sent.
 func (s *Site) Presence(ctx context.Context, d *Delivery, verified bool) (Presence, error) {
 	finder, ok := s.Target.(connector.Finder)
 	if !ok {
 		found, err := s.sumAll(ctx)
-		switch {
-		case err == nil:
-			return recognized(found, d, verified), nil
-		case ctx.Err() != nil, errors.Is(err, connector.ErrTransient):
-			return unknown, err
-		}
-		return Presence{Share: Some, Rows: -1}, nil // some of the run's files are gone or damaged
+		return inFiles(ctx, found, err, d, verified)
 	}
 	rows, err := finder.Count(ctx, 1)
 	switch _, unreadable := errors.AsType[*connector.NoWitnessError](err); {
@@ -90,9 +95,10 @@ func (s *Site) Presence(ctx context.Context, d *Delivery, verified bool) (Presen
 	}
 	p, err := s.bySpool(ctx, d, verified)
 	if errors.Is(err, spool.ErrDamaged) || errors.Is(err, errNullKey) {
+		verified = false
 		p, err = s.withoutSpool(ctx, d)
 	}
-	if p.Share == Some && s.Layout.Hides != "" || p.Share == None && s.Layout.HidesAll {
+	if p.Share == Some && s.Layout.Hides != "" && !verified || p.Share == None && s.Layout.HidesAll {
 		p.Share = Unknown
 	}
 	return p, err

@@ -50,6 +50,8 @@ type Facts struct {
 	AllDirty bool
 	// Unplanned is set if it is another night's, and had not come as far as a plan.
 	Unplanned bool
+	// Judged is set if it had a good verdict, whether or not it then finished.
+	Judged bool
 	// Unmoved is set if it finished with a mismatch, and so left an incremental job's position behind its rows.
 	Unmoved bool
 	// Share and Obstacle cost reads, so they are called only if they matter. Obstacle
@@ -115,9 +117,16 @@ func Decide(f Facts) Choice {
 		return Choice{New, "it ended in MISMATCH"}
 	case f.Unmoved:
 		return unmoved
-	case f.Standing == Unreported && !stale && !f.FilesChanged():
+	case f.Standing == Unreported && !stale && (f.FilesChanged() || f.Disturbed()):
+		f.Scheduled = true // for this command is that run's retry
+		return f.afterFinished()
+	case f.Standing == Unreported && !stale:
 		return Choice{Recall, "it had finished, and only its report was left"}
-	case f.Unheard && f.Age <= StaleAfter && !f.repeatable() && (!f.Wrote || f.Habits.Reworks || f.Share() != reconcile.None) && !f.FilesChanged():
+	case f.Unheard && f.Age <= StaleAfter && !f.repeatable() && (!f.Wrote || f.Habits.Reworks || f.Share() != reconcile.None):
+		if f.FilesChanged() || f.Disturbed() {
+			f.Scheduled = true
+			return f.afterFinished()
+		}
 		return Choice{Recall, "it finished while no command was following it"}
 	case finished:
 		return f.afterFinished()
@@ -129,15 +138,33 @@ func Decide(f Facts) Choice {
 		return Choice{StartOver, "it is over 12 hours old, and had done all its work"}
 	case f.PostSQLInDoubt && !stale:
 		return Choice{Ask, "a statement of its postSql was cut short, and may have taken effect; resuming runs that statement again"}
+	case f.Disturbed() && f.Share() == reconcile.None:
+		return Choice{StartOver, "its rows are all gone"}
 	case f.FilesChanged():
-		published := f.Habits.Stages && !f.Habits.Empties && f.Standing != Unfinished
-		return f.restartOrAsk(f.Habits.Restartable() && !published || !f.Wrote, filesChanged)
+		return f.restartOrAsk(f.mayRestart() || !f.Wrote || f.Standing == Unfinished && f.Share() == reconcile.None, filesChanged)
 	case f.Standing == Posting && f.Habits.Stages && f.Obstacle() != "":
-		return Choice{StartOver, f.Obstacle()}
+		return f.restartOrAsk(f.mayRestart(), f.Obstacle())
+	case f.Standing != Unfinished && f.Disturbed():
+		return f.restartOrAsk(f.mayRestart(), "its rows were verified, and only some of them are still there as it wrote them")
 	case (f.Standing == Posting || f.Standing == Posted) && !stale:
 		return f.resume("its rows were verified, and it had begun its last step")
 	}
 	return f.afterUnfinished(stale)
+}
+
+// Disturbed reports whether rows that had a good verdict have gone or changed since, and not by the run's own postSql.
+func (f *Facts) Disturbed() bool {
+	posted := f.Standing != Unfinished
+	if !f.Judged || !f.Wrote || posted && (f.Habits.Reworks || f.Habits.Calls) {
+		return false
+	}
+	return f.Share() == reconcile.Some || f.Share() == reconcile.None
+}
+
+// mayRestart is false for files that are added to a folder, once some may have been published.
+func (f *Facts) mayRestart() bool {
+	published := f.Habits.Stages && f.Standing != Unfinished
+	return f.Habits.Restartable() && (!published || f.Habits.Empties)
 }
 
 // repeatable reports whether another run would only bring the target up to date.

@@ -36,7 +36,8 @@ func TestTheFirstRuleThatFitsDecides(t *testing.T) {
 			{Standing: Finished, Unheard: true, Share: none},
 			{Standing: Finished, Unheard: true, Fresh: true},
 			{Standing: Finished, Scheduled: true, Share: some, Habits: job.Habits{Ignores: true}},
-			{Standing: Unreported, FilesChanged: rewritten},
+			{Standing: Unreported, FilesChanged: rewritten, Habits: upserts},
+			{Standing: Unreported, Judged: true, Share: none},
 			{Standing: Unreported, Unmoved: true, Habits: harmless},
 		},
 		Recall: {
@@ -61,18 +62,22 @@ func TestTheFirstRuleThatFitsDecides(t *testing.T) {
 			{Standing: Unfinished, AllDirty: true, Habits: upserts},
 			{Standing: Unfinished, Unplanned: true, Incremental: true},
 			{Standing: Posted, FilesChanged: rewritten, Habits: preSQL},
-			{Standing: Posting, Obstacle: changed, Habits: files},
+			{Standing: Posting, Obstacle: changed, Habits: job.Habits{Stages: true, Empties: true}},
+			{Standing: Posted, Judged: true, Share: none},
 		},
 		Ask: {
 			{Standing: Unfinished, Age: old},
 			{Standing: Unfinished, OverLimit: true},
 			{Standing: Posted, FilesChanged: rewritten},
+			{Standing: Posted, Judged: true, Share: some},
 			{Standing: Posting, FilesChanged: rewritten, Habits: files},
 			{Standing: Unfinished, Share: some, Habits: upserts},
 			{Standing: Posting, PostSQLInDoubt: true, Habits: empties},
 		},
 		Refuse: {
 			{Standing: Unfinished, Obstacle: changed},
+			{Standing: Unreported, FilesChanged: rewritten},
+			{Standing: Posting, Obstacle: changed, Habits: files},
 			{Standing: Finished, Scheduled: true, FilesChanged: rewritten},
 			{Standing: Unreported, Unmoved: true},
 			{Standing: Unfinished, Obstacle: changed, Resume: true, Habits: upserts},
@@ -90,6 +95,7 @@ func TestTheFirstRuleThatFitsDecides(t *testing.T) {
 			{Standing: Unfinished, Resume: true, Share: some, OverLimit: true, Age: old},
 			{Standing: Posting, Share: none, Habits: empties}, // postSql may have moved them
 			{Standing: Posting, PostSQLInDoubt: true, Resume: true},
+			{Standing: Posted, Judged: true, Share: none, Habits: job.Habits{PostSQL: true, Calls: true}},
 		},
 	} {
 		for _, f := range cases {
