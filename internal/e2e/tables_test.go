@@ -58,3 +58,12 @@ func TestARunWhoseEveryRowIsDirtyFails(t *testing.T) {
 	u.write("in.csv", "1\nx\n")
 	u.run(file).is(report.Verified, 2, 1, 1)
 }
+
+func TestOnlyAnOrderOfColumnsThatNoOneChoseIsRefused(t *testing.T) {
+	u, db := parallelUser(t), testserver.SQLite(t)
+	db.Exec("CREATE TABLE s0 AS SELECT 1 AS a, 2 AS b", "CREATE TABLE s1 AS SELECT 4 AS b, 3 AS a", "CREATE TABLE t (a, b)")
+	u.waybill("run", u.job(from(db, "s[0-1]"), into(db, "t"))).exits(2, "in another order", "list the columns")
+	u.run(u.job(from(db, "s0", `column: ["b", "a"]`), into(db, "t"))).verified(1).exits(0, "pairs columns by position")
+	u.run(u.job(fromQuery(db, "SELECT b, a FROM s1"), into(db, "t"))).verified(1)
+	db.Want("SELECT a, b FROM t", "2|1", "4|3")
+}

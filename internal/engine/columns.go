@@ -32,11 +32,24 @@ func (e *ends) columnsFor(target int) ([]record.Column, error) {
 		if first, n := len(sources[0].Columns()), len(other.Columns()); n != first {
 			return nil, job.Place{}.Errorf("%s gives %d columns, but %s gives %d", sources[0].Name(), first, other.Name(), n)
 		}
+		if !e.job.ListsColumns() && inAnotherOrder(sources[0].Columns(), other.Columns()) {
+			return nil, job.Place{}.Errorf(`%s has the columns of %s in another order, and "*" pairs them by position; list the columns`, other.Name(), sources[0].Name())
+		}
 		for i := range columns {
 			columns[i].Key = false // two tables can have one key
 		}
 	}
 	return columns, nil
+}
+
+func inAnotherOrder(a, b []record.Column) bool {
+	first, second := record.Names(a), record.Names(b)
+	if slices.Equal(first, second) {
+		return false
+	}
+	slices.Sort(first)
+	slices.Sort(second)
+	return slices.Equal(first, second)
 }
 
 func (e *ends) checkTarget(ctx context.Context, index int) error {

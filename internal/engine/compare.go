@@ -20,6 +20,8 @@ type comparison struct {
 	slice slice
 	// read is what the first reading made of the sources.
 	read task.Rehearsal
+	// strayed is set if rows like some that are missing are in the target, outside a slice that was guessed.
+	strayed bool
 	// extra, if set, has the extra rows, in place of those of the Result.
 	extra *diff.Result
 }
@@ -57,6 +59,8 @@ func (r *run) compare(ctx context.Context, target int, audit *Audit) (*compariso
 		if wider.Missing < c.Missing && (r.isUnique(target, wider.Key) || wider.Missing == 0 && wider.Changed == 0) {
 			wider.Doubtful += c.Extra
 			c, wider = wider, c
+		} else {
+			c.strayed = wider.Missing < c.Missing
 		}
 		_ = wider.Close()
 	}

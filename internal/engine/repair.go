@@ -96,10 +96,10 @@ func (w *repairWork) mendTarget(ctx context.Context, c *comparison) error {
 
 // checkMendable fails if a row that seems to be missing may be there, or one that seems changed may be another's.
 func (r *run) checkMendable(c *comparison, others neighbours) error {
-	if c.Scope == diff.Whole || r.isUnique(c.index, c.Key) || r.onlyLacksRows(c, others) {
+	if !c.strayed && (c.Scope == diff.Whole || r.isUnique(c.index, c.Key) || r.onlyLacksRows(c, others)) {
 		return nil
 	}
-	mayDouble := c.Key == nil && c.Others > 0
+	mayDouble := c.strayed || c.Key == nil && c.Others > 0
 	mayOverwrite := c.Scope == diff.Shared && c.Changed > 0
 	// The counts are off if another night's rows are just like some of the source's, and hide that those are missing.
 	mayOmit := c.Scope == diff.Shared && c.Key == nil && others.counted

@@ -53,12 +53,29 @@ func (p *parser) job(root node) *Job {
 	for _, key := range []string{"nameMapping", "restoration"} {
 		content.get(key).refuse("%s is not supported", key)
 	}
+	if writer, ok := job.Writer.(*DatabaseWriter); ok {
+		writer.OrderChosen = job.ListsColumns()
+	}
 	if len(p.faults) == 0 {
 		if err := cmp.Or(checkPairing(job), checkTotals(job)); err != nil {
 			p.faults = append(p.faults, err)
 		}
 	}
 	return job
+}
+
+var selectsAll = regexp.MustCompile(`(?i)(select|distinct|,|\.)\s*\*`)
+
+// ListsColumns reports whether the reader names its columns, rather than take them as the source has them.
+func (j *Job) ListsColumns() bool {
+	r, ok := j.Reader.(*DatabaseReader)
+	if !ok || len(r.Columns) > 0 {
+		return j.ReaderWidth() > 0
+	}
+	return !slices.ContainsFunc(r.Connections, func(c Connection) bool {
+		takesAll := func(sql Phrase) bool { return selectsAll.MatchString(sql.Text) }
+		return len(c.Tables) > 0 && (r.Subquery.Text == "" || takesAll(r.Subquery)) || slices.ContainsFunc(c.Queries, takesAll)
+	})
 }
 
 // plugin returns the system that a reader or writer names, and its parameters.

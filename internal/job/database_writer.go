@@ -24,6 +24,8 @@ type DatabaseWriter struct {
 	// Columns is empty for all of them, in the table's order.
 	Columns      []Phrase
 	ColumnsPlace Place
+	// OrderChosen is set if the job itself says in which order the reader gives its columns.
+	OrderChosen bool
 	// PreSQL and PostSQL run once for each table, whose name replaces @table.
 	PreSQL, PostSQL []Phrase
 	Mode            WriteMode

@@ -3,6 +3,7 @@ package reconcile
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"slices"
 
 	"github.com/waybill-sync/waybill/internal/connector"
@@ -84,6 +85,9 @@ func (s *Site) Presence(ctx context.Context, d *Delivery, verified bool) (Presen
 	finder, ok := s.Target.(connector.Finder)
 	if !ok {
 		found, err := s.sumAll(ctx)
+		if errors.Is(err, fs.ErrNotExist) { // so no more of them will be published
+			return s.published(ctx, d, verified)
+		}
 		return inFiles(ctx, found, err, d, verified)
 	}
 	rows, err := finder.Count(ctx, 1)

@@ -32,7 +32,11 @@ func (c *conn) Align(ctx context.Context, relations []sqldb.Relation, begin begi
 	if tables[0] == "" {
 		return sqldb.Alignment{Apart: "MySQL cannot give several connections one snapshot of a join or a subquery"}, begin(ctx, "")
 	}
-	if idle, err := c.whileIdle(ctx, tables, begin); idle || err != nil {
+	if c.tiDB { // which may accept LOCK TABLES and lock nothing
+		return sqldb.Alignment{Apart: "TiDB cannot be made to give several connections one snapshot"}, begin(ctx, "")
+	}
+	idle, err := c.whileIdle(ctx, tables, begin)
+	if idle || err != nil {
 		return sqldb.Alignment{}, err
 	}
 	apart, err := c.whileLocked(ctx, tables, begin)
@@ -58,7 +62,7 @@ func (c *conn) whileIdle(ctx context.Context, tables []string, begin beginFunc) 
 }
 
 // untimed finds the versions that do not note when a table last changed.
-var untimed = regexp.MustCompile(`(?i)^5\.[0-6]\.|^10\.[01]\.|tidb|oceanbase|vitess`)
+var untimed = regexp.MustCompile(`(?i)^5\.[0-6]\.|^10\.[01]\.|oceanbase|vitess`)
 
 func (c *conn) timesCommits(ctx context.Context) bool {
 	_ = c.Exec(ctx, "SET information_schema_stats_expiry = 0") // only servers that cache the times have this

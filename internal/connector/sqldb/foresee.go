@@ -54,7 +54,7 @@ func (db *database) requireOwnSessions(ctx context.Context) error {
 }
 
 // checkOrder refuses to pair by position the columns of a source and of a table that have the same
-// names in another order. Where only some are the same, the job may mean it.
+// names in another order. Where only some are the same, or the reader lists them, the job may mean it.
 func (t *target) checkOrder(source []record.Column, indexes []int, log *slog.Logger) error {
 	from, to := record.Names(source), make([]string, len(indexes))
 	for i, index := range indexes {
@@ -72,7 +72,7 @@ func (t *target) checkOrder(source []record.Column, indexes []int, log *slog.Log
 		return nil
 	}
 	swap := fmt.Sprintf(`"*" pairs columns by position, so the source's %s would go into %s of %s`, from[misplaced], to[misplaced], t.name.Text)
-	if strange || hasRepeats(from) {
+	if strange || hasRepeats(from) || t.writer.OrderChosen {
 		log.Warn(swap + "; list the writer's columns to pair them otherwise")
 		return nil
 	}

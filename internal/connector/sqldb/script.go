@@ -42,10 +42,11 @@ const (
 )
 
 var (
-	leadingComments = regexp.MustCompile(`(?s)^(\s|--[^\n]*|/\*[^!].*?\*/)*`)
-	settings        = regexp.MustCompile(`(?i)^(set|use|pragma)\b`)
-	changesRows     = regexp.MustCompile(`(?i)^(insert|update|delete|replace|merge|with|select|$)`)
-	changesTables   = regexp.MustCompile(`(?i)^(truncate|create|drop|alter|analyze|comment|grant|revoke|refresh|call|do)\b`)
+	leadingComments    = regexp.MustCompile(`(?s)^(\s|--[^\n]*|/\*[^!].*?\*/)*`)
+	settings           = regexp.MustCompile(`(?i)^(set|use|pragma)\b`)
+	changesRows        = regexp.MustCompile(`(?i)^(insert|update|delete|replace|merge|with|select|$)`)
+	changesTables      = regexp.MustCompile(`(?i)^(truncate|create|drop|alter|analyze|comment|grant|revoke|refresh|call|do)\b`)
+	mayOpenTransaction = regexp.MustCompile(`(?i)\b(begin|start|chain|savepoint|autocommit|completion_type|call|execute)\b`)
 	// ownsSession finds a hook that cannot be taken up in the middle.
 	ownsSession = regexp.MustCompile(`(?i)(^|;)\s*(begin|start\s+transaction|commit|savepoint|xa|lock|attach|prepare|set\s+(autocommit|transaction|local))\b|\btemp(orary)?\s+table\b`)
 )
@@ -209,7 +210,8 @@ func (h *hook) begin(ctx context.Context, done connector.Progress) error {
 
 // executeAndCommit commits any transaction that the statements leave open, which closing the connection would undo.
 func (h *hook) executeAndCommit(ctx context.Context, statements []job.Phrase) error {
-	if err := h.execute(ctx, statements); err != nil {
+	err := h.execute(ctx, statements)
+	if err != nil || !slices.ContainsFunc(h.all, func(s job.Phrase) bool { return mayOpenTransaction.MatchString(s.Text) }) {
 		return err
 	}
 	if err := h.conn.Exec(ctx, cmp.Or(h.db.driver.Traits().CommitAny, "COMMIT")); err != nil {
