@@ -14,10 +14,9 @@ type Incremental interface {
 	Number(v record.Value) string
 	// Freeze returns the window from a position to the greatest value there is now.
 	Freeze(ctx context.Context, from Position) (Window, error)
-	// Confine limits Plan and Read to a window. seen has the hashes of the rows at its
-	// start that earlier runs copied. Before the last row at its end is emitted, keep is
-	// given the hashes of all the rows there.
-	Confine(w Window, seen []uint64, keep func(context.Context, []uint64) error)
+	// Confine limits Plan and Read to a window. seen has the hashes of the rows at its start that earlier
+	// runs copied. Before the last row at either bound is emitted, keep is given the hashes of some rows there.
+	Confine(w Window, seen []uint64, keep func(ctx context.Context, set TieSet, hashes []uint64) error)
 	// Unreachable says why new rows are unlikely to pass a position, in words that follow it, or returns "".
 	Unreachable(ctx context.Context, position record.Value) string
 	// Pending reports whether the window has any row.
@@ -40,10 +39,25 @@ type Window struct {
 	To   Position `json:"to"`
 	// Moves is set if To's value is past From's.
 	Moves bool `json:"moves"`
-	// Repeat is set if an earlier run had these bounds. Only, unless it is nil, then has the hashes
-	// of the rows at the end that had been copied after that run, and later ones are left out.
-	Repeat bool     `json:"repeat,omitempty"`
-	Only   []uint64 `json:"-"`
+	// Repeat is set if an earlier run had these bounds. AtStart and AtEnd then say whose the rows at them are.
+	Repeat         bool     `json:"repeat,omitempty"`
+	AtStart, AtEnd TieClaim `json:"-"`
 	// Review is set on a window of rows that have been copied. Of those at its end, it has only the ones seen.
 	Review bool `json:"-"`
 }
+
+// A TieSet names some of the rows that have the very value of a bound.
+type TieSet uint8
+
+// The sets.
+const (
+	// TakenAtStart are those that the window's run emitted at its start.
+	TakenAtStart TieSet = iota
+	// CopiedAtEnd are all those that have then been copied at its end.
+	CopiedAtEnd
+)
+
+// A TieClaim has the hashes of the rows at a bound that a night has copied, and of those that other
+// nights have. While all of its own are there, a repeat reads only those. Otherwise, or if Own
+// is nil, it cannot tell a row that has changed from a new one, and reads all but the others'.
+type TieClaim struct{ Own, Others []uint64 }

@@ -94,8 +94,7 @@ func TestPostSQLThatWasEditedAfterSomeOfItRan(t *testing.T) {
 	}
 	with(a, b).exits(1, "postSql failed")
 	with(fix, a, b).exits(1, "have been edited")
-	db.Exec("DELETE FROM t")
-	with(a, fix, b).exits(0, "none of the run's rows are in the target")
+	with(a, fix, b).verified(5).exits(0, "resuming")
 }
 
 func TestAKeyThatSortsAsEqualIsNotGoneOnFrom(t *testing.T) {

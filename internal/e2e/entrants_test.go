@@ -56,7 +56,7 @@ func (r route) jobFile(channelCount int, writerKeys ...string) string {
 	if !isFiles(r.to) {
 		writer = into(r.targets[r.to], r.table.name, writerKeys...)
 	}
-	return r.job(reader, writer, channels(channelCount), "errorLimit: {}")
+	return r.job(reader, writer, channels(channelCount), "errorLimit: {percentage: 1}")
 }
 
 func (r route) command(program string, args ...string) func() []pipeline {

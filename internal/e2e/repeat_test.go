@@ -117,9 +117,15 @@ func TestPreSQLThatLeavesTheEarlierRowsIsUndone(t *testing.T) {
 	})
 }
 
-func TestPreSQLThatCannotBeUndoneIsSaidToHaveRun(t *testing.T) {
+func TestPreSQLThatCannotBeUndoneIsLeftOutOrSaidToHaveRun(t *testing.T) {
 	u, db := parallelUser(t), testserver.MySQL(t).Exec("CREATE TABLE t (id int)", "CREATE TABLE other (id int)")
 	file := u.job(counter("100"), into(db, "t", `preSql: "TRUNCATE other", postSql: "INSERT INTO other VALUES (1)"`))
+	u.run(file, tonight...).verified(100)
+	u.run(file, tonight...).verified(100).exits(0, "copying nothing")
+	db.Want("SELECT id FROM other", "1")
+
+	db.Exec("DELETE FROM t", "CREATE PROCEDURE tidy() DELETE FROM other")
+	file = u.job(counter("100"), into(db, "t", `preSql: "CALL tidy()"`))
 	u.run(file, tonight...).verified(100)
 	u.waybill(u.running(file, tonight...)...).exits(2, "could not be undone")
 	db.Want(ourRows, "100|100")
@@ -240,4 +246,21 @@ func TestOnWorkersAJobOfAnotherSchemaIsNotAttachedTo(t *testing.T) {
 	s.workers(1)
 	first.wait().parsed().verified(1)
 	second.wait().parsed().verified(2)
+}
+
+func TestAVerdictFromBeforeAKillIsNotGivenForATargetThatHasChanged(t *testing.T) {
+	t.Parallel()
+	for _, point := range []string{"verified", "posted", "recorded"} {
+		u, db := newUser(t), testserver.SQLite(t).Exec("CREATE TABLE t (id int PRIMARY KEY)")
+		file := u.job(counter("100"), into(db, "t"))
+		u.crash(point, 1, u.running(file)...)
+		db.Exec("DELETE FROM t WHERE id = 7")
+		u.waybill("run", file).exits(2, "99 of them")
+		if point != "recorded" {
+			u.run(file, "--resume").is(report.Mismatch, 100, 100, 0)
+		}
+		db.Exec("DELETE FROM t")
+		u.run(file).verified(100)
+		db.Want(ourRows, "100|100")
+	}
 }

@@ -141,7 +141,7 @@ func (r *run) reviewWindows(ctx context.Context) error {
 		if err != nil {
 			return blame("source", err)
 		}
-		source.Confine(window, ties, func(context.Context, []uint64) error { return nil })
+		source.Confine(window, ties, func(context.Context, connector.TieSet, []uint64) error { return nil })
 		if i == 0 {
 			r.showPosition(&window)
 		}

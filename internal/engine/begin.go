@@ -34,9 +34,13 @@ func (r *run) beginUnlessDoubling(ctx context.Context, last *lastRun, choice aga
 	if err != nil {
 		return last, choice, err
 	}
-	found, err := r.guard(ctx, earlier)
+	found, err := r.guard(ctx, earlier, repeat != nil && repeat.Overtaken && !last.facts.Fresh)
 	if err != nil {
 		return last, choice, err
+	}
+	if found != nil && found.othersLost > 0 {
+		return last, choice, &QuestionError{Text: fmt.Sprintf("nothing was copied, as the job's preSql would remove %d rows that this night did not write. "+
+			"If later nights copied them, no run would read them again.\npreSql was tried, and has been undone.", found.othersLost)}
 	}
 	if found != nil {
 		choice = r.reconsider(found, choice)

@@ -60,7 +60,7 @@ func (r *run) compare(ctx context.Context, target int, audit *Audit) (*compariso
 			wider.Doubtful += c.Extra
 			c, wider = wider, c
 		} else {
-			c.strayed = wider.Missing < c.Missing
+			c.strayed = wider.Missing+wider.Changed < c.Missing+c.Changed
 		}
 		_ = wider.Close()
 	}

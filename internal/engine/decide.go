@@ -221,7 +221,9 @@ func (r *run) readRecords(ctx context.Context, last *lastRun, f *again.Facts) (e
 		f.OverLimit = limit.PassedAtEnd(failure.Dirty, failure.Read)
 	}
 	f.AllDirty = owner.Failure.AllDirty && r.job.ErrorLimit.Unset()
-	f.Unplanned = r.borrowed && owner.Phase == journal.Started
+	// Another night's preSql is not this command's to run, but a night that it has cleared must be filled again.
+	cleared := owner.Repeat != nil && (owner.PreSQLDone || !f.Habits.PreSQL)
+	f.Unplanned = r.borrowed && owner.Phase == journal.Started && !cleared
 	var posting bool
 	switch posting, f.PostSQLInDoubt = r.journal.Posting(); {
 	case owner.Phase == journal.Posted:
@@ -295,6 +297,9 @@ func (r *run) lookFor(ctx context.Context, last *lastRun) (all reconcile.Presenc
 		if d == nil {
 			continue
 		}
+		if err := r.countLaterRows(ctx, last, d); err != nil {
+			return all, err
+		}
 		var p reconcile.Presence
 		if err := r.persist(ctx, func() (err error) {
 			p, err = r.sites[i].Presence(ctx, d, last.verified)
@@ -308,4 +313,17 @@ func (r *run) lookFor(ctx context.Context, last *lastRun) (all reconcile.Presenc
 		all, first = p, false
 	}
 	return all, nil
+}
+
+// countLaterRows is for a table without a key, where only its size can show that a finished run's rows have changed rather than gone.
+func (r *run) countLaterRows(ctx context.Context, l *lastRun, d *reconcile.Delivery) error {
+	if !l.verified || l.past == nil || l.past.Run.State != report.Finished || d.Baseline.Key != nil || r.job.Habits().Stages {
+		return nil
+	}
+	later, err := r.ledger.WritersSince(ctx, l.past.Run)
+	d.Later = 0
+	for i := range later {
+		d.Later += later[i].NumWrites
+	}
+	return err
 }

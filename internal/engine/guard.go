@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/waybill-sync/waybill/internal/connector"
-	"github.com/waybill-sync/waybill/internal/crash"
 	"github.com/waybill-sync/waybill/internal/engine/again"
 	"github.com/waybill-sync/waybill/internal/reconcile"
 )
@@ -30,6 +29,8 @@ type finding struct {
 	presence reconcile.Presence
 	// preSQLRan is set if preSql has taken effect.
 	preSQLRan bool
+	// othersLost is set in place of all that if preSql would remove so many rows of later nights.
+	othersLost int64
 }
 
 // earlierRuns returns those whose rows must not be in the target when a new run begins.
@@ -57,16 +58,40 @@ func (r *run) earlierRuns(ctx context.Context, last *lastRun, namesakes []namesa
 	return slices.DeleteFunc(earlier, func(l *lastRun) bool { return !l.facts.Wrote }), nil
 }
 
-// guard returns nil if a new run may begin. It notes if it has run preSql for that run.
-func (r *run) guard(ctx context.Context, earlier []*lastRun) (*finding, error) {
-	risks, err := r.risksOf(ctx, earlier)
-	if len(risks) == 0 || err != nil {
-		return nil, err
-	}
+// guard returns nil if a new run may begin. It notes if it has run preSql for that run. overtaken
+// is set if the run repeats a night whose later ones will not be read again.
+func (r *run) guard(ctx context.Context, earlier []*lastRun, overtaken bool) (*finding, error) {
 	if !r.job.Habits().PreSQL {
+		risks, err := r.risksOf(ctx, earlier)
+		if err != nil {
+			return nil, err
+		}
 		return r.findLeftover(ctx, risks)
 	}
-	found, err := r.tryPreSQL(ctx, risks)
+	if len(earlier) == 0 && !overtaken {
+		return nil, nil
+	}
+	begun, err := r.trialWasBegun(ctx)
+	if err != nil {
+		return nil, blame("target", err)
+	}
+	found, err := r.tryPreSQL(ctx, earlier, overtaken)
+	if found != nil && begun && err == nil { // the target may have changed since that command ran preSql
+		return r.tryPreSQL(ctx, earlier, overtaken)
+	}
+	return found, err
+}
+
+func (r *run) tryPreSQL(ctx context.Context, earlier []*lastRun, overtaken bool) (_ *finding, err error) {
+	t := &trial{run: r}
+	t.risks, err = r.risksOf(ctx, earlier)
+	if err == nil && overtaken && !r.job.Habits().Empties {
+		t.kept, err = r.rowsOfOthers(ctx, earlier)
+	}
+	if err != nil || t.risks == nil && t.kept == nil {
+		return nil, err
+	}
+	found, err := t.conduct(ctx)
 	if found == nil && err == nil {
 		r.preSQLDone = true
 		return nil, nil
@@ -88,7 +113,8 @@ func (r *run) risksOf(ctx context.Context, earlier []*lastRun) (risks []risk, _ 
 			if k.delivery == nil || site.Idempotent(k.delivery) {
 				continue
 			}
-			if r.job.Habits().PreSQL {
+			err = r.countLaterRows(ctx, run, k.delivery)
+			if err == nil && r.job.Habits().PreSQL {
 				err = r.persist(ctx, func() (err error) {
 					k.before, err = site.TakeStock(ctx, k.delivery, run.verified)
 					return err
@@ -103,86 +129,42 @@ func (r *run) risksOf(ctx context.Context, earlier []*lastRun) (risks []risk, _ 
 	return risks, nil
 }
 
-func (r *run) tryPreSQL(ctx context.Context, risks []risk) (*finding, error) {
-	for i := range r.targets {
-		undone, err := r.tryPreSQLOf(ctx, i, risks)
-		if err != nil {
-			return nil, blame("target", err)
-		}
-		if undone != nil {
-			undone.preSQLRan = i > 0
-			return undone, nil
-		}
-	}
-	crash.At("preSql.tried")
-	found, err := r.findLeftover(ctx, risks)
-	if found != nil {
-		found.preSQLRan = true
-	}
-	return found, err
-}
-
-// tryPreSQLOf returns a finding if one target's preSql was undone for it.
-func (r *run) tryPreSQLOf(ctx context.Context, target int, risks []risk) (*finding, error) {
-	preparer, _ := r.targets[target].(connector.TrialPreparer) // every target that has preSql is one
-	var found *finding
-	approve := func(within connector.Target) bool {
-		found = nil
-		for _, k := range risks {
-			if k.target != target || found != nil {
-				continue
-			}
-			k.site.Target, k.site.Channels = within, 1
-			// preSql may have dropped the table, or changed the session. The look after the commit decides then.
-			if p, err := r.leftover(ctx, k); err == nil && p.Share != reconcile.None {
-				found = &finding{run: k.run, presence: p}
-			}
-		}
-		return found == nil
-	}
-	marker := r.journal.TrialMarker(target)
-	var undone bool
-	err := r.persistHook(ctx, target, marker, func() (err error) {
-		undone, err = preparer.TryPrepare(ctx, marker, approve)
-		return err
-	})
-	if !undone {
-		return nil, err
-	}
-	return found, err
-}
-
 // findLeftover opens the targets anew, as preSql may have dropped or reshaped them.
-func (r *run) findLeftover(ctx context.Context, risks []risk) (found *finding, _ error) {
-	var opened *lastRun
-	var all reconcile.Presence
-	for _, k := range risks {
-		if k.run != opened {
-			if found != nil {
-				break
-			}
+func (r *run) findLeftover(ctx context.Context, risks []risk) (*finding, error) {
+	seen := make([]reconcile.Presence, len(risks))
+	for i, k := range risks {
+		if i == 0 || k.run != risks[i-1].run {
 			if err := r.openSites(ctx, k.run.id); err != nil {
 				return nil, blame("target", err)
 			}
 		}
 		k.site = r.sites[k.target]
-		var p reconcile.Presence
 		err := r.persist(ctx, func() (err error) {
-			p, err = r.leftover(ctx, k)
+			seen[i], err = r.leftover(ctx, k)
 			return err
 		})
 		if err != nil {
 			return nil, blame("target", err)
 		}
-		if k.run == opened {
-			p = all.And(p)
+	}
+	return firstLeftover(risks, seen), nil
+}
+
+// firstLeftover returns the first run that has rows in any target. seen has an entry for each risk.
+func firstLeftover(risks []risk, seen []reconcile.Presence) *finding {
+	var all reconcile.Presence
+	for i, k := range risks {
+		if i == 0 || k.run != risks[i-1].run {
+			all = seen[i]
+		} else {
+			all = all.And(seen[i])
 		}
-		opened, all = k.run, p
-		if all.Share != reconcile.None {
-			found = &finding{run: k.run, presence: all}
+		isLast := i == len(risks)-1 || risks[i+1].run != k.run
+		if isLast && all.Share != reconcile.None {
+			return &finding{run: k.run, presence: all}
 		}
 	}
-	return found, nil
+	return nil
 }
 
 // leftover goes by the text of preSql only where the target will not show its rows.
@@ -201,18 +183,6 @@ func (r *run) leftover(ctx context.Context, k risk) (reconcile.Presence, error) 
 	return p, err
 }
 
-// clearTrial has the next command run preSql from its start.
-func (r *run) clearTrial(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyTimeout)
-	defer cancel()
-	for i := range r.targets {
-		if err := r.journal.TrialMarker(i).Store(ctx, connector.Progress{}); err != nil {
-			return blame("target", err)
-		}
-	}
-	return nil
-}
-
 // reconsider returns what to do in place of the new run that was chosen.
 func (r *run) reconsider(found *finding, chosen again.Choice) again.Choice {
 	l, habits := found.run, r.job.Habits()
@@ -224,7 +194,7 @@ func (r *run) reconsider(found *finding, chosen again.Choice) again.Choice {
 		choice = again.Choice{Action: again.Refuse, Why: fmt.Sprintf("it had the sync %s, and is otherwise this very job, whose file may have been renamed", l.sync)}
 	case partly && choice.Action == again.Repair:
 		choice = again.Choice{Action: again.Refuse, Why: "preSql removes only some of its rows"}
-	case found.preSQLRan && choice.Action == again.Recall && habits.PostSQL:
+	case found.preSQLRan && choice.Action == again.Recall:
 		choice = again.Choice{Action: again.Refuse, Why: "preSql does not remove its rows"}
 	}
 	switch {

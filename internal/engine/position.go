@@ -58,8 +58,15 @@ func (r *run) startOf(ctx context.Context, table int, source connector.Increment
 }
 
 func (r *run) confine(table int, source connector.Incremental, window connector.Window, ties []uint64) {
-	source.Confine(window, ties, func(ctx context.Context, ties []uint64) error {
-		return r.ledger.SaveTies(ctx, r.monitor.identity(), table, ties)
+	source.Confine(window, ties, func(ctx context.Context, set connector.TieSet, ties []uint64) error {
+		run := r.monitor.identity()
+		switch {
+		case set == connector.CopiedAtEnd:
+			return r.ledger.SaveTies(ctx, run, table, ties)
+		case run.ScheduleTime != "" && !r.polling && len(ties) > 0:
+			return r.ledger.SaveTaken(ctx, run, table, ties)
+		}
+		return nil
 	})
 }
 
@@ -128,6 +135,8 @@ func (r *run) warnOfPositions(ctx context.Context) {
 		window := r.owner.Windows[i]
 		if i == 0 && !window.From.Started {
 			r.warnOfOtherPosition(ctx)
+		} else if i == 0 {
+			r.warnOfOtherLogin(ctx)
 		}
 		if why := source.Unreachable(ctx, window.To.Value); why != "" {
 			r.warn(fmt.Sprintf("the position of %s, %s = %s, %s, so later runs may copy nothing; correct the row that has it, "+
@@ -161,7 +170,7 @@ func (r *run) positions(ctx context.Context) (positions []ledger.Position, _ err
 		r.showLocation(tally.EndLocation, r.owner.Windows[0].To.Value)
 	}
 	if r.owner.Repeat != nil {
-		return nil, nil
+		return r.positionsAfterRepeat(ctx)
 	}
 	for i, window := range r.owner.Windows {
 		d := r.monitor.identity()
@@ -169,7 +178,7 @@ func (r *run) positions(ctx context.Context) (positions []ledger.Position, _ err
 			ID: r.series.keys.position, Table: i, Location: r.secrets.Scrub(window.To.Value.String()), Column: r.job.Increment().Column.Text,
 			Sync: d.Sync, TaskID: d.TaskID, Source: r.secrets.Scrub(r.sources[i].Name()), Target: r.secrets.Scrub(r.targets[r.targetOf(i)].Name()),
 			StartLocation: r.series.job.Increment().Start.Text, RunID: d.RunID, UpdatedAt: now(), Exact: window.To,
-			Resolved: true, Repeatable: d.ScheduleTime != "" && !r.polling,
+			Resolved: true, Login: r.job.Login(), Repeatable: d.ScheduleTime != "" && !r.polling,
 		}
 		var found bool
 		var err error

@@ -94,3 +94,11 @@ func (r *run) warnOfOtherPosition(ctx context.Context) {
 		}
 	}
 }
+
+// warnOfOtherLogin is for two jobs that share a position although a row policy, or a variable of the session, gives them different rows.
+func (r *run) warnOfOtherLogin(ctx context.Context) {
+	position, _ := r.ledger.Position(ctx, r.series.keys.position, 0) // there is only no warning without it
+	if position != nil && position.Login != "" && position.Login != r.job.Login() && r.job.Increment().Start.Text == "" {
+		r.warn("the position was left by a run with another account or session; if those select other rows, give each its own --sync")
+	}
+}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -9,7 +10,6 @@ import (
 	"github.com/waybill-sync/waybill/internal/journal"
 	"github.com/waybill-sync/waybill/internal/ledger"
 	"github.com/waybill-sync/waybill/internal/reconcile"
-	"github.com/waybill-sync/waybill/internal/record"
 	"github.com/waybill-sync/waybill/internal/tally"
 )
 
@@ -24,13 +24,13 @@ func (r *run) boundsToRepeat(ctx context.Context, last *lastRun) (*journal.Repea
 	if owner := r.journal.Owner; owner != nil && !r.borrowed && last.facts.Standing >= again.Unfinished {
 		return owner.Repeat, nil
 	}
-	past, err := r.ledger.LastFinished(ctx, r.series.keys.job)
-	if past == nil {
+	position, err := r.ledger.Position(ctx, r.series.keys.position, 0)
+	if position == nil { // there has been no run, or it has been reset
 		return nil, err
 	}
-	position, err := r.ledger.Position(ctx, r.series.keys.position, 0)
-	if position == nil { // it has been reset
-		return nil, err
+	past, err := r.ledger.LastFinished(ctx, r.series.keys.job)
+	if past == nil {
+		return nil, cmp.Or(err, r.checkInOrder(ctx, position))
 	}
 	if last.facts.Fresh && r.job.Habits().Appends() && position.RunID == past.Run.RunID && last.id == position.RunID {
 		// Nothing of the newest night is missing or will be removed, so it only takes the rows that have come since.
@@ -38,17 +38,14 @@ func (r *run) boundsToRepeat(ctx context.Context, last *lastRun) (*journal.Repea
 			return nil, last.err
 		}
 	}
-	var intakes []reconcile.Intake
-	for _, d := range r.deliveriesOf(past) {
-		intakes = append(intakes, d.Sources...)
-	}
+	intakes := intakesOf(r.deliveriesOf(past))
 	if intakes == nil && past.Run.Verdict.Good() {
 		return r.boundsInDocument(ctx, past, position)
 	}
 	if len(intakes) != len(r.sources) || intakes[0].Window == nil || !past.Run.Verdict.Good() && !intakes[0].Window.Repeat {
-		return nil, nil
+		return nil, r.checkInOrder(ctx, position)
 	}
-	repeat := &journal.Repeat{Run: intakes[0].BoundsOf}
+	repeat := &journal.Repeat{Run: intakes[0].BoundsOf, Latest: past.Run.RunID, Overtaken: position.RunID != intakes[0].BoundsOf}
 	for _, intake := range intakes {
 		repeat.Windows = append(repeat.Windows, *intake.Window)
 	}
@@ -58,6 +55,21 @@ func (r *run) boundsToRepeat(ctx context.Context, last *lastRun) (*journal.Repea
 		repeat.Rows = first.Run.NumReads
 	}
 	return repeat, err
+}
+
+// checkInOrder keeps a night that has no bounds from deleting what a later night has copied in its place.
+func (r *run) checkInOrder(ctx context.Context, position *ledger.Position) error {
+	habits := r.job.Habits()
+	if !habits.Deletes && !habits.Empties || r.job.Increment().Start.Text != "" {
+		return nil
+	}
+	newest, err := r.ledger.Past(ctx, position.RunID)
+	if newest == nil || newest.Run.ScheduleTime == "" || !newest.Run.Due().After(r.monitor.identity().Due()) {
+		return err
+	}
+	return &QuestionError{Text: fmt.Sprintf("nothing was copied, as the run %s, for the later schedule time %s, has moved the position past this night's rows.\n"+
+		"This night never had bounds of its own, so the job would remove rows and not read them again. To read from a place of your choice, give it a startLocation.",
+		newest.Run.RunID, newest.Run.ScheduleTime)}
 }
 
 // boundsInDocument is for a run of the first release, which kept them only as text, and only for one table.
@@ -81,25 +93,7 @@ func (r *run) boundsInDocument(ctx context.Context, past *ledger.Past, position 
 	if position.RunID == d.RunID && !position.Exact.Closed && err == nil {
 		err = r.ledger.SaveTies(ctx, d, 0, position.Ties)
 	}
-	return &journal.Repeat{Run: d.RunID, Rows: d.NumReads, Windows: []connector.Window{w}}, err
-}
-
-// repeatWindows confines each source as the run that is repeated did.
-func (r *run) repeatWindows(ctx context.Context, repeat *journal.Repeat) (windows []connector.Window, _ error) {
-	for i, source := range r.incrementals() {
-		window := repeat.Windows[i]
-		window.Repeat = true
-		start, end, err := r.ledger.KeptTies(ctx, repeat.Run, i)
-		if err != nil {
-			return nil, err
-		}
-		if window.To.Value.Kind != record.Null && !window.To.Closed {
-			window.Only = end
-		}
-		r.confine(i, source, window, start)
-		windows = append(windows, window)
-	}
-	return windows, nil
+	return &journal.Repeat{Run: d.RunID, Latest: d.RunID, Overtaken: position.RunID != d.RunID, Rows: d.NumReads, Windows: []connector.Window{w}}, err
 }
 
 func (r *run) warnOfFewerRows() {

@@ -128,10 +128,28 @@ func (m *model) checkQuestion(e *event) error {
 			return nil
 		}
 	}
+	if m.wouldRemoveOthers(e) {
+		return nil
+	}
 	if !slices.ContainsFunc(m.earlier(e.slot), func(r *run) bool { return r.sync == e.sync && m.isInDoubt(r, e) }) {
 		return errors.New("it stops needlessly")
 	}
 	return nil
+}
+
+// wouldRemoveOthers reports whether an incremental night comes after a later one, and would clean up rows that it will not read.
+func (m *model) wouldRemoveOthers(e *event) bool {
+	overtaken := slices.ContainsFunc(m.runs, func(r *run) bool { return r.sync == e.sync && r.night > e.night && r.succeeded() })
+	if !m.job.incremental || !m.job.scheduled || !overtaken || m.job.cleanup == noCleanup {
+		return false
+	}
+	if _, hasBounds := m.nights[e.slot]; !hasBounds {
+		return true
+	}
+	return slices.ContainsFunc(e.before, func(held heldRow) bool {
+		isOwn := held.owner > 0 && m.runs[held.owner-1].slot == e.slot
+		return !isOwn && m.job.cleans(held, e.night)
+	})
 }
 
 // isInDoubt reports whether only the user can say what to do about an earlier run.
@@ -140,7 +158,8 @@ func (m *model) isInDoubt(r *run, e *event) bool {
 		return !r.told && r.planned && (r.disturbed || !same(valuesOf(r.left), valuesOf(e.before)))
 	}
 	if !r.hasTrace(e.before) {
-		return false
+		// Without a key, as many rows of a stranger's may be the run's own, changed.
+		return !m.job.targetKey && m.job.to != files && r.wrote != nil && ownedBy(stranger, e.before) != nil
 	}
 	damaged := len(r.intact(e.before)) < len(r.wrote)
 	if damaged && !r.told {

@@ -23,6 +23,8 @@ type model struct {
 	// positions and nights are an incremental job's: how far it has read, and the bounds of each night that succeeded.
 	positions map[string]bounds
 	nights    map[slot]window
+	// copied has the rows that any night has copied at a value where a night ended.
+	copied map[tie][]row
 	// unrecorded has the nights of commands that were killed before the ledger had their runs.
 	unrecorded []int
 }
@@ -34,7 +36,7 @@ type slot struct {
 }
 
 func newModel(j *job) model {
-	return model{job: j, positions: map[string]bounds{}, nights: map[slot]window{}}
+	return model{job: j, positions: map[string]bounds{}, nights: map[slot]window{}, copied: map[tie][]row{}}
 }
 
 // A run is one execution of the job, in one process or several.

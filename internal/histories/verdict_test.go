@@ -20,7 +20,7 @@ func (m *model) checkRun(r *run, e *event) error {
 	}
 	if m.job.incremental && r.succeeded() {
 		m.settleTies(r)
-		m.movePosition(r)
+		defer m.movePosition(r, m.readBy(r))
 	}
 	switch r.last.Verdict {
 	case failed:
@@ -31,6 +31,16 @@ func (m *model) checkRun(r *run, e *event) error {
 		return cmp.Or(m.checkSucceeded(r, e), m.checkBalanced(r, e))
 	}
 	return cmp.Or(m.checkSucceeded(r, e), m.checkVerified(r))
+}
+
+// readBy returns the selection of the last reading that fits what a run wrote, or else of the very last.
+func (m *model) readBy(r *run) []row {
+	for _, reading := range slices.Backward(r.readings) {
+		if selected := m.selection(r, reading.rows); m.checkComplete(r, selected) == nil {
+			return selected
+		}
+	}
+	return m.selection(r, r.readings[len(r.readings)-1].rows)
 }
 
 // arriving returns source rows as a run should write them.

@@ -17,6 +17,8 @@ type window struct {
 	// repeated is set if the night has succeeded before, with so many rows.
 	repeated bool
 	rows     int
+	// taken has the rows at its start that the night has copied, and others those at its end that other nights have.
+	taken, others [2][]row
 }
 
 func greatestSeq(rows []row, table int) (seq int) {
@@ -35,6 +37,12 @@ func rowsAt(rows []row, table, seq int) []row {
 func (m *model) windowOf(r *run, source []row) window {
 	if w, repeated := m.nights[r.slot]; repeated {
 		w.repeated = true
+		for table, to := range w.to {
+			w.others[table] = withoutBy(m.copied[tie{r.sync, table, to.seq}], to.ties, m.tieIdentity)
+			if m.job.upserts || m.job.cleanup == truncates || m.job.cleanup == overwrites {
+				w.others[table] = nil
+			}
+		}
 		return w
 	}
 	w := window{from: m.positions[r.sync]}
@@ -62,6 +70,10 @@ func (m *model) selection(r *run, source []row) []row {
 	for table, to := range r.window.to {
 		from := r.window.from[table]
 		rows := filter(source, func(r row) bool { return r.table == table && r.seq >= from.seq && r.seq <= to.seq })
+		if r.window.repeated {
+			selected = append(selected, m.repeatedSelection(&r.window, table, rows)...)
+			continue
+		}
 		late := withoutBy(rowsAt(rows, table, to.seq), to.ties, m.tieIdentity)
 		rows = without(rows, late)
 		atStart := rowsAt(rows, table, from.seq)
@@ -69,6 +81,25 @@ func (m *model) selection(r *run, source []row) []row {
 		selected = slices.Concat(selected, without(rows, atStart), unread)
 	}
 	return selected
+}
+
+// repeatedSelection takes at each bound the night's own rows or, if one of those is missing, all but the other nights'.
+func (m *model) repeatedSelection(w *window, table int, rows []row) []row {
+	claimed := func(at, own, others []row) []row {
+		unknown := withoutBy(at, own, m.tieIdentity)
+		known := without(at, unknown)
+		if len(known) == len(own) {
+			return known
+		}
+		return slices.Concat(known, withoutBy(unknown, others, m.tieIdentity))
+	}
+	from, to := w.from[table], w.to[table]
+	atStart, atEnd := rowsAt(rows, table, from.seq), rowsAt(rows, table, to.seq)
+	if from.seq == to.seq {
+		return claimed(atStart, w.taken[table], slices.Concat(from.ties, w.others[table]))
+	}
+	between := without(without(rows, atStart), atEnd)
+	return slices.Concat(claimed(atStart, w.taken[table], from.ties), between, claimed(atEnd, to.ties, w.others[table]))
 }
 
 // settleTies adds to a run's upper bounds the rows that came there while it was down, if it copied them.
@@ -89,13 +120,39 @@ func (m *model) settleTies(r *run) {
 	}
 }
 
-func (m *model) movePosition(r *run) {
-	if !r.window.repeated {
-		m.positions[r.sync] = r.window.to
+// A tie is one value of seq in one table of a sync.
+type tie struct {
+	sync       string
+	table, seq int
+}
+
+// movePosition notes what a run that succeeded has read at its bounds. selected are the rows that it had to read.
+func (m *model) movePosition(r *run, selected []row) {
+	w := r.window
+	position := m.positions[r.sync]
+	for table := range w.to {
+		from, to := w.from[table], &w.to[table]
+		w.taken[table] = rowsAt(selected, table, from.seq)
+		copiedAtStart := slices.Concat(from.ties, w.taken[table])
+		switch {
+		case w.repeated && from.seq == to.seq:
+			to.ties = copiedAtStart
+		case w.repeated:
+			to.ties = rowsAt(selected, table, to.seq)
+		default:
+			m.copied[tie{r.sync, table, from.seq}] = copiedAtStart
+			position[table] = *to
+		}
+		if position[table].seq == to.seq {
+			position[table].ties = slices.Concat(position[table].ties, withoutBy(to.ties, position[table].ties, m.tieIdentity))
+			m.copied[tie{r.sync, table, to.seq}] = position[table].ties
+		}
 	}
+	m.positions[r.sync] = position
 	if m.job.scheduled {
-		w := r.window
-		w.rows = r.last.NumReads
+		if !w.repeated {
+			w.rows = r.last.NumReads
+		}
 		m.nights[r.slot] = w
 	}
 }

@@ -77,6 +77,9 @@ func (o *Owner) IsIn(namespace string) bool { return o.Namespace == nil || *o.Na
 // A Repeat is the bounds of the run that first had a schedule time.
 type Repeat struct {
 	Run string `json:"run"`
+	// Latest is the last run that finished with those bounds, and Overtaken is set if another night has moved the position since.
+	Latest    string `json:"latest"`
+	Overtaken bool   `json:"overtaken,omitempty"`
 	// Rows is how many that run read.
 	Rows    int64              `json:"rows"`
 	Windows []connector.Window `json:"windows"`

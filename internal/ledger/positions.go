@@ -29,9 +29,13 @@ type Position struct {
 	RunID         string             `json:"runId"`
 	UpdatedAt     time.Time          `json:"updatedAt"`
 	Exact         connector.Position `json:"exact"`
+	// Login is a hash of the accounts and sessions of that run.
+	Login string `json:"login,omitempty"`
 	// Resolved is false in a position of the first release, whose ID does not depend on the schema.
 	Resolved bool `json:"resolved,omitempty"`
 
+	// TiesOnly, when it is saved, leaves all but Ties as it is.
+	TiesOnly bool `json:"-"`
 	// Repeatable, when it is saved, has the run keep Ties and StartTies, which are those that it began with.
 	Repeatable bool     `json:"-"`
 	StartTies  []uint64 `json:"-"`
@@ -88,21 +92,6 @@ func putTies(ctx context.Context, tx session, run string, slot int, ties []uint6
 	return tx.exec(ctx, "INSERT INTO ties VALUES (?, ?, ?) ON CONFLICT (run_id, source) DO UPDATE SET ties = excluded.ties", run, slot, packTies(ties))
 }
 
-// startSlot is where a run keeps the ties at the start of a table's window. Those at its end are under the table's own number.
-func startSlot(table int) int { return -1 - table }
-
-// KeptTies returns those at the two ends of a finished run's window. end is nil if they were not kept.
-func (l *Ledger) KeptTies(ctx context.Context, run string, table int) (start, end []uint64, err error) {
-	if start, _, err = l.Ties(ctx, run, startSlot(table)); err != nil {
-		return nil, nil, err
-	}
-	end, known, err := l.Ties(ctx, run, table)
-	if known && end == nil {
-		end = []uint64{}
-	}
-	return start, end, err
-}
-
 // Ties returns what SaveTies kept.
 func (l *Ledger) Ties(ctx context.Context, run string, table int) (ties []uint64, known bool, err error) {
 	return l.readTies(ctx, "SELECT ties FROM ties WHERE run_id = ? AND source = ?", run, table)
@@ -111,6 +100,12 @@ func (l *Ledger) Ties(ctx context.Context, run string, table int) (ties []uint64
 func savePositions(ctx context.Context, tx session, positions []Position) error {
 	for i := range positions {
 		p := &positions[i]
+		if p.TiesOnly {
+			if err := tx.exec(ctx, "UPDATE positions SET ties = ? WHERE id = ? AND source = ?", packTies(p.Ties), p.ID, p.Table); err != nil {
+				return err
+			}
+			continue
+		}
 		record, err := json.Marshal(p)
 		if err == nil {
 			err = tx.exec(ctx, "INSERT INTO positions VALUES (?, ?, ?, ?) ON CONFLICT (id, source) DO UPDATE SET record = excluded.record, ties = excluded.ties",
@@ -120,7 +115,7 @@ func savePositions(ctx context.Context, tx session, positions []Position) error 
 			err = tx.exec(ctx, "DELETE FROM ties WHERE run_id = ? AND source = ?", p.RunID, p.Table)
 		}
 		if err == nil && p.Repeatable && len(p.StartTies) > 0 {
-			err = putTies(ctx, tx, p.RunID, startSlot(p.Table), p.StartTies)
+			err = putTies(ctx, tx, p.RunID, seenSlot(p.Table), p.StartTies)
 		}
 		if err == nil && p.Repeatable && !p.Exact.Closed {
 			err = putTies(ctx, tx, p.RunID, p.Table, p.Ties)

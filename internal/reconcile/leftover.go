@@ -75,7 +75,9 @@ func (s *Site) Leftover(ctx context.Context, d *Delivery, verified bool, before 
 			return gone, err
 		}
 	}
-	p, err := s.Presence(ctx, d, true)
+	explained := *d
+	explained.Later = rows // what is left needs no explaining
+	p, err := s.Presence(ctx, &explained, true)
 	if p.Rows <= 0 && p.Share == Unknown {
 		return gone, err
 	}

@@ -99,8 +99,8 @@ func (s *Site) Presence(ctx context.Context, d *Delivery, verified bool) (Presen
 	}
 	p, err := s.bySpool(ctx, d, verified)
 	if errors.Is(err, spool.ErrDamaged) || errors.Is(err, errNullKey) {
+		p, err = s.withoutSpool(ctx, d, verified)
 		verified = false
-		p, err = s.withoutSpool(ctx, d)
 	}
 	if p.Share == Some && s.Layout.Hides != "" && !verified || p.Share == None && s.Layout.HidesAll {
 		p.Share = Unknown
@@ -129,17 +129,19 @@ func (s *Site) bySpool(ctx context.Context, d *Delivery, verified bool) (Presenc
 		return Presence{Share: None}, err
 	case !verified && added == d.Written:
 		return Presence{Share: All, Rows: added}, err
-	case !verified && found.Rows() == 0 && added > 0:
+	case !verified && found.Rows() == 0 && added > 0, found.Rows() == 0 && added-d.Later >= d.Written:
 		return Presence{Share: Some, Rows: -1}, err
 	}
 	return counted(found.Rows(), d.Written), err
 }
 
-func (s *Site) withoutSpool(ctx context.Context, d *Delivery) (Presence, error) {
+func (s *Site) withoutSpool(ctx context.Context, d *Delivery, verified bool) (Presence, error) {
 	if d.Baseline.Method == Whole || d.Baseline.Method == Difference {
 		now, err := s.sumAll(ctx)
 		switch added := now.Rows() - d.Baseline.Before.Rows(); {
 		case added <= 0 && now != d.Baseline.Before:
+			return Presence{Share: Some, Rows: -1}, err
+		case verified && added == d.Written && now != d.Baseline.Before.Plus(d.Sent):
 			return Presence{Share: Some, Rows: -1}, err
 		case added <= d.Written || err != nil:
 			return counted(added, d.Written), err

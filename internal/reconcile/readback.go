@@ -59,6 +59,8 @@ type Delivery struct {
 	Columns []Column `json:"columns,omitempty"`
 	// Sources are set then too, with one for each source that feeds the target.
 	Sources []Intake `json:"sources,omitempty"`
+	// Later is how many rows other runs are known to have written since.
+	Later int64 `json:"-"`
 	// Samples are the keys of some of its rows, for when the spool is lost.
 	Samples [][]record.Value `json:"-"`
 }

@@ -29,7 +29,7 @@ type increment struct {
 
 	window connector.Window
 	seen   []uint64
-	keep   func(context.Context, []uint64) error
+	keep   func(context.Context, connector.TieSet, []uint64) error
 }
 
 // nothing is the condition of an empty range.
@@ -131,7 +131,7 @@ func (s *source) Number(v record.Value) string {
 	return ""
 }
 
-func (s *source) Confine(w connector.Window, seen []uint64, keep func(context.Context, []uint64) error) {
+func (s *source) Confine(w connector.Window, seen []uint64, keep func(context.Context, connector.TieSet, []uint64) error) {
 	s.increment.window, s.increment.seen, s.increment.keep = w, seen, keep
 }
 
@@ -152,7 +152,7 @@ func (i *increment) counted() string {
 	if i == nil {
 		return ""
 	}
-	return i.within(i.window.To.Closed || i.hasEndTie() && i.window.Only == nil)
+	return i.within(i.window.To.Closed || i.hasEndTie() && !i.window.Repeat)
 }
 
 func (i *increment) within(withEnd bool) string {

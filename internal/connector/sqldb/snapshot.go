@@ -113,11 +113,20 @@ func (s *snapshot) take(ctx context.Context, db *database) error {
 	for _, splits := range s.wanted {
 		size += splits
 	}
-	conns, err := db.borrowSeveral(ctx, min(size, s.channels))
+	size = min(size, s.channels)
+	// The holder comes first, since the server may allow fewer connections than there are channels.
+	if size > 1 || db.driver.Traits().ExportsSnapshots {
+		var err error
+		if s.holder, err = db.borrow(ctx); err != nil {
+			return err
+		}
+	}
+	conns, err := db.borrowSeveral(ctx, size)
 	if err != nil {
+		s.end()
 		return err
 	}
-	alignment, err := s.begin(ctx, db, conns)
+	alignment, err := s.begin(ctx, conns)
 	if err == nil {
 		s.share(db, conns, alignment)
 		return nil
@@ -161,7 +170,7 @@ func onEach(conns []Conn, do func(Snapshotter) error) error {
 }
 
 // begin starts the transactions of some connections.
-func (s *snapshot) begin(ctx context.Context, db *database, conns []Conn) (alignment Alignment, err error) {
+func (s *snapshot) begin(ctx context.Context, conns []Conn) (alignment Alignment, err error) {
 	if _, able := conns[0].(Snapshotter); !able {
 		return alignment, errors.ErrUnsupported
 	}
@@ -169,10 +178,10 @@ func (s *snapshot) begin(ctx context.Context, db *database, conns []Conn) (align
 	begin := func(ctx context.Context, export string) error {
 		return onEach(conns, func(conn Snapshotter) error { return conn.BeginSnapshot(ctx, export) })
 	}
-	if len(conns) == 1 && !db.driver.Traits().ExportsSnapshots {
+	if s.holder == nil {
 		err = begin(ctx, "")
 	} else {
-		alignment, err = s.align(ctx, db, relations, begin)
+		alignment, err = s.align(ctx, relations, begin)
 	}
 	if err != nil {
 		return alignment, err
@@ -180,16 +189,12 @@ func (s *snapshot) begin(ctx context.Context, db *database, conns []Conn) (align
 	return alignment, onEach(conns, func(conn Snapshotter) error { return conn.Protect(ctx, relations) })
 }
 
-func (s *snapshot) align(ctx context.Context, db *database, relations []Relation, begin func(context.Context, string) error) (Alignment, error) {
-	holder, err := db.borrow(ctx)
-	if err != nil {
-		return Alignment{}, err
-	}
-	alignment, err := holder.(Snapshotter).Align(ctx, relations, begin)
-	if alignment.Export == "" {
-		_ = holder.Close() // it has done its work
-	} else {
-		s.holder, s.export = holder, alignment.Export
+func (s *snapshot) align(ctx context.Context, relations []Relation, begin func(context.Context, string) error) (Alignment, error) {
+	alignment, err := s.holder.(Snapshotter).Align(ctx, relations, begin)
+	s.export = alignment.Export
+	if s.export == "" {
+		_ = s.holder.Close() // it has done its work
+		s.holder = nil
 	}
 	return alignment, err
 }

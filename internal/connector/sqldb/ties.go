@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -42,55 +43,71 @@ func (i *increment) hasEndTie() bool { return i.window.Moves && !i.window.To.Clo
 
 // sifts reports whether a split leaves out some of the rows that its statement gives.
 func (i *increment) sifts(split connector.Split) bool {
-	return split.Spec == startTie || split.Spec == endTie && i.window.Only != nil
+	return split.Spec == startTie || split.Spec == endTie && i.window.Repeat
 }
 
 func (s *source) readTies(ctx context.Context, split connector.Split, out *connector.Emitter) error {
-	hashes, err := s.siftTies(ctx, split, out)
-	if w := &s.increment.window; err == nil && !w.Review && !w.Repeat && (split.Spec == endTie || !w.Moves) {
-		return s.increment.keep(ctx, hashes)
+	i := s.increment
+	taken, err := s.siftTies(ctx, split, out)
+	switch {
+	case err != nil || i.window.Review:
+		return err
+	case split.Spec == endTie:
+		return i.keep(ctx, connector.CopiedAtEnd, taken)
 	}
-	return err
+	err = i.keep(ctx, connector.TakenAtStart, taken)
+	if err != nil || i.window.Moves {
+		return err
+	}
+	return i.keep(ctx, connector.CopiedAtEnd, slices.Concat(i.seen, taken))
 }
 
-// siftTies emits the rows of a tie that belong to the window, and returns the hashes of all that will then have been copied.
-func (s *source) siftTies(ctx context.Context, split connector.Split, out *connector.Emitter) (hashes []uint64, _ error) {
-	i := s.increment
-	w := &i.window
-	at, only := w.To.Value, w.Only
-	switch {
+// claimOf returns the value of a tie, and whose its rows are.
+func (i *increment) claimOf(split connector.Split) (record.Value, connector.TieClaim) {
+	switch w := &i.window; {
 	case split.Spec == endTie && w.Review:
-		only = append([]uint64{}, i.seen...)
-	case split.Spec == startTie:
-		at = w.From.Value
-		if w.Moves {
-			only = nil
-		}
-		if !w.Review {
-			hashes = slices.Clone(i.seen)
-		}
+		return w.To.Value, connector.TieClaim{Own: append([]uint64{}, i.seen...)}
+	case split.Spec == endTie:
+		return w.To.Value, w.AtEnd
+	case w.Review, w.Repeat:
+		return w.From.Value, w.AtStart
+	default:
+		return w.From.Value, connector.TieClaim{Others: i.seen}
 	}
+}
+
+// siftTies emits the rows of a tie that belong to the window, and returns their marks.
+func (s *source) siftTies(ctx context.Context, split connector.Split, out *connector.Emitter) (taken []uint64, _ error) {
+	i := s.increment
+	at, claim := i.claimOf(split)
 	query := s.query(i.compare("=", at))
-	earlier, err := s.recognize(ctx, query, hashes)
+	own, err := s.recognize(ctx, query, claim.Own, i.window.Repeat)
 	if err != nil {
 		return nil, err
 	}
-	wanted, err := s.recognize(ctx, query, only)
+	onlyOwn := claim.Own != nil
+	if i.window.Repeat && own.found < len(claim.Own)/(1+len(i.details)) {
+		onlyOwn = false
+		s.db.log.Warn(fmt.Sprintf("some rows of %s at the bound %s have changed or gone, so all that are there are read, unless another night is known to have copied them", s.name, at))
+	}
+	if onlyOwn {
+		claim.Others = nil
+	}
+	others, err := s.recognize(ctx, query, claim.Others, false)
 	if err != nil {
 		return nil, err
 	}
 	hasher := i.newTieHasher(s.columns)
 	out.Sift(func(row record.Rows) bool {
 		marks := hasher.marks(row, 0)
-		isWanted := only == nil || wanted.take(marks)
-		if earlier.take(marks) || !isWanted {
+		if !own.take(marks) && (onlyOwn || others.take(marks)) {
 			return false
 		}
-		hashes = append(hashes, marks...)
+		taken = append(taken, marks...)
 		return true
 	})
 	err = s.readQuery(ctx, query, out)
-	return hashes, err
+	return taken, err
 }
 
 // A tieHasher gives a row its marks. The first is a hash of the columns that are sure to stay as they
@@ -129,6 +146,8 @@ func combine(hashes ...uint64) uint64 {
 type roster struct {
 	// stored counts the marks, and places how many rows of each signature are still to be picked.
 	stored, places map[uint64]int
+	// found is how many rows were assigned a place.
+	found int
 }
 
 func newRoster(marks []uint64) *roster {
@@ -142,6 +161,9 @@ func newRoster(marks []uint64) *roster {
 
 // known returns those of a row's marks that are stored, and a signature of them.
 func (r *roster) known(marks []uint64) (known []uint64, signature uint64) {
+	if len(marks) == 1 {
+		return []uint64{marks[0]}, marks[0]
+	}
 	known = slices.DeleteFunc(slices.Clone(marks), func(mark uint64) bool { return r.stored[mark] == 0 })
 	return known, combine(known...)
 }
@@ -179,10 +201,10 @@ func (all likenesses) add(r *roster, marks []uint64) {
 	all[signature].rows++
 }
 
-// recognize reads a tie once more if it must choose between rows that are alike in their steady columns.
-func (s *source) recognize(ctx context.Context, query string, marks []uint64) (*roster, error) {
+// recognize reads a tie once more if it must count the rows that it finds, or choose between some that are alike in their steady columns.
+func (s *source) recognize(ctx context.Context, query string, marks []uint64, count bool) (*roster, error) {
 	r := newRoster(marks)
-	if len(marks) == 0 || len(s.increment.details) == 0 {
+	if len(marks) == 0 || len(s.increment.details) == 0 && !count {
 		return r, nil
 	}
 	hasher, found := s.increment.newTieHasher(s.columns), likenesses{}
@@ -212,6 +234,7 @@ func (r *roster) assign(all likenesses) {
 			left[mark] -= places
 		}
 		r.places[l.signature] += places
+		r.found += places
 	}
 	for _, l := range found {
 		grant(l, l.marks)

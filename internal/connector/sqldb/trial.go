@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"regexp"
 	"slices"
 
 	"github.com/waybill-sync/waybill/internal/connector"
@@ -31,20 +32,48 @@ func (t *target) TryPrepare(ctx context.Context, marker connector.Marker, approv
 			return false, err
 		}
 	}
-	if progress.Done == 0 && h.fitsOneTransaction() {
-		err := h.connect(ctx, func() (err error) {
-			undone, err = h.try(ctx, approve)
-			return err
-		})
-		if _, refused := errors.AsType[autocommitError](err); !refused {
-			return undone, err
-		}
+	whole := h.fitsOneTransaction()
+	if !whole {
+		h.all = h.withoutHarmless()
 	}
+	if progress.Done > 0 || !h.fitsOneTransaction() {
+		return false, t.runHook(ctx, h.name, statements, marker)
+	}
+	approved := true
+	err = h.connect(ctx, func() (err error) {
+		undone, err = h.try(ctx, func(within connector.Target) bool {
+			approved = approve(within)
+			return approved && whole
+		})
+		return err
+	})
+	_, refused := errors.AsType[autocommitError](err)
+	if whole && !refused || !approved {
+		return undone, err
+	}
+	// A part may fail for want of the statements that were left out.
 	return false, t.runHook(ctx, h.name, statements, marker)
 }
 
 func (h *hook) fitsOneTransaction() bool {
 	return !h.ownsSession() && !slices.ContainsFunc(h.all, func(s job.Phrase) bool { return h.mannerOf(s) == alone })
+}
+
+var (
+	keepsRows = regexp.MustCompile(`(?is)^(create\s+(unique\s+)?index|drop\s+index|create\s+table\s+if\s+not\s+exists|analyze|optimize|vacuum|` +
+		`alter\s+table\s+\S+\s+((add|drop)\s+(unique\s+)?(index|key|foreign\s+key)|(disable|enable)\s+keys))\b[^;]*$`)
+	definesTable = regexp.MustCompile(`(?is)^(truncate|(create|alter|drop)\s+table)\b[^;]*$`)
+)
+
+// withoutHarmless leaves out the statements that cannot be undone and plainly remove none of the
+// table's rows, so that a trial does not run them for a run that then never begins.
+func (h *hook) withoutHarmless() []job.Phrase {
+	direct := h.table != nil && !h.table.Indirect
+	return slices.DeleteFunc(slices.Clone(h.all), func(s job.Phrase) bool {
+		sql := leadingComments.ReplaceAllString(s.Text, "")
+		elsewhere := direct && !h.db.driver.Traits().TransactionalDDL && definesTable.MatchString(sql) && !job.Mentions(sql, h.target.name.Text)
+		return h.mannerOf(s) == alone && (keepsRows.MatchString(sql) || elsewhere)
+	})
 }
 
 // try runs the whole hook in a transaction, and commits it only if approve likes what it sees there.
