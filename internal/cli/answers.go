@@ -26,7 +26,11 @@ func (a *app) withAnswers(question *engine.QuestionError) error {
 	if question.Sync != "" {
 		resume = "\nTo go on from where it stopped:\n  " + command + " --sync " + spell.ShellWord(question.Sync)
 	}
-	return fmt.Errorf("%w%s\nTo copy every row again, adding to those in the target unless you delete them first:\n  %s --fresh%s", question, resume, command, hint)
+	fresh := "To copy every row again, adding to those in the target unless you delete them first:"
+	if question.Removes {
+		fresh = "To run it all the same, and lose the rows that it removes:"
+	}
+	return fmt.Errorf("%w%s\n%s\n  %s --fresh%s", question, resume, fresh, command, hint)
 }
 
 var (

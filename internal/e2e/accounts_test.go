@@ -12,12 +12,12 @@ import (
 func as(account string) string { return fmt.Sprintf("username: %q", account) }
 
 // foreseen checks that a job whose preSql empties the table t is refused before that, by check and by run.
-func (u *user) foreseen(db *testserver.DB, code int, writer, reason string) {
+func (u *user) foreseen(db *testserver.DB, writer, reason string) {
 	u.t.Helper()
 	before := db.Rows("SELECT * FROM t")
 	file := u.job(counter("5"), writer)
-	u.waybill("check", file).exits(code, reason)
-	u.waybill("run", file).exits(code, reason)
+	u.waybill("check", file).exits(1, reason)
+	u.waybill("run", file).exits(1, reason)
 	db.Want("SELECT * FROM t", before...)
 }
 
@@ -28,11 +28,11 @@ func TestAMissingRightIsFoundBeforePreSQL(t *testing.T) {
 	for _, db := range []*testserver.DB{testserver.PostgreSQL(t), testserver.MySQL(t)} {
 		db.Exec("CREATE TABLE t (id int PRIMARY KEY, v int)", "INSERT INTO t VALUES (100, 1)")
 		account := db.Guest("SELECT, DELETE, INSERT (v) ON t")
-		u.foreseen(db, 1, into(db, "t", as(account), emptiesT), "denied")
+		u.foreseen(db, into(db, "t", as(account), emptiesT), "denied")
 
 		db.Exec("GRANT INSERT (id) ON t TO " + account)
 		upsert := into(db, "t", as(account), emptiesT, `writeMode: "update"`)
-		u.foreseen(db, 1, upsert, "denied")
+		u.foreseen(db, upsert, "denied")
 		u.run(u.job(counter("5"), into(db, "t", as(account), emptiesT))).verified(5)
 
 		db.Exec("GRANT UPDATE (id) ON t TO " + account)
@@ -45,20 +45,20 @@ func TestATargetThatTakesNoRowsIsFoundBeforePreSQL(t *testing.T) {
 	testserver.Each(t, func(t *testing.T, db *testserver.DB) {
 		u := newUser(t)
 		db.Exec("CREATE TABLE t (id int)", "INSERT INTO t VALUES (100)", "CREATE VIEW v AS SELECT DISTINCT id FROM t")
-		u.foreseen(db, 1, into(db, "v", emptiesT), "v cannot be written to")
+		u.foreseen(db, into(db, "v", emptiesT), "v cannot be written to")
 		readOnly := map[job.Engine]string{
 			job.PostgreSQL: "SET default_transaction_read_only = on",
 			job.MySQL:      "SET SESSION TRANSACTION READ ONLY",
 			job.SQLite:     "PRAGMA query_only = 1",
 		}[db.Engine]
-		u.foreseen(db, 1, into(db, "t", emptiesT, fmt.Sprintf("session: %q", readOnly)), "t cannot be written to")
+		u.foreseen(db, into(db, "t", emptiesT, fmt.Sprintf("session: %q", readOnly)), "t cannot be written to")
 	})
 }
 
 func TestTheRightToASequenceIsCheckedUnlessPreSQLGrantsIt(t *testing.T) {
 	u := parallelUser(t)
 	db := testserver.PostgreSQL(t).Exec("CREATE TABLE t (id int, n serial)", "INSERT INTO t VALUES (100)", "REVOKE ALL ON t_n_seq FROM CURRENT_USER")
-	u.foreseen(db, 1, into(db, "t", emptiesT), "the sequence t_n_seq")
+	u.foreseen(db, into(db, "t", emptiesT), "the sequence t_n_seq")
 	u.run(u.job(counter("5"), into(db, "t", emptiesT, `preSql: "GRANT USAGE ON t_n_seq TO CURRENT_USER"`))).verified(5)
 }
 

@@ -13,7 +13,7 @@ func TestPostgreSQLRulesApplyToEachRow(t *testing.T) {
 		"CREATE RULE logged AS ON INSERT TO t DO ALSO INSERT INTO log VALUES (NEW.id)")
 	u.run(u.job(counter("500"), into(db, "t"))).is(report.Verified, 500, 499, 1)
 	db.Want("SELECT count(*), count(DISTINCT id) FROM log", "499|499")
-	u.foreseen(db, 1, into(db, "t", emptiesT, `writeMode: "update"`), "rules")
+	u.foreseen(db, into(db, "t", emptiesT, `writeMode: "update"`), "rules")
 
 	db.Exec("CREATE TABLE parent (id int)", "CREATE TABLE child () INHERITS (parent)",
 		"CREATE RULE route AS ON INSERT TO parent WHERE NEW.id > 100 DO INSTEAD INSERT INTO child VALUES (NEW.id)")

@@ -95,6 +95,11 @@ func (r route) againstNative(countsGoal, readBackGoal float64) []*entrant {
 		r.native(1), r.native(2),
 		r.waybill("waybill --verify counts", countsGoal, jobFile, 0, "--verify", "counts"), r.waybill("waybill", readBackGoal, jobFile, 0),
 	}
+	if build := os.Getenv("WAYBILL_TEST_OTHER_BUILD"); build != "" {
+		other := r.waybill("the other build", 0, jobFile, 0)
+		other.pipelines = r.command(build, "run", jobFile, "--json")
+		entrants = append(entrants, other)
+	}
 	if !r.peers || r.table.name != "orders" || r.from == parquetFiles || r.to == parquetFiles {
 		return entrants
 	}

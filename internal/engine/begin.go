@@ -17,8 +17,11 @@ func (r *run) beginUnlessDoubling(ctx context.Context, last *lastRun, choice aga
 		r.closeSources() // preSql may fill them, so any snapshot that was taken to decide must go
 	}
 	repeat, err := r.boundsToRepeat(ctx, last)
-	if _, question := errors.AsType[*QuestionError](err); question && last.facts.Fresh {
+	if question, asks := errors.AsType[*QuestionError](err); asks && last.facts.Fresh {
 		err = nil
+		if question.Removes {
+			r.warn("this night's bounds are not known, so --fresh goes on from the position, and does not read again the rows that the job removes")
+		}
 	}
 	if err != nil {
 		return last, choice, err
@@ -39,7 +42,7 @@ func (r *run) beginUnlessDoubling(ctx context.Context, last *lastRun, choice aga
 		return last, choice, err
 	}
 	if found != nil && found.othersLost > 0 {
-		return last, choice, &QuestionError{Text: fmt.Sprintf("nothing was copied, as the job's preSql would remove %d rows that this night did not write. "+
+		return last, choice, &QuestionError{Removes: true, Text: fmt.Sprintf("nothing was copied, as the job's preSql would remove %d rows that this night did not write. "+
 			"If later nights copied them, no run would read them again.\npreSql was tried, and has been undone.", found.othersLost)}
 	}
 	if found != nil {

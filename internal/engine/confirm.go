@@ -132,19 +132,22 @@ func sumOf(ctx context.Context, source connector.Source) (sum tally.Sum, _ error
 		return sum, err
 	}
 	hasher := record.NewHasher(source.Columns(), nil)
-	out := connector.NewEmitter(connector.NewBlock(len(source.Columns())), 0, func(block *connector.Block) (*connector.Block, error) {
+	add := func(block *connector.Block) (*connector.Block, error) {
 		rows := block.Rows(0, block.Len())
 		for row := range rows.Len() {
 			sum.Add(hasher.Hash(rows, row))
 		}
 		block.Reset()
 		return block, nil
-	})
+	}
 	for _, split := range splits {
+		out := connector.NewEmitter(connector.NewBlock(len(source.Columns())), 0, add)
 		if err := source.Read(ctx, split, out); err != nil {
 			return sum, err
 		}
+		if err := out.Flush(); err != nil {
+			return sum, err
+		}
 	}
-	err = out.Flush()
-	return sum, err
+	return sum, nil
 }

@@ -68,12 +68,19 @@ func (r *run) guard(ctx context.Context, earlier []*lastRun, overtaken bool) (*f
 		}
 		return r.findLeftover(ctx, risks)
 	}
-	if len(earlier) == 0 && !overtaken {
+	guarded := len(earlier) > 0 || overtaken
+	if !guarded && r.job.Increment() == nil {
 		return nil, nil
 	}
 	begun, err := r.trialWasBegun(ctx)
 	if err != nil {
 		return nil, blame("target", err)
+	}
+	if !guarded {
+		if begun && !r.options.Fresh { // the nights of an incremental job share their records
+			r.warn("a command that repeated an earlier night was killed after its preSql, so that night's rows are missing until it is run again")
+		}
+		return nil, nil
 	}
 	found, err := r.tryPreSQL(ctx, earlier, overtaken)
 	if found != nil && begun && err == nil { // the target may have changed since that command ran preSql

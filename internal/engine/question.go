@@ -17,6 +17,8 @@ type QuestionError struct {
 	// Repairable is set if a repair is an answer, and Sync if the same command with that sync is.
 	Repairable bool   `json:",omitempty"`
 	Sync       string `json:",omitempty"`
+	// Removes is set if --fresh would remove rows that it does not read again.
+	Removes bool `json:",omitempty"`
 }
 
 func (e *QuestionError) Error() string { return e.Text }

@@ -10,6 +10,7 @@ import (
 	"github.com/waybill-sync/waybill/internal/journal"
 	"github.com/waybill-sync/waybill/internal/ledger"
 	"github.com/waybill-sync/waybill/internal/reconcile"
+	"github.com/waybill-sync/waybill/internal/report"
 	"github.com/waybill-sync/waybill/internal/tally"
 )
 
@@ -59,15 +60,14 @@ func (r *run) boundsToRepeat(ctx context.Context, last *lastRun) (*journal.Repea
 
 // checkInOrder keeps a night that has no bounds from deleting what a later night has copied in its place.
 func (r *run) checkInOrder(ctx context.Context, position *ledger.Position) error {
-	habits := r.job.Habits()
-	if !habits.Deletes && !habits.Empties || r.job.Increment().Start.Text != "" {
+	if !r.job.Habits().Removes() || r.job.Increment().Start.Text != "" {
 		return nil
 	}
 	newest, err := r.ledger.Past(ctx, position.RunID)
 	if newest == nil || newest.Run.ScheduleTime == "" || !newest.Run.Due().After(r.monitor.identity().Due()) {
 		return err
 	}
-	return &QuestionError{Text: fmt.Sprintf("nothing was copied, as the run %s, for the later schedule time %s, has moved the position past this night's rows.\n"+
+	return &QuestionError{Removes: true, Text: fmt.Sprintf("nothing was copied, as the run %s, for the later schedule time %s, has moved the position past this night's rows.\n"+
 		"This night never had bounds of its own, so the job would remove rows and not read them again. To read from a place of your choice, give it a startLocation.",
 		newest.Run.RunID, newest.Run.ScheduleTime)}
 }
@@ -76,8 +76,7 @@ func (r *run) checkInOrder(ctx context.Context, position *ledger.Position) error
 func (r *run) boundsInDocument(ctx context.Context, past *ledger.Past, position *ledger.Position) (*journal.Repeat, error) {
 	d := past.Run
 	if len(r.sources) > 1 || d.Position == nil {
-		return nil, &QuestionError{Text: fmt.Sprintf("the run %s finished for this schedule time, and nothing was copied now, as the release that made it did not keep "+
-			"the bounds of each table.\nTo read from a place of your choice, give the job a startLocation.", d.RunID)}
+		return nil, r.unrepeatable(d, "the bounds of each table")
 	}
 	source, holdBack := r.incrementals()[0], r.job.Increment().HoldBack
 	w := connector.Window{To: connector.Position{Started: true}, Moves: d.Position.End != d.Position.Start}
@@ -93,7 +92,35 @@ func (r *run) boundsInDocument(ctx context.Context, past *ledger.Past, position 
 	if position.RunID == d.RunID && !position.Exact.Closed && err == nil {
 		err = r.ledger.SaveTies(ctx, d, 0, position.Ties)
 	}
-	return &journal.Repeat{Run: d.RunID, Latest: d.RunID, Overtaken: position.RunID != d.RunID, Rows: d.NumReads, Windows: []connector.Window{w}}, err
+	if err != nil {
+		return nil, err
+	}
+	if w.From.Closed && !position.Exact.Closed && r.job.Habits().Removes() {
+		if err := r.checkNoneAtStart(ctx, d, w); err != nil {
+			return nil, err
+		}
+	}
+	return &journal.Repeat{Run: d.RunID, Latest: d.RunID, Overtaken: position.RunID != d.RunID, Rows: d.NumReads, Windows: []connector.Window{w}}, nil
+}
+
+// checkNoneAtStart fails if some of a night's rows may have had the very value of its start, and so would be removed and not read.
+func (r *run) checkNoneAtStart(ctx context.Context, night *report.Document, w connector.Window) error {
+	defer r.closeSources()
+	r.incrementals()[0].Confine(w, nil, func(context.Context, connector.TieSet, []uint64) error { return nil })
+	sum, err := sumOf(ctx, r.sources[0])
+	if err != nil {
+		return blame("source", err)
+	}
+	if sum.Rows() < night.NumReads {
+		return r.unrepeatable(night, "which of the rows at its start it had read")
+	}
+	return nil
+}
+
+func (r *run) unrepeatable(night *report.Document, unkept string) error {
+	const text = "the run %s finished for this schedule time, and nothing was copied now, as the release that made it did not keep %s.\n" +
+		"To read from a place of your choice, give the job a startLocation."
+	return &QuestionError{Text: fmt.Sprintf(text, night.RunID, unkept), Removes: r.job.Habits().Removes()}
 }
 
 func (r *run) warnOfFewerRows() {

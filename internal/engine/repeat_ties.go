@@ -27,7 +27,7 @@ func (r *run) repeatWindows(ctx context.Context, repeat *journal.Repeat) (window
 		w := repeat.Windows[i]
 		w.Repeat = true
 		var later []uint64
-		if !habits.Empties && !habits.Upserts && !w.To.Closed { // so that what later nights copied would be doubled
+		if !habits.Empties && !habits.Upserts && !w.To.Closed && latest.End != nil { // so that what later nights copied would be doubled
 			copied, err := r.copiedAtEnd(ctx, repeat, i)
 			if err != nil {
 				return nil, err

@@ -116,7 +116,7 @@ func (t *trial) objection() *finding {
 	return nil
 }
 
-// rowsOfOthers counts each target's rows beyond those that some runs wrote. A target that cannot be read has none.
+// rowsOfOthers counts each target's rows beyond those that some runs have left there. A target that cannot be read has none.
 func (r *run) rowsOfOthers(ctx context.Context, runs []*lastRun) ([]int64, error) {
 	if err := r.openSites(ctx, r.monitor.identity().RunID); err != nil {
 		return nil, nil //nolint:nilerr // preSql may be what creates it
@@ -128,13 +128,25 @@ func (r *run) rowsOfOthers(ctx context.Context, runs []*lastRun) ([]int64, error
 			return nil, blame("target", err)
 		}
 		for _, run := range runs {
-			if d := run.deliveryTo(i); d != nil {
-				rows -= d.Written
+			own, err := r.rowsLeftBy(ctx, run, i)
+			if err != nil {
+				return nil, blame("target", err)
 			}
+			rows -= own
 		}
 		others[i] = max(rows, 0)
 	}
 	return others, nil
+}
+
+func (r *run) rowsLeftBy(ctx context.Context, run *lastRun, target int) (int64, error) {
+	d := run.deliveryTo(target)
+	if d == nil {
+		return 0, nil
+	}
+	site := r.sites[target]
+	site.Spool = r.spoolOf(run.id)
+	return site.RowsLeft(ctx, d, run.verified)
 }
 
 // trialWasBegun reports whether a command that was killed has run preSql.

@@ -147,7 +147,7 @@ func (m *model) wouldRemoveOthers(e *event) bool {
 		return true
 	}
 	return slices.ContainsFunc(e.before, func(held heldRow) bool {
-		isOwn := held.owner > 0 && m.runs[held.owner-1].slot == e.slot
+		isOwn := held.owner > 0 && m.runs[held.owner-1].slot == e.slot && !m.job.upserts
 		return !isOwn && m.job.cleans(held, e.night)
 	})
 }

@@ -26,6 +26,9 @@ type Habits struct {
 // Appends reports whether the job does nothing but add rows.
 func (h Habits) Appends() bool { return !h.PreSQL && !h.Empties && !h.Upserts }
 
+// Removes reports whether the job seems to remove rows from its target.
+func (h Habits) Removes() bool { return h.Empties || h.Deletes }
+
 // Restartable reports whether a new run may deal with the rows that an unfinished one left.
 // Whether preSql does is known only once it has been tried.
 func (h Habits) Restartable() bool { return h.PreSQL || h.Empties || h.Upserts || h.Stages }

@@ -84,6 +84,20 @@ func (s *Site) Leftover(ctx context.Context, d *Delivery, verified bool, before 
 	return p, err
 }
 
+// RowsLeft counts a run's rows in a table, or takes them all to be there if that cannot be done.
+// A row that has been overwritten since is no longer the run's.
+func (s *Site) RowsLeft(ctx context.Context, d *Delivery, verified bool) (int64, error) {
+	p, err := s.Presence(ctx, d, verified)
+	switch {
+	case err != nil || p.Rows < 0:
+		return d.Written, err
+	case p.Share == Some && verified && s.Layout.Overwrites && s.isListed(d):
+		unchanged, err := s.sumContained(ctx, d)
+		return unchanged.Rows(), err
+	}
+	return p.Rows, nil
+}
+
 // published leaves out any files that are only staged, which a new run discards.
 func (s *Site) published(ctx context.Context, d *Delivery, verified bool) (Presence, error) {
 	v := &sieve{site: s}
