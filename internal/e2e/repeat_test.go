@@ -264,3 +264,19 @@ func TestAVerdictFromBeforeAKillIsNotGivenForATargetThatHasChanged(t *testing.T)
 		db.Want(ourRows, "100|100")
 	}
 }
+
+func TestAFreshRunLeavesTheFilesThatAnEarlierOneAdded(t *testing.T) {
+	u := parallelUser(t)
+	u.write("in/a.csv", "1\n")
+	u.write("in/b.csv", "2\n")
+	writer := plugin("txtfilewriter", `path: "out", fileName: "part", writeMode: "append", fileFormat: "csv"`)
+	file := u.job(fromFile("in", ""), writer)
+	u.crash("posted", 1, u.running(file)...)
+	published := u.list("out/part*")
+	equal(t, "the number of files", len(published), 2)
+	u.write(published[0], "edited\n")
+
+	u.run(file, "--fresh").verified(2)
+	equal(t, "the edited file", u.read(published[0]), "edited\n")
+	equal(t, "the other file", u.read(published[1]), "2\n")
+}

@@ -52,7 +52,7 @@ func (t *Target) Finish(ctx context.Context, marker connector.Marker) error {
 		return err
 	}
 	crash.At("publish.recorded")
-	if err := t.stage.completePublication(ctx); err != nil {
+	if err := t.stage.completePublication(ctx, true); err != nil {
 		return err
 	}
 	t.sweep(ctx)
@@ -88,12 +88,13 @@ func (t *Target) renames(recorded *publication) (renames []rename) {
 func (s *stage) published(name string) string { return path.Join(s.folder, path.Base(name)) }
 
 // completePublication is safe to repeat, and does nothing if none is recorded.
-func (s *stage) completePublication(ctx context.Context) error {
+// If a new file is lost, takeBack has those that are already published withdrawn.
+func (s *stage) completePublication(ctx context.Context, takeBack bool) error {
 	p := s.publication()
 	if p == nil {
 		return nil
 	}
-	waiting, err := s.waiting(ctx, p)
+	waiting, err := s.waiting(ctx, p, takeBack)
 	if err == nil {
 		err = s.store.MakeFolder(ctx, s.folder)
 	}
@@ -115,8 +116,8 @@ func (s *stage) completePublication(ctx context.Context) error {
 	return s.blame(ctx, err)
 }
 
-// waiting returns the renames that are still to do. If a new file is lost, it takes the others back, and so leaves only the old.
-func (s *stage) waiting(ctx context.Context, p *publication) (waiting []rename, _ error) {
+// waiting returns the renames that are still to do, or errFileLost.
+func (s *stage) waiting(ctx context.Context, p *publication, takeBack bool) (waiting []rename, _ error) {
 	var done []rename
 	for _, r := range p.Renames {
 		entry, err := s.store.Stat(ctx, s.path(r.Part))
@@ -134,6 +135,9 @@ func (s *stage) waiting(ctx context.Context, p *publication) (waiting []rename, 
 	}
 	if len(waiting)+len(done) == len(p.Renames) {
 		return waiting, nil
+	}
+	if !takeBack {
+		return nil, errFileLost
 	}
 	err := s.checkClaim(ctx)
 	for i := 0; i < len(done) && err == nil; i++ {

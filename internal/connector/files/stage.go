@@ -223,7 +223,9 @@ func (s *stage) Reset(ctx context.Context, owner []byte) error {
 	if err := s.checkClaim(ctx); err != nil {
 		return err
 	}
-	if err := s.completePublication(ctx); err != nil && !errors.Is(err, errFileLost) {
+	// Files that were only added stay, as committed rows do. Old and new files must not be left side by side.
+	replaces := s.publication() != nil && len(s.publication().Old) > 0
+	if err := s.completePublication(ctx, replaces); err != nil && !errors.Is(err, errFileLost) {
 		return err
 	}
 	if err := s.rebase(ctx, map[int]slotFile{connector.OwnerSlot: {Slot: connector.OwnerSlot, Body: owner}}); err != nil {
