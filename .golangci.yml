@@ -46,21 +46,21 @@ linters:
           list-mode: strict
           allow: [$gostd, github.com/DataDog/sketches-go, github.com/axiomhq/hyperloglog, github.com/zeebo/xxh3]
         coordinator:
-          files: ["**/internal/coordinator/*.go", "!$test"]
+          files: ["**/internal/run/coordinator/*.go", "!$test"]
           deny:
             - {pkg: os, desc: the coordinator does no I/O}
             - {pkg: time, desc: the coordinator reads no clock}
             - {pkg: sync, desc: the coordinator takes no lock}
         temporal:
-          files: ["!**/internal/cluster/**"]
+          files: ["!**/internal/run/cluster/**"]
           deny:
             - {pkg: go.temporal.io, desc: only cluster knows Temporal}
         connectors:
-          files: ["**/internal/connector/**", "**/internal/record/**", "**/internal/job/**"]
+          files: ["**/internal/connector/**", "**/internal/data/record/**", "**/internal/job/**"]
           deny:
-            - {pkg: github.com/waybill-sync/waybill/internal/tally, desc: counting happens once, in task}
-            - {pkg: github.com/waybill-sync/waybill/internal/task, desc: imports point down}
-            - {pkg: github.com/waybill-sync/waybill/internal/engine, desc: imports point down}
+            - {pkg: github.com/waybill-sync/waybill/internal/data/counters, desc: counting happens once, in task}
+            - {pkg: github.com/waybill-sync/waybill/internal/run/attempt, desc: imports point down}
+            - {pkg: github.com/waybill-sync/waybill/internal/run/engine, desc: imports point down}
             - {pkg: github.com/waybill-sync/waybill/internal/ledger, desc: imports point down}
   exclusions:
     rules:

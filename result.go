@@ -6,9 +6,9 @@ import (
 	"fmt"
 
 	"github.com/waybill-sync/waybill/accumulator"
-	"github.com/waybill-sync/waybill/internal/engine"
+	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/job"
-	"github.com/waybill-sync/waybill/internal/report"
+	"github.com/waybill-sync/waybill/internal/run/engine"
 )
 
 // A Verdict says whether a run's rows arrived.

@@ -9,14 +9,14 @@ import (
 	"os"
 
 	"github.com/waybill-sync/waybill/accumulator"
-	"github.com/waybill-sync/waybill/internal/engine"
+	"github.com/waybill-sync/waybill/internal/base/secret"
+	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/job/params"
 	"github.com/waybill-sync/waybill/internal/ledger"
-	"github.com/waybill-sync/waybill/internal/outbox"
-	"github.com/waybill-sync/waybill/internal/params"
-	"github.com/waybill-sync/waybill/internal/report"
-	"github.com/waybill-sync/waybill/internal/secret"
-	"github.com/waybill-sync/waybill/internal/transform"
+	"github.com/waybill-sync/waybill/internal/ledger/outbox"
+	"github.com/waybill-sync/waybill/internal/run/engine"
+	"github.com/waybill-sync/waybill/internal/run/transform"
 )
 
 // A Job is a job file and what the command line would add to it. Fields may be added,

@@ -13,7 +13,7 @@ import (
 
 	"github.com/waybill-sync/waybill/function"
 	"github.com/waybill-sync/waybill/internal/cli"
-	"github.com/waybill-sync/waybill/internal/transform"
+	"github.com/waybill-sync/waybill/internal/run/transform"
 )
 
 // Main is the waybill command. It does not return.

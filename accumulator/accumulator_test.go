@@ -9,7 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/waybill-sync/waybill/accumulator"
-	"github.com/waybill-sync/waybill/internal/property"
+	"github.com/waybill-sync/waybill/internal/test/property"
 )
 
 func must[T any](value T, err error) T {

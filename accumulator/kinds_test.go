@@ -13,7 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/waybill-sync/waybill/accumulator"
-	"github.com/waybill-sync/waybill/internal/property"
+	"github.com/waybill-sync/waybill/internal/test/property"
 )
 
 // A sample is one value in each of the forms that the kinds take.

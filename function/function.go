@@ -9,7 +9,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/waybill-sync/waybill/internal/transform"
+	"github.com/waybill-sync/waybill/internal/run/transform"
 )
 
 // A Function changes, drops or rejects rows, one at a time. An error from any method,

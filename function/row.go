@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/waybill-sync/waybill/accumulator"
-	"github.com/waybill-sync/waybill/internal/record"
-	"github.com/waybill-sync/waybill/internal/transform"
+	"github.com/waybill-sync/waybill/internal/data/record"
+	"github.com/waybill-sync/waybill/internal/run/transform"
 )
 
 // A Row is one row of the source, before it is cast to the target's columns. Columns

@@ -4,10 +4,10 @@ import (
 	"slices"
 
 	"github.com/waybill-sync/waybill/accumulator"
+	"github.com/waybill-sync/waybill/internal/data/record"
 	"github.com/waybill-sync/waybill/internal/job"
-	"github.com/waybill-sync/waybill/internal/params"
-	"github.com/waybill-sync/waybill/internal/record"
-	"github.com/waybill-sync/waybill/internal/transform"
+	"github.com/waybill-sync/waybill/internal/job/params"
+	"github.com/waybill-sync/waybill/internal/run/transform"
 )
 
 // A Task is a function's context within one attempt at one split. It is valid from

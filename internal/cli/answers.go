@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/waybill-sync/waybill/internal/engine"
-	"github.com/waybill-sync/waybill/internal/spell"
+	"github.com/waybill-sync/waybill/internal/data/humanize"
+	"github.com/waybill-sync/waybill/internal/run/engine"
 )
 
 // withAnswers adds the commands that answer a question.
@@ -24,7 +24,7 @@ func (a *app) withAnswers(question *engine.QuestionError) error {
 		resume = "\nTo write only the rows that are missing or differ:\n  " + retyped(diffArguments(a.args, a.command)) + " --repair"
 	}
 	if question.Sync != "" {
-		resume = "\nTo go on from where it stopped:\n  " + command + " --sync " + spell.ShellWord(question.Sync)
+		resume = "\nTo go on from where it stopped:\n  " + command + " --sync " + humanize.ShellWord(question.Sync)
 	}
 	fresh := "To copy every row again, adding to those in the target unless you delete them first:"
 	if question.Removes {
@@ -66,7 +66,7 @@ func retyped(args []string) string {
 		default:
 			word = withoutSecrets(word)
 		}
-		words = append(words, spell.ShellWord(word))
+		words = append(words, humanize.ShellWord(word))
 	}
 	return strings.Join(words, " ")
 }

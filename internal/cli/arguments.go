@@ -9,10 +9,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/waybill-sync/waybill/internal/cli/launcher"
+	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/job"
-	"github.com/waybill-sync/waybill/internal/params"
-	"github.com/waybill-sync/waybill/internal/report"
+	"github.com/waybill-sync/waybill/internal/job/params"
+	"github.com/waybill-sync/waybill/internal/jobfile/launcher"
 )
 
 // notRepeated are the flags that say what one command is to do or print, and not which job it is about.

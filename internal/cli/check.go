@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/waybill-sync/waybill/internal/connector"
-	"github.com/waybill-sync/waybill/internal/engine"
 	"github.com/waybill-sync/waybill/internal/job"
-	"github.com/waybill-sync/waybill/internal/params"
+	"github.com/waybill-sync/waybill/internal/job/params"
+	"github.com/waybill-sync/waybill/internal/run/engine"
 )
 
 // A checkResult is the output of check --json.

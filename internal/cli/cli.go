@@ -14,10 +14,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/waybill-sync/waybill/internal/cli/launcher"
-	"github.com/waybill-sync/waybill/internal/engine"
+	"github.com/waybill-sync/waybill/internal/base/secret"
+	"github.com/waybill-sync/waybill/internal/jobfile/launcher"
 	"github.com/waybill-sync/waybill/internal/ledger"
-	"github.com/waybill-sync/waybill/internal/secret"
+	"github.com/waybill-sync/waybill/internal/run/engine"
 )
 
 // An app is one invocation.

@@ -12,11 +12,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/waybill-sync/waybill/internal/board"
-	"github.com/waybill-sync/waybill/internal/flink/collect"
+	"github.com/waybill-sync/waybill/internal/data/humanize"
 	"github.com/waybill-sync/waybill/internal/ledger"
-	"github.com/waybill-sync/waybill/internal/outbox"
-	"github.com/waybill-sync/waybill/internal/spell"
+	"github.com/waybill-sync/waybill/internal/ledger/board"
+	"github.com/waybill-sync/waybill/internal/ledger/outbox"
+	"github.com/waybill-sync/waybill/internal/server/flink/collect"
 )
 
 func (a *app) collectCommand() *cobra.Command {
@@ -88,7 +88,7 @@ func (a *app) collect(ctx context.Context, c *collect.Collector, courier *outbox
 	for _, run := range round.Runs {
 		slot := board.Of(run)
 		fmt.Fprintln(a.text(), printable(strings.Join(append([]string{
-			fmt.Sprintf("%s  %s  %s: %s", spell.Headline(run), spell.ShortID(run), slot.Name(), spell.Claim(run.Claim())),
+			fmt.Sprintf("%s  %s  %s: %s", humanize.Headline(run), humanize.ShortID(run), slot.Name(), humanize.Claim(run.Claim())),
 		}, slot.Problems...), "; ")))
 	}
 	if len(c.ReportTo) > 0 {

@@ -8,12 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/waybill-sync/waybill/internal/engine"
+	"github.com/waybill-sync/waybill/internal/data/humanize"
+	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/job/params"
 	"github.com/waybill-sync/waybill/internal/ledger"
-	"github.com/waybill-sync/waybill/internal/params"
-	"github.com/waybill-sync/waybill/internal/report"
-	"github.com/waybill-sync/waybill/internal/spell"
+	"github.com/waybill-sync/waybill/internal/run/engine"
 )
 
 // compareFlags are what verify and diff share.
@@ -119,9 +119,9 @@ func (a *app) runToCheck(ctx context.Context, name string, args []string, readin
 	}
 	switch run := past.Run; {
 	case !run.Copies() || run.State != report.Finished:
-		return nil, nil, usageError{fmt.Errorf("the run %s is not a copy that finished, so it has no fingerprint to check", spell.ShortID(run))}
+		return nil, nil, usageError{fmt.Errorf("the run %s is not a copy that finished, so it has no fingerprint to check", humanize.ShortID(run))}
 	case run.Origin != "": // and so the job file that it names is not to be trusted
-		return nil, nil, usageError{fmt.Errorf("the run %s was made elsewhere; check it on the ledger that it wrote to, or use `waybill verify JOB`", spell.ShortID(run))}
+		return nil, nil, usageError{fmt.Errorf("the run %s was made elsewhere; check it on the ledger that it wrote to, or use `waybill verify JOB`", humanize.ShortID(run))}
 	case len(args) > 0:
 		return past, args, nil
 	case run.JobFile == "":
@@ -174,7 +174,7 @@ postSql, deletes only with --delete-extra, and is a run in the ledger.`,
 				if f.audit.DeleteExtra {
 					deleted = c.NumExtra
 				}
-				a.log.Info(fmt.Sprintf("nothing was changed; a repair would write %s and delete %s", spell.Rows(c.NumMissing+c.NumChanged), spell.Count(deleted)))
+				a.log.Info(fmt.Sprintf("nothing was changed; a repair would write %s and delete %s", humanize.Rows(c.NumMissing+c.NumChanged), humanize.Count(deleted)))
 			}
 			return statusOf(result.Document.Verdict)
 		})

@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/waybill-sync/waybill/internal/secret"
+	"github.com/waybill-sync/waybill/internal/base/secret"
 )
 
 // A console is standard error. It is the log's handler, masks passwords, and on

@@ -9,9 +9,9 @@ import (
 	"io"
 	"strings"
 
-	"github.com/waybill-sync/waybill/internal/engine"
-	"github.com/waybill-sync/waybill/internal/report"
-	"github.com/waybill-sync/waybill/internal/spell"
+	"github.com/waybill-sync/waybill/internal/data/humanize"
+	"github.com/waybill-sync/waybill/internal/data/report"
+	"github.com/waybill-sync/waybill/internal/run/engine"
 )
 
 // A diffWriter prints differences as they come, since there may be millions.
@@ -51,18 +51,18 @@ func (w *diffWriter) row(d *report.Difference) (err error) {
 	case w.csv:
 		err = writeDifferenceCSV(w.out, d)
 	default:
-		_, err = fmt.Fprintln(w.out, printable(spell.Difference(d.Abridged())))
+		_, err = fmt.Fprintln(w.out, printable(humanize.Difference(d.Abridged())))
 	}
 	return err
 }
 
 func writeDifferenceCSV(out io.Writer, d *report.Difference) (err error) {
-	key := spell.Fields(d.Key)
+	key := humanize.Fields(d.Key)
 	if len(d.Columns) == 0 {
-		_, err = io.WriteString(out, spell.CSVLine(false, &d.Kind, &key, nil, nonEmpty(spell.Fields(d.Source)), nonEmpty(spell.Fields(d.Target)), nonEmpty(d.Table)))
+		_, err = io.WriteString(out, humanize.CSVLine(false, &d.Kind, &key, nil, nonEmpty(humanize.Fields(d.Source)), nonEmpty(humanize.Fields(d.Target)), nonEmpty(d.Table)))
 	}
 	for i := range d.Columns {
-		_, err = io.WriteString(out, spell.CSVLine(false, &d.Kind, &key, &d.Columns[i], d.Source[i].Text, d.Target[i].Text, nonEmpty(d.Table)))
+		_, err = io.WriteString(out, humanize.CSVLine(false, &d.Kind, &key, &d.Columns[i], d.Source[i].Text, d.Target[i].Text, nonEmpty(d.Table)))
 	}
 	return err
 }
@@ -90,7 +90,7 @@ func (w *diffWriter) end(result *engine.Result, err error) error {
 	}
 	w.plain = w.csv
 	if w.limit > 0 && w.rows > w.limit {
-		fmt.Fprintf(w.text(), "and %s more; --limit 0 lists all\n", spell.Count(int64(w.rows-w.limit)))
+		fmt.Fprintf(w.text(), "and %s more; --limit 0 lists all\n", humanize.Count(int64(w.rows-w.limit)))
 	}
 	w.listed = true
 	w.writeSummary(result.Document, false)
@@ -132,15 +132,15 @@ func (a *app) writeComparison(run *report.Document) {
 	if !run.Copies() {
 		a.line("compared", c.Slice)
 		a.line("paired by", cmp.Or(strings.Join(c.Key, ", "), "whole rows, as there is no key; --key shows which columns differ"))
-		rows := fmt.Sprintf("%s in the source, %s in the target", spell.Count(c.NumSource), spell.Count(c.NumTarget))
+		rows := fmt.Sprintf("%s in the source, %s in the target", humanize.Count(c.NumSource), humanize.Count(c.NumTarget))
 		if c.NumUnfit > 0 {
-			rows += fmt.Sprintf("; %s of the source's would be dirty", spell.Count(c.NumUnfit))
+			rows += fmt.Sprintf("; %s of the source's would be dirty", humanize.Count(c.NumUnfit))
 		}
 		if c.NumOthers > 0 {
-			rows += fmt.Sprintf("; %s of the target's are taken to be others'", spell.Count(c.NumOthers))
+			rows += fmt.Sprintf("; %s of the target's are taken to be others'", humanize.Count(c.NumOthers))
 		}
 		if c.NumUndecided > 0 {
-			rows += fmt.Sprintf("; %s cannot be judged", spell.Count(c.NumUndecided))
+			rows += fmt.Sprintf("; %s cannot be judged", humanize.Count(c.NumUndecided))
 		}
 		a.line("rows", rows)
 	}
@@ -148,9 +148,9 @@ func (a *app) writeComparison(run *report.Document) {
 		a.line("note", "if the extra rows are other jobs', say which are this one's with --target-where")
 	}
 	if r := run.Repair; r != nil {
-		a.line("repaired", fmt.Sprintf("%s written, %s deleted, %s refused", spell.Count(run.NumWrites), spell.Count(r.NumDeleted), spell.Count(run.NumErrors)))
+		a.line("repaired", fmt.Sprintf("%s written, %s deleted, %s refused", humanize.Count(run.NumWrites), humanize.Count(r.NumDeleted), humanize.Count(run.NumErrors)))
 	}
 	for i := 0; i < len(c.Rows) && !a.listed; i++ {
-		a.line("differs", spell.Difference(c.Rows[i]))
+		a.line("differs", humanize.Difference(c.Rows[i]))
 	}
 }

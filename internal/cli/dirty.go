@@ -12,9 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/waybill-sync/waybill/internal/data/humanize"
+	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/ledger"
-	"github.com/waybill-sync/waybill/internal/report"
-	"github.com/waybill-sync/waybill/internal/spell"
 )
 
 // A dirtyRows gives a run's dirty rows one at a time, since there may be millions.
@@ -47,7 +47,7 @@ func (a *app) dirtyCommand() *cobra.Command {
 		case csv:
 			err = a.writeDirtyCSV(out, run.Columns, raw, each)
 		case run.NumErrors == 0:
-			fmt.Fprintf(a.console, "Run %s has no dirty rows.\n", spell.ShortID(run))
+			fmt.Fprintf(a.console, "Run %s has no dirty rows.\n", humanize.ShortID(run))
 		default:
 			err = each(func(row *report.DirtyRow) error {
 				_, err := fmt.Fprintln(out, printable(row.Summary()))
@@ -80,24 +80,24 @@ func (a *app) writeDirtyCSV(out io.Writer, columns []string, raw bool, each dirt
 	if len(header) == 0 {
 		a.log.Warn("the ledger does not have this run's columns, so there is no header")
 	} else {
-		fmt.Fprint(out, spell.CSVLine(raw, header...))
+		fmt.Fprint(out, humanize.CSVLine(raw, header...))
 	}
 	var guarded, masked int64
 	err := each(func(row *report.DirtyRow) error {
-		if !raw && slices.ContainsFunc(row.Values, func(v *string) bool { return v != nil && spell.IsFormula(*v) }) {
+		if !raw && slices.ContainsFunc(row.Values, func(v *string) bool { return v != nil && humanize.IsFormula(*v) }) {
 			guarded++
 		}
 		if slices.ContainsFunc(row.Values, func(v *string) bool { return v != nil && strings.Contains(*v, "***") }) {
 			masked++
 		}
-		_, err := io.WriteString(out, spell.CSVLine(raw, row.Values...))
+		_, err := io.WriteString(out, humanize.CSVLine(raw, row.Values...))
 		return err
 	})
 	if masked > 0 {
-		a.log.Warn(fmt.Sprintf("*** is in %s, and may stand for text that equals one of the job's passwords; put that back before loading", spell.Rows(masked)))
+		a.log.Warn(fmt.Sprintf("*** is in %s, and may stand for text that equals one of the job's passwords; put that back before loading", humanize.Rows(masked)))
 	}
 	if guarded > 0 {
-		a.log.Warn(fmt.Sprintf("%s given an apostrophe before text that a spreadsheet would run; remove it before loading, or use --raw", spell.RowsAre(guarded)))
+		a.log.Warn(fmt.Sprintf("%s given an apostrophe before text that a spreadsheet would run; remove it before loading, or use --raw", humanize.RowsAre(guarded)))
 	}
 	return err
 }

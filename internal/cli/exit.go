@@ -10,9 +10,9 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/ledger"
-	"github.com/waybill-sync/waybill/internal/report"
 )
 
 // Exit codes are a contract with schedulers.

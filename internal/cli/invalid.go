@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"maps"
 
-	"github.com/waybill-sync/waybill/internal/cli/launcher"
-	"github.com/waybill-sync/waybill/internal/engine"
+	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/job/params"
+	"github.com/waybill-sync/waybill/internal/jobfile/launcher"
 	"github.com/waybill-sync/waybill/internal/ledger"
-	"github.com/waybill-sync/waybill/internal/params"
-	"github.com/waybill-sync/waybill/internal/report"
+	"github.com/waybill-sync/waybill/internal/run/engine"
 )
 
 // A request is what a command line asks to be run, as far as it could be understood.

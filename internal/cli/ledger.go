@@ -12,9 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/waybill-sync/waybill/internal/data/humanize"
+	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/ledger"
-	"github.com/waybill-sync/waybill/internal/report"
-	"github.com/waybill-sync/waybill/internal/spell"
 )
 
 var verdicts = strings.Fields(strings.Trim(fmt.Sprint(report.Verdicts), "[]"))
@@ -67,8 +67,8 @@ func (a *app) writeRuns(runs []*report.Document) error {
 	table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "RUN\tSTARTED\tVERDICT\tREAD\tWRITTEN\tDIRTY\tSYNC\tTASK\tKIND")
 	for _, run := range runs {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", spell.ShortID(run), run.StartedAt.Local().Format(time.DateTime), spell.Headline(run),
-			spell.Count(run.NumReads), spell.Count(run.NumWrites), spell.Count(run.NumErrors), printable(run.Sync), printable(run.TaskID), cmp.Or(run.Kind, report.Copy))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", humanize.ShortID(run), run.StartedAt.Local().Format(time.DateTime), humanize.Headline(run),
+			humanize.Count(run.NumReads), humanize.Count(run.NumWrites), humanize.Count(run.NumErrors), printable(run.Sync), printable(run.TaskID), cmp.Or(run.Kind, report.Copy))
 	}
 	return table.Flush()
 }
@@ -94,7 +94,7 @@ func (a *app) completeRun(cmd *cobra.Command, args []string, _ string) (choices 
 		_ = a.withLedger(cmd.Context(), func(l *ledger.Ledger) error { // with no ledger there is nothing to offer
 			runs, err := l.Runs(cmd.Context(), ledger.Filter{Limit: 20})
 			for _, run := range runs {
-				choices = append(choices, cobra.CompletionWithDesc(spell.ShortID(run), spell.Headline(run)+" "+printable(run.Sync)))
+				choices = append(choices, cobra.CompletionWithDesc(humanize.ShortID(run), humanize.Headline(run)+" "+printable(run.Sync)))
 			}
 			return err
 		})

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/waybill-sync/waybill/internal/engine"
-	"github.com/waybill-sync/waybill/internal/flink"
 	"github.com/waybill-sync/waybill/internal/ledger"
+	"github.com/waybill-sync/waybill/internal/run/engine"
 	"github.com/waybill-sync/waybill/internal/server"
+	"github.com/waybill-sync/waybill/internal/server/flink"
 )
 
 type listenFlags struct {

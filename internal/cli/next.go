@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/waybill-sync/waybill/internal/engine"
-	"github.com/waybill-sync/waybill/internal/report"
-	"github.com/waybill-sync/waybill/internal/spell"
+	"github.com/waybill-sync/waybill/internal/data/humanize"
+	"github.com/waybill-sync/waybill/internal/data/report"
+	"github.com/waybill-sync/waybill/internal/run/engine"
 )
 
 // nextAfterMismatch returns the command that shows or mends a mismatch's rows.
@@ -48,7 +48,7 @@ func (a *app) diffOfStoredRun(run *report.Document) string {
 		words = append(words, identityFlags(identity)...)
 	}
 	for i, word := range words {
-		words[i] = spell.ShellWord(word)
+		words[i] = humanize.ShellWord(word)
 	}
 	return strings.Join(words, " ") + a.ledgerFlag()
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/waybill-sync/waybill/internal/ledger"
-	"github.com/waybill-sync/waybill/internal/outbox"
+	"github.com/waybill-sync/waybill/internal/ledger/outbox"
 )
 
 func serverFlag(cmd *cobra.Command, address *string) {

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/waybill-sync/waybill/internal/engine"
+	"github.com/waybill-sync/waybill/internal/data/counters"
 	"github.com/waybill-sync/waybill/internal/job"
-	"github.com/waybill-sync/waybill/internal/tally"
+	"github.com/waybill-sync/waybill/internal/run/engine"
 )
 
 // Schedulers parse the output in this file, so it has the peers' own layout and
@@ -26,11 +26,11 @@ func dataXBytes(n int64) string {
 }
 
 // dataXRead is DataX's count of rows read, which leaves out the filtered ones.
-func dataXRead(c tally.Counts) int64 { return c.Read - c.Filtered }
+func dataXRead(c counters.Counts) int64 { return c.Read - c.Filtered }
 
 func wholeSeconds(d time.Duration) int64 { return max(int64(d.Seconds()), 1) }
 
-func dataXProgress(c tally.Counts, took time.Duration, share float64) string {
+func dataXProgress(c counters.Counts, took time.Duration, share float64) string {
 	seconds := wholeSeconds(took)
 	return fmt.Sprintf("Total %d records, %d bytes | Speed %s/s, %d records/s | Error %d records, %d bytes | "+
 		" All Task WaitWriterTime %.3fs |  All Task WaitReaderTime %.3fs | Percentage %.2f%%",
@@ -39,7 +39,7 @@ func dataXProgress(c tally.Counts, took time.Duration, share float64) string {
 }
 
 func writeDataXSummary(out io.Writer, result *engine.Result, transformers bool) {
-	run, counts := result.Document, tally.Of(result.Totals)
+	run, counts := result.Document, counters.Of(result.Totals)
 	if !run.Verdict.Good() {
 		return // DataX prints it on success only
 	}
@@ -74,12 +74,12 @@ func writeFlinkXSummary(out io.Writer, result *engine.Result, dialect job.Dialec
 	run := result.Document
 	rule := strings.Repeat("*", 45)
 	fmt.Fprintln(out, rule)
-	for _, name := range slices.Concat(tally.UserNames, []string{tally.StartLocation, tally.EndLocation}) {
+	for _, name := range slices.Concat(counters.UserNames, []string{counters.StartLocation, counters.EndLocation}) {
 		value := strings.Trim(string(run.Accumulators[name]), `"`)
 		if value == "" {
 			continue
 		}
-		if name == tally.NumWrite && dialect != job.ChunJun {
+		if name == counters.NumWrite && dialect != job.ChunJun {
 			value = strconv.FormatInt(run.NumWrites+run.NumErrors, 10) // FlinkX counts dirty rows as written
 		}
 		fmt.Fprintf(out, "%-26s|  %s\n", name, value)

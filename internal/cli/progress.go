@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/waybill-sync/waybill/internal/engine"
-	"github.com/waybill-sync/waybill/internal/spell"
+	"github.com/waybill-sync/waybill/internal/data/humanize"
+	"github.com/waybill-sync/waybill/internal/run/engine"
 )
 
 // logEvery is the time between lines of progress where there is no terminal.
@@ -66,16 +66,16 @@ func (s stage) share() float64 {
 }
 
 func (s stage) text() string {
-	parts := []string{spell.Count(s.done) + " rows"}
+	parts := []string{humanize.Count(s.done) + " rows"}
 	if s.took > 0 {
-		parts = append(parts, spell.Count(int64(float64(s.done)/s.took.Seconds()))+"/s")
+		parts = append(parts, humanize.Count(int64(float64(s.done)/s.took.Seconds()))+"/s")
 	}
 	if share := s.share(); share > 0 {
 		left := time.Duration(float64(s.took) * (1 - share) / share)
 		parts = append([]string{fmt.Sprintf("%.0f%%", 100*share)}, append(parts, max(left.Round(time.Second), time.Second).String()+" left")...)
 	}
 	if s.dirty > 0 {
-		parts = append(parts, spell.Count(s.dirty)+" dirty")
+		parts = append(parts, humanize.Count(s.dirty)+" dirty")
 	}
 	return strings.Join(parts, "  ")
 }

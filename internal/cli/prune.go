@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/waybill-sync/waybill/internal/data/humanize"
 	"github.com/waybill-sync/waybill/internal/ledger"
-	"github.com/waybill-sync/waybill/internal/schedule"
-	"github.com/waybill-sync/waybill/internal/spell"
+	"github.com/waybill-sync/waybill/internal/ledger/schedule"
 )
 
 func (a *app) pruneCommand() *cobra.Command {
@@ -45,7 +45,7 @@ The ledger no longer knows of a pruned run, so its command would copy its rows a
 				return a.printJSON(pruned)
 			default:
 				verb := map[bool]string{false: "deleted", true: "to delete"}[dryRun]
-				_, err = fmt.Fprintf(a.stdout, "runs %s: %s\ndirty rows %[1]s: %[3]s\n", verb, spell.Count(pruned.Runs), spell.Count(pruned.DirtyRows))
+				_, err = fmt.Fprintf(a.stdout, "runs %s: %s\ndirty rows %[1]s: %[3]s\n", verb, humanize.Count(pruned.Runs), humanize.Count(pruned.DirtyRows))
 				return err
 			}
 		})

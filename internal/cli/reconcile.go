@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/waybill-sync/waybill/internal/board"
+	"github.com/waybill-sync/waybill/internal/data/humanize"
 	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/ledger"
-	"github.com/waybill-sync/waybill/internal/spell"
+	"github.com/waybill-sync/waybill/internal/ledger/board"
 )
 
 func zoneFlag(cmd *cobra.Command, zone *string) {
@@ -67,7 +67,7 @@ func (a *app) reconcile(ctx context.Context, calendar board.Calendar, dateText s
 	switch {
 	case a.json:
 		a.printed = true
-		err = spell.JSONArray(a.stdout, calendar.Slots(ctx, b.Lines), true)
+		err = humanize.JSONArray(a.stdout, calendar.Slots(ctx, b.Lines), true)
 	case csv:
 		err = board.WriteCSV(a.stdout, calendar.Slots(ctx, b.Lines))
 	default:
@@ -90,12 +90,12 @@ func (a *app) writeBoard(ctx context.Context, b *board.Board, calendar board.Cal
 		if err != nil {
 			return err
 		}
-		counts := spell.Count(s.NumReads) + "\t" + spell.Count(s.NumWrites) + "\t" + spell.Count(s.NumErrors)
+		counts := humanize.Count(s.NumReads) + "\t" + humanize.Count(s.NumWrites) + "\t" + humanize.Count(s.NumErrors)
 		if s.Status == board.Missing {
 			counts = "\t\t"
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", spell.Headline(s.Document), printable(s.Name()), s.DueAt.In(calendar.Zone).Format("01-02 15:04 MST"),
-			counts, spell.ShortID(s.Document), printable(strings.Join(s.Problems, "; ")))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", humanize.Headline(s.Document), printable(s.Name()), s.DueAt.In(calendar.Zone).Format("01-02 15:04 MST"),
+			counts, humanize.ShortID(s.Document), printable(strings.Join(s.Problems, "; ")))
 	}
 	return table.Flush()
 }

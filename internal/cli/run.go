@@ -10,12 +10,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/waybill-sync/waybill/internal/engine"
+	"github.com/waybill-sync/waybill/internal/data/humanize"
+	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/job/params"
 	"github.com/waybill-sync/waybill/internal/ledger"
-	"github.com/waybill-sync/waybill/internal/params"
-	"github.com/waybill-sync/waybill/internal/report"
-	"github.com/waybill-sync/waybill/internal/spell"
+	"github.com/waybill-sync/waybill/internal/run/engine"
 )
 
 // runFlags are what run and copy share.
@@ -174,7 +174,7 @@ func (a *app) printSummaries(j *job.Job, result *engine.Result) {
 	if run.Error != "" {
 		a.console.fail(errors.New(run.Error))
 	} else if run.NumErrors > 0 {
-		a.log.Warn(fmt.Sprintf("%s dirty and not written; see `waybill dirty %s%s`", spell.RowsAre(run.NumErrors), spell.ShortID(run), a.ledgerFlag()))
+		a.log.Warn(fmt.Sprintf("%s dirty and not written; see `waybill dirty %s%s`", humanize.RowsAre(run.NumErrors), humanize.ShortID(run), a.ledgerFlag()))
 	}
 	switch {
 	case a.peer == nil:

@@ -12,13 +12,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/waybill-sync/waybill/internal/board"
-	"github.com/waybill-sync/waybill/internal/board/alert"
-	"github.com/waybill-sync/waybill/internal/flink"
 	"github.com/waybill-sync/waybill/internal/ledger"
-	"github.com/waybill-sync/waybill/internal/outbox"
+	"github.com/waybill-sync/waybill/internal/ledger/board"
+	"github.com/waybill-sync/waybill/internal/ledger/board/alert"
+	"github.com/waybill-sync/waybill/internal/ledger/outbox"
 	"github.com/waybill-sync/waybill/internal/server"
 	"github.com/waybill-sync/waybill/internal/server/api"
+	"github.com/waybill-sync/waybill/internal/server/flink"
 	"github.com/waybill-sync/waybill/internal/server/web"
 )
 

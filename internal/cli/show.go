@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/waybill-sync/waybill/internal/data/humanize"
+	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/ledger"
-	"github.com/waybill-sync/waybill/internal/report"
-	"github.com/waybill-sync/waybill/internal/spell"
 )
 
 func (a *app) showCommand() *cobra.Command {
@@ -58,7 +58,7 @@ func (a *app) follow(ctx context.Context, l *ledger.Ledger, run *report.Document
 	for shown := ""; err == nil && run.State == report.Running; run, err = l.Run(ctx, run.RunID) {
 		parts := []string{rowCounts(&run.Totals)}
 		for _, name := range slices.Sorted(maps.Keys(run.Notes)) {
-			parts = append(parts, name+" "+spell.Accumulator(&run.Totals, name, summaryWidth))
+			parts = append(parts, name+" "+humanize.Accumulator(&run.Totals, name, summaryWidth))
 		}
 		if line := printable(strings.Join(parts, "; ")); line != shown {
 			fmt.Fprintf(a.text(), "%s  %s\n", time.Now().Format(time.TimeOnly), line)
@@ -87,10 +87,10 @@ func (a *app) writeAttempts(run *report.Document, attempts []report.Attempt) err
 	fmt.Fprintln(table, "SOURCE")
 	for i := range attempts {
 		t := &attempts[i]
-		fmt.Fprintf(table, "  %d\t%d\t%s\t%s\t%s\t%s\t%s\t%s\t", t.Split, t.Attempt, t.State, spell.Took(t.StartedAt, t.EndedAt),
-			spell.Count(t.NumReads), spell.Count(t.NumWrites), spell.Count(t.NumErrors), spell.Count(t.NumFiltered))
+		fmt.Fprintf(table, "  %d\t%d\t%s\t%s\t%s\t%s\t%s\t%s\t", t.Split, t.Attempt, t.State, humanize.Took(t.StartedAt, t.EndedAt),
+			humanize.Count(t.NumReads), humanize.Count(t.NumWrites), humanize.Count(t.NumErrors), humanize.Count(t.NumFiltered))
 		for _, name := range names {
-			fmt.Fprint(table, printable(spell.Accumulator(&t.Totals, name, cellWidth)), "\t")
+			fmt.Fprint(table, printable(humanize.Accumulator(&t.Totals, name, cellWidth)), "\t")
 		}
 		fmt.Fprintln(table, printable(strings.TrimSuffix(t.Label+": "+t.Error, ": ")))
 	}

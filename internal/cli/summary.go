@@ -10,15 +10,15 @@ import (
 	"strings"
 	"time"
 
-	"github.com/waybill-sync/waybill/internal/report"
-	"github.com/waybill-sync/waybill/internal/spell"
+	"github.com/waybill-sync/waybill/internal/data/humanize"
+	"github.com/waybill-sync/waybill/internal/data/report"
 )
 
 // summaryWidth keeps a long list or histogram to a line or two of a summary.
 const summaryWidth = 120
 
 func rowCounts(t *report.Totals) string {
-	return fmt.Sprintf("%s read, %s written, %s dirty, %s filtered", spell.Count(t.NumReads), spell.Count(t.NumWrites), spell.Count(t.NumErrors), spell.Count(t.NumFiltered))
+	return fmt.Sprintf("%s read, %s written, %s dirty, %s filtered", humanize.Count(t.NumReads), humanize.Count(t.NumWrites), humanize.Count(t.NumErrors), humanize.Count(t.NumFiltered))
 }
 
 func (a *app) coloured(run *report.Document) string {
@@ -26,13 +26,13 @@ func (a *app) coloured(run *report.Document) string {
 	colour := red
 	switch {
 	case asTerminal(a.stdout) == nil || a.plain || os.Getenv("NO_COLOR") != "":
-		return spell.Headline(run)
+		return humanize.Headline(run)
 	case run.Verdict == report.Verified && run.NumErrors == 0:
 		colour = green
 	case run.Verdict.Good() || run.State == report.Running:
 		colour = yellow
 	}
-	return fmt.Sprintf("\x1b[1;%dm%s\x1b[0m", colour, spell.Headline(run))
+	return fmt.Sprintf("\x1b[1;%dm%s\x1b[0m", colour, humanize.Headline(run))
 }
 
 // line prints one labelled line of a summary, unless there is nothing to say.
@@ -43,16 +43,16 @@ func (a *app) line(label, text string) {
 }
 
 func (a *app) writeSummary(run *report.Document, withError bool) {
-	did := spell.Count(run.NumWrites) + " of " + spell.Count(run.NumReads) + " rows written"
+	did := humanize.Count(run.NumWrites) + " of " + humanize.Count(run.NumReads) + " rows written"
 	switch {
 	case run.Copies() && run.NumErrors > 0:
-		did += ", and " + spell.Count(run.NumErrors) + " dirty,"
+		did += ", and " + humanize.Count(run.NumErrors) + " dirty,"
 	case run.Kind == report.Verify:
-		did = spell.Rows(run.NumReads) + " compared"
+		did = humanize.Rows(run.NumReads) + " compared"
 	case run.Repair != nil:
-		did = spell.Rows(run.NumWrites+run.Repair.NumDeleted) + " repaired"
+		did = humanize.Rows(run.NumWrites+run.Repair.NumDeleted) + " repaired"
 	}
-	fmt.Fprintf(a.text(), "%s  %s in %s\n", a.coloured(run), did, spell.Took(run.StartedAt, run.EndedAt))
+	fmt.Fprintf(a.text(), "%s  %s in %s\n", a.coloured(run), did, humanize.Took(run.StartedAt, run.EndedAt))
 	if withError {
 		a.line("error", run.Error)
 	}
@@ -62,7 +62,7 @@ func (a *app) writeSummary(run *report.Document, withError bool) {
 	}
 	a.line("inexact", run.Inexact)
 	if run.Disputed() {
-		a.line("job said", spell.Claim(*run.OwnReport))
+		a.line("job said", humanize.Claim(*run.OwnReport))
 	}
 	a.line("from", run.Source)
 	a.line("to", run.Target)
@@ -75,11 +75,11 @@ func (a *app) writeSummary(run *report.Document, withError bool) {
 	}
 	var altered []string
 	for _, column := range slices.Sorted(maps.Keys(run.AlteredColumns)) {
-		altered = append(altered, spell.Count(run.AlteredColumns[column])+" in "+column)
+		altered = append(altered, humanize.Count(run.AlteredColumns[column])+" in "+column)
 	}
 	a.line("altered", strings.Join(altered, ", "))
 	for _, name := range slices.Sorted(maps.Keys(run.Notes)) {
-		a.line(printable(name), spell.Accumulator(&run.Totals, name, summaryWidth))
+		a.line(printable(name), humanize.Accumulator(&run.Totals, name, summaryWidth))
 	}
 	switch sent, found := run.Fingerprint.Sent, run.Fingerprint.Found; {
 	case found == "" || run.Comparison != nil && !run.Copies() && found != sent:
@@ -102,7 +102,7 @@ func (a *app) writeSummary(run *report.Document, withError bool) {
 		a.line("next", a.nextAfterMismatch(run))
 	}
 	if run.NumErrors > 0 {
-		a.line("next", "waybill dirty "+spell.ShortID(run)+a.ledgerFlag())
+		a.line("next", "waybill dirty "+humanize.ShortID(run)+a.ledgerFlag())
 	}
 }
 
@@ -129,7 +129,7 @@ func (a *app) ledgerFlag() string {
 	if a.ledgerPath == "" {
 		return ""
 	}
-	return " --ledger " + spell.ShellWord(withoutSecrets(a.ledgerPath))
+	return " --ledger " + humanize.ShellWord(withoutSecrets(a.ledgerPath))
 }
 
 func (a *app) writeDetails(run *report.Document) {
@@ -144,6 +144,6 @@ func (a *app) writeDetails(run *report.Document) {
 	a.line("parameters", strings.Join(run.Parameters, ", "))
 	fmt.Fprintln(a.text(), "Accumulators")
 	for _, name := range slices.Sorted(maps.Keys(run.Accumulators)) {
-		fmt.Fprintf(a.text(), "  %-18s %s\n", printable(name), printable(spell.Accumulator(&run.Totals, name, 0)))
+		fmt.Fprintf(a.text(), "  %-18s %s\n", printable(name), printable(humanize.Accumulator(&run.Totals, name, 0)))
 	}
 }

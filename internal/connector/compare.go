@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/waybill-sync/waybill/internal/record"
+	"github.com/waybill-sync/waybill/internal/data/record"
 )
 
 // An Exhibitor is an open Target that can show what it holds, whoever wrote it.
@@ -47,4 +47,4 @@ type Held struct {
 }
 
 // ErrIndistinct means that a row could not be told from others.
-var ErrIndistinct error = &RowError{Row: -1, Cause: CauseOther, Err: errors.New("no condition picks out just this row: it has changed, or differs from another only in case, or in floats, JSON or the like")}
+var ErrIndistinct error = &RowError{Row: -1, Cause: record.CauseOther, Err: errors.New("no condition picks out just this row: it has changed, or differs from another only in case, or in floats, JSON or the like")}

@@ -8,7 +8,7 @@ package connector
 import (
 	"context"
 
-	"github.com/waybill-sync/waybill/internal/record"
+	"github.com/waybill-sync/waybill/internal/data/record"
 )
 
 // A Source is one table, query or set of files.

@@ -1,6 +1,10 @@
 package connector
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/waybill-sync/waybill/internal/data/record"
+)
 
 // A RowError is a target's refusal of at least one of the rows in a Write.
 type RowError struct {
@@ -8,23 +12,12 @@ type RowError struct {
 	Row int
 	// Column is empty if the target does not say.
 	Column string
-	Cause  Cause
+	Cause  record.Cause
 	Err    error
 }
 
 func (e *RowError) Error() string { return e.Err.Error() }
 func (e *RowError) Unwrap() error { return e.Err }
-
-// A Cause is a class of dirty row.
-type Cause string
-
-// The causes, which FlinkX counts apart.
-const (
-	CauseNull       Cause = "null"
-	CauseDuplicate  Cause = "duplicate"
-	CauseConversion Cause = "conversion"
-	CauseOther      Cause = "other"
-)
 
 var (
 	// ErrNarrow asks for the same rows in smaller writes. A Write of one row

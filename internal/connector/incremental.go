@@ -3,7 +3,7 @@ package connector
 import (
 	"context"
 
-	"github.com/waybill-sync/waybill/internal/record"
+	"github.com/waybill-sync/waybill/internal/data/record"
 )
 
 // An Incremental is a Source that can give only the rows past a position in one column.

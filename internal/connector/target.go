@@ -3,7 +3,7 @@ package connector
 import (
 	"context"
 
-	"github.com/waybill-sync/waybill/internal/record"
+	"github.com/waybill-sync/waybill/internal/data/record"
 )
 
 // A Target is one table, or one set of files. The engine calls Check, Prepare, Open,

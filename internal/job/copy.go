@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/waybill-sync/waybill/internal/secret"
+	"github.com/waybill-sync/waybill/internal/base/secret"
 )
 
 // A Copy is a job given on the command line.

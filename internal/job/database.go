@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/waybill-sync/waybill/internal/base/secret"
 	"github.com/waybill-sync/waybill/internal/job/loosejson"
-	"github.com/waybill-sync/waybill/internal/secret"
 )
 
 // MaxTables is the most tables that one table pattern may stand for.

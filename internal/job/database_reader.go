@@ -4,8 +4,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/waybill-sync/waybill/internal/data/record"
 	"github.com/waybill-sync/waybill/internal/job/loosejson"
-	"github.com/waybill-sync/waybill/internal/record"
 )
 
 // DefaultSplitFactor is how many splits a table is cut into for each channel.

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/waybill-sync/waybill/internal/data/record"
 	"github.com/waybill-sync/waybill/internal/job/loosejson"
-	"github.com/waybill-sync/waybill/internal/record"
 )
 
 // MaxColumns is the most fields in a row of a file.

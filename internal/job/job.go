@@ -7,7 +7,7 @@ import (
 	"math/big"
 	"strings"
 
-	"github.com/waybill-sync/waybill/internal/record"
+	"github.com/waybill-sync/waybill/internal/data/record"
 )
 
 // MaxChannels is the most splits that a job may run at once.

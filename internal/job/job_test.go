@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/waybill-sync/waybill/internal/base/secret"
 	"github.com/waybill-sync/waybill/internal/job"
-	"github.com/waybill-sync/waybill/internal/secret"
 )
 
 const (

@@ -18,8 +18,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/waybill-sync/waybill/internal/base/secret"
 	"github.com/waybill-sync/waybill/internal/job/loosejson"
-	"github.com/waybill-sync/waybill/internal/secret"
 )
 
 // MaxFileBytes is the size of the largest job file, after variables are filled in.

@@ -7,9 +7,9 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/waybill-sync/waybill/internal/base/secret"
+	"github.com/waybill-sync/waybill/internal/data/record"
 	"github.com/waybill-sync/waybill/internal/job/loosejson"
-	"github.com/waybill-sync/waybill/internal/record"
-	"github.com/waybill-sync/waybill/internal/secret"
 )
 
 // A parser collects every fault of a file, so one pass of edits can mend it.

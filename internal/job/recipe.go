@@ -3,7 +3,7 @@ package job
 import (
 	"path/filepath"
 
-	"github.com/waybill-sync/waybill/internal/secret"
+	"github.com/waybill-sync/waybill/internal/base/secret"
 )
 
 // A Recipe is what another process needs to read the same job. It holds any passwords as they were given.

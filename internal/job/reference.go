@@ -8,8 +8,8 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/waybill-sync/waybill/internal/base/secret"
 	"github.com/waybill-sync/waybill/internal/job/loosejson"
-	"github.com/waybill-sync/waybill/internal/secret"
 )
 
 // A reference stands for the whole of a password or a user name.

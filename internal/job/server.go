@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/waybill-sync/waybill/internal/secret"
+	"github.com/waybill-sync/waybill/internal/base/secret"
 )
 
 // An Engine is a family of database servers.

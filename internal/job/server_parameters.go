@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/waybill-sync/waybill/internal/record"
-	"github.com/waybill-sync/waybill/internal/secret"
+	"github.com/waybill-sync/waybill/internal/base/secret"
+	"github.com/waybill-sync/waybill/internal/data/record"
 )
 
 // droppedParameters only tune a Java driver. All names here are in lower case.

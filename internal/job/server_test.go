@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/waybill-sync/waybill/internal/base/secret"
 	"github.com/waybill-sync/waybill/internal/job"
-	"github.com/waybill-sync/waybill/internal/secret"
 )
 
 func server(t *testing.T, url string) (job.Server, []string) {

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/waybill-sync/waybill/internal/data/record"
 	"github.com/waybill-sync/waybill/internal/job/loosejson"
-	"github.com/waybill-sync/waybill/internal/record"
 )
 
 // Endless is the row count of a stream that never ends.

@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/waybill-sync/waybill/internal/report"
+	"github.com/waybill-sync/waybill/internal/data/report"
 )
 
 // SaveDirty keeps the dirty rows of one chunk, in place of any kept for it before.

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/waybill-sync/waybill/accumulator"
-	"github.com/waybill-sync/waybill/internal/report"
+	"github.com/waybill-sync/waybill/internal/data/report"
 )
 
 // A Past is a stored run, with what is needed to go on from it.

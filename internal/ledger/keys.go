@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 	"slices"
 
-	"github.com/waybill-sync/waybill/internal/report"
+	"github.com/waybill-sync/waybill/internal/data/report"
 )
 
 // The first release knew a table only by what the job says of it, so jobs whose sessions choose

@@ -14,8 +14,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/waybill-sync/waybill/internal/base/secret"
 	"github.com/waybill-sync/waybill/internal/connector"
-	"github.com/waybill-sync/waybill/internal/secret"
 )
 
 // lockWait is how long a write waits for another process's.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/waybill-sync/waybill/internal/connector"
-	"github.com/waybill-sync/waybill/internal/report"
+	"github.com/waybill-sync/waybill/internal/data/report"
 )
 
 // A Position is how far an incremental job has read one of its tables.

@@ -19,9 +19,9 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/zeebo/xxh3"
 
+	"github.com/waybill-sync/waybill/internal/base/secret"
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/postgres"
-	"github.com/waybill-sync/waybill/internal/secret"
 )
 
 // A server is a ledger in a schema of a PostgreSQL database.

@@ -8,10 +8,10 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/ledger"
-	"github.com/waybill-sync/waybill/internal/property"
-	"github.com/waybill-sync/waybill/internal/report"
-	"github.com/waybill-sync/waybill/internal/testserver"
+	"github.com/waybill-sync/waybill/internal/test/property"
+	"github.com/waybill-sync/waybill/internal/test/testserver"
 )
 
 func TestTheLastEndingWinsInAnyOrder(t *testing.T) {

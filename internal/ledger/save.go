@@ -7,8 +7,8 @@ import (
 
 	"github.com/waybill-sync/waybill/accumulator"
 	"github.com/waybill-sync/waybill/internal/connector"
-	"github.com/waybill-sync/waybill/internal/report"
-	"github.com/waybill-sync/waybill/internal/tally"
+	"github.com/waybill-sync/waybill/internal/data/counters"
+	"github.com/waybill-sync/waybill/internal/data/report"
 )
 
 // An Entry is a run as it stands.
@@ -31,7 +31,7 @@ type Entry struct {
 func (l *Ledger) Save(ctx context.Context, entry Entry) error {
 	snapshot, err := entry.Totals.MarshalBinary()
 	if err != nil { // a user's kind is at fault, and the document has the values
-		snapshot, err = tally.Standard(entry.Totals).MarshalBinary()
+		snapshot, err = counters.Standard(entry.Totals).MarshalBinary()
 	}
 	if err != nil {
 		return err

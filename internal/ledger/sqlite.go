@@ -13,7 +13,7 @@ import (
 	"github.com/ncruces/go-sqlite3/driver"
 
 	"github.com/waybill-sync/waybill/internal/connector"
-	"github.com/waybill-sync/waybill/internal/filelease"
+	"github.com/waybill-sync/waybill/internal/connector/filelease"
 )
 
 // applicationID marks a file as a ledger. It spells WAYB.

@@ -3,7 +3,7 @@ package ledger
 import (
 	"context"
 
-	"github.com/waybill-sync/waybill/internal/report"
+	"github.com/waybill-sync/waybill/internal/data/report"
 )
 
 // A scheduled run keeps three sets of ties for each table. Those at its end are under the table's own number.

@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 
-	"github.com/waybill-sync/waybill/internal/report"
+	"github.com/waybill-sync/waybill/internal/data/report"
 )
 
 // UnfinishedInto returns the briefs of the copies into a target that have not finished, and

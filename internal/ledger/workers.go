@@ -8,7 +8,7 @@ import (
 
 	"github.com/waybill-sync/waybill/accumulator"
 	"github.com/waybill-sync/waybill/internal/connector"
-	"github.com/waybill-sync/waybill/internal/report"
+	"github.com/waybill-sync/waybill/internal/data/report"
 )
 
 // ErrUnshared means that a worker has another ledger than the conductor.

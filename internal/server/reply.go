@@ -5,7 +5,7 @@ import (
 	"iter"
 	"net/http"
 
-	"github.com/waybill-sync/waybill/internal/spell"
+	"github.com/waybill-sync/waybill/internal/data/humanize"
 )
 
 // Reply sends a value as JSON.
@@ -18,7 +18,7 @@ func Reply[T any](w http.ResponseWriter, status int, body T) {
 // ReplyList sends items as a JSON array, without holding them all.
 func ReplyList[T any](w http.ResponseWriter, items iter.Seq2[T, error]) {
 	w.Header().Set("Content-Type", "application/json; charset=UTF-8")
-	AbortOn(spell.JSONArray(w, items, false))
+	AbortOn(humanize.JSONArray(w, items, false))
 }
 
 // AbortOn breaks off a reply that has failed midway, so that a part does not pass for the whole.

@@ -6,12 +6,12 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/waybill-sync/waybill/internal/base/crash"
 	"github.com/waybill-sync/waybill/internal/connector"
-	"github.com/waybill-sync/waybill/internal/crash"
-	"github.com/waybill-sync/waybill/internal/format"
+	"github.com/waybill-sync/waybill/internal/connector/format"
+	"github.com/waybill-sync/waybill/internal/connector/store"
+	"github.com/waybill-sync/waybill/internal/data/record"
 	"github.com/waybill-sync/waybill/internal/job"
-	"github.com/waybill-sync/waybill/internal/record"
-	"github.com/waybill-sync/waybill/internal/store"
 )
 
 // A chunk writes parts: staged files, which count once its receipt lists them. Text on the

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/waybill-sync/waybill/internal/connector"
-	"github.com/waybill-sync/waybill/internal/store"
+	"github.com/waybill-sync/waybill/internal/connector/store"
 )
 
 // Claim starts a term after all others, ends theirs, and takes their slots over.

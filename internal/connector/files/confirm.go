@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/waybill-sync/waybill/internal/connector"
-	"github.com/waybill-sync/waybill/internal/format"
+	"github.com/waybill-sync/waybill/internal/connector/format"
 )
 
 // vanished is the extent of a piece whose file was gone once it had been read. The file may

@@ -20,9 +20,9 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/connectortest"
 	"github.com/waybill-sync/waybill/internal/connector/files"
-	"github.com/waybill-sync/waybill/internal/format/codec"
+	"github.com/waybill-sync/waybill/internal/connector/format/codec"
 	"github.com/waybill-sync/waybill/internal/job"
-	"github.com/waybill-sync/waybill/internal/testserver"
+	"github.com/waybill-sync/waybill/internal/test/testserver"
 )
 
 // save writes a file into a new folder, and returns its path.

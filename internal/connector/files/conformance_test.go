@@ -12,9 +12,9 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/connectortest"
 	"github.com/waybill-sync/waybill/internal/connector/files"
+	"github.com/waybill-sync/waybill/internal/data/record"
 	"github.com/waybill-sync/waybill/internal/job"
-	"github.com/waybill-sync/waybill/internal/record"
-	"github.com/waybill-sync/waybill/internal/testserver"
+	"github.com/waybill-sync/waybill/internal/test/testserver"
 )
 
 func TestMain(m *testing.M) { os.Exit(testserver.Main(m)) }

@@ -5,17 +5,17 @@ import (
 	"context"
 	"log/slog"
 
-	"github.com/waybill-sync/waybill/internal/format"
-	"github.com/waybill-sync/waybill/internal/format/columnar"
-	"github.com/waybill-sync/waybill/internal/format/orc"
-	"github.com/waybill-sync/waybill/internal/format/parquet"
-	"github.com/waybill-sync/waybill/internal/format/textfile"
+	"github.com/waybill-sync/waybill/internal/connector/format"
+	"github.com/waybill-sync/waybill/internal/connector/format/columnar"
+	"github.com/waybill-sync/waybill/internal/connector/format/orc"
+	"github.com/waybill-sync/waybill/internal/connector/format/parquet"
+	"github.com/waybill-sync/waybill/internal/connector/format/textfile"
+	"github.com/waybill-sync/waybill/internal/connector/store"
+	"github.com/waybill-sync/waybill/internal/connector/store/ftp"
+	"github.com/waybill-sync/waybill/internal/connector/store/hdfs"
+	"github.com/waybill-sync/waybill/internal/connector/store/s3"
+	"github.com/waybill-sync/waybill/internal/connector/store/sftp"
 	"github.com/waybill-sync/waybill/internal/job"
-	"github.com/waybill-sync/waybill/internal/store"
-	"github.com/waybill-sync/waybill/internal/store/ftp"
-	"github.com/waybill-sync/waybill/internal/store/hdfs"
-	"github.com/waybill-sync/waybill/internal/store/s3"
-	"github.com/waybill-sync/waybill/internal/store/sftp"
 )
 
 // requestsAtOnce bounds the small requests that are made side by side.

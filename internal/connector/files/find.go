@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/waybill-sync/waybill/internal/connector/store"
 	"github.com/waybill-sync/waybill/internal/job"
-	"github.com/waybill-sync/waybill/internal/store"
 )
 
 // maxFolderDepth also ends a loop of links.

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/waybill-sync/waybill/internal/connector"
-	"github.com/waybill-sync/waybill/internal/filelease"
-	"github.com/waybill-sync/waybill/internal/store"
+	"github.com/waybill-sync/waybill/internal/connector/filelease"
+	"github.com/waybill-sync/waybill/internal/connector/store"
 )
 
 func newLease(s store.Store, root, token string) connector.Lease {

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/waybill-sync/waybill/internal/connector"
-	"github.com/waybill-sync/waybill/internal/store"
+	"github.com/waybill-sync/waybill/internal/connector/store"
 )
 
 var _ connector.OwnerLister = (*stage)(nil)

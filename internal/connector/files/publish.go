@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/waybill-sync/waybill/internal/base/crash"
 	"github.com/waybill-sync/waybill/internal/connector"
-	"github.com/waybill-sync/waybill/internal/crash"
-	"github.com/waybill-sync/waybill/internal/store"
+	"github.com/waybill-sync/waybill/internal/connector/store"
 )
 
 // A publication is the renames and deletions to come. It is recorded before the first,

@@ -4,7 +4,7 @@ import (
 	"math"
 	"testing"
 
-	"github.com/waybill-sync/waybill/internal/released"
+	"github.com/waybill-sync/waybill/internal/test/released"
 )
 
 func TestTheRecordsOfAReleasedHiddenFolderOpenWhole(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/waybill-sync/waybill/internal/store"
+	"github.com/waybill-sync/waybill/internal/connector/store"
 )
 
 // stageVersion numbers the files of a stage. Later releases must resume what this one left.

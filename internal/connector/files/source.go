@@ -12,10 +12,10 @@ import (
 	"strings"
 
 	"github.com/waybill-sync/waybill/internal/connector"
-	"github.com/waybill-sync/waybill/internal/format"
+	"github.com/waybill-sync/waybill/internal/connector/format"
+	"github.com/waybill-sync/waybill/internal/connector/store"
+	"github.com/waybill-sync/waybill/internal/data/record"
 	"github.com/waybill-sync/waybill/internal/job"
-	"github.com/waybill-sync/waybill/internal/record"
-	"github.com/waybill-sync/waybill/internal/store"
 )
 
 // Source reads a set of files. A split is a file, or a piece of a large one.

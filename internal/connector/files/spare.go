@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/waybill-sync/waybill/internal/connector/store"
 	"github.com/waybill-sync/waybill/internal/job"
-	"github.com/waybill-sync/waybill/internal/store"
 )
 
 // Spares fails if publishing would delete or replace a file that a source reads.

@@ -15,7 +15,7 @@ import (
 	"sync/atomic"
 
 	"github.com/waybill-sync/waybill/internal/connector"
-	"github.com/waybill-sync/waybill/internal/store"
+	"github.com/waybill-sync/waybill/internal/connector/store"
 )
 
 // stagingPrefix hides a folder of files until its run has been verified.

@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/waybill-sync/waybill/internal/connector"
-	"github.com/waybill-sync/waybill/internal/format"
+	"github.com/waybill-sync/waybill/internal/connector/format"
+	"github.com/waybill-sync/waybill/internal/connector/store"
+	"github.com/waybill-sync/waybill/internal/data/record"
 	"github.com/waybill-sync/waybill/internal/job"
-	"github.com/waybill-sync/waybill/internal/record"
-	"github.com/waybill-sync/waybill/internal/store"
 )
 
 // Target writes files for each split that has rows, and publishes them together.

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/store"
 	"github.com/waybill-sync/waybill/internal/job"
-	"github.com/waybill-sync/waybill/internal/store"
 )
 
 // ReadBack reads the run's files. They are hidden until they have been verified, so that a mismatch replaces nothing.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
-	"github.com/waybill-sync/waybill/internal/testserver"
+	"github.com/waybill-sync/waybill/internal/test/testserver"
 )
 
 func TestTheClockThatIsLearntIsTheServers(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/waybill-sync/waybill/internal/connector"
-	"github.com/waybill-sync/waybill/internal/record"
+	"github.com/waybill-sync/waybill/internal/data/record"
 )
 
 // Whatever the server sends for a type, one value comes of it, and it can be hashed.

@@ -15,8 +15,8 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
+	"github.com/waybill-sync/waybill/internal/data/record"
 	"github.com/waybill-sync/waybill/internal/job"
-	"github.com/waybill-sync/waybill/internal/record"
 )
 
 // Driver is the [sqldb.Driver] of MySQL and MariaDB.

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
-	"github.com/waybill-sync/waybill/internal/record"
+	"github.com/waybill-sync/waybill/internal/data/record"
 )
 
 // The server sends a TIMESTAMP as digits in the session's zone. Unless that zone

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/waybill-sync/waybill/internal/connector"
-	"github.com/waybill-sync/waybill/internal/record"
+	"github.com/waybill-sync/waybill/internal/data/record"
 )
 
 func (c *conn) Read(ctx context.Context, query string, columns []record.Column, out *connector.Emitter) error {

@@ -11,21 +11,22 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
+	"github.com/waybill-sync/waybill/internal/data/record"
 	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // rowCauses has the error numbers that blame the data, beyond those whose
 // SQLSTATE says so.
-var rowCauses = map[uint16]connector.Cause{
-	1048: connector.CauseNull, 1263: connector.CauseNull, erNoDefault: connector.CauseNull,
-	erDuplicateKey: connector.CauseDuplicate, 1586: connector.CauseDuplicate,
-	1264: connector.CauseConversion, 1265: connector.CauseConversion, 1292: connector.CauseConversion,
-	1300: connector.CauseConversion, 1366: connector.CauseConversion, 1406: connector.CauseConversion,
-	1118: connector.CauseOther, // the row is too large
-	1369: connector.CauseOther, // a view's CHECK OPTION
-	1526: connector.CauseOther, // no partition has the value
-	1644: connector.CauseOther, // SIGNAL in a trigger
-	3819: connector.CauseOther, // MySQL's CHECK
+var rowCauses = map[uint16]record.Cause{
+	1048: record.CauseNull, 1263: record.CauseNull, erNoDefault: record.CauseNull,
+	erDuplicateKey: record.CauseDuplicate, 1586: record.CauseDuplicate,
+	1264: record.CauseConversion, 1265: record.CauseConversion, 1292: record.CauseConversion,
+	1300: record.CauseConversion, 1366: record.CauseConversion, 1406: record.CauseConversion,
+	1118: record.CauseOther, // the row is too large
+	1369: record.CauseOther, // a view's CHECK OPTION
+	1526: record.CauseOther, // no partition has the value
+	1644: record.CauseOther, // SIGNAL in a trigger
+	3819: record.CauseOther, // MySQL's CHECK
 }
 
 func classifyWriteError(err error) error {
@@ -51,7 +52,7 @@ var (
 func rowError(number uint16, message string) *connector.RowError {
 	refusal := &connector.RowError{Row: -1, Cause: rowCauses[number], Err: errors.New(atRow.ReplaceAllString(message, ""))}
 	if refusal.Cause == "" {
-		refusal.Cause = connector.CauseOther
+		refusal.Cause = record.CauseOther
 	}
 	if match := atRow.FindStringSubmatch(message); match != nil {
 		row, _ := strconv.Atoi(match[1])
@@ -107,7 +108,7 @@ func (l *loader) judgeWarnings(ctx context.Context, rows, written int64) error {
 	case rows > 1:
 		return connector.ErrNarrow
 	case written == 0 || len(warnings) == 0:
-		return &connector.RowError{Cause: connector.CauseOther, Err: errors.New("the server changed or dropped the row, and lists no warning that says why")}
+		return &connector.RowError{Cause: record.CauseOther, Err: errors.New("the server changed or dropped the row, and lists no warning that says why")}
 	}
 	return nil
 }

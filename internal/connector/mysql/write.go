@@ -14,8 +14,8 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
+	"github.com/waybill-sync/waybill/internal/data/record"
 	"github.com/waybill-sync/waybill/internal/job"
-	"github.com/waybill-sync/waybill/internal/record"
 )
 
 // insertBytes is the size at which a multi-row INSERT is sent.
@@ -169,7 +169,7 @@ func (l *loader) insert(ctx context.Context, rows record.Rows) (written int64, e
 			}
 		}
 		if row == first {
-			return 0, &connector.RowError{Row: row, Cause: connector.CauseOther,
+			return 0, &connector.RowError{Row: row, Cause: record.CauseOther,
 				Err: fmt.Errorf("the row is larger than the server's max_allowed_packet of %d bytes", l.conn.maxPacket)}
 		}
 		n, err := l.conn.Change(ctx, string(l.statement[:len(l.statement)-1])+tail)

@@ -6,7 +6,7 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/connector/connectortest"
 	"github.com/waybill-sync/waybill/internal/connector/postgres"
-	"github.com/waybill-sync/waybill/internal/testserver"
+	"github.com/waybill-sync/waybill/internal/test/testserver"
 )
 
 func TestMain(m *testing.M) { os.Exit(testserver.Main(m)) }

@@ -3,7 +3,7 @@ package postgres
 import (
 	"math"
 
-	"github.com/waybill-sync/waybill/internal/record"
+	"github.com/waybill-sync/waybill/internal/data/record"
 )
 
 // A binary numeric is four 16-bit words, then digits in base 10,000. The words

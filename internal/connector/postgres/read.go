@@ -10,7 +10,7 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
-	"github.com/waybill-sync/waybill/internal/record"
+	"github.com/waybill-sync/waybill/internal/data/record"
 )
 
 // copyHeader starts binary COPY data: a signature, no flags and no extension.

@@ -7,8 +7,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/waybill-sync/waybill/internal/connector"
-	"github.com/waybill-sync/waybill/internal/property"
-	"github.com/waybill-sync/waybill/internal/record"
+	"github.com/waybill-sync/waybill/internal/data/record"
+	"github.com/waybill-sync/waybill/internal/test/property"
 )
 
 func roundTrip(t *pgType, v record.Value) (record.Value, error) {

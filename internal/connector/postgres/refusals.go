@@ -15,23 +15,23 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
-	"github.com/waybill-sync/waybill/internal/record"
+	"github.com/waybill-sync/waybill/internal/data/record"
 )
 
 var copyPlace = regexp.MustCompile(`(?m)^COPY .*?, line (\d+)(?:, column ([^:\n]+))?`)
 
 // rowCauses has the SQLSTATEs, and classes of them, that blame the data.
-var rowCauses = map[string]connector.Cause{
-	"22":    connector.CauseConversion,
-	"23":    connector.CauseOther,
-	"23502": connector.CauseNull,
-	"23505": connector.CauseDuplicate,
-	"54000": connector.CauseOther, // a value too large for its index
+var rowCauses = map[string]record.Cause{
+	"22":    record.CauseConversion,
+	"23":    record.CauseOther,
+	"23502": record.CauseNull,
+	"23505": record.CauseDuplicate,
+	"54000": record.CauseOther, // a value too large for its index
 }
 
 // rowRoutines refuse a row under any code: RAISE in a trigger, and the check of
 // a view or a row policy.
-var rowRoutines = map[string]connector.Cause{"exec_stmt_raise": connector.CauseOther, "ExecWithCheckOptions": connector.CauseOther}
+var rowRoutines = map[string]record.Cause{"exec_stmt_raise": record.CauseOther, "ExecWithCheckOptions": record.CauseOther}
 
 // keyDetail is how the server names a key's columns and values, in any language.
 var keyDetail = regexp.MustCompile(`\((.+?)\)=\((.*)\)`)
@@ -84,7 +84,7 @@ func classifyWriteError(err error) error {
 		line, _ := strconv.Atoi(place[1])
 		rowErr.Row, rowErr.Column = line-1, cmp.Or(rowErr.Column, place[2])
 		if refusal.Code == syntaxError && place[2] != "" { // in a tsvector, say
-			rowErr.Cause = connector.CauseConversion
+			rowErr.Cause = record.CauseConversion
 		}
 	}
 	if rowErr.Cause = cmp.Or(rowErr.Cause, rowCauses[refusal.Code], rowCauses[refusal.Code[:2]], rowRoutines[refusal.Routine]); rowErr.Cause == "" {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
+	"github.com/waybill-sync/waybill/internal/data/record"
 )
 
 var (
@@ -38,7 +39,7 @@ func (Driver) Transient(err error) bool {
 // Duplicate implements [sqldb.Driver].
 func (Driver) Duplicate(err error) bool {
 	refusal, ok := errors.AsType[*pgconn.PgError](err)
-	return ok && rowCauses[refusal.Code] == connector.CauseDuplicate
+	return ok && rowCauses[refusal.Code] == record.CauseDuplicate
 }
 
 // lockNumber is positive, so that pg_locks shows it as its two halves.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"github.com/waybill-sync/waybill/internal/data/record"
 	"github.com/waybill-sync/waybill/internal/job"
-	"github.com/waybill-sync/waybill/internal/record"
 )
 
 // Native names start with one of these. Only built-in types exist everywhere.

@@ -10,7 +10,7 @@ import (
 	"strconv"
 
 	"github.com/waybill-sync/waybill/internal/connector"
-	"github.com/waybill-sync/waybill/internal/record"
+	"github.com/waybill-sync/waybill/internal/data/record"
 )
 
 // A wire is one of the binary forms of a value.

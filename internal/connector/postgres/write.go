@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
+	"github.com/waybill-sync/waybill/internal/data/record"
 	"github.com/waybill-sync/waybill/internal/job"
-	"github.com/waybill-sync/waybill/internal/record"
 )
 
 // staging takes the rows that COPY cannot put straight into their table.

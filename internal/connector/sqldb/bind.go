@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/data/record"
 	"github.com/waybill-sync/waybill/internal/job"
-	"github.com/waybill-sync/waybill/internal/record"
 )
 
 // bind pairs the source's columns with the table's and plans the writing.

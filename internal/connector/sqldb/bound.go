@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/waybill-sync/waybill/internal/connector"
-	"github.com/waybill-sync/waybill/internal/record"
+	"github.com/waybill-sync/waybill/internal/data/record"
 )
 
 func (s *source) Freeze(ctx context.Context, from connector.Position) (connector.Window, error) {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/waybill-sync/waybill/accumulator"
 	"github.com/waybill-sync/waybill/internal/connector"
-	"github.com/waybill-sync/waybill/internal/record"
+	"github.com/waybill-sync/waybill/internal/data/record"
 )
 
 var (

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/waybill-sync/waybill/internal/data/record"
 	"github.com/waybill-sync/waybill/internal/job"
-	"github.com/waybill-sync/waybill/internal/record"
 )
 
 // maxNameBytes is PostgreSQL's limit, past which it cuts a name without an error.

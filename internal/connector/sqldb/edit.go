@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/data/record"
 	"github.com/waybill-sync/waybill/internal/job"
-	"github.com/waybill-sync/waybill/internal/record"
 )
 
 func (c *chunk) Delete(ctx context.Context, row connector.Held) error {
@@ -59,7 +59,7 @@ func (c *chunk) edit(ctx context.Context, statement string, row connector.Held) 
 	c.current = false
 	err = c.db.classify(c.conn.Exec(ctx, statement+" WHERE "+condition))
 	if err != nil && ctx.Err() == nil && !errors.Is(err, connector.ErrTransient) { // as by a constraint
-		return &connector.RowError{Row: -1, Cause: connector.CauseOther, Err: err}
+		return &connector.RowError{Row: -1, Cause: record.CauseOther, Err: err}
 	}
 	return err
 }

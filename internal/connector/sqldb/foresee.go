@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/waybill-sync/waybill/internal/data/record"
 	"github.com/waybill-sync/waybill/internal/job"
-	"github.com/waybill-sync/waybill/internal/record"
 )
 
 // What a target would refuse is found out before preSql, which may empty it.

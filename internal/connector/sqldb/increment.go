@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/waybill-sync/waybill/internal/connector"
-	"github.com/waybill-sync/waybill/internal/record"
+	"github.com/waybill-sync/waybill/internal/data/record"
 )
 
 // An increment confines a source to a window of one column.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/waybill-sync/waybill/internal/connector"
-	"github.com/waybill-sync/waybill/internal/record"
+	"github.com/waybill-sync/waybill/internal/data/record"
 )
 
 // An order is how a source's rows are made to come in the same order again.

@@ -9,8 +9,8 @@ import (
 	"sync/atomic"
 
 	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/data/record"
 	"github.com/waybill-sync/waybill/internal/job"
-	"github.com/waybill-sync/waybill/internal/record"
 )
 
 // A screen finds, in one query, the rows whose keys are taken. A server would refuse them one
@@ -60,7 +60,7 @@ func (c *chunk) loadScreened(ctx context.Context, rows record.Rows) (connector.O
 	if !c.screen.crowded.Load() {
 		outcome, err := c.guarded(ctx, rows, c.load)
 		refusal, ok := errors.AsType[*connector.RowError](err)
-		if refused = err; !errors.Is(err, ErrOneByOne) && (!ok || refusal.Cause != connector.CauseDuplicate) {
+		if refused = err; !errors.Is(err, ErrOneByOne) && (!ok || refusal.Cause != record.CauseDuplicate) {
 			return outcome, err
 		}
 	}
@@ -200,5 +200,5 @@ func (s *screen) refusal(rows record.Rows, d duplicate) connector.RowError {
 	for i, place := range d.key.places {
 		values[i] = d.key.columns[i].Name + " " + record.Excerpt(rows.Value(d.row, place))
 	}
-	return connector.RowError{Row: d.row, Cause: connector.CauseDuplicate, Err: fmt.Errorf("duplicate key: %s already has %s", s.table, strings.Join(values, ", "))}
+	return connector.RowError{Row: d.row, Cause: record.CauseDuplicate, Err: fmt.Errorf("duplicate key: %s already has %s", s.table, strings.Join(values, ", "))}
 }

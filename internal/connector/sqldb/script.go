@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/waybill-sync/waybill/internal/base/crash"
 	"github.com/waybill-sync/waybill/internal/connector"
-	"github.com/waybill-sync/waybill/internal/crash"
 	"github.com/waybill-sync/waybill/internal/job"
 )
 

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/data/record"
 	"github.com/waybill-sync/waybill/internal/job"
-	"github.com/waybill-sync/waybill/internal/record"
 )
 
 // An Overlap is how near a job writes to where it reads.

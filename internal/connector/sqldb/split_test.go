@@ -14,8 +14,8 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
 	"github.com/waybill-sync/waybill/internal/connector/sqlite"
 	"github.com/waybill-sync/waybill/internal/job"
-	"github.com/waybill-sync/waybill/internal/property"
-	"github.com/waybill-sync/waybill/internal/testserver"
+	"github.com/waybill-sync/waybill/internal/test/property"
+	"github.com/waybill-sync/waybill/internal/test/testserver"
 )
 
 func TestMain(m *testing.M) { os.Exit(testserver.Main(m)) }

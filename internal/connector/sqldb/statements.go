@@ -6,8 +6,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/waybill-sync/waybill/internal/data/record"
 	"github.com/waybill-sync/waybill/internal/job"
-	"github.com/waybill-sync/waybill/internal/record"
 )
 
 // Quote encloses text in a quote character, doubling any inside it.

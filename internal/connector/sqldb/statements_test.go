@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
-	"github.com/waybill-sync/waybill/internal/record"
+	"github.com/waybill-sync/waybill/internal/data/record"
 )
 
 // pgconn's CopyFrom returns on a broken connection while its goroutine reads on.

@@ -11,7 +11,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/waybill-sync/waybill/internal/connector"
-	"github.com/waybill-sync/waybill/internal/record"
+	"github.com/waybill-sync/waybill/internal/data/record"
 )
 
 // More rows may come that have the value at which a window ends. So the rows at either end,

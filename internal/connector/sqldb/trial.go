@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/data/record"
 	"github.com/waybill-sync/waybill/internal/job"
-	"github.com/waybill-sync/waybill/internal/record"
 )
 
 var _ connector.TrialPreparer = (*target)(nil)

@@ -18,8 +18,8 @@ import (
 	"github.com/ncruces/go-sqlite3"
 
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
+	"github.com/waybill-sync/waybill/internal/data/record"
 	"github.com/waybill-sync/waybill/internal/job"
-	"github.com/waybill-sync/waybill/internal/record"
 )
 
 // lockWait is how long a statement waits for another process's lock.

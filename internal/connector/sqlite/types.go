@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/waybill-sync/waybill/internal/record"
+	"github.com/waybill-sync/waybill/internal/data/record"
 )
 
 const nativePrefix = "sqlite:"

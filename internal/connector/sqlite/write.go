@@ -11,8 +11,8 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
+	"github.com/waybill-sync/waybill/internal/data/record"
 	"github.com/waybill-sync/waybill/internal/job"
-	"github.com/waybill-sync/waybill/internal/record"
 )
 
 type loader struct {
@@ -80,7 +80,7 @@ func (l *loader) Load(ctx context.Context, rows record.Rows) (written int64, err
 	if broken, _, err := l.conn.db.Status(sqlite3.DBSTATUS_DEFERRED_FKS, false); err != nil || broken == 0 {
 		return written, err
 	}
-	return 0, &connector.RowError{Row: -1, Cause: connector.CauseOther, Err: errors.New("FOREIGN KEY constraint failed")}
+	return 0, &connector.RowError{Row: -1, Cause: record.CauseOther, Err: errors.New("FOREIGN KEY constraint failed")}
 }
 
 func (l *loader) bind(place int, v record.Value) error {
@@ -109,19 +109,19 @@ func (l *loader) bind(place int, v record.Value) error {
 }
 
 func classifyWriteError(err error, row int) error {
-	refusal := &connector.RowError{Row: row, Cause: connector.CauseOther}
+	refusal := &connector.RowError{Row: row, Cause: record.CauseOther}
 	switch {
 	case errors.Is(err, sqlite3.CONSTRAINT_NOTNULL):
-		refusal.Cause = connector.CauseNull
+		refusal.Cause = record.CauseNull
 	case errors.Is(err, sqlite3.CONSTRAINT_UNIQUE), errors.Is(err, sqlite3.CONSTRAINT_PRIMARYKEY):
-		refusal.Cause = connector.CauseDuplicate
+		refusal.Cause = record.CauseDuplicate
 	case errors.Is(err, sqlite3.MISMATCH), errors.Is(err, sqlite3.TOOBIG):
-		refusal.Cause = connector.CauseConversion
+		refusal.Cause = record.CauseConversion
 	case !errors.Is(err, sqlite3.CONSTRAINT):
 		return err
 	}
 	reason := strings.TrimPrefix(strings.TrimPrefix(err.Error(), "sqlite3: "), "constraint failed: ")
-	if refusal.Cause != connector.CauseOther && !strings.Contains(reason, ", ") { // "…: table.column"
+	if refusal.Cause != record.CauseOther && !strings.Contains(reason, ", ") { // "…: table.column"
 		if dot := strings.LastIndexByte(reason, '.'); dot >= 0 {
 			refusal.Column = reason[dot+1:]
 		}

@@ -10,8 +10,8 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector/connectortest"
 	"github.com/waybill-sync/waybill/internal/connector/files"
 	"github.com/waybill-sync/waybill/internal/connector/stream"
+	"github.com/waybill-sync/waybill/internal/data/record"
 	"github.com/waybill-sync/waybill/internal/job"
-	"github.com/waybill-sync/waybill/internal/record"
 )
 
 func TestSourceConformance(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"log/slog"
 	"net/http"
 
-	"github.com/waybill-sync/waybill/internal/board"
+	"github.com/waybill-sync/waybill/internal/ledger/board"
 	"github.com/waybill-sync/waybill/internal/server"
 )
 

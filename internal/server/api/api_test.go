@@ -16,12 +16,12 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
-	"github.com/waybill-sync/waybill/internal/board"
+	"github.com/waybill-sync/waybill/internal/base/secret"
+	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/ledger"
-	"github.com/waybill-sync/waybill/internal/report"
-	"github.com/waybill-sync/waybill/internal/schedule"
-	"github.com/waybill-sync/waybill/internal/secret"
-	"github.com/waybill-sync/waybill/internal/testserver"
+	"github.com/waybill-sync/waybill/internal/ledger/board"
+	"github.com/waybill-sync/waybill/internal/ledger/schedule"
+	"github.com/waybill-sync/waybill/internal/test/testserver"
 )
 
 func TestMain(m *testing.M) { os.Exit(testserver.Main(m)) }

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/waybill-sync/waybill/internal/intake"
-	"github.com/waybill-sync/waybill/internal/testserver"
+	"github.com/waybill-sync/waybill/internal/server/intake"
+	"github.com/waybill-sync/waybill/internal/test/testserver"
 )
 
 func TestCountsThatCannotBeAddedUpAreRefused(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/waybill-sync/waybill/internal/board"
-	"github.com/waybill-sync/waybill/internal/outbox"
+	"github.com/waybill-sync/waybill/internal/ledger/board"
+	"github.com/waybill-sync/waybill/internal/ledger/outbox"
 )
 
 // metrics take the values of their labels from fixed lists, and never from a request or a run.

@@ -3,10 +3,10 @@ package api
 import (
 	"net/http"
 
-	"github.com/waybill-sync/waybill/internal/intake"
+	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/ledger"
-	"github.com/waybill-sync/waybill/internal/report"
 	"github.com/waybill-sync/waybill/internal/server"
+	"github.com/waybill-sync/waybill/internal/server/intake"
 )
 
 type acknowledgement struct {

@@ -9,10 +9,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/waybill-sync/waybill/internal/board"
+	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/ledger"
-	"github.com/waybill-sync/waybill/internal/report"
+	"github.com/waybill-sync/waybill/internal/ledger/board"
 	"github.com/waybill-sync/waybill/internal/server"
 )
 

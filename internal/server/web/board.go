@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/waybill-sync/waybill/internal/board"
 	"github.com/waybill-sync/waybill/internal/ledger"
+	"github.com/waybill-sync/waybill/internal/ledger/board"
 )
 
 // mostListed keeps a page quick when a job runs every few seconds. The CSV has all.

@@ -5,7 +5,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/waybill-sync/waybill/internal/board"
+	"github.com/waybill-sync/waybill/internal/ledger/board"
 )
 
 // A chart has a bar for each run, placed in percentages so that it fits any width.

@@ -8,9 +8,9 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/waybill-sync/waybill/internal/board"
-	"github.com/waybill-sync/waybill/internal/report"
-	"github.com/waybill-sync/waybill/internal/spell"
+	"github.com/waybill-sync/waybill/internal/data/humanize"
+	"github.com/waybill-sync/waybill/internal/data/report"
+	"github.com/waybill-sync/waybill/internal/ledger/board"
 )
 
 func (p *Pages) functions() template.FuncMap {
@@ -23,7 +23,7 @@ func (p *Pages) functions() template.FuncMap {
 		"guarded": func() bool { return p.guarded },
 		"zone":    p.Zone.String,
 
-		"count": spell.Count, "claim": spell.Claim, "took": spell.Took, "short": spell.ShortID, "headline": spell.Headline, "sentence": sentence, "difference": spell.Difference,
+		"count": humanize.Count, "claim": humanize.Claim, "took": humanize.Took, "short": humanize.ShortID, "headline": humanize.Headline, "sentence": sentence, "difference": humanize.Difference,
 		"minute": in("Jan 2, 15:04"), "second": in("2006-01-02 15:04:05"), "date": in(time.DateOnly),
 		"jobURL": jobURL, "label": label, "tone": tone, "verdictTone": verdictTone, "toneOf": toneOf, "percent": percentDone,
 	}
@@ -52,7 +52,7 @@ func label(s *board.Slot) string {
 	case "":
 		return "Expected"
 	}
-	return sentence(strings.ToLower(spell.Headline(s.Document)))
+	return sentence(strings.ToLower(humanize.Headline(s.Document)))
 }
 
 // tone is the class that gives a status its colour and its mark.

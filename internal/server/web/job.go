@@ -5,11 +5,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/waybill-sync/waybill/internal/board"
-	"github.com/waybill-sync/waybill/internal/report"
-	"github.com/waybill-sync/waybill/internal/schedule"
+	"github.com/waybill-sync/waybill/internal/data/humanize"
+	"github.com/waybill-sync/waybill/internal/data/report"
+	"github.com/waybill-sync/waybill/internal/ledger/board"
+	"github.com/waybill-sync/waybill/internal/ledger/schedule"
 	"github.com/waybill-sync/waybill/internal/server"
-	"github.com/waybill-sync/waybill/internal/spell"
 )
 
 const chartedRuns, exportedRuns = 60, 10_000
@@ -61,7 +61,7 @@ func (p *Pages) job(w http.ResponseWriter, r *http.Request) error {
 	copies := slices.DeleteFunc(slices.Clone(view.Slots), func(s *board.Slot) bool { return !s.Copies() })
 	if slices.Reverse(copies); len(copies) > 0 {
 		view.Charts = []*chart{
-			newChart("Rows written", copies, countScale, func(s *board.Slot) float64 { return float64(s.NumWrites) }, func(n float64) string { return spell.Count(int64(n)) }),
+			newChart("Rows written", copies, countScale, func(s *board.Slot) float64 { return float64(s.NumWrites) }, func(n float64) string { return humanize.Count(int64(n)) }),
 			newChart("Duration", copies, secondsScale, seconds, spellSeconds),
 		}
 	}
@@ -81,5 +81,5 @@ func spellSeconds(n float64) string {
 	if d >= time.Minute {
 		return schedule.Duration{Duration: d.Round(time.Second)}.String()
 	}
-	return spell.Duration(d)
+	return humanize.Duration(d)
 }

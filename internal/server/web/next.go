@@ -5,17 +5,17 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/waybill-sync/waybill/internal/board"
-	"github.com/waybill-sync/waybill/internal/params"
-	"github.com/waybill-sync/waybill/internal/report"
-	"github.com/waybill-sync/waybill/internal/spell"
+	"github.com/waybill-sync/waybill/internal/data/humanize"
+	"github.com/waybill-sync/waybill/internal/data/report"
+	"github.com/waybill-sync/waybill/internal/job/params"
+	"github.com/waybill-sync/waybill/internal/ledger/board"
 )
 
 // A step is a command to type where the job runs, and why.
 type step struct{ Why, Command string }
 
 func nextSteps(s *board.Slot) (steps []step) {
-	id := spell.ShortID(s.Document)
+	id := humanize.ShortID(s.Document)
 	switch {
 	case s.Origin.Flink():
 		return []step{{"Flink's counters cannot show what the target holds. Compare both ends, with the same job file:", "waybill verify JOB.json"}}
@@ -44,10 +44,10 @@ func jobWords(run *report.Document) string {
 	if file == "" {
 		return "FROM TO"
 	}
-	words := []string{spell.ShellWord(file)}
+	words := []string{humanize.ShellWord(file)}
 	for _, name := range run.Parameters {
 		if !slices.Contains([]string{params.TaskID, params.ScheduleTime, params.Sync, params.AppID, params.ReportPath}, name) {
-			words = append(words, "-p", spell.ShellWord(name+"=..."))
+			words = append(words, "-p", humanize.ShellWord(name+"=..."))
 		}
 	}
 	return strings.Join(words, " ")
@@ -60,7 +60,7 @@ func again(run *report.Document) string {
 	}
 	for _, flag := range [][2]string{{"--task-id", run.TaskID}, {"--schedule-time", run.ScheduleTime}, {"--sync", run.Sync}} {
 		if flag[1] != "" {
-			command += " " + flag[0] + " " + spell.ShellWord(flag[1])
+			command += " " + flag[0] + " " + humanize.ShellWord(flag[1])
 		}
 	}
 	return command

@@ -7,10 +7,10 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/waybill-sync/waybill/internal/board"
-	"github.com/waybill-sync/waybill/internal/report"
+	"github.com/waybill-sync/waybill/internal/data/humanize"
+	"github.com/waybill-sync/waybill/internal/data/report"
+	"github.com/waybill-sync/waybill/internal/ledger/board"
 	"github.com/waybill-sync/waybill/internal/server"
-	"github.com/waybill-sync/waybill/internal/spell"
 )
 
 const shownDirtyRows, shownTables = 50, 500
@@ -57,7 +57,7 @@ func (p *Pages) run(w http.ResponseWriter, r *http.Request) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(run.Accumulators)) {
 		const width = 2000
-		if a := (accumulator{name, run.Notes[name].Kind, spell.Accumulator(&run.Totals, name, width)}); a.Kind != "" {
+		if a := (accumulator{name, run.Notes[name].Kind, humanize.Accumulator(&run.Totals, name, width)}); a.Kind != "" {
 			view.Own = append(view.Own, a)
 		} else {
 			view.Standard = append(view.Standard, a)
@@ -76,11 +76,11 @@ func (p *Pages) dirtyCSV(w http.ResponseWriter, r *http.Request) error {
 	for i := range run.Columns {
 		header = append(header, &run.Columns[i])
 	}
-	server.Download(w, "waybill-dirty-"+spell.ShortID(run)+".csv")
+	server.Download(w, "waybill-dirty-"+humanize.ShortID(run)+".csv")
 	out := bufio.NewWriter(w)
-	_, _ = out.WriteString(spell.CSVLine(false, header...)) // Flush has its error
+	_, _ = out.WriteString(humanize.CSVLine(false, header...)) // Flush has its error
 	err = p.Ledger.EachDirty(r.Context(), run.RunID, 0, func(row *report.DirtyRow) error {
-		_, err := io.WriteString(out, spell.CSVLine(false, append([]*string{&row.Position, &row.Column, &row.Reason}, row.Values...)...))
+		_, err := io.WriteString(out, humanize.CSVLine(false, append([]*string{&row.Position, &row.Column, &row.Reason}, row.Values...)...))
 		return err
 	})
 	if err != nil || out.Flush() != nil {

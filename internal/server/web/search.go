@@ -4,9 +4,9 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/waybill-sync/waybill/internal/board"
+	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/ledger"
-	"github.com/waybill-sync/waybill/internal/report"
+	"github.com/waybill-sync/waybill/internal/ledger/board"
 )
 
 const mostFound = 50

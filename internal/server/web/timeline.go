@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/waybill-sync/waybill/internal/report"
-	"github.com/waybill-sync/waybill/internal/spell"
+	"github.com/waybill-sync/waybill/internal/data/humanize"
+	"github.com/waybill-sync/waybill/internal/data/report"
 )
 
 const mostLanes = 100
@@ -43,7 +43,7 @@ func newTimeline(run *report.Document, attempts []report.Attempt) *timeline {
 	place := func(at time.Time) float64 {
 		return min(max(float64(at.Sub(run.StartedAt))/float64(whole), 0), 1-leastWidth)
 	}
-	t := &timeline{Middle: spell.Duration(whole / 2), End: spell.Duration(whole)}
+	t := &timeline{Middle: humanize.Duration(whole / 2), End: humanize.Duration(whole)}
 	for _, a := range attempts {
 		if len(t.Lanes) == 0 || t.Lanes[len(t.Lanes)-1].Split != a.Split {
 			t.Lanes = append(t.Lanes, &lane{Split: a.Split})
@@ -51,7 +51,7 @@ func newTimeline(run *report.Document, attempts []report.Attempt) *timeline {
 		l, from, to := t.Lanes[len(t.Lanes)-1], place(a.StartedAt), place(cmp.Or(a.EndedAt, now))
 		l.Label, l.Written = a.Label, a.NumWrites
 		l.Bars = append(l.Bars, attemptBar{percentage(from), percentage(max(to-from, leastWidth)), attemptTones[a.State],
-			fmt.Sprintf("Attempt %d: %s, %s", a.Attempt, a.State, spell.Took(a.StartedAt, a.EndedAt))})
+			fmt.Sprintf("Attempt %d: %s, %s", a.Attempt, a.State, humanize.Took(a.StartedAt, a.EndedAt))})
 		if a.Error != "" && len(t.Failed) < mostLanes {
 			t.Failed = append(t.Failed, a)
 		}

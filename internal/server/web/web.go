@@ -14,8 +14,8 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/waybill-sync/waybill/internal/board"
 	"github.com/waybill-sync/waybill/internal/ledger"
+	"github.com/waybill-sync/waybill/internal/ledger/board"
 )
 
 var (

@@ -10,10 +10,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/waybill-sync/waybill/internal/board"
+	"github.com/waybill-sync/waybill/internal/base/secret"
+	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/ledger"
-	"github.com/waybill-sync/waybill/internal/report"
-	"github.com/waybill-sync/waybill/internal/secret"
+	"github.com/waybill-sync/waybill/internal/ledger/board"
 	"github.com/waybill-sync/waybill/internal/server/web"
 )
 

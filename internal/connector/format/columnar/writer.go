@@ -1,0 +1,100 @@
+package columnar
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/waybill-sync/waybill/internal/connector/format"
+	"github.com/waybill-sync/waybill/internal/connector/store"
+	"github.com/waybill-sync/waybill/internal/data/record"
+	"github.com/waybill-sync/waybill/internal/job"
+)
+
+type writer struct {
+	format  *Format
+	job     *job.FileWriter
+	columns []record.Column
+}
+
+// Write returns the writer of files with some fields.
+func (f *Format) Write(config *job.FileWriter, fields []job.FileField) (format.Writer, error) {
+	w := &writer{format: f, job: config}
+	for _, field := range fields {
+		t := f.TypeFor(field.Source, field.Type)
+		if config.Hive && t.Kind == record.Instant { // it has no such type, and its ORC reader refuses a file that does
+			t = TimeType(record.DateTime)
+		}
+		w.columns = append(w.columns, record.Column{Name: field.Name, Type: t})
+	}
+	return w, job.CheckFieldNames(fields, config)
+}
+
+func (w *writer) Columns() []record.Column { return w.columns }
+
+func (w *writer) Style() string {
+	var style strings.Builder
+	fmt.Fprint(&style, w.job.FileFormat, w.job.Format.Compression, w.job.Hive)
+	for _, column := range w.columns {
+		fmt.Fprintf(&style, " %q %s", column.Name, column.Type.Name)
+	}
+	return style.String()
+}
+
+func (w *writer) Start(out io.Writer) format.Encoder { return w.format.Start(out, w.columns, w.job) }
+
+// ReadBack converts what another program wrote in another type.
+func (w *writer) ReadBack(ctx context.Context, files []store.File, columns []int) (format.Reader, error) {
+	r := &Reader{format: w.format}
+	if err := r.open(ctx, files); err != nil {
+		return nil, err
+	}
+	for _, index := range columns {
+		column := w.columns[index]
+		want := job.FileColumn{Name: column.Name, Index: index}
+		r.columns, r.wanted = append(r.columns, column), append(r.wanted, want)
+		isNamed := slices.ContainsFunc(r.files, func(f file) bool { return named(f.fields, want.Name) >= 0 })
+		for i := range r.files {
+			f := &r.files[i]
+			picked := pick(f.fields, want.Name, index, false)
+			if picked < 0 && w.goesByPlace(f.fields, index, isNamed) {
+				picked = index
+			}
+			if picked >= 0 && f.fields[picked].Unreadable != "" {
+				return nil, fmt.Errorf("%s: the column %s is %s, which is not supported", f, column.Name, f.fields[picked].Unreadable)
+			}
+			f.picks = append(f.picks, picked)
+		}
+	}
+	return r, nil
+}
+
+// goesByPlace reports whether a file that lacks a column's name has the column under another, in
+// its place. If not, the file is from before the column was added. isNamed says if any file has the name.
+func (w *writer) goesByPlace(fields []Field, place int, isNamed bool) bool {
+	isOwn := func(field Field) bool {
+		return slices.ContainsFunc(w.columns, func(c record.Column) bool { return strings.EqualFold(c.Name, field.Name) })
+	}
+	if place >= len(fields) || isOwn(fields[place]) {
+		return false
+	}
+	return !isNamed || !slices.ContainsFunc(fields, isOwn)
+}
+
+// An Output counts what is written to a file, and keeps the first failure.
+type Output struct {
+	To     io.Writer
+	Offset int64
+	Err    error
+}
+
+// Add writes some blocks.
+func (o *Output) Add(blocks ...[]byte) {
+	for _, block := range blocks {
+		if o.Offset += int64(len(block)); o.Err == nil {
+			_, o.Err = o.To.Write(block)
+		}
+	}
+}

@@ -1,0 +1,230 @@
+package textfile
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/waybill-sync/waybill/internal/connector/store"
+	"github.com/waybill-sync/waybill/internal/job"
+)
+
+const (
+	sampleBytes = 128 << 10
+	sampleRows  = 50
+)
+
+var (
+	usualDelimiters   = []string{",", ";", "\t", "|", "\x01"}
+	anyUsualDelimiter = strings.Join(usualDelimiters, "")
+)
+
+// A sample is the start of a file, by which its layout is judged.
+type sample struct {
+	text []byte
+	// skipped counts the lines before text.
+	skipped int
+	// announced is the delimiter that a sep= line names, as Excel writes it.
+	announced string
+	// estimate is the file's number of lines, or -1.
+	estimate int64
+	// whole is set if the file has no more.
+	whole bool
+}
+
+var (
+	errSampled = errors.New("sampled")
+	sepLine    = regexp.MustCompile(`^"?sep=([^\r\n"])"?[\r\n]`)
+)
+
+func takeSample(ctx context.Context, file store.File, reader job.FileReader) (s sample, err error) {
+	reader.Format.Delimiter = "," // lines are only skipped here
+	err = eachText(ctx, file, &reader.Format, func(t text) error {
+		lines := newScanner(t, &reader)
+		start, err := lines.peek(sampleBytes)
+		if s.skipped = reader.SkipLines; s.skipped == 0 {
+			if match := sepLine.FindSubmatch(start); match != nil {
+				s.announced, s.skipped = string(match[1]), 1
+			}
+		}
+		for i := 0; i < s.skipped && err == nil; i++ {
+			err = lines.skipLine()
+		}
+		if err == nil {
+			s.text, err = lines.peek(sampleBytes)
+		}
+		if err != nil && !errors.Is(err, io.EOF) {
+			return err
+		}
+		if len(s.text) > 16 && bytes.Count(s.text, []byte{0}) > len(s.text)/3 {
+			return errors.New("the file is full of NUL bytes; if it is text, its encoding may be UTF-16LE or UTF-16BE")
+		}
+		s.whole, s.estimate = lines.eof, countLines(s.text)
+		if !s.whole && t.packed {
+			s.estimate = -1
+		} else if !s.whole {
+			s.estimate = s.estimate * file.Size / int64(len(s.text))
+		}
+		return errSampled
+	})
+	if errors.Is(err, errSampled) {
+		err = nil
+	}
+	return s, err
+}
+
+// A sampleRow is a record that is not blank.
+type sampleRow struct {
+	line   int64
+	fields []string
+	filled int
+}
+
+// padded reports whether a space follows every delimiter.
+func (r sampleRow) padded() bool {
+	return len(r.fields) > 1 && !slices.ContainsFunc(r.fields[1:], func(text string) bool { return !strings.HasPrefix(text, " ") })
+}
+
+// rows splits the sample as the reader would with a delimiter.
+func (s sample) rows(reader job.FileReader, delimiter string) []sampleRow {
+	reader.Format.Delimiter = delimiter
+	records := newScanner(bytes.NewReader(s.text), &reader)
+	var rows []sampleRow
+	for len(rows) <= sampleRows && records.next() == nil {
+		if !records.blank() {
+			rows = append(rows, sampleRow{records.line + int64(s.skipped), records.strings(), records.filled()})
+		}
+	}
+	if !s.whole && len(rows) > 1 { // the last may be cut
+		rows = rows[:len(rows)-1]
+	}
+	return rows
+}
+
+// usualWidth returns the number of fields that most rows have, the larger of
+// equals, and how many have it.
+func usualWidth(rows []sampleRow) (width, count int) {
+	counts := map[int]int{}
+	for _, row := range rows {
+		n := len(row.fields)
+		if counts[n]++; counts[n] > count || counts[n] == count && n > width {
+			width, count = n, counts[n]
+		}
+	}
+	return width, count
+}
+
+// likelyDelimiters returns those that split the most rows evenly.
+func (s sample) likelyDelimiters(reader job.FileReader) []string {
+	var best []string
+	most := 0
+	for _, delimiter := range usualDelimiters {
+		rows := s.rows(reader, delimiter)
+		width, count := usualWidth(rows)
+		switch {
+		case width < 2 || count < most:
+		case count == most:
+			best = append(best, delimiter)
+		default:
+			best, most = []string{delimiter}, count
+		}
+	}
+	return best
+}
+
+// preamble returns the index of the first row that may head a table. Rows before
+// it are narrower than the table, or have a cell or two where it has many.
+func preamble(rows []sampleRow) int {
+	width, _ := usualWidth(rows)
+	fullest := 0
+	for _, row := range rows {
+		fullest = max(fullest, row.filled)
+	}
+	return max(slices.IndexFunc(rows, func(row sampleRow) bool {
+		return (len(row.fields) >= width || row.filled >= fullest) && row.filled*2 > fullest
+	}), 0)
+}
+
+// inspect refuses a file that the job's settings would misread from end to end.
+func (s *Reader) inspect(ctx context.Context, found store.File, sample sample) (sourceFile, error) {
+	delimiter := s.job.Format.Delimiter
+	file := sourceFile{File: found, skipLines: sample.skipped, rows: -1, estimate: sample.estimate}
+	if sample.announced != "" && sample.announced != delimiter {
+		return file, fmt.Errorf("line 1 says the delimiter is %q, but the job's fieldDelimiter is %q", sample.announced, delimiter)
+	}
+	rows := sample.rows(s.job, delimiter)
+	if len(rows) == 0 {
+		return file, s.measureFirstRow(ctx, &file)
+	}
+	file.width, file.padded = len(rows[0].fields), s.job.Header && rows[0].padded()
+
+	if s.job.Header {
+		file.header = rows[0].fields
+	}
+	width, count := usualWidth(rows)
+	if count*2 > len(rows) {
+		file.usualWidth = width
+	}
+
+	needed := neededFields(s.job.Columns)
+	if tooFew := width < needed || s.job.Header && file.width == 1 && needed > 1; tooFew {
+		if likely := sample.likelyDelimiters(s.job); len(likely) > 0 && !slices.Contains(likely, delimiter) {
+			return file, fmt.Errorf("the fields are separated by %q, but the job's fieldDelimiter is %q", likely[0], delimiter)
+		}
+	}
+	s.doubtDelimiter(found.String(), sample)
+	if first := preamble(rows); first > 0 && (s.job.Header || needed == 0 && rows[0].filled == 1 && file.width == 1) {
+		return file, fmt.Errorf(`the table seems to start at line %d, under a title or notes; add "skipLines": %d to the reader`, rows[first].line, rows[first].line-1)
+	}
+	if !sample.whole && len(rows) == 1 {
+		return file, s.measureFirstRow(ctx, &file)
+	}
+	return file, nil
+}
+
+// doubtDelimiter warns of a first file in which the delimiter splits nothing, or
+// in which commas may be decimal ones.
+func (s *Reader) doubtDelimiter(path string, sample sample) {
+	if len(s.files) > 0 {
+		return
+	}
+	given := s.job.Format.Delimiter
+	width, _ := usualWidth(sample.rows(s.job, given))
+	switch others := slices.DeleteFunc(sample.likelyDelimiters(s.job), func(other string) bool { return other == given }); {
+	case len(others) > 0 && (given == "," || width == 1):
+		s.log.Warn(fmt.Sprintf("%s is split at %q as told, although its rows also split evenly at %q", path, given, others[0]))
+	case width == 1 && len(s.job.Columns) == 0:
+		s.log.Warn(fmt.Sprintf("%s has no %q in most rows, so each line is read as one column", path, given))
+	}
+}
+
+func sameNames(a, b []string) bool {
+	return slices.EqualFunc(a, b, func(x, y string) bool { return strings.EqualFold(strings.TrimSpace(x), strings.TrimSpace(y)) })
+}
+
+// measureFirstRow reads as far as it takes, for a row larger than a sample.
+func (s *Reader) measureFirstRow(ctx context.Context, file *sourceFile) error {
+	headless := Reader{job: s.job}
+	headless.job.Header, headless.job.KeepBlankLines, file.width = false, true, 0
+	return eachText(ctx, file.File, &s.job.Format, func(t text) error {
+		return headless.eachRow(s.newScanner(t, file), file, func(row *scanner) (bool, error) {
+			if !row.blank() || s.job.Format.EmptyIsNull() || s.job.Hive {
+				file.width = len(row.fields)
+			}
+			return row.blank(), nil
+		})
+	})
+}
+
+func quoteAll(texts []string) string {
+	quoted := make([]string, len(texts))
+	for i, text := range texts {
+		quoted[i] = fmt.Sprintf("%q", text)
+	}
+	return strings.Join(quoted, " or ")
+}

@@ -1,0 +1,90 @@
+package textfile
+
+import (
+	"fmt"
+
+	"github.com/waybill-sync/waybill/internal/data/record"
+	"github.com/waybill-sync/waybill/internal/job"
+)
+
+// scanJSON has the scanner give whole lines, since no JSON has a NUL byte.
+func (s *Reader) scanJSON() {
+	s.job.Format = job.TextFormat{Delimiter: "\x00", Charset: s.job.Format.Charset, Compression: s.job.Format.Compression}
+	s.job.Header, s.job.KeepBlankLines = false, false
+}
+
+// An objectReader turns lines of JSON into rows of the job's columns. A key that a line lacks is NULL.
+type objectReader struct {
+	*rowReader
+	// slots numbers the keys that are read, and slotOf has each column's.
+	slots  map[string]int
+	slotOf []int
+	values [][]byte
+	buf    []byte
+}
+
+func newObjectReader(rows *rowReader) *objectReader {
+	r := &objectReader{rowReader: rows, slots: map[string]int{}}
+	for _, column := range rows.columns {
+		if _, known := r.slots[column.Name]; !known {
+			r.slots[column.Name] = len(r.slots)
+		}
+		r.slotOf = append(r.slotOf, r.slots[column.Name])
+	}
+	r.values = make([][]byte, len(r.slots))
+	return r
+}
+
+// cutShort fails for a last line that breaks off, which is more than a dirty row.
+func cutShort(row *scanner, flaw error) error {
+	if flaw != nil && row.unended() {
+		return fmt.Errorf("the file is cut short: line %d has no end, and %w", row.line, flaw)
+	}
+	return nil
+}
+
+func (r *objectReader) emit(row *scanner) error {
+	if row.blank() {
+		return nil
+	}
+	object, flaw := objectIn(row)
+	if err := cutShort(row, flaw); err != nil {
+		return err
+	}
+	if clear(r.values); flaw == nil {
+		flaw = r.gather(object)
+	}
+	if flaw != nil {
+		r.out.AddMalformed(row.strings(), flaw)
+		return r.out.EndRowAt(row.line)
+	}
+	for i, slot := range r.slotOf {
+		switch value := r.values[slot]; {
+		case r.columns[i].Constant != nil:
+			r.out.Add(*r.columns[i].Constant)
+		case value == nil || value[0] == 'n':
+			r.out.AddNumber(record.Null, 0)
+		case value[0] != '"':
+			r.add(i, value)
+		default:
+			if text, err := unquote(&r.buf, value); err != nil {
+				r.out.AddUnreadable(text, err)
+			} else {
+				r.add(i, text)
+			}
+		}
+	}
+	return r.out.EndRowAt(row.line)
+}
+
+func (r *objectReader) gather(object []byte) error {
+	for quoted, value := range members(object) {
+		key, _ := unquote(&r.buf, quoted) // one that is no text is no column's
+		if slot, read := r.slots[string(key)]; read && r.values[slot] != nil {
+			return fmt.Errorf("the key %s is given twice", quoted)
+		} else if read {
+			r.values[slot] = value
+		}
+	}
+	return nil
+}

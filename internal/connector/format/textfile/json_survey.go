@@ -1,0 +1,137 @@
+package textfile
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/waybill-sync/waybill/internal/connector/store"
+	"github.com/waybill-sync/waybill/internal/data/record"
+	"github.com/waybill-sync/waybill/internal/job"
+)
+
+// A keySurvey is what the lines of some files have under their keys.
+type keySurvey struct {
+	reader *Reader
+	// whole is set if the job leaves the keys or their types to the files. Otherwise only their starts are read.
+	whole bool
+	keys  []string
+	seen  map[string]*guess
+	buf   []byte
+}
+
+func (s *Reader) openJSON(ctx context.Context, files []store.File) error {
+	s.scanJSON()
+	untyped := func(c job.FileColumn) bool { return c.Kind == record.Null }
+	v := &keySurvey{reader: s, seen: map[string]*guess{}, whole: len(s.job.Columns) == 0 || slices.ContainsFunc(s.job.Columns, untyped)}
+	for _, found := range files {
+		file := sourceFile{File: found, skipLines: s.job.SkipLines, rows: -1, counted: v.whole}
+		if err := v.walk(ctx, &file); err != nil {
+			return cmp.Or(context.Cause(ctx), blame(found, err))
+		}
+		s.files = append(s.files, file)
+	}
+	if s.job.Survey != nil && len(v.keys) == 0 {
+		return blame(files[0], errors.New("the file is empty, so its columns are not known"))
+	}
+	v.describe()
+	if s.job.Survey != nil {
+		return s.finishSurvey()
+	}
+	return nil
+}
+
+func (v *keySurvey) walk(ctx context.Context, file *sourceFile) error {
+	s := v.reader
+	return eachText(ctx, file.File, &s.job.Format, func(t text) error {
+		return s.eachRow(s.newScanner(t, file), file, func(row *scanner) (more bool, _ error) {
+			if row.blank() {
+				return true, nil
+			}
+			object, flaw := objectIn(row)
+			start := bytes.Trim(row.fields[0].text, jsonSpace)
+			switch file.estimate++; {
+			case file.estimate == 1 && flaw != nil && (bytes.HasPrefix(start, []byte("[")) || string(start) == "{"):
+				return false, errors.New("the file is one JSON document, not JSON Lines, which has an object on each line")
+			case file.estimate == 1 && flaw != nil && !bytes.HasPrefix(start, []byte("{")):
+				return false, fmt.Errorf("line %d: %w", row.line, flaw)
+			case flaw != nil:
+				return true, cutShort(row, flaw)
+			case !v.whole && file.estimate > sampleRows:
+				file.estimate = -1
+				return false, nil
+			}
+			return true, cmp.Or(v.observe(object, row.line), ctx.Err())
+		})
+	})
+}
+
+func (v *keySurvey) observe(object []byte, line int64) error {
+	for quoted, value := range members(object) {
+		key, _ := unquote(&v.buf, quoted)
+		g := v.seen[string(key)]
+		if g == nil {
+			if len(v.keys) == job.MaxColumns {
+				return fmt.Errorf("line %d: the lines have more keys than the limit of %d", line, job.MaxColumns)
+			}
+			g, v.keys = new(guess), append(v.keys, string(key))
+			v.seen[string(key)] = g
+		}
+		switch value[0] {
+		case 'n':
+		case '{', '[':
+			if g.kind != record.JSON && !v.takesAsText(string(key)) {
+				return fmt.Errorf("line %d: the column %s is nested, which is not supported; to copy its JSON as text, give it the type string, or name it in --text", line, key)
+			}
+			g.kind = record.JSON
+		case '"': // only a date is ever taken for more than text
+			if g.kind != record.Text && g.kind != record.JSON {
+				if g.observe(value[1:len(value)-1], line); !g.kind.Temporal() {
+					g.kind = record.Text
+				}
+			}
+		default:
+			if g.kind != record.JSON {
+				g.observe(value, line)
+			}
+		}
+	}
+	return nil
+}
+
+// takesAsText reports whether a key is asked for as text, or is not read at all.
+func (v *keySurvey) takesAsText(key string) bool {
+	config := &v.reader.job
+	if config.Survey != nil {
+		return slices.ContainsFunc(config.Survey.TextColumns, func(name string) bool { return strings.EqualFold(name, key) })
+	}
+	return len(config.Columns) > 0 && !slices.ContainsFunc(config.Columns, func(c job.FileColumn) bool { return c.InFile() && c.Name == key && c.Kind != record.Text })
+}
+
+// describe gives the reader its columns. One with no declared type is read as text, as in a survey of delimited files.
+func (v *keySurvey) describe() {
+	s := v.reader
+	if s.job.Columns = slices.Clone(s.job.Columns); len(s.job.Columns) == 0 {
+		for _, key := range v.keys {
+			s.job.Columns = append(s.job.Columns, job.FileColumn{Name: key})
+		}
+	}
+	for i := range s.job.Columns {
+		column, t := &s.job.Columns[i], record.Type{Kind: record.Text, Zone: s.job.Casts.Zone}
+		switch g := v.seen[column.Name]; {
+		case column.Kind != record.Null:
+			t.Kind = column.Kind
+		case g != nil && g.kind != record.JSON && (s.job.Survey == nil || !v.takesAsText(column.Name)):
+			t = g.result()
+		}
+		if v.seen[column.Name] == nil && column.InFile() && len(v.keys) > 0 {
+			s.log.Warn(fmt.Sprintf("the column %s is NULL in every line that was looked at, as none has that key", column.Name))
+		}
+		column.Kind, t.Traits = cmp.Or(column.Kind, record.Text), record.Spelled
+		s.columns = append(s.columns, record.Column{Name: column.Name, Type: t})
+	}
+}

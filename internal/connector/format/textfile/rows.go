@@ -1,0 +1,132 @@
+package textfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/data/record"
+	"github.com/waybill-sync/waybill/internal/job"
+)
+
+// A rowReader turns records into rows of the job's columns.
+type rowReader struct {
+	reader  *Reader
+	file    *sourceFile
+	out     *connector.Emitter
+	columns []job.FileColumn
+	parsers []record.Parser
+	needed  int
+	// needsValues is set if a row of empty fields can be neither text nor NULLs.
+	needsValues bool
+	warned      bool
+	decoded     bool
+}
+
+func newRowReader(s *Reader, file *sourceFile, out *connector.Emitter) (*rowReader, error) {
+	columns, err := job.WithPartitions(s.job.Columns, file.Path, s.job.Casts)
+	r := &rowReader{reader: s, file: file, out: out, columns: columns, needed: max(s.width, neededFields(columns))}
+	for _, column := range columns {
+		r.parsers = append(r.parsers, record.NewParser(column.Kind, column.Format, s.job.Casts))
+		r.needsValues = r.needsValues || column.Constant == nil && column.Kind != record.Text && column.Kind != record.Bytes
+	}
+	if s.job.Format.EmptyIsNull() || s.job.Hive {
+		r.needsValues = false
+	}
+	return r, err
+}
+
+func neededFields(columns []job.FileColumn) (n int) {
+	for _, column := range columns {
+		if column.InFile() {
+			n = max(n, column.Index+1)
+		}
+	}
+	return n
+}
+
+func (r *rowReader) emit(row *scanner) error {
+	if flaw := r.shapeFlaw(row); flaw != nil {
+		r.out.AddMalformed(row.strings(), flaw)
+		return r.out.EndRowAt(row.line)
+	}
+	reader := &r.reader.job
+	// The peers take such a row, and with no header to go by it may be meant so.
+	if usual := r.file.usualWidth; !reader.Header && usual >= r.needed && usual > 0 && row.wider(usual) {
+		if !r.warned {
+			r.warned = true
+			r.reader.log.Warn(fmt.Sprintf("%s, line %d has %d fields where most rows have %d; does a value hold an unquoted %q? Such rows count as altered, and --strict makes them dirty",
+				r.file, row.line, len(row.fields), usual, reader.Format.Delimiter))
+		}
+		r.out.Doubt(row.strings(), errExtraFields)
+	}
+	for i := range r.columns {
+		if constant := r.columns[i].Constant; constant != nil {
+			r.out.Add(*constant)
+			continue
+		}
+		f := &row.fields[r.columns[i].Index]
+		if null := reader.Format.Null; null != nil && !f.quoted && string(f.text) == *null {
+			r.out.AddNumber(record.Null, 0)
+		} else {
+			r.add(i, f.text)
+		}
+	}
+	return r.out.EndRowAt(row.line)
+}
+
+func (r *rowReader) add(column int, text []byte) {
+	switch {
+	case r.decoded && bytes.Contains(text, []byte("\ufffd")):
+		r.out.AddUnreadable(text, fmt.Errorf("the field has bytes that are not valid %s", r.reader.job.Format.Charset))
+	case r.columns[column].Kind == record.Text:
+		r.out.AddBytes(record.Text, text)
+	default:
+		r.addParsed(r.parsers[column], text)
+	}
+}
+
+func (r *rowReader) addParsed(parser record.Parser, text []byte) {
+	if kind, n, ok := parser.ParsePlain(text); ok {
+		r.out.AddNumber(kind, n)
+		return
+	}
+	switch v, altered, err := parser.Parse(text); {
+	case err != nil:
+		r.out.AddUnreadable(text, err)
+	case altered:
+		r.out.AddAltered(v)
+	default:
+		r.out.Add(v)
+	}
+}
+
+var errExtraFields = errors.New("the row has more fields than most")
+
+var errOnlyDelimiters = errors.New(`the row has only delimiters; if it is meant as a row of NULLs, set nullFormat to ""`)
+
+func (r *rowReader) shapeFlaw(row *scanner) error {
+	most := r.reader.width
+	if r.reader.job.Header {
+		most = r.file.width
+	}
+	if err := row.shapeFlaw(r.needed, most); err != nil || !r.needsValues || !row.bareDelimiters() {
+		return err
+	}
+	return errOnlyDelimiters
+}
+
+// shapeFlaw finds a record whose fields are not where the columns expect them.
+// An extra one shows an unquoted delimiter, which shifts those after it.
+func (s *scanner) shapeFlaw(fewest, most int) error {
+	switch n := len(s.fields); {
+	case s.flaw != nil:
+		return s.flaw
+	case n < fewest:
+		return fmt.Errorf("the row has %d of the %d fields needed", n, fewest)
+	case most > 0 && s.wider(most):
+		return fmt.Errorf("the row has %d fields and the first has %d; does a value hold an unquoted %q?", n, most, s.delimiter)
+	}
+	return nil
+}

@@ -1,0 +1,275 @@
+package textfile
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/store"
+	"github.com/waybill-sync/waybill/internal/data/record"
+	"github.com/waybill-sync/waybill/internal/job"
+)
+
+// A surveyor works out the layout and the types of files that no job describes.
+// It reads them whole, since one late value can rule a type out. Where a file
+// could be read in two ways it stops, and names the option that decides.
+type surveyor struct {
+	reader *Reader
+	// header is the first row of the first file.
+	first   store.File
+	header  []string
+	guesses []guess
+	// malformed counts the rows that are sure to be dirty.
+	malformed int64
+	// trimmed is set if the last file that was walked has rows after its table.
+	trimmed bool
+}
+
+func (s *Reader) survey(ctx context.Context, files []store.File) error {
+	v := &surveyor{reader: s}
+	filled := slices.ContainsFunc(files, func(f store.File) bool { return f.Size > 0 })
+	for _, found := range files {
+		if found.Size == 0 && filled { // a marker such as _SUCCESS
+			s.files = append(s.files, sourceFile{File: found})
+			continue
+		}
+		file, err := v.layout(ctx, found)
+		if err == nil {
+			file.rows, err = v.scan(ctx, file)
+		}
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if err != nil {
+			return blame(found, err)
+		}
+		file.estimate = file.rows
+		file.counted = true
+		if !v.trimmed {
+			file.rows = -1
+		}
+		s.files = append(s.files, file)
+	}
+	if err := v.checkHeader(); err != nil {
+		return blame(v.first, err)
+	}
+	v.nameColumns()
+	return s.finishSurvey()
+}
+
+// blame makes a file's content the job's fault, but not a failure to reach it.
+func blame(file store.File, err error) error {
+	if errors.Is(err, connector.ErrTransient) {
+		return fmt.Errorf("%s: %w", file, err)
+	}
+	return job.Place{File: file.String()}.Errorf("%w", err)
+}
+
+func (s *Reader) finishSurvey() error {
+	s.job.Columns = s.job.WithFolders(s.job.Columns)
+	s.declareColumns()
+	for _, name := range s.job.Survey.TextColumns {
+		if !slices.ContainsFunc(s.columns, func(c record.Column) bool { return strings.EqualFold(c.Name, name) }) {
+			return job.Place{Path: "--text"}.Errorf("the file has no column %s", name)
+		}
+	}
+	return nil
+}
+
+func (v *surveyor) layout(ctx context.Context, found store.File) (sourceFile, error) {
+	path := found.String()
+	reader := &v.reader.job
+	sample, err := takeSample(ctx, found, *reader)
+	if err != nil {
+		return sourceFile{}, err
+	}
+	if reader.Format.Delimiter == "" {
+		if reader.Format.Delimiter, err = chooseDelimiter(sample, *reader, path); err != nil {
+			return sourceFile{}, err
+		}
+	} else {
+		v.reader.doubtDelimiter(path, sample)
+	}
+	rows := sample.rows(*reader, reader.Format.Delimiter)
+	if len(rows) == 0 {
+		return sourceFile{}, errors.New("the file is empty, or its first row never ends")
+	}
+	if first := preamble(rows); first > 0 && !reader.Survey.HeaderKnown && reader.SkipLines == 0 {
+		return sourceFile{}, fmt.Errorf("the table seems to start at line %d, under a title or notes; give --skip-lines %d, or --header if line %d has the column names",
+			rows[first].line, rows[first].line-1, rows[0].line)
+	}
+	top, padded := rows[0].fields, reader.Header && rows[0].padded()
+	for i := range top {
+		top[i] = strings.TrimSpace(top[i])
+	}
+	switch {
+	case v.header == nil:
+		v.first, v.header, v.guesses = found, top, make([]guess, len(top))
+	case len(top) != len(v.header), reader.Header && !sameNames(top, v.header):
+		return sourceFile{}, fmt.Errorf("its columns are not those of %s", v.first)
+	}
+	if reader.Header && slices.ContainsFunc(top, func(name string) bool { return !utf8.ValidString(name) }) {
+		return sourceFile{}, v.wrongEncoding(rows[0].line)
+	}
+	return sourceFile{File: found, width: len(top), skipLines: sample.skipped, padded: padded}, nil
+}
+
+func chooseDelimiter(s sample, reader job.FileReader, path string) (string, error) {
+	likely := s.likelyDelimiters(reader)
+	switch {
+	case s.announced != "":
+		return s.announced, nil
+	case strings.Contains(strings.ToLower(path), ".tsv") && (len(likely) == 0 || slices.Contains(likely, "\t")):
+		return "\t", nil
+	case len(likely) == 0:
+		return ",", nil
+	case len(likely) > 1:
+		return "", fmt.Errorf("the fields could be separated by %s; give --delimiter", quoteAll(likely))
+	}
+	return likely[0], nil
+}
+
+func (v *surveyor) wrongEncoding(line int64) error {
+	return fmt.Errorf("line %d is not valid %s; give the file's encoding, such as --encoding GBK or --encoding windows-1252", line, v.reader.job.Format.Charset)
+}
+
+var totalLabel = regexp.MustCompile(`(?i)^\s*((grand |sub)?totals?|sum|summe|gesamt|合计|总计|合計)\s*:?\s*$`)
+
+// scan feeds every value to its column's guess, and returns how many rows the
+// table has. Rows of bare delimiters at the end, as spreadsheets leave, are not its.
+func (v *surveyor) scan(ctx context.Context, file sourceFile) (rows int64, err error) {
+	footer := v.reader.job.Survey.FooterRows
+	limit := int64(-1)
+	if footer > 0 {
+		if limit, err = v.walk(ctx, file, -1, func(*scanner) error { return nil }); err != nil {
+			return 0, err
+		}
+		limit = max(limit-int64(footer), 0)
+	}
+	var totalLine, lastLine int64
+	rows, err = v.walk(ctx, file, limit, func(row *scanner) error {
+		if lastLine = row.line; slices.ContainsFunc(row.fields[:min(2, len(row.fields))], isTotalLabel) {
+			totalLine = row.line
+		}
+		return v.observe(row, file)
+	})
+	if err == nil && footer < 0 && rows > 1 && totalLine == lastLine {
+		err = fmt.Errorf("line %d looks like a row of totals; give --footer-rows 1 to leave it out, or --footer-rows 0 to copy it", totalLine)
+	}
+	return rows, err
+}
+
+func isTotalLabel(f field) bool {
+	const longest = 16
+	return len(f.text) > 2 && len(f.text) < longest && f.text[0] > '9' && totalLabel.Match(f.text)
+}
+
+// walk calls use for the first limit rows, or all if it is negative, and counts
+// them up to the last that is not empty.
+func (v *surveyor) walk(ctx context.Context, file sourceFile, limit int64, use func(*scanner) error) (rows int64, err error) {
+	var seen, texts int64
+	keepEmpty := v.reader.job.Survey.FooterRows == 0
+	err = eachText(ctx, file.File, &v.reader.job.Format, func(t text) error {
+		if texts++; texts > 1 {
+			return errors.New("the archive holds several files, which may differ in their columns; unpack it")
+		}
+		return v.reader.eachRow(v.reader.newScanner(t, &file), &file, func(row *scanner) (bool, error) {
+			if seen == limit || ctx.Err() != nil {
+				return false, ctx.Err()
+			}
+			if seen++; row.bareDelimiters() && !keepEmpty {
+				return true, nil
+			}
+			rows = seen
+			if t.decoded && slices.ContainsFunc(row.fields, func(f field) bool { return bytes.Contains(f.text, []byte("\ufffd")) }) {
+				return false, v.wrongEncoding(row.line)
+			}
+			return true, use(row)
+		})
+	})
+	if v.trimmed = limit >= 0 || seen > rows; limit < 0 && seen > rows {
+		v.reader.log.Warn(fmt.Sprintf("%s ends in %d rows of bare delimiters, which are not copied; --footer-rows 0 copies them as NULLs", file, seen-rows))
+	}
+	return rows, err
+}
+
+func (v *surveyor) observe(row *scanner, file sourceFile) error {
+	if flaw := row.shapeFlaw(file.width, file.width); flaw != nil {
+		// Failing now spares a table that is half filled.
+		if v.malformed++; v.reader.job.Survey.ErrorLimit.PassedBy(v.malformed) {
+			return fmt.Errorf("line %d: %w; mend it, or allow dirty rows with --error-limit", row.line, flaw)
+		}
+		return nil
+	}
+	null := v.reader.job.Format.Null
+	for i, f := range row.fields[:file.width] {
+		if !utf8.Valid(f.text) {
+			return v.wrongEncoding(row.line)
+		}
+		if len(f.text) > 0 && (f.quoted || string(f.text) != *null) {
+			v.guesses[i].observe(f.text, row.line)
+		}
+	}
+	return nil
+}
+
+// checkHeader refuses to lose a first row that looks like the rows below it.
+func (v *surveyor) checkHeader() error {
+	reader := &v.reader.job
+	if !reader.Header {
+		return nil
+	}
+	for i, name := range v.header {
+		if name == "" && i > 0 && v.guesses[i].kind != record.Null && !reader.Survey.HeaderKnown {
+			return fmt.Errorf("the first row has no name for column %d; give --skip-lines if it is a title, or --header if it is the header", i+1)
+		}
+		if looksLikeData(name, &v.guesses[i]) && !reader.Survey.HeaderKnown {
+			return fmt.Errorf("the first row has %q, which looks like data; give --no-header if it is, --header if it names a column, or --skip-lines if it is a title", name)
+		}
+		if j := slices.IndexFunc(v.header[:i], func(other string) bool { return strings.EqualFold(other, name) }); j >= 0 && name != "" {
+			return fmt.Errorf("columns %d and %d are both named %q; if that row is not the header, give --skip-lines", j+1, i+1, name)
+		}
+	}
+	return nil
+}
+
+// looksLikeData is false of a name such as 2024Q1 above numbers, as it is not one of them.
+func looksLikeData(name string, column *guess) bool {
+	if column.kind == record.Text {
+		return name != "" && name[0] <= '9' && looksNumeric([]byte(name))
+	}
+	var alone guess
+	alone.observe([]byte(name), 0)
+	return alone.kind != record.Text
+}
+
+// nameColumns gives the source its columns. Values are still read as text: the
+// types only say what a new table needs, so nothing is respelled on the way.
+func (v *surveyor) nameColumns() {
+	s := v.reader
+	for i, name := range v.header {
+		g := &v.guesses[i]
+		if name == "" && g.kind == record.Null && s.job.Header && len(v.header) > 1 {
+			continue // a delimiter at the end of each line
+		}
+		if name == "" || !s.job.Header {
+			name = "column_" + strconv.Itoa(i+1)
+		}
+		if slices.ContainsFunc(s.job.Survey.TextColumns, func(text string) bool { return strings.EqualFold(text, name) }) {
+			g.kind = record.Text
+		} else if doubt := g.doubt(); doubt != "" {
+			s.log.Warn(fmt.Sprintf("the column %s %s", name, doubt))
+		}
+		t := g.result()
+		t.Traits |= record.Spelled
+		s.job.Columns = append(s.job.Columns, job.FileColumn{Name: name, Index: i, Kind: record.Text})
+		s.columns = append(s.columns, record.Column{Name: name, Type: t})
+	}
+}

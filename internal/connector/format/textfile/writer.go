@@ -1,0 +1,176 @@
+package textfile
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strconv"
+	"sync"
+
+	"github.com/dsnet/compress/bzip2"
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/waybill-sync/waybill/internal/connector/format"
+	"github.com/waybill-sync/waybill/internal/connector/format/codec"
+	"github.com/waybill-sync/waybill/internal/connector/store"
+	"github.com/waybill-sync/waybill/internal/data/record"
+	"github.com/waybill-sync/waybill/internal/job"
+)
+
+type writer struct {
+	job     *job.FileWriter
+	columns []record.Column
+	// opening is what every file starts with: any byte-order mark, and any header.
+	opening   []byte
+	hasHeader bool
+}
+
+var _ format.Continuer = (*writer)(nil)
+
+// A speller appends a row's line.
+type speller func(dst []byte, rows record.Rows, row int) ([]byte, error)
+
+// Write returns the writer of files with some fields.
+func Write(config *job.FileWriter, fields []job.FileField) (format.Writer, error) {
+	w := &writer{job: config}
+	for _, field := range fields {
+		w.columns = append(w.columns, record.Column{Name: field.Name, Type: w.typeOf(&field)})
+	}
+	if config.FileFormat == job.JSONLines {
+		return w, job.CheckFieldNames(fields, config)
+	}
+	return w, w.encodeOpening()
+}
+
+// typeOf is text, but for the types that a job declares, and those that JSON has.
+func (w *writer) typeOf(field *job.FileField) record.Type {
+	text := record.Type{Kind: record.Text, Traits: record.Spelled, Format: w.job.TimeFormat}
+	if w.job.Plain && w.job.FileFormat == job.Delimited {
+		text.NullText = w.job.Format.Null
+	}
+	switch t := field.Type; {
+	case t == nil && w.job.FileFormat == job.JSONLines && (field.Source.Kind.Numeric() || field.Source.Kind == record.Bool):
+		return record.Type{Kind: field.Source.Kind}
+	case t == nil, t.Kind == record.Bytes, t.Kind.Temporal() && w.job.TimeFormat != nil:
+	case t.Kind == record.Text:
+		text.Name, text.Length = t.Name, t.Length
+	default:
+		return *t
+	}
+	return text
+}
+
+func (w *writer) encodeOpening() error {
+	names := w.job.Header
+	if w.job.NamedHeader {
+		names = record.Names(w.columns)
+	}
+	encoder := newEncoder(w.job, names)
+	if w.opening, w.hasHeader = encoder.mark, len(names) > 0; !w.hasHeader {
+		return nil
+	}
+	if len(w.columns) > 0 && len(names) != len(w.columns) {
+		return w.job.HeaderPlace.Errorf("the header has %d names and the reader gives %d columns", len(names), len(w.columns))
+	}
+	row := record.NewBatch(len(names))
+	for _, name := range names {
+		row.Append(record.TextValue([]byte(name)))
+	}
+	var err error
+	if w.opening, err = encoder.appendRow(w.opening, row.Rows(0, 1), 0); err != nil {
+		return w.job.HeaderPlace.Errorf("the header cannot be written: %w", err)
+	}
+	return nil
+}
+
+func (w *writer) Columns() []record.Column { return w.columns }
+
+func (w *writer) Style() string {
+	j, f, null, times := w.job, &w.job.Format, "no NULL", ""
+	if f.Null != nil {
+		null = strconv.Quote(*f.Null)
+	}
+	if j.TimeFormat != nil {
+		times = j.TimeFormat.String()
+	}
+	return fmt.Sprintf("%s %q %d %t %s %s %q %q %q %t %q", j.FileFormat, f.Delimiter, f.Quote, f.Backslash, null, f.Charset, f.Compression, times, j.LineEnd, j.Plain, w.opening)
+}
+
+func (w *writer) Start(out io.Writer) format.Encoder { return w.newLines(out, w.opening) }
+
+// Continue starts another packed stream, as each of the compressions lets streams follow one another.
+func (w *writer) Continue(out io.Writer) format.Encoder { return w.newLines(out, nil) }
+
+func (w *writer) newLines(out io.Writer, opening []byte) *lines {
+	l := &lines{out: out, opening: opening}
+	if w.job.FileFormat == job.JSONLines {
+		l.spell = newObjectSpeller(w.columns)
+	} else {
+		l.spell = newEncoder(w.job, record.Names(w.columns)).appendRow
+	}
+	switch w.job.Format.Compression {
+	case job.Gzip:
+		l.packer = gzip.NewWriter(out)
+	case job.Bzip2:
+		l.packer, _ = bzip2.NewWriter(out, nil) // only its settings can be wrong
+	case job.Zstd:
+		l.packer = codec.NewZstdWriter(out)
+	default:
+		return l
+	}
+	l.out = l.packer
+	return l
+}
+
+// buffers spares each write the growing of its own.
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
+type lines struct {
+	out    io.Writer
+	packer io.WriteCloser // nil if the file is plain
+	spell  speller
+	// opening is nil once it has been written.
+	opening []byte
+}
+
+func (l *lines) Write(rows record.Rows) (err error) {
+	buffer, _ := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
+	text := (*buffer)[:0]
+	text = append(text, l.opening...)
+	for row := range rows.Len() {
+		if text, err = l.spell(text, rows, row); err != nil {
+			return err
+		}
+	}
+	*buffer, l.opening = text, nil
+	_, err = l.out.Write(text)
+	return err
+}
+
+func (l *lines) Held() int64 { return 0 }
+
+func (l *lines) Close() error {
+	if _, err := l.out.Write(l.opening); err != nil || l.packer == nil {
+		return err
+	}
+	return l.packer.Close()
+}
+
+func (w *writer) ReadBack(_ context.Context, files []store.File, columns []int) (format.Reader, error) {
+	s := &Reader{width: len(w.columns), verbatim: true, job: job.FileReader{FileFormat: w.job.FileFormat, Format: w.job.Format, Header: w.hasHeader, KeepBlankLines: true}}
+	if w.job.Plain {
+		s.job.Format.Quote, s.job.Format.Backslash = 0, false
+	}
+	if w.job.FileFormat == job.JSONLines {
+		s.scanJSON()
+	}
+	for _, i := range columns {
+		s.columns = append(s.columns, w.columns[i])
+		s.job.Columns = append(s.job.Columns, job.FileColumn{Name: w.columns[i].Name, Index: i, Kind: w.columns[i].Type.Kind})
+	}
+	for _, file := range files {
+		s.files = append(s.files, sourceFile{File: file, width: s.width, rows: -1})
+	}
+	return s, nil
+}

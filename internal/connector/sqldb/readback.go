@@ -1,0 +1,126 @@
+package sqldb
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/data/record"
+	"github.com/waybill-sync/waybill/internal/job"
+)
+
+// contents returns a source for the whole table.
+func (t *target) contents() *source {
+	names := record.Names(t.columns)
+	for i, name := range names {
+		names[i] = t.db.driver.QuoteName(name)
+	}
+	return &source{
+		db: t.db, reader: &job.DatabaseReader{SplitFactor: 1}, name: t.name.Text, columns: t.columns, plain: names,
+		selection: "SELECT " + strings.Join(names, ", ") + " FROM " + t.table.Name, from: t.table.Name,
+	}
+}
+
+// ownContents is contents without the rows of the job's other tables.
+func (t *target) ownContents(ctx context.Context) (_ *source, err error) {
+	s := t.contents()
+	s.findKey(t.table)
+	s.ownRows, err = t.ownRows(ctx)
+	return s, err
+}
+
+func (t *target) ReadBack(ctx context.Context) (connector.Source, error) { return t.ownContents(ctx) }
+
+func (t *target) Count(ctx context.Context, limit int64) (count int64, err error) {
+	s, err := t.ownContents(ctx)
+	if err != nil {
+		return 0, err
+	}
+	err = t.db.with(ctx, func(conn Conn) error {
+		if _, err := conn.Describe(ctx, s.selection); err != nil {
+			return err
+		}
+		rows, err := conn.Query(ctx, fmt.Sprintf("SELECT COUNT(*) FROM (SELECT 1 AS one FROM %s%s LIMIT %d) some_rows", s.from, s.filter(), limit))
+		if err == nil {
+			count, err = strconv.ParseInt(rows[0][0], 10, 64)
+		}
+		return err
+	})
+	if err != nil && ctx.Err() == nil && !errors.Is(err, connector.ErrTransient) {
+		return 0, &connector.NoWitnessError{Reason: fmt.Sprintf("%s cannot be read: %v", t.name.Text, err)}
+	}
+	return count, err
+}
+
+func (t *target) Find(ctx context.Context, keys record.Rows, out *connector.Emitter) error {
+	s, names := t.contents(), make([]string, len(t.key))
+	for i, column := range t.key {
+		names[i] = s.plain[column]
+	}
+	for _, condition := range searching(t.db.driver, names, keys) {
+		if err := s.readQuery(ctx, s.query(condition), out); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *target) Contents(ctx context.Context, slice connector.Slice) (connector.Source, error) {
+	s, err := t.ownContents(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if s.where = strings.Join(t.db.conditionsOf(slice, t.columns), " AND "); s.where == "" {
+		return s, nil
+	}
+	query := s.query()
+	if slice.Borrowed {
+		query = "SELECT 1 FROM " + Enclose(s.selection) + " written WHERE " + Enclose(s.where)
+	}
+	return s, t.db.with(ctx, func(conn Conn) error {
+		_, err := conn.Describe(ctx, query)
+		if err != nil && ctx.Err() == nil && !t.db.driver.Transient(err) {
+			return job.Place{Path: "--target-where"}.Errorf("%w", err)
+		}
+		return err
+	})
+}
+
+// uniqueKeys returns the places of each unique key that is among the columns written, those without NULLs first.
+func (t *target) uniqueKeys() (keys [][]int, neverNull int) {
+	written, names := record.Names(t.columns), t.table.names()
+	for _, key := range t.table.Keys {
+		places, nullable := make([]int, len(key)), false
+		for i, name := range key {
+			places[i] = slices.Index(written, name)
+			nullable = nullable || places[i] >= 0 && !t.table.Columns[slices.Index(names, name)].NeverNull
+		}
+		switch {
+		case slices.Contains(places, -1) || t.table.Inherited:
+		case nullable:
+			keys = append(keys, places)
+		default:
+			keys, neverNull = slices.Insert(keys, neverNull, places), neverNull+1
+		}
+	}
+	return keys, neverNull
+}
+
+// lookupKey returns the places of the first key by which the written rows can be found. One that
+// may be NULL will do where rows are matched by it, or where primary keys may be.
+func (t *target) lookupKey() []int {
+	keys, neverNull := t.uniqueKeys()
+	if t.plan.Mode == job.Insert && t.db.server.Engine != job.SQLite {
+		keys = keys[:neverNull]
+	}
+	for _, key := range keys {
+		if !slices.ContainsFunc(key, func(i int) bool { return !Matchable(&t.columns[i].Type) }) {
+			return key
+		}
+	}
+	return nil
+}

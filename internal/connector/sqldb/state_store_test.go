@@ -1,0 +1,74 @@
+package sqldb_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/connectortest"
+	"github.com/waybill-sync/waybill/internal/connector/mysql"
+	"github.com/waybill-sync/waybill/internal/connector/postgres"
+	"github.com/waybill-sync/waybill/internal/connector/sqldb"
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/test/testserver"
+)
+
+// claim opens the book of the table t as a run does.
+func claim(t *testing.T, db *testserver.DB) connector.Book {
+	t.Helper()
+	drivers := sqldb.Drivers{job.PostgreSQL: postgres.Driver{}, job.MySQL: mysql.Driver{}}
+	writer := &job.DatabaseWriter{Connections: db.Connection("t")}
+	targets, err := sqldb.OpenTargets(t.Context(), drivers, writer, db.Name, connectortest.Quiet)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = targets[0].Close() })
+	keeper, _ := targets[0].(connector.Keeper)
+	evictor, _ := targets[0].(connector.Evictor)
+	book, err := keeper.Book(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := errors.Join(evictor.Evict(t.Context(), connector.OwnerSlot), book.Claim(t.Context())); err != nil {
+		t.Fatal(err)
+	}
+	return book
+}
+
+func TestABookIsNotHeldUpByItsOwnLostTransaction(t *testing.T) {
+	for name, engine := range map[string]testserver.Engine{"postgresql": testserver.PostgreSQL, "mysql": testserver.MySQL} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			var armed atomic.Bool
+			book := claim(t, engine(t).Behind(func(toServer bool, data []byte) testserver.Fate {
+				if toServer && bytes.Contains(data, []byte("COMMIT")) && armed.Swap(false) {
+					return testserver.Strand
+				}
+				return testserver.Pass
+			}))
+			ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+			defer cancel()
+			put := func() error { return book.Put(ctx, connector.OwnerSlot, []byte(`"new"`)) }
+			read := func() error {
+				_, err := book.Entry(ctx, connector.OwnerSlot)
+				return err
+			}
+			for _, lost := range []func() error{put, read} {
+				armed.Store(true)
+				if err := lost(); !errors.Is(err, connector.ErrTransient) {
+					t.Fatalf("a lost COMMIT returned %v", err)
+				}
+				if err := put(); err != nil {
+					t.Fatalf("the next transaction returned %v", err)
+				}
+			}
+			if entry, err := book.Entry(ctx, connector.OwnerSlot); err != nil || string(entry.Body) != `"new"` {
+				t.Errorf("the owner record is %q, %v", entry.Body, err)
+			}
+		})
+	}
+}

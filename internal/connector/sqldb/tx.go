@@ -1,0 +1,193 @@
+package sqldb
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/waybill-sync/waybill/internal/base/crash"
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/data/record"
+	"github.com/waybill-sync/waybill/internal/job"
+)
+
+// A chunk is a transaction in which each Write has a savepoint.
+type chunk struct {
+	db      *database
+	plan    *WritePlan
+	columns []record.Column
+	key     []int
+	screen  *screen
+	conn    Conn // nil once the transaction has ended
+	loader  Loader
+	// unlock follows the transaction, and endTurn lets the next one start.
+	unlock  string
+	endTurn func()
+	// oneByOne is set once a bulk load has proved unfit for these rows.
+	oneByOne bool
+	// saved is set once there is a savepoint, and current while nothing has been written since.
+	saved, current bool
+}
+
+func (t *target) Begin(ctx context.Context, split int) (_ connector.Chunk, err error) {
+	c := &chunk{db: t.db, plan: t.plan, columns: t.columns, key: t.key, screen: t.screen}
+	if c.endTurn, err = t.db.takeTurn(ctx); err != nil {
+		return nil, err
+	}
+	if c.conn, err = t.db.borrow(ctx); err == nil {
+		c.loader, err = c.conn.Begin(ctx, t.plan)
+	}
+	if err != nil {
+		c.release(err)
+		return nil, t.db.classify(err)
+	}
+	if c.unlock, err = t.db.mark(ctx, c.conn, t.db.lockName(split)); err != nil {
+		c.Rollback(ctx)
+		return nil, t.db.classify(err)
+	}
+	return c, nil
+}
+
+func (c *chunk) Write(ctx context.Context, rows record.Rows) (connector.Outcome, error) {
+	outcome, err := c.write(ctx, rows)
+	return outcome, c.db.classify(err)
+}
+
+func (c *chunk) write(ctx context.Context, rows record.Rows) (connector.Outcome, error) {
+	if c.plan.Table.NoRollback {
+		if rows.Len() > 1 {
+			return connector.Outcome{}, connector.ErrNarrow
+		}
+		return c.loadEach(ctx, rows)
+	}
+	if !c.oneByOne {
+		outcome, err := c.loadScreened(ctx, rows)
+		if c.oneByOne = errors.Is(err, ErrOneByOne); !c.oneByOne {
+			return outcome, err
+		}
+	}
+	return c.guarded(ctx, rows, c.loadEach)
+}
+
+type loadFunc func(context.Context, record.Rows) (connector.Outcome, error)
+
+// guarded undoes a load that was refused, so that the transaction can go on.
+func (c *chunk) guarded(ctx context.Context, rows record.Rows, load loadFunc) (connector.Outcome, error) {
+	if err := c.save(ctx); err != nil {
+		return connector.Outcome{}, err
+	}
+	c.current = false
+	outcome, err := load(ctx, rows)
+	if _, refused := errors.AsType[*connector.RowError](err); refused || errors.Is(err, connector.ErrNarrow) || errors.Is(err, ErrOneByOne) {
+		if undoErr := c.undo(ctx); undoErr != nil {
+			return outcome, fmt.Errorf("undoing a refused write (%s): %w", err.Error(), undoErr)
+		}
+	}
+	return outcome, err
+}
+
+// save moves the savepoint up to now.
+func (c *chunk) save(ctx context.Context) error {
+	statement := "SAVEPOINT waybill"
+	switch {
+	case c.current:
+		return nil
+	case c.saved && !c.db.driver.Traits().SavepointsReplace:
+		statement = "RELEASE SAVEPOINT waybill; " + statement
+	}
+	c.saved, c.current = true, true
+	return c.conn.Exec(ctx, statement)
+}
+
+func (c *chunk) undo(ctx context.Context) error {
+	c.current = true
+	return c.conn.Exec(ctx, "ROLLBACK TO SAVEPOINT waybill")
+}
+
+func (c *chunk) load(ctx context.Context, rows record.Rows) (connector.Outcome, error) {
+	written, err := c.loader.Load(ctx, rows)
+	switch {
+	case err != nil || c.plan.Mode != job.InsertIgnore || written == int64(rows.Len()):
+		return connector.Outcome{Written: written}, err
+	case written > 0: // the fingerprint must leave out the very rows that were skipped
+		return connector.Outcome{}, ErrOneByOne
+	}
+	all := make([]int, rows.Len())
+	for row := range all {
+		all[row] = row
+	}
+	return connector.Outcome{Skipped: all}, nil
+}
+
+func (c *chunk) loadEach(ctx context.Context, rows record.Rows) (connector.Outcome, error) {
+	pipeliner, ok := c.loader.(Pipeliner)
+	if !ok {
+		pipeliner = inTurn{c.loader}
+	}
+	untaken, err := pipeliner.LoadEach(ctx, rows)
+	outcome := connector.Outcome{Written: int64(rows.Len() - len(untaken))}
+	if c.plan.Mode == job.InsertIgnore {
+		outcome.Skipped = untaken
+	}
+	return outcome, err
+}
+
+// inTurn waits for each row before it sends the next.
+type inTurn struct{ Loader }
+
+func (l inTurn) LoadEach(ctx context.Context, rows record.Rows) (untaken []int, err error) {
+	for row := range rows.Len() {
+		written, err := l.Load(ctx, rows.Slice(row, row+1))
+		if refusal, ok := errors.AsType[*connector.RowError](err); ok {
+			refusal.Row = row
+		}
+		if err != nil {
+			return nil, err
+		}
+		if written == 0 {
+			untaken = append(untaken, row)
+		}
+	}
+	return untaken, nil
+}
+
+func (c *chunk) Commit(ctx context.Context, receipt *connector.Entry) error {
+	if receipt != nil {
+		if err := c.db.book.advance(ctx, c.conn, receipt); err != nil {
+			c.Rollback(ctx)
+			return c.db.classify(err)
+		}
+	}
+	crash.At("commit.before")
+	return c.db.classify(c.end(ctx, "COMMIT"))
+}
+
+func (c *chunk) Rollback(ctx context.Context) {
+	if c.conn == nil {
+		return
+	}
+	statement := "ROLLBACK"
+	if c.plan.Table.NoRollback && c.db.server.Engine == job.SQLite { // with no journal, that could corrupt the file
+		statement = "COMMIT"
+	}
+	_ = c.end(ctx, statement) // if it fails, the connection is closed, which ends the transaction
+}
+
+func (c *chunk) end(ctx context.Context, statement string) error {
+	c.loader.Close()
+	err := c.conn.Exec(ctx, statement)
+	if err == nil && c.unlock != "" {
+		c.release(c.conn.Exec(ctx, c.unlock)) // if it fails, closing the connection does the same
+	} else {
+		c.release(err)
+	}
+	return err
+}
+
+func (c *chunk) release(failure error) {
+	if c.conn != nil {
+		c.db.giveBack(c.conn, failure)
+		c.conn = nil
+	}
+	c.endTurn()
+}

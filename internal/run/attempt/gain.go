@@ -1,0 +1,76 @@
+package attempt
+
+import (
+	"github.com/waybill-sync/waybill/accumulator"
+	"github.com/waybill-sync/waybill/internal/data/counters"
+	"github.com/waybill-sync/waybill/internal/data/record"
+)
+
+// gain returns what committing adds to the attempt's accumulators, and spools the rows accepted.
+func (a *attempt) gain(placed *placement) (accumulator.Snapshot, error) {
+	c, width := a.chunk, len(a.leg.Columns)
+	var sent accumulator.Fingerprint
+	var bytes int64
+	altered, unforeseen := make([]int64, width), make([]int64, width)
+	alterations := c.altered
+	for _, accepted := range placed.accepted {
+		rows := c.rows.Rows(accepted.lo, accepted.hi)
+		for row, hash := range c.hashes[accepted.lo:accepted.hi] {
+			if sent.Add(hash.Hi, hash.Lo); a.spool != nil {
+				a.spool.Add(hash.Hi, hash.Lo, rows, row)
+			}
+		}
+		if rows.Len() > 0 && a.leg.Key != nil {
+			a.receipt.Sample = rows.Pick(rows.Len()-1, a.leg.Key)
+			a.receipt.NullKey = a.receipt.NullKey || (a.leg.Overwrites || a.leg.Ignores) && hasNull(rows, a.leg.Key)
+		}
+		bytes += rows.DataBytes()
+		for ; len(alterations) > 0 && int(alterations[0].row) < accepted.hi; alterations = alterations[1:] {
+			value := alterations[0]
+			if int(value.row) >= accepted.lo && value.certain {
+				altered[value.column]++
+			}
+			if int(value.row) >= accepted.lo && value.unforeseen {
+				unforeseen[value.column]++
+			}
+		}
+	}
+	var gain counters.Reporter
+	gain.Written(placed.written, bytes, &sent)
+	gain.Filtered(placed.skipped)
+	for i := range a.leg.Columns {
+		gain.Column(a.leg.Columns[i].Name, altered[i], unforeseen[i])
+	}
+	err := a.addTotals(&gain.Registry, placed.accepted)
+	return gain.Snapshot(a.tag), err
+}
+
+func (a *attempt) addTotals(to *accumulator.Registry, accepted []span) error {
+	parts := make([]record.Rows, len(accepted))
+	for i, rows := range accepted {
+		parts[i] = a.chunk.totalled.Rows(rows.lo, rows.hi)
+	}
+	for i := range a.leg.Totals {
+		total := &a.leg.Totals[i]
+		value, err := total.Over(i, parts)
+		if err == nil {
+			_, err = accumulator.Register(to, accumulator.User, total.Name, value)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func hasNull(rows record.Rows, columns []int) bool {
+	for row := range rows.Len() {
+		values := rows.Row(row)
+		for _, column := range columns {
+			if values.Kind(column) == record.Null {
+				return true
+			}
+		}
+	}
+	return false
+}

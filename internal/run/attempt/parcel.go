@@ -1,0 +1,87 @@
+package attempt
+
+import (
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/data/record"
+)
+
+// A parcel is a block, with what was worked out while it was in the reader's cache.
+type parcel struct {
+	*connector.Block
+	// cast has the rows as the target is to have them, and hashes their hashes, except for
+	// those that are inexact. It is nil if transformers must see the rows first.
+	cast    *record.Batch
+	hashes  []record.Hash
+	inexact []bool
+	// proofs has the hashes of a Repeatable split's rows as the source gave them.
+	proofs []record.Hash
+	// identities has the hashes of what tells them apart in the source.
+	identities []record.Hash
+	spare      *record.Batch
+}
+
+func (l *Leg) spareParcel() *parcel {
+	if p, ok := l.spares.parcels.Get().(*parcel); ok {
+		return p
+	}
+	width := len(l.Source.Columns())
+	return &parcel{Block: connector.NewBlock(width), spare: record.NewBatch(width)}
+}
+
+// exactFrom counts, up to a limit, the rows from one on that were cast exactly.
+func (p *parcel) exactFrom(row, most int) (n int) {
+	for n < most && row+n < len(p.inexact) && !p.inexact[row+n] {
+		n++
+	}
+	return n
+}
+
+// A packer fills parcels. It leaves out the work for which a field is nil.
+type packer struct {
+	cast                       *record.BatchCast
+	hasher, prover, identifier *record.Hasher
+	// sameProofs is set if the proofs serve as identities too.
+	sameProofs bool
+}
+
+func (a *attempt) newPacker() (k packer) {
+	if a.chain == nil {
+		casts, _ := a.leg.newCasts(a.Casts)
+		k.cast = record.NewBatchCast(casts)
+	}
+	if a.hasher == nil { // in a rehearsal
+		return k
+	}
+	k.hasher = record.NewHasher(a.leg.Columns, a.leg.Unverified)
+	if a.split.Order == connector.Repeatable {
+		k.prover = record.NewHasher(a.leg.Source.Columns(), nil)
+	}
+	if counter, ok := a.leg.Source.(connector.Counter); ok && counter.Identity() != nil {
+		k.identifier = record.HasherOf(a.leg.Source.Columns(), counter.Identity())
+		k.sameProofs = k.prover != nil && len(counter.Identity()) == len(a.leg.Source.Columns())
+	}
+	return k
+}
+
+func (k *packer) fill(p *parcel) {
+	if p.proofs = p.proofs[:0]; k.prover != nil {
+		p.proofs = k.prover.AppendHashes(p.proofs, p.Rows(0, p.Len()))
+	}
+	p.identities = p.identities[:0]
+	switch {
+	case k.sameProofs:
+		p.identities = append(p.identities, p.proofs...)
+	case k.identifier != nil:
+		p.identities = k.identifier.AppendHashes(p.identities, p.Rows(0, p.Len()))
+	}
+	if k.cast == nil {
+		return
+	}
+	p.cast, p.inexact = k.cast.Apply(p.Batch, p.spare, p.inexact)
+	for _, flaw := range p.Flaws {
+		p.inexact[flaw.Row] = true
+	}
+	if k.hasher != nil {
+		p.hashes = k.hasher.AppendHashes(p.hashes[:0], p.cast.Rows(0, p.Len()))
+	}
+}

@@ -1,0 +1,81 @@
+package attempt
+
+import (
+	"cmp"
+	"context"
+	"sync"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/waybill-sync/waybill/internal/connector"
+)
+
+// spares lets the attempts of a leg reuse each other's memory.
+type spares struct{ parcels, chunks sync.Pool }
+
+// A reader keeps the source busy while a chunk is being written. What it holds
+// is bounded in bytes: a budget, or one block if that is larger.
+type reader struct {
+	leg     *Leg
+	emitter *connector.Emitter
+	parcels chan *parcel
+	// err may be read once parcels is closed.
+	err    error
+	budget int64
+	room   *semaphore.Weighted
+	cancel context.CancelFunc
+}
+
+func (a *attempt) readAhead(ctx context.Context) *reader {
+	const mostBlocks = 64
+	r := &reader{leg: a.leg, parcels: make(chan *parcel, mostBlocks), budget: int64(a.ChunkBytes)}
+	r.room = semaphore.NewWeighted(r.budget)
+	ctx, r.cancel = context.WithCancel(ctx)
+	source, split, from := a.leg.Source, a.split, a.receipt
+	skip, pack, p := newSkipper(source, split, &from), a.newPacker(), a.leg.spareParcel()
+	r.emitter = connector.NewEmitter(p.Block, a.Throttle.blockRows(), func(block *connector.Block) (*connector.Block, error) {
+		if err := skip.over(block); err != nil || block.Skipped == block.Len() {
+			block.Reset()
+			return block, err
+		}
+		if err := a.Throttle.wait(ctx, block.Rows(block.Skipped, block.Len())); err != nil {
+			return nil, err
+		}
+		pack.fill(p)
+		if err := r.room.Acquire(ctx, r.weight(p)); err != nil {
+			return nil, err
+		}
+		r.parcels <- p
+		p = a.leg.spareParcel()
+		return p.Block, nil
+	})
+	go func() {
+		defer close(r.parcels)
+		if seeker, ok := source.(connector.Seeker); ok && from.Bookmark != nil {
+			r.emitter.CountFrom(from.Rows)
+			r.err = seeker.ReadAfter(ctx, split, from.Bookmark, r.emitter)
+		} else {
+			r.err = source.Read(ctx, split, r.emitter)
+		}
+		if r.err == nil {
+			r.err = cmp.Or(r.emitter.Flush(), skip.ended())
+		}
+	}()
+	return r
+}
+
+func (r *reader) weight(p *parcel) int64 { return min(int64(p.Size()), r.budget) }
+
+func (r *reader) recycle(p *parcel) {
+	r.room.Release(r.weight(p))
+	p.Reset()
+	r.leg.spares.parcels.Put(p)
+}
+
+// stop returns once the source has let go of the split.
+func (r *reader) stop() {
+	r.cancel()
+	for p := range r.parcels {
+		r.recycle(p)
+	}
+}

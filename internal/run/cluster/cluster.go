@@ -1,0 +1,86 @@
+package cluster
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+
+	"go.temporal.io/sdk/client"
+
+	"github.com/waybill-sync/waybill/internal/base/secret"
+)
+
+// Config says how to reach Temporal.
+type Config struct {
+	Address, Namespace, Queue string
+	// TLS is implied by an API key, and by any of the PEM files.
+	TLS           bool
+	CA, Cert, Key string
+	APIKey, Token secret.Password
+}
+
+// A Cluster is a connection to Temporal.
+type Cluster struct {
+	temporal client.Client
+	queue    string
+	sealer   sealer
+	// secret is false without a token, as anyone can then derive the sealer's key.
+	secret bool
+	log    *slog.Logger
+}
+
+// Dial fails if Temporal does not answer.
+func Dial(ctx context.Context, config *Config, log *slog.Logger) (_ *Cluster, err error) {
+	c, options := &Cluster{queue: config.Queue, secret: config.Token != "", log: log}, client.Options{HostPort: config.Address, Namespace: config.Namespace, Logger: debugLog{log}}
+	if c.sealer, err = newSealer(string(config.Token)); err != nil {
+		return nil, err
+	}
+	if options.ConnectionOptions.TLS, err = config.tls(); err != nil {
+		return nil, err
+	}
+	if config.APIKey != "" {
+		options.Credentials = client.NewAPIKeyStaticCredentials(string(config.APIKey))
+	}
+	if c.temporal, err = client.DialContext(ctx, options); err != nil {
+		return nil, fmt.Errorf("reaching Temporal at %s: %w", config.Address, err)
+	}
+	return c, nil
+}
+
+func (c *Config) tls() (*tls.Config, error) {
+	if !c.TLS && c.APIKey == "" && c.CA == "" && c.Cert == "" && c.Key == "" {
+		return nil, nil
+	}
+	config := new(tls.Config)
+	if c.CA != "" {
+		authorities, err := os.ReadFile(c.CA)
+		if config.RootCAs = x509.NewCertPool(); err != nil || !config.RootCAs.AppendCertsFromPEM(authorities) {
+			return nil, errors.Join(fmt.Errorf("%s has no certificate", c.CA), err)
+		}
+	}
+	if c.Cert != "" || c.Key != "" {
+		pair, err := tls.LoadX509KeyPair(c.Cert, c.Key)
+		if config.Certificates = []tls.Certificate{pair}; err != nil {
+			return nil, fmt.Errorf("the certificate for Temporal: %w", err)
+		}
+	}
+	return config, nil
+}
+
+// Close ends the connection.
+func (c *Cluster) Close() { c.temporal.Close() }
+
+// debugLog keeps the library's remarks out of a user's way.
+type debugLog struct{ log *slog.Logger }
+
+func (l debugLog) Debug(string, ...any) {}
+func (l debugLog) Info(string, ...any)  {}
+
+func (l debugLog) Warn(message string, pairs ...any) {
+	l.log.Debug(fmt.Sprint("Temporal: ", message, " ", pairs))
+}
+func (l debugLog) Error(message string, pairs ...any) { l.Warn(message, pairs...) }

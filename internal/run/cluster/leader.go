@@ -1,0 +1,111 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/run/engine"
+	"github.com/waybill-sync/waybill/internal/run/journal"
+)
+
+var errCancelled = errors.New("cancelled through Temporal")
+
+// conduct is the same command as a local run's, so a worker that takes it over resumes the run.
+func (w *Worker) conduct(ctx context.Context, input sealed) (sealed, error) {
+	request, err := unseal[Request](w.sealer, input)
+	if err != nil {
+		return nil, refuse(w.own(err))
+	}
+	info, desk := activity.GetInfo(ctx), &newsDesk{Handler: w.log.Handler()}
+	options := w.optionsFor(slog.New(desk))
+	options.Progress, options.Ended = desk.progress, desk.ended
+	options.Crew = &crew{Cluster: w.Cluster, name: info.WorkflowExecution.RunID, request: request, runLog: options.Log}
+	if options.Succeeds = info.Attempt > 1; info.ActivityType.Name == concludeActivity {
+		options.Succeeds, options.Cancelled = true, errCancelled
+	}
+
+	var result *engine.Result
+	if desk.series, err = w.newSeries(request, options); err != nil {
+		err = w.own(options.Secrets.Error(err))
+	} else {
+		work, stop := beating(ctx, w, desk.news, errCancelled)
+		defer stop()
+		result, err = desk.series.Execute(work, w.Ledger)
+		// The last conductor may not know yet that it was given up.
+		if errors.Is(context.Cause(work), engine.ErrHandedOver) && (result == nil || err != nil) || errors.Is(err, journal.ErrBusy) && options.Succeeds {
+			return nil, engine.ErrHandedOver
+		}
+	}
+	box, err := seal(w.sealer, desk.last(result, options.Secrets.Error(err)))
+	if err != nil {
+		return nil, refuse(err)
+	}
+	return box, nil
+}
+
+// A newsDesk gathers what a client is to know. It is the run's log, and passes that on.
+type newsDesk struct {
+	slog.Handler
+	series *engine.Series
+
+	mu     sync.Mutex
+	latest news
+}
+
+func (d *newsDesk) Enabled(ctx context.Context, level slog.Level) bool {
+	return level >= slog.LevelInfo || d.Handler.Enabled(ctx, level)
+}
+
+func (d *newsDesk) Handle(ctx context.Context, record slog.Record) error {
+	const mostLines = 100
+	if d.mu.Lock(); record.Level >= slog.LevelInfo {
+		d.latest.Log = append(d.latest.Log[max(len(d.latest.Log)+1-mostLines, 0):], logLine{time.Now(), record.Level, record.Message})
+	}
+	if d.mu.Unlock(); !d.Handler.Enabled(ctx, record.Level) {
+		return nil
+	}
+	return d.Handler.Handle(ctx, record)
+}
+
+func (d *newsDesk) progress(p engine.Progress) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.latest.Progress = p
+}
+
+func (d *newsDesk) ended(result *engine.Result) {
+	const mostResults = 3 // a client that is attached reads them twice a second
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.latest.Earlier = append(d.latest.Earlier[max(len(d.latest.Earlier)+1-mostResults, 0):], endingOf(result))
+}
+
+func (d *newsDesk) news() *news {
+	d.mu.Lock()
+	n := d.latest
+	n.Log, n.Earlier = slices.Clone(n.Log), slices.Clone(n.Earlier)
+	if d.mu.Unlock(); d.series != nil {
+		n.Document = d.series.Document()
+	}
+	return &n
+}
+
+func (d *newsDesk) last(result *engine.Result, err error) *news {
+	n := d.news()
+	if n.Document = nil; result != nil {
+		n.Last = new(endingOf(result))
+	}
+	if err != nil {
+		_, n.Invalid = errors.AsType[*job.Error](err)
+		n.Question, _ = errors.AsType[*engine.QuestionError](err)
+		n.Error = err.Error()
+	}
+	return n
+}

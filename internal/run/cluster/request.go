@@ -1,0 +1,83 @@
+package cluster
+
+import (
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/waybill-sync/waybill/accumulator"
+	"github.com/waybill-sync/waybill/internal/data/report"
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/job/params"
+	"github.com/waybill-sync/waybill/internal/run/engine"
+)
+
+// A Request is a command line, as far as it decides a run.
+type Request struct {
+	Recipe job.Recipe `json:"recipe"`
+	Name   string     `json:"name"`
+	// Identity is the client's, so that no worker's environment decides it.
+	Identity   report.Identity `json:"identity"`
+	Parameters params.Set      `json:"parameters"`
+	CountsOnly bool            `json:"countsOnly,omitempty"`
+	Strict     bool            `json:"strict,omitempty"`
+	Resume     bool            `json:"resume,omitempty"`
+	Fresh      bool            `json:"fresh,omitempty"`
+	CommitRows int             `json:"commitRows,omitempty"`
+	RetryFor   time.Duration   `json:"retryFor"`
+	// Login is the job's [job.Job.Login].
+	Login string `json:"login,omitempty"`
+	// Unheard is set by [Cluster.Run].
+	Unheard string `json:"unheard,omitempty"`
+}
+
+// news is what a conductor tells a client, in its heartbeats and at last in its result.
+type news struct {
+	// Document is nil until there is a run.
+	Document *report.Document `json:"document,omitempty"`
+	Progress engine.Progress  `json:"progress"`
+	Log      []logLine        `json:"log,omitempty"`
+	// Earlier has the newest runs after which the series went on.
+	Earlier []ending `json:"earlier,omitempty"`
+
+	// The rest is set in the result.
+	Last     *ending               `json:"last,omitempty"`
+	Error    string                `json:"error,omitempty"`
+	Invalid  bool                  `json:"invalid,omitempty"`
+	Question *engine.QuestionError `json:"question,omitempty"`
+}
+
+// An ending is an [engine.Result] that can be sent.
+type ending struct {
+	Document *report.Document `json:"document"`
+	Totals   []byte           `json:"totals,omitempty"`
+}
+
+// The document has the values of any kind that cannot be encoded, or that the client's binary lacks.
+func endingOf(result *engine.Result) ending {
+	totals, _ := result.Totals.MarshalBinary()
+	return ending{result.Document, totals}
+}
+
+func (e *ending) result() *engine.Result {
+	totals, _ := accumulator.DecodeSnapshot(e.Totals)
+	return &engine.Result{Document: e.Document, Totals: totals}
+}
+
+type logLine struct {
+	At    time.Time  `json:"at"`
+	Level slog.Level `json:"level"`
+	Text  string     `json:"text"`
+}
+
+func (n *news) failure() (err error) {
+	switch {
+	case n.Question != nil:
+		err = n.Question
+	case n.Invalid:
+		err = job.Place{}.Errorf("%s", n.Error)
+	case n.Error != "":
+		err = errors.New(n.Error)
+	}
+	return err
+}

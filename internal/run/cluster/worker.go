@@ -1,0 +1,114 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"sync"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/worker"
+
+	"github.com/waybill-sync/waybill/internal/base/secret"
+	"github.com/waybill-sync/waybill/internal/ledger"
+	"github.com/waybill-sync/waybill/internal/ledger/outbox"
+	"github.com/waybill-sync/waybill/internal/run/engine"
+	"github.com/waybill-sync/waybill/internal/run/transform"
+)
+
+// A Worker conducts runs, and makes attempts for any conductor.
+type Worker struct {
+	*Cluster
+	Ledger *ledger.Ledger
+	Server outbox.Server
+	// Slots is the most attempts at a time. With none it only conducts.
+	Slots int
+	// Drain is how long attempts and runs have to finish once the worker is told to stop.
+	Drain  time.Duration
+	Stdout io.Writer
+
+	// leaving ends when all that is still running must be left to others.
+	leaving context.Context
+	hands   hands
+}
+
+// Work returns once ctx has ended, and its work is done or handed over. It calls ready when it has begun.
+func (w *Worker) Work(ctx context.Context, ready func()) error {
+	var leave context.CancelFunc
+	w.leaving, leave = context.WithCancel(context.WithoutCancel(ctx))
+	defer leave()
+	defer w.hands.closeIdle(0)
+
+	fatal := make(chan error, 2)
+	options := worker.Options{
+		MaxHeartbeatThrottleInterval: beatInterval, StickyScheduleToStartTimeout: time.Second, WorkerStopTimeout: w.Drain + time.Minute,
+		MaxConcurrentActivityTaskPollers: 1, // each poll of a frozen worker swallows a task
+		OnFatalError:                     func(err error) { fatal <- err },
+	}
+	conducting := worker.New(w.temporal, w.queue, options)
+	registerWorkflows(conducting)
+	conducting.RegisterActivityWithOptions(w.conduct, activity.RegisterOptions{Name: conductActivity})
+	conducting.RegisterActivityWithOptions(w.conduct, activity.RegisterOptions{Name: concludeActivity, DisableAlreadyRegisteredCheck: true})
+	options.MaxConcurrentActivityExecutionSize, options.DisableWorkflowWorker = w.Slots, true
+	copying := worker.New(w.temporal, attemptQueue(w.queue), options)
+	copying.RegisterActivityWithOptions(w.copy, activity.RegisterOptions{Name: attemptActivity})
+	err := conducting.Start()
+	if err == nil && w.Slots > 0 {
+		err = copying.Start()
+	}
+	if err == nil {
+		ready()
+	}
+	for err == nil && ctx.Err() == nil {
+		select {
+		case <-ctx.Done():
+		case err = <-fatal:
+		case <-time.After(idleHand):
+			w.hands.closeIdle(idleHand)
+		}
+	}
+
+	var stopping sync.WaitGroup
+	stopping.Go(conducting.Stop)
+	defer time.AfterFunc(w.Drain, leave).Stop()
+	copying.Stop()
+	stopping.Wait()
+	return err
+}
+
+// newSeries reads a request's job as the client did, with this worker's secrets and row functions.
+func (w *Worker) newSeries(request *Request, options engine.Options) (*engine.Series, error) {
+	request.Parameters.Conceal(options.Secrets)
+	j, err := request.Recipe.Job(options.Secrets)
+	if err == nil {
+		j.Name, err = request.Name, transform.Check(j)
+	}
+	if err != nil {
+		return nil, err
+	}
+	options.Parameters, options.Server, options.Stdout = request.Parameters, w.Server, w.Stdout
+	options.CountsOnly, options.Strict, options.CommitRows, options.RetryFor = request.CountsOnly, request.Strict, request.CommitRows, request.RetryFor
+	options.Resume, options.Fresh, options.Identity, options.Unheard = request.Resume, request.Fresh, &request.Identity, request.Unheard
+	return engine.New(j, options)
+}
+
+func (w *Worker) optionsFor(log *slog.Logger) engine.Options {
+	secrets := new(secret.Scrubber)
+	return engine.Options{Secrets: secrets, Log: secrets.Logger(log), QuotesNoRows: !w.secret}
+}
+
+// own logs a fault of this worker's, and names the worker in it.
+func (w *Worker) own(err error) error {
+	w.log.Warn(err.Error())
+	host, _ := os.Hostname() // the id may do
+	return fmt.Errorf("on the worker %d@%s: %w", os.Getpid(), host, err)
+}
+
+// refuse ends a workflow with a message of waybill's own, as it is kept unsealed.
+func refuse(err error) error {
+	return temporal.NewNonRetryableApplicationError(err.Error(), "waybill", nil)
+}

@@ -1,0 +1,241 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/waybill-sync/waybill/accumulator"
+	"github.com/waybill-sync/waybill/internal/base/crash"
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/data/counters"
+	"github.com/waybill-sync/waybill/internal/data/report"
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/ledger"
+	"github.com/waybill-sync/waybill/internal/ledger/outbox"
+	"github.com/waybill-sync/waybill/internal/run/coordinator"
+	"github.com/waybill-sync/waybill/internal/run/journal"
+	"github.com/waybill-sync/waybill/internal/run/rerun"
+	"github.com/waybill-sync/waybill/internal/verify"
+)
+
+// tidyTimeout bounds what a run that is ending still asks of its target, which may be gone.
+const tidyTimeout = 5 * time.Second
+
+// end records how the run ended and reports it, even if it was cancelled.
+func (r *run) end(ctx context.Context, failure error) (*Result, error) {
+	if cause := context.Cause(ctx); failure != nil && (errors.Is(cause, ErrHandedOver) || r.distributed && errors.Is(cause, connector.ErrFenced)) {
+		return nil, cause
+	}
+	state, failure := stateOf(ctx, failure)
+	ctx = context.WithoutCancel(ctx)
+	if r.owner == nil && r.options.Succeeds && !r.inherit(ctx) {
+		if _, invalid := errors.AsType[*job.Error](failure); invalid || r.options.Cancelled != nil {
+			return nil, failure
+		}
+	}
+	var left leavings
+	if failure == nil {
+		var err error
+		if left, err = r.succeed(ctx); err != nil {
+			return nil, err
+		}
+	} else {
+		r.fail(ctx, state, failure)
+	}
+	result, err := r.record(ctx, failure, left)
+	if err == nil && failure == nil && !r.unmoved(result.Document) { // whose records stop the next run
+		// Its list of rows is kept for verify --run, unless the next run replaces them all or is seconds away.
+		if r.forget(ctx, r.owner.Run); r.job.Habits().Empties || r.polling {
+			r.spoolOf(r.owner.Run).Remove()
+		} else {
+			r.keepSpool()
+		}
+		r.unshareSpool(ctx, r.owner.Run)
+	}
+	return result, err
+}
+
+// keepSpool keeps a shared one on this machine, as the ledger is no place for it once the run is over.
+func (r *run) keepSpool() {
+	kept := r.spoolOf(r.owner.Run)
+	for _, delivery := range r.owner.Targets {
+		for _, extent := range delivery.Extents {
+			_ = kept.Fetch(extent) // whoever needs it finds it damaged
+		}
+	}
+	kept.Expire()
+}
+
+func (r *run) unshareSpool(ctx context.Context, run string) {
+	if r.distributed {
+		_ = r.ledger.DropSpool(ctx, run) // or it goes when the run is pruned
+	}
+}
+
+// stateOf returns the state in which a run ends, and its failure's first cause.
+func stateOf(ctx context.Context, failure error) (report.State, error) {
+	switch cause := context.Cause(ctx); {
+	case failure == nil:
+		return report.Finished, nil
+	case cause == nil:
+		return report.Failed, failure
+	case errors.Is(cause, connector.ErrFenced):
+		return report.Failed, cause
+	default:
+		return report.Canceled, cause
+	}
+}
+
+// record stores a run that has been concluded, and reports it.
+func (r *run) record(ctx context.Context, failure error, left leavings) (*Result, error) {
+	r.series.shown.Store(r.monitor)
+	entry := r.monitor.entry()
+	entry.ReportTo, entry.Delivered, entry.Positions = r.options.Server.And(r.series.reportTo), left.delivered, left.positions
+	result := &Result{Document: entry.Run, Totals: entry.Totals, Failure: failure}
+	switch err := r.persist(ctx, func() error { return r.save(ctx, entry) }); {
+	case errors.Is(err, connector.ErrFenced): // its successor speaks for the run
+		return nil, err
+	case err != nil && r.owner != nil:
+		return result, fmt.Errorf("%w\nthe run's end is not recorded; once the ledger can be written, the same command goes on from where it is", err)
+	case err != nil:
+		return result, err
+	}
+	crash.At("recorded")
+	r.exportDirty(ctx, entry.Run)
+	r.report(ctx, entry.Run)
+	crash.At("reported")
+	return result, nil
+}
+
+// leavings are what a finished run leaves for the next.
+type leavings struct {
+	delivered []byte
+	positions []ledger.Position
+}
+
+func (r *run) succeed(ctx context.Context) (left leavings, err error) {
+	j, habits := r.owner.Judgement, r.job.Habits()
+	if j.Verdict.Good() {
+		left.positions, err = r.positions(ctx)
+	} else if habits.Stages && r.owner.Resumes == 0 {
+		r.log.Warn("the new files are discarded, and the old ones are as they were")
+	}
+	if err == nil {
+		left.delivered, err = json.Marshal(r.owner.Targets)
+	}
+	tables := j.Tables
+	if tables == nil { // the first release judged it
+		tables = r.unjudgedTables(j.Verdict, j.Reason)
+	}
+	r.conclude(r.monitor.totals(), func(d *report.Document) {
+		d.State, d.Verdict, d.Reason, d.Fingerprint.Found, d.UnverifiedColumns = report.Finished, j.Verdict, j.Reason, j.Found, j.Unverified
+		d.Tables, d.Warnings = tables, j.Warnings
+	})
+	return left, err
+}
+
+func (r *run) conclude(totals accumulator.Snapshot, do func(*report.Document)) {
+	r.monitor.conclude(totals, func(d *report.Document) {
+		d.Staged, d.EndedAt, d.Ending = false, now(), d.Ending+1
+		do(d)
+	})
+}
+
+func (r *run) fail(ctx context.Context, state report.State, failure error) {
+	totals := r.monitor.totals()
+	message := r.secrets.Scrub(r.explain(ctx, failure, totals))
+	if r.owner != nil && !errors.Is(failure, connector.ErrFenced) {
+		r.leaveUnfinished(ctx, failure, counters.Of(totals))
+	}
+	tables := slices.Clone(r.monitor.identity().Tables)
+	if _, judged := errors.AsType[allDirtyError](failure); !judged {
+		tables = r.unjudgedTables(report.Failure, "the run did not finish")
+	}
+	if r.job.Habits().Stages {
+		for i := range tables {
+			tables[i].NumWrites = 0
+			tables[i].Fingerprint.Sent = new(counters.Sum).String()
+		}
+		var controlTotals []string
+		for _, total := range r.job.Totals {
+			controlTotals = append(controlTotals, total.Name.Text)
+		}
+		totals = counters.Unwritten(totals, controlTotals)
+	}
+	r.conclude(totals, func(d *report.Document) {
+		d.State, d.Verdict, d.Error = state, report.Failure, message
+		d.Tables = tables
+	})
+}
+
+// leaveUnfinished notes what the same command must know of a failure, and says what it will find.
+func (r *run) leaveUnfinished(ctx context.Context, failure error, counts counters.Counts) {
+	ctx, cancel := context.WithTimeout(ctx, tidyTimeout)
+	defer cancel()
+	overLimit, habits := errors.Is(failure, coordinator.ErrErrorLimit), r.job.Habits()
+	if overLimit {
+		if r.owner.Failure.Dirty = counts.Dirty; r.journal.Copied() {
+			r.owner.Failure.Read = counts.Read
+		}
+	}
+	_, r.owner.Failure.AllDirty = errors.AsType[allDirtyError](failure)
+	posting := r.owner.Phase == journal.Verified && habits.PostSQL
+	startsOver := !posting && rerun.Decide(rerun.Facts{
+		Standing: rerun.Unfinished, Habits: habits, Scheduled: r.owner.Identity.ScheduleTime != "", OverLimit: overLimit, Wrote: true,
+		AllDirty: r.owner.Failure.AllDirty, FilesChanged: func() bool { return false },
+		Share: func() verify.Share { return verify.All }, Obstacle: func() string { return "" },
+	}).Action == rerun.StartOver
+	switch {
+	case habits.Stages && r.owner.Phase < journal.Verified && (startsOver || counts.Written == 0):
+		r.log.Warn("the new files are discarded, and the old ones are as they were")
+		_ = r.journal.Forget(ctx) // what is left goes with the next run
+		return
+	case !r.journal.Durable() || counts.Written == 0:
+	case habits.Stages:
+		r.log.Warn(fmt.Sprintf("the %d rows that were copied wait in hidden files, for the same command to go on", counts.Written))
+	case startsOver:
+		r.log.Warn(fmt.Sprintf("the %d rows that were committed stay in the target until the job is run again", counts.Written))
+	default:
+		r.log.Warn(fmt.Sprintf("the %d rows that were committed stay in the target; the same command will not copy them twice", counts.Written))
+	}
+	if r.owner.Failure != (journal.Failure{}) {
+		_ = r.journal.Save(ctx) // without it, the same command only meets the failure again
+	}
+}
+
+// forget is a run's last act, so that records which are left show that its end was never told.
+func (r *run) forget(ctx context.Context, run string) {
+	patience := tidyTimeout
+	if r.job.Habits().Stages { // a store takes a request for each receipt
+		patience = time.Minute
+	}
+	bounded, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if err := r.journal.Forget(bounded); err != nil {
+		r.log.Warn(fmt.Sprintf("the run's receipts stay in the target until the job's next run: %v", errors.Join(err, r.ledger.Release(ctx, run))))
+	}
+}
+
+// outboxPatience bounds how long the reports of other runs may hold this one up.
+const outboxPatience = 10 * time.Second
+
+func (r *run) report(ctx context.Context, d *report.Document) {
+	reportTo := r.series.reportTo
+	if reportTo.String() != "" && d.AppID != "" {
+		r.log.Log(ctx, LevelReport, fmt.Sprintf(`send result:{"numReads":%d,"numWrites":%d,"numErrors":%d} of appId:%s to %s`,
+			d.NumReads, d.NumWrites, d.NumErrors, d.AppID, reportTo))
+	}
+	courier := outbox.Courier{Ledger: r.ledger, Known: reportTo, Server: r.options.Server, Secrets: r.secrets, Log: r.log}
+	if _, err := courier.Drain(ctx, d.IdempotencyKey(), outboxPatience); err != nil {
+		r.log.Warn(fmt.Sprintf("the outbox could not be drained: %v", err))
+	}
+}
+
+// LevelReport is the level of the line that FlinkX sites search their logs for.
+// It is above all others, so that no setting hides it.
+const LevelReport = slog.LevelError + 1

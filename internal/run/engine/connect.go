@@ -1,0 +1,218 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/waybill-sync/waybill/accumulator"
+	"github.com/waybill-sync/waybill/internal/base/secret"
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/files"
+	"github.com/waybill-sync/waybill/internal/connector/mysql"
+	"github.com/waybill-sync/waybill/internal/connector/postgres"
+	"github.com/waybill-sync/waybill/internal/connector/sqldb"
+	"github.com/waybill-sync/waybill/internal/connector/sqlite"
+	"github.com/waybill-sync/waybill/internal/connector/stream"
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/run/transform"
+)
+
+var drivers = sqldb.Drivers{job.MySQL: mysql.Driver{}, job.PostgreSQL: postgres.Driver{}, job.SQLite: sqlite.Driver{}}
+
+var quiet = slog.New(slog.DiscardHandler)
+
+// ends are a job's sources and targets. There is one target, or one for each source.
+type ends struct {
+	job *job.Job
+	// key names the job's records in its targets.
+	key     string
+	log     *slog.Logger
+	secrets *secret.Scrubber
+
+	sources      []connector.Source
+	targets      []connector.Target
+	transformers map[connector.Source]*transform.Plan
+	// emptyTotals has each control total that has been fitted to a column.
+	emptyTotals accumulator.Registry
+}
+
+// Check connects to both ends of a job and checks their columns. It changes nothing.
+func Check(ctx context.Context, j *job.Job, log *slog.Logger) error {
+	e := ends{job: j, log: log, secrets: new(secret.Scrubber)}
+	defer e.close()
+	return e.open(ctx, io.Discard)
+}
+
+// open connects and checks. The ends must be closed even if it fails.
+func (e *ends) open(ctx context.Context, stdout io.Writer) error {
+	if err := e.openEnds(ctx, stdout); err != nil {
+		return err
+	}
+	return e.checkEnds(ctx)
+}
+
+func (e *ends) openEnds(ctx context.Context, stdout io.Writer) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	openTargets := sync.OnceValue(func() error { return e.openTargets(ctx, stdout) })
+	if onServer(e.job.Writer) { // logging in is much of a small job's time, and changes nothing
+		go openTargets() //nolint:errcheck // the call below returns it too
+	}
+	err := e.openSources(ctx)
+	if err != nil {
+		err = blame("source", err)
+	} else {
+		err = e.fitTransformers(ctx)
+	}
+	if err != nil {
+		if cancel(); onServer(e.job.Writer) {
+			_ = openTargets() // only to wait for it
+			e.closeTargets()
+			e.targets = nil
+		}
+		return err
+	}
+	if err := openTargets(); err != nil {
+		return blame("target", err)
+	}
+	return e.revealColumns(ctx)
+}
+
+// revealColumns has a copy read the columns that * leaves out, if the target has a place for them.
+func (e *ends) revealColumns(ctx context.Context) (err error) {
+	source, ok := e.sources[0].(connector.Concealer)
+	if !ok || e.job.Recipe.Copy == nil || len(source.HiddenColumns()) == 0 {
+		return nil
+	}
+	var wanted []string
+	if target, ok := e.targets[0].(connector.ColumnOwner); ok {
+		if wanted, err = target.Accepts(ctx, source.HiddenColumns()); err != nil {
+			return blame("target", err)
+		}
+	}
+	if err := source.Reveal(ctx, wanted); err != nil {
+		return blame("source", err)
+	}
+	if left := source.HiddenColumns(); len(left) > 0 {
+		e.log.Warn("these invisible columns of the source are not copied: " + strings.Join(left, ", "))
+	}
+	return e.fitTransformers(ctx)
+}
+
+func onServer(writer job.Writer) bool {
+	database, ok := writer.(*job.DatabaseWriter)
+	return ok && database.Connections[0].Servers[0].Engine != job.SQLite
+}
+
+func (e *ends) checkEnds(ctx context.Context) error {
+	for i := range e.targets {
+		if err := e.checkTarget(ctx, i); err != nil {
+			return err
+		}
+	}
+	from, fromFiles := e.sources[0].(*files.Source)
+	if to, toFiles := e.targets[0].(*files.Target); fromFiles && toFiles {
+		return to.Spares(ctx, from)
+	}
+	return nil
+}
+
+// blame names the end at fault, unless the error points into the job file.
+func blame(end string, err error) error {
+	if _, invalid := errors.AsType[*job.Error](err); invalid {
+		return err
+	}
+	return fmt.Errorf("the %s: %w", end, err)
+}
+
+func (e *ends) openSources(ctx context.Context) (err error) {
+	switch reader := e.job.Reader.(type) {
+	case *job.DatabaseReader:
+		near := func(server job.Server, table string) sqldb.Overlap { return overlap(e.job.Writer, server, table) }
+		e.sources, err = sqldb.OpenSources(ctx, drivers, reader, near, e.log)
+	case *job.FileReader:
+		var source *files.Source
+		if source, err = files.OpenSource(ctx, reader, e.log); err == nil {
+			e.sources = []connector.Source{source}
+		}
+	case *job.StreamReader:
+		e.sources = []connector.Source{stream.NewSource(reader)}
+	}
+	return err
+}
+
+func (e *ends) openTargets(ctx context.Context, stdout io.Writer) (err error) {
+	switch writer := e.job.Writer.(type) {
+	case *job.DatabaseWriter:
+		e.targets, err = sqldb.OpenTargets(ctx, drivers, writer, e.key, e.log)
+	case *job.FileWriter:
+		e.targets = []connector.Target{files.NewTarget(writer, e.key, e.log)}
+	case *job.StreamWriter:
+		e.targets = []connector.Target{stream.NewTarget(writer, stdout)}
+	}
+	return err
+}
+
+// overlap says how near a writer writes to a table that is read.
+func overlap(writer job.Writer, read job.Server, table string) (near sqldb.Overlap) {
+	database, ok := writer.(*job.DatabaseWriter)
+	for i := 0; ok && i < len(database.Connections); i++ {
+		switch c := &database.Connections[i]; {
+		case !slices.ContainsFunc(c.Servers, read.Same):
+		case slices.ContainsFunc(c.Tables, func(written job.Phrase) bool { return strings.EqualFold(written.Text, table) }):
+			return sqldb.SameTable
+		case read.Engine == job.SQLite:
+			near = sqldb.SameFile
+		}
+	}
+	return near
+}
+
+// targetOf returns the index of the target that a source feeds.
+func (e *ends) targetOf(source int) int { return min(source, len(e.targets)-1) }
+
+// sourcesOf returns the sources that feed a target.
+func (e *ends) sourcesOf(target int) []connector.Source {
+	if len(e.targets) == 1 {
+		return e.sources
+	}
+	return e.sources[target : target+1]
+}
+
+func (e *ends) closeSources() {
+	for _, source := range e.sources {
+		if err := source.Close(); err != nil {
+			e.log.Debug(fmt.Sprintf("closing %s: %v", source.Name(), err))
+		}
+	}
+}
+
+func (e *ends) close() {
+	e.closeSources()
+	e.closeTargets()
+}
+
+func (e *ends) closeTargets() {
+	for _, target := range e.targets {
+		if err := target.Close(); err != nil {
+			e.log.Debug(fmt.Sprintf("closing %s: %v", target.Name(), err))
+		}
+	}
+}
+
+// describe names one end for people.
+func describe[T interface{ Name() string }](parts []T) string {
+	switch len(parts) {
+	case 0:
+		return ""
+	case 1:
+		return parts[0].Name()
+	}
+	return fmt.Sprintf("%s and %d more", parts[0].Name(), len(parts)-1)
+}

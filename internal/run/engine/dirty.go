@@ -1,0 +1,112 @@
+package engine
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"time"
+
+	"github.com/waybill-sync/waybill/accumulator"
+	"github.com/waybill-sync/waybill/internal/connector/files"
+	"github.com/waybill-sync/waybill/internal/connector/store"
+	"github.com/waybill-sync/waybill/internal/data/counters"
+	"github.com/waybill-sync/waybill/internal/data/report"
+	"github.com/waybill-sync/waybill/internal/run/coordinator"
+)
+
+func (r *run) saveDirty(ctx context.Context, split, seq int, rows []report.DirtyRow) error {
+	return r.ledger.SaveDirty(ctx, r.monitor.identity(), split, seq, r.scrubbed(rows))
+}
+
+func (r *run) scrubbed(rows []report.DirtyRow) []report.DirtyRow {
+	for i := range rows {
+		row := &rows[i]
+		row.Position, row.Reason = r.secrets.Scrub(row.Position), r.secrets.Scrub(row.Reason)
+		for _, value := range row.Values {
+			if value != nil {
+				*value = r.secrets.Scrub(*value)
+			}
+		}
+	}
+	return rows
+}
+
+// explain words a failure. One on the error limit shows a row that counted.
+func (r *run) explain(ctx context.Context, failure error, totals accumulator.Snapshot) string {
+	if _, allDirty := errors.AsType[allDirtyError](failure); allDirty {
+		return failure.Error() + r.commonestReason(ctx)
+	}
+	if !errors.Is(failure, coordinator.ErrErrorLimit) {
+		return failure.Error()
+	}
+	counts := counters.Of(totals)
+	text := fmt.Sprintf("%v (%s) with %d dirty of %d rows read", coordinator.ErrErrorLimit, r.job.ErrorLimit.Setting, counts.Dirty, counts.Read)
+	if r.options.QuotesNoRows {
+		return text
+	}
+	_ = r.ledger.EachDirty(ctx, r.owner.Run, 1, func(row *report.DirtyRow) error { // the text stands without it
+		text += "; the first is " + row.Summary()
+		return nil
+	})
+	return text
+}
+
+// commonestReason groups the first dirty rows by column and category, and words the first of the largest group.
+func (r *run) commonestReason(ctx context.Context) string {
+	const sample = 10_000
+	type kind struct{ column, category string }
+	counts, firsts := map[kind]int{}, map[kind]string{}
+	var commonest kind
+	_ = r.ledger.EachDirty(ctx, r.owner.Run, sample, func(row *report.DirtyRow) error { // the failure stands without it
+		k := kind{row.Column, row.Category}
+		counts[k]++
+		if counts[k] == 1 {
+			firsts[k] = row.Summary()
+		}
+		if counts[k] > counts[commonest] {
+			commonest = k
+		}
+		return nil
+	})
+	if len(counts) == 0 || r.options.QuotesNoRows {
+		return ""
+	}
+	return "; the commonest reason is that of " + firsts[commonest]
+}
+
+// exportDirty copies the dirty rows to FlinkX's dirty.path, in its format. The
+// ledger has them in any case, so a failure here is only a warning.
+func (r *run) exportDirty(ctx context.Context, ended *report.Document) {
+	if r.job.DirtyFolder == "" || ended.NumErrors == 0 {
+		return
+	}
+	if err := r.writeDirtyFile(ctx, ended.EndedAt); err != nil {
+		r.log.Warn(fmt.Sprintf("the dirty rows were not copied to dirty.path: %v", err))
+	}
+}
+
+func (r *run) writeDirtyFile(ctx context.Context, at time.Time) error {
+	s, name := files.OpenStore(r.job.DirtyStore), path.Join(r.job.DirtyFolder, r.owner.Run+".txt")
+	defer s.Close()
+	if err := cmp.Or(s.MakeFolder(ctx, r.job.DirtyFolder), store.Gone(s.Remove(ctx, name))); err != nil {
+		return err
+	}
+	file, err := s.Create(ctx, name)
+	if err != nil {
+		return err
+	}
+	defer file.Abort()
+	out := bufio.NewWriter(file)
+	err = r.ledger.EachDirty(ctx, r.owner.Run, 0, func(row *report.DirtyRow) error {
+		values, err := json.Marshal(row.Values)
+		if err == nil {
+			_, err = fmt.Fprintf(out, "%s\x01%s\x01%q\x01%s\n", values, row.Category, row.Reason, at.Format(time.DateTime))
+		}
+		return err
+	})
+	return errors.Join(err, out.Flush(), file.Commit(false))
+}

@@ -1,0 +1,138 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/waybill-sync/waybill/internal/data/counters"
+	"github.com/waybill-sync/waybill/internal/data/report"
+	"github.com/waybill-sync/waybill/internal/run/journal"
+	"github.com/waybill-sync/waybill/internal/run/rerun"
+)
+
+func (r *run) resume(ctx context.Context, choice rerun.Choice) error {
+	err := r.adopt(ctx)
+	if d := r.monitor.document(); r.owner != nil {
+		r.log.Info(fmt.Sprintf("resuming the run %s from %s to %s, with %d rows written, as %s", d.RunID, d.Source, d.Target, d.NumWrites, choice.Why))
+	}
+	return err
+}
+
+// adopt makes the unfinished run this process's, under its own id.
+func (r *run) adopt(ctx context.Context) error {
+	owner := r.journal.Owner
+	past, err := r.ledger.Past(ctx, owner.Run)
+	if err != nil {
+		return err
+	}
+	owner.Resumes, owner.Failure, owner.Crew = owner.Resumes+1, journal.Failure{}, r.monitor.identity().Workflow
+	if err := r.persist(ctx, func() error { return r.journal.Save(ctx) }); err != nil {
+		return blame("target", err)
+	}
+	// Each process ends a run at most once, so without the ledger this outnumbers any earlier report.
+	endings := owner.Resumes
+	if past != nil && past.Run.Resumes == owner.Resumes-1 {
+		endings = past.Run.Ending
+	}
+	r.owner = owner
+	r.nameColumns()
+	r.monitor.edit(func(d *report.Document) {
+		d.RunID, d.StartedAt, d.ScheduleTime, d.Resumes, d.Ending = owner.Run, owner.StartedAt, owner.Identity.ScheduleTime, owner.Resumes, endings
+	})
+	switch {
+	case owner.Phase == journal.Prepared:
+		if err = r.layOut(); err == nil {
+			err = r.restoreSplits(ctx)
+		}
+	case owner.Phase > journal.Prepared:
+		err = r.restoreJudged(ctx)
+	}
+	return err
+}
+
+// restoreJudged is for a run that has only its last step left.
+func (r *run) restoreJudged(ctx context.Context) error {
+	r.monitor.include(r.owner.Judgement.Totals.Snapshot)
+	r.monitor.edit(func(d *report.Document) { d.NumSplits, d.Channels = len(r.owner.Splits), r.job.Channels })
+	r.showWindows()
+	attempts, err := r.ledger.Attempts(ctx, r.monitor.identity())
+	r.monitor.restoreHistory(r.closeAttempts(attempts))
+	if err != nil || !r.job.Habits().Stages {
+		return err
+	}
+	return r.openSites(ctx, r.owner.Run) // files are named by their run
+}
+
+// restoreSplits gives the coordinator the receipts, and drops the dirty rows that they do not cover.
+func (r *run) restoreSplits(ctx context.Context) error {
+	stored, err := r.ledger.Attempts(ctx, r.monitor.identity())
+	if err != nil {
+		return err
+	}
+	attempts, made, committed := r.closeAttempts(stored), make([]int, len(r.owner.Splits)), map[int]int{}
+	for _, a := range attempts {
+		made[a.Split] = max(made[a.Split], a.Attempt)
+	}
+	for split := range r.owner.Splits {
+		receipt := r.journal.Receipt(split)
+		if committed[split] = receipt.Seq; made[split] > 0 {
+			r.monitor.restore(split, made[split], receipt.Snapshot.Snapshot, receipt.Done)
+		}
+	}
+	r.monitor.restoreHistory(attempts)
+	kept, err := r.ledger.KeepDirty(ctx, r.monitor.identity(), committed)
+	if dirty := counters.Of(r.monitor.totals()).Dirty; err == nil && kept < dirty {
+		r.log.Warn(fmt.Sprintf("%d of the run's dirty rows are counted, but were kept in another ledger", dirty-kept))
+	}
+	return err
+}
+
+// closeAttempts ends the attempts of earlier processes as the receipts show them, which
+// may be ahead of the ledger.
+func (r *run) closeAttempts(stored []report.Attempt) (attempts []report.Attempt) {
+	signed := map[int]report.Attempt{}
+	for _, a := range stored {
+		if a.State == report.Running {
+			a.State, a.Error, a.EndedAt = report.Failed, "lost with its process", now()
+		}
+		if a.Attempt == r.journal.Receipt(a.Split).Attempt {
+			signed[a.Split] = a
+		} else if a.Split < len(r.owner.Splits) {
+			attempts = append(attempts, a)
+		}
+	}
+	for split, planned := range r.owner.Splits {
+		receipt := r.journal.Receipt(split)
+		if receipt.Seq == 0 {
+			continue
+		}
+		a, known := signed[split]
+		if !known {
+			a = report.Attempt{Split: split, Attempt: receipt.Attempt, Label: r.secrets.Scrub(planned.Label), Error: "lost with its process"}
+		}
+		a.State, a.StartedAt, a.EndedAt = cmp.Or(a.State, report.Failed), cmp.Or(a.StartedAt, r.owner.StartedAt), cmp.Or(a.EndedAt, now())
+		if a.Totals = report.TotalsOf(receipt.Snapshot.Snapshot, r.secrets); receipt.Done {
+			a.State, a.Error = report.Finished, ""
+		}
+		attempts = append(attempts, a)
+	}
+	return attempts
+}
+
+// recall gives the result of a run that has finished, and does what its process had left to do.
+func (r *run) recall(ctx context.Context, last *lastRun, choice rerun.Choice) (*Result, error) {
+	ctx, d := context.WithoutCancel(ctx), last.past.Run
+	r.log.Info(fmt.Sprintf("copying nothing, and giving the result of %s, as %s; --fresh makes a new run", last.name(), choice.Why))
+	if err := r.ledger.Unclaim(ctx, d.IdempotencyKey()); err != nil {
+		return nil, err
+	}
+	r.monitor.conclude(last.past.Totals, func(shown *report.Document) { *shown = *d })
+	r.series.shown.Store(r.monitor)
+	r.report(ctx, d)
+	if owner := r.journal.Owner; owner == nil || owner.Run == d.RunID {
+		r.forget(ctx, d.RunID)
+	}
+	r.borrowed = r.borrowed && r.journal.Owner.Run == d.RunID
+	return &Result{Document: d, Totals: last.past.Totals}, nil
+}

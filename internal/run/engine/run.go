@@ -1,0 +1,225 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/data/record"
+	"github.com/waybill-sync/waybill/internal/data/report"
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/ledger"
+	"github.com/waybill-sync/waybill/internal/run/attempt"
+	"github.com/waybill-sync/waybill/internal/run/journal"
+	"github.com/waybill-sync/waybill/internal/run/rerun"
+	"github.com/waybill-sync/waybill/internal/verify"
+)
+
+// A run is one execution of a job, or the part of one that this process does.
+type run struct {
+	ends
+	series  *Series
+	options Options
+	ledger  *ledger.Ledger
+	monitor *monitor
+	// polling has the run look for rows before it begins. established says that an earlier
+	// poll got through, so that a server which is down is waited for.
+	polling, established bool
+
+	journal *journal.Journal
+	// unlock gives up the job's lease.
+	unlock func()
+	// owner is nil until the run has begun or been resumed.
+	owner *journal.Owner
+	// borrowed is set if the run that was resumed is of another schedule time.
+	borrowed bool
+	// firstConversions is set while the run is one that the first release began.
+	firstConversions bool
+	// preSQLDone is set if a guard has run preSql for a run that has yet to begin.
+	preSQLDone bool
+	// distributed is set if the run has a crew, or is part of one. saving keeps its entries in order.
+	distributed bool
+	saving      sync.Mutex
+	// unlisted keeps a live run out of the ledger.
+	unlisted atomic.Bool
+
+	// sites has one entry for each target, and legs one for each source, once they are open.
+	sites    []verify.Site
+	legs     []*attempt.Leg
+	channels int
+}
+
+func (s *Series) newRun(j *job.Job, options Options, l *ledger.Ledger) *run {
+	r := &run{ends: ends{job: j, key: s.keys.records, log: options.Log, secrets: options.Secrets}, series: s, options: options, ledger: l, unlock: func() {}}
+	r.monitor = newMonitor(r.log, r.secrets, j.Totals, report.Document{
+		RunID: newRunID(), Kind: report.Copy, JobFile: r.secrets.Scrub(fileOf(j)), Identity: s.identity, State: report.Running, Version: report.Version,
+		Job: r.secrets.Scrub(j.Path), Dialect: string(j.Dialect), Parameters: options.Parameters.Names(), ReportPath: s.reportTo.String(),
+		Fingerprint: report.Fingerprint{Version: record.FingerprintVersion}, UnverifiedColumns: []string{}, StartedAt: now(),
+	})
+	if r.distributed = options.Crew != nil; r.distributed {
+		r.monitor.run.Workflow = options.Crew.Name()
+	}
+	return r
+}
+
+func fileOf(j *job.Job) string {
+	path, err := filepath.Abs(j.Path)
+	if info, missing := os.Stat(j.Path); err != nil || missing != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	return path
+}
+
+func newRunID() string {
+	var id [16]byte
+	_, _ = rand.Read(id[:]) // it never fails
+	return hex.EncodeToString(id[:])
+}
+
+func now() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }
+
+// execute returns what [Series.Execute] does, or nothing if a poll finds no rows.
+func (r *run) execute(ctx context.Context) (*Result, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer r.close()
+	defer r.letGo(ctx)
+
+	last, choice, err := r.takeOnAndDecide(ctx, cancel)
+	if err == nil && r.polling && choice.Action == rerun.New && r.options.Cancelled == nil {
+		var idle bool
+		if idle, err = r.idle(ctx); idle {
+			return nil, nil
+		}
+	}
+	if err == nil && choice.Action.Begins() && r.options.Cancelled == nil {
+		last, choice, err = r.beginUnlessDoubling(ctx, last, choice)
+	}
+
+	_, invalid := errors.AsType[*job.Error](err)
+	_, question := errors.AsType[*QuestionError](err)
+	switch {
+	case invalid && ctx.Err() == nil && !r.options.Succeeds && !r.preSQLDone, question, errors.Is(err, journal.ErrBusy), err != nil && r.polling && ctx.Err() != nil:
+		return nil, err
+	case err != nil:
+		return r.end(ctx, err)
+	case r.options.Cancelled != nil, last.ours && choice.Action.Stops():
+		return r.abandon(ctx, cancel, last, choice)
+	case choice.Action == rerun.Recall:
+		return r.recall(ctx, last, choice)
+	case choice.Action.Stops():
+		return nil, r.question(last, choice)
+	case choice.Action == rerun.Resume:
+		if err := r.resume(ctx, choice); err != nil {
+			return r.end(ctx, err)
+		}
+	}
+
+	defer r.ledger.Hold(ctx, r.owner.Run)()
+	if err := r.persist(ctx, func() error { return r.saveLive(context.WithoutCancel(ctx)) }); err != nil {
+		return nil, err
+	}
+	r.series.shown.Store(r.monitor)
+	stopWatching := r.watch(context.WithoutCancel(ctx))
+	if err = r.deliver(ctx); err == nil && r.owner.Judgement.Verdict == report.Mismatch && !r.options.QuotesNoRows {
+		r.findExamples(ctx)
+	}
+	stopWatching()
+	return r.end(ctx, err)
+}
+
+func (r *run) takeOnAndDecide(ctx context.Context, lost func(error)) (last *lastRun, choice rerun.Choice, err error) {
+	unready := r.connect(ctx)
+	// An unfinished run's postSql may have renamed the table.
+	if unready != nil && (!errors.Is(unready, connector.ErrNoTable) || len(r.targets) == 0 || !r.job.Habits().Reworks) {
+		return nil, choice, unready
+	}
+	if err := r.takeOn(ctx, lost); err != nil {
+		return nil, choice, err
+	}
+	undo := func() error { return nil }
+	if begunByFirstRelease(r.journal.Owner) {
+		if undo, err = r.useFirstConversions(ctx); err != nil {
+			return nil, choice, err
+		}
+	}
+	last, choice, err = r.decide(ctx)
+	if err == nil && choice.Action.Begins() {
+		err = undo()
+	}
+	if owner := r.journal.Owner; err == nil && (owner == nil || owner.Phase < journal.Verified || choice.Action.Begins()) {
+		err = unready
+	}
+	return last, choice, err
+}
+
+func (r *run) scheduled() bool { return r.series.identity.ScheduleTime != "" && !r.polling }
+
+// warn logs a warning, and puts it in the run's document.
+func (r *run) warn(text string) {
+	text = r.secrets.Scrub(text)
+	r.log.Warn(text)
+	r.monitor.edit(func(d *report.Document) { d.Warnings = append(slices.Clip(d.Warnings), text) })
+}
+
+func (r *run) connect(ctx context.Context) error {
+	open := func() error {
+		r.close()
+		return r.open(ctx, r.options.Stdout)
+	}
+	var err error
+	if r.established || r.options.Succeeds {
+		err = r.persist(ctx, open)
+	} else {
+		err = open()
+	}
+	r.nameEnds()
+	return err
+}
+
+func (r *run) nameEnds() {
+	source, target := r.secrets.Scrub(describe(r.sources)), r.secrets.Scrub(cmp.Or(describe(r.targets), r.job.TargetName()))
+	r.monitor.edit(func(d *report.Document) { d.Source, d.Target = source, target })
+}
+
+// takeOn makes the job this process's, and loads what its last run left. lost is told if
+// another process takes it over in turn.
+func (r *run) takeOn(ctx context.Context, lost func(error)) error {
+	if err := r.persist(ctx, func() error { return r.openJournal(ctx) }); err != nil {
+		return err
+	}
+	return r.persist(ctx, func() error {
+		unlock, err := r.journal.Lock(ctx, lost)
+		if err != nil {
+			return err
+		}
+		if err = r.journal.Claim(ctx); err == nil {
+			err = r.claimOldKeys(ctx)
+		}
+		if err != nil {
+			unlock()
+			return err
+		}
+		r.unlock = unlock
+		return nil
+	})
+}
+
+// letGo leaves no claim behind if there is no run to go with it.
+func (r *run) letGo(ctx context.Context) {
+	if r.journal != nil && r.journal.Vacant() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyTimeout)
+		defer cancel()
+		_ = r.journal.Forget(ctx) // an empty claim means nothing
+	}
+	r.unlock()
+}

@@ -1,0 +1,224 @@
+// Package engine takes a run through its steps: connect and check, take the job on,
+// prepare, plan, copy, read back, finish, and report. Each is safe to repeat.
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/waybill-sync/waybill/accumulator"
+	"github.com/waybill-sync/waybill/internal/base/secret"
+	"github.com/waybill-sync/waybill/internal/data/counters"
+	"github.com/waybill-sync/waybill/internal/data/report"
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/job/params"
+	"github.com/waybill-sync/waybill/internal/ledger"
+	"github.com/waybill-sync/waybill/internal/ledger/outbox"
+	"github.com/waybill-sync/waybill/internal/run/journal"
+)
+
+// DefaultRetryFor is long enough for a server to restart.
+const DefaultRetryFor = 30 * time.Second
+
+// Options are what a run needs besides its job.
+type Options struct {
+	// Parameters are the global job parameters, which give the identity and the reportPath.
+	Parameters params.Set
+	// Identity, if set, is taken as it is.
+	Identity *report.Identity
+	// Crew, if set, makes the attempts.
+	Crew Crew
+	// Succeeds is set if the crew may have had another conductor. Cancelled, if set too, is why any run that it left is only to be ended.
+	Succeeds  bool
+	Cancelled error
+	// QuotesNoRows keeps them out of the run document.
+	QuotesNoRows bool
+	// Unheard is the id of a run that a crew finished, and whose result no command has given.
+	Unheard string
+	// Server, if set, is told of each run as it goes, and sent its report.
+	Server outbox.Server
+	// CountsOnly leaves out the read-back.
+	CountsOnly bool
+	Strict     bool
+	// Resume and Fresh say what to do with an unfinished run.
+	Resume, Fresh bool
+	// CommitRows, if not 0, is the number of rows in a chunk.
+	CommitRows int
+	// RetryFor is how long a step that makes no progress is tried again.
+	RetryFor time.Duration
+
+	Secrets *secret.Scrubber
+	Log     *slog.Logger
+	// Stdout is where a stream writer prints.
+	Stdout io.Writer
+	// Progress, if set, is called from one goroutine while a run is live.
+	Progress func(Progress)
+	// Ended, if set, is given each run of a series after which the series goes on.
+	Ended func(*Result)
+}
+
+// A Result is how a run ended.
+type Result struct {
+	Document *report.Document
+	Totals   accumulator.Snapshot
+	// Failure is why it did not finish. Unlike the document's error, it may hold a password.
+	Failure error
+}
+
+// A Series is the runs that one command makes. There is one, unless the job polls, or is
+// incremental and must first finish the run of another schedule time. It is safe for concurrent use.
+type Series struct {
+	job      *job.Job
+	options  Options
+	identity report.Identity
+	reportTo outbox.Destination
+	// plainKeys go by the job's text. keys are the same until the first connection has shown the namespace.
+	plainKeys, keys keys
+	namespace       string
+	resolving       sync.Once
+	// shown is the newest run that has an id for good, or nil.
+	shown atomic.Pointer[monitor]
+	// stopped ends when the series is cancelled from outside its context.
+	stopped context.Context
+	stop    context.CancelCauseFunc
+}
+
+// New returns a series that has touched nothing. It fails if a parameter is malformed.
+func New(j *job.Job, options Options) (_ *Series, err error) {
+	if options.Resume && options.Fresh {
+		return nil, errors.New("give --resume or --fresh, not both")
+	}
+	s := &Series{job: j, options: options}
+	if s.identity, err = options.Parameters.Identity(j.Name, os.Getenv); err != nil {
+		return nil, err
+	}
+	s.identity = *cmp.Or(options.Identity, &s.identity)
+	if s.reportTo, err = outbox.ParseDestination(options.Parameters[params.ReportPath], options.Secrets); err != nil {
+		return nil, err
+	}
+	if options.Server.Exposed() {
+		options.Log.Warn("the server's URL is not https, so the token is sent as it is")
+	}
+	s.plainKeys = keysOf(j, s.identity)
+	s.keys = s.plainKeys
+	s.stopped, s.stop = context.WithCancelCause(context.Background())
+	return s, nil
+}
+
+// Identity returns that of its runs.
+func (s *Series) Identity() report.Identity { return s.identity }
+
+// Key is the same for the same command.
+func (s *Series) Key() string { return s.plainKeys.job }
+
+// Document returns the present run as it stands, or nil if there is none yet.
+func (s *Series) Document() *report.Document {
+	if m := s.shown.Load(); m != nil {
+		return m.document()
+	}
+	return nil
+}
+
+// Totals returns that run's accumulators, which are at most a heartbeat old.
+func (s *Series) Totals() accumulator.Snapshot {
+	if m := s.shown.Load(); m != nil {
+		return m.totals()
+	}
+	return counters.NewReporter().Snapshot(accumulator.Tag{})
+}
+
+// Attempts returns that run's attempts so far, by split and then by number.
+func (s *Series) Attempts() []report.Attempt {
+	if m := s.shown.Load(); m != nil {
+		return m.attempts()
+	}
+	return nil
+}
+
+// Cancel stops the series as the end of its context would.
+func (s *Series) Cancel(cause error) { s.stop(cause) }
+
+// Execute runs the job, and returns its last run. A run that fails is a result, not an
+// error. With an error and no result, no run was made; with both, the run ended but the
+// ledger could not record that, or a polling job was stopped after it.
+func (s *Series) Execute(ctx context.Context, l *ledger.Ledger) (*Result, error) {
+	ctx, cancel := context.WithCancelCause(s.withParameters(ctx))
+	defer cancel(nil)
+	defer context.AfterFunc(s.stopped, func() { cancel(context.Cause(s.stopped)) })()
+	defer s.options.Server.Broadcast(context.WithoutCancel(ctx), s.reportTo, s, s.options.Log)()
+
+	if increment := s.job.Increment(); increment != nil && increment.Poll > 0 {
+		s.resolveKeys(ctx, l)
+		release, err := journal.Hold(ctx, l.Lease("polling-"+s.keys.position), s.options.Log, cancel)
+		if err != nil {
+			return nil, err
+		}
+		defer release()
+		return s.poll(ctx, l, increment)
+	}
+	for options := s.options; ; options.Resume, options.Fresh = false, false {
+		r := s.newRun(s.job, options, l)
+		result, err := r.execute(ctx)
+		if err != nil || !r.borrowed || !result.Document.Verdict.Good() {
+			return result, err
+		}
+		s.ended(result)
+	}
+}
+
+// resolveKeys settles them before any run is made. The first run reports any failure, which it meets too.
+func (s *Series) resolveKeys(ctx context.Context, l *ledger.Ledger) {
+	options := s.options
+	options.Log = quiet
+	r := s.newRun(s.job, options, l)
+	defer r.close()
+	if r.openEnds(ctx, io.Discard) == nil && s.namespace != "" {
+		_ = l.ClaimPositions(ctx, s.plainKeys.position, s.keys.position)
+	}
+}
+
+func (s *Series) ended(result *Result) {
+	if s.options.Ended != nil {
+		s.options.Ended(result)
+	}
+}
+
+// poll makes a run whenever there are new rows, until one fails or ctx ends.
+func (s *Series) poll(ctx context.Context, l *ledger.Ledger, increment *job.Increment) (last *Result, _ error) {
+	s.options.Log.Info("polling every " + increment.Poll.String())
+	for options, first := s.options, true; ; options.Resume, options.Fresh, options.Succeeds, first = false, false, false, false {
+		j := s.job
+		position, err := l.Position(ctx, s.keys.position, 0)
+		if err != nil {
+			return last, err
+		}
+		if position != nil && (increment.Start.Text == "" || increment.Start.Text == position.StartLocation) {
+			j = j.Continued()
+		}
+		r := s.newRun(j, options, l)
+		r.polling, r.established = true, !first
+		result, err := r.execute(ctx)
+		switch {
+		case result == nil && err != nil:
+			return last, err
+		case result == nil:
+		case err != nil || !result.Document.Verdict.Good() || options.Cancelled != nil:
+			return result, err
+		default:
+			s.ended(result)
+			last = result
+		}
+		select {
+		case <-time.After(increment.Poll):
+		case <-ctx.Done():
+			return last, context.Cause(ctx)
+		}
+	}
+}

@@ -1,0 +1,159 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/sqldb"
+	"github.com/waybill-sync/waybill/internal/data/record"
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/verify/diff"
+)
+
+// A slice is the part of a target that a job fills.
+type slice struct {
+	connector.Slice
+	scope diff.Scope
+	// guessed is set if the condition was taken from the job, and text says the same for people.
+	guessed bool
+	text    string
+}
+
+var (
+	wholeTarget      = slice{text: "all of the target"}
+	incrementalSlice = slice{scope: diff.Keys, text: "the target's rows that are like the source's, up to the position"}
+	unknownSlice     = slice{scope: diff.Shared, text: "the target's rows that are like the source's; --target-where says which are the job's"}
+)
+
+// sliceOf works out which of a target's rows should have come from the source.
+func (r *run) sliceOf(ctx context.Context, target int, audit *Audit) (slice, error) {
+	if where := audit.TargetWhere; where != "" {
+		return slice{Slice: connector.Slice{Where: where}, text: "the target's rows where " + where}, nil
+	}
+	if r.job.Increment() != nil {
+		return r.incrementalSliceOf(ctx, target, audit.DeleteExtra)
+	}
+	s, err := r.sliceByJob(ctx, target)
+	others := audit.neighboursOf(target)
+	if others.sameFilter || others.exist && !s.guessed {
+		return unknownSlice, err
+	}
+	return s, err
+}
+
+// incrementalSliceOf leaves aside the rows that the source no longer has, since an incremental job
+// never deletes, unless they are to be deleted and can only be the job's.
+func (r *run) incrementalSliceOf(ctx context.Context, target int, deleteExtra bool) (slice, error) {
+	if !deleteExtra || r.job.Increment().Start.Text != "" { // the rows before its start are not the job's
+		return incrementalSlice, nil
+	}
+	positions, err := r.ledger.Positions(ctx)
+	if err != nil {
+		return slice{}, err
+	}
+	name := r.tableOf(target).Target
+	for i := range positions {
+		fromOwnSource := slices.ContainsFunc(r.sourcesOf(target), func(s connector.Source) bool {
+			return r.secrets.Scrub(s.Name()) == positions[i].Source
+		})
+		if positions[i].Target == name && !fromOwnSource {
+			return incrementalSlice, nil
+		}
+	}
+	s, err := r.sliceByJob(ctx, target)
+	if s.scope != diff.Whole {
+		return incrementalSlice, err
+	}
+	return s, err
+}
+
+// sliceByJob takes the slice from what the job reads and clears.
+func (r *run) sliceByJob(ctx context.Context, target int) (slice, error) {
+	reader, _ := r.job.Reader.(*job.DatabaseReader)
+	var cleared string
+	emptied := r.job.Habits().Empties
+	if w, ok := r.job.Writer.(*job.DatabaseWriter); ok {
+		cleared, emptied = w.Cleared(w.Tables()[target])
+	}
+	switch {
+	case emptied:
+		return wholeTarget, nil
+	case cleared != "":
+		return r.guess(ctx, target, connector.Slice{Where: cleared}, cleared+", as preSql deletes")
+	}
+	filtered := r.job.Queries() || reader != nil && reader.Where.Text != ""
+	switch constants, text := r.constants(target, filtered); {
+	case constants != nil:
+		return r.guess(ctx, target, connector.Slice{Constants: constants}, text+", as the reader has it constant")
+	case r.job.Queries() || len(r.job.Constants()) > 0 && !filtered:
+	case !filtered:
+		return wholeTarget, nil
+	case r.meansTheSame(target, reader):
+		return r.guess(ctx, target, connector.Slice{Where: reader.Where.Text, Borrowed: true}, reader.Where.Text+", as the reader filters")
+	}
+	return unknownSlice, nil
+}
+
+var dated = regexp.MustCompile(`^\d{4}[-/]?\d\d`)
+
+// constants returns the values that the reader gives to every row, or nil. Beside a filter only
+// a date is taken for the mark of the job's rows, as a flag may be on other jobs' too.
+func (r *run) constants(target int, filtered bool) (values []record.Value, text string) {
+	columns := r.sites[target].Layout.Columns
+	var parts []string
+	values = make([]record.Value, len(columns))
+	for i, constant := range r.job.Constants() {
+		if i >= len(columns) || len(r.job.Transformers) > 0 || filtered && !dated.MatchString(constant) || !sqldb.Matchable(&columns[i].Type) {
+			continue
+		}
+		if v, _, err := record.NewCast(record.Type{Kind: record.Text}, columns[i], r.job.Casts).Apply(record.TextValue([]byte(constant))); err == nil && v.Kind != record.Null {
+			values[i], parts = v.Clone(), append(parts, fmt.Sprintf("%s is %s", columns[i].Name, record.Excerpt(v)))
+		}
+	}
+	if slices.Sort(parts); parts == nil {
+		return nil, ""
+	}
+	return values, strings.Join(parts, " and ")
+}
+
+// meansTheSame reports whether a reader's where would pick no rows in the target but those that it
+// picks in the source. Each column that it names must arrive under its name, unrounded, and compare as before.
+func (r *run) meansTheSame(target int, reader *job.DatabaseReader) bool {
+	from, to := r.sourcesOf(target)[0].Columns(), r.sites[target].Layout.Columns
+	writer, ok := r.job.Writer.(*job.DatabaseWriter)
+	if !ok || len(r.job.Transformers) > 0 {
+		return false
+	}
+	blind := writer.Connections[0].Servers[0].Engine == job.MySQL && reader.Connections[0].Servers[0].Engine != job.MySQL
+	for i := range to {
+		was, is := &from[i].Type, &to[i].Type
+		rounds := is.Kind.Inexact() || is.Scale < was.Scale && !is.Has(record.Dynamic)
+		kept := record.SameNative(was, is) || was.Kind == is.Kind && !rounds && (is.Kind != record.Text || !blind)
+		if job.Mentions(reader.Where.Text, to[i].Name) && (!kept || !strings.EqualFold(from[i].Name, to[i].Name)) {
+			return false
+		}
+	}
+	return true
+}
+
+// guess takes a condition if the target understands it.
+func (r *run) guess(ctx context.Context, target int, guess connector.Slice, text string) (slice, error) {
+	_, err := r.contents(ctx, target, guess)
+	if _, refused := errors.AsType[*job.Error](err); refused {
+		return unknownSlice, nil
+	}
+	return slice{Slice: guess, guessed: true, text: "the target's rows where " + text}, err
+}
+
+func (r *run) contents(ctx context.Context, target int, s connector.Slice) (connector.Source, error) {
+	exhibitor, ok := r.targets[target].(connector.Exhibitor)
+	if !ok {
+		return nil, job.Place{}.Errorf("a %s target cannot be read, so there is nothing to compare", r.targets[target].Name())
+	}
+	return exhibitor.Contents(ctx, s)
+}

@@ -1,0 +1,168 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/waybill-sync/waybill/internal/base/crash"
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/verify"
+)
+
+// A trial runs preSql for a run that has not begun, and undoes it if it can and the run must not begin.
+type trial struct {
+	*run
+	risks []risk
+	// kept, unless it is nil, has for each target how many of its rows are other nights', which preSql must leave.
+	kept []int64
+
+	// seen has what each risk's rows looked like within the transaction, and lost counts the rows of other nights that were gone there.
+	seen []verify.Presence
+	lost int64
+	// ran is set once some preSql has taken effect.
+	ran bool
+}
+
+// conduct returns nil if all of preSql has taken effect, and the run may begin.
+func (t *trial) conduct(ctx context.Context) (*finding, error) {
+	t.seen = make([]verify.Presence, len(t.risks))
+	// No target's preSql commits until all have been tried.
+	alone := len(t.targets) == 1
+	for i := range t.targets {
+		undone, err := t.prepare(ctx, i, func(within connector.Target) bool {
+			t.look(ctx, i, within)
+			return alone && t.objection() == nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		t.ran = t.ran || !undone
+	}
+	if found := t.objection(); found != nil && !t.ran {
+		return found, nil
+	}
+	for i := 0; i < len(t.targets) && !alone; i++ {
+		if _, err := t.prepare(ctx, i, func(connector.Target) bool { return true }); err != nil {
+			return nil, err
+		}
+	}
+	crash.At("preSql.tried")
+
+	found, err := t.findLeftover(ctx, t.risks)
+	if found != nil {
+		found.preSQLRan = true
+	}
+	if found != nil || err != nil {
+		return found, err
+	}
+	t.lost = 0
+	for i, target := range t.targets {
+		t.countLost(ctx, i, target)
+	}
+	if t.lost > 0 {
+		t.warn(fmt.Sprintf("preSql has removed %d rows that this night did not write, and that it will not write again", t.lost))
+	}
+	return nil, nil
+}
+
+func (t *trial) prepare(ctx context.Context, target int, approve func(connector.Target) bool) (undone bool, _ error) {
+	preparer, _ := t.targets[target].(connector.TrialPreparer) // every target that has preSql is one
+	marker := t.journal.TrialMarker(target)
+	err := t.persistHook(ctx, target, marker, func() (err error) {
+		undone, err = preparer.TryPrepare(ctx, marker, approve)
+		return err
+	})
+	if err != nil {
+		return false, blame("target", err)
+	}
+	return undone, nil
+}
+
+// look takes a failure for no objection. preSql may have dropped the table, and there is another look after the commit.
+func (t *trial) look(ctx context.Context, target int, within connector.Target) {
+	for i, k := range t.risks {
+		if k.target != target {
+			continue
+		}
+		k.site.Target, k.site.Channels = within, 1
+		p, err := t.leftover(ctx, k)
+		if err != nil {
+			p = verify.Presence{Share: verify.None}
+		}
+		t.seen[i] = p
+	}
+	t.countLost(ctx, target, within)
+}
+
+func (t *trial) countLost(ctx context.Context, target int, in connector.Target) {
+	if t.kept == nil {
+		return
+	}
+	if rows, err := in.(connector.Finder).Count(ctx, t.kept[target]); err == nil {
+		t.lost += t.kept[target] - rows
+	}
+}
+
+// objection goes by the targets that have been looked at.
+func (t *trial) objection() *finding {
+	if found := firstLeftover(t.risks, t.seen); found != nil {
+		return found
+	}
+	if t.lost > 0 {
+		return &finding{othersLost: t.lost}
+	}
+	return nil
+}
+
+// rowsOfOthers counts each target's rows beyond those that some runs have left there. A target that cannot be read has none.
+func (r *run) rowsOfOthers(ctx context.Context, runs []*lastRun) ([]int64, error) {
+	if err := r.openSites(ctx, r.monitor.identity().RunID); err != nil {
+		return nil, nil //nolint:nilerr // preSql may be what creates it
+	}
+	others := make([]int64, len(r.targets))
+	for i, target := range r.targets {
+		rows, err := target.(connector.Finder).Count(ctx, math.MaxInt64)
+		if _, unreadable := errors.AsType[*connector.NoWitnessError](err); err != nil && !unreadable {
+			return nil, blame("target", err)
+		}
+		for _, run := range runs {
+			own, err := r.rowsLeftBy(ctx, run, i)
+			if err != nil {
+				return nil, blame("target", err)
+			}
+			rows -= own
+		}
+		others[i] = max(rows, 0)
+	}
+	return others, nil
+}
+
+func (r *run) rowsLeftBy(ctx context.Context, run *lastRun, target int) (int64, error) {
+	d := run.deliveryTo(target)
+	if d == nil {
+		return 0, nil
+	}
+	site := r.sites[target]
+	site.Spool = r.spoolOf(run.id)
+	return site.RowsLeft(ctx, d, run.verified)
+}
+
+// trialWasBegun reports whether a command that was killed has run preSql.
+func (r *run) trialWasBegun(ctx context.Context) (bool, error) {
+	progress, err := r.journal.TrialMarker(0).Load(ctx)
+	return progress.Done > 0, err
+}
+
+// clearTrial has the next trial run preSql from its start.
+func (r *run) clearTrial(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyTimeout)
+	defer cancel()
+	for i := range r.targets {
+		if err := r.journal.TrialMarker(i).Store(ctx, connector.Progress{}); err != nil {
+			return blame("target", err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,140 @@
+package rerun
+
+import (
+	"testing"
+	"time"
+
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/verify"
+)
+
+func TestTheFirstRuleThatFitsDecides(t *testing.T) {
+	const old = 13 * time.Hour
+	var (
+		some      = func() verify.Share { return verify.Some }
+		none      = func() verify.Share { return verify.None }
+		unknown   = func() verify.Share { return verify.Unknown }
+		rewritten = func() bool { return true }
+		changed   = func() string { return "the source has changed" }
+
+		preSQL, upserts = job.Habits{PreSQL: true, Deletes: true}, job.Habits{Upserts: true}
+		harmless        = job.Habits{PreSQL: true}
+		empties, files  = job.Habits{PreSQL: true, Deletes: true, Empties: true}, job.Habits{Stages: true}
+	)
+	for want, cases := range map[Action][]Facts{
+		New: {
+			{Standing: NoRun, Resume: true},
+			{Standing: Finished},
+			{Standing: Finished, Scheduled: true, Fresh: true},
+			{Standing: Finished, Scheduled: true, Habits: preSQL},
+			{Standing: Finished, Scheduled: true, Habits: upserts},
+			{Standing: Finished, Scheduled: true, Share: none},
+			{Standing: Unreported, Age: old},
+			{Standing: Finished, Unheard: true, Age: old},
+			{Standing: Finished, Unheard: true, Habits: empties},
+			{Standing: Finished, Unheard: true, Incremental: true},
+			{Standing: Finished, Unheard: true, Share: none},
+			{Standing: Finished, Unheard: true, Fresh: true},
+			{Standing: Finished, Scheduled: true, Share: some, Habits: job.Habits{Ignores: true}},
+			{Standing: Unreported, FilesChanged: rewritten, Habits: upserts},
+			{Standing: Unreported, Judged: true, Share: none},
+			{Standing: Unreported, Unmoved: true, Habits: harmless},
+		},
+		Recall: {
+			{Standing: Finished, Scheduled: true},
+			{Standing: Finished, Scheduled: true, Share: unknown},
+			{Standing: Unreported, Habits: empties},
+			{Standing: Finished, Unheard: true},
+			{Standing: Finished, Ours: true, Fresh: true},
+		},
+		StartOver: {
+			{Standing: Unfinished, Fresh: true},
+			{Standing: Unfinished, Scheduled: true, Share: none},
+			{Standing: Unfinished, Habits: empties},
+			{Standing: Unfinished, Scheduled: true, PreSQLFailed: true},
+			{Standing: Unfinished, Age: old, Habits: preSQL},
+			{Standing: Unfinished, Age: old, Habits: upserts},
+			{Standing: Unfinished, OverLimit: true, Habits: preSQL},
+			{Standing: Unfinished, Share: some, Habits: files},
+			{Standing: Unfinished, Obstacle: changed, Habits: upserts},
+			{Standing: Posted, Age: old},
+			{Standing: Unfinished, OverLimit: true, Habits: harmless}, // until its rows are found after preSql
+			{Standing: Unfinished, AllDirty: true, Habits: upserts},
+			{Standing: Unfinished, Unplanned: true, Incremental: true},
+			{Standing: Posted, FilesChanged: rewritten, Habits: preSQL},
+			{Standing: Posting, Obstacle: changed, Habits: job.Habits{Stages: true, Empties: true}},
+			{Standing: Posted, Judged: true, Share: none},
+		},
+		Ask: {
+			{Standing: Unfinished, Age: old},
+			{Standing: Unfinished, OverLimit: true},
+			{Standing: Posted, FilesChanged: rewritten},
+			{Standing: Posted, Judged: true, Share: some},
+			{Standing: Posting, FilesChanged: rewritten, Habits: files},
+			{Standing: Unfinished, Share: some, Habits: upserts},
+			{Standing: Posting, PostSQLInDoubt: true, Habits: empties},
+		},
+		Refuse: {
+			{Standing: Unfinished, Obstacle: changed},
+			{Standing: Unreported, FilesChanged: rewritten},
+			{Standing: Posting, Obstacle: changed, Habits: files},
+			{Standing: Finished, Scheduled: true, FilesChanged: rewritten},
+			{Standing: Unreported, Unmoved: true},
+			{Standing: Unfinished, Obstacle: changed, Resume: true, Habits: upserts},
+			{Standing: Unfinished, Obstacle: changed, Age: old},
+		},
+		Repair: {
+			{Standing: Finished, Scheduled: true, Share: some},
+		},
+		Resume: {
+			{Standing: Unfinished},
+			{Standing: Unfinished, Ours: true, Fresh: true, Habits: empties},
+			{Standing: Unfinished, Share: unknown},
+			{Standing: Unfinished, Scheduled: true, Age: old, Habits: empties},
+			{Standing: Unfinished, Incremental: true, Age: old},
+			{Standing: Unfinished, Resume: true, Share: some, OverLimit: true, Age: old},
+			{Standing: Posting, Share: none, Habits: empties}, // postSql may have moved them
+			{Standing: Posting, PostSQLInDoubt: true, Resume: true},
+			{Standing: Posted, Judged: true, Share: none, Habits: job.Habits{PostSQL: true, Calls: true}},
+		},
+	} {
+		for _, f := range cases {
+			if f.Wrote = true; f.Share == nil {
+				f.Share = func() verify.Share { return verify.All }
+			}
+			if f.Obstacle == nil {
+				f.Obstacle = func() string { return "" }
+			}
+			if f.FilesChanged == nil {
+				f.FilesChanged = func() bool { return false }
+			}
+			if got := Decide(f); got.Action != want || want != New && got.Why == "" {
+				t.Errorf("%+v gives %+v, want the action %d and a reason", f, got, want)
+			}
+		}
+	}
+}
+
+func TestRowsThatPreSQLLeavesStopANewRun(t *testing.T) {
+	for _, c := range []struct {
+		facts    Facts
+		share    verify.Share
+		obstacle string
+		want     Action
+	}{
+		{Facts{Standing: Unfinished}, verify.All, "", Ask},
+		{Facts{Standing: Unfinished}, verify.Unknown, "the source has changed", Refuse},
+		{Facts{Standing: Finished}, verify.All, "", Recall},
+		{Facts{Standing: Finished}, verify.Some, "", Repair},
+		{Facts{Standing: Unreported, Unmoved: true}, verify.All, "", Refuse},
+	} {
+		f := c.facts
+		f.Habits.PreSQL = true
+		f.Share = func() verify.Share { return c.share }
+		f.Obstacle = func() string { return c.obstacle }
+		f.FilesChanged = func() bool { return false }
+		if got := DecideOnLeftover(f, Choice{StartOver, "why"}); got.Action != c.want {
+			t.Errorf("%+v gives %+v", c, got)
+		}
+	}
+}

@@ -1,0 +1,136 @@
+package e2e
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/waybill-sync/waybill/internal/data/report"
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/test/testserver"
+)
+
+func (r route) entrant(name string, pipelines func() []pipeline) *entrant {
+	return &entrant{name: name, prepare: r.empty, pipelines: pipelines, check: r.arrived}
+}
+
+func (r route) native(streams int) *entrant {
+	e := r.entrant(fmt.Sprintf("native, %d at a time", streams), func() (all []pipeline) {
+		for i, where := range r.table.halves(streams) {
+			switch {
+			case isFiles(r.from) && streams == 1:
+				all = append(all, r.table.load(r.targets[r.to], r.path(r.table.name+".csv")))
+			case isFiles(r.from):
+				all = append(all, r.table.load(r.targets[r.to], r.path(fmt.Sprintf("%s.%d.csv", r.table.name, i))))
+			case isFiles(r.to):
+				all = append(all, r.table.dump(r.sources[r.from], where, r.path(fmt.Sprint("out/part", i))))
+			default:
+				all = append(all, r.table.pipe(r.sources[r.from], r.targets[r.to], where))
+			}
+		}
+		return all
+	})
+	e.baseline = true
+	return e
+}
+
+// jobFile is in DataX's dialect, and has no error limit.
+func (r route) jobFile(channelCount int, writerKeys ...string) string {
+	reader := fromFile(r.path(r.table.name+".csv"), "", `nullFormat: ""`)
+	if !isFiles(r.from) {
+		reader = from(r.sources[r.from], r.table.name, `splitPk: "id"`,
+			fmt.Sprintf("connection: [{jdbcUrl: [%q], table: [%q]}]", r.sources[r.from].URL(), r.table.name)) // DataX wants a list
+	}
+	if r.from == parquetFiles {
+		r.must(r.arrow("parquet", r.path("orders.parquet"), r.path("orders.csv")))
+		reader = fromFile(r.path("orders.parquet"), "", `fileFormat: "parquet"`)
+	}
+	writer := intoCSV()
+	if r.to == parquetFiles {
+		writer = intoCSV(`fileFormat: "parquet", suffix: ".parquet"`)
+	}
+	if !isFiles(r.to) {
+		writer = into(r.targets[r.to], r.table.name, writerKeys...)
+	}
+	return r.job(reader, writer, channels(channelCount), "errorLimit: {percentage: 1}")
+}
+
+func (r route) command(program string, args ...string) func() []pipeline {
+	return func() []pipeline {
+		cmd := exec.CommandContext(r.t.Context(), program, args...)
+		cmd.Dir, cmd.Env = r.folder, append(os.Environ(), "WAYBILL_LEDGER="+r.path("ledger.db"))
+		return []pipeline{{cmd}}
+	}
+}
+
+// waybill's run must end with the verdict that the flags allow, and so many dirty rows.
+func (r route) waybill(name string, goal float64, jobFile string, dirty int, flags ...string) *entrant {
+	e := r.entrant(name, r.command(binary, append([]string{"run", jobFile, "--json"}, flags...)...))
+	verdict := report.Verified
+	if len(flags) > 0 {
+		verdict = report.Balanced
+	}
+	e.goal, e.check = goal, func(output string) error {
+		var d report.Document
+		err := json.NewDecoder(strings.NewReader(output[strings.Index(output, "\n{\n")+1:])).Decode(&d)
+		if err == nil && (d.Verdict != verdict || d.NumReads != int64(r.table.rows) || d.NumErrors != int64(dirty)) {
+			err = fmt.Errorf("want %s, %d rows read and %d dirty", verdict, r.table.rows, dirty)
+		}
+		if dirty > 0 {
+			return err
+		}
+		return errors.Join(err, r.arrived(output))
+	}
+	return e
+}
+
+// againstNative enters every tool that can take the route.
+func (r route) againstNative(countsGoal, readBackGoal float64) []*entrant {
+	jobFile := r.jobFile(2)
+	entrants := []*entrant{
+		r.native(1), r.native(2),
+		r.waybill("waybill --verify counts", countsGoal, jobFile, 0, "--verify", "counts"), r.waybill("waybill", readBackGoal, jobFile, 0),
+	}
+	if build := os.Getenv("WAYBILL_TEST_OTHER_BUILD"); build != "" {
+		other := r.waybill("the other build", 0, jobFile, 0)
+		other.pipelines = r.command(build, "run", jobFile, "--json")
+		entrants = append(entrants, other)
+	}
+	if !r.peers || r.table.name != "orders" || r.from == parquetFiles || r.to == parquetFiles {
+		return entrants
+	}
+	if _, err := exec.LookPath("pgloader"); err == nil && r.to == job.PostgreSQL {
+		entrants = append(entrants, r.peer("pgloader", "pgloader", "--root-dir", r.path("pgloader"), r.write("pgloader.load", r.pgloaderScript())))
+	}
+	if home := os.Getenv("DATAX_HOME"); home != "" {
+		entrants = append(entrants, r.peer("DataX", "python3", filepath.Join(home, "bin", "datax.py"), r.path(jobFile)))
+	}
+	return entrants
+}
+
+func (r route) peer(name, program string, args ...string) *entrant {
+	e := r.entrant(name, r.command(program, args...))
+	e.peer = true
+	return e
+}
+
+func (r route) pgloaderScript() string {
+	url := func(db *testserver.DB) string {
+		return fmt.Sprintf("%s://%s:%s@127.0.0.1:%d/%s", strings.ToLower(string(db.Engine)), testserver.User, testserver.Password, db.Port, db.Name)
+	}
+	target, name := url(r.targets[r.to])+"?sslmode=disable", r.table.name
+	switch r.from {
+	case csvFiles:
+		return fmt.Sprintf("LOAD CSV FROM '%s' WITH ENCODING UTF8 INTO %s TARGET TABLE %s WITH fields terminated by ',', fields optionally enclosed by '\"', "+
+			"fields escaped by double-quote, keep unquoted blanks;", r.path(name+".csv"), target, name)
+	case job.PostgreSQL:
+		return fmt.Sprintf("LOAD DATABASE FROM %s?sslmode=disable INTO %s WITH data only, prefetch rows = 10000 INCLUDING ONLY TABLE NAMES MATCHING '%s' IN SCHEMA 'public';",
+			url(r.sources[r.from]), target, name)
+	}
+	return fmt.Sprintf("LOAD DATABASE FROM %s INTO %s WITH data only, prefetch rows = 10000 INCLUDING ONLY TABLE NAMES MATCHING '%s' ALTER SCHEMA '%s' RENAME TO 'public';",
+		url(r.sources[r.from]), target, name, r.sources[r.from].Name)
+}

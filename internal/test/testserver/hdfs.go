@@ -1,0 +1,121 @@
+package testserver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"os/user"
+	"path/filepath"
+	"sync"
+	"syscall"
+	"testing"
+
+	"github.com/waybill-sync/waybill/internal/connector/store"
+	"github.com/waybill-sync/waybill/internal/connector/store/hdfs"
+	"github.com/waybill-sync/waybill/internal/job"
+)
+
+// BlockSize is HDFS's in the tests, so that a small file has several blocks.
+const BlockSize = 1 << 20
+
+// A hadoop is the settings of a cluster with one DataNode.
+type hadoop struct {
+	java, jars string
+	settings   map[string]string
+	javaFlags  []string
+}
+
+func newHadoop() (*hadoop, error) {
+	jars, err := tool("pyspark-*/pyspark/jars")
+	java, missing := find("java")
+	return &hadoop{java: java, jars: jars, settings: map[string]string{
+		"dfs.replication": "1", "dfs.blocksize": fmt.Sprint(BlockSize), "dfs.namenode.fs-limits.min-block-size": "0", "dfs.webhdfs.enabled": "false",
+		"dfs.namenode.safemode.extension": "0", "dfs.heartbeat.interval": "1", "dfs.namenode.replication.considerLoad": "false", "dfs.datanode.hostname": "localhost",
+		"dfs.namenode.http-address": "127.0.0.1:0", "dfs.datanode.address": "127.0.0.1:0", "dfs.datanode.http.address": "127.0.0.1:0", "dfs.datanode.ipc.address": "127.0.0.1:0",
+	}}, errors.Join(err, missing)
+}
+
+// args configures a server's folder for a class of Hadoop's, and returns the arguments that run it.
+func (h *hadoop) args(s *server, class string, own map[string]string) ([]string, error) {
+	settings := map[string]string{"hadoop.tmp.dir": s.path("data")}
+	maps.Copy(settings, h.settings)
+	maps.Copy(settings, own)
+	site := []byte("<configuration>")
+	for name, value := range settings {
+		site = fmt.Appendf(site, "<property><name>%s</name><value>%s</value></property>", name, value)
+	}
+	err := errors.Join(s.write("core-site.xml", string(site)+"</configuration>"), s.write("hdfs-site.xml", string(site)+"</configuration>"),
+		s.write("log4j.properties", "log4j.rootLogger=WARN,out\nlog4j.appender.out=org.apache.log4j.ConsoleAppender\nlog4j.appender.out.layout=org.apache.log4j.SimpleLayout\n"))
+	for _, name := range []string{"hdfs", "datanode", "static"} {
+		err = errors.Join(err, os.MkdirAll(s.path("webapps/"+name), 0o700))
+	}
+	flags := append([]string{"-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"}, h.javaFlags...)
+	return append(flags, "-cp", s.folder+string(os.PathListSeparator)+filepath.Join(h.jars, "*"), "org.apache.hadoop.hdfs."+class), err
+}
+
+func (h *hadoop) run(s *server, class string, own map[string]string, more ...string) error {
+	args, err := h.args(s, class, own)
+	if err != nil {
+		return err
+	}
+	return run(exec.CommandContext(context.Background(), h.java, append(args, more...)...))
+}
+
+func (h *hadoop) launch(s *server, class string, own map[string]string) error {
+	args, err := h.args(s, class, own)
+	if err != nil {
+		return err
+	}
+	return s.launch(nil, h.java, args...)
+}
+
+const nameNode = "server.namenode.NameNode"
+
+// launchDataNode returns once a file can be written.
+func (h *hadoop) launchDataNode(config job.Store) error {
+	s, err := newServer(syscall.SIGKILL)
+	if err != nil {
+		return err
+	}
+	client := hdfs.New(config)
+	defer client.Close()
+	s.ready = func() error { return store.Put(context.Background(), client, "/ready", []byte("yes"), false) }
+	return h.launch(s, "server.datanode.DataNode", nil)
+}
+
+func hdfsConfig(s *server) job.Store {
+	config := job.Store{Protocol: job.HDFS, Host: s.address(), Timeout: store.Silence}
+	if me, err := user.Current(); err == nil { // who is the superuser
+		config.User = me.Username
+	}
+	return config
+}
+
+var startHDFS = sync.OnceValues(func() (*server, error) {
+	h, err := newHadoop()
+	if err != nil {
+		return nil, err
+	}
+	s, err := newServer(syscall.SIGKILL)
+	if err != nil {
+		return nil, err
+	}
+	h.settings["fs.defaultFS"] = "hdfs://" + s.address()
+	if err := h.run(s, nameNode, nil, "-format"); err != nil {
+		return nil, err
+	}
+	if err := h.launch(s, nameNode, nil); err != nil {
+		return nil, err
+	}
+	return s, h.launchDataNode(hdfsConfig(s))
+})
+
+// HDFS returns a folder on Hadoop 2.7.
+func HDFS(t testing.TB) *Lake {
+	t.Helper()
+	s := requireLake(t, startHDFS)
+	return newLake(t, s, hdfsConfig(s), hdfs.New(hdfsConfig(s)), "/")
+}

@@ -1,0 +1,104 @@
+package verify
+
+import (
+	"context"
+
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/data/counters"
+	"github.com/waybill-sync/waybill/internal/data/record"
+	"github.com/waybill-sync/waybill/internal/verify/spool"
+)
+
+// A visitor is shown a spooled row.
+type visitor = func(hi, lo uint64, key []record.Value) error
+
+// sumByKey looks the run's rows up. One that a later row of the run replaced counts as found. For
+// an upsert, sameKeys says that each key was found once, exactly as it was sent, so that no two have met.
+func (s *Site) sumByKey(ctx context.Context, d *Delivery) (found counters.Sum, sameKeys bool, err error) {
+	if err := s.checkSpool(d); err != nil {
+		return found, false, err
+	}
+	v := &sieve{site: s, sumsKeys: s.Layout.Overwrites}
+	var replaced counters.Sum
+	if s.Layout.Overwrites && s.Layout.Hides != "" {
+		err = s.lookUp(ctx, v, func(last visitor) error { return s.eachLast(d, last, &replaced) })
+	} else {
+		err = inParallel(ctx, s.Channels, d.Extents, func(ctx context.Context, extent spool.Extent) error {
+			return s.lookUp(ctx, v, func(visit visitor) error { return s.Spool.Each(extent, len(d.Baseline.Key), visit) })
+		})
+	}
+	return v.sum.Plus(replaced), v.sumsKeys && v.keysSought == v.keysFound, err
+}
+
+// lookUp shows a sieve the rows that have the keys which each gives.
+func (s *Site) lookUp(ctx context.Context, v *sieve, each func(visitor) error) error {
+	const batchRows, batchBytes = 20_000, 1 << 20
+	finder, _ := s.Target.(connector.Finder)
+	return v.pour(func(out *connector.Emitter) error {
+		keys := record.NewBatch(len(s.Layout.Key))
+		find := func() error {
+			defer keys.Truncate(0)
+			v.addKeys(&v.keysSought, keys.Rows(0, keys.Len()), nil)
+			return finder.Find(ctx, keys.Rows(0, keys.Len()), out)
+		}
+		if err := each(func(_, _ uint64, key []record.Value) error {
+			for _, value := range key {
+				keys.Append(value)
+			}
+			if keys.Len() < batchRows && keys.Size() < batchBytes {
+				return nil
+			}
+			return find()
+		}); err != nil {
+			return err
+		}
+		return find()
+	})
+}
+
+// eachLast visits the last row of each key, and sums the others. Rows whose keys may repeat
+// were written on one channel, and so in the spool's order. To bound its memory, it takes
+// a share of the keys at a time.
+func (s *Site) eachLast(d *Delivery, last visitor, replaced *counters.Sum) error {
+	const keysInAPass = 1_000_000
+	columns := s.keyColumns()
+	hasher, row, passes := record.NewHasher(columns, nil), record.NewBatch(len(columns)), uint64(d.Sent.Rows()/keysInAPass+1)
+	for pass := range passes {
+		left := map[uint64]int32{}
+		for _, counting := range []bool{true, false} {
+			visit := func(hi, lo uint64, key []record.Value) error {
+				row.Truncate(0)
+				for _, value := range key {
+					row.Append(value)
+				}
+				switch share, id := hasher.Hash(row.Rows(0, 1), 0); {
+				case share%passes != pass:
+				case counting:
+					left[id]++
+				case left[id] > 1:
+					left[id]--
+					replaced.Add(hi, lo)
+				default:
+					return last(hi, lo, key)
+				}
+				return nil
+			}
+			for _, extent := range d.Extents {
+				if err := s.Spool.Each(extent, len(columns), visit); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// RepeatsKeys reports whether a run wrote some key more than once.
+func (s *Site) RepeatsKeys(d *Delivery) bool {
+	if d.Baseline.Key == nil || s.checkSpool(d) != nil {
+		return false
+	}
+	var replaced counters.Sum
+	err := s.eachLast(d, func(uint64, uint64, []record.Value) error { return nil }, &replaced)
+	return err == nil && replaced.Rows() > 0
+}

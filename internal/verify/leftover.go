@@ -1,0 +1,110 @@
+package verify
+
+import (
+	"context"
+	"errors"
+	"math"
+
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/data/counters"
+)
+
+// Idempotent reports whether writing a delivery's rows again would leave each of them once.
+func (s *Site) Idempotent(d *Delivery) bool {
+	meets := s.Layout.Overwrites || s.Layout.Ignores && s.Layout.Unique != nil
+	return meets && !d.NullKey && !errors.Is(s.checkSpool(d), errNullKey)
+}
+
+// A Stock is what a table held before preSql, for when a run's rows may not be recognized after it.
+type Stock struct {
+	// Unreadable is set if the account may not read the table.
+	Unreadable bool
+	// Rows is 0 if they were not counted, and Sum is empty if they were not read.
+	Rows int64
+	Sum  counters.Sum
+}
+
+// TakeStock reads no more than [Site.Leftover] will need. verified is as for [Site.Presence].
+func (s *Site) TakeStock(ctx context.Context, d *Delivery, verified bool) (stock Stock, _ error) {
+	finder, ok := s.Target.(connector.Finder)
+	if !ok {
+		return stock, nil
+	}
+	_, err := finder.Count(ctx, 1)
+	if _, unreadable := errors.AsType[*connector.NoWitnessError](err); unreadable {
+		return Stock{Unreadable: true}, nil
+	}
+	listed := s.isListed(d) && !s.Layout.HidesAll
+	switch method := d.Baseline.Method; {
+	case err != nil, listed && d.Baseline.Key != nil:
+	case d.Baseline.Key == nil && (method == Whole || method == Difference):
+		stock.Sum, err = s.sumAll(ctx)
+		stock.Rows = stock.Sum.Rows()
+	case !listed || !verified:
+		stock.Rows, err = finder.Count(ctx, math.MaxInt64)
+	}
+	return stock, err
+}
+
+func (s *Site) isListed(d *Delivery) bool { return d.Baseline.Spooled && s.checkSpool(d) == nil }
+
+// Leftover is [Site.Presence] after preSql. If that removed as many rows as the run wrote,
+// they are taken to be the run's, unless those are still found.
+func (s *Site) Leftover(ctx context.Context, d *Delivery, verified bool, before Stock) (Presence, error) {
+	gone := Presence{Share: None}
+	finder, ok := s.Target.(connector.Finder)
+	if !ok {
+		return s.published(ctx, d, verified)
+	}
+	if before.Rows == 0 {
+		return s.Presence(ctx, d, verified)
+	}
+	rows, err := finder.Count(ctx, math.MaxInt64)
+	if err != nil {
+		return unknown, err
+	}
+	if before.Rows-rows < max(d.Written, 1) {
+		return s.Presence(ctx, d, verified)
+	}
+	if !s.isListed(d) {
+		return gone, nil
+	}
+	if before.Sum.Rows() > 0 { // other nights may have left rows that look the same
+		now, err := s.sumAll(ctx)
+		if err != nil || now.Plus(d.Sent) == before.Sum {
+			return gone, err
+		}
+	}
+	explained := *d
+	explained.Later = rows // what is left needs no explaining
+	p, err := s.Presence(ctx, &explained, true)
+	if p.Rows <= 0 && p.Share == Unknown {
+		return gone, err
+	}
+	return p, err
+}
+
+// RowsLeft counts a run's rows in a table, or takes them all to be there if that cannot be done.
+// A row that has been overwritten since is no longer the run's.
+func (s *Site) RowsLeft(ctx context.Context, d *Delivery, verified bool) (int64, error) {
+	p, err := s.Presence(ctx, d, verified)
+	switch {
+	case err != nil || p.Rows < 0:
+		return d.Written, err
+	case p.Share == Some && verified && s.Layout.Overwrites && s.isListed(d):
+		unchanged, err := s.sumContained(ctx, d)
+		return unchanged.Rows(), err
+	}
+	return p.Rows, nil
+}
+
+// published leaves out any files that are only staged, which a new run discards.
+func (s *Site) published(ctx context.Context, d *Delivery, verified bool) (Presence, error) {
+	v := &sieve{site: s}
+	exhibitor, _ := s.Target.(connector.Exhibitor)
+	files, err := exhibitor.Contents(ctx, connector.Slice{Own: true})
+	if err == nil {
+		err = v.pourSource(ctx, files)
+	}
+	return inFiles(ctx, v.sum, err, d, verified)
+}

@@ -1,0 +1,129 @@
+package verify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/data/record"
+	"github.com/waybill-sync/waybill/internal/data/report"
+	"github.com/waybill-sync/waybill/internal/verify/diff"
+)
+
+// A Mender makes a table like its source, a transaction at a time.
+type Mender struct {
+	Target  connector.Target
+	Columns []record.Column
+	Slice   connector.Slice
+	// OneByOne is set if the target cannot roll back.
+	OneByOne bool
+	// Done is told of each transaction, and of each row that is given up.
+	Done func(context.Context, *Mended) error
+}
+
+// Mended counts rows.
+type Mended struct {
+	Written, Deleted int64
+	Refused          []report.DirtyRow
+	// Kept, if set, is why an extra row was not deleted.
+	Kept error
+}
+
+// Mend mends the differences of one kind.
+func (m *Mender) Mend(ctx context.Context, result *diff.Result, kind diff.Kind) error {
+	const mostRows, mostBytes = 2000, 8 << 20
+	var batch []*diff.Difference
+	var size int
+	err := result.Each(ctx, func(d *diff.Difference) error {
+		if d.Kind != kind {
+			return nil
+		}
+		if d.Unfit != "" {
+			return m.giveUp(ctx, d, &connector.RowError{Cause: record.CauseConversion, Err: errors.New(d.Unfit)})
+		}
+		for _, row := range [][]record.Value{d.Source, d.Target} {
+			for _, v := range row {
+				size += len(v.B)
+			}
+		}
+		if batch = append(batch, d); len(batch) < mostRows && size < mostBytes {
+			return nil
+		}
+		defer func() { batch, size = nil, 0 }()
+		return m.bisect(ctx, batch)
+	})
+	if err != nil || len(batch) == 0 {
+		return err
+	}
+	return m.bisect(ctx, batch)
+}
+
+// bisect halves a batch that is refused, until the rows at fault stand alone.
+func (m *Mender) bisect(ctx context.Context, batch []*diff.Difference) error {
+	mended, err := m.transact(ctx, batch)
+	refusal, refused := errors.AsType[*connector.RowError](err)
+	switch {
+	case err == nil:
+		return m.Done(ctx, mended)
+	case len(batch) == 1 && refused:
+		return m.giveUp(ctx, batch[0], refusal)
+	case len(batch) == 1 || !refused && !errors.Is(err, connector.ErrNarrow):
+		return err
+	}
+	if err := m.bisect(ctx, batch[:len(batch)/2]); err != nil {
+		return err
+	}
+	return m.bisect(ctx, batch[len(batch)/2:])
+}
+
+func (m *Mender) transact(ctx context.Context, batch []*diff.Difference) (*Mended, error) {
+	if m.OneByOne && len(batch) > 1 {
+		return nil, connector.ErrNarrow
+	}
+	chunk, err := m.Target.Begin(ctx, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer chunk.Rollback(context.WithoutCancel(ctx))
+	editor, _ := chunk.(connector.Editor)
+	mended, rows := new(Mended), record.NewBatch(len(m.Columns))
+	for _, d := range batch {
+		switch held := (connector.Held{Slice: m.Slice, Values: d.Target, Copies: d.Copies}); d.Kind {
+		case diff.Extra:
+			mended.Deleted, err = mended.Deleted+1, editor.Delete(ctx, held)
+		case diff.Changed:
+			mended.Written, err = mended.Written+1, editor.Update(ctx, held, d.Columns, d.Source)
+		case diff.Missing:
+			mended.Written++
+			for _, v := range d.Source {
+				rows.Append(v)
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if rows.Len() > 0 {
+		switch outcome, err := chunk.Write(ctx, rows.Rows(0, rows.Len())); {
+		case err != nil:
+			return nil, err
+		case len(outcome.Refused) > 0:
+			return nil, &outcome.Refused[0]
+		}
+	}
+	return mended, chunk.Commit(context.WithoutCancel(ctx), nil)
+}
+
+func (m *Mender) giveUp(ctx context.Context, d *diff.Difference, refusal *connector.RowError) error {
+	if d.Kind == diff.Extra { // which as a dirty row would be loaded again
+		return m.Done(ctx, &Mended{Kept: refusal})
+	}
+	row := report.DirtyRow{Position: fmt.Sprint("the ", d.Kind, " row"), Column: refusal.Column, Category: string(refusal.Cause), Reason: refusal.Error()}
+	for _, v := range d.Source {
+		if row.Values = append(row.Values, nil); v.Kind != record.Null {
+			row.Values[len(row.Values)-1] = new(v.String())
+		}
+	}
+	return m.Done(ctx, &Mended{Refused: []report.DirtyRow{row}})
+}
