@@ -58,7 +58,7 @@ func Run(ctx context.Context, j Job) (*Result, error) {
 
 // An Execution is a job that has been started. It is safe for concurrent use.
 type Execution struct {
-	run    *engine.Series
+	run    *engine.Runner
 	done   chan struct{}
 	result *Result
 	err    error
@@ -119,7 +119,7 @@ func serverOf(secrets *secret.Scrubber) (outbox.Server, error) {
 	return outbox.ParseServer(os.Getenv("WAYBILL_SERVER"), os.Getenv("WAYBILL_TOKEN"), secrets)
 }
 
-func newSeries(loaded *job.Job, options engine.Options) (*engine.Series, error) {
+func newSeries(loaded *job.Job, options engine.Options) (*engine.Runner, error) {
 	for _, warning := range loaded.Warnings {
 		options.Log.Warn(warning)
 	}

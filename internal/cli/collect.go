@@ -47,7 +47,7 @@ global job parameters only taskId, scheduleTime, sync and appId are kept.`,
 			}
 			return a.withLedger(ctx, func(l *ledger.Ledger) error {
 				c := &collect.Collector{Cluster: cluster, Ledger: l, ReportTo: server.And(outbox.Destination{}), Names: names, Log: a.log}
-				courier := &outbox.Courier{Ledger: l, Server: server, Secrets: a.secrets, Log: a.log}
+				courier := &outbox.Sender{Ledger: l, Server: server, Secrets: a.secrets, Log: a.log}
 				if once {
 					return a.collect(ctx, c, courier, true)
 				}
@@ -65,7 +65,7 @@ global job parameters only taskId, scheduleTime, sync and appId are kept.`,
 	return cmd
 }
 
-func (a *app) keepCollecting(ctx context.Context, c *collect.Collector, courier *outbox.Courier, every time.Duration) error {
+func (a *app) keepCollecting(ctx context.Context, c *collect.Collector, courier *outbox.Sender, every time.Duration) error {
 	a.log.Info(fmt.Sprintf("collecting from %s every %s", c.Cluster, every))
 	for warned := ""; ; {
 		var failure string
@@ -83,7 +83,7 @@ func (a *app) keepCollecting(ctx context.Context, c *collect.Collector, courier 
 	}
 }
 
-func (a *app) collect(ctx context.Context, c *collect.Collector, courier *outbox.Courier, once bool) error {
+func (a *app) collect(ctx context.Context, c *collect.Collector, courier *outbox.Sender, once bool) error {
 	round, err := c.Collect(ctx)
 	for _, run := range round.Runs {
 		slot := board.Of(run)

@@ -35,7 +35,7 @@ func (f *compareFlags) register(cmd *cobra.Command) {
 }
 
 // withSeries loads the job that one or two arguments give, and opens the ledger.
-func (a *app) withSeries(ctx context.Context, cmd *cobra.Command, args []string, f *compareFlags, use func(*engine.Series, *job.Job, *ledger.Ledger) error) (err error) {
+func (a *app) withSeries(ctx context.Context, cmd *cobra.Command, args []string, f *compareFlags, use func(*engine.Runner, *job.Job, *ledger.Ledger) error) (err error) {
 	var j *job.Job
 	global := params.Set{}
 	switch misplaced := f.ends.given(); {
@@ -91,7 +91,7 @@ run of copy, give its FROM and TO.`,
 		if len(args) == 1 {
 			asked.job = a.unreadJob(args[0])
 		}
-		err = a.withSeries(ctx, cmd, args, &f, func(series *engine.Series, j *job.Job, l *ledger.Ledger) (err error) {
+		err = a.withSeries(ctx, cmd, args, &f, func(series *engine.Runner, j *job.Job, l *ledger.Ledger) (err error) {
 			asked.job = j
 			var result *engine.Result
 			if f.audit.Kind = report.Verify; past != nil {
@@ -160,7 +160,7 @@ postSql, deletes only with --delete-extra, and is a run in the ledger.`,
 			out.limit = 0
 		}
 		f.audit.Show = out.row
-		return a.withSeries(ctx, cmd, args, &f, func(series *engine.Series, j *job.Job, l *ledger.Ledger) error {
+		return a.withSeries(ctx, cmd, args, &f, func(series *engine.Runner, j *job.Job, l *ledger.Ledger) error {
 			_, a.repairable = j.Writer.(*job.DatabaseWriter)
 			if repair && !a.repairable {
 				return usageError{errors.New("only a table can be repaired; run the job again to replace its files")}

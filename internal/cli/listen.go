@@ -37,7 +37,7 @@ type listening struct {
 	flags *listenFlags
 }
 
-func (a *app) listen(ctx context.Context, f *listenFlags, run *engine.Series, l *ledger.Ledger) (*listening, error) {
+func (a *app) listen(ctx context.Context, f *listenFlags, run *engine.Runner, l *ledger.Ledger) (*listening, error) {
 	if f.address == "" {
 		if f.lingerGiven() {
 			return nil, usageError{errors.New("--linger needs --listen")}

@@ -36,7 +36,7 @@ func (a *app) outboxCommand() *cobra.Command {
 				return usageError{err}
 			}
 			return a.withLedger(ctx, func(l *ledger.Ledger) error {
-				return a.flush(ctx, &outbox.Courier{Ledger: l, Known: known, Server: server, Rekey: true, Secrets: a.secrets, Log: a.log})
+				return a.flush(ctx, &outbox.Sender{Ledger: l, Known: known, Server: server, Rekey: true, Secrets: a.secrets, Log: a.log})
 			})
 		}),
 	}
@@ -47,7 +47,7 @@ func (a *app) outboxCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) flush(ctx context.Context, courier *outbox.Courier) error {
+func (a *app) flush(ctx context.Context, courier *outbox.Sender) error {
 	round, err := courier.Drain(ctx, "", 0)
 	if err != nil {
 		return err

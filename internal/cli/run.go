@@ -102,7 +102,7 @@ func (a *app) runCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) newSeries(j *job.Job, global params.Set, f *runFlags) (*engine.Series, error) {
+func (a *app) newSeries(j *job.Job, global params.Set, f *runFlags) (*engine.Runner, error) {
 	if f.verify != "content" && f.verify != "counts" {
 		return nil, errors.New("--verify takes content or counts")
 	}

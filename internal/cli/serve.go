@@ -89,7 +89,7 @@ func (a *app) serve(ctx context.Context, f *serveFlags, calendar board.Calendar,
 	}
 	if webhook != "" {
 		watcher := &alert.Watcher{Calendar: calendar, PublicURL: strings.TrimRight(f.publicURL, "/")}
-		watcher.Run(ctx, &outbox.Courier{Ledger: calendar.Ledger, Secrets: a.secrets, Log: a.log}, webhook, news)
+		watcher.Run(ctx, &outbox.Sender{Ledger: calendar.Ledger, Secrets: a.secrets, Log: a.log}, webhook, news)
 	}
 	<-ctx.Done()
 	return nil

@@ -7,9 +7,9 @@ import (
 	"github.com/waybill-sync/waybill/internal/data/record"
 )
 
-// An Exhibitor is an open Target that can show what it holds, whoever wrote it.
-type Exhibitor interface {
-	// Contents returns a source with the Layout's columns. Its error is a [*job.Error] if the slice is at fault.
+// An Scanner is an open Target that can show what it holds, whoever wrote it.
+type Scanner interface {
+	// Contents returns a source with the TargetInfo's columns. Its error is a [*job.Error] if the slice is at fault.
 	Contents(ctx context.Context, slice Slice) (Source, error)
 }
 
@@ -34,13 +34,13 @@ type Searcher interface {
 
 // An Editor is a Chunk that can change one row that is there. Its refusals are each a [*RowError].
 type Editor interface {
-	Delete(ctx context.Context, row Held) error
+	Delete(ctx context.Context, row StoredRow) error
 	// Update gives some columns the values that they have in another row.
-	Update(ctx context.Context, row Held, columns []int, to []record.Value) error
+	Update(ctx context.Context, row StoredRow, columns []int, to []record.Value) error
 }
 
-// A Held row is one of so many copies in a slice of a target.
-type Held struct {
+// A StoredRow row is one of so many copies in a slice of a target.
+type StoredRow struct {
 	Slice  Slice
 	Values []record.Value
 	Copies int64

@@ -14,8 +14,8 @@ type Confirmer interface {
 	Confirm(ctx context.Context, read []Reading) (Confirmation, error)
 }
 
-// A Counter is a Confirmer whose rows can change while they are read.
-type Counter interface {
+// A RowCounter is a Confirmer whose rows can change while they are read.
+type RowCounter interface {
 	// Hold takes the snapshot in which the planned splits will be read, so many at a time.
 	Hold(ctx context.Context, channels int) error
 	// Count asks how many rows there are in the snapshot that the splits are read in, and

@@ -88,9 +88,9 @@ type Namespaced interface {
 	Namespace(ctx context.Context) (string, error)
 }
 
-// A Concealer is a Source with columns that it reads only when asked to.
-type Concealer interface {
+// A HiddenColumnSource is a Source with columns that it reads only when asked to.
+type HiddenColumnSource interface {
 	HiddenColumns() []string
-	// Reveal adds some of them to Columns.
-	Reveal(ctx context.Context, names []string) error
+	// AddColumns adds some of them to Columns.
+	AddColumns(ctx context.Context, names []string) error
 }

@@ -97,7 +97,7 @@ func (e *Emitter) AddMalformed(fields []string, reason error) {
 		e.Add(record.Value{})
 	}
 	// The fields lie outside the batch, so its size does not bound them.
-	e.Hurry()
+	e.FlushSoon()
 }
 
 // Doubt has the row that follows count as altered, in its last column.
@@ -141,8 +141,8 @@ func (e *Emitter) EndRowAt(position int64) error {
 // CountFrom numbers the rows as if so many had come before them.
 func (e *Emitter) CountFrom(rows int64) { e.rows = rows }
 
-// Sift has the emitter pass on only the rows that keep approves, each given on its own.
-func (e *Emitter) Sift(keep func(row record.Rows) bool) { e.sieve = keep }
+// Filter has the emitter pass on only the rows that keep approves, each given on its own.
+func (e *Emitter) Filter(keep func(row record.Rows) bool) { e.sieve = keep }
 
 // SetView names the state of the source that the rows come from. A source calls it before the first row.
 func (e *Emitter) SetView(view string) { e.view.Store(&view) }
@@ -164,9 +164,9 @@ func (e *Emitter) Extent() *Extent { return e.extent }
 // Started reports whether any row has ended. It may be called from any goroutine.
 func (e *Emitter) Started() bool { return e.started.Load() }
 
-// Hurry has the block sent after the next row, so that the rows of a slow
+// FlushSoon has the block sent after the next row, so that the rows of a slow
 // source do not wait. It may be called from any goroutine.
-func (e *Emitter) Hurry() { e.hurried.Store(true) }
+func (e *Emitter) FlushSoon() { e.hurried.Store(true) }
 
 // Flush sends the rows that are waiting. The emitter's owner calls it after Read.
 func (e *Emitter) Flush() error {

@@ -20,12 +20,12 @@ func (e *RowError) Error() string { return e.Err.Error() }
 func (e *RowError) Unwrap() error { return e.Err }
 
 var (
-	// ErrNarrow asks for the same rows in smaller writes. A Write of one row
+	// ErrWriteFewer asks for the same rows in smaller writes. A Write of one row
 	// never returns it.
-	ErrNarrow = errors.New("the rows must be written fewer at a time")
-	// ErrUndone means that the target undid a whole chunk, as after a deadlock,
+	ErrWriteFewer = errors.New("the rows must be written fewer at a time")
+	// ErrRolledBack means that the target undid a whole chunk, as after a deadlock,
 	// and that writing it again may succeed.
-	ErrUndone = errors.New("the transaction was undone")
+	ErrRolledBack = errors.New("the transaction was undone")
 	// ErrTransient marks a failure that a later try may not meet: a lost connection, a
 	// server that is restarting, a lock that was not had in time.
 	ErrTransient = errors.New("a passing failure")

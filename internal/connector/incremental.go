@@ -14,9 +14,9 @@ type Incremental interface {
 	Number(v record.Value) string
 	// Freeze returns the window from a position to the greatest value there is now.
 	Freeze(ctx context.Context, from Position) (Window, error)
-	// Confine limits Plan and Read to a window. seen has the hashes of the rows at its start that earlier
+	// Restrict limits Plan and Read to a window. seen has the hashes of the rows at its start that earlier
 	// runs copied. Before the last row at either bound is emitted, keep is given the hashes of some rows there.
-	Confine(w Window, seen []uint64, keep func(ctx context.Context, set TieSet, hashes []uint64) error)
+	Restrict(w Window, seen []uint64, keep func(ctx context.Context, set TieSet, hashes []uint64) error)
 	// Unreachable says why new rows are unlikely to pass a position, in words that follow it, or returns "".
 	Unreachable(ctx context.Context, position record.Value) string
 	// Pending reports whether the window has any row.

@@ -7,20 +7,20 @@ import (
 	"fmt"
 )
 
-// A Keeper is a Target that can keep a job's records beside its rows, so that a chunk
+// A StateProvider is a Target that can keep a job's records beside its rows, so that a chunk
 // and its receipt commit together.
-type Keeper interface {
-	// Book fails with [ErrNoBook] if the account may not keep one. Targets in one
+type StateProvider interface {
+	// StateStore fails with [ErrNoStateStore] if the account may not keep one. Targets in one
 	// database return the same book.
-	Book(ctx context.Context) (Book, error)
+	StateStore(ctx context.Context) (StateStore, error)
 }
 
-// A Book holds the records of one job key in numbered slots: a receipt for each split,
+// A StateStore holds the records of one job key in numbered slots: a receipt for each split,
 // counted from 0, the owner record, and a marker for each hook.
 //
 // Claim takes it from whoever had it. From then on that process's Entry, Reset, Put and
 // Forget, and the commits of its chunks, fail with [ErrFenced].
-type Book interface {
+type StateStore interface {
 	Lease
 	// Entries needs no claim.
 	Entries(ctx context.Context) (map[int]Entry, error)
@@ -36,8 +36,8 @@ type Book interface {
 
 // The slots that are no receipts. Hooks have those below.
 const (
-	OwnerSlot = -1
-	PulseSlot = -2
+	RunStateSlot  = -1
+	HeartbeatSlot = -2
 )
 
 // HookSlots returns the slots of the markers of a target's preSql and postSql.
@@ -46,10 +46,10 @@ func HookSlots(target int) (pre, post int) { return -3 - 2*target, -4 - 2*target
 // TrialSlot returns that of the marker of a target's preSql while the records are still an earlier run's.
 func TrialSlot(target int) int { return -1_000_000 - target }
 
-// An OwnerLister is a Book that shares its place with those of other jobs.
-type OwnerLister interface {
-	// OtherOwners returns the bodies of their owner records.
-	OtherOwners(ctx context.Context) ([][]byte, error)
+// An StateLister is a Book that shares its place with those of other jobs.
+type StateLister interface {
+	// OtherRunStates returns the bodies of their owner records.
+	OtherRunStates(ctx context.Context) ([][]byte, error)
 }
 
 // An Entry is what a slot holds. Its Body is JSON, in ASCII.
@@ -66,11 +66,11 @@ type Entry struct {
 type Lease interface {
 	// TryLock succeeds unless a process that has not died holds the lease.
 	TryLock(ctx context.Context) (bool, error)
-	// Beat changes the Pulse. It fails with [ErrFenced] if the job was taken over.
-	Beat(ctx context.Context) error
-	Pulse(ctx context.Context) (string, error)
-	// Seize takes the lease from a frozen holder.
-	Seize(ctx context.Context) error
+	// Heartbeat changes the Pulse. It fails with [ErrFenced] if the job was taken over.
+	Heartbeat(ctx context.Context) error
+	LastHeartbeat(ctx context.Context) (string, error)
+	// ForceLock takes the lease from a frozen holder.
+	ForceLock(ctx context.Context) error
 	Unlock(ctx context.Context)
 }
 
@@ -94,28 +94,28 @@ type Revoker interface {
 	Revoke(ctx context.Context) error
 }
 
-// An Evictor is a Target on whose server a transaction can outlive its attempt.
-type Evictor interface {
-	// Evict ends the sessions that are at work for these slots, and returns once their
+// An SessionKiller is a Target on whose server a transaction can outlive its attempt.
+type SessionKiller interface {
+	// KillSessions ends the sessions that are at work for these slots, and returns once their
 	// transactions have committed or rolled back.
-	Evict(ctx context.Context, slots ...int) error
+	KillSessions(ctx context.Context, slots ...int) error
 }
 
-// A Tracer is a Target that can be asked later whether a chunk committed.
-type Tracer interface {
-	// Trace names a chunk's transaction, or returns "".
-	Trace(ctx context.Context, chunk Chunk) (string, error)
-	Fate(ctx context.Context, trace string) (committed, known bool, err error)
+// A CommitChecker is a Target that can be asked later whether a chunk committed.
+type CommitChecker interface {
+	// TxID names a chunk's transaction, or returns "".
+	TxID(ctx context.Context, chunk Tx) (string, error)
+	Committed(ctx context.Context, trace string) (committed, known bool, err error)
 }
 
-// A Marker records how far a hook has come.
-type Marker struct {
-	Book Book
-	Slot int
+// A HookMarker records how far a hook has come.
+type HookMarker struct {
+	Store StateStore
+	Slot  int
 }
 
-// Progress is the body of a marker.
-type Progress struct {
+// HookProgress is the body of a marker.
+type HookProgress struct {
 	// Done is how many of the hook's statements have taken effect.
 	Done int `json:"done"`
 	// Digest, if set, is a hash of their text.
@@ -125,13 +125,13 @@ type Progress struct {
 }
 
 // Body encodes the progress.
-func (p Progress) Body() []byte {
+func (p HookProgress) Body() []byte {
 	body, _ := json.Marshal(p) // its fields always encode
 	return body
 }
 
-// DecodeProgress reverses Body.
-func DecodeProgress(body []byte) (p Progress, err error) {
+// DecodeHookProgress reverses Body.
+func DecodeHookProgress(body []byte) (p HookProgress, err error) {
 	if len(body) > 0 {
 		err = json.Unmarshal(body, &p)
 	}
@@ -139,24 +139,24 @@ func DecodeProgress(body []byte) (p Progress, err error) {
 }
 
 // Load returns no progress if there is no marker.
-func (m Marker) Load(ctx context.Context) (Progress, error) {
-	entry, err := m.Book.Entry(ctx, m.Slot)
+func (m HookMarker) Load(ctx context.Context) (HookProgress, error) {
+	entry, err := m.Store.Entry(ctx, m.Slot)
 	if err != nil {
-		return Progress{}, err
+		return HookProgress{}, err
 	}
-	return DecodeProgress(entry.Body)
+	return DecodeHookProgress(entry.Body)
 }
 
-// Store replaces the marker.
-func (m Marker) Store(ctx context.Context, p Progress) error {
-	return m.Book.Put(ctx, m.Slot, p.Body())
+// Save replaces the marker.
+func (m HookMarker) Save(ctx context.Context, p HookProgress) error {
+	return m.Store.Put(ctx, m.Slot, p.Body())
 }
 
 var (
-	// ErrNoBook means that a target cannot keep a job's records.
-	ErrNoBook = errors.New("receipts cannot be kept in the target")
+	// ErrNoStateStore means that a target cannot keep a job's records.
+	ErrNoStateStore = errors.New("receipts cannot be kept in the target")
 	// ErrFenced means that the job is no longer this process's.
 	ErrFenced = errors.New("another process has taken the job over, or its receipts were deleted, so this one commits nothing more")
-	// ErrRival means that another attempt at a split committed first.
-	ErrRival = fmt.Errorf("%w: another attempt at the split committed first", ErrTransient)
+	// ErrConflict means that another attempt at a split committed first.
+	ErrConflict = fmt.Errorf("%w: another attempt at the split committed first", ErrTransient)
 )

@@ -13,22 +13,22 @@ type Target interface {
 	// Name is for people, and holds no password.
 	Name() string
 	// Check fails if rows of these columns could not be written. It changes
-	// nothing. It returns the Layout's columns, or nil if only Prepare can tell them.
+	// nothing. It returns the TargetInfo's columns, or nil if only Prepare can tell them.
 	Check(ctx context.Context, source []record.Column) ([]record.Column, error)
 	// Prepare runs what the marker does not show as done of preSql.
-	Prepare(ctx context.Context, source []record.Column, marker Marker) error
+	Prepare(ctx context.Context, source []record.Column, marker HookMarker) error
 	// Open readies the target for a run's rows, and changes nothing.
-	Open(ctx context.Context, run string, source []record.Column) (Layout, error)
+	Open(ctx context.Context, run string, source []record.Column) (TargetInfo, error)
 	// Begin starts a chunk of a split. Chunks of different splits may overlap in time.
-	Begin(ctx context.Context, split int) (Chunk, error)
+	Begin(ctx context.Context, split int) (Tx, error)
 	// Finish publishes staged rows, or runs what the marker does not show as done of
 	// postSql. Only a good run calls it.
-	Finish(ctx context.Context, marker Marker) error
+	Finish(ctx context.Context, marker HookMarker) error
 	Close() error
 }
 
-// A Layout is what a prepared target asks of the engine.
-type Layout struct {
+// A TargetInfo is what a prepared target asks of the engine.
+type TargetInfo struct {
 	// Columns pair with the source's by position.
 	Columns []record.Column
 	// Serial, if set, says why rows must arrive in the source's order, on one channel.
@@ -59,29 +59,29 @@ type Layout struct {
 	Merges bool
 }
 
-// A Chunk is one transaction. It ends with Commit or Rollback.
-type Chunk interface {
-	// Write adds all of the rows, but those that its Outcome lists, or none. After a [*RowError] or [ErrNarrow]
+// A Tx is one transaction. It ends with Commit or Rollback.
+type Tx interface {
+	// Write adds all of the rows, but those that its Outcome lists, or none. After a [*RowError] or [ErrWriteFewer]
 	// the chunk goes on; after any other error it must be rolled back.
-	Write(ctx context.Context, rows record.Rows) (Outcome, error)
+	Write(ctx context.Context, rows record.Rows) (WriteResult, error)
 	// Commit also stores the receipt in the target's book, unless it is nil.
 	Commit(ctx context.Context, receipt *Entry) error
 	// Rollback does nothing after Commit.
 	Rollback(ctx context.Context)
 }
 
-// A Ripener is a Chunk whose commit ends a file, so it is committed early only when that file is full.
-type Ripener interface {
-	Ripe() bool
+// A FileTx is a Chunk whose commit ends a file, so it is committed early only when that file is full.
+type FileTx interface {
+	Full() bool
 }
 
-// A Sealer is a Target with work to do between its last chunk and the read-back. It is safe to repeat.
-type Sealer interface {
-	Seal(ctx context.Context) error
+// A Flusher is a Target with work to do between its last chunk and the read-back. It is safe to repeat.
+type Flusher interface {
+	Flush(ctx context.Context) error
 }
 
-// An Outcome is what became of the rows of one Write.
-type Outcome struct {
+// An WriteResult is what became of the rows of one Write.
+type WriteResult struct {
 	// Written is the target's own count, which a trigger may make too low.
 	Written int64
 	// Skipped lists, in order, the rows whose keys the target had and was told to ignore.
@@ -90,29 +90,29 @@ type Outcome struct {
 	Refused []RowError
 }
 
-// A Witness is a Target that can read back what it holds.
-type Witness interface {
-	// ReadBack returns a source with the Layout's columns: the run's own files, or the
-	// whole table. Its error is a [*NoWitnessError] if the account may not read it.
+// A Verifiable is a Target that can read back what it holds.
+type Verifiable interface {
+	// ReadBack returns a source with the TargetInfo's columns: the run's own files, or the
+	// whole table. Its error is a [*UnverifiableError] if the account may not read it.
 	ReadBack(ctx context.Context) (Source, error)
 }
 
 // A Finder is a Witness that may hold rows other than the run's.
 type Finder interface {
-	Witness
+	Verifiable
 	// Count returns how many rows it holds, but counts no further than limit.
 	Count(ctx context.Context, limit int64) (int64, error)
-	// Find emits the rows that have any of some values of the Layout's Key.
+	// Find emits the rows that have any of some values of the TargetInfo's Key.
 	Find(ctx context.Context, keys record.Rows, out *Emitter) error
 }
 
-// A NoWitnessError says why content cannot be checked. It fails no run.
-type NoWitnessError struct{ Reason string }
+// A UnverifiableError says why content cannot be checked. It fails no run.
+type UnverifiableError struct{ Reason string }
 
-func (e *NoWitnessError) Error() string { return e.Reason }
+func (e *UnverifiableError) Error() string { return e.Reason }
 
-// A ColumnOwner is a Target whose columns have names.
-type ColumnOwner interface {
+// A ColumnChecker is a Target whose columns have names.
+type ColumnChecker interface {
 	// Accepts returns those of some columns that it has, or would be created with.
 	Accepts(ctx context.Context, names []string) ([]string, error)
 }
@@ -121,5 +121,5 @@ type ColumnOwner interface {
 type TrialPreparer interface {
 	// TryPrepare is Prepare for a target that has been opened. If all of preSql fits one transaction, it lets
 	// approve read the target from within that, on one channel, and undoes preSql unless approve returns true.
-	TryPrepare(ctx context.Context, marker Marker, approve func(within Target) bool) (undone bool, err error)
+	TryPrepare(ctx context.Context, marker HookMarker, approve func(within Target) bool) (undone bool, err error)
 }

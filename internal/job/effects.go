@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// Habits are what a job does to its target, as far as that decides whether it may start over.
-type Habits struct {
+// Effects are what a job does to its target, as far as that decides whether it may start over.
+type Effects struct {
 	PreSQL, PostSQL bool
 	// Empties is set if it removes all that the target had, and Deletes if it may remove some.
 	Empties, Deletes bool
@@ -24,22 +24,22 @@ type Habits struct {
 }
 
 // Appends reports whether the job does nothing but add rows.
-func (h Habits) Appends() bool { return !h.PreSQL && !h.Empties && !h.Upserts }
+func (h Effects) Appends() bool { return !h.PreSQL && !h.Empties && !h.Upserts }
 
 // Removes reports whether the job seems to remove rows from its target.
-func (h Habits) Removes() bool { return h.Empties || h.Deletes }
+func (h Effects) Removes() bool { return h.Empties || h.Deletes }
 
 // Restartable reports whether a new run may deal with the rows that an unfinished one left.
 // Whether preSql does is known only once it has been tried.
-func (h Habits) Restartable() bool { return h.PreSQL || h.Empties || h.Upserts || h.Stages }
+func (h Effects) Restartable() bool { return h.PreSQL || h.Empties || h.Upserts || h.Stages }
 
-// Habits reads them from the job.
-func (j *Job) Habits() (h Habits) {
+// Effects reads them from the job.
+func (j *Job) Effects() (h Effects) {
 	switch w := j.Writer.(type) {
 	case *FileWriter:
-		return Habits{Empties: w.Mode != Append && w.Mode != NonConflict, Stages: true}
+		return Effects{Empties: w.Mode != Append && w.Mode != NonConflict, Stages: true}
 	case *DatabaseWriter:
-		h = Habits{PreSQL: len(w.PreSQL) > 0, PostSQL: len(w.PostSQL) > 0, Empties: true, Deletes: true, Upserts: w.Mode == Upsert || w.Mode == Replace}
+		h = Effects{PreSQL: len(w.PreSQL) > 0, PostSQL: len(w.PostSQL) > 0, Empties: true, Deletes: true, Upserts: w.Mode == Upsert || w.Mode == Replace}
 		h.Calls = slices.ContainsFunc(w.PostSQL, func(sql Phrase) bool { return calling.MatchString(sql.Text) })
 		h.Ignores = w.Mode == InsertIgnore
 		for _, table := range w.Tables() {

@@ -38,7 +38,7 @@ func TestWhetherPreSQLEmptiesTheTarget(t *testing.T) {
 		false: {"DELETE FROM t WHERE day = 1", "TRUNCATE t_old", "TRUNCATE staging.t", "SELECT '; TRUNCATE t'", "DELETE FROM t LIMIT 5"},
 	} {
 		for _, sql := range statements {
-			if got := valid(t, writing(fmt.Sprintf("preSql: %q", sql)), job.Options{}).Habits().Empties; got != want {
+			if got := valid(t, writing(fmt.Sprintf("preSql: %q", sql)), job.Options{}).Effects().Empties; got != want {
 				t.Errorf("%s: got %t", sql, got)
 			}
 		}

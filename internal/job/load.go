@@ -121,7 +121,7 @@ func Parse(name string, data []byte, options Options, secrets *secret.Scrubber) 
 	}
 	p.warnOfUnknownKeys()
 	if increment := job.Increment(); increment != nil {
-		increment.Upserts = job.Habits().Upserts
+		increment.Upserts = job.Effects().Upserts
 	}
 	job.Path, job.Dialect, job.Evidence, job.Warnings = name, dialect, evidence, p.warnings
 	if job.Recipe = (Recipe{Path: name, Text: data, Options: options}); job.Name == "" {

@@ -52,7 +52,7 @@ func (l *serverLease) lock(ctx context.Context, how string) (locked bool, err er
 // discard closes a connection for good, and so frees any lock that it has.
 func discard(conn *sql.Conn) { _ = conn.Raw(func(any) error { return driver.ErrBadConn }) }
 
-func (l *serverLease) Beat(ctx context.Context) error {
+func (l *serverLease) Heartbeat(ctx context.Context) error {
 	switch changed, err := l.count(ctx, "UPDATE leases SET pulse = ? WHERE name = ? AND token = ?", rand.Text(), l.name, l.token); {
 	case err != nil:
 		return err
@@ -68,12 +68,12 @@ func (l *serverLease) Beat(ctx context.Context) error {
 	return err
 }
 
-func (l *serverLease) Pulse(ctx context.Context) (pulse string, err error) {
+func (l *serverLease) LastHeartbeat(ctx context.Context) (pulse string, err error) {
 	_, err = found(l.row(ctx, "SELECT pulse FROM leases WHERE name = ?", l.name).Scan(&pulse))
 	return pulse, err
 }
 
-func (l *serverLease) Seize(ctx context.Context) error {
+func (l *serverLease) ForceLock(ctx context.Context) error {
 	err := l.exec(ctx, `SELECT pg_terminate_backend(pid) FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 1 AND granted
 		AND database = (SELECT oid FROM pg_database WHERE datname = current_database()) AND (classid::bigint << 32 | objid::bigint) = ?`, l.number)
 	if err == nil {

@@ -148,7 +148,7 @@ func TestAProcessThatWasTakenOverWritesNothing(t *testing.T) {
 	testserver.EachLedger(t, func(t *testing.T, db *testserver.DB) {
 		ctx, l, old := t.Context(), open(t, db.Ledger()), &report.Document{RunID: "r"}
 		check(t, l.Save(ctx, ledger.Entry{Run: &report.Document{RunID: "r", Resumes: 1}}))
-		first, second := l.Book("key"), open(t, db.Ledger()).Book("key")
+		first, second := l.StateStore("key"), open(t, db.Ledger()).StateStore("key")
 		check(t, errors.Join(first.Claim(ctx), first.Put(ctx, 0, []byte("{}")), second.Claim(ctx)))
 		for what, err := range map[string]error{
 			"Save": l.Save(ctx, ledger.Entry{Run: old}), "SaveDirty": l.SaveDirty(ctx, old, 0, 1, nil), "SaveTies": l.SaveTies(ctx, old, 0, nil), "Put": first.Put(ctx, 1, []byte("{}")),
@@ -165,14 +165,14 @@ func TestOneProcessAtATimeHasALease(t *testing.T) {
 		ctx, first, second := t.Context(), open(t, db.Ledger()).Lease("x"), open(t, db.Ledger()).Lease("x")
 		equal(t, "the first try", fmt.Sprint(first.TryLock(ctx)), "true <nil>")
 		equal(t, "the second", fmt.Sprint(second.TryLock(ctx)), "false <nil>")
-		before, err := second.Pulse(ctx)
-		check(t, errors.Join(err, first.Beat(ctx)))
-		after, err := second.Pulse(ctx)
-		check(t, errors.Join(err, second.Seize(ctx)))
+		before, err := second.LastHeartbeat(ctx)
+		check(t, errors.Join(err, first.Heartbeat(ctx)))
+		after, err := second.LastHeartbeat(ctx)
+		check(t, errors.Join(err, second.ForceLock(ctx)))
 		equal(t, "the pulse changed", after != before, true)
-		equal(t, "the old holder is fenced", errors.Is(first.Beat(ctx), connector.ErrFenced), true)
+		equal(t, "the old holder is fenced", errors.Is(first.Heartbeat(ctx), connector.ErrFenced), true)
 		first.Unlock(ctx)
-		check(t, second.Beat(ctx))
+		check(t, second.Heartbeat(ctx))
 		second.Unlock(ctx)
 		equal(t, "a try once it is free", fmt.Sprint(first.TryLock(ctx)), "true <nil>")
 		first.Unlock(ctx)

@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// A Letter is a report or an alert in the outbox.
-type Letter struct {
+// A Message is a report or an alert in the outbox.
+type Message struct {
 	ID          int64
 	Key         string
 	Destination string
@@ -23,17 +23,17 @@ func post(ctx context.Context, tx session, key, destination string, body []byte)
 
 // Waiting lists the reports in the outbox, the least tried and then the oldest first, so that
 // one that is always refused holds up no other.
-func (l *Ledger) Waiting(ctx context.Context) ([]Letter, error) {
+func (l *Ledger) Waiting(ctx context.Context) ([]Message, error) {
 	return l.letters(ctx, "destination <> ? ORDER BY tries, id")
 }
 
 // WaitingAlerts lists the alerts in the outbox, oldest first.
-func (l *Ledger) WaitingAlerts(ctx context.Context) ([]Letter, error) {
+func (l *Ledger) WaitingAlerts(ctx context.Context) ([]Message, error) {
 	return l.letters(ctx, "destination = ? ORDER BY id")
 }
 
-func (l *Ledger) letters(ctx context.Context, clauses string) ([]Letter, error) {
-	letters, err := collect(ctx, l.session, func(letter *Letter) []any { return []any{&letter.ID, &letter.Key, &letter.Destination, &letter.Tries} },
+func (l *Ledger) letters(ctx context.Context, clauses string) ([]Message, error) {
+	letters, err := collect(ctx, l.session, func(letter *Message) []any { return []any{&letter.ID, &letter.Key, &letter.Destination, &letter.Tries} },
 		"SELECT id, idempotency_key, destination, tries FROM outbox WHERE "+clauses, Webhook)
 	return letters, l.wrap(err)
 }
@@ -41,7 +41,7 @@ func (l *Ledger) letters(ctx context.Context, clauses string) ([]Letter, error) 
 // Claim gives one process at a time the right to send a letter, and returns its
 // body. That is nil if the letter has been delivered, or another process has it.
 // A claim lapses by itself, in case its holder is killed.
-func (l *Ledger) Claim(ctx context.Context, letter Letter, lease time.Duration) (body []byte, err error) {
+func (l *Ledger) Claim(ctx context.Context, letter Message, lease time.Duration) (body []byte, err error) {
 	now := time.Now()
 	err = l.transact(ctx, "", func(tx session) error {
 		_, err := found(tx.row(ctx, "UPDATE outbox SET claimed_until = ? WHERE id = ? AND claimed_until <= ? RETURNING body",
@@ -52,13 +52,13 @@ func (l *Ledger) Claim(ctx context.Context, letter Letter, lease time.Duration) 
 }
 
 // Delivered takes a letter out of the outbox.
-func (l *Ledger) Delivered(ctx context.Context, letter Letter) error {
+func (l *Ledger) Delivered(ctx context.Context, letter Message) error {
 	_, err := l.change(ctx, "DELETE FROM outbox WHERE id = ?", letter.ID)
 	return err
 }
 
 // Undelivered gives up a claim, and notes why the letter still waits.
-func (l *Ledger) Undelivered(ctx context.Context, letter Letter, cause string) error {
+func (l *Ledger) Undelivered(ctx context.Context, letter Message, cause string) error {
 	_, err := l.change(ctx, "UPDATE outbox SET claimed_until = 0, tries = tries + 1, last_error = ? WHERE id = ?", cause, letter.ID)
 	return err
 }

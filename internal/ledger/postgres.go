@@ -126,7 +126,7 @@ func (s *server) advice(err error) string {
 }
 
 func (*server) passes(err error) bool {
-	return errors.Is(err, driver.ErrBadConn) || postgres.Driver{}.Transient(err)
+	return errors.Is(err, driver.ErrBadConn) || postgres.Dialect{}.Transient(err)
 }
 
 // A run on a server's ledger is lost by its silence alone.

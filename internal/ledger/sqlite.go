@@ -103,7 +103,7 @@ func (f *file) enter(ctx context.Context) (leave func(), err error) {
 
 func (f *file) mark(ctx context.Context, run string) (release func()) {
 	lease := f.lockFile(run)
-	_ = lease.Seize(ctx) // from a frozen process, if any; without it only the silence shows
+	_ = lease.ForceLock(ctx) // from a frozen process, if any; without it only the silence shows
 	return func() { lease.Unlock(ctx) }
 }
 

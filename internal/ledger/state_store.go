@@ -7,19 +7,19 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector"
 )
 
-// A book keeps a job's records for a target that cannot.
-type book struct {
+// A stateStore keeps a job's records for a target that cannot.
+type stateStore struct {
 	connector.Lease
 	ledger     *Ledger
 	key, token string
 }
 
-// Book returns the book of a job key.
-func (l *Ledger) Book(key string) connector.Book {
-	return &book{l.Lease("job-" + key), l, key, rand.Text()}
+// StateStore returns the book of a job key.
+func (l *Ledger) StateStore(key string) connector.StateStore {
+	return &stateStore{l.Lease("job-" + key), l, key, rand.Text()}
 }
 
-func (b *book) Entries(ctx context.Context) (map[int]connector.Entry, error) {
+func (b *stateStore) Entries(ctx context.Context) (map[int]connector.Entry, error) {
 	filled, err := collect(ctx, b.ledger.session, func(e *connector.Entry) []any { return []any{&e.Slot, &e.Body} },
 		"SELECT slot, body FROM receipts WHERE job_key = ? AND body <> ''", b.key)
 	entries := map[int]connector.Entry{}
@@ -29,29 +29,29 @@ func (b *book) Entries(ctx context.Context) (map[int]connector.Entry, error) {
 	return entries, b.ledger.wrap(err)
 }
 
-func (b *book) OtherOwners(ctx context.Context) ([][]byte, error) {
+func (b *stateStore) OtherRunStates(ctx context.Context) ([][]byte, error) {
 	bodies, err := collect(ctx, b.ledger.session, func(body *[]byte) []any { return []any{body} },
-		"SELECT body FROM receipts WHERE slot = ? AND job_key <> ?", connector.OwnerSlot, b.key)
+		"SELECT body FROM receipts WHERE slot = ? AND job_key <> ?", connector.RunStateSlot, b.key)
 	return bodies, b.ledger.wrap(err)
 }
 
-func (b *book) Claim(ctx context.Context) error {
+func (b *stateStore) Claim(ctx context.Context) error {
 	return b.ledger.transact(ctx, b.key, func(tx session) error {
-		return tx.exec(ctx, "INSERT INTO receipts VALUES (?, ?, ?, '') ON CONFLICT (job_key, slot) DO UPDATE SET token = excluded.token", b.key, connector.OwnerSlot, b.token)
+		return tx.exec(ctx, "INSERT INTO receipts VALUES (?, ?, ?, '') ON CONFLICT (job_key, slot) DO UPDATE SET token = excluded.token", b.key, connector.RunStateSlot, b.token)
 	})
 }
 
-func (b *book) Share() string { return b.token }
+func (b *stateStore) Share() string { return b.token }
 
-func (b *book) Join(_ context.Context, token string) error {
+func (b *stateStore) Join(_ context.Context, token string) error {
 	b.token = token
 	return nil
 }
 
-func (b *book) Revoke(ctx context.Context) error {
+func (b *stateStore) Revoke(ctx context.Context) error {
 	next := rand.Text()
 	err := b.fenced(ctx, func(tx session) error {
-		return tx.exec(ctx, "UPDATE receipts SET token = ? WHERE job_key = ? AND slot = ?", next, b.key, connector.OwnerSlot)
+		return tx.exec(ctx, "UPDATE receipts SET token = ? WHERE job_key = ? AND slot = ?", next, b.key, connector.RunStateSlot)
 	})
 	if err == nil {
 		b.token = next
@@ -59,10 +59,10 @@ func (b *book) Revoke(ctx context.Context) error {
 	return err
 }
 
-func (b *book) fenced(ctx context.Context, work func(session) error) error {
+func (b *stateStore) fenced(ctx context.Context, work func(session) error) error {
 	return b.ledger.transact(ctx, b.key, func(tx session) error {
 		var owned int
-		err := tx.row(ctx, "SELECT count(*) FROM receipts WHERE job_key = ? AND slot = ? AND token = ?", b.key, connector.OwnerSlot, b.token).Scan(&owned)
+		err := tx.row(ctx, "SELECT count(*) FROM receipts WHERE job_key = ? AND slot = ? AND token = ?", b.key, connector.RunStateSlot, b.token).Scan(&owned)
 		switch {
 		case err != nil:
 			return err
@@ -73,7 +73,7 @@ func (b *book) fenced(ctx context.Context, work func(session) error) error {
 	})
 }
 
-func (b *book) Entry(ctx context.Context, slot int) (connector.Entry, error) {
+func (b *stateStore) Entry(ctx context.Context, slot int) (connector.Entry, error) {
 	entry := connector.Entry{Slot: slot}
 	err := b.fenced(ctx, func(tx session) error {
 		_, err := found(tx.row(ctx, "SELECT body FROM receipts WHERE job_key = ? AND slot = ?", b.key, slot).Scan(&entry.Body))
@@ -82,22 +82,22 @@ func (b *book) Entry(ctx context.Context, slot int) (connector.Entry, error) {
 	return entry, err
 }
 
-func (b *book) set(ctx context.Context, tx session, slot int, body []byte) error {
+func (b *stateStore) set(ctx context.Context, tx session, slot int, body []byte) error {
 	return tx.exec(ctx, "INSERT INTO receipts VALUES (?, ?, ?, ?) ON CONFLICT (job_key, slot) DO UPDATE SET token = excluded.token, body = excluded.body",
 		b.key, slot, b.token, string(body))
 }
 
-func (b *book) Put(ctx context.Context, slot int, body []byte) error {
+func (b *stateStore) Put(ctx context.Context, slot int, body []byte) error {
 	return b.fenced(ctx, func(tx session) error { return b.set(ctx, tx, slot, body) })
 }
 
-func (b *book) Forget(ctx context.Context) error { return b.Reset(ctx, nil) }
+func (b *stateStore) Forget(ctx context.Context) error { return b.Reset(ctx, nil) }
 
-func (b *book) Reset(ctx context.Context, owner []byte) error {
+func (b *stateStore) Reset(ctx context.Context, owner []byte) error {
 	return b.fenced(ctx, func(tx session) error {
 		if err := tx.exec(ctx, "DELETE FROM receipts WHERE job_key = ?", b.key); err != nil || owner == nil {
 			return err
 		}
-		return b.set(ctx, tx, connector.OwnerSlot, owner)
+		return b.set(ctx, tx, connector.RunStateSlot, owner)
 	})
 }

@@ -31,7 +31,7 @@ func (s *Site) TakeStock(ctx context.Context, d *Delivery, verified bool) (stock
 		return stock, nil
 	}
 	_, err := finder.Count(ctx, 1)
-	if _, unreadable := errors.AsType[*connector.NoWitnessError](err); unreadable {
+	if _, unreadable := errors.AsType[*connector.UnverifiableError](err); unreadable {
 		return Stock{Unreadable: true}, nil
 	}
 	listed := s.isListed(d) && !s.Layout.HidesAll
@@ -101,7 +101,7 @@ func (s *Site) RowsLeft(ctx context.Context, d *Delivery, verified bool) (int64,
 // published leaves out any files that are only staged, which a new run discards.
 func (s *Site) published(ctx context.Context, d *Delivery, verified bool) (Presence, error) {
 	v := &sieve{site: s}
-	exhibitor, _ := s.Target.(connector.Exhibitor)
+	exhibitor, _ := s.Target.(connector.Scanner)
 	files, err := exhibitor.Contents(ctx, connector.Slice{Own: true})
 	if err == nil {
 		err = v.pourSource(ctx, files)

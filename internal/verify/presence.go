@@ -91,7 +91,7 @@ func (s *Site) Presence(ctx context.Context, d *Delivery, verified bool) (Presen
 		return inFiles(ctx, found, err, d, verified)
 	}
 	rows, err := finder.Count(ctx, 1)
-	switch _, unreadable := errors.AsType[*connector.NoWitnessError](err); {
+	switch _, unreadable := errors.AsType[*connector.UnverifiableError](err); {
 	case unreadable, err == nil && rows == 0 && s.Layout.HidesAll:
 		return unknown, nil
 	case err != nil || rows == 0:

@@ -16,7 +16,7 @@ import (
 // A Site is an open target.
 type Site struct {
 	Target connector.Target
-	Layout connector.Layout
+	Layout connector.TargetInfo
 	// Unverified marks the columns that are left out of the fingerprint.
 	Unverified []bool
 	Channels   int
@@ -96,7 +96,7 @@ const cheapRows, cheapFactor = 250_000, 3
 // Survey takes the baseline for a run of about so many rows.
 func (s *Site) Survey(ctx context.Context, expected int64) (Baseline, error) {
 	finder, ok := s.Target.(connector.Finder)
-	if _, witness := s.Target.(connector.Witness); !witness {
+	if _, witness := s.Target.(connector.Verifiable); !witness {
 		return Baseline{Unread: fmt.Sprintf("a %s target cannot be read back", s.Target.Name())}, nil
 	} else if !ok {
 		return Baseline{Method: Whole}, nil
@@ -106,7 +106,7 @@ func (s *Site) Survey(ctx context.Context, expected int64) (Baseline, error) {
 		limit += max(cheapRows, cheapFactor*expected)
 	}
 	rows, err := finder.Count(ctx, limit)
-	switch refusal, unreadable := errors.AsType[*connector.NoWitnessError](err); {
+	switch refusal, unreadable := errors.AsType[*connector.UnverifiableError](err); {
 	case unreadable:
 		return Baseline{Unread: refusal.Reason}, nil
 	case err != nil:

@@ -11,27 +11,27 @@ import (
 	"github.com/waybill-sync/waybill/internal/verify/diff"
 )
 
-// A Mender makes a table like its source, a transaction at a time.
-type Mender struct {
+// A Repairer makes a table like its source, a transaction at a time.
+type Repairer struct {
 	Target  connector.Target
 	Columns []record.Column
 	Slice   connector.Slice
 	// OneByOne is set if the target cannot roll back.
 	OneByOne bool
 	// Done is told of each transaction, and of each row that is given up.
-	Done func(context.Context, *Mended) error
+	Done func(context.Context, *Repaired) error
 }
 
-// Mended counts rows.
-type Mended struct {
+// Repaired counts rows.
+type Repaired struct {
 	Written, Deleted int64
 	Refused          []report.DirtyRow
 	// Kept, if set, is why an extra row was not deleted.
 	Kept error
 }
 
-// Mend mends the differences of one kind.
-func (m *Mender) Mend(ctx context.Context, result *diff.Result, kind diff.Kind) error {
+// Repair mends the differences of one kind.
+func (m *Repairer) Repair(ctx context.Context, result *diff.Result, kind diff.Kind) error {
 	const mostRows, mostBytes = 2000, 8 << 20
 	var batch []*diff.Difference
 	var size int
@@ -60,7 +60,7 @@ func (m *Mender) Mend(ctx context.Context, result *diff.Result, kind diff.Kind) 
 }
 
 // bisect halves a batch that is refused, until the rows at fault stand alone.
-func (m *Mender) bisect(ctx context.Context, batch []*diff.Difference) error {
+func (m *Repairer) bisect(ctx context.Context, batch []*diff.Difference) error {
 	mended, err := m.transact(ctx, batch)
 	refusal, refused := errors.AsType[*connector.RowError](err)
 	switch {
@@ -68,7 +68,7 @@ func (m *Mender) bisect(ctx context.Context, batch []*diff.Difference) error {
 		return m.Done(ctx, mended)
 	case len(batch) == 1 && refused:
 		return m.giveUp(ctx, batch[0], refusal)
-	case len(batch) == 1 || !refused && !errors.Is(err, connector.ErrNarrow):
+	case len(batch) == 1 || !refused && !errors.Is(err, connector.ErrWriteFewer):
 		return err
 	}
 	if err := m.bisect(ctx, batch[:len(batch)/2]); err != nil {
@@ -77,9 +77,9 @@ func (m *Mender) bisect(ctx context.Context, batch []*diff.Difference) error {
 	return m.bisect(ctx, batch[len(batch)/2:])
 }
 
-func (m *Mender) transact(ctx context.Context, batch []*diff.Difference) (*Mended, error) {
+func (m *Repairer) transact(ctx context.Context, batch []*diff.Difference) (*Repaired, error) {
 	if m.OneByOne && len(batch) > 1 {
-		return nil, connector.ErrNarrow
+		return nil, connector.ErrWriteFewer
 	}
 	chunk, err := m.Target.Begin(ctx, 0)
 	if err != nil {
@@ -87,9 +87,9 @@ func (m *Mender) transact(ctx context.Context, batch []*diff.Difference) (*Mende
 	}
 	defer chunk.Rollback(context.WithoutCancel(ctx))
 	editor, _ := chunk.(connector.Editor)
-	mended, rows := new(Mended), record.NewBatch(len(m.Columns))
+	mended, rows := new(Repaired), record.NewBatch(len(m.Columns))
 	for _, d := range batch {
-		switch held := (connector.Held{Slice: m.Slice, Values: d.Target, Copies: d.Copies}); d.Kind {
+		switch held := (connector.StoredRow{Slice: m.Slice, Values: d.Target, Copies: d.Copies}); d.Kind {
 		case diff.Extra:
 			mended.Deleted, err = mended.Deleted+1, editor.Delete(ctx, held)
 		case diff.Changed:
@@ -115,9 +115,9 @@ func (m *Mender) transact(ctx context.Context, batch []*diff.Difference) (*Mende
 	return mended, chunk.Commit(context.WithoutCancel(ctx), nil)
 }
 
-func (m *Mender) giveUp(ctx context.Context, d *diff.Difference, refusal *connector.RowError) error {
+func (m *Repairer) giveUp(ctx context.Context, d *diff.Difference, refusal *connector.RowError) error {
 	if d.Kind == diff.Extra { // which as a dirty row would be loaded again
-		return m.Done(ctx, &Mended{Kept: refusal})
+		return m.Done(ctx, &Repaired{Kept: refusal})
 	}
 	row := report.DirtyRow{Position: fmt.Sprint("the ", d.Kind, " row"), Column: refusal.Column, Category: string(refusal.Cause), Reason: refusal.Error()}
 	for _, v := range d.Source {
@@ -125,5 +125,5 @@ func (m *Mender) giveUp(ctx context.Context, d *diff.Difference, refusal *connec
 			row.Values[len(row.Values)-1] = new(v.String())
 		}
 	}
-	return m.Done(ctx, &Mended{Refused: []report.DirtyRow{row}})
+	return m.Done(ctx, &Repaired{Refused: []report.DirtyRow{row}})
 }

@@ -13,7 +13,7 @@ import (
 
 // FindAgain is [Site.ReadBack] for a run that ended long ago.
 func (s *Site) FindAgain(ctx context.Context, d *Delivery) (found counters.Sum, doubt string, err error) {
-	exhibitor, ok := s.Target.(connector.Exhibitor)
+	exhibitor, ok := s.Target.(connector.Scanner)
 	switch {
 	case !ok || !d.Baseline.Spooled && d.Baseline.Method == "":
 		return found, d.Baseline.Unread, nil

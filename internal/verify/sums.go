@@ -101,7 +101,7 @@ func (s *Site) keyColumns() []record.Column {
 
 // pourAll shows the sieve every row of the target.
 func (v *sieve) pourAll(ctx context.Context) error {
-	witness, _ := v.site.Target.(connector.Witness)
+	witness, _ := v.site.Target.(connector.Verifiable)
 	source, err := witness.ReadBack(ctx)
 	if err != nil {
 		return err

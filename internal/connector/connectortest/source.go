@@ -104,7 +104,7 @@ func Readings(t *testing.T, source connector.Source, channels int) []connector.R
 	t.Helper()
 	splits := plan(t, source, channels)
 	var identity *record.Hasher
-	if counter, counts := source.(connector.Counter); counts {
+	if counter, counts := source.(connector.RowCounter); counts {
 		check(t, counter.Count(t.Context()))
 		omitted := slices.Repeat([]bool{true}, len(source.Columns()))
 		for _, column := range counter.Identity() {

@@ -15,7 +15,7 @@ import (
 // A Store is an empty place to write to.
 type Store struct {
 	Target connector.Target
-	// Rival, for a [connector.Keeper], opens the place again as another process would.
+	// Rival, for a [connector.StateProvider], opens the place again as another process would.
 	Rival func() connector.Target
 	// Contents opens what the place holds for its users, or returns nil if that is nothing.
 	Contents func() connector.Source
@@ -95,7 +95,7 @@ func (suite TargetSuite) testEveryKind(t *testing.T) {
 	sent := cast(t, rows, columns, w.columns)
 	check(t, w.commit(0, sent.Rows(0, sent.Len())))
 
-	if witness, ok := w.Target.(connector.Witness); ok {
+	if witness, ok := w.Target.(connector.Verifiable); ok {
 		source, err := witness.ReadBack(t.Context())
 		check(t, err)
 		found := batchOf(ReadAll(t, source, 2), len(columns))
@@ -157,7 +157,7 @@ type writing struct {
 	Store
 	t               *testing.T
 	columns, stored []record.Column
-	book            connector.Book
+	state           connector.StateStore
 }
 
 func prepare(t *testing.T, store Store, source []record.Column) *writing {
@@ -166,13 +166,13 @@ func prepare(t *testing.T, store Store, source []record.Column) *writing {
 	_, err := store.Target.Check(t.Context(), source)
 	check(t, err)
 	w := &writing{Store: store, t: t}
-	if keeper, ok := store.Target.(connector.Keeper); ok {
-		w.book, err = keeper.Book(t.Context())
+	if keeper, ok := store.Target.(connector.StateProvider); ok {
+		w.state, err = keeper.StateStore(t.Context())
 		check(t, err)
-		check(t, w.book.Claim(t.Context()))
+		check(t, w.state.Claim(t.Context()))
 	}
 	pre, _ := connector.HookSlots(0)
-	check(t, store.Target.Prepare(t.Context(), source, connector.Marker{Book: w.book, Slot: pre}))
+	check(t, store.Target.Prepare(t.Context(), source, connector.HookMarker{Store: w.state, Slot: pre}))
 	layout, err := store.Target.Open(t.Context(), Key, source)
 	check(t, err)
 	w.columns = layout.Columns
@@ -210,7 +210,7 @@ func (w *writing) commitWith(split int, rows record.Rows, receipt *connector.Ent
 func (w *writing) finish() [][]record.Value {
 	w.t.Helper()
 	_, post := connector.HookSlots(0)
-	check(w.t, w.Target.Finish(w.t.Context(), connector.Marker{Book: w.book, Slot: post}))
+	check(w.t, w.Target.Finish(w.t.Context(), connector.HookMarker{Store: w.state, Slot: post}))
 	source := w.Contents()
 	if source == nil {
 		w.t.Fatal("the store is not there")

@@ -54,8 +54,8 @@ func (l *Lease) held() bool {
 	return err == nil && os.SameFile(locked, named)
 }
 
-// Pulse implements [connector.Lease].
-func (l *Lease) Pulse(context.Context) (string, error) {
+// LastHeartbeat implements [connector.Lease].
+func (l *Lease) LastHeartbeat(context.Context) (string, error) {
 	info, err := os.Stat(l.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
@@ -65,8 +65,8 @@ func (l *Lease) Pulse(context.Context) (string, error) {
 	return info.ModTime().String(), nil
 }
 
-// Seize implements [connector.Lease]. The old holder is left with a file that has no name.
-func (l *Lease) Seize(ctx context.Context) error {
+// ForceLock implements [connector.Lease]. The old holder is left with a file that has no name.
+func (l *Lease) ForceLock(ctx context.Context) error {
 	if err := os.Remove(l.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -77,8 +77,8 @@ func (l *Lease) Seize(ctx context.Context) error {
 	return err
 }
 
-// Beat implements [connector.Lease].
-func (l *Lease) Beat(context.Context) error {
+// Heartbeat implements [connector.Lease].
+func (l *Lease) Heartbeat(context.Context) error {
 	if _, err := os.Stat(l.path); err != nil || l.lock == nil {
 		return err
 	}

@@ -14,9 +14,9 @@ import (
 	"github.com/waybill-sync/waybill/internal/job"
 )
 
-// A chunk writes parts: staged files, which count once its receipt lists them. Text on the
+// A tx writes parts: staged files, which count once its receipt lists them. Text on the
 // local disk is added to the split's last part. Anywhere else a part is never touched again.
-type chunk struct {
+type tx struct {
 	ctx    context.Context
 	target *Target
 	split  int
@@ -28,15 +28,15 @@ type chunk struct {
 	spread *record.Batch
 }
 
-// A sealing chunk ends a file with each commit.
-type sealing struct{ *chunk }
+// A sealing tx ends a file with each commit.
+type sealing struct{ *tx }
 
-// Ripe implements [connector.Ripener].
-func (c sealing) Ripe() bool { return c.open == nil && len(c.made) > 0 }
+// Full implements [connector.Ripener].
+func (c sealing) Full() bool { return c.open == nil && len(c.made) > 0 }
 
 // Begin implements [connector.Target].
-func (t *Target) Begin(ctx context.Context, split int) (connector.Chunk, error) {
-	c := &chunk{ctx: ctx, target: t, split: split, parts: t.stage.partsOf(split)}
+func (t *Target) Begin(ctx context.Context, split int) (connector.Tx, error) {
+	c := &tx{ctx: ctx, target: t, split: split, parts: t.stage.partsOf(split)}
 	if t.continuer() == nil {
 		return sealing{c}, nil
 	}
@@ -91,7 +91,7 @@ func (t *Target) createPart(ctx context.Context) (_ *openPart, err error) {
 	return p, nil
 }
 
-func (c *chunk) openPart() (err error) {
+func (c *tx) openPart() (err error) {
 	t, last := c.target, len(c.parts)-1
 	if t.continuer() == nil || last < 0 || c.parts[last].Full {
 		if c.open, err = t.createPart(c.ctx); err == nil {
@@ -114,17 +114,17 @@ func (c *chunk) openPart() (err error) {
 // stepsInFile is in how many writes a file of the largest size is filled, at the least.
 const stepsInFile = 16
 
-func (c *chunk) Write(_ context.Context, rows record.Rows) (connector.Outcome, error) {
+func (c *tx) Write(_ context.Context, rows record.Rows) (connector.WriteResult, error) {
 	most := c.target.config.MaxBytes
 	if c.target.config.Mode == job.Overwrite {
 		most = 0
 	}
 	if most > 0 && most < stepsInFile*record.MaxRowBytes && rows.Len() > 1 && rows.DataBytes() > most/stepsInFile {
-		return connector.Outcome{}, connector.ErrNarrow
+		return connector.WriteResult{}, connector.ErrWriteFewer
 	}
 	if c.open == nil {
 		if err := c.openPart(); err != nil {
-			return connector.Outcome{}, err
+			return connector.WriteResult{}, err
 		}
 	}
 	before := c.open.size()
@@ -136,11 +136,11 @@ func (c *chunk) Write(_ context.Context, rows record.Rows) (connector.Outcome, e
 			err = c.closePart()
 		}
 	}
-	return connector.Outcome{Written: int64(rows.Len())}, err
+	return connector.WriteResult{Written: int64(rows.Len())}, err
 }
 
 // inFields puts values in the table's order, with NULL in the fields that the job does not fill.
-func (c *chunk) inFields(rows record.Rows) record.Rows {
+func (c *tx) inFields(rows record.Rows) record.Rows {
 	l := &c.target.layout
 	if len(l.fields) == len(l.fieldOf) && slices.IsSorted(l.fieldOf) {
 		return rows
@@ -161,7 +161,7 @@ func (c *chunk) inFields(rows record.Rows) record.Rows {
 	return c.spread.Rows(0, rows.Len())
 }
 
-func (c *chunk) closePart() error {
+func (c *tx) closePart() error {
 	p := c.open
 	if !p.filled { // every row was refused
 		p.upload.Abort()
@@ -178,7 +178,7 @@ func (c *chunk) closePart() error {
 	return nil
 }
 
-func (c *chunk) Commit(ctx context.Context, receipt *connector.Entry) error {
+func (c *tx) Commit(ctx context.Context, receipt *connector.Entry) error {
 	if c.open != nil {
 		if err := c.closePart(); err != nil {
 			return err
@@ -190,7 +190,7 @@ func (c *chunk) Commit(ctx context.Context, receipt *connector.Entry) error {
 }
 
 // Rollback leaves what it cannot remove to go with the rest of the stage.
-func (c *chunk) Rollback(ctx context.Context) {
+func (c *tx) Rollback(ctx context.Context) {
 	if c.open != nil {
 		c.open.upload.Abort()
 	}

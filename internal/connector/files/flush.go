@@ -8,9 +8,9 @@ import (
 	"github.com/waybill-sync/waybill/internal/job"
 )
 
-// Seal implements [connector.Sealer]. A run of no rows still leaves a file, and one that
+// Flush implements [connector.Flusher]. A run of no rows still leaves a file, and one that
 // is to leave a single file joins its parts, if it had to write several.
-func (t *Target) Seal(ctx context.Context) error {
+func (t *Target) Flush(ctx context.Context) error {
 	parts := t.stage.parts()
 	if len(parts) == 1 || len(parts) > 1 && t.config.Mode != job.Overwrite {
 		return nil

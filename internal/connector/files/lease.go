@@ -97,7 +97,7 @@ func (l *lease) take(ctx context.Context, from []string) error {
 	return store.Write(ctx, l.store, l.nextName(), nil, false)
 }
 
-func (l *lease) Seize(ctx context.Context) error {
+func (l *lease) ForceLock(ctx context.Context) error {
 	_, others, err := l.locks(ctx)
 	if err != nil {
 		return err
@@ -105,12 +105,12 @@ func (l *lease) Seize(ctx context.Context) error {
 	return l.take(ctx, others)
 }
 
-func (l *lease) Pulse(ctx context.Context) (string, error) {
+func (l *lease) LastHeartbeat(ctx context.Context) (string, error) {
 	_, others, err := l.locks(ctx)
 	return strings.Join(others, " "), err
 }
 
-func (l *lease) Beat(ctx context.Context) error {
+func (l *lease) Heartbeat(ctx context.Context) error {
 	own, _, err := l.locks(ctx)
 	if err != nil {
 		return err

@@ -9,10 +9,10 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector/store"
 )
 
-var _ connector.OwnerLister = (*stage)(nil)
+var _ connector.StateLister = (*stage)(nil)
 
-// OtherOwners reads the hidden folders beside this one. It passes over any that cannot be read, as one that is being removed.
-func (s *stage) OtherOwners(ctx context.Context) (bodies [][]byte, _ error) {
+// OtherRunStates reads the hidden folders beside this one. It passes over any that cannot be read, as one that is being removed.
+func (s *stage) OtherRunStates(ctx context.Context) (bodies [][]byte, _ error) {
 	parent := path.Dir(s.root)
 	entries, err := s.store.List(ctx, parent)
 	for _, entry := range entries {
@@ -21,7 +21,7 @@ func (s *stage) OtherOwners(ctx context.Context) (bodies [][]byte, _ error) {
 		}
 		other := newStage(s.store, path.Join(parent, entry.Name), s.folder)
 		if slots, err := other.current(ctx); err == nil {
-			bodies = append(bodies, slots[connector.OwnerSlot].Body)
+			bodies = append(bodies, slots[connector.RunStateSlot].Body)
 		}
 	}
 	return bodies, store.Gone(err)

@@ -44,11 +44,11 @@ func (s *stage) publishing(ctx context.Context) bool {
 }
 
 // Finish publishes the new files, and only then deletes the old.
-func (t *Target) Finish(ctx context.Context, marker connector.Marker) error {
+func (t *Target) Finish(ctx context.Context, marker connector.HookMarker) error {
 	if err := t.recordPublication(ctx); err != nil {
 		return err
 	}
-	if err := marker.Store(ctx, connector.Progress{Done: 1}); err != nil {
+	if err := marker.Save(ctx, connector.HookProgress{Done: 1}); err != nil {
 		return err
 	}
 	crash.At("publish.recorded")

@@ -157,9 +157,9 @@ func (s *stage) Entry(ctx context.Context, number int) (connector.Entry, error) 
 	return connector.Entry{Slot: number, Seq: slot.Seq, Body: slot.Body}, s.checkClaim(ctx)
 }
 
-func (s *stage) Seize(ctx context.Context) error {
+func (s *stage) ForceLock(ctx context.Context) error {
 	s.seized = true
-	return s.Lease.Seize(ctx)
+	return s.Lease.ForceLock(ctx)
 }
 
 // put writes a file of the term's.
@@ -228,7 +228,7 @@ func (s *stage) Reset(ctx context.Context, owner []byte) error {
 	if err := s.completePublication(ctx, replaces); err != nil && !errors.Is(err, errFileLost) {
 		return err
 	}
-	if err := s.rebase(ctx, map[int]slotFile{connector.OwnerSlot: {Slot: connector.OwnerSlot, Body: owner}}); err != nil {
+	if err := s.rebase(ctx, map[int]slotFile{connector.RunStateSlot: {Slot: connector.RunStateSlot, Body: owner}}); err != nil {
 		return err
 	}
 	return s.removeTerms(ctx, func(term string) bool { return term < s.term })

@@ -36,11 +36,11 @@ type layout struct {
 }
 
 var (
-	_ connector.Target    = (*Target)(nil)
-	_ connector.Sealer    = (*Target)(nil)
-	_ connector.Witness   = (*Target)(nil)
-	_ connector.Exhibitor = (*Target)(nil)
-	_ connector.Keeper    = (*Target)(nil)
+	_ connector.Target        = (*Target)(nil)
+	_ connector.Flusher       = (*Target)(nil)
+	_ connector.Verifiable    = (*Target)(nil)
+	_ connector.Scanner       = (*Target)(nil)
+	_ connector.StateProvider = (*Target)(nil)
 )
 
 // NewTarget returns the target of a file writer. key is the job's.
@@ -107,22 +107,22 @@ func (t *Target) oldFiles(ctx context.Context) (old []store.Entry, _ error) {
 }
 
 // Prepare implements [connector.Target].
-func (*Target) Prepare(context.Context, []record.Column, connector.Marker) error { return nil }
+func (*Target) Prepare(context.Context, []record.Column, connector.HookMarker) error { return nil }
 
 // Open implements [connector.Target].
-func (t *Target) Open(_ context.Context, run string, source []record.Column) (_ connector.Layout, err error) {
+func (t *Target) Open(_ context.Context, run string, source []record.Column) (_ connector.TargetInfo, err error) {
 	if t.layout, err = t.layOut(source); err != nil {
-		return connector.Layout{}, err
+		return connector.TargetInfo{}, err
 	}
-	layout := connector.Layout{Columns: t.columns(), FilePerSplit: true, Staged: true, Style: t.writer.Style()}
+	layout := connector.TargetInfo{Columns: t.columns(), FilePerSplit: true, Staged: true, Style: t.writer.Style()}
 	if t.run = run; t.config.Mode == job.Overwrite {
 		layout.Serial = "it is one file"
 	}
 	return layout, nil
 }
 
-// Book implements [connector.Keeper].
-func (t *Target) Book(context.Context) (connector.Book, error) { return t.stage, nil }
+// StateStore implements [connector.StateProvider].
+func (t *Target) StateStore(context.Context) (connector.StateStore, error) { return t.stage, nil }
 
 // Close implements [connector.Target].
 func (t *Target) Close() error {

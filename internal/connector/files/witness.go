@@ -32,7 +32,7 @@ func (t *Target) ReadBack(ctx context.Context) (connector.Source, error) {
 	return t.sourceOf(ctx, files, t.fieldOf)
 }
 
-// Contents implements [connector.Exhibitor].
+// Contents implements [connector.Scanner].
 func (t *Target) Contents(ctx context.Context, slice connector.Slice) (connector.Source, error) {
 	switch {
 	case slice.Where != "" || slice.Constants != nil:

@@ -72,7 +72,7 @@ func (f tableFacts) checksJSON(column string) bool {
 func (c *conn) tableFacts(ctx context.Context, quoted string) (facts tableFacts, err error) {
 	literals := []string{"DATABASE()"}
 	for _, part := range job.SplitOutside(quoted, '.') {
-		literals = append(literals, Driver{}.QuoteText(strings.ReplaceAll(part[1:len(part)-1], "``", "`")))
+		literals = append(literals, Dialect{}.QuoteText(strings.ReplaceAll(part[1:len(part)-1], "``", "`")))
 	}
 	query := `SELECT 'engine', IFNULL(e.transactions, t.table_type) FROM information_schema.tables t LEFT JOIN information_schema.engines e ON e.engine = t.engine
 			WHERE t.table_schema = %[1]s AND t.table_name = %[2]s

@@ -11,7 +11,7 @@ import (
 
 func TestTheClockThatIsLearntIsTheServers(t *testing.T) {
 	server := testserver.MySQL(t).Connection("t")[0].Servers[0]
-	opened, err := Driver{}.Connect(t.Context(), server, sqldb.Read, slog.New(slog.DiscardHandler))
+	opened, err := Dialect{}.Connect(t.Context(), server, sqldb.Read, slog.New(slog.DiscardHandler))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -21,7 +21,7 @@ func TestConformance(t *testing.T) {
 				before := loads()
 				// The driver boxes each of the four values that it reads, and spells the time.
 				connectortest.TestDatabase(t, connectortest.DatabaseSuite{
-					Driver: mysql.Driver{}, Engine: testserver.MySQL, Parameters: parameters, AllocationsPerRow: 5,
+					Dialect: mysql.Dialect{}, Engine: testserver.MySQL, Parameters: parameters, AllocationsPerRow: 5,
 				})
 				if used := loads() != before; used != (loadData == "ON") {
 					t.Errorf("LOAD DATA was used: %t", used)

@@ -19,27 +19,27 @@ import (
 	"github.com/waybill-sync/waybill/internal/job"
 )
 
-// Driver is the [sqldb.Driver] of MySQL and MariaDB.
-type Driver struct{}
+// Dialect is the [sqldb.Dialect] of MySQL and MariaDB.
+type Dialect struct{}
 
-var _ sqldb.Driver = Driver{}
+var _ sqldb.Dialect = Dialect{}
 
-// Traits implements [sqldb.Driver].
-func (Driver) Traits() sqldb.Traits {
+// Traits implements [sqldb.Dialect].
+func (Dialect) Traits() sqldb.Traits {
 	return sqldb.Traits{
 		AnyKeyUpserts: true, BlindCollations: true, InvisibleColumns: true, SavepointsReplace: true, OneRow: "%[2]s LIMIT 1", OneIn: "RAND() * %d < 1",
 		Begin: "START TRANSACTION", ShareLock: " LOCK IN SHARE MODE", Schema: "DATABASE()", LongText: "longtext", TableOptions: " ENGINE = InnoDB",
 	}
 }
 
-// QuoteName implements [sqldb.Driver].
-func (Driver) QuoteName(name string) string { return sqldb.Quote(name, "`") }
+// QuoteName implements [sqldb.Dialect].
+func (Dialect) QuoteName(name string) string { return sqldb.Quote(name, "`") }
 
 // QuoteText uses hex, since what a backslash means depends on sql_mode.
-func (Driver) QuoteText(text string) string { return fmt.Sprintf("_utf8mb4 X'%x'", text) }
+func (Dialect) QuoteText(text string) string { return fmt.Sprintf("_utf8mb4 X'%x'", text) }
 
-// LiteralOf implements [sqldb.Driver].
-func (Driver) LiteralOf(expr string, t *record.Type) string {
+// LiteralOf implements [sqldb.Dialect].
+func (Dialect) LiteralOf(expr string, t *record.Type) string {
 	switch t.Kind {
 	case record.Bytes:
 		return "CONCAT('X''', HEX(" + expr + "), '''')"
@@ -49,9 +49,9 @@ func (Driver) LiteralOf(expr string, t *record.Type) string {
 	return "CONCAT('_utf8mb4 X''', HEX(CONVERT(" + expr + " USING utf8mb4)), '''')"
 }
 
-// Literal implements [sqldb.Driver]. An instant is exact only in a session that writes,
+// Literal implements [sqldb.Dialect]. An instant is exact only in a session that writes,
 // whose zone is a fixed offset.
-func (d Driver) Literal(v record.Value) string {
+func (d Dialect) Literal(v record.Value) string {
 	switch v.Kind {
 	case record.Int, record.Decimal, record.Bool:
 		return v.String()
@@ -63,16 +63,16 @@ func (d Driver) Literal(v record.Value) string {
 	return d.QuoteText(v.String())
 }
 
-// Compare implements [sqldb.Driver].
-func (d Driver) Compare(column, operator string, v record.Value) string {
+// Compare implements [sqldb.Dialect].
+func (d Dialect) Compare(column, operator string, v record.Value) string {
 	if v.Kind == record.Instant {
 		return compareInstants(column, operator, v.N)
 	}
 	return column + " " + operator + " " + d.Literal(v)
 }
 
-// Connect implements [sqldb.Driver].
-func (Driver) Connect(ctx context.Context, server job.Server, role sqldb.Role, log *slog.Logger) (sqldb.Conn, error) {
+// Connect implements [sqldb.Dialect].
+func (Dialect) Connect(ctx context.Context, server job.Server, role sqldb.Role, log *slog.Logger) (sqldb.Conn, error) {
 	var failures []error
 	for _, host := range server.Hosts {
 		watch := new(sqldb.Watch)

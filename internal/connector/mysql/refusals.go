@@ -37,7 +37,7 @@ func classifyWriteError(err error) error {
 	_, known := rowCauses[refusal.Number]
 	switch class := string(refusal.SQLState[:2]); {
 	case refusal.Number == erDeadlock:
-		return fmt.Errorf("%w: %w", connector.ErrUndone, err)
+		return fmt.Errorf("%w: %w", connector.ErrRolledBack, err)
 	case known, class == "22", class == "23":
 		return rowError(refusal.Number, refusal.Message)
 	}
@@ -106,7 +106,7 @@ func (l *loader) judgeWarnings(ctx context.Context, rows, written int64) error {
 	case rows > 1 && written > 0 && l.plan.Mode == job.InsertIgnore:
 		return sqldb.ErrOneByOne
 	case rows > 1:
-		return connector.ErrNarrow
+		return connector.ErrWriteFewer
 	case written == 0 || len(warnings) == 0:
 		return &connector.RowError{Cause: record.CauseOther, Err: errors.New("the server changed or dropped the row, and lists no warning that says why")}
 	}

@@ -24,8 +24,8 @@ var (
 // connection, and a conflict with another transaction.
 var passing = []uint16{1040, 1053, 1152, 1158, 1159, 1160, 1161, 1203, 1205, erDeadlock, 1927, 2006, 2013, 4031}
 
-// Transient implements [sqldb.Driver].
-func (Driver) Transient(err error) bool {
+// Transient implements [sqldb.Dialect].
+func (Dialect) Transient(err error) bool {
 	if number := errorNumber(err); number != 0 {
 		return slices.Contains(passing, number)
 	}
@@ -35,11 +35,11 @@ func (Driver) Transient(err error) bool {
 	})
 }
 
-// Duplicate implements [sqldb.Driver].
-func (Driver) Duplicate(err error) bool { return errorNumber(err) == erDuplicateKey }
+// Duplicate implements [sqldb.Dialect].
+func (Dialect) Duplicate(err error) bool { return errorNumber(err) == erDuplicateKey }
 
 func (c *conn) TryLock(ctx context.Context, name string) (bool, error) {
-	rows, err := c.Query(ctx, "SELECT GET_LOCK("+Driver{}.QuoteText(name)+", 0)")
+	rows, err := c.Query(ctx, "SELECT GET_LOCK("+Dialect{}.QuoteText(name)+", 0)")
 	return err == nil && rows[0][0] == "1", err
 }
 
@@ -47,7 +47,7 @@ func (c *conn) TryLock(ctx context.Context, name string) (bool, error) {
 func lockCalls(format string, names []string) string {
 	calls := make([]string, len(names))
 	for i, name := range names {
-		calls[i] = fmt.Sprintf(format, Driver{}.QuoteText(name))
+		calls[i] = fmt.Sprintf(format, Dialect{}.QuoteText(name))
 	}
 	return strings.Join(calls, ", ")
 }
@@ -61,7 +61,7 @@ func (c *conn) ShareLock() string {
 	if c.tiDB {
 		return " FOR UPDATE"
 	}
-	return Driver{}.Traits().ShareLock
+	return Dialect{}.Traits().ShareLock
 }
 
 var errHoldersUnknown = errors.New("TiDB does not say which session holds a lock")

@@ -77,7 +77,7 @@ func (c *conn) lastCommits(ctx context.Context, tables []string) (times []string
 	for i, table := range tables {
 		names := []string{"DATABASE()"}
 		for _, part := range job.SplitOutside(table, '.') {
-			names = append(names, Driver{}.QuoteText(strings.ReplaceAll(part[1:len(part)-1], "``", "`")))
+			names = append(names, Dialect{}.QuoteText(strings.ReplaceAll(part[1:len(part)-1], "``", "`")))
 		}
 		queries[i] = fmt.Sprintf(`SELECT CONCAT(%d, ' ', IFNULL(update_time, '')) FROM information_schema.tables
 			WHERE table_schema = %s AND table_name = %s AND engine = 'InnoDB' AND create_options NOT LIKE '%%partitioned%%'

@@ -188,9 +188,9 @@ func (c *conn) resultColumns(rows driver.Rows) []record.Column {
 	return columns
 }
 
-// CanIndex implements [sqldb.Driver]. A key of text from another engine is left
+// CanIndex implements [sqldb.Dialect]. A key of text from another engine is left
 // out, as a MySQL collation may take two of its values for one.
-func (Driver) CanIndex(source *record.Type) bool {
+func (Dialect) CanIndex(source *record.Type) bool {
 	switch source.Kind {
 	case record.Text, record.Bytes:
 		return strings.HasPrefix(source.Native, nativePrefix) && source.Length > 0 && source.Length < 255
@@ -200,8 +200,8 @@ func (Driver) CanIndex(source *record.Type) bool {
 	return true
 }
 
-// ColumnType implements [sqldb.Driver].
-func (Driver) ColumnType(source *record.Type) string {
+// ColumnType implements [sqldb.Dialect].
+func (Dialect) ColumnType(source *record.Type) string {
 	if native, ok := strings.CutPrefix(source.Native, nativePrefix); ok && source.Kind != record.UUID {
 		spelling, collation, _ := strings.Cut(native, "\x00")
 		if charset, _, ok := strings.Cut(collation, "_"); ok && source.Kind == record.Text {

@@ -67,13 +67,13 @@ func (l *loader) Load(ctx context.Context, rows record.Rows) (int64, error) {
 	affected, err := l.conn.Change(ctx, l.loadStatement())
 	switch {
 	case errorNumber(err) == 0:
-	case errorNumber(err) == erDeadlock, Driver{}.Transient(err):
+	case errorNumber(err) == erDeadlock, Dialect{}.Transient(err):
 		return 0, classifyWriteError(err)
 	default:
 		// The driver hangs up when a load fails rather than warns, and the
 		// transaction goes with the connection. INSERT can fail and go on.
 		l.plan.AvoidBulk.Store(true)
-		return 0, fmt.Errorf("%w: LOAD DATA failed, so INSERT takes its place: %w", connector.ErrUndone, err)
+		return 0, fmt.Errorf("%w: LOAD DATA failed, so INSERT takes its place: %w", connector.ErrRolledBack, err)
 	}
 	if err != nil {
 		return 0, err

@@ -12,5 +12,5 @@ import (
 func TestMain(m *testing.M) { os.Exit(testserver.Main(m)) }
 
 func TestConformance(t *testing.T) {
-	connectortest.TestDatabase(t, connectortest.DatabaseSuite{Driver: postgres.Driver{}, Engine: testserver.PostgreSQL})
+	connectortest.TestDatabase(t, connectortest.DatabaseSuite{Dialect: postgres.Dialect{}, Engine: testserver.PostgreSQL})
 }

@@ -21,13 +21,13 @@ import (
 	"github.com/waybill-sync/waybill/internal/job"
 )
 
-// Driver is the [sqldb.Driver] of PostgreSQL.
-type Driver struct{}
+// Dialect is the [sqldb.Dialect] of PostgreSQL.
+type Dialect struct{}
 
-var _ sqldb.Driver = Driver{}
+var _ sqldb.Dialect = Dialect{}
 
-// Traits implements [sqldb.Driver].
-func (Driver) Traits() sqldb.Traits {
+// Traits implements [sqldb.Dialect].
+func (Dialect) Traits() sqldb.Traits {
 	return sqldb.Traits{
 		FoldsNames: true, NoReplace: true, ExportsSnapshots: true, TransactionalDDL: true,
 		OneIn: "random() * %d < 1", Begin: "BEGIN", ShareLock: " FOR SHARE", Schema: "current_schema()", LongText: "text",
@@ -37,19 +37,19 @@ func (Driver) Traits() sqldb.Traits {
 	}
 }
 
-// QuoteName implements [sqldb.Driver].
-func (Driver) QuoteName(name string) string { return sqldb.Quote(name, `"`) }
+// QuoteName implements [sqldb.Dialect].
+func (Dialect) QuoteName(name string) string { return sqldb.Quote(name, `"`) }
 
-// QuoteText implements [sqldb.Driver].
-func (Driver) QuoteText(text string) string {
+// QuoteText implements [sqldb.Dialect].
+func (Dialect) QuoteText(text string) string {
 	return "E" + sqldb.Quote(strings.ReplaceAll(text, `\`, `\\`), "'")
 }
 
-// LiteralOf implements [sqldb.Driver].
-func (Driver) LiteralOf(expr string, _ *record.Type) string { return "quote_literal(" + expr + ")" }
+// LiteralOf implements [sqldb.Dialect].
+func (Dialect) LiteralOf(expr string, _ *record.Type) string { return "quote_literal(" + expr + ")" }
 
 // Literal leaves the type to the server, which then reads it as the column's.
-func (d Driver) Literal(v record.Value) string {
+func (d Dialect) Literal(v record.Value) string {
 	switch v.Kind {
 	case record.Int:
 		return v.String()
@@ -59,13 +59,13 @@ func (d Driver) Literal(v record.Value) string {
 	return d.QuoteText(v.String())
 }
 
-// Compare implements [sqldb.Driver].
-func (d Driver) Compare(column, operator string, v record.Value) string {
+// Compare implements [sqldb.Dialect].
+func (d Dialect) Compare(column, operator string, v record.Value) string {
 	return column + " " + operator + " " + d.Literal(v)
 }
 
-// Connect implements [sqldb.Driver].
-func (Driver) Connect(ctx context.Context, server job.Server, role sqldb.Role, log *slog.Logger) (sqldb.Conn, error) {
+// Connect implements [sqldb.Dialect].
+func (Dialect) Connect(ctx context.Context, server job.Server, role sqldb.Role, log *slog.Logger) (sqldb.Conn, error) {
 	config, err := configFor(server)
 	if err != nil {
 		return nil, err

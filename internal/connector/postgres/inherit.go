@@ -23,7 +23,7 @@ const descendantsQuery = `
 func (c *conn) OwnRows(ctx context.Context, tables []string) ([]string, error) {
 	listed := make([]string, len(tables))
 	for i, table := range tables {
-		listed[i] = fmt.Sprintf("(%d, to_regclass(%s)::oid)", i, Driver{}.QuoteText(table))
+		listed[i] = fmt.Sprintf("(%d, to_regclass(%s)::oid)", i, Dialect{}.QuoteText(table))
 	}
 	rows, err := c.query(ctx, fmt.Sprintf(descendantsQuery, strings.Join(listed, ", ")))
 	if err != nil {

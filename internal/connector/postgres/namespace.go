@@ -12,7 +12,7 @@ import (
 
 var (
 	_ sqldb.Resolver       = (*conn)(nil)
-	_ sqldb.OperatorFinder = Driver{}
+	_ sqldb.OperatorFinder = Dialect{}
 )
 
 const namespaceQuery = `
@@ -42,7 +42,7 @@ func (c *conn) Namespace(ctx context.Context, server job.Server, table string) (
 
 // Operator implements [sqldb.OperatorFinder]. The server sorts citext by its own operators, but
 // would compare it as text unless their schema is on the search path.
-func (Driver) Operator(operator string, t *record.Type) string {
+func (Dialect) Operator(operator string, t *record.Type) string {
 	if schema, elsewhere := strings.CutSuffix(t.Name, ".citext"); elsewhere {
 		return "OPERATOR(" + schema + "." + operator + ")"
 	}

@@ -74,7 +74,7 @@ func classifyWriteError(err error) error {
 	}
 	const deadlock, serializationFailure, syntaxError = "40P01", "40001", "42601"
 	if refusal.Code == deadlock || refusal.Code == serializationFailure {
-		return fmt.Errorf("%w: %w", connector.ErrUndone, err)
+		return fmt.Errorf("%w: %w", connector.ErrRolledBack, err)
 	}
 	if refusal.Routine == "ExecOnConflictUpdate" { // one statement met a key twice
 		return fmt.Errorf("%w: %w", sqldb.ErrOneByOne, err)

@@ -19,16 +19,16 @@ import (
 )
 
 var (
-	_ sqldb.Locker = (*conn)(nil)
-	_ sqldb.Tracer = (*conn)(nil)
+	_ sqldb.Locker        = (*conn)(nil)
+	_ sqldb.CommitChecker = (*conn)(nil)
 )
 
 // passing has the SQLSTATEs, and classes of them, of a broken connection, a conflict with
 // another transaction, a server that is full, stopping or starting, and an idle session ended.
 var passing = []string{"08", "40", "53300", "55P03", "57P01", "57P02", "57P03", "57P05", "25P03"}
 
-// Transient implements [sqldb.Driver].
-func (Driver) Transient(err error) bool {
+// Transient implements [sqldb.Dialect].
+func (Dialect) Transient(err error) bool {
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
 		return slices.Contains(passing, refusal.Code) || slices.Contains(passing, refusal.Code[:2])
 	}
@@ -36,8 +36,8 @@ func (Driver) Transient(err error) bool {
 	return network || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) || errors.Is(err, pgconn.ErrConnClosed)
 }
 
-// Duplicate implements [sqldb.Driver].
-func (Driver) Duplicate(err error) bool {
+// Duplicate implements [sqldb.Dialect].
+func (Dialect) Duplicate(err error) bool {
 	refusal, ok := errors.AsType[*pgconn.PgError](err)
 	return ok && rowCauses[refusal.Code] == record.CauseDuplicate
 }
@@ -88,7 +88,7 @@ func (c *conn) Kill(ctx context.Context, session string, names []string) error {
 // digits depend on extra_float_digits, so it must be compared under the settings that it was read with.
 const incarnation = "extract(epoch FROM pg_postmaster_start_time())::text"
 
-func (c *conn) Trace(ctx context.Context) (string, error) {
+func (c *conn) TxID(ctx context.Context) (string, error) {
 	if c.version < version10 { // which brought txid_status
 		return "", nil
 	}
@@ -99,8 +99,8 @@ func (c *conn) Trace(ctx context.Context) (string, error) {
 	return rows[0][0], nil
 }
 
-// Fate does not know after a restart, since a crash may give a transaction's number to another.
-func (c *conn) Fate(ctx context.Context, trace string) (committed, known bool, err error) {
+// Committed does not know after a restart, since a crash may give a transaction's number to another.
+func (c *conn) Committed(ctx context.Context, trace string) (committed, known bool, err error) {
 	number, server, _ := strings.Cut(trace, " ")
 	rows, err := c.query(ctx, "SELECT CASE WHEN "+incarnation+" = $2 THEN txid_status($1::bigint) END", number, server)
 	switch {

@@ -155,11 +155,11 @@ func (c *conn) zone() *time.Location {
 	return zone
 }
 
-// CanIndex implements [sqldb.Driver].
-func (Driver) CanIndex(source *record.Type) bool { return source.Kind != record.JSON }
+// CanIndex implements [sqldb.Dialect].
+func (Dialect) CanIndex(source *record.Type) bool { return source.Kind != record.JSON }
 
-// ColumnType implements [sqldb.Driver].
-func (d Driver) ColumnType(source *record.Type) string {
+// ColumnType implements [sqldb.Dialect].
+func (d Dialect) ColumnType(source *record.Type) string {
 	if name, ok := strings.CutPrefix(source.Native, builtIn); ok {
 		return name
 	}

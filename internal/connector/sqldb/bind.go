@@ -12,10 +12,10 @@ import (
 )
 
 // bind pairs the source's columns with the table's and plans the writing.
-func (t *target) bind(source []record.Column, log *slog.Logger) (connector.Layout, error) {
+func (t *target) bind(source []record.Column, log *slog.Logger) (connector.TargetInfo, error) {
 	indexes, err := t.pair(source, log)
 	if err != nil {
-		return connector.Layout{}, err
+		return connector.TargetInfo{}, err
 	}
 	t.plan = &WritePlan{Table: t.table, Mode: t.writer.Mode, KeepOnNull: t.writer.KeepOnNull}
 	if t.plan.Mode == job.Insert && t.table.OwnMode != "" {
@@ -26,21 +26,21 @@ func (t *target) bind(source []record.Column, log *slog.Logger) (connector.Layou
 		column := &t.columns[i]
 		*column = t.table.Columns[index].Column
 		if !t.table.Columns[index].Generated {
-			t.plan.Fields = append(t.plan.Fields, Field{column, t.db.driver.QuoteName(column.Name), i})
+			t.plan.Fields = append(t.plan.Fields, Field{column, t.db.dialect.QuoteName(column.Name), i})
 			continue
 		}
 		log.Warn(fmt.Sprintf("%s computes its column %s, so the source's values for it are not written", t.name.Text, column.Name))
 		*column = record.Column{Name: column.Name, Type: record.Type{Kind: record.Any, Traits: record.Unpredictable}}
 	}
 	if len(t.plan.Fields) == 0 {
-		return connector.Layout{}, t.writer.ColumnsPlace.Errorf("there is no column to write")
+		return connector.TargetInfo{}, t.writer.ColumnsPlace.Errorf("there is no column to write")
 	}
 	if t.table.NoRollback {
 		log.Warn(t.name.Text + " may be unable to roll back, so exactly-once is not promised: rows are written one by one, " +
 			"and a failed run may leave more than it counted, and cannot be resumed")
 	}
 
-	layout := connector.Layout{
+	layout := connector.TargetInfo{
 		Columns: t.columns, Key: t.lookupKey(), Irrevocable: t.table.NoRollback, OneWriter: t.db.turn != nil,
 		Overwrites: t.plan.Mode == job.Replace || t.plan.Mode == job.Upsert,
 		Ignores:    t.plan.Mode == job.InsertIgnore, KeepsOnNull: t.plan.KeepOnNull && t.plan.Mode == job.Upsert,
@@ -75,7 +75,7 @@ func (t *target) bind(source []record.Column, log *slog.Logger) (connector.Layou
 }
 
 // matchBy makes the key on which rows meet the one by which they are found and compared.
-func (t *target) matchBy(key []string, layout *connector.Layout) {
+func (t *target) matchBy(key []string, layout *connector.TargetInfo) {
 	layout.Unique, layout.Key = make([]int, len(key)), nil
 	for i, name := range key {
 		layout.Unique[i] = slices.Index(record.Names(t.columns), name)
@@ -125,7 +125,7 @@ func (t *target) pair(source []record.Column, log *slog.Logger) ([]int, error) {
 func (t *target) conflictKeys(log *slog.Logger) ([][]string, error) {
 	written := record.Names(t.columns)
 	keys := slices.DeleteFunc(slices.Clone(t.table.Keys), func(key []string) bool { return !containsAll(written, key) })
-	traits := t.db.driver.Traits()
+	traits := t.db.dialect.Traits()
 	if t.plan.Mode == job.Replace && traits.NoReplace {
 		log.Warn(fmt.Sprintf("%s has no REPLACE, so rows are upserted: columns that the job does not write keep their values", t.db.server.Engine))
 		t.plan.Mode = job.Upsert
@@ -156,7 +156,7 @@ func (t *target) conflictKeys(log *slog.Logger) ([][]string, error) {
 		return nil, place.Errorf("an upsert needs a primary or unique key of %s among the columns written", t.name.Text)
 	}
 	for _, name := range keys[0] {
-		t.plan.Key = append(t.plan.Key, t.db.driver.QuoteName(name))
+		t.plan.Key = append(t.plan.Key, t.db.dialect.QuoteName(name))
 	}
 	return keys[:1], nil
 }
@@ -184,7 +184,7 @@ func (t *target) keepsApart(from, to *record.Type) bool {
 	case wholeNumbers(from):
 		return to.Kind == record.Int || to.Kind == record.Decimal || to.Kind == record.Text
 	case from.Kind == record.Text:
-		return to.Kind == record.Text && !to.Has(record.Padded) && !t.db.driver.Traits().BlindCollations
+		return to.Kind == record.Text && !to.Has(record.Padded) && !t.db.dialect.Traits().BlindCollations
 	}
 	return from.Kind == record.UUID || from.Kind == record.Date
 }

@@ -14,8 +14,8 @@ import (
 )
 
 var (
-	_ connector.Confirmer = (*source)(nil)
-	_ connector.Counter   = (*source)(nil)
+	_ connector.Confirmer  = (*source)(nil)
+	_ connector.RowCounter = (*source)(nil)
 )
 
 // A census is what the server says of the job's rows, when asked about them all at once.

@@ -31,7 +31,7 @@ func checkNewNames(columns []record.Column) error {
 
 // creation returns the SQL of a table that holds every value of the source's columns.
 func (t *target) creation(source []record.Column) []job.Phrase {
-	driver := t.db.driver
+	driver := t.db.dialect
 	var definitions, key []string
 	keyed := true
 	for i := range source {

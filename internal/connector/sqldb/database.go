@@ -15,15 +15,15 @@ import (
 
 // A database lends the connections of one end of a job to one server.
 type database struct {
-	driver Driver
-	server job.Server
-	role   Role
-	log    *slog.Logger
+	dialect Dialect
+	server  job.Server
+	role    Role
+	log     *slog.Logger
 	// turn, if not nil, is held by the one transaction that may write.
 	turn chan struct{}
 	// key names the job's records and locks in a target. book is nil until it is asked for.
-	key  string
-	book *book
+	key   string
+	state *stateStore
 	// lockable is set once the server is known to have named locks.
 	lockable atomic.Bool
 	// ownsSessions is set once it is known that no pooler lends the connections' sessions to others.
@@ -41,7 +41,7 @@ type database struct {
 func connect(ctx context.Context, drivers Drivers, c job.Connection, role Role, log *slog.Logger) (*database, error) {
 	var failures []error
 	for _, server := range c.Servers {
-		db := &database{driver: drivers[server.Engine], server: server, role: role, log: log}
+		db := &database{dialect: drivers[server.Engine], server: server, role: role, log: log}
 		conn, err := db.dial(ctx, role, log)
 		if err != nil {
 			failures = append(failures, err)
@@ -50,7 +50,7 @@ func connect(ctx context.Context, drivers Drivers, c job.Connection, role Role, 
 		for _, failure := range failures {
 			log.Warn(fmt.Sprintf("using %s, as another address failed: %v", server, failure))
 		}
-		if db.driver.Traits().OneWriter {
+		if db.dialect.Traits().OneWriter {
 			db.turn = make(chan struct{}, 1)
 		}
 		db.idle = []idleConn{{conn, time.Now()}}
@@ -60,10 +60,10 @@ func connect(ctx context.Context, drivers Drivers, c job.Connection, role Role, 
 }
 
 // Drivers has the driver of each engine.
-type Drivers map[job.Engine]Driver
+type Drivers map[job.Engine]Dialect
 
 func (db *database) dial(ctx context.Context, role Role, log *slog.Logger) (Conn, error) {
-	conn, err := db.driver.Connect(ctx, db.server, role, log)
+	conn, err := db.dialect.Connect(ctx, db.server, role, log)
 	if err != nil {
 		return nil, db.classify(fmt.Errorf("cannot connect to %s: %w", db.server, err))
 	}
@@ -156,7 +156,7 @@ func (db *database) with(ctx context.Context, use func(Conn) error) error {
 
 // classify marks an error that may pass. The idle connections have probably met it too.
 func (db *database) classify(err error) error {
-	if err == nil || errors.Is(err, connector.ErrTransient) || !db.driver.Transient(err) {
+	if err == nil || errors.Is(err, connector.ErrTransient) || !db.dialect.Transient(err) {
 		return err
 	}
 	for conn, ok := db.takeIdle(); ok; conn, ok = db.takeIdle() {

@@ -1,6 +1,6 @@
 // Package sqldb is what the SQL connectors share: resolving names, building and
 // splitting queries, hooks, and chunks with savepoints. Each engine supplies a
-// [Driver].
+// [Dialect].
 package sqldb
 
 import (
@@ -14,8 +14,8 @@ import (
 	"github.com/waybill-sync/waybill/internal/job"
 )
 
-// A Driver is one engine's protocol and spelling.
-type Driver interface {
+// A Dialect is one engine's protocol and spelling.
+type Dialect interface {
 	Connect(ctx context.Context, server job.Server, role Role, log *slog.Logger) (Conn, error)
 	Traits() Traits
 	// QuoteName quotes one identifier.
@@ -147,10 +147,10 @@ type ShareLocker interface {
 	ShareLock() string
 }
 
-// A Tracer is a Conn to a server that remembers whether a transaction committed.
-type Tracer interface {
-	Trace(ctx context.Context) (string, error)
-	Fate(ctx context.Context, trace string) (committed, known bool, err error)
+// A CommitChecker is a Conn to a server that remembers whether a transaction committed.
+type CommitChecker interface {
+	TxID(ctx context.Context) (string, error)
+	Committed(ctx context.Context, trace string) (committed, known bool, err error)
 }
 
 // NeedsAutocommit marks the error of a statement that may have failed only because it

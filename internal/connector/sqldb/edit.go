@@ -13,11 +13,11 @@ import (
 	"github.com/waybill-sync/waybill/internal/job"
 )
 
-func (c *chunk) Delete(ctx context.Context, row connector.Held) error {
+func (c *tx) Delete(ctx context.Context, row connector.StoredRow) error {
 	return c.edit(ctx, "DELETE FROM "+c.plan.Table.Name, row)
 }
 
-func (c *chunk) Update(ctx context.Context, row connector.Held, columns []int, to []record.Value) error {
+func (c *tx) Update(ctx context.Context, row connector.StoredRow, columns []int, to []record.Value) error {
 	var assignments []string
 	for _, field := range c.plan.Fields {
 		if slices.Contains(columns, field.Index) {
@@ -33,19 +33,19 @@ func (db *database) spell(v record.Value) string {
 	case v.Kind == record.Null:
 		return "NULL"
 	case v.Kind == record.Bool:
-		return db.driver.QuoteText(strconv.FormatInt(v.N, 10))
+		return db.dialect.QuoteText(strconv.FormatInt(v.N, 10))
 	case v.Kind == record.Bits:
 		return "b'" + string(v.B) + "'"
 	case v.Kind.Inexact() && db.server.Engine != job.PostgreSQL: // which alone has NaN, and spells it as text
 		return strconv.FormatFloat(v.Float(), 'e', 17, 64)
 	case Matchable(&record.Type{Kind: v.Kind}):
-		return db.driver.Literal(v)
+		return db.dialect.Literal(v)
 	}
-	return db.driver.QuoteText(v.String())
+	return db.dialect.QuoteText(v.String())
 }
 
 // edit counts first, since a condition may also meet rows that differ by case, or in a column that it cannot name.
-func (c *chunk) edit(ctx context.Context, statement string, row connector.Held) error {
+func (c *tx) edit(ctx context.Context, statement string, row connector.StoredRow) error {
 	table, condition := c.plan.Table.Name, c.conditionOf(row)
 	found, err := c.conn.Query(ctx, "SELECT COUNT(*) FROM "+table+" WHERE "+condition)
 	switch {
@@ -54,7 +54,7 @@ func (c *chunk) edit(ctx context.Context, statement string, row connector.Held) 
 	case found[0][0] != strconv.FormatInt(row.Copies, 10):
 		return connector.ErrIndistinct
 	case row.Copies > 1:
-		condition = fmt.Sprintf(c.db.driver.Traits().OneRow, table, condition)
+		condition = fmt.Sprintf(c.db.dialect.Traits().OneRow, table, condition)
 	}
 	c.current = false
 	err = c.db.classify(c.conn.Exec(ctx, statement+" WHERE "+condition))
@@ -65,7 +65,7 @@ func (c *chunk) edit(ctx context.Context, statement string, row connector.Held) 
 }
 
 // conditionOf names a row by its key, or else by all the values that SQL can match.
-func (c *chunk) conditionOf(row connector.Held) string {
+func (c *tx) conditionOf(row connector.StoredRow) string {
 	conditions := append(c.db.conditionsOf(row.Slice, c.columns), "1 = 1")
 	for _, field := range c.plan.Fields {
 		switch v := row.Values[field.Index]; {
@@ -74,9 +74,9 @@ func (c *chunk) conditionOf(row connector.Held) string {
 			conditions = append(conditions, field.Quoted+" IS NULL")
 		case v.Kind != field.Type.Kind || !Matchable(&field.Type):
 		case v.Kind.Temporal() && c.db.server.Engine == job.SQLite && c.key == nil: // which keeps a time as it was spelled
-			conditions = append(conditions, fmt.Sprintf("julianday(%s) IS julianday(%s)", field.Quoted, c.db.driver.Literal(v)))
+			conditions = append(conditions, fmt.Sprintf("julianday(%s) IS julianday(%s)", field.Quoted, c.db.dialect.Literal(v)))
 		default:
-			conditions = append(conditions, c.db.driver.Compare(field.Quoted, "=", v))
+			conditions = append(conditions, c.db.dialect.Compare(field.Quoted, "=", v))
 		}
 	}
 	return strings.Join(conditions, " AND ")
@@ -89,7 +89,7 @@ func (db *database) conditionsOf(slice connector.Slice, columns []record.Column)
 	}
 	for i, v := range slice.Constants {
 		if v.Kind != record.Null && Matchable(&columns[i].Type) {
-			conditions = append(conditions, db.driver.Compare(db.driver.QuoteName(columns[i].Name), "=", v))
+			conditions = append(conditions, db.dialect.Compare(db.dialect.QuoteName(columns[i].Name), "=", v))
 		}
 	}
 	return conditions

@@ -9,8 +9,8 @@ import (
 )
 
 var (
-	_ connector.Concealer   = (*source)(nil)
-	_ connector.ColumnOwner = (*target)(nil)
+	_ connector.HiddenColumnSource = (*source)(nil)
+	_ connector.ColumnChecker      = (*target)(nil)
 )
 
 // serverRowID is the key that MySQL adds to a table that has none. Its values are no data of the user's.
@@ -23,7 +23,7 @@ func (s *source) starColumns(table *Table) (indexes []int) {
 		switch {
 		case !column.Hidden, slices.Contains(s.revealed, column.Name):
 			indexes = append(indexes, i)
-		case column.Name != serverRowID && s.db.driver.Traits().InvisibleColumns:
+		case column.Name != serverRowID && s.db.dialect.Traits().InvisibleColumns:
 			s.hidden = append(s.hidden, column.Name)
 		}
 	}
@@ -32,7 +32,7 @@ func (s *source) starColumns(table *Table) (indexes []int) {
 
 func (s *source) HiddenColumns() []string { return s.hidden }
 
-func (s *source) Reveal(ctx context.Context, names []string) error {
+func (s *source) AddColumns(ctx context.Context, names []string) error {
 	s.revealed, s.orderBy = names, ""
 	return s.db.with(ctx, func(conn Conn) error { return s.describeTable(ctx, conn) })
 }

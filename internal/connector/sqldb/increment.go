@@ -16,7 +16,7 @@ import (
 
 // An increment confines a source to a window of one column.
 type increment struct {
-	driver Driver
+	dialect Dialect
 	// sql spells the column, and selected does so for a select list.
 	sql, selected string
 	column        record.Column
@@ -44,11 +44,11 @@ func (s *source) describeIncrement(ctx context.Context, conn Conn, table *Table,
 		}
 		name = s.columns[place].Name
 	}
-	index := newNamer(s.db.driver, s.reader.ExactNames).column(names, name)
+	index := newNamer(s.db.dialect, s.reader.ExactNames).column(names, name)
 	if index < 0 {
 		return wanted.Place.Errorf("%s has no column %s; it has %s", s.name, name, strings.Join(names, ", "))
 	}
-	i := &increment{driver: s.db.driver, sql: s.db.driver.QuoteName(names[index]), column: table.Columns[index].Column, holdBack: s.reader.Increment.HoldBack}
+	i := &increment{dialect: s.db.dialect, sql: s.db.dialect.QuoteName(names[index]), column: table.Columns[index].Column, holdBack: s.reader.Increment.HoldBack}
 	if t := &i.column.Type; !Matchable(t) && t.Kind != record.Any {
 		return wanted.Place.Errorf("%s is of the type %s; use a column of integers, decimals, dates, timestamps or text", names[index], cmp.Or(t.Name, t.Kind.String()))
 	}
@@ -131,12 +131,12 @@ func (s *source) Number(v record.Value) string {
 	return ""
 }
 
-func (s *source) Confine(w connector.Window, seen []uint64, keep func(context.Context, connector.TieSet, []uint64) error) {
+func (s *source) Restrict(w connector.Window, seen []uint64, keep func(context.Context, connector.TieSet, []uint64) error) {
 	s.increment.window, s.increment.seen, s.increment.keep = w, seen, keep
 }
 
 func (i *increment) compare(operator string, v record.Value) string {
-	return compare(i.driver, i.sql, &i.column.Type, operator, v)
+	return compare(i.dialect, i.sql, &i.column.Type, operator, v)
 }
 
 // between returns the condition of the rows that are in the window and in no tie.

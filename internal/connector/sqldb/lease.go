@@ -16,8 +16,8 @@ import (
 // A serverLease is a named lock, which the server frees when its holder's connection
 // ends, and a row that its holder keeps changing.
 type serverLease struct {
-	book *book
-	conn Conn // nil unless connected
+	state *stateStore
+	conn  Conn // nil unless connected
 	// pulsed is set once the row may be there.
 	pulsed bool
 	// unlocked is set while the lock has yet to be had again, after a lost connection.
@@ -28,13 +28,13 @@ func (db *database) lockName(slot int) string { return "waybill:" + db.key + ":"
 
 // use runs work on the lease's own connection, which a failure ends.
 func (l *serverLease) use(ctx context.Context, work func(Conn) error) (err error) {
-	db := l.book.db
+	db := l.state.db
 	if l.conn == nil {
 		if l.conn, err = db.dialed(ctx); err != nil {
 			return err
 		}
 	}
-	if err = work(l.conn); err != nil && (ctx.Err() != nil || db.driver.Transient(err)) {
+	if err = work(l.conn); err != nil && (ctx.Err() != nil || db.dialect.Transient(err)) {
 		_ = l.conn.Close() // it is broken already
 		l.conn = nil
 	}
@@ -44,49 +44,49 @@ func (l *serverLease) use(ctx context.Context, work func(Conn) error) (err error
 func (l *serverLease) TryLock(ctx context.Context) (locked bool, err error) {
 	err = l.use(ctx, func(conn Conn) (err error) {
 		if locker, ok := conn.(Locker); ok {
-			locked, err = locker.TryLock(ctx, l.book.db.lockName(connector.PulseSlot))
+			locked, err = locker.TryLock(ctx, l.state.db.lockName(connector.HeartbeatSlot))
 		}
 		return err
 	})
 	if err != nil && ctx.Err() == nil && !errors.Is(err, connector.ErrTransient) {
-		l.book.db.log.Warn(fmt.Sprintf("%s has no named locks, so a second process would take this job over rather than exit: %v", l.book.db.server, err))
+		l.state.db.log.Warn(fmt.Sprintf("%s has no named locks, so a second process would take this job over rather than exit: %v", l.state.db.server, err))
 		return true, nil
 	}
 	return locked, err
 }
 
-func (l *serverLease) Pulse(ctx context.Context) (pulse string, err error) {
+func (l *serverLease) LastHeartbeat(ctx context.Context) (pulse string, err error) {
 	err = l.use(ctx, func(conn Conn) error {
-		entries, err := l.book.read(ctx, conn, l.book.where(connector.PulseSlot))
-		pulse = string(entries[connector.PulseSlot].Body)
+		entries, err := l.state.read(ctx, conn, l.state.where(connector.HeartbeatSlot))
+		pulse = string(entries[connector.HeartbeatSlot].Body)
 		return err
 	})
 	return pulse, err
 }
 
-func (l *serverLease) Beat(ctx context.Context) error {
+func (l *serverLease) Heartbeat(ctx context.Context) error {
 	reconnecting := l.conn == nil
 	return l.use(ctx, func(conn Conn) error {
-		rows, err := conn.Query(ctx, "SELECT token FROM "+l.book.table+l.book.where(connector.OwnerSlot))
+		rows, err := conn.Query(ctx, "SELECT token FROM "+l.state.table+l.state.where(connector.RunStateSlot))
 		if err != nil {
 			return err
 		}
-		if len(rows) > 0 && rows[0][0] != l.book.token && l.book.claimed.Load() {
+		if len(rows) > 0 && rows[0][0] != l.state.token && l.state.claimed.Load() {
 			return connector.ErrFenced
 		}
 		if locker, ok := conn.(Locker); ok && (reconnecting || l.unlocked) {
-			locked, err := locker.TryLock(ctx, l.book.db.lockName(connector.PulseSlot))
+			locked, err := locker.TryLock(ctx, l.state.db.lockName(connector.HeartbeatSlot))
 			if l.unlocked = !locked; err != nil { // the lost connection's session may still have it
 				return err
 			}
 		}
 		l.pulsed = true
-		return l.book.set(ctx, conn, connector.PulseSlot, []byte(strconv.Quote(rand.Text())))
+		return l.state.set(ctx, conn, connector.HeartbeatSlot, []byte(strconv.Quote(rand.Text())))
 	})
 }
 
-func (l *serverLease) Seize(ctx context.Context) error {
-	if err := l.book.db.evict(ctx, connector.PulseSlot); err != nil {
+func (l *serverLease) ForceLock(ctx context.Context) error {
+	if err := l.state.db.evict(ctx, connector.HeartbeatSlot); err != nil {
 		return err
 	}
 	locked, err := l.TryLock(ctx)
@@ -101,7 +101,7 @@ func (l *serverLease) Unlock(ctx context.Context) {
 		return
 	}
 	if l.pulsed { // one that is left over goes with the next run's records
-		_ = l.conn.Exec(ctx, "DELETE FROM "+l.book.table+l.book.where(connector.PulseSlot)+" AND token = '"+l.book.token+"'")
+		_ = l.conn.Exec(ctx, "DELETE FROM "+l.state.table+l.state.where(connector.HeartbeatSlot)+" AND token = '"+l.state.token+"'")
 	}
 	_ = l.conn.Close() // the server frees the lock in any case
 	l.conn = nil
@@ -118,7 +118,9 @@ func (db *database) mark(ctx context.Context, conn Conn, names ...string) (unloc
 	return unlock, conn.Exec(ctx, lock)
 }
 
-func (t *target) Evict(ctx context.Context, slots ...int) error { return t.db.evict(ctx, slots...) }
+func (t *target) KillSessions(ctx context.Context, slots ...int) error {
+	return t.db.evict(ctx, slots...)
+}
 
 // evict also learns whether the server has named locks.
 func (db *database) evict(ctx context.Context, slots ...int) error {
@@ -155,7 +157,7 @@ func (db *database) killHolders(ctx context.Context, locker Locker, names []stri
 	killed := map[string]bool{}
 	for start := time.Now(); ; {
 		sessions, err := locker.Holders(ctx, names)
-		if err != nil && !db.lockable.Load() && ctx.Err() == nil && !db.driver.Transient(err) {
+		if err != nil && !db.lockable.Load() && ctx.Err() == nil && !db.dialect.Transient(err) {
 			return nil // it has no named locks, so none is held
 		}
 		if err != nil {
@@ -184,20 +186,20 @@ func (db *database) killHolders(ctx context.Context, locker Locker, names []stri
 	}
 }
 
-func (t *target) Trace(ctx context.Context, c connector.Chunk) (string, error) {
-	if own, ok := c.(*chunk); ok {
-		if tracer, ok := own.conn.(Tracer); ok {
-			trace, err := tracer.Trace(ctx)
+func (t *target) TxID(ctx context.Context, c connector.Tx) (string, error) {
+	if own, ok := c.(*tx); ok {
+		if tracer, ok := own.conn.(CommitChecker); ok {
+			trace, err := tracer.TxID(ctx)
 			return trace, t.db.classify(err)
 		}
 	}
 	return "", nil
 }
 
-func (t *target) Fate(ctx context.Context, trace string) (committed, known bool, err error) {
+func (t *target) Committed(ctx context.Context, trace string) (committed, known bool, err error) {
 	err = t.db.with(ctx, func(conn Conn) (err error) {
-		if tracer, ok := conn.(Tracer); ok && trace != "" {
-			committed, known, err = tracer.Fate(ctx, trace)
+		if tracer, ok := conn.(CommitChecker); ok && trace != "" {
+			committed, known, err = tracer.Committed(ctx, trace)
 		}
 		return err
 	})

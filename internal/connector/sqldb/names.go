@@ -14,12 +14,12 @@ import (
 // A namer finds what the names in a job mean. A name may be bare or quoted, and
 // is only ever put in SQL quoted, so any that the database allows works.
 type namer struct {
-	driver Driver
+	dialect Dialect
 	// fold prefers a bare name's lower case, as the server would.
 	fold bool
 }
 
-func newNamer(driver Driver, exact bool) namer {
+func newNamer(driver Dialect, exact bool) namer {
 	return namer{driver, driver.Traits().FoldsNames && !exact}
 }
 
@@ -49,14 +49,14 @@ func (n namer) spellings(schema, table string) []string {
 		if len(parts) == 1 && schema != "" {
 			parts = []string{schema, parts[0]}
 		}
-		for _, lower := range []bool{n.fold, !n.fold && n.driver.Traits().FoldsNames} {
+		for _, lower := range []bool{n.fold, !n.fold && n.dialect.Traits().FoldsNames} {
 			quoted := make([]string, len(parts))
 			for i, part := range parts {
 				name, wasQuoted := unquote(part)
 				if lower && !wasQuoted {
 					name = strings.ToLower(name)
 				}
-				quoted[i] = n.driver.QuoteName(name)
+				quoted[i] = n.dialect.QuoteName(name)
 			}
 			if spelling := strings.Join(quoted, "."); !slices.Contains(spellings, spelling) {
 				spellings = append(spellings, spelling)

@@ -48,7 +48,7 @@ func (s *source) chooseOrder(table *Table, indexes []int) {
 	}
 	switch {
 	case best == nil && s.orderBy == "" && !table.Indirect && !subquery.MatchString(s.where):
-		s.order = order{kind: connector.Repeatable, setUp: s.db.driver.Traits().StoredOrder}
+		s.order = order{kind: connector.Repeatable, setUp: s.db.dialect.Traits().StoredOrder}
 	case best == nil:
 	case s.orderBy != "" && s.table+"."+s.orderBy != best.columns[0]:
 		s.order, s.orderBy = order{kind: connector.Repeatable}, s.orderBy+", "+strings.Join(best.columns, ", ")
@@ -65,10 +65,10 @@ func (s *source) orderOf(table *Table, key, indexes []int) order {
 		column := &table.Columns[index]
 		t, place := &column.Type, slices.Index(indexes, index)
 		long := (t.Kind == record.Text || t.Kind == record.Bytes) && (t.Length == 0 || t.Length > longestSorted)
-		if place < 0 || !Matchable(t) || table.Collated && t.Kind == record.Text || s.db.driver.Traits().BlindCollations && (long || t.Kind == record.Instant) {
+		if place < 0 || !Matchable(t) || table.Collated && t.Kind == record.Text || s.db.dialect.Traits().BlindCollations && (long || t.Kind == record.Instant) {
 			o.kind = connector.Repeatable
 		}
-		o.columns, o.key = append(o.columns, s.table+"."+s.db.driver.QuoteName(column.Name)), append(o.key, place)
+		o.columns, o.key = append(o.columns, s.table+"."+s.db.dialect.QuoteName(column.Name)), append(o.key, place)
 	}
 	if o.kind != connector.Keyed {
 		o.key = nil
@@ -97,7 +97,7 @@ type OperatorFinder interface {
 }
 
 // compare is [Driver.Compare] in the order of the column's type.
-func compare(driver Driver, column string, t *record.Type, operator string, v record.Value) string {
+func compare(driver Dialect, column string, t *record.Type, operator string, v record.Value) string {
 	if finder, ok := driver.(OperatorFinder); ok {
 		operator = finder.Operator(operator, t)
 	}
@@ -107,7 +107,7 @@ func compare(driver Driver, column string, t *record.Type, operator string, v re
 // after returns the condition that the key, from one of its columns on, is past a value. Its form uses the index.
 func (s *source) after(key []record.Value, first int) string {
 	is := func(operator string) string {
-		return compare(s.db.driver, s.order.columns[first], &s.columns[s.order.key[first]].Type, operator, key[first])
+		return compare(s.db.dialect, s.order.columns[first], &s.columns[s.order.key[first]].Type, operator, key[first])
 	}
 	if first == len(key)-1 {
 		return is(">")

@@ -17,7 +17,7 @@ import (
 func (t *target) contents() *source {
 	names := record.Names(t.columns)
 	for i, name := range names {
-		names[i] = t.db.driver.QuoteName(name)
+		names[i] = t.db.dialect.QuoteName(name)
 	}
 	return &source{
 		db: t.db, reader: &job.DatabaseReader{SplitFactor: 1}, name: t.name.Text, columns: t.columns, plain: names,
@@ -51,7 +51,7 @@ func (t *target) Count(ctx context.Context, limit int64) (count int64, err error
 		return err
 	})
 	if err != nil && ctx.Err() == nil && !errors.Is(err, connector.ErrTransient) {
-		return 0, &connector.NoWitnessError{Reason: fmt.Sprintf("%s cannot be read: %v", t.name.Text, err)}
+		return 0, &connector.UnverifiableError{Reason: fmt.Sprintf("%s cannot be read: %v", t.name.Text, err)}
 	}
 	return count, err
 }
@@ -61,7 +61,7 @@ func (t *target) Find(ctx context.Context, keys record.Rows, out *connector.Emit
 	for i, column := range t.key {
 		names[i] = s.plain[column]
 	}
-	for _, condition := range searching(t.db.driver, names, keys) {
+	for _, condition := range searching(t.db.dialect, names, keys) {
 		if err := s.readQuery(ctx, s.query(condition), out); err != nil {
 			return err
 		}
@@ -83,7 +83,7 @@ func (t *target) Contents(ctx context.Context, slice connector.Slice) (connector
 	}
 	return s, t.db.with(ctx, func(conn Conn) error {
 		_, err := conn.Describe(ctx, query)
-		if err != nil && ctx.Err() == nil && !t.db.driver.Transient(err) {
+		if err != nil && ctx.Err() == nil && !t.db.dialect.Transient(err) {
 			return job.Place{Path: "--target-where"}.Errorf("%w", err)
 		}
 		return err

@@ -7,10 +7,10 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector"
 )
 
-var _ connector.OwnerLister = (*book)(nil)
+var _ connector.StateLister = (*stateStore)(nil)
 
-func (b *book) OtherOwners(ctx context.Context) (bodies [][]byte, err error) {
-	query := fmt.Sprintf("SELECT body FROM %s WHERE slot = %d AND job_key <> '%s'", b.table, connector.OwnerSlot, b.db.key)
+func (b *stateStore) OtherRunStates(ctx context.Context) (bodies [][]byte, err error) {
+	query := fmt.Sprintf("SELECT body FROM %s WHERE slot = %d AND job_key <> '%s'", b.table, connector.RunStateSlot, b.db.key)
 	err = b.db.with(ctx, func(conn Conn) error {
 		rows, err := conn.Query(ctx, query)
 		for _, row := range rows {

@@ -39,7 +39,7 @@ func (t *target) newScreen() *screen {
 	for _, places := range keys {
 		key := screenedKey{places: places}
 		for _, place := range places {
-			key.columns, key.quoted = append(key.columns, t.columns[place]), append(key.quoted, t.db.driver.QuoteName(t.columns[place].Name))
+			key.columns, key.quoted = append(key.columns, t.columns[place]), append(key.quoted, t.db.dialect.QuoteName(t.columns[place].Name))
 		}
 		if !slices.ContainsFunc(key.columns, func(column record.Column) bool { return !Matchable(&column.Type) }) {
 			s.keys = append(s.keys, key)
@@ -52,7 +52,7 @@ func (t *target) newScreen() *screen {
 }
 
 // loadScreened loads rows in bulk, leaving out any that are found to be duplicates.
-func (c *chunk) loadScreened(ctx context.Context, rows record.Rows) (connector.Outcome, error) {
+func (c *tx) loadScreened(ctx context.Context, rows record.Rows) (connector.WriteResult, error) {
 	if c.screen == nil || c.screen.broken.Load() {
 		return c.guarded(ctx, rows, c.load)
 	}
@@ -67,13 +67,13 @@ func (c *chunk) loadScreened(ctx context.Context, rows record.Rows) (connector.O
 	duplicates, err := c.findDuplicates(ctx, rows)
 	switch c.screen.crowded.Store(len(duplicates) > 0); {
 	case err != nil:
-		return connector.Outcome{}, err
+		return connector.WriteResult{}, err
 	case len(duplicates) > 0:
-		return c.guarded(ctx, rows, func(ctx context.Context, rows record.Rows) (connector.Outcome, error) {
+		return c.guarded(ctx, rows, func(ctx context.Context, rows record.Rows) (connector.WriteResult, error) {
 			return c.loadAllBut(ctx, rows, duplicates)
 		})
 	case refused != nil:
-		return connector.Outcome{}, refused
+		return connector.WriteResult{}, refused
 	}
 	return c.guarded(ctx, rows, c.load)
 }
@@ -85,7 +85,7 @@ type duplicate struct {
 }
 
 // findDuplicates includes a row that repeats an earlier one's key, as a write takes all or none.
-func (c *chunk) findDuplicates(ctx context.Context, rows record.Rows) (duplicates []duplicate, _ error) {
+func (c *tx) findDuplicates(ctx context.Context, rows record.Rows) (duplicates []duplicate, _ error) {
 	if err := c.save(ctx); err != nil {
 		return nil, err
 	}
@@ -93,7 +93,7 @@ func (c *chunk) findDuplicates(ctx context.Context, rows record.Rows) (duplicate
 	hashes, taken := make([][]record.Hash, len(keys)), make([]map[record.Hash]bool, len(keys))
 	for i := range keys {
 		var err error
-		if hashes[i], taken[i], err = c.lookUp(ctx, &keys[i], rows); err != nil && (ctx.Err() != nil || c.db.driver.Transient(err)) {
+		if hashes[i], taken[i], err = c.lookUp(ctx, &keys[i], rows); err != nil && (ctx.Err() != nil || c.db.dialect.Transient(err)) {
 			return nil, err
 		} else if err != nil { // the account may only insert, say
 			c.screen.broken.Store(true)
@@ -120,7 +120,7 @@ func (c *chunk) findDuplicates(ctx context.Context, rows record.Rows) (duplicate
 var hasNull record.Hash
 
 // lookUp returns the hash of each row's key, and those of them that the table has.
-func (c *chunk) lookUp(ctx context.Context, key *screenedKey, rows record.Rows) (hashes []record.Hash, taken map[record.Hash]bool, _ error) {
+func (c *tx) lookUp(ctx context.Context, key *screenedKey, rows record.Rows) (hashes []record.Hash, taken map[record.Hash]bool, _ error) {
 	hasher, wanted := record.NewHasher(key.columns, nil), record.NewBatch(len(key.places))
 	for row := range rows.Len() {
 		if values := rows.Row(row); slices.ContainsFunc(key.places, func(place int) bool { return values.Kind(place) == record.Null }) {
@@ -140,7 +140,7 @@ func (c *chunk) lookUp(ctx context.Context, key *screenedKey, rows record.Rows) 
 		block.Reset()
 		return block, nil
 	})
-	for _, condition := range searching(c.db.driver, key.quoted, wanted.Rows(0, wanted.Len())) {
+	for _, condition := range searching(c.db.dialect, key.quoted, wanted.Rows(0, wanted.Len())) {
 		if err := c.conn.Read(ctx, "SELECT "+strings.Join(key.quoted, ", ")+" FROM "+c.plan.Table.Name+" WHERE "+condition, key.columns, out); err != nil {
 			return nil, nil, err
 		}
@@ -159,7 +159,7 @@ func (s *selection) add(rows record.Rows, row int) {
 	s.origins = append(s.origins, row)
 }
 
-func (c *chunk) loadSelection(ctx context.Context, s *selection) (written int64, err error) {
+func (c *tx) loadSelection(ctx context.Context, s *selection) (written int64, err error) {
 	if s.Len() == 0 {
 		return 0, nil
 	}
@@ -170,7 +170,7 @@ func (c *chunk) loadSelection(ctx context.Context, s *selection) (written int64,
 	return written, err
 }
 
-func (c *chunk) loadAllBut(ctx context.Context, rows record.Rows, duplicates []duplicate) (outcome connector.Outcome, err error) {
+func (c *tx) loadAllBut(ctx context.Context, rows record.Rows, duplicates []duplicate) (outcome connector.WriteResult, err error) {
 	fresh, ignored := &selection{Batch: record.NewBatch(rows.Width())}, &selection{Batch: record.NewBatch(rows.Width())}
 	for row := range rows.Len() {
 		switch {

@@ -55,14 +55,14 @@ var (
 type hook struct {
 	*target
 	name   string
-	marker connector.Marker
+	marker connector.HookMarker
 	all    []job.Phrase
 	conn   Conn
 	// atomic is set if the marker can be written in the statements' transaction.
 	atomic bool
 }
 
-func (t *target) runHook(ctx context.Context, name string, statements []job.Phrase, marker connector.Marker) error {
+func (t *target) runHook(ctx context.Context, name string, statements []job.Phrase, marker connector.HookMarker) error {
 	if len(statements) == 0 {
 		return nil
 	}
@@ -79,7 +79,7 @@ func (t *target) runHook(ctx context.Context, name string, statements []job.Phra
 }
 
 // edited reports whether the statements that have run are no longer the hook's first.
-func (h *hook) edited(p connector.Progress) bool {
+func (h *hook) edited(p connector.HookProgress) bool {
 	return p.Digest != "" && p.Digest != h.progress(min(p.Done, len(h.all)), false).Digest
 }
 
@@ -100,15 +100,17 @@ func (h *hook) ownsSession() bool {
 	return slices.ContainsFunc(h.all, func(s job.Phrase) bool { return ownsSession.MatchString(leadingComments.ReplaceAllString(s.Text, "")) })
 }
 
-func (h *hook) progress(done int, begun bool) connector.Progress {
+func (h *hook) progress(done int, begun bool) connector.HookProgress {
 	hash := sha256.New()
 	for _, statement := range h.all[:done] {
 		fmt.Fprintf(hash, "%q", statement.Text)
 	}
-	return connector.Progress{Done: done, Begun: begun, Digest: hex.EncodeToString(hash.Sum(nil)[:4])}
+	return connector.HookProgress{Done: done, Begun: begun, Digest: hex.EncodeToString(hash.Sum(nil)[:4])}
 }
 
-func (h *hook) ownBook() bool { return h.db.book != nil && h.marker.Book == connector.Book(h.db.book) }
+func (h *hook) ownBook() bool {
+	return h.db.state != nil && h.marker.Store == connector.StateStore(h.db.state)
+}
 
 func (h *hook) mannerOf(statement job.Phrase) manner {
 	all := func(patterns ...*regexp.Regexp) bool {
@@ -121,7 +123,7 @@ func (h *hook) mannerOf(statement job.Phrase) manner {
 	case all(settings):
 		return always
 	case !h.atomic:
-	case all(changesRows), h.db.driver.Traits().TransactionalDDL && all(changesRows, changesTables):
+	case all(changesRows), h.db.dialect.Traits().TransactionalDDL && all(changesRows, changesTables):
 		return atomically
 	}
 	return alone
@@ -190,19 +192,19 @@ func (h *hook) transact(ctx context.Context, statements []job.Phrase, before int
 	if err != nil || mend == nil && h.ownBook() {
 		return err
 	}
-	return h.marker.Store(ctx, done)
+	return h.marker.Save(ctx, done)
 }
 
 // begin writes the marker first, if that is in this database, since the statements may change what the session may do.
-func (h *hook) begin(ctx context.Context, done connector.Progress) error {
-	err := h.conn.Exec(ctx, h.db.driver.Traits().Begin)
+func (h *hook) begin(ctx context.Context, done connector.HookProgress) error {
+	err := h.conn.Exec(ctx, h.db.dialect.Traits().Begin)
 	if err == nil && h.ownBook() {
-		err = h.db.book.fence(ctx, h.conn)
+		err = h.db.state.fence(ctx, h.conn)
 	}
 	if err == nil && h.ownBook() {
-		err = h.db.book.set(ctx, h.conn, h.marker.Slot, done.Body())
+		err = h.db.state.set(ctx, h.conn, h.marker.Slot, done.Body())
 	}
-	if err != nil && ctx.Err() == nil && !h.db.driver.Transient(err) && !errors.Is(err, connector.ErrFenced) {
+	if err != nil && ctx.Err() == nil && !h.db.dialect.Transient(err) && !errors.Is(err, connector.ErrFenced) {
 		return NeedsAutocommit(err) // an earlier SET ROLE, say, keeps this session from the receipts
 	}
 	return err
@@ -214,7 +216,7 @@ func (h *hook) executeAndCommit(ctx context.Context, statements []job.Phrase) er
 	if err != nil || !slices.ContainsFunc(h.all, func(s job.Phrase) bool { return mayOpenTransaction.MatchString(s.Text) }) {
 		return err
 	}
-	if err := h.conn.Exec(ctx, cmp.Or(h.db.driver.Traits().CommitAny, "COMMIT")); err != nil {
+	if err := h.conn.Exec(ctx, cmp.Or(h.db.dialect.Traits().CommitAny, "COMMIT")); err != nil {
 		return fmt.Errorf("%s left a transaction open, which could not be committed: %w", h.name, err)
 	}
 	return nil
@@ -223,15 +225,15 @@ func (h *hook) executeAndCommit(ctx context.Context, statements []job.Phrase) er
 func (h *hook) alone(ctx context.Context, statements []job.Phrase, before int) error {
 	mend, err := h.guardBook(ctx, statements)
 	if err == nil {
-		err = h.marker.Store(ctx, h.progress(before, true))
+		err = h.marker.Save(ctx, h.progress(before, true))
 	}
 	if err != nil {
 		return err
 	}
 	err = h.executeAndCommit(ctx, statements)
 	switch {
-	case err != nil && len(statements) == 1 && ctx.Err() == nil && !h.db.driver.Transient(err):
-		_ = h.marker.Store(ctx, h.progress(before, false)) // if it fails, the user is asked
+	case err != nil && len(statements) == 1 && ctx.Err() == nil && !h.db.dialect.Transient(err):
+		_ = h.marker.Save(ctx, h.progress(before, false)) // if it fails, the user is asked
 		return err
 	case err == nil && mend != nil:
 		err = mend()
@@ -239,7 +241,7 @@ func (h *hook) alone(ctx context.Context, statements []job.Phrase, before int) e
 	if err != nil {
 		return err
 	}
-	return h.marker.Store(ctx, h.progress(before+len(statements), false))
+	return h.marker.Save(ctx, h.progress(before+len(statements), false))
 }
 
 // guardBook returns how to bring the owner record back, or nil if the statements cannot take it away.
@@ -250,8 +252,8 @@ func (h *hook) guardBook(ctx context.Context, statements []job.Phrase) (mend fun
 	if !sweeping || !h.ownBook() {
 		return nil, nil
 	}
-	owner, err := h.db.book.Entry(ctx, connector.OwnerSlot)
-	return func() error { return h.db.book.restore(ctx, owner) }, err
+	owner, err := h.db.state.Entry(ctx, connector.RunStateSlot)
+	return func() error { return h.db.state.restore(ctx, owner) }, err
 }
 
 var dropsAll = regexp.MustCompile(`(?i)\bdrop\s+(schema|database|owned)\b`)

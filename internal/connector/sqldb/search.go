@@ -18,7 +18,7 @@ const (
 )
 
 // searching returns conditions that between them pick the rows with some values in some columns.
-func searching(driver Driver, columns []string, keys record.Rows) (conditions []string) {
+func searching(driver Dialect, columns []string, keys record.Rows) (conditions []string) {
 	var terms []string
 	step, join := mostListed, func(terms []string) string { return columns[0] + " IN (" + strings.Join(terms, ", ") + ")" }
 	switch integers := sortedIntegers(keys); {
@@ -98,7 +98,7 @@ func (s *source) Search(columns []int, values record.Rows) (splits []connector.S
 			}
 		}
 	}
-	for _, condition := range searching(s.db.driver, names, values) {
+	for _, condition := range searching(s.db.dialect, names, values) {
 		splits = append(splits, connector.Split{Label: s.name, Spec: condition})
 	}
 	return s.increment.withTies(s.name, splits)

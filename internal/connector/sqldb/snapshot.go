@@ -115,7 +115,7 @@ func (s *snapshot) take(ctx context.Context, db *database) error {
 	}
 	size = min(size, s.channels)
 	// The holder comes first, since the server may allow fewer connections than there are channels.
-	if size > 1 || db.driver.Traits().ExportsSnapshots {
+	if size > 1 || db.dialect.Traits().ExportsSnapshots {
 		var err error
 		if s.holder, err = db.borrow(ctx); err != nil {
 			return err

@@ -152,7 +152,7 @@ func (s *source) expect(splits []connector.Split, channels int) {
 	}
 	// Where it costs others nothing, a job's tables are all read at one moment, and so is a target.
 	wanted := len(splits) > 1 && s.db.role == Read
-	if s.db.driver.Traits().ExportsSnapshots {
+	if s.db.dialect.Traits().ExportsSnapshots {
 		wanted = len(splits) > 1 || s.company
 	}
 	if wanted && s.inSnapshot() {
@@ -162,7 +162,7 @@ func (s *source) expect(splits []connector.Split, channels int) {
 
 // inSnapshot reports whether the source can be read in one. In SQLite, that would keep the run from writing to the same file.
 func (s *source) inSnapshot() bool {
-	return !s.unversioned && (s.overlap == Apart || !s.db.driver.Traits().OneWriter)
+	return !s.unversioned && (s.overlap == Apart || !s.db.dialect.Traits().OneWriter)
 }
 
 func (s *source) relationRead() Relation {

@@ -96,7 +96,7 @@ func (s *source) relation(ctx context.Context, conn Conn, n namer, schema string
 }
 
 func (s *source) describeTable(ctx context.Context, conn Conn) error {
-	driver, input := s.db.driver, s.input
+	driver, input := s.db.dialect, s.input
 	n := newNamer(driver, s.reader.ExactNames)
 	table, err := s.relation(ctx, conn, n, s.schema, input)
 	if err != nil {
@@ -195,7 +195,7 @@ func (s *source) refine(table *Table, indexes []int) {
 	for i, index := range indexes {
 		if index >= 0 {
 			s.columns[i] = table.Columns[index].Column
-			selected, s.plain[i] = append(selected, s.columns[i].Name), s.db.driver.QuoteName(s.columns[i].Name)
+			selected, s.plain[i] = append(selected, s.columns[i].Name), s.db.dialect.QuoteName(s.columns[i].Name)
 		}
 		if i < len(s.reader.Columns) {
 			s.columns[i].Type.Format = s.reader.Columns[i].Format
@@ -228,7 +228,7 @@ func (s *source) findKey(table *Table) {
 	for _, key := range table.Keys {
 		i := slices.Index(table.names(), key[0])
 		if i >= 0 && wholeNumbers(&table.Columns[i].Type) && s.orderBy == "" {
-			s.key = &splitKey{sql: s.db.driver.QuoteName(key[0]), column: table.Columns[i].Column, unique: len(key) == 1}
+			s.key = &splitKey{sql: s.db.dialect.QuoteName(key[0]), column: table.Columns[i].Column, unique: len(key) == 1}
 			return
 		}
 	}

@@ -105,7 +105,7 @@ func (s *source) numberCuts(ctx context.Context, conn Conn, pieces int) ([]strin
 		}
 	}
 	rows, counted := int64(0), false
-	if !s.db.driver.Traits().EstimatesLoosely {
+	if !s.db.dialect.Traits().EstimatesLoosely {
 		rows = conn.Estimate(ctx, s.selection+s.filter(s.increment.between()), "")
 	}
 	for ; !fills(rows); counted = true {
@@ -136,7 +136,7 @@ func (s *source) sample(ctx context.Context, conn Conn, rows int64, pieces int) 
 	const keysInAPiece, leeway = 100, 4 // so a piece's size is right to within about a tenth
 	wanted := keysInAPiece * pieces
 	oneIn := max(rows/int64(wanted), 1)
-	keys, err := conn.Query(ctx, fmt.Sprint("SELECT ", s.key.sql, s.keys(fmt.Sprintf(s.db.driver.Traits().OneIn, oneIn)), " LIMIT ", wanted*leeway))
+	keys, err := conn.Query(ctx, fmt.Sprint("SELECT ", s.key.sql, s.keys(fmt.Sprintf(s.db.dialect.Traits().OneIn, oneIn)), " LIMIT ", wanted*leeway))
 	sample = parseNumbers(keys)
 	slices.SortFunc(sample, (*big.Int).Cmp)
 	return sample, len(keys) < wanted*leeway && (oneIn == 1 || len(keys) > wanted/leeway), err
@@ -181,7 +181,7 @@ func (s *source) orderedCuts(ctx context.Context, conn Conn, pieces int) ([]stri
 		rank = ranker.Rank
 	}
 	rows, err := conn.Query(ctx, fmt.Sprintf("SELECT %s FROM (%s) ranked WHERE n > 0 AND n %% %d = 0 ORDER BY n LIMIT %d",
-		s.db.driver.LiteralOf("k", &s.key.column.Type), rank(s.key.sql, s.keys()), step, pieces))
+		s.db.dialect.LiteralOf("k", &s.key.column.Type), rank(s.key.sql, s.keys()), step, pieces))
 	var cuts []string
 	for _, row := range rows {
 		if row[0] != "" {

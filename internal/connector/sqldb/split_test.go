@@ -20,7 +20,7 @@ import (
 
 func TestMain(m *testing.M) { os.Exit(testserver.Main(m)) }
 
-var drivers = sqldb.Drivers{job.MySQL: mysql.Driver{}, job.PostgreSQL: postgres.Driver{}, job.SQLite: sqlite.Driver{}}
+var drivers = sqldb.Drivers{job.MySQL: mysql.Dialect{}, job.PostgreSQL: postgres.Dialect{}, job.SQLite: sqlite.Dialect{}}
 
 // The servers themselves compare the keys, each by its own collation.
 func TestSplitsPartitionAnyKeySet(t *testing.T) {
@@ -46,7 +46,7 @@ func TestSplitsPartitionAnyKeySet(t *testing.T) {
 				db.Exec("INSERT INTO t VALUES (" + strings.Join(values, ", ") + ")")
 			}
 			key := rapid.SampledFrom([]string{"whole", "word", "fraction"}).Draw(rt, "splitPk")
-			source := connectortest.DatabaseSuite{Driver: driver}.Source(t, db, &job.DatabaseReader{SplitKey: job.Phrase{Text: key}})
+			source := connectortest.DatabaseSuite{Dialect: driver}.Source(t, db, &job.DatabaseReader{SplitKey: job.Phrase{Text: key}})
 			defer source.Close()
 			read, seen := connectortest.ReadAll(t, source, rapid.IntRange(2, 4).Draw(rt, "channels")), map[int64]bool{}
 			for _, row := range read {

@@ -18,12 +18,12 @@ import (
 
 const receiptsTable = "_waybill_receipts"
 
-// A book is one job's rows in the table of receipts. The fencing token is in the owner's
+// A stateStore is one job's rows in the table of receipts. The fencing token is in the owner's
 // row, which every transaction of the job reads under a share lock before it commits. So
 // a claim waits for the commits under way, and none can follow it.
 //
 // Each statement names one row by its whole key, as MySQL would otherwise lock those of other jobs.
-type book struct {
+type stateStore struct {
 	connector.Lease
 	db    *database
 	table string
@@ -37,15 +37,15 @@ type book struct {
 	strays []string
 }
 
-func (t *target) Book(ctx context.Context) (connector.Book, error) {
-	if t.db.book != nil {
-		return t.db.book, nil
+func (t *target) StateStore(ctx context.Context) (connector.StateStore, error) {
+	if t.db.state != nil {
+		return t.db.state, nil
 	}
 	if err := t.db.requireOwnSessions(ctx); err != nil {
 		return nil, err
 	}
-	b := &book{db: t.db, token: rand.Text()}
-	if b.Lease = (&serverLease{book: b}); t.db.server.Engine == job.SQLite {
+	b := &stateStore{db: t.db, token: rand.Text()}
+	if b.Lease = (&serverLease{state: b}); t.db.server.Engine == job.SQLite {
 		b.Lease = filelease.New(t.db.server.Database + "-waybill-" + t.db.key)
 	}
 	err := t.db.with(ctx, func(conn Conn) (err error) {
@@ -57,33 +57,33 @@ func (t *target) Book(ctx context.Context) (connector.Book, error) {
 	}
 	switch {
 	case err == nil:
-		t.db.book = b
+		t.db.state = b
 		return b, nil
 	case ctx.Err() != nil, errors.Is(err, connector.ErrTransient), t.db.server.Engine == job.SQLite:
 		return nil, err
 	}
-	return nil, fmt.Errorf("%w: %w", connector.ErrNoBook, err)
+	return nil, fmt.Errorf("%w: %w", connector.ErrNoStateStore, err)
 }
 
 // beside returns the whole name of another table in the target's schema.
 func (t *target) beside(ctx context.Context, conn Conn, name string) (string, error) {
-	quoted := t.db.driver.QuoteName(name)
+	quoted := t.db.dialect.QuoteName(name)
 	if parts := job.SplitOutside(t.quotedName(), '.'); len(parts) == 2 {
 		return parts[0] + "." + quoted, nil
 	}
-	rows, err := conn.Query(ctx, "SELECT "+t.db.driver.Traits().Schema)
+	rows, err := conn.Query(ctx, "SELECT "+t.db.dialect.Traits().Schema)
 	if err != nil {
 		return "", err
 	}
-	return t.db.driver.QuoteName(rows[0][0]) + "." + quoted, nil
+	return t.db.dialect.QuoteName(rows[0][0]) + "." + quoted, nil
 }
 
 // create makes the table unless it is there, and checks that the account may use it.
-func (b *book) create(ctx context.Context) error {
+func (b *stateStore) create(ctx context.Context) error {
 	if b.usable(ctx) == nil {
 		return nil
 	}
-	traits := b.db.driver.Traits()
+	traits := b.db.dialect.Traits()
 	err := b.db.script(ctx, func(conn Conn) error {
 		return conn.Exec(ctx, fmt.Sprintf(`CREATE TABLE IF NOT EXISTS %s (job_key varchar(48) NOT NULL, slot integer NOT NULL,
 			seq integer NOT NULL, token varchar(32) NOT NULL, body %s NOT NULL, PRIMARY KEY (job_key, slot))%s`, b.table, traits.LongText, traits.TableOptions))
@@ -95,7 +95,7 @@ func (b *book) create(ctx context.Context) error {
 	return err
 }
 
-func (b *book) usable(ctx context.Context) error {
+func (b *stateStore) usable(ctx context.Context) error {
 	return b.db.with(ctx, func(conn Conn) error {
 		for _, statement := range []string{
 			"INSERT INTO %[1]s (job_key, slot, seq, token, body) SELECT job_key, slot, seq, token, body FROM %[1]s WHERE 1 = 0",
@@ -109,18 +109,18 @@ func (b *book) usable(ctx context.Context) error {
 	})
 }
 
-func (b *book) where(slot int) string {
+func (b *stateStore) where(slot int) string {
 	return fmt.Sprintf(" WHERE job_key = '%s' AND slot = %d", b.db.key, slot)
 }
 
-func (b *book) quote(body []byte) string { return b.db.driver.QuoteText(string(body)) }
+func (b *stateStore) quote(body []byte) string { return b.db.dialect.QuoteText(string(body)) }
 
-func (b *book) insert(ctx context.Context, conn Conn, e *connector.Entry) error {
+func (b *stateStore) insert(ctx context.Context, conn Conn, e *connector.Entry) error {
 	return conn.Exec(ctx, fmt.Sprintf("INSERT INTO %s (job_key, slot, seq, token, body) VALUES ('%s', %d, %d, '%s', %s)",
 		b.table, b.db.key, e.Slot, e.Seq, b.token, b.quote(e.Body)))
 }
 
-func (b *book) read(ctx context.Context, conn Conn, where string) (map[int]connector.Entry, error) {
+func (b *stateStore) read(ctx context.Context, conn Conn, where string) (map[int]connector.Entry, error) {
 	rows, err := conn.Query(ctx, "SELECT slot, seq, body FROM "+b.table+where)
 	entries := map[int]connector.Entry{}
 	for _, row := range rows {
@@ -135,12 +135,12 @@ func (b *book) read(ctx context.Context, conn Conn, where string) (map[int]conne
 }
 
 // fence fails unless the job is still this process's, and keeps it so until the transaction ends.
-func (b *book) fence(ctx context.Context, conn Conn) error {
-	lock := b.db.driver.Traits().ShareLock
+func (b *stateStore) fence(ctx context.Context, conn Conn) error {
+	lock := b.db.dialect.Traits().ShareLock
 	if locker, ok := conn.(ShareLocker); ok {
 		lock = locker.ShareLock()
 	}
-	rows, err := conn.Query(ctx, "SELECT token FROM "+b.table+b.where(connector.OwnerSlot)+lock)
+	rows, err := conn.Query(ctx, "SELECT token FROM "+b.table+b.where(connector.RunStateSlot)+lock)
 	if err == nil && (len(rows) == 0 || rows[0][0] != b.token) {
 		return connector.ErrFenced
 	}
@@ -148,26 +148,26 @@ func (b *book) fence(ctx context.Context, conn Conn) error {
 }
 
 // advance stores a receipt within its chunk's transaction.
-func (b *book) advance(ctx context.Context, conn Conn, e *connector.Entry) error {
+func (b *stateStore) advance(ctx context.Context, conn Conn, e *connector.Entry) error {
 	if err := b.fence(ctx, conn); err != nil {
 		return err
 	}
 	if e.After == 0 {
 		err := b.insert(ctx, conn, e)
-		if err != nil && b.db.driver.Duplicate(err) {
-			return connector.ErrRival
+		if err != nil && b.db.dialect.Duplicate(err) {
+			return connector.ErrConflict
 		}
 		return err
 	}
 	changed, err := conn.Change(ctx, fmt.Sprintf("UPDATE %s SET seq = %d, body = %s%s AND seq = %d", b.table, e.Seq, b.quote(e.Body), b.where(e.Slot), e.After))
 	if err == nil && changed != 1 {
-		return connector.ErrRival
+		return connector.ErrConflict
 	}
 	return err
 }
 
 // set fills a slot whatever it held, and leaves this process's token there.
-func (b *book) set(ctx context.Context, conn Conn, slot int, body []byte) error {
+func (b *stateStore) set(ctx context.Context, conn Conn, slot int, body []byte) error {
 	rows, err := conn.Query(ctx, "SELECT 1 FROM "+b.table+b.where(slot))
 	switch {
 	case err != nil:
@@ -183,7 +183,7 @@ func (b *book) set(ctx context.Context, conn Conn, slot int, body []byte) error 
 }
 
 // transact runs work in a transaction. A connection that meets an error is closed, which rolls it back.
-func (b *book) transact(ctx context.Context, work func(Conn) error) error {
+func (b *stateStore) transact(ctx context.Context, work func(Conn) error) error {
 	endTurn, err := b.db.takeTurn(ctx)
 	if err != nil {
 		return err
@@ -195,10 +195,10 @@ func (b *book) transact(ctx context.Context, work func(Conn) error) error {
 	// The owner's lock lets a successor find the transaction. It does not prove whose that is, as this one does.
 	own := "waybill:" + rand.Text()
 	err = b.db.with(ctx, func(conn Conn) error {
-		if err := conn.Exec(ctx, b.db.driver.Traits().Begin); err != nil {
+		if err := conn.Exec(ctx, b.db.dialect.Traits().Begin); err != nil {
 			return err
 		}
-		unlock, err := b.db.mark(ctx, conn, own, b.db.lockName(connector.OwnerSlot))
+		unlock, err := b.db.mark(ctx, conn, own, b.db.lockName(connector.RunStateSlot))
 		if err == nil {
 			err = work(conn)
 		}
@@ -218,7 +218,7 @@ func (b *book) transact(ctx context.Context, work func(Conn) error) error {
 	return err
 }
 
-func (b *book) endStrays(ctx context.Context) error {
+func (b *stateStore) endStrays(ctx context.Context) error {
 	b.mu.Lock()
 	strays := slices.Clone(b.strays)
 	b.mu.Unlock()
@@ -234,7 +234,7 @@ func (b *book) endStrays(ctx context.Context) error {
 	return nil
 }
 
-func (b *book) fenced(ctx context.Context, work func(Conn) error) error {
+func (b *stateStore) fenced(ctx context.Context, work func(Conn) error) error {
 	return b.transact(ctx, func(conn Conn) error {
 		if err := b.fence(ctx, conn); err != nil {
 			return err
@@ -243,7 +243,7 @@ func (b *book) fenced(ctx context.Context, work func(Conn) error) error {
 	})
 }
 
-func (b *book) Entries(ctx context.Context) (entries map[int]connector.Entry, err error) {
+func (b *stateStore) Entries(ctx context.Context) (entries map[int]connector.Entry, err error) {
 	err = b.db.with(ctx, func(conn Conn) (err error) {
 		entries, err = b.read(ctx, conn, " WHERE job_key = '"+b.db.key+"'")
 		return err
@@ -251,7 +251,7 @@ func (b *book) Entries(ctx context.Context) (entries map[int]connector.Entry, er
 	return entries, err
 }
 
-func (b *book) Entry(ctx context.Context, slot int) (entry connector.Entry, err error) {
+func (b *stateStore) Entry(ctx context.Context, slot int) (entry connector.Entry, err error) {
 	err = b.fenced(ctx, func(conn Conn) error {
 		entries, err := b.read(ctx, conn, b.where(slot))
 		entry = entries[slot]
@@ -260,15 +260,15 @@ func (b *book) Entry(ctx context.Context, slot int) (entry connector.Entry, err 
 	return entry, err
 }
 
-func (b *book) Claim(ctx context.Context) error {
-	err := b.transact(ctx, func(conn Conn) error { return b.set(ctx, conn, connector.OwnerSlot, nil) })
+func (b *stateStore) Claim(ctx context.Context) error {
+	err := b.transact(ctx, func(conn Conn) error { return b.set(ctx, conn, connector.RunStateSlot, nil) })
 	b.claimed.Store(err == nil)
 	return err
 }
 
-func (b *book) Share() string { return b.token }
+func (b *stateStore) Share() string { return b.token }
 
-func (b *book) Join(_ context.Context, token string) error {
+func (b *stateStore) Join(_ context.Context, token string) error {
 	if strings.Trim(token, "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567") != "" { // it goes into SQL
 		return connector.ErrFenced
 	}
@@ -276,20 +276,20 @@ func (b *book) Join(_ context.Context, token string) error {
 	return nil
 }
 
-func (b *book) Put(ctx context.Context, slot int, body []byte) error {
+func (b *stateStore) Put(ctx context.Context, slot int, body []byte) error {
 	return b.fenced(ctx, func(conn Conn) error { return b.set(ctx, conn, slot, body) })
 }
 
-func (b *book) Reset(ctx context.Context, owner []byte) error {
+func (b *stateStore) Reset(ctx context.Context, owner []byte) error {
 	return b.fenced(ctx, func(conn Conn) error {
-		if err := b.clear(ctx, conn, fmt.Sprintf(" AND slot NOT IN (%d, %d)", connector.OwnerSlot, connector.PulseSlot)); err != nil {
+		if err := b.clear(ctx, conn, fmt.Sprintf(" AND slot NOT IN (%d, %d)", connector.RunStateSlot, connector.HeartbeatSlot)); err != nil {
 			return err
 		}
-		return b.set(ctx, conn, connector.OwnerSlot, owner)
+		return b.set(ctx, conn, connector.RunStateSlot, owner)
 	})
 }
 
-func (b *book) Forget(ctx context.Context) error {
+func (b *stateStore) Forget(ctx context.Context) error {
 	b.claimed.Store(false)
 	clearAll := func(conn Conn) error { return b.clear(ctx, conn, "") }
 	err := b.fenced(ctx, clearAll)
@@ -299,7 +299,7 @@ func (b *book) Forget(ctx context.Context) error {
 	return err
 }
 
-func (b *book) clear(ctx context.Context, conn Conn, condition string) error {
+func (b *stateStore) clear(ctx context.Context, conn Conn, condition string) error {
 	rows, err := conn.Query(ctx, "SELECT slot FROM "+b.table+" WHERE job_key = '"+b.db.key+"'"+condition)
 	for i := 0; i < len(rows) && err == nil; i++ {
 		slot, _ := strconv.Atoi(rows[i][0])
@@ -310,12 +310,12 @@ func (b *book) clear(ctx context.Context, conn Conn, condition string) error {
 
 // restore brings back the owner's row if a hook has dropped or emptied the table, as one
 // that recreates its schema does.
-func (b *book) restore(ctx context.Context, owner connector.Entry) error {
+func (b *stateStore) restore(ctx context.Context, owner connector.Entry) error {
 	if err := b.create(ctx); err != nil {
 		return err
 	}
 	return b.transact(ctx, func(conn Conn) error {
-		entries, err := b.read(ctx, conn, b.where(connector.OwnerSlot))
+		entries, err := b.read(ctx, conn, b.where(connector.RunStateSlot))
 		if err == nil && len(entries) == 0 {
 			err = b.insert(ctx, conn, &owner)
 		}

@@ -18,22 +18,22 @@ import (
 )
 
 // claim opens the book of the table t as a run does.
-func claim(t *testing.T, db *testserver.DB) connector.Book {
+func claim(t *testing.T, db *testserver.DB) connector.StateStore {
 	t.Helper()
-	drivers := sqldb.Drivers{job.PostgreSQL: postgres.Driver{}, job.MySQL: mysql.Driver{}}
+	drivers := sqldb.Drivers{job.PostgreSQL: postgres.Dialect{}, job.MySQL: mysql.Dialect{}}
 	writer := &job.DatabaseWriter{Connections: db.Connection("t")}
 	targets, err := sqldb.OpenTargets(t.Context(), drivers, writer, db.Name, connectortest.Quiet)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = targets[0].Close() })
-	keeper, _ := targets[0].(connector.Keeper)
-	evictor, _ := targets[0].(connector.Evictor)
-	book, err := keeper.Book(t.Context())
+	keeper, _ := targets[0].(connector.StateProvider)
+	evictor, _ := targets[0].(connector.SessionKiller)
+	book, err := keeper.StateStore(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := errors.Join(evictor.Evict(t.Context(), connector.OwnerSlot), book.Claim(t.Context())); err != nil {
+	if err := errors.Join(evictor.KillSessions(t.Context(), connector.RunStateSlot), book.Claim(t.Context())); err != nil {
 		t.Fatal(err)
 	}
 	return book
@@ -52,9 +52,9 @@ func TestABookIsNotHeldUpByItsOwnLostTransaction(t *testing.T) {
 			}))
 			ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 			defer cancel()
-			put := func() error { return book.Put(ctx, connector.OwnerSlot, []byte(`"new"`)) }
+			put := func() error { return book.Put(ctx, connector.RunStateSlot, []byte(`"new"`)) }
 			read := func() error {
-				_, err := book.Entry(ctx, connector.OwnerSlot)
+				_, err := book.Entry(ctx, connector.RunStateSlot)
 				return err
 			}
 			for _, lost := range []func() error{put, read} {
@@ -66,7 +66,7 @@ func TestABookIsNotHeldUpByItsOwnLostTransaction(t *testing.T) {
 					t.Fatalf("the next transaction returned %v", err)
 				}
 			}
-			if entry, err := book.Entry(ctx, connector.OwnerSlot); err != nil || string(entry.Body) != `"new"` {
+			if entry, err := book.Entry(ctx, connector.RunStateSlot); err != nil || string(entry.Body) != `"new"` {
 				t.Errorf("the owner record is %q, %v", entry.Body, err)
 			}
 		})

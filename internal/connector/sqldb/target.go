@@ -31,12 +31,12 @@ type target struct {
 }
 
 var (
-	_ connector.Target    = (*target)(nil)
-	_ connector.Finder    = (*target)(nil)
-	_ connector.Exhibitor = (*target)(nil)
-	_ connector.Keeper    = (*target)(nil)
-	_ connector.Evictor   = (*target)(nil)
-	_ connector.Tracer    = (*target)(nil)
+	_ connector.Target        = (*target)(nil)
+	_ connector.Finder        = (*target)(nil)
+	_ connector.Scanner       = (*target)(nil)
+	_ connector.StateProvider = (*target)(nil)
+	_ connector.SessionKiller = (*target)(nil)
+	_ connector.CommitChecker = (*target)(nil)
 )
 
 // OpenTargets connects, and returns a target for each table of a writer. key is the
@@ -53,7 +53,7 @@ func OpenTargets(ctx context.Context, drivers Drivers, w *job.DatabaseWriter, ke
 			db.dialAhead(ctx) // for the lease
 		}
 		for _, name := range c.Tables {
-			targets = append(targets, &target{db: db, writer: w, namer: newNamer(db.driver, w.ExactNames), schema: c.Schema, name: name})
+			targets = append(targets, &target{db: db, writer: w, namer: newNamer(db.dialect, w.ExactNames), schema: c.Schema, name: name})
 		}
 	}
 	return targets, nil
@@ -95,7 +95,7 @@ func (t *target) Check(ctx context.Context, source []record.Column) ([]record.Co
 	return t.columns, err
 }
 
-func (t *target) Prepare(ctx context.Context, source []record.Column, marker connector.Marker) error {
+func (t *target) Prepare(ctx context.Context, source []record.Column, marker connector.HookMarker) error {
 	if !t.writer.Adapt {
 		return t.runHook(ctx, "preSql", t.withTable(t.writer.PreSQL), marker)
 	}
@@ -105,9 +105,9 @@ func (t *target) Prepare(ctx context.Context, source []record.Column, marker con
 	return t.runHook(ctx, "CREATE TABLE", t.creation(source), marker)
 }
 
-func (t *target) Open(ctx context.Context, _ string, source []record.Column) (connector.Layout, error) {
+func (t *target) Open(ctx context.Context, _ string, source []record.Column) (connector.TargetInfo, error) {
 	if err := t.describe(ctx); err != nil {
-		return connector.Layout{}, err
+		return connector.TargetInfo{}, err
 	}
 	log := t.db.log
 	if t.opened {
@@ -117,6 +117,6 @@ func (t *target) Open(ctx context.Context, _ string, source []record.Column) (co
 	return t.bind(source, log)
 }
 
-func (t *target) Finish(ctx context.Context, marker connector.Marker) error {
+func (t *target) Finish(ctx context.Context, marker connector.HookMarker) error {
 	return t.runHook(ctx, "postSql", t.withTable(t.writer.PostSQL), marker)
 }

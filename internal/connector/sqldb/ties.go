@@ -98,7 +98,7 @@ func (s *source) siftTies(ctx context.Context, split connector.Split, out *conne
 		return nil, err
 	}
 	hasher := i.newTieHasher(s.columns)
-	out.Sift(func(row record.Rows) bool {
+	out.Filter(func(row record.Rows) bool {
 		marks := hasher.marks(row, 0)
 		if !own.take(marks) && (onlyOwn || others.take(marks)) {
 			return false
@@ -209,7 +209,7 @@ func (s *source) recognize(ctx context.Context, query string, marks []uint64, co
 	}
 	hasher, found := s.increment.newTieHasher(s.columns), likenesses{}
 	out := connector.NewEmitter(connector.NewBlock(len(s.columns)), 0, nil)
-	out.Sift(func(row record.Rows) bool {
+	out.Filter(func(row record.Rows) bool {
 		found.add(r, hasher.marks(row, 0))
 		return false
 	})

@@ -19,7 +19,7 @@ type SpellingFixer interface {
 	FixSpelling(ctx context.Context) error
 }
 
-func (t *target) TryPrepare(ctx context.Context, marker connector.Marker, approve func(connector.Target) bool) (undone bool, _ error) {
+func (t *target) TryPrepare(ctx context.Context, marker connector.HookMarker, approve func(connector.Target) bool) (undone bool, _ error) {
 	statements := t.withTable(t.writer.PreSQL)
 	h := &hook{target: t, name: "preSql", marker: marker, all: statements, atomic: t.table == nil || !t.table.NoRollback}
 	progress, err := marker.Load(ctx)
@@ -27,8 +27,8 @@ func (t *target) TryPrepare(ctx context.Context, marker connector.Marker, approv
 		return false, err
 	}
 	if h.edited(progress) { // the trial was another command's
-		progress = connector.Progress{}
-		if err := marker.Store(ctx, progress); err != nil {
+		progress = connector.HookProgress{}
+		if err := marker.Save(ctx, progress); err != nil {
 			return false, err
 		}
 	}
@@ -71,7 +71,7 @@ func (h *hook) withoutHarmless() []job.Phrase {
 	direct := h.table != nil && !h.table.Indirect
 	return slices.DeleteFunc(slices.Clone(h.all), func(s job.Phrase) bool {
 		sql := leadingComments.ReplaceAllString(s.Text, "")
-		elsewhere := direct && !h.db.driver.Traits().TransactionalDDL && definesTable.MatchString(sql) && !job.Mentions(sql, h.target.name.Text)
+		elsewhere := direct && !h.db.dialect.Traits().TransactionalDDL && definesTable.MatchString(sql) && !job.Mentions(sql, h.target.name.Text)
 		return h.mannerOf(s) == alone && (keepsRows.MatchString(sql) || elsewhere)
 	})
 }
@@ -111,14 +111,14 @@ func (h *hook) show(ctx context.Context, approve func(connector.Target) bool) (b
 		}
 	}
 	within := *h.target
-	within.db = &database{driver: oneConnDriver{h.db.driver, h.conn}, server: h.db.server, role: Write, log: quiet}
+	within.db = &database{dialect: oneConnDriver{h.db.dialect, h.conn}, server: h.db.server, role: Write, log: quiet}
 	approved := approve(&within)
 	return approved, h.conn.Exec(ctx, "ROLLBACK TO SAVEPOINT waybill_trial")
 }
 
 // A oneConnDriver gives out the same open connection each time.
 type oneConnDriver struct {
-	Driver
+	Dialect
 	conn Conn
 }
 

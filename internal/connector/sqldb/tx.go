@@ -11,8 +11,8 @@ import (
 	"github.com/waybill-sync/waybill/internal/job"
 )
 
-// A chunk is a transaction in which each Write has a savepoint.
-type chunk struct {
+// A tx is a transaction in which each Write has a savepoint.
+type tx struct {
 	db      *database
 	plan    *WritePlan
 	columns []record.Column
@@ -29,8 +29,8 @@ type chunk struct {
 	saved, current bool
 }
 
-func (t *target) Begin(ctx context.Context, split int) (_ connector.Chunk, err error) {
-	c := &chunk{db: t.db, plan: t.plan, columns: t.columns, key: t.key, screen: t.screen}
+func (t *target) Begin(ctx context.Context, split int) (_ connector.Tx, err error) {
+	c := &tx{db: t.db, plan: t.plan, columns: t.columns, key: t.key, screen: t.screen}
 	if c.endTurn, err = t.db.takeTurn(ctx); err != nil {
 		return nil, err
 	}
@@ -48,15 +48,15 @@ func (t *target) Begin(ctx context.Context, split int) (_ connector.Chunk, err e
 	return c, nil
 }
 
-func (c *chunk) Write(ctx context.Context, rows record.Rows) (connector.Outcome, error) {
+func (c *tx) Write(ctx context.Context, rows record.Rows) (connector.WriteResult, error) {
 	outcome, err := c.write(ctx, rows)
 	return outcome, c.db.classify(err)
 }
 
-func (c *chunk) write(ctx context.Context, rows record.Rows) (connector.Outcome, error) {
+func (c *tx) write(ctx context.Context, rows record.Rows) (connector.WriteResult, error) {
 	if c.plan.Table.NoRollback {
 		if rows.Len() > 1 {
-			return connector.Outcome{}, connector.ErrNarrow
+			return connector.WriteResult{}, connector.ErrWriteFewer
 		}
 		return c.loadEach(ctx, rows)
 	}
@@ -69,16 +69,16 @@ func (c *chunk) write(ctx context.Context, rows record.Rows) (connector.Outcome,
 	return c.guarded(ctx, rows, c.loadEach)
 }
 
-type loadFunc func(context.Context, record.Rows) (connector.Outcome, error)
+type loadFunc func(context.Context, record.Rows) (connector.WriteResult, error)
 
 // guarded undoes a load that was refused, so that the transaction can go on.
-func (c *chunk) guarded(ctx context.Context, rows record.Rows, load loadFunc) (connector.Outcome, error) {
+func (c *tx) guarded(ctx context.Context, rows record.Rows, load loadFunc) (connector.WriteResult, error) {
 	if err := c.save(ctx); err != nil {
-		return connector.Outcome{}, err
+		return connector.WriteResult{}, err
 	}
 	c.current = false
 	outcome, err := load(ctx, rows)
-	if _, refused := errors.AsType[*connector.RowError](err); refused || errors.Is(err, connector.ErrNarrow) || errors.Is(err, ErrOneByOne) {
+	if _, refused := errors.AsType[*connector.RowError](err); refused || errors.Is(err, connector.ErrWriteFewer) || errors.Is(err, ErrOneByOne) {
 		if undoErr := c.undo(ctx); undoErr != nil {
 			return outcome, fmt.Errorf("undoing a refused write (%s): %w", err.Error(), undoErr)
 		}
@@ -87,45 +87,45 @@ func (c *chunk) guarded(ctx context.Context, rows record.Rows, load loadFunc) (c
 }
 
 // save moves the savepoint up to now.
-func (c *chunk) save(ctx context.Context) error {
+func (c *tx) save(ctx context.Context) error {
 	statement := "SAVEPOINT waybill"
 	switch {
 	case c.current:
 		return nil
-	case c.saved && !c.db.driver.Traits().SavepointsReplace:
+	case c.saved && !c.db.dialect.Traits().SavepointsReplace:
 		statement = "RELEASE SAVEPOINT waybill; " + statement
 	}
 	c.saved, c.current = true, true
 	return c.conn.Exec(ctx, statement)
 }
 
-func (c *chunk) undo(ctx context.Context) error {
+func (c *tx) undo(ctx context.Context) error {
 	c.current = true
 	return c.conn.Exec(ctx, "ROLLBACK TO SAVEPOINT waybill")
 }
 
-func (c *chunk) load(ctx context.Context, rows record.Rows) (connector.Outcome, error) {
+func (c *tx) load(ctx context.Context, rows record.Rows) (connector.WriteResult, error) {
 	written, err := c.loader.Load(ctx, rows)
 	switch {
 	case err != nil || c.plan.Mode != job.InsertIgnore || written == int64(rows.Len()):
-		return connector.Outcome{Written: written}, err
+		return connector.WriteResult{Written: written}, err
 	case written > 0: // the fingerprint must leave out the very rows that were skipped
-		return connector.Outcome{}, ErrOneByOne
+		return connector.WriteResult{}, ErrOneByOne
 	}
 	all := make([]int, rows.Len())
 	for row := range all {
 		all[row] = row
 	}
-	return connector.Outcome{Skipped: all}, nil
+	return connector.WriteResult{Skipped: all}, nil
 }
 
-func (c *chunk) loadEach(ctx context.Context, rows record.Rows) (connector.Outcome, error) {
+func (c *tx) loadEach(ctx context.Context, rows record.Rows) (connector.WriteResult, error) {
 	pipeliner, ok := c.loader.(Pipeliner)
 	if !ok {
 		pipeliner = inTurn{c.loader}
 	}
 	untaken, err := pipeliner.LoadEach(ctx, rows)
-	outcome := connector.Outcome{Written: int64(rows.Len() - len(untaken))}
+	outcome := connector.WriteResult{Written: int64(rows.Len() - len(untaken))}
 	if c.plan.Mode == job.InsertIgnore {
 		outcome.Skipped = untaken
 	}
@@ -151,9 +151,9 @@ func (l inTurn) LoadEach(ctx context.Context, rows record.Rows) (untaken []int, 
 	return untaken, nil
 }
 
-func (c *chunk) Commit(ctx context.Context, receipt *connector.Entry) error {
+func (c *tx) Commit(ctx context.Context, receipt *connector.Entry) error {
 	if receipt != nil {
-		if err := c.db.book.advance(ctx, c.conn, receipt); err != nil {
+		if err := c.db.state.advance(ctx, c.conn, receipt); err != nil {
 			c.Rollback(ctx)
 			return c.db.classify(err)
 		}
@@ -162,7 +162,7 @@ func (c *chunk) Commit(ctx context.Context, receipt *connector.Entry) error {
 	return c.db.classify(c.end(ctx, "COMMIT"))
 }
 
-func (c *chunk) Rollback(ctx context.Context) {
+func (c *tx) Rollback(ctx context.Context) {
 	if c.conn == nil {
 		return
 	}
@@ -173,7 +173,7 @@ func (c *chunk) Rollback(ctx context.Context) {
 	_ = c.end(ctx, statement) // if it fails, the connection is closed, which ends the transaction
 }
 
-func (c *chunk) end(ctx context.Context, statement string) error {
+func (c *tx) end(ctx context.Context, statement string) error {
 	c.loader.Close()
 	err := c.conn.Exec(ctx, statement)
 	if err == nil && c.unlock != "" {
@@ -184,7 +184,7 @@ func (c *chunk) end(ctx context.Context, statement string) error {
 	return err
 }
 
-func (c *chunk) release(failure error) {
+func (c *tx) release(failure error) {
 	if c.conn != nil {
 		c.db.giveBack(c.conn, failure)
 		c.conn = nil

@@ -19,7 +19,7 @@ func (c *conn) Table(ctx context.Context, name string) (*sqldb.Table, error) {
 	if !strings.EqualFold(schema, `"main"`) {
 		return nil, connector.ErrNoTable
 	}
-	literal := Driver{}.QuoteText(strings.ReplaceAll(bare[1:len(bare)-1], `""`, `"`))
+	literal := Dialect{}.QuoteText(strings.ReplaceAll(bare[1:len(bare)-1], `""`, `"`))
 	rows, err := c.Query(ctx, `SELECT x.name, x.type, "notnull", pk, hidden, l.type, l.wr, l.strict
 		FROM pragma_table_xinfo(`+literal+`) x, pragma_table_list(`+literal+`) l ORDER BY cid`)
 	if err != nil {

@@ -12,5 +12,5 @@ import (
 func TestMain(m *testing.M) { os.Exit(testserver.Main(m)) }
 
 func TestConformance(t *testing.T) {
-	connectortest.TestDatabase(t, connectortest.DatabaseSuite{Driver: sqlite.Driver{}, Engine: testserver.SQLite})
+	connectortest.TestDatabase(t, connectortest.DatabaseSuite{Dialect: sqlite.Dialect{}, Engine: testserver.SQLite})
 }

@@ -25,13 +25,13 @@ import (
 // lockWait is how long a statement waits for another process's lock.
 const lockWait = time.Minute
 
-// Driver is the [sqldb.Driver] of SQLite.
-type Driver struct{}
+// Dialect is the [sqldb.Dialect] of SQLite.
+type Dialect struct{}
 
-var _ sqldb.Driver = Driver{}
+var _ sqldb.Dialect = Dialect{}
 
-// Traits implements [sqldb.Driver].
-func (Driver) Traits() sqldb.Traits {
+// Traits implements [sqldb.Dialect].
+func (Dialect) Traits() sqldb.Traits {
 	return sqldb.Traits{
 		OneWriter: true, EstimatesLoosely: true, OneIn: "random() %% %d = 0", TransactionalDDL: true, Begin: "BEGIN IMMEDIATE", Schema: "'main'", LongText: "text",
 		CommitAny: "SAVEPOINT waybill; COMMIT",
@@ -39,19 +39,19 @@ func (Driver) Traits() sqldb.Traits {
 	}
 }
 
-// QuoteName implements [sqldb.Driver].
-func (Driver) QuoteName(name string) string { return sqldb.Quote(name, `"`) }
+// QuoteName implements [sqldb.Dialect].
+func (Dialect) QuoteName(name string) string { return sqldb.Quote(name, `"`) }
 
-// QuoteText implements [sqldb.Driver].
-func (Driver) QuoteText(text string) string { return sqldb.Quote(text, "'") }
+// QuoteText implements [sqldb.Dialect].
+func (Dialect) QuoteText(text string) string { return sqldb.Quote(text, "'") }
 
 // LiteralOf spells text in hex, since it may have a NUL, or not be UTF-8.
-func (Driver) LiteralOf(expr string, _ *record.Type) string {
+func (Dialect) LiteralOf(expr string, _ *record.Type) string {
 	return fmt.Sprintf(`iif(typeof(%[1]s) = 'text', 'CAST(X' || quote(hex(%[1]s)) || ' AS TEXT)', quote(%[1]s))`, expr)
 }
 
 // Literal spells a value as a loader would store it.
-func (d Driver) Literal(v record.Value) string {
+func (d Dialect) Literal(v record.Value) string {
 	if v.Kind == record.Decimal {
 		v, _ = record.StoredNumber(v.B)
 	}
@@ -68,20 +68,20 @@ func (d Driver) Literal(v record.Value) string {
 	return d.QuoteText(v.String())
 }
 
-// Compare implements [sqldb.Driver].
-func (d Driver) Compare(column, operator string, v record.Value) string {
+// Compare implements [sqldb.Dialect].
+func (d Dialect) Compare(column, operator string, v record.Value) string {
 	return column + " " + operator + " " + d.Literal(v)
 }
 
-// Transient implements [sqldb.Driver].
-func (Driver) Transient(err error) bool { return errors.Is(err, sqlite3.BUSY) }
+// Transient implements [sqldb.Dialect].
+func (Dialect) Transient(err error) bool { return errors.Is(err, sqlite3.BUSY) }
 
-// Duplicate implements [sqldb.Driver].
-func (Driver) Duplicate(err error) bool { return errors.Is(err, sqlite3.CONSTRAINT_PRIMARYKEY) }
+// Duplicate implements [sqldb.Dialect].
+func (Dialect) Duplicate(err error) bool { return errors.Is(err, sqlite3.CONSTRAINT_PRIMARYKEY) }
 
-// Connect implements [sqldb.Driver]. Only a Script connection creates the file,
+// Connect implements [sqldb.Dialect]. Only a Script connection creates the file,
 // so that checking a job leaves none behind.
-func (Driver) Connect(ctx context.Context, server job.Server, role sqldb.Role, _ *slog.Logger) (sqldb.Conn, error) {
+func (Dialect) Connect(ctx context.Context, server job.Server, role sqldb.Role, _ *slog.Logger) (sqldb.Conn, error) {
 	path, flags := server.Database, sqlite3.OPEN_READWRITE|sqlite3.OPEN_CREATE
 	switch _, err := os.Stat(path); {
 	case err == nil:

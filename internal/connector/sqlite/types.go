@@ -59,11 +59,11 @@ func parseType(declared string) record.Type {
 	return t
 }
 
-// CanIndex implements [sqldb.Driver].
-func (Driver) CanIndex(*record.Type) bool { return true }
+// CanIndex implements [sqldb.Dialect].
+func (Dialect) CanIndex(*record.Type) bool { return true }
 
-// ColumnType implements [sqldb.Driver].
-func (Driver) ColumnType(source *record.Type) string {
+// ColumnType implements [sqldb.Dialect].
+func (Dialect) ColumnType(source *record.Type) string {
 	if declared, ok := strings.CutPrefix(source.Native, nativePrefix); ok && !strings.ContainsAny(declared, `;'"-/`+"`") {
 		return declared
 	}

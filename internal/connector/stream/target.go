@@ -33,29 +33,29 @@ func (*Target) Check(_ context.Context, source []record.Column) ([]record.Column
 }
 
 // Prepare implements [connector.Target].
-func (*Target) Prepare(context.Context, []record.Column, connector.Marker) error { return nil }
+func (*Target) Prepare(context.Context, []record.Column, connector.HookMarker) error { return nil }
 
 // Open implements [connector.Target].
-func (*Target) Open(_ context.Context, _ string, source []record.Column) (connector.Layout, error) {
-	return connector.Layout{Columns: record.AsText(source, record.Type{}), Irrevocable: true}, nil
+func (*Target) Open(_ context.Context, _ string, source []record.Column) (connector.TargetInfo, error) {
+	return connector.TargetInfo{Columns: record.AsText(source, record.Type{}), Irrevocable: true}, nil
 }
 
 // Begin implements [connector.Target].
-func (t *Target) Begin(context.Context, int) (connector.Chunk, error) { return &chunk{target: t}, nil }
+func (t *Target) Begin(context.Context, int) (connector.Tx, error) { return &tx{target: t}, nil }
 
 // Finish implements [connector.Target].
-func (*Target) Finish(context.Context, connector.Marker) error { return nil }
+func (*Target) Finish(context.Context, connector.HookMarker) error { return nil }
 
 // Close implements [connector.Target].
 func (*Target) Close() error { return nil }
 
-// A chunk is printed whole, so that channels do not mix their lines.
-type chunk struct {
+// A tx is printed whole, so that channels do not mix their lines.
+type tx struct {
 	target *Target
 	lines  []byte
 }
 
-func (c *chunk) Write(_ context.Context, rows record.Rows) (connector.Outcome, error) {
+func (c *tx) Write(_ context.Context, rows record.Rows) (connector.WriteResult, error) {
 	w := c.target.writer
 	for row := 0; w.Print && row < rows.Len(); row++ {
 		for column := range rows.Width() {
@@ -70,10 +70,10 @@ func (c *chunk) Write(_ context.Context, rows record.Rows) (connector.Outcome, e
 		}
 		c.lines = append(c.lines, '\n')
 	}
-	return connector.Outcome{Written: int64(rows.Len())}, nil
+	return connector.WriteResult{Written: int64(rows.Len())}, nil
 }
 
-func (c *chunk) Commit(context.Context, *connector.Entry) error {
+func (c *tx) Commit(context.Context, *connector.Entry) error {
 	if len(c.lines) == 0 {
 		return nil
 	}
@@ -83,4 +83,4 @@ func (c *chunk) Commit(context.Context, *connector.Entry) error {
 	return err
 }
 
-func (*chunk) Rollback(context.Context) {}
+func (*tx) Rollback(context.Context) {}

@@ -5,15 +5,15 @@ import (
 	"github.com/waybill-sync/waybill/internal/data/record"
 )
 
-// Looked returns the counts of a run that read rows only to compare them.
-func Looked(rows int64) accumulator.Snapshot {
+// Compared returns the counts of a run that read rows only to compare them.
+func Compared(rows int64) accumulator.Snapshot {
 	var r Reporter
 	r.Read(rows, 0)
 	return r.Snapshot(accumulator.Tag{})
 }
 
-// Mended returns the counts of a repair that wrote some rows and gave others up.
-func Mended(written, refused int64) accumulator.Snapshot {
+// Repaired returns the counts of a repair that wrote some rows and gave others up.
+func Repaired(written, refused int64) accumulator.Snapshot {
 	var r Reporter
 	r.Read(written+refused, 0)
 	r.Written(written, 0, new(accumulator.Fingerprint))

@@ -45,8 +45,8 @@ type Comparison struct {
 // Differences returns how many rows differ.
 func (c *Comparison) Differences() int64 { return c.NumMissing + c.NumExtra + c.NumChanged }
 
-// A Mending is what a repair found and deleted. What it wrote is in the run's counts.
-type Mending struct {
+// A RepairResult is what a repair found and deleted. What it wrote is in the run's counts.
+type RepairResult struct {
 	Found      Comparison `json:"found"`
 	NumDeleted int64      `json:"numDeleted"`
 }

@@ -103,9 +103,9 @@ type Document struct {
 	// Tables has one entry for each source table, query or set of files, once a copy has ended.
 	Tables []Table `json:"tables,omitempty"`
 	// Comparison is set by a verify, a repair and some mismatches. Checks is the run that a verify checked.
-	Comparison *Comparison `json:"comparison,omitempty"`
-	Repair     *Mending    `json:"repair,omitempty"`
-	Checks     string      `json:"checks,omitempty"`
+	Comparison *Comparison   `json:"comparison,omitempty"`
+	Repair     *RepairResult `json:"repair,omitempty"`
+	Checks     string        `json:"checks,omitempty"`
 
 	Job string `json:"job"`
 	// JobFile is Job as an absolute path, if it is a file.

@@ -27,8 +27,8 @@ const (
 	mostRefusals = 3
 )
 
-// A Courier sends reports.
-type Courier struct {
+// A Sender sends reports.
+type Sender struct {
 	Ledger *ledger.Ledger
 	// Known is this process's own destination, whose secrets it has.
 	Known  Destination
@@ -48,12 +48,12 @@ type Round struct {
 // Drain tries each waiting report once, the one with the key first ahead of the
 // others. If patience is not 0, it gives up sooner, and starts no other after
 // that long. Its error is the ledger's; a destination that is down is only logged.
-func (c *Courier) Drain(ctx context.Context, first string, patience time.Duration) (Round, error) {
+func (c *Sender) Drain(ctx context.Context, first string, patience time.Duration) (Round, error) {
 	letters, err := c.Ledger.Waiting(ctx)
 	if err != nil {
 		return Round{}, err
 	}
-	if i := slices.IndexFunc(letters, func(letter ledger.Letter) bool { return letter.Key == first }); i > 0 {
+	if i := slices.IndexFunc(letters, func(letter ledger.Message) bool { return letter.Key == first }); i > 0 {
 		letters = slices.Concat(letters[i:i+1], letters[:i], letters[i+1:])
 	}
 	var round Round
@@ -89,7 +89,7 @@ func (c *Courier) Drain(ctx context.Context, first string, patience time.Duratio
 	return round, err
 }
 
-func (c *Courier) note(ctx context.Context, letter ledger.Letter, failure error) error {
+func (c *Sender) note(ctx context.Context, letter ledger.Message, failure error) error {
 	if failure == nil {
 		c.Log.Debug(fmt.Sprintf("sent the report %s to %s", letter.Key, letter.Destination))
 		return c.Ledger.Delivered(ctx, letter)
@@ -98,7 +98,7 @@ func (c *Courier) note(ctx context.Context, letter ledger.Letter, failure error)
 	return c.Ledger.Undelivered(ctx, letter, c.Secrets.Scrub(failure.Error()))
 }
 
-func (c *Courier) send(ctx context.Context, letter ledger.Letter, body []byte) error {
+func (c *Sender) send(ctx context.Context, letter ledger.Message, body []byte) error {
 	address := letter.Destination
 	shown, _, hasSecret := strings.Cut(address, secretMark)
 	switch {

@@ -98,7 +98,7 @@ func (s Server) sendDetails(ctx context.Context, base, run string, details ledge
 }
 
 // followUp sends a server the details of a run whose report it has taken. They are not tried again.
-func (c *Courier) followUp(ctx context.Context, base string, body []byte) {
+func (c *Sender) followUp(ctx context.Context, base string, body []byte) {
 	var run report.Document
 	var details ledger.Details
 	err := json.Unmarshal(body, &run)

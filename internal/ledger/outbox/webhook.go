@@ -24,7 +24,7 @@ func ParseWebhook(address string, secrets *secret.Scrubber) (Webhook, error) {
 
 // SendAlerts sends those that wait in order, so that none is cleared before it is raised.
 // One that fails holds up the rest, unless it has been refused again and again.
-func (c *Courier) SendAlerts(ctx context.Context, to Webhook) error {
+func (c *Sender) SendAlerts(ctx context.Context, to Webhook) error {
 	const patientTries = 10
 	letters, err := c.Ledger.WaitingAlerts(ctx)
 	for i := 0; i < len(letters) && err == nil; i++ {

@@ -45,17 +45,17 @@ type Settings struct {
 	SaveDirty func(ctx context.Context, split, seq int, rows []report.DirtyRow) error
 
 	// Commit commits a transaction with its receipt, which follows the one numbered after.
-	Commit func(ctx context.Context, tx connector.Chunk, after int, receipt *journal.Receipt) error
+	Commit func(ctx context.Context, tx connector.Tx, after int, receipt *journal.Receipt) error
 
 	// writers is shared by the open transactions, or held by one that is tried again.
 	writers sync.RWMutex
 }
 
-// A Leg is a source and the target that its rows go to.
-type Leg struct {
+// A Route is a source and the target that its rows go to.
+type Route struct {
 	Source connector.Source
 	Target connector.Target
-	connector.Layout
+	connector.TargetInfo
 	// Unverified marks the columns left out of the fingerprint.
 	Unverified []bool
 	// Transformers may be nil.
@@ -81,7 +81,7 @@ type Assignment struct {
 
 type attempt struct {
 	*Settings
-	leg   *Leg
+	route *Route
 	split connector.Split
 	tag   accumulator.Tag
 	alone bool
@@ -111,9 +111,9 @@ type attempt struct {
 }
 
 // Run copies a split, and returns the attempt's last state change.
-func Run(ctx context.Context, settings *Settings, leg *Leg, work Assignment) coordinator.Final {
+func Run(ctx context.Context, settings *Settings, leg *Route, work Assignment) coordinator.Final {
 	a := &attempt{
-		Settings: settings, leg: leg, split: work.Split, tag: work.Tag, alone: work.Alone, wary: work.Wary, receipt: work.From, committed: work.From.Seq,
+		Settings: settings, route: leg, split: work.Split, tag: work.Tag, alone: work.Alone, wary: work.Wary, receipt: work.From, committed: work.From.Seq,
 		counted: time.Now(), beaten: time.Now(),
 		counts: counters.NewReporter(), hasher: record.NewHasher(leg.Columns, leg.Unverified), chunk: leg.spareChunk(),
 	}
@@ -136,11 +136,11 @@ func Run(ctx context.Context, settings *Settings, leg *Leg, work Assignment) coo
 func (a *attempt) takeUp(ctx context.Context) (err error) {
 	r := &a.receipt
 	r.Split, r.Attempt, a.dirty = a.tag.Split, a.tag.Attempt, counters.Of(r.Snapshot.Snapshot).Dirty
-	if a.leg.Spool != nil {
-		a.spool = a.leg.Spool.Writer(r.Split, r.Attempt, r.Spooled, a.leg.Key)
+	if a.route.Spool != nil {
+		a.spool = a.route.Spool.Writer(r.Split, r.Attempt, r.Spooled, a.route.Key)
 	}
 	if !r.Done {
-		a.chain, err = a.leg.Transformers.Open(ctx, a.tag, &a.counts.Registry)
+		a.chain, err = a.route.Transformers.Open(ctx, a.tag, &a.counts.Registry)
 	}
 	if r.Seq > 0 { // the receipt has what the first opening added
 		a.chain.ResetAccumulators()
@@ -161,7 +161,7 @@ func (a *attempt) run(ctx context.Context) error {
 			return context.Cause(ctx)
 
 		case <-ticker.C:
-			ahead.emitter.Hurry()
+			ahead.emitter.FlushSoon()
 			if err := a.tick(ctx); err != nil {
 				return err
 			}

@@ -90,15 +90,15 @@ func (r *rig) Read(_ context.Context, _ connector.Split, out *connector.Emitter)
 	return nil
 }
 
-func (r *rig) Begin(context.Context, int) (connector.Chunk, error) { return r, nil }
-func (r *rig) Rollback(context.Context)                            { r.pending = r.pending[:0] }
+func (r *rig) Begin(context.Context, int) (connector.Tx, error) { return r, nil }
+func (r *rig) Rollback(context.Context)                         { r.pending = r.pending[:0] }
 
-func (r *rig) Write(_ context.Context, rows record.Rows) (connector.Outcome, error) {
+func (r *rig) Write(_ context.Context, rows record.Rows) (connector.WriteResult, error) {
 	if r.writes++; r.undo > 0 || r.writes == r.undoAt {
 		r.undo--
-		return connector.Outcome{}, connector.ErrUndone
+		return connector.WriteResult{}, connector.ErrRolledBack
 	}
-	var outcome connector.Outcome
+	var outcome connector.WriteResult
 	before := len(r.pending)
 	for row := range rows.Len() {
 		switch id := rows.Value(row, 0).N; r.fates[id] {
@@ -113,9 +113,9 @@ func (r *rig) Write(_ context.Context, rows record.Rows) (connector.Outcome, err
 				hint = r.hint(rows.Len())
 			}
 			if hint == rows.Len() && hint > 1 {
-				return connector.Outcome{}, connector.ErrNarrow
+				return connector.WriteResult{}, connector.ErrWriteFewer
 			}
-			return connector.Outcome{}, &connector.RowError{Row: hint, Cause: record.CauseOther, Err: errors.New("refused")}
+			return connector.WriteResult{}, &connector.RowError{Row: hint, Cause: record.CauseOther, Err: errors.New("refused")}
 		case skipped:
 			outcome.Skipped = append(outcome.Skipped, row)
 		default:
@@ -127,7 +127,7 @@ func (r *rig) Write(_ context.Context, rows record.Rows) (connector.Outcome, err
 
 func (*rig) Commit(context.Context, *connector.Entry) error { return nil }
 
-func (r *rig) commit(_ context.Context, _ connector.Chunk, _ int, receipt *journal.Receipt) error {
+func (r *rig) commit(_ context.Context, _ connector.Tx, _ int, receipt *journal.Receipt) error {
 	if r.beforeCommit != nil {
 		if err := r.beforeCommit(receipt); err != nil {
 			return err
@@ -152,7 +152,7 @@ func (r *rig) run(ctx context.Context, settings *attempt.Settings) (counters.Cou
 	if r.unordered {
 		work.Split.Order = connector.Unordered
 	}
-	final := attempt.Run(ctx, settings, &attempt.Leg{Source: r, Target: r, Layout: connector.Layout{Columns: columns}}, work)
+	final := attempt.Run(ctx, settings, &attempt.Route{Source: r, Target: r, TargetInfo: connector.TargetInfo{Columns: columns}}, work)
 	return counters.Of(final.Snapshot), final.Err
 }
 
@@ -234,7 +234,7 @@ func TestAChunkThatIsUndoneIsWrittenAgainButNotForEver(t *testing.T) {
 			t.Errorf("got %+v, %v", c, err)
 		}
 		r = &rig{fates: []fate{written}, undo: 100}
-		if c, err := r.run(t.Context(), &attempt.Settings{}); !errors.Is(err, connector.ErrUndone) || c.Written != 0 {
+		if c, err := r.run(t.Context(), &attempt.Settings{}); !errors.Is(err, connector.ErrRolledBack) || c.Written != 0 {
 			t.Errorf("got %+v, %v", c, err)
 		}
 	})

@@ -11,7 +11,7 @@ import (
 )
 
 // newCasts returns those of the values as the source gives them, and of any that transformers set.
-func (l *Leg) newCasts(options record.CastOptions) (casts, recasts []*record.Cast) {
+func (l *Route) newCasts(options record.CastOptions) (casts, recasts []*record.Cast) {
 	columns := l.Source.Columns()
 	if l.Transformers != nil {
 		columns = l.Transformers.Columns
@@ -62,8 +62,8 @@ func (a *attempt) castRow(in *input) *connector.RowError {
 
 // noteTotalled keeps what the control totals take of a row of the chunk.
 func (a *attempt) noteTotalled(in *input, index int) {
-	for i := range a.leg.Totals {
-		total := &a.leg.Totals[i]
+	for i := range a.route.Totals {
+		total := &a.route.Totals[i]
 		v := a.chunk.rows.Value(index, total.Column)
 		if total.Uncast && v.Kind != record.Null {
 			v = in.value(total.Column)
@@ -78,7 +78,7 @@ func (a *attempt) conversionError(column int, err error) *connector.RowError {
 		refusal.Cause = record.CauseNull
 	}
 	if column >= 0 {
-		refusal.Column = a.leg.Columns[column].Name
+		refusal.Column = a.route.Columns[column].Name
 	}
 	return refusal
 }
@@ -100,7 +100,7 @@ func (a *attempt) castValues(in *input) (column int, err error) {
 			v = in.block.Value(in.row, column)
 		} else if v, rewritten = in.transformed.Value(column); rewritten {
 			// The server spells such a value in its own way, unless it came from its like.
-			cast, rewritten = a.recasts[column], a.leg.Columns[column].Type.Has(record.Rewritten)
+			cast, rewritten = a.recasts[column], a.route.Columns[column].Type.Has(record.Rewritten)
 		}
 		out, altered, err := cast.Apply(v)
 		alteredBySource := len(flaws) > 0 && flaws[0].Column == column

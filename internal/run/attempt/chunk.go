@@ -32,7 +32,7 @@ type alteration struct {
 	unforeseen bool
 }
 
-func (l *Leg) spareChunk() *chunk {
+func (l *Route) spareChunk() *chunk {
 	if c, ok := l.spares.chunks.Get().(*chunk); ok {
 		c.reset()
 		return c

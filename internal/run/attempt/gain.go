@@ -8,7 +8,7 @@ import (
 
 // gain returns what committing adds to the attempt's accumulators, and spools the rows accepted.
 func (a *attempt) gain(placed *placement) (accumulator.Snapshot, error) {
-	c, width := a.chunk, len(a.leg.Columns)
+	c, width := a.chunk, len(a.route.Columns)
 	var sent accumulator.Fingerprint
 	var bytes int64
 	altered, unforeseen := make([]int64, width), make([]int64, width)
@@ -20,9 +20,9 @@ func (a *attempt) gain(placed *placement) (accumulator.Snapshot, error) {
 				a.spool.Add(hash.Hi, hash.Lo, rows, row)
 			}
 		}
-		if rows.Len() > 0 && a.leg.Key != nil {
-			a.receipt.Sample = rows.Pick(rows.Len()-1, a.leg.Key)
-			a.receipt.NullKey = a.receipt.NullKey || (a.leg.Overwrites || a.leg.Ignores) && hasNull(rows, a.leg.Key)
+		if rows.Len() > 0 && a.route.Key != nil {
+			a.receipt.Sample = rows.Pick(rows.Len()-1, a.route.Key)
+			a.receipt.NullKey = a.receipt.NullKey || (a.route.Overwrites || a.route.Ignores) && hasNull(rows, a.route.Key)
 		}
 		bytes += rows.DataBytes()
 		for ; len(alterations) > 0 && int(alterations[0].row) < accepted.hi; alterations = alterations[1:] {
@@ -38,8 +38,8 @@ func (a *attempt) gain(placed *placement) (accumulator.Snapshot, error) {
 	var gain counters.Reporter
 	gain.Written(placed.written, bytes, &sent)
 	gain.Filtered(placed.skipped)
-	for i := range a.leg.Columns {
-		gain.Column(a.leg.Columns[i].Name, altered[i], unforeseen[i])
+	for i := range a.route.Columns {
+		gain.Column(a.route.Columns[i].Name, altered[i], unforeseen[i])
 	}
 	err := a.addTotals(&gain.Registry, placed.accepted)
 	return gain.Snapshot(a.tag), err
@@ -50,8 +50,8 @@ func (a *attempt) addTotals(to *accumulator.Registry, accepted []span) error {
 	for i, rows := range accepted {
 		parts[i] = a.chunk.totalled.Rows(rows.lo, rows.hi)
 	}
-	for i := range a.leg.Totals {
-		total := &a.leg.Totals[i]
+	for i := range a.route.Totals {
+		total := &a.route.Totals[i]
 		value, err := total.Over(i, parts)
 		if err == nil {
 			_, err = accumulator.Register(to, accumulator.User, total.Name, value)

@@ -20,7 +20,7 @@ type parcel struct {
 	spare      *record.Batch
 }
 
-func (l *Leg) spareParcel() *parcel {
+func (l *Route) spareParcel() *parcel {
 	if p, ok := l.spares.parcels.Get().(*parcel); ok {
 		return p
 	}
@@ -46,19 +46,19 @@ type packer struct {
 
 func (a *attempt) newPacker() (k packer) {
 	if a.chain == nil {
-		casts, _ := a.leg.newCasts(a.Casts)
+		casts, _ := a.route.newCasts(a.Casts)
 		k.cast = record.NewBatchCast(casts)
 	}
 	if a.hasher == nil { // in a rehearsal
 		return k
 	}
-	k.hasher = record.NewHasher(a.leg.Columns, a.leg.Unverified)
+	k.hasher = record.NewHasher(a.route.Columns, a.route.Unverified)
 	if a.split.Order == connector.Repeatable {
-		k.prover = record.NewHasher(a.leg.Source.Columns(), nil)
+		k.prover = record.NewHasher(a.route.Source.Columns(), nil)
 	}
-	if counter, ok := a.leg.Source.(connector.Counter); ok && counter.Identity() != nil {
-		k.identifier = record.HasherOf(a.leg.Source.Columns(), counter.Identity())
-		k.sameProofs = k.prover != nil && len(counter.Identity()) == len(a.leg.Source.Columns())
+	if counter, ok := a.route.Source.(connector.RowCounter); ok && counter.Identity() != nil {
+		k.identifier = record.HasherOf(a.route.Source.Columns(), counter.Identity())
+		k.sameProofs = k.prover != nil && len(counter.Identity()) == len(a.route.Source.Columns())
 	}
 	return k
 }

@@ -23,7 +23,7 @@ type span struct{ lo, hi int }
 func (s span) len() int { return s.hi - s.lo }
 
 // note records the outcome of a write.
-func (a *attempt) note(placed *placement, rows span, outcome connector.Outcome) {
+func (a *attempt) note(placed *placement, rows span, outcome connector.WriteResult) {
 	placed.written, placed.skipped = placed.written+outcome.Written, placed.skipped+int64(len(outcome.Skipped))
 	leftOut := slices.Clone(outcome.Skipped)
 	for i := range outcome.Refused {
@@ -54,7 +54,7 @@ func (a *attempt) overLimit(placed *placement) bool {
 
 // place writes the chunk's rows in order, narrowing down on each that the target refuses.
 // A row is dirty only if it was refused on its own.
-func (a *attempt) place(ctx context.Context, tx connector.Chunk, placed *placement) error {
+func (a *attempt) place(ctx context.Context, tx connector.Tx, placed *placement) error {
 	total := a.chunk.rows.Len()
 	a.search.restart()
 	for lo := 0; lo < total && !a.overLimit(placed); {
@@ -75,7 +75,7 @@ func (a *attempt) place(ctx context.Context, tx connector.Chunk, placed *placeme
 			lo = try.hi
 		case refused:
 			a.search.refused(try, refusal.Row)
-		case errors.Is(err, connector.ErrNarrow) && try.len() > 1:
+		case errors.Is(err, connector.ErrWriteFewer) && try.len() > 1:
 			a.search.window = try.len() / 2
 		default:
 			return err

@@ -16,7 +16,7 @@ type spares struct{ parcels, chunks sync.Pool }
 // A reader keeps the source busy while a chunk is being written. What it holds
 // is bounded in bytes: a budget, or one block if that is larger.
 type reader struct {
-	leg     *Leg
+	route   *Route
 	emitter *connector.Emitter
 	parcels chan *parcel
 	// err may be read once parcels is closed.
@@ -28,11 +28,11 @@ type reader struct {
 
 func (a *attempt) readAhead(ctx context.Context) *reader {
 	const mostBlocks = 64
-	r := &reader{leg: a.leg, parcels: make(chan *parcel, mostBlocks), budget: int64(a.ChunkBytes)}
+	r := &reader{route: a.route, parcels: make(chan *parcel, mostBlocks), budget: int64(a.ChunkBytes)}
 	r.room = semaphore.NewWeighted(r.budget)
 	ctx, r.cancel = context.WithCancel(ctx)
-	source, split, from := a.leg.Source, a.split, a.receipt
-	skip, pack, p := newSkipper(source, split, &from), a.newPacker(), a.leg.spareParcel()
+	source, split, from := a.route.Source, a.split, a.receipt
+	skip, pack, p := newSkipper(source, split, &from), a.newPacker(), a.route.spareParcel()
 	r.emitter = connector.NewEmitter(p.Block, a.Throttle.blockRows(), func(block *connector.Block) (*connector.Block, error) {
 		if err := skip.over(block); err != nil || block.Skipped == block.Len() {
 			block.Reset()
@@ -46,7 +46,7 @@ func (a *attempt) readAhead(ctx context.Context) *reader {
 			return nil, err
 		}
 		r.parcels <- p
-		p = a.leg.spareParcel()
+		p = a.route.spareParcel()
 		return p.Block, nil
 	})
 	go func() {
@@ -69,7 +69,7 @@ func (r *reader) weight(p *parcel) int64 { return min(int64(p.Size()), r.budget)
 func (r *reader) recycle(p *parcel) {
 	r.room.Release(r.weight(p))
 	p.Reset()
-	r.leg.spares.parcels.Put(p)
+	r.route.spares.parcels.Put(p)
 }
 
 // stop returns once the source has let go of the split.

@@ -38,9 +38,9 @@ func (r *Rehearsal) Add(other Rehearsal) {
 
 // Rehearse reads, transforms and casts a split as an attempt does, and shows the rows to see
 // in place of writing them. A dirty row comes alone, with the reason, cast as far as it can be.
-func Rehearse(ctx context.Context, casts record.CastOptions, leg *Leg, split connector.Split, tag accumulator.Tag,
+func Rehearse(ctx context.Context, casts record.CastOptions, leg *Route, split connector.Split, tag accumulator.Tag,
 	see func(rows record.Rows, dirty string) error) (Rehearsal, error) {
-	a := &attempt{Settings: &Settings{Casts: casts}, leg: leg, split: split, tag: tag, counts: counters.NewReporter(), chunk: leg.spareChunk()}
+	a := &attempt{Settings: &Settings{Casts: casts}, route: leg, split: split, tag: tag, counts: counters.NewReporter(), chunk: leg.spareChunk()}
 	defer leg.spares.chunks.Put(a.chunk)
 	a.casts, a.recasts = leg.newCasts(casts)
 	r := NewRehearsal(len(leg.Columns))
@@ -91,8 +91,8 @@ func (a *attempt) rehearse(p *parcel, r *Rehearsal, see func(record.Rows, string
 
 // salvage casts the values of a dirty row that fit, and leaves the others as text.
 func (a *attempt) salvage(dirty *dirtyRow) record.Rows {
-	row := record.NewBatch(len(a.leg.Columns))
-	for i, column := range a.leg.Columns {
+	row := record.NewBatch(len(a.route.Columns))
+	for i, column := range a.route.Columns {
 		var v record.Value
 		if i < len(dirty.Values) && dirty.Values[i] != nil {
 			v = record.TextValue([]byte(*dirty.Values[i]))

@@ -101,7 +101,7 @@ func (a *attempt) takeSome(p *parcel, in *input, most int) (taken int, _ error) 
 	if c.positions = append(c.positions, p.Positions[lo:hi]...); a.hasher != nil {
 		c.hashes = append(c.hashes, p.hashes[lo:hi]...)
 	}
-	for i := 0; i < taken && len(a.leg.Totals) > 0; i++ {
+	for i := 0; i < taken && len(a.route.Totals) > 0; i++ {
 		a.noteTotalled(&input{block: p.Block, row: lo + i}, first+i)
 	}
 	return taken, nil

@@ -27,7 +27,7 @@ var ErrOverreached = errors.New("going on from the last commit")
 
 // A transaction has one chunk, or several if committing is slow or an attempt could not go on from there.
 type transaction struct {
-	connector.Chunk
+	connector.Tx
 	// gain is what its commit adds to the attempt's accumulators.
 	gain  accumulator.Registry
 	lock  sync.Locker
@@ -43,7 +43,7 @@ func (a *attempt) settle(ctx context.Context) error {
 	err := a.transact(ctx, a.alone)
 	// The target undid the whole chunk, so writing it again doubles nothing. It
 	// goes alone, so that it cannot meet the run's other chunks a second time.
-	for try := 1; errors.Is(err, connector.ErrUndone) && first && try < chunkTries; try++ {
+	for try := 1; errors.Is(err, connector.ErrRolledBack) && first && try < chunkTries; try++ {
 		a.Log.Debug(fmt.Sprintf("writing a chunk of %s again: %v", a.split.Label, err))
 		a.rollBack(ctx)
 		a.wary = true
@@ -54,7 +54,7 @@ func (a *attempt) settle(ctx context.Context) error {
 			err = context.Cause(ctx)
 		}
 	}
-	if errors.Is(err, connector.ErrUndone) && !first && !a.wary && a.split.Order != connector.Unordered {
+	if errors.Is(err, connector.ErrRolledBack) && !first && !a.wary && a.split.Order != connector.Unordered {
 		err = fmt.Errorf("%w: %w", ErrOverreached, err)
 	}
 	a.counts.Spent(0, a.elapsed())
@@ -98,7 +98,7 @@ func (a *attempt) transact(ctx context.Context, alone bool) error {
 // mayCommit reports whether a later attempt could tell the rows so far from the rest.
 // Rows that cannot be taken back gain nothing by waiting.
 func (a *attempt) mayCommit() bool {
-	return a.leg.Irrevocable || a.receipt.Resumable(a.split) && a.commitIsDue()
+	return a.route.Irrevocable || a.receipt.Resumable(a.split) && a.commitIsDue()
 }
 
 // commitIsDue keeps the cost of commits to a small share of the time, as far as that
@@ -108,8 +108,8 @@ func (a *attempt) commitIsDue() bool {
 	if a.receipt.Done || a.ChunkRows > 0 {
 		return true
 	}
-	if file, ok := a.tx.Chunk.(connector.Ripener); ok {
-		return file.Ripe()
+	if file, ok := a.tx.Tx.(connector.FileTx); ok {
+		return file.Full()
 	}
 	return a.wary || time.Since(a.tx.begun) >= min(workPerCommit*a.commitCost, a.Interval/2)
 }
@@ -123,12 +123,12 @@ func (a *attempt) begin(ctx context.Context, alone bool) error {
 		lock = &a.writers
 	}
 	lock.Lock()
-	chunk, err := a.leg.Target.Begin(ctx, a.tag.Split)
+	chunk, err := a.route.Target.Begin(ctx, a.tag.Split)
 	if err != nil {
 		lock.Unlock()
 		return err
 	}
-	a.tx = &transaction{Chunk: chunk, lock: lock, begun: time.Now()}
+	a.tx = &transaction{Tx: chunk, lock: lock, begun: time.Now()}
 	return nil
 }
 
@@ -151,7 +151,7 @@ func (a *attempt) commit(ctx context.Context) (err error) {
 		return err
 	}
 	began := time.Now()
-	if err := a.Commit(ctx, a.tx.Chunk, a.committed, &receipt); err != nil {
+	if err := a.Commit(ctx, a.tx.Tx, a.committed, &receipt); err != nil {
 		return a.writeError(fmt.Errorf("a commit of %d rows, which are not counted, failed or went unanswered: %w", counters.Of(gain).Written, err))
 	}
 	a.committed, a.commitCost = receipt.Seq, time.Since(began)
@@ -171,7 +171,7 @@ func (a *attempt) rollBack(ctx context.Context) {
 }
 
 func (a *attempt) writeError(err error) error {
-	return fmt.Errorf("writing to the target, %s: %w", a.leg.Target.Name(), err)
+	return fmt.Errorf("writing to the target, %s: %w", a.route.Target.Name(), err)
 }
 
 // withGrace returns a context that outlives its parent by a while.

@@ -28,7 +28,7 @@ func (w *Worker) copy(ctx context.Context, input sealed) (sealed, error) {
 
 	tag := a.Order.Tag
 	w.log.Debug(fmt.Sprintf("run %s, split %d, attempt %d", tag.Run, tag.Split, tag.Attempt))
-	hand, release, err := w.hands.take(fmt.Sprint(tag.Run, a.Order.Resumes, a.Order.Books, a.Order.Snapshots), func() (*engine.Hand, error) { return w.join(work, a) })
+	hand, release, err := w.hands.take(fmt.Sprint(tag.Run, a.Order.Resumes, a.Order.Books, a.Order.Snapshots), func() (*engine.WorkerRun, error) { return w.join(work, a) })
 	outcome := new(engine.Outcome)
 	switch {
 	case err != nil && work.Err() != nil:
@@ -48,7 +48,7 @@ func (w *Worker) copy(ctx context.Context, input sealed) (sealed, error) {
 	return box, nil
 }
 
-func (w *Worker) join(ctx context.Context, a *assignment) (*engine.Hand, error) {
+func (w *Worker) join(ctx context.Context, a *assignment) (*engine.WorkerRun, error) {
 	options := w.optionsFor(w.log)
 	series, err := w.newSeries(a.Request, options)
 	if err != nil {
@@ -69,13 +69,13 @@ type hands struct {
 
 type openHand struct {
 	joining sync.Mutex
-	hand    *engine.Hand
+	hand    *engine.WorkerRun
 	users   int
 	used    time.Time
 }
 
 // take opens a hand if need be. release is told whether the attempt failed, after which the next opens another.
-func (h *hands) take(key string, open func() (*engine.Hand, error)) (_ *engine.Hand, release func(failed bool), err error) {
+func (h *hands) take(key string, open func() (*engine.WorkerRun, error)) (_ *engine.WorkerRun, release func(failed bool), err error) {
 	h.mu.Lock()
 	if h.byKey == nil {
 		h.byKey = map[string]*openHand{}

@@ -26,7 +26,7 @@ func (w *Worker) conduct(ctx context.Context, input sealed) (sealed, error) {
 	info, desk := activity.GetInfo(ctx), &newsDesk{Handler: w.log.Handler()}
 	options := w.optionsFor(slog.New(desk))
 	options.Progress, options.Ended = desk.progress, desk.ended
-	options.Crew = &crew{Cluster: w.Cluster, name: info.WorkflowExecution.RunID, request: request, runLog: options.Log}
+	options.Executor = &crew{Cluster: w.Cluster, name: info.WorkflowExecution.RunID, request: request, runLog: options.Log}
 	if options.Succeeds = info.Attempt > 1; info.ActivityType.Name == concludeActivity {
 		options.Succeeds, options.Cancelled = true, errCancelled
 	}
@@ -53,7 +53,7 @@ func (w *Worker) conduct(ctx context.Context, input sealed) (sealed, error) {
 // A newsDesk gathers what a client is to know. It is the run's log, and passes that on.
 type newsDesk struct {
 	slog.Handler
-	series *engine.Series
+	series *engine.Runner
 
 	mu     sync.Mutex
 	latest news

@@ -81,7 +81,7 @@ func (w *Worker) Work(ctx context.Context, ready func()) error {
 }
 
 // newSeries reads a request's job as the client did, with this worker's secrets and row functions.
-func (w *Worker) newSeries(request *Request, options engine.Options) (*engine.Series, error) {
+func (w *Worker) newSeries(request *Request, options engine.Options) (*engine.Runner, error) {
 	request.Parameters.Conceal(options.Secrets)
 	j, err := request.Recipe.Job(options.Secrets)
 	if err == nil {

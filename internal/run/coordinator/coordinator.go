@@ -35,17 +35,17 @@ type Final struct {
 	Err error
 }
 
-// A Route is what became of an event.
-type Route string
+// A Disposition is what became of an event.
+type Disposition string
 
 // An event is accepted, or dropped for one of these reasons.
 const (
-	Accepted       Route = "accepted"
-	UnknownRun     Route = "unknown run"
-	UnknownAttempt Route = "unknown attempt"
-	Replaced       Route = "replaced attempt"
-	Ended          Route = "ended attempt"
-	Stale          Route = "older than the snapshot held"
+	Accepted       Disposition = "accepted"
+	UnknownRun     Disposition = "unknown run"
+	UnknownAttempt Disposition = "unknown attempt"
+	Replaced       Disposition = "replaced attempt"
+	Ended          Disposition = "ended attempt"
+	Stale          Disposition = "older than the snapshot held"
 )
 
 // ErrErrorLimit is the cause of a run that had too many dirty rows.
@@ -114,7 +114,7 @@ func (c *Coordinator) hold(index int, snapshot accumulator.Snapshot) {
 	c.splits[index].dirty, c.open[index] = dirty, snapshot
 }
 
-func (c *Coordinator) route(tag accumulator.Tag) Route {
+func (c *Coordinator) dispose(tag accumulator.Tag) Disposition {
 	switch {
 	case tag.Run != c.run:
 		return UnknownRun
@@ -130,8 +130,8 @@ func (c *Coordinator) route(tag accumulator.Tag) Route {
 
 // Heartbeat takes a running attempt's values. If they cannot be decoded, the
 // heartbeat still counts, the older values stay, and the error says why.
-func (c *Coordinator) Heartbeat(beat Heartbeat) (Route, error) {
-	if route := c.route(beat.Tag); route != Accepted {
+func (c *Coordinator) Heartbeat(beat Heartbeat) (Disposition, error) {
+	if route := c.dispose(beat.Tag); route != Accepted {
 		return route, nil
 	}
 	s := &c.splits[beat.Tag.Split]
@@ -150,9 +150,9 @@ func (c *Coordinator) Heartbeat(beat Heartbeat) (Route, error) {
 }
 
 // End takes an attempt's final values, which no heartbeat can change.
-func (c *Coordinator) End(final Final) Route {
+func (c *Coordinator) End(final Final) Disposition {
 	tag := final.Snapshot.Tag()
-	if route := c.route(tag); route != Accepted {
+	if route := c.dispose(tag); route != Accepted {
 		return route
 	}
 	s := &c.splits[tag.Split]

@@ -101,7 +101,7 @@ func TestRouting(t *testing.T) {
 	c.End(coordinator.Final{Snapshot: counted(ended, 1, 100, 0)})
 	for i, step := range []struct {
 		beat  coordinator.Heartbeat
-		route coordinator.Route
+		route coordinator.Disposition
 		total int64
 	}{
 		{beat(old, 9, 50, 0), coordinator.Replaced, 105},

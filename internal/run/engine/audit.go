@@ -45,8 +45,8 @@ func (a *Audit) neighboursOf(target int) neighbours {
 	return a.neighbours[target]
 }
 
-// Audit returns what [Series.Execute] does.
-func (s *Series) Audit(ctx context.Context, l *ledger.Ledger, audit *Audit) (*Result, error) {
+// Audit returns what [Runner.Execute] does.
+func (s *Runner) Audit(ctx context.Context, l *ledger.Ledger, audit *Audit) (*Result, error) {
 	return s.look(ctx, l, audit.Kind, func(ctx context.Context, r *run) error {
 		if err := r.openToCompare(ctx); err != nil {
 			return err
@@ -67,13 +67,13 @@ func (r *run) audit(ctx context.Context, audit Audit) (err error) {
 	if err != nil {
 		return err
 	}
-	r.monitor.include(counters.Looked(found.NumSource))
+	r.monitor.include(counters.Compared(found.NumSource))
 	r.showFindings(found)
 	return nil
 }
 
 // look makes a run of work that copies no job. work gives the document its verdict.
-func (s *Series) look(ctx context.Context, l *ledger.Ledger, kind report.Kind, work func(context.Context, *run) error) (*Result, error) {
+func (s *Runner) look(ctx context.Context, l *ledger.Ledger, kind report.Kind, work func(context.Context, *run) error) (*Result, error) {
 	ctx = s.withParameters(ctx)
 	r := s.newRun(s.job, s.options, l)
 	defer r.close()
@@ -141,7 +141,7 @@ func (r *run) reviewWindows(ctx context.Context) error {
 		if err != nil {
 			return blame("source", err)
 		}
-		source.Confine(window, ties, func(context.Context, connector.TieSet, []uint64) error { return nil })
+		source.Restrict(window, ties, func(context.Context, connector.TieSet, []uint64) error { return nil })
 		if i == 0 {
 			r.showPosition(&window)
 		}
@@ -151,7 +151,7 @@ func (r *run) reviewWindows(ctx context.Context) error {
 
 // positionOf also finds the position that the job has under another task's id, if there is just one.
 func (r *run) positionOf(ctx context.Context, table int) (*ledger.Position, error) {
-	if position, err := r.ledger.Position(ctx, r.series.keys.position, table); position != nil || err != nil {
+	if position, err := r.ledger.Position(ctx, r.runner.keys.position, table); position != nil || err != nil {
 		return position, err
 	}
 	all, err := r.ledger.Positions(ctx)
@@ -159,7 +159,7 @@ func (r *run) positionOf(ctx context.Context, table int) (*ledger.Position, erro
 		return nil, err
 	}
 	// The first release stored every position under the key without a namespace.
-	for _, namespace := range []string{r.series.namespace, ""} {
+	for _, namespace := range []string{r.runner.namespace, ""} {
 		own := slices.DeleteFunc(slices.Clone(all), func(p ledger.Position) bool {
 			return p.Table != table || p.ID != keyIn(r.job.Key(p.TaskID, p.Sync), namespace)
 		})
@@ -231,7 +231,7 @@ func (r *run) whyUnreadable(ctx context.Context, target int) (string, error) {
 		_, err := finder.Count(ctx, 1)
 		return err
 	})
-	if refusal, ok := errors.AsType[*connector.NoWitnessError](err); ok {
+	if refusal, ok := errors.AsType[*connector.UnverifiableError](err); ok {
 		return refusal.Reason, nil
 	}
 	if err != nil {

@@ -71,17 +71,17 @@ func (r *run) begin(ctx context.Context, last *lastRun, choice rerun.Choice, rep
 	if repeat != nil {
 		r.log.Info(fmt.Sprintf("it reads the bounds of the run %s again, which had this schedule time, and leaves the position alone", repeat.Run))
 	}
-	s := r.series
-	owner := &journal.Owner{
-		Run: d.RunID, JobKey: s.keys.job, Identity: d.Identity, StartedAt: d.StartedAt, Totals: spellTotals(r.job), Crew: d.Workflow,
+	s := r.runner
+	owner := &journal.RunState{
+		Run: d.RunID, JobKey: s.keys.job, Identity: d.Identity, StartedAt: d.StartedAt, Totals: spellTotals(r.job), Executor: d.Workflow,
 		Namespace: &s.namespace, SyncFromFile: s.syncFromFile(), PreSQLDone: r.preSQLDone, Repeat: repeat,
 	}
 	if err := r.persist(ctx, func() error { return r.journal.Start(ctx, owner) }); err != nil {
 		return blame("target", err)
 	}
-	r.owner = owner
+	r.state = owner
 	r.borrowed = false
-	if last.id != "" && (choice.Action == rerun.StartOver || !r.job.Habits().Appends()) {
+	if last.id != "" && (choice.Action == rerun.StartOver || !r.job.Effects().Appends()) {
 		r.spoolOf(last.id).Remove()
 		r.unshareSpool(ctx, last.id)
 	}

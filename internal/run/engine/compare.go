@@ -87,7 +87,7 @@ func (r *run) compareSlice(ctx context.Context, e *ends, target int, audit *Audi
 	layout := &r.sites[target].Layout
 	from := &sourceSide{run: r.monitor.identity().RunID, casts: r.job.Casts, channels: r.job.Channels}
 	for _, source := range e.sourcesOf(target) {
-		from.legs = append(from.legs, &attempt.Leg{Source: source, Layout: *layout, Transformers: e.transformers[source]})
+		from.legs = append(from.legs, &attempt.Route{Source: source, TargetInfo: *layout, Transformers: e.transformers[source]})
 	}
 	to := &targetSide{name: r.targets[target].Name(), channels: r.job.Channels}
 	if to.contents, err = r.contents(ctx, target, s.Slice); err != nil {

@@ -33,7 +33,7 @@ func (r *run) end(ctx context.Context, failure error) (*Result, error) {
 	}
 	state, failure := stateOf(ctx, failure)
 	ctx = context.WithoutCancel(ctx)
-	if r.owner == nil && r.options.Succeeds && !r.inherit(ctx) {
+	if r.state == nil && r.options.Succeeds && !r.inherit(ctx) {
 		if _, invalid := errors.AsType[*job.Error](failure); invalid || r.options.Cancelled != nil {
 			return nil, failure
 		}
@@ -50,20 +50,20 @@ func (r *run) end(ctx context.Context, failure error) (*Result, error) {
 	result, err := r.record(ctx, failure, left)
 	if err == nil && failure == nil && !r.unmoved(result.Document) { // whose records stop the next run
 		// Its list of rows is kept for verify --run, unless the next run replaces them all or is seconds away.
-		if r.forget(ctx, r.owner.Run); r.job.Habits().Empties || r.polling {
-			r.spoolOf(r.owner.Run).Remove()
+		if r.forget(ctx, r.state.Run); r.job.Effects().Empties || r.polling {
+			r.spoolOf(r.state.Run).Remove()
 		} else {
 			r.keepSpool()
 		}
-		r.unshareSpool(ctx, r.owner.Run)
+		r.unshareSpool(ctx, r.state.Run)
 	}
 	return result, err
 }
 
 // keepSpool keeps a shared one on this machine, as the ledger is no place for it once the run is over.
 func (r *run) keepSpool() {
-	kept := r.spoolOf(r.owner.Run)
-	for _, delivery := range r.owner.Targets {
+	kept := r.spoolOf(r.state.Run)
+	for _, delivery := range r.state.Targets {
 		for _, extent := range delivery.Extents {
 			_ = kept.Fetch(extent) // whoever needs it finds it damaged
 		}
@@ -93,14 +93,14 @@ func stateOf(ctx context.Context, failure error) (report.State, error) {
 
 // record stores a run that has been concluded, and reports it.
 func (r *run) record(ctx context.Context, failure error, left leavings) (*Result, error) {
-	r.series.shown.Store(r.monitor)
+	r.runner.shown.Store(r.monitor)
 	entry := r.monitor.entry()
-	entry.ReportTo, entry.Delivered, entry.Positions = r.options.Server.And(r.series.reportTo), left.delivered, left.positions
+	entry.ReportTo, entry.Delivered, entry.Positions = r.options.Server.And(r.runner.reportTo), left.delivered, left.positions
 	result := &Result{Document: entry.Run, Totals: entry.Totals, Failure: failure}
 	switch err := r.persist(ctx, func() error { return r.save(ctx, entry) }); {
 	case errors.Is(err, connector.ErrFenced): // its successor speaks for the run
 		return nil, err
-	case err != nil && r.owner != nil:
+	case err != nil && r.state != nil:
 		return result, fmt.Errorf("%w\nthe run's end is not recorded; once the ledger can be written, the same command goes on from where it is", err)
 	case err != nil:
 		return result, err
@@ -119,14 +119,14 @@ type leavings struct {
 }
 
 func (r *run) succeed(ctx context.Context) (left leavings, err error) {
-	j, habits := r.owner.Judgement, r.job.Habits()
+	j, effects := r.state.Judgement, r.job.Effects()
 	if j.Verdict.Good() {
 		left.positions, err = r.positions(ctx)
-	} else if habits.Stages && r.owner.Resumes == 0 {
+	} else if effects.Stages && r.state.Resumes == 0 {
 		r.log.Warn("the new files are discarded, and the old ones are as they were")
 	}
 	if err == nil {
-		left.delivered, err = json.Marshal(r.owner.Targets)
+		left.delivered, err = json.Marshal(r.state.Targets)
 	}
 	tables := j.Tables
 	if tables == nil { // the first release judged it
@@ -149,14 +149,14 @@ func (r *run) conclude(totals accumulator.Snapshot, do func(*report.Document)) {
 func (r *run) fail(ctx context.Context, state report.State, failure error) {
 	totals := r.monitor.totals()
 	message := r.secrets.Scrub(r.explain(ctx, failure, totals))
-	if r.owner != nil && !errors.Is(failure, connector.ErrFenced) {
+	if r.state != nil && !errors.Is(failure, connector.ErrFenced) {
 		r.leaveUnfinished(ctx, failure, counters.Of(totals))
 	}
 	tables := slices.Clone(r.monitor.identity().Tables)
 	if _, judged := errors.AsType[allDirtyError](failure); !judged {
 		tables = r.unjudgedTables(report.Failure, "the run did not finish")
 	}
-	if r.job.Habits().Stages {
+	if r.job.Effects().Stages {
 		for i := range tables {
 			tables[i].NumWrites = 0
 			tables[i].Fingerprint.Sent = new(counters.Sum).String()
@@ -177,33 +177,33 @@ func (r *run) fail(ctx context.Context, state report.State, failure error) {
 func (r *run) leaveUnfinished(ctx context.Context, failure error, counts counters.Counts) {
 	ctx, cancel := context.WithTimeout(ctx, tidyTimeout)
 	defer cancel()
-	overLimit, habits := errors.Is(failure, coordinator.ErrErrorLimit), r.job.Habits()
+	overLimit, effects := errors.Is(failure, coordinator.ErrErrorLimit), r.job.Effects()
 	if overLimit {
-		if r.owner.Failure.Dirty = counts.Dirty; r.journal.Copied() {
-			r.owner.Failure.Read = counts.Read
+		if r.state.Failure.Dirty = counts.Dirty; r.journal.Copied() {
+			r.state.Failure.Read = counts.Read
 		}
 	}
-	_, r.owner.Failure.AllDirty = errors.AsType[allDirtyError](failure)
-	posting := r.owner.Phase == journal.Verified && habits.PostSQL
+	_, r.state.Failure.AllDirty = errors.AsType[allDirtyError](failure)
+	posting := r.state.Phase == journal.Verified && effects.PostSQL
 	startsOver := !posting && rerun.Decide(rerun.Facts{
-		Standing: rerun.Unfinished, Habits: habits, Scheduled: r.owner.Identity.ScheduleTime != "", OverLimit: overLimit, Wrote: true,
-		AllDirty: r.owner.Failure.AllDirty, FilesChanged: func() bool { return false },
+		Standing: rerun.Unfinished, Effects: effects, Scheduled: r.state.Identity.ScheduleTime != "", OverLimit: overLimit, Wrote: true,
+		AllDirty: r.state.Failure.AllDirty, FilesChanged: func() bool { return false },
 		Share: func() verify.Share { return verify.All }, Obstacle: func() string { return "" },
 	}).Action == rerun.StartOver
 	switch {
-	case habits.Stages && r.owner.Phase < journal.Verified && (startsOver || counts.Written == 0):
+	case effects.Stages && r.state.Phase < journal.Verified && (startsOver || counts.Written == 0):
 		r.log.Warn("the new files are discarded, and the old ones are as they were")
 		_ = r.journal.Forget(ctx) // what is left goes with the next run
 		return
 	case !r.journal.Durable() || counts.Written == 0:
-	case habits.Stages:
+	case effects.Stages:
 		r.log.Warn(fmt.Sprintf("the %d rows that were copied wait in hidden files, for the same command to go on", counts.Written))
 	case startsOver:
 		r.log.Warn(fmt.Sprintf("the %d rows that were committed stay in the target until the job is run again", counts.Written))
 	default:
 		r.log.Warn(fmt.Sprintf("the %d rows that were committed stay in the target; the same command will not copy them twice", counts.Written))
 	}
-	if r.owner.Failure != (journal.Failure{}) {
+	if r.state.Failure != (journal.Failure{}) {
 		_ = r.journal.Save(ctx) // without it, the same command only meets the failure again
 	}
 }
@@ -211,7 +211,7 @@ func (r *run) leaveUnfinished(ctx context.Context, failure error, counts counter
 // forget is a run's last act, so that records which are left show that its end was never told.
 func (r *run) forget(ctx context.Context, run string) {
 	patience := tidyTimeout
-	if r.job.Habits().Stages { // a store takes a request for each receipt
+	if r.job.Effects().Stages { // a store takes a request for each receipt
 		patience = time.Minute
 	}
 	bounded, cancel := context.WithTimeout(ctx, patience)
@@ -225,12 +225,12 @@ func (r *run) forget(ctx context.Context, run string) {
 const outboxPatience = 10 * time.Second
 
 func (r *run) report(ctx context.Context, d *report.Document) {
-	reportTo := r.series.reportTo
+	reportTo := r.runner.reportTo
 	if reportTo.String() != "" && d.AppID != "" {
 		r.log.Log(ctx, LevelReport, fmt.Sprintf(`send result:{"numReads":%d,"numWrites":%d,"numErrors":%d} of appId:%s to %s`,
 			d.NumReads, d.NumWrites, d.NumErrors, d.AppID, reportTo))
 	}
-	courier := outbox.Courier{Ledger: r.ledger, Known: reportTo, Server: r.options.Server, Secrets: r.secrets, Log: r.log}
+	courier := outbox.Sender{Ledger: r.ledger, Known: reportTo, Server: r.options.Server, Secrets: r.secrets, Log: r.log}
 	if _, err := courier.Drain(ctx, d.IdempotencyKey(), outboxPatience); err != nil {
 		r.log.Warn(fmt.Sprintf("the outbox could not be drained: %v", err))
 	}

@@ -18,7 +18,7 @@ func (r *run) holdSnapshots(ctx context.Context) error {
 		channels = 1
 	}
 	for _, source := range r.sources {
-		counter, ok := source.(connector.Counter)
+		counter, ok := source.(connector.RowCounter)
 		if !ok {
 			continue
 		}
@@ -31,7 +31,7 @@ func (r *run) holdSnapshots(ctx context.Context) error {
 
 // countSource fails no run, since the source can still be asked when it confirms.
 func (r *run) countSource(ctx context.Context, index int) {
-	if counter, ok := r.sources[index].(connector.Counter); ok {
+	if counter, ok := r.sources[index].(connector.RowCounter); ok {
 		if err := counter.Count(ctx); err != nil {
 			r.log.Debug("counting the source: " + err.Error())
 		}
@@ -41,7 +41,7 @@ func (r *run) countSource(ctx context.Context, index int) {
 // readings returns what the receipts say of each source's splits.
 func (r *run) readings() [][]connector.Reading {
 	readings := make([][]connector.Reading, len(r.sources))
-	for i, split := range r.owner.Splits {
+	for i, split := range r.state.Splits {
 		receipt := r.journal.Receipt(i)
 		readings[split.Source] = append(readings[split.Source], connector.Reading{
 			Split: split.Split, Rows: receipt.Rows, Identities: receipt.Identities.Fingerprint, View: receipt.View, Extent: receipt.Extent,
@@ -68,8 +68,8 @@ func (r *run) confirm(ctx context.Context) error {
 		}
 		confirmations[i].Doubt = r.secrets.Scrub(confirmations[i].Doubt)
 	}
-	r.owner.Confirmations = confirmations
-	if len(r.owner.Splits) <= len(r.sources) && r.owner.Resumes == 0 && !r.readsFiles() {
+	r.state.Confirmations = confirmations
+	if len(r.state.Splits) <= len(r.sources) && r.state.Resumes == 0 && !r.readsFiles() {
 		return nil // the receipts alone show that one statement read each source
 	}
 	if err := r.persist(ctx, func() error { return r.journal.Save(ctx) }); err != nil {
@@ -85,7 +85,7 @@ func (r *run) readsFiles() bool {
 
 // intakes sums up what the journal's run has read of each source.
 func (r *run) intakes() []verify.Intake {
-	owner := r.journal.Owner
+	owner := r.journal.State
 	intakes := make([]verify.Intake, len(r.sources))
 	for i, split := range owner.Splits {
 		receipt, intake := r.journal.Receipt(i), &intakes[split.Source]

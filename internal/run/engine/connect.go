@@ -23,7 +23,7 @@ import (
 	"github.com/waybill-sync/waybill/internal/run/transform"
 )
 
-var drivers = sqldb.Drivers{job.MySQL: mysql.Driver{}, job.PostgreSQL: postgres.Driver{}, job.SQLite: sqlite.Driver{}}
+var drivers = sqldb.Drivers{job.MySQL: mysql.Dialect{}, job.PostgreSQL: postgres.Dialect{}, job.SQLite: sqlite.Dialect{}}
 
 var quiet = slog.New(slog.DiscardHandler)
 
@@ -86,17 +86,17 @@ func (e *ends) openEnds(ctx context.Context, stdout io.Writer) error {
 
 // revealColumns has a copy read the columns that * leaves out, if the target has a place for them.
 func (e *ends) revealColumns(ctx context.Context) (err error) {
-	source, ok := e.sources[0].(connector.Concealer)
+	source, ok := e.sources[0].(connector.HiddenColumnSource)
 	if !ok || e.job.Recipe.Copy == nil || len(source.HiddenColumns()) == 0 {
 		return nil
 	}
 	var wanted []string
-	if target, ok := e.targets[0].(connector.ColumnOwner); ok {
+	if target, ok := e.targets[0].(connector.ColumnChecker); ok {
 		if wanted, err = target.Accepts(ctx, source.HiddenColumns()); err != nil {
 			return blame("target", err)
 		}
 	}
-	if err := source.Reveal(ctx, wanted); err != nil {
+	if err := source.AddColumns(ctx, wanted); err != nil {
 		return blame("source", err)
 	}
 	if left := source.HiddenColumns(); len(left) > 0 {

@@ -27,7 +27,7 @@ const (
 )
 
 // busy returns how many attempts run at a time.
-func (r *run) busy() int { return max(min(r.channels, len(r.owner.Splits)), 1) }
+func (r *run) busy() int { return max(min(r.channels, len(r.state.Splits)), 1) }
 
 // settings lacks only Heartbeat.
 func (r *run) settings(busy int) *attempt.Settings {
@@ -66,13 +66,13 @@ func (r *run) copy(ctx context.Context) error {
 	}
 	// A count is of use only if every split is read in its snapshot.
 	counted := make([]bool, len(r.sources))
-	for i, split := range r.owner.Splits {
+	for i, split := range r.state.Splits {
 		counted[split.Source] = counted[split.Source] || r.journal.Receipt(i).Done
 	}
 
 	var splits errgroup.Group
 	splits.SetLimit(busy)
-	for i, split := range r.owner.Splits {
+	for i, split := range r.state.Splits {
 		if !counted[split.Source] {
 			counted[split.Source] = true
 			splits.Go(func() error {
@@ -92,7 +92,7 @@ func (r *run) copy(ctx context.Context) error {
 		})
 	}
 	_ = splits.Wait() // the cause has the error
-	if busy > 1 && r.owner.Splits[0].Lines && counters.Of(r.monitor.totals()).Duplicates > 0 {
+	if busy > 1 && r.state.Splits[0].Lines && counters.Of(r.monitor.totals()).Duplicates > 0 {
 		r.log.Warn("files were read on several channels, so if they repeat a key, which of its rows was kept is chance; one channel keeps the first")
 	}
 	return context.Cause(ctx)
@@ -101,7 +101,7 @@ func (r *run) copy(ctx context.Context) error {
 // copySplit starts a new attempt after each failure that may pass, from the last receipt
 // that the target has. So it does not matter whether a commit that went unanswered happened.
 func (r *run) copySplit(ctx context.Context, settings *attempt.Settings, index int, from journal.Receipt) error {
-	split := r.owner.Splits[index]
+	split := r.state.Splits[index]
 	leg, work := r.legs[split.Source], attempt.Assignment{Split: split.Split, From: from}
 	for p := new(patience); ; {
 		failure := r.attempt(ctx, settings, leg, index, work)
@@ -130,7 +130,7 @@ func (r *run) copySplit(ctx context.Context, settings *attempt.Settings, index i
 		if !work.From.Resumable(split.Split) {
 			return failure
 		}
-		undone := errors.Is(failure, connector.ErrUndone)
+		undone := errors.Is(failure, connector.ErrRolledBack)
 		work.Alone, work.Wary = undone && !overreached, work.Wary || undone
 	}
 }
@@ -142,13 +142,13 @@ func (r *run) recoverSplit(ctx context.Context, index int) (from journal.Receipt
 	} else {
 		from, err = r.journal.Recover(ctx, index)
 	}
-	if err == nil && from.Resumable(r.owner.Splits[index].Split) {
+	if err == nil && from.Resumable(r.state.Splits[index].Split) {
 		_, err = r.ledger.KeepDirty(ctx, r.monitor.identity(), map[int]int{index: from.Seq})
 	}
 	return from, err
 }
 
-func (r *run) attempt(ctx context.Context, settings *attempt.Settings, leg *attempt.Leg, index int, work attempt.Assignment) (err error) {
+func (r *run) attempt(ctx context.Context, settings *attempt.Settings, leg *attempt.Route, index int, work attempt.Assignment) (err error) {
 	if work.Tag, err = r.monitor.start(index, work.Split.Label, work.From.Snapshot.Snapshot); err != nil {
 		return err
 	}

@@ -58,7 +58,7 @@ func (l *lastRun) name() string { return strings.TrimSpace("the last run " + l.i
 func (r *run) newLastRun(ctx context.Context) *lastRun {
 	last := new(lastRun)
 	last.facts = rerun.Facts{
-		Resume: r.options.Resume, Fresh: r.options.Fresh, Habits: r.job.Habits(), Scheduled: r.scheduled(), Incremental: r.job.Increment() != nil,
+		Resume: r.options.Resume, Fresh: r.options.Fresh, Effects: r.job.Effects(), Scheduled: r.scheduled(), Incremental: r.job.Increment() != nil,
 		Share:        func() verify.Share { return last.presence().Share },
 		FilesChanged: func() bool { return false },
 	}
@@ -87,7 +87,7 @@ func (r *run) inspect(ctx context.Context) (last *lastRun, err error) {
 	last = r.newLastRun(ctx)
 	switch {
 	case !r.journal.Durable():
-	case r.journal.Owner != nil:
+	case r.journal.State != nil:
 		err = r.readRecords(ctx, last, &last.facts)
 	default:
 		err = r.readLedger(ctx, last, &last.facts)
@@ -98,7 +98,7 @@ func (r *run) inspect(ctx context.Context) (last *lastRun, err error) {
 // lastFinished returns the job key's last run that finished, whatever has come after it.
 func (r *run) lastFinished(ctx context.Context) (last *lastRun, err error) {
 	last = r.newLastRun(ctx)
-	last.past, err = r.ledger.LastFinished(ctx, r.series.keys.job)
+	last.past, err = r.ledger.LastFinished(ctx, r.runner.keys.job)
 	if last.past != nil {
 		r.readFinished(ctx, last, &last.facts)
 	}
@@ -113,7 +113,7 @@ func (r *run) decide(ctx context.Context) (*lastRun, rerun.Choice, error) {
 	}
 	facts := &last.facts
 	if slices.ContainsFunc(r.sites, func(site verify.Site) bool { return !site.Layout.Overwrites }) {
-		facts.Habits.Upserts = false // there is no key to match by
+		facts.Effects.Upserts = false // there is no key to match by
 	}
 	last.ours = r.isOurs(last)
 	if last.ours { // so the flags have had their effect
@@ -125,8 +125,8 @@ func (r *run) decide(ctx context.Context) (*lastRun, rerun.Choice, error) {
 		last.presence()
 	}
 	if choice.Action == rerun.Resume && facts.Disturbed() {
-		r.journal.Owner.Judgement.Overturn("the rows were verified, but some had gone or changed by the time that the run was resumed")
-	} else if choice.Action == rerun.Resume && facts.Standing == rerun.Posting && facts.Wrote && !facts.Habits.Stages && facts.Share() == verify.None {
+		r.journal.State.Judgement.Overturn("the rows were verified, but some had gone or changed by the time that the run was resumed")
+	} else if choice.Action == rerun.Resume && facts.Standing == rerun.Posting && facts.Wrote && !facts.Effects.Stages && facts.Share() == verify.None {
 		r.log.Warn("none of the run's rows are in the target; unless its postSql has moved them, run the job with --fresh")
 	}
 	if r.options.Resume && choice.Action == rerun.New {
@@ -142,7 +142,7 @@ func (r *run) readLedger(ctx context.Context, last *lastRun, f *rerun.Facts) (er
 		f.Standing, f.Wrote, obstacle = rerun.Unfinished, true, r.journal.Damage.Error()
 	}
 	f.Obstacle = func() string { return obstacle }
-	if last.past, err = r.ledger.LastOf(ctx, r.series.keys.job); last.past == nil || err != nil {
+	if last.past, err = r.ledger.LastOf(ctx, r.runner.keys.job); last.past == nil || err != nil {
 		return err
 	}
 	switch d := last.past.Run; {
@@ -151,7 +151,7 @@ func (r *run) readLedger(ctx context.Context, last *lastRun, f *rerun.Facts) (er
 		r.readFinished(ctx, last, f)
 	case d.State == report.Running && r.alive(ctx, d.RunID): // with an account whose records are elsewhere
 		return journal.ErrBusy
-	case (d.NumWrites > 0 || d.State == report.Running || last.past.Released) && !f.Habits.Stages: // a killed run's count lags
+	case (d.NumWrites > 0 || d.State == report.Running || last.past.Released) && !f.Effects.Stages: // a killed run's count lags
 		if last.past.Released {
 			obstacle = "a repair has taken its place"
 		}
@@ -168,11 +168,11 @@ func (r *run) alive(ctx context.Context, run string) bool {
 
 // unmoved reports whether a finished run left the position behind rows that the next may add again.
 func (r *run) unmoved(d *report.Document) bool {
-	h := r.job.Habits()
+	h := r.job.Effects()
 	if d.Verdict != report.Mismatch || d.NumWrites == 0 || r.job.Increment() == nil || h.Empties || h.Upserts || h.Stages {
 		return false
 	}
-	return r.journal.Owner.Repeat == nil
+	return r.journal.State.Repeat == nil
 }
 
 func (r *run) readFinished(ctx context.Context, last *lastRun, f *rerun.Facts) {
@@ -180,7 +180,7 @@ func (r *run) readFinished(ctx context.Context, last *lastRun, f *rerun.Facts) {
 	last.id, last.written, f.Standing, f.Wrote = d.RunID, d.NumWrites, rerun.Finished, d.NumWrites > 0
 	last.deliveries = r.deliveriesOf(last.past)
 	f.Judged = d.Verdict.Good()
-	last.verified = d.Verdict == report.Verified && !f.Habits.Reworks && !f.Habits.Calls
+	last.verified = d.Verdict == report.Verified && !f.Effects.Reworks && !f.Effects.Calls
 	read := verify.Intake{Rows: d.NumReads}
 	if last.deliveries != nil && last.deliveries[0].Sources != nil {
 		read = last.deliveries[0].Sources[0]
@@ -200,11 +200,11 @@ func (r *run) deliveriesOf(past *ledger.Past) (deliveries []verify.Delivery) {
 }
 
 func (r *run) readRecords(ctx context.Context, last *lastRun, f *rerun.Facts) (err error) {
-	owner := r.journal.Owner
+	owner := r.journal.State
 	if last.past, err = r.ledger.Past(ctx, owner.Run); err != nil {
 		return err
 	}
-	f.Age, r.borrowed = time.Since(owner.StartedAt), owner.JobKey != r.series.keys.job
+	f.Age, r.borrowed = time.Since(owner.StartedAt), owner.JobKey != r.runner.keys.job
 	if past := last.past; past != nil && past.Run.State == report.Finished {
 		if r.readFinished(ctx, last, f); !past.Released {
 			f.Standing = rerun.Unreported
@@ -222,7 +222,7 @@ func (r *run) readRecords(ctx context.Context, last *lastRun, f *rerun.Facts) (e
 	}
 	f.AllDirty = owner.Failure.AllDirty && r.job.ErrorLimit.Unset()
 	// Another night's preSql is not this command's to run, but a night that it has cleared must be filled again.
-	cleared := owner.Repeat != nil && (owner.PreSQLDone || !f.Habits.PreSQL)
+	cleared := owner.Repeat != nil && (owner.PreSQLDone || !f.Effects.PreSQL)
 	f.Unplanned = r.borrowed && owner.Phase == journal.Started && !cleared
 	var posting bool
 	switch posting, f.PostSQLInDoubt = r.journal.Posting(); {
@@ -232,7 +232,7 @@ func (r *run) readRecords(ctx context.Context, last *lastRun, f *rerun.Facts) (e
 		f.Standing = rerun.Posting
 	}
 	if j := owner.Judgement; j != nil {
-		reworked := f.Standing != rerun.Unfinished && (f.Habits.Reworks || f.Habits.Calls)
+		reworked := f.Standing != rerun.Unfinished && (f.Effects.Reworks || f.Effects.Calls)
 		f.Judged = j.Verdict.Good()
 		last.verified = j.Verdict == report.Verified && !reworked
 	}
@@ -263,7 +263,7 @@ func (r *run) readRecords(ctx context.Context, last *lastRun, f *rerun.Facts) (e
 
 // countRecords settles any commit in doubt, and adds up what the unfinished run has written.
 func (r *run) countRecords(ctx context.Context, last *lastRun, f *rerun.Facts) (err error) {
-	owner := r.journal.Owner
+	owner := r.journal.State
 	if f.Standing == rerun.Unfinished {
 		if err = r.openSites(ctx, owner.Run); err == nil {
 			err = r.persist(ctx, func() error { return r.journal.Settle(ctx) })
@@ -317,7 +317,7 @@ func (r *run) lookFor(ctx context.Context, last *lastRun) (all verify.Presence, 
 
 // countLaterRows is for a table without a key, where only its size can show that a finished run's rows have changed rather than gone.
 func (r *run) countLaterRows(ctx context.Context, l *lastRun, d *verify.Delivery) error {
-	if !l.verified || l.past == nil || l.past.Run.State != report.Finished || d.Baseline.Key != nil || r.job.Habits().Stages {
+	if !l.verified || l.past == nil || l.past.Run.State != report.Finished || d.Baseline.Key != nil || r.job.Effects().Stages {
 		return nil
 	}
 	later, err := r.ledger.WritersSince(ctx, l.past.Run)

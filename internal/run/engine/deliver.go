@@ -17,14 +17,14 @@ func (r *run) deliver(ctx context.Context) error {
 		phase journal.Phase
 		crash string
 	}{{r.prepare, journal.Prepared, "prepared"}, {r.copyAndVerify, journal.Verified, "verified"}, {r.finish, journal.Posted, "posted"}} {
-		if r.owner.Phase >= step.phase {
+		if r.state.Phase >= step.phase {
 			continue
 		}
 		if err := step.do(ctx); err != nil {
 			return err
 		}
 		// A run that has done its work is not cancelled for want of saying so.
-		r.owner.Phase = step.phase
+		r.state.Phase = step.phase
 		if err := r.persist(ctx, func() error { return r.journal.Save(context.WithoutCancel(ctx)) }); err != nil {
 			return blame("target", err)
 		}
@@ -35,7 +35,7 @@ func (r *run) deliver(ctx context.Context) error {
 
 func (r *run) copyAndVerify(ctx context.Context) error {
 	err := r.copy(ctx)
-	if err == nil && r.owner.Confirmations == nil {
+	if err == nil && r.state.Confirmations == nil {
 		crash.At("confirm")
 		err = r.confirm(ctx)
 	}
@@ -47,8 +47,8 @@ func (r *run) copyAndVerify(ctx context.Context) error {
 		return err
 	}
 	crash.At("copied")
-	if sealer, ok := r.targets[0].(connector.Sealer); ok {
-		if err := r.persist(ctx, func() error { return sealer.Seal(ctx) }); err != nil {
+	if sealer, ok := r.targets[0].(connector.Flusher); ok {
+		if err := r.persist(ctx, func() error { return sealer.Flush(ctx) }); err != nil {
 			return blame("target", err)
 		}
 	}
@@ -59,7 +59,7 @@ func (r *run) copyAndVerify(ctx context.Context) error {
 var errPostSQLInDoubt = errors.New("a statement of postSql may have taken effect; --resume runs it again")
 
 func (r *run) finish(ctx context.Context) error {
-	for i := 0; i < len(r.targets) && r.owner.Judgement.Verdict.Good(); i++ {
+	for i := 0; i < len(r.targets) && r.state.Judgement.Verdict.Good(); i++ {
 		_, marker := r.journal.Markers(i)
 		var cut error
 		err := r.persist(ctx, func() error {

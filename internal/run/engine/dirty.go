@@ -48,7 +48,7 @@ func (r *run) explain(ctx context.Context, failure error, totals accumulator.Sna
 	if r.options.QuotesNoRows {
 		return text
 	}
-	_ = r.ledger.EachDirty(ctx, r.owner.Run, 1, func(row *report.DirtyRow) error { // the text stands without it
+	_ = r.ledger.EachDirty(ctx, r.state.Run, 1, func(row *report.DirtyRow) error { // the text stands without it
 		text += "; the first is " + row.Summary()
 		return nil
 	})
@@ -61,7 +61,7 @@ func (r *run) commonestReason(ctx context.Context) string {
 	type kind struct{ column, category string }
 	counts, firsts := map[kind]int{}, map[kind]string{}
 	var commonest kind
-	_ = r.ledger.EachDirty(ctx, r.owner.Run, sample, func(row *report.DirtyRow) error { // the failure stands without it
+	_ = r.ledger.EachDirty(ctx, r.state.Run, sample, func(row *report.DirtyRow) error { // the failure stands without it
 		k := kind{row.Column, row.Category}
 		counts[k]++
 		if counts[k] == 1 {
@@ -90,7 +90,7 @@ func (r *run) exportDirty(ctx context.Context, ended *report.Document) {
 }
 
 func (r *run) writeDirtyFile(ctx context.Context, at time.Time) error {
-	s, name := files.OpenStore(r.job.DirtyStore), path.Join(r.job.DirtyFolder, r.owner.Run+".txt")
+	s, name := files.OpenStore(r.job.DirtyStore), path.Join(r.job.DirtyFolder, r.state.Run+".txt")
 	defer s.Close()
 	if err := cmp.Or(s.MakeFolder(ctx, r.job.DirtyFolder), store.Gone(s.Remove(ctx, name))); err != nil {
 		return err
@@ -101,7 +101,7 @@ func (r *run) writeDirtyFile(ctx context.Context, at time.Time) error {
 	}
 	defer file.Abort()
 	out := bufio.NewWriter(file)
-	err = r.ledger.EachDirty(ctx, r.owner.Run, 0, func(row *report.DirtyRow) error {
+	err = r.ledger.EachDirty(ctx, r.state.Run, 0, func(row *report.DirtyRow) error {
 		values, err := json.Marshal(row.Values)
 		if err == nil {
 			_, err = fmt.Fprintf(out, "%s\x01%s\x01%q\x01%s\n", values, row.Category, row.Reason, at.Format(time.DateTime))

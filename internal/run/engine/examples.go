@@ -23,7 +23,7 @@ func (r *run) findExamples(ctx context.Context) {
 	defer cancel()
 	var wanting, extra []report.Difference
 	unverified := r.monitor.document().UnverifiedColumns
-	err := r.restoreWindows(ctx, r.owner)
+	err := r.restoreWindows(ctx, r.state)
 	var found *findings
 	if err == nil {
 		found, err = r.compareAll(ctx, &Audit{Show: func(d *report.Difference) error {

@@ -13,9 +13,9 @@ import (
 	"github.com/waybill-sync/waybill/internal/run/journal"
 )
 
-// A Crew has a run's attempts made by other processes, each with a [Hand]. The process that
+// A Executor has a run's attempts made by other processes, each with a [WorkerRun]. The process that
 // has the job conducts: it plans, decides on retries, verifies and reports, as in any run.
-type Crew interface {
+type Executor interface {
 	// Name is the same for each process that conducts the same work in turn.
 	Name() string
 	// Attempt returns once the order has an outcome, which it seeks even if ctx ends. It fails
@@ -43,8 +43,8 @@ type Order struct {
 	Books     []string `json:"books"`
 	Snapshots []string `json:"snapshots"`
 	// Owner and From are given if the target keeps no records.
-	Owner *journal.Owner   `json:"owner,omitempty"`
-	From  *journal.Receipt `json:"from,omitempty"`
+	Owner *journal.RunState `json:"owner,omitempty"`
+	From  *journal.Receipt  `json:"from,omitempty"`
 }
 
 // An Outcome is an attempt's last state change.
@@ -60,7 +60,7 @@ type Outcome struct {
 
 // marks are the errors that the conductor decides by.
 var marks = map[string]error{
-	"transient": connector.ErrTransient, "undone": connector.ErrUndone, "overreached": attempt.ErrOverreached, "fenced": connector.ErrFenced,
+	"transient": connector.ErrTransient, "undone": connector.ErrRolledBack, "overreached": attempt.ErrOverreached, "fenced": connector.ErrFenced,
 	"changed": connector.ErrChanged, "error limit": coordinator.ErrErrorLimit, "lost": ErrLost,
 }
 
@@ -91,7 +91,7 @@ func (r *run) delegate(ctx context.Context, settings *attempt.Settings, work att
 	var from accumulator.Registry
 	_ = from.Merge(work.From.Snapshot.Snapshot) // the registry is empty
 	final := coordinator.Final{Snapshot: from.Snapshot(work.Tag)}
-	outcome, err := r.options.Crew.Attempt(ctx, r.orderFor(work), settings.Heartbeat)
+	outcome, err := r.options.Executor.Attempt(ctx, r.orderFor(work), settings.Heartbeat)
 	if final.Err = err; err != nil {
 		return r.recount(ctx, final)
 	}
@@ -125,7 +125,7 @@ func (r *run) delegate(ctx context.Context, settings *attempt.Settings, work att
 // takeBack first ends a failed attempt in the ledger, which is what stops one that is only frozen.
 func (r *run) takeBack(ctx context.Context, split int) (journal.Receipt, error) {
 	err := r.saveLive(ctx)
-	if source, ok := r.sources[r.owner.Splits[split].Source].(connector.Renewer); ok && err == nil {
+	if source, ok := r.sources[r.state.Splits[split].Source].(connector.Renewer); ok && err == nil {
 		err = source.Renew(ctx)
 	}
 	if err != nil {
@@ -151,7 +151,7 @@ func (r *run) recount(ctx context.Context, final coordinator.Final) coordinator.
 }
 
 func (r *run) orderFor(work attempt.Assignment) *Order {
-	order := &Order{Tag: work.Tag, Resumes: r.owner.Resumes, Alone: work.Alone, Wary: work.Wary, Busy: r.busy(), Books: r.journal.Share()}
+	order := &Order{Tag: work.Tag, Resumes: r.state.Resumes, Alone: work.Alone, Wary: work.Wary, Busy: r.busy(), Books: r.journal.Share()}
 	for _, source := range r.sources {
 		var snapshot string
 		if sharer, ok := source.(connector.Sharer); ok {
@@ -160,7 +160,7 @@ func (r *run) orderFor(work attempt.Assignment) *Order {
 		order.Snapshots = append(order.Snapshots, snapshot)
 	}
 	if !r.journal.Durable() {
-		if order.Owner = r.owner; work.From.Seq > 0 {
+		if order.Owner = r.state; work.From.Seq > 0 {
 			order.From = &work.From
 		}
 	}

@@ -35,20 +35,20 @@ type finding struct {
 
 // earlierRuns returns those whose rows must not be in the target when a new run begins.
 func (r *run) earlierRuns(ctx context.Context, last *lastRun, namesakes []namesake) (earlier []*lastRun, _ error) {
-	f, habits := &last.facts, r.job.Habits()
-	if f.Fresh || habits.Stages && habits.Empties {
+	f, effects := &last.facts, r.job.Effects()
+	if f.Fresh || effects.Stages && effects.Empties {
 		return nil, nil
 	}
 	finished := f.Standing == rerun.Finished || f.Standing == rerun.Unreported
 	retried := f.Standing == rerun.Unreported && f.Age <= rerun.StaleAfter
-	if f.Unmoved || retried || finished && f.Scheduled || f.Standing >= rerun.Unfinished && !habits.Stages {
+	if f.Unmoved || retried || finished && f.Scheduled || f.Standing >= rerun.Unfinished && !effects.Stages {
 		earlier = append(earlier, last)
 	}
 	for _, n := range namesakes {
 		earlier = append(earlier, n.last)
 	}
 	// An unfinished run of this night has been past a guard itself.
-	if r.scheduled() && (r.borrowed || !finished && r.journal.Owner == nil) {
+	if r.scheduled() && (r.borrowed || !finished && r.journal.State == nil) {
 		night, err := r.lastFinished(ctx)
 		if err != nil {
 			return nil, err
@@ -61,7 +61,7 @@ func (r *run) earlierRuns(ctx context.Context, last *lastRun, namesakes []namesa
 // guard returns nil if a new run may begin. It notes if it has run preSql for that run. overtaken
 // is set if the run repeats a night whose later ones will not be read again.
 func (r *run) guard(ctx context.Context, earlier []*lastRun, overtaken bool) (*finding, error) {
-	if !r.job.Habits().PreSQL {
+	if !r.job.Effects().PreSQL {
 		risks, err := r.risksOf(ctx, earlier)
 		if err != nil {
 			return nil, err
@@ -92,7 +92,7 @@ func (r *run) guard(ctx context.Context, earlier []*lastRun, overtaken bool) (*f
 func (r *run) tryPreSQL(ctx context.Context, earlier []*lastRun, overtaken bool) (_ *finding, err error) {
 	t := &trial{run: r}
 	t.risks, err = r.risksOf(ctx, earlier)
-	if err == nil && overtaken && !r.job.Habits().Empties {
+	if err == nil && overtaken && !r.job.Effects().Empties {
 		t.kept, err = r.rowsOfOthers(ctx, earlier)
 	}
 	if err != nil || t.risks == nil && t.kept == nil {
@@ -121,7 +121,7 @@ func (r *run) risksOf(ctx context.Context, earlier []*lastRun) (risks []risk, _ 
 				continue
 			}
 			err = r.countLaterRows(ctx, run, k.delivery)
-			if err == nil && r.job.Habits().PreSQL {
+			if err == nil && r.job.Effects().PreSQL {
 				err = r.persist(ctx, func() (err error) {
 					k.before, err = site.TakeStock(ctx, k.delivery, run.verified)
 					return err
@@ -177,7 +177,7 @@ func firstLeftover(risks []risk, seen []verify.Presence) *finding {
 // leftover goes by the text of preSql only where the target will not show its rows.
 func (r *run) leftover(ctx context.Context, k risk) (verify.Presence, error) {
 	blind := verify.Presence{Share: verify.Unknown, Rows: -1}
-	if r.job.Habits().Deletes {
+	if r.job.Effects().Deletes {
 		blind = verify.Presence{Share: verify.None}
 	}
 	if k.before.Unreadable {
@@ -192,8 +192,8 @@ func (r *run) leftover(ctx context.Context, k risk) (verify.Presence, error) {
 
 // reconsider returns what to do in place of the new run that was chosen.
 func (r *run) reconsider(found *finding, chosen rerun.Choice) rerun.Choice {
-	l, habits := found.run, r.job.Habits()
-	partly := habits.PreSQL && !found.preSQLRan && found.presence.Share == verify.Some && l.presence().Share == verify.All
+	l, effects := found.run, r.job.Effects()
+	partly := effects.PreSQL && !found.preSQLRan && found.presence.Share == verify.Some && l.presence().Share == verify.All
 	l.presence = func() verify.Presence { return found.presence }
 	choice := rerun.DecideOnLeftover(l.facts, chosen)
 	switch {
@@ -205,7 +205,7 @@ func (r *run) reconsider(found *finding, chosen rerun.Choice) rerun.Choice {
 		choice = rerun.Choice{Action: rerun.Refuse, Why: "preSql does not remove its rows"}
 	}
 	switch {
-	case !habits.PreSQL:
+	case !effects.PreSQL:
 	case found.preSQLRan:
 		l.note = "preSql has been run again, which could not be undone."
 	default:

@@ -17,7 +17,7 @@ import (
 // An InvalidRun is a command that made no run, since its job could not run as written.
 // Someone may be waiting for its report all the same.
 type InvalidRun struct {
-	series *Series
+	runner *Runner
 	kind   report.Kind
 	cause  error
 }
@@ -52,19 +52,19 @@ func NewInvalidRun(j *job.Job, kind report.Kind, cause error, options Options) (
 	if err != nil {
 		return nil, err
 	}
-	return &InvalidRun{series: series, kind: kind, cause: cause}, nil
+	return &InvalidRun{runner: series, kind: kind, cause: cause}, nil
 }
 
 // Awaited reports whether it has a task id, a report path or a server.
 func (v *InvalidRun) Awaited() bool {
-	s := v.series
+	s := v.runner
 	return s.identity.TaskID != "" || len(s.options.Server.And(s.reportTo)) > 0
 }
 
 // Record stores and reports it as a run that failed. That run has no job key, so it
 // plays no part in deciding what the same command does.
 func (v *InvalidRun) Record(ctx context.Context, l *ledger.Ledger) (*Result, error) {
-	s := v.series
+	s := v.runner
 	r := s.newRun(s.job, s.options, l)
 	name, err := v.syncOf(ctx, l, r.monitor.identity())
 	if err != nil {
@@ -84,7 +84,7 @@ func (v *InvalidRun) Record(ctx context.Context, l *ledger.Ledger) (*Result, err
 // syncOf gives a job file that could not be read the name that its earlier runs took from inside it.
 func (v *InvalidRun) syncOf(ctx context.Context, l *ledger.Ledger, run *report.Document) (string, error) {
 	const recentRuns = 200
-	if v.series.job.Reader != nil || run.Job == "" || run.SyncGiven() {
+	if v.runner.job.Reader != nil || run.Job == "" || run.SyncGiven() {
 		return run.Sync, nil
 	}
 	earlier, err := l.Briefs(ctx, ledger.Filter{TaskID: run.TaskID, Limit: recentRuns})

@@ -95,7 +95,7 @@ func (r *run) openEnds(ctx context.Context, stdout io.Writer) error {
 	if err != nil {
 		return err
 	}
-	s := r.series
+	s := r.runner
 	s.resolving.Do(func() {
 		s.namespace = namespace
 		s.keys = s.plainKeys.in(namespace)
@@ -118,16 +118,16 @@ func (r *run) useKey(ctx context.Context, key string, stdout io.Writer) error {
 
 // openJournal finds the job's records. An unfinished run of the first release has them under the plain key.
 func (r *run) openJournal(ctx context.Context) (err error) {
-	if plain := r.series.plainKeys.records; r.key != plain {
+	if plain := r.runner.plainKeys.records; r.key != plain {
 		owner, err := r.peekOwner(ctx, plain)
-		if err == nil && owner != nil && owner.IsIn(r.series.namespace) {
+		if err == nil && owner != nil && owner.IsIn(r.runner.namespace) {
 			err = r.returnToKey(ctx, plain)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	r.journal, err = journal.Open(ctx, r.targets, r.ledger.Book(r.key), r.log)
+	r.journal, err = journal.Open(ctx, r.targets, r.ledger.StateStore(r.key), r.log)
 	if err != nil {
 		r.journal = nil
 		return err
@@ -136,13 +136,13 @@ func (r *run) openJournal(ctx context.Context) (err error) {
 	return nil
 }
 
-func (r *run) peekOwner(ctx context.Context, key string) (*journal.Owner, error) {
+func (r *run) peekOwner(ctx context.Context, key string) (*journal.RunState, error) {
 	other := ends{job: r.job, key: key, log: quiet}
 	defer other.close()
 	if err := other.openTargets(ctx, io.Discard); err != nil {
 		return nil, err
 	}
-	records, err := journal.Open(ctx, other.targets, r.ledger.Book(key), quiet)
+	records, err := journal.Open(ctx, other.targets, r.ledger.StateStore(key), quiet)
 	if err != nil {
 		return nil, err
 	}
@@ -163,8 +163,8 @@ var errKeyShared = errors.New("a job that differs from this one only in its sche
 
 // claimOldKeys takes over what the first release stored for the job under its plain keys.
 func (r *run) claimOldKeys(ctx context.Context) error {
-	s := r.series
-	owner := r.journal.Owner
+	s := r.runner
+	owner := r.journal.State
 	switch {
 	case owner != nil && !owner.IsIn(s.namespace):
 		return errKeyShared

@@ -23,11 +23,11 @@ type neighbours struct {
 // findNeighbours returns an entry for each target. unfinished is what the job's unfinished run has delivered, or nil.
 func (r *run) findNeighbours(ctx context.Context, unfinished []verify.Delivery) ([]neighbours, error) {
 	all := make([]neighbours, len(r.targets))
-	if !r.job.Habits().Appends() {
+	if !r.job.Effects().Appends() {
 		return all, nil
 	}
 	deliveries, later := unfinished, []ledger.Writer(nil)
-	if unfinished == nil && (r.series.identity.ScheduleTime != "" || r.job.Increment() != nil) {
+	if unfinished == nil && (r.runner.identity.ScheduleTime != "" || r.job.Increment() != nil) {
 		var err error
 		deliveries, later, err = r.lastDelivered(ctx)
 		if err != nil {
@@ -60,7 +60,7 @@ func (r *run) findNeighbours(ctx context.Context, unfinished []verify.Delivery) 
 
 // lastDelivered returns what the job's last run delivered, if it finished, and the copies into its target since.
 func (r *run) lastDelivered(ctx context.Context) ([]verify.Delivery, []ledger.Writer, error) {
-	past, err := r.ledger.LastOf(ctx, r.series.keys.job)
+	past, err := r.ledger.LastOf(ctx, r.runner.keys.job)
 	if err != nil || past == nil || past.Run.State != report.Finished {
 		return nil, nil, err
 	}
@@ -86,7 +86,7 @@ func (r *run) otherNights(ctx context.Context) (found, sameFilter bool, _ error)
 			continue
 		}
 		found = true
-		past, err := r.ledger.LastOf(ctx, keysOf(r.job, other.Identity).in(r.series.namespace).job)
+		past, err := r.ledger.LastOf(ctx, keysOf(r.job, other.Identity).in(r.runner.namespace).job)
 		if past != nil || err != nil {
 			return true, past != nil, err
 		}

@@ -26,8 +26,8 @@ func isObstacle(err error) bool {
 
 // checkResumable readies the sources for the stored plan, and fails if they no longer fit it.
 func (r *run) checkResumable(ctx context.Context) error {
-	owner := r.journal.Owner
-	if owner.Phase == journal.Verified && r.job.Habits().Stages && owner.Judgement.Verdict.Good() {
+	owner := r.journal.State
+	if owner.Phase == journal.Verified && r.job.Effects().Stages && owner.Judgement.Verdict.Good() {
 		return r.checkStaged(ctx)
 	}
 	if owner.Phase != journal.Prepared {
@@ -59,7 +59,7 @@ func (r *run) checkResumable(ctx context.Context) error {
 }
 
 // restoreSources readies them for a plan that another process made.
-func (r *run) restoreSources(ctx context.Context, owner *journal.Owner) error {
+func (r *run) restoreSources(ctx context.Context, owner *journal.RunState) error {
 	if err := r.restoreWindows(ctx, owner); err != nil {
 		return err
 	}
@@ -79,8 +79,8 @@ func (r *run) restoreSources(ctx context.Context, owner *journal.Owner) error {
 
 // checkStaged fails unless the files that were verified are all there to be published.
 func (r *run) checkStaged(ctx context.Context) error {
-	err := r.openSites(ctx, r.journal.Owner.Run)
-	if err == nil && !r.sites[0].Intact(ctx, &r.journal.Owner.Targets[0]) {
+	err := r.openSites(ctx, r.journal.State.Run)
+	if err == nil && !r.sites[0].Intact(ctx, &r.journal.State.Targets[0]) {
 		return cmp.Or(context.Cause(ctx), error(obstacleError{errors.New("its hidden files are gone or have changed")}))
 	}
 	return err

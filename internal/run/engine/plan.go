@@ -21,24 +21,24 @@ import (
 // prepare runs preSql, plans the splits, and notes what the targets hold. Planning follows
 // preSql, which may be what fills the sources.
 func (r *run) prepare(ctx context.Context) error {
-	for i := 0; i < len(r.targets) && !r.owner.PreSQLDone; i++ {
+	for i := 0; i < len(r.targets) && !r.state.PreSQLDone; i++ {
 		if err := r.runPreSQL(ctx, i); err != nil {
-			r.owner.Failure.PreSQL = ctx.Err() == nil && !errors.Is(err, connector.ErrTransient)
+			r.state.Failure.PreSQL = ctx.Err() == nil && !errors.Is(err, connector.ErrTransient)
 			return blame("target", err)
 		}
 	}
 	crash.At("preSql.after")
-	if err := r.openSites(ctx, r.owner.Run); err != nil {
+	if err := r.openSites(ctx, r.state.Run); err != nil {
 		return blame("target", err)
 	}
 	if err := r.persist(ctx, func() error { return r.plan(ctx) }); err != nil {
 		return blame("source", err)
 	}
-	r.owner.Shape, r.owner.Targets = r.shape(), make([]verify.Delivery, len(r.sites))
-	r.owner.Settings = r.valueSettings()
+	r.state.Shape, r.state.Targets = r.shape(), make([]verify.Delivery, len(r.sites))
+	r.state.Settings = r.valueSettings()
 	for i := range r.sites {
 		if err := r.persist(ctx, func() (err error) {
-			r.owner.Targets[i].Baseline, err = r.sites[i].Survey(ctx, r.owner.Expected)
+			r.state.Targets[i].Baseline, err = r.sites[i].Survey(ctx, r.state.Expected)
 			return err
 		}); err != nil {
 			return blame("target", err)
@@ -57,7 +57,7 @@ func (r *run) runPreSQL(ctx context.Context, target int) error {
 }
 
 // persistHook repeats a statement of preSql that a failure left in doubt, as no row has been copied yet.
-func (r *run) persistHook(ctx context.Context, target int, marker connector.Marker, run func() error) error {
+func (r *run) persistHook(ctx context.Context, target int, marker connector.HookMarker, run func() error) error {
 	tried := false
 	return r.persist(ctx, func() error {
 		if tried {
@@ -105,11 +105,11 @@ func (r *run) openSites(ctx context.Context, run string) error {
 }
 
 func (r *run) plan(ctx context.Context) (err error) {
-	r.owner.Splits, r.owner.Expected = nil, 0
-	if r.owner.Repeat != nil {
-		r.owner.Windows, err = r.repeatWindows(ctx, r.owner.Repeat)
+	r.state.Splits, r.state.Expected = nil, 0
+	if r.state.Repeat != nil {
+		r.state.Windows, err = r.repeatWindows(ctx, r.state.Repeat)
 	} else {
-		r.owner.Windows, err = r.freezeWindows(ctx)
+		r.state.Windows, err = r.freezeWindows(ctx)
 	}
 	if err != nil {
 		return err
@@ -126,10 +126,10 @@ func (r *run) plan(ctx context.Context) (err error) {
 			return err
 		}
 		for _, split := range splits {
-			r.owner.Splits = append(r.owner.Splits, journal.Split{Split: split, Source: i, Target: target})
+			r.state.Splits = append(r.state.Splits, journal.Split{Split: split, Source: i, Target: target})
 		}
 		if estimator, ok := source.(connector.Estimator); ok && len(splits) > 0 {
-			r.owner.Expected += estimator.EstimateRows(ctx)
+			r.state.Expected += estimator.EstimateRows(ctx)
 		}
 	}
 	return nil
@@ -145,23 +145,23 @@ func (r *run) layOut() error {
 	}
 	r.nameColumns()
 	r.chooseChannels()
-	r.log.Debug(fmt.Sprintf("planned %d splits for %d channels, and about %d rows", len(r.owner.Splits), r.channels, r.owner.Expected))
+	r.log.Debug(fmt.Sprintf("planned %d splits for %d channels, and about %d rows", len(r.state.Splits), r.channels, r.state.Expected))
 	r.monitor.include(r.emptyTotals.Snapshot(accumulator.Tag{}))
 	r.monitor.edit(func(d *report.Document) { d.Staged = r.sites[0].Layout.Staged })
-	r.monitor.begin(len(r.owner.Splits), r.channels, r.job.ErrorLimit, r.owner.Expected)
+	r.monitor.begin(len(r.state.Splits), r.channels, r.job.ErrorLimit, r.state.Expected)
 	r.showWindows()
 	return nil
 }
 
 func (r *run) layLegs() (err error) {
-	r.legs = make([]*attempt.Leg, len(r.sources))
+	r.legs = make([]*attempt.Route, len(r.sources))
 	for i, source := range r.sources {
 		site := &r.sites[r.targetOf(i)]
-		leg := &attempt.Leg{Source: source, Target: site.Target, Layout: site.Layout, Unverified: site.Unverified, Transformers: r.transformers[source]}
+		leg := &attempt.Route{Source: source, Target: site.Target, TargetInfo: site.Layout, Unverified: site.Unverified, Transformers: r.transformers[source]}
 		if leg.Totals, err = r.fitTotals(source, leg.Columns); err != nil {
 			return err
 		}
-		if r.owner.Targets[r.targetOf(i)].Baseline.Spooled {
+		if r.state.Targets[r.targetOf(i)].Baseline.Spooled {
 			leg.Spool = &site.Spool
 		}
 		r.legs[i] = leg
@@ -174,8 +174,8 @@ func (r *run) nameColumns() {
 	if r.sites != nil {
 		names = record.Names(r.sites[0].Layout.Columns)
 	}
-	for i := 0; r.sites == nil && len(r.owner.Targets) > 0 && i < len(r.owner.Targets[0].Columns); i++ {
-		names = append(names, r.owner.Targets[0].Columns[i].Name)
+	for i := 0; r.sites == nil && len(r.state.Targets) > 0 && i < len(r.state.Targets[0].Columns); i++ {
+		names = append(names, r.state.Targets[0].Columns[i].Name)
 	}
 	r.monitor.edit(func(d *report.Document) { d.Columns = names })
 }
@@ -184,8 +184,8 @@ func (r *run) chooseChannels() {
 	r.channels = r.job.Channels
 	for i, site := range r.sites {
 		why := site.Layout.Serial
-		if site.Layout.OneWriter && len(r.owner.Splits) > 1 &&
-			slices.ContainsFunc(r.owner.Splits, func(s journal.Split) bool { return s.Target == i && s.Order == connector.Unordered }) {
+		if site.Layout.OneWriter && len(r.state.Splits) > 1 &&
+			slices.ContainsFunc(r.state.Splits, func(s journal.Split) bool { return s.Target == i && s.Order == connector.Unordered }) {
 			why = "it takes one writer, and a split must commit whole"
 		}
 		if site.Layout.OneWriter && r.distributed {
@@ -202,7 +202,7 @@ func (r *run) chooseChannels() {
 }
 
 // remarkOnColumns notes the columns that cannot be verified, and says where a time zone decides a value.
-func (r *run) remarkOnColumns(leg *attempt.Leg) {
+func (r *run) remarkOnColumns(leg *attempt.Route) {
 	for i, from := range leg.Transformers.Columns {
 		to := &leg.Columns[i]
 		if leg.Unverified[i] {

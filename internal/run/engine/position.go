@@ -50,7 +50,7 @@ func (r *run) startOf(ctx context.Context, table int, source connector.Increment
 		from.Value, err = source.Location(increment.Start.Text)
 		return from, nil, err
 	}
-	position, err := r.ledger.Position(ctx, r.series.keys.position, table)
+	position, err := r.ledger.Position(ctx, r.runner.keys.position, table)
 	if position == nil {
 		return from, nil, err
 	}
@@ -58,7 +58,7 @@ func (r *run) startOf(ctx context.Context, table int, source connector.Increment
 }
 
 func (r *run) confine(table int, source connector.Incremental, window connector.Window, ties []uint64) {
-	source.Confine(window, ties, func(ctx context.Context, set connector.TieSet, ties []uint64) error {
+	source.Restrict(window, ties, func(ctx context.Context, set connector.TieSet, ties []uint64) error {
 		run := r.monitor.identity()
 		switch {
 		case set == connector.CopiedAtEnd:
@@ -71,7 +71,7 @@ func (r *run) confine(table int, source connector.Incremental, window connector.
 }
 
 // restoreWindows confines the sources as an earlier process did.
-func (r *run) restoreWindows(ctx context.Context, owner *journal.Owner) error {
+func (r *run) restoreWindows(ctx context.Context, owner *journal.RunState) error {
 	if owner.Repeat != nil {
 		first, err := r.ledger.Past(ctx, owner.Repeat.Run)
 		if err == nil && first == nil {
@@ -115,10 +115,10 @@ func (r *run) idle(ctx context.Context) (idle bool, _ error) {
 
 // showWindows puts where an incremental run starts in its document and its accumulators.
 func (r *run) showWindows() {
-	if len(r.owner.Windows) == 0 {
+	if len(r.state.Windows) == 0 {
 		return
 	}
-	w := &r.owner.Windows[0]
+	w := &r.state.Windows[0]
 	position := r.showPosition(w)
 	r.showLocation(counters.StartLocation, w.From.Value)
 	if !w.From.Started && !w.Repeat {
@@ -128,11 +128,11 @@ func (r *run) showWindows() {
 
 // warnOfPositions tells of any that new rows are unlikely to pass.
 func (r *run) warnOfPositions(ctx context.Context) {
-	if r.owner.Repeat != nil {
+	if r.state.Repeat != nil {
 		return
 	}
 	for i, source := range r.incrementals() {
-		window := r.owner.Windows[i]
+		window := r.state.Windows[i]
 		if i == 0 && !window.From.Started {
 			r.warnOfOtherPosition(ctx)
 		} else if i == 0 {
@@ -166,18 +166,18 @@ func (r *run) showLocation(name string, v record.Value) {
 
 // positions returns those that a good run leaves.
 func (r *run) positions(ctx context.Context) (positions []ledger.Position, _ error) {
-	if len(r.owner.Windows) > 0 {
-		r.showLocation(counters.EndLocation, r.owner.Windows[0].To.Value)
+	if len(r.state.Windows) > 0 {
+		r.showLocation(counters.EndLocation, r.state.Windows[0].To.Value)
 	}
-	if r.owner.Repeat != nil {
+	if r.state.Repeat != nil {
 		return r.positionsAfterRepeat(ctx)
 	}
-	for i, window := range r.owner.Windows {
+	for i, window := range r.state.Windows {
 		d := r.monitor.identity()
 		p := ledger.Position{
-			ID: r.series.keys.position, Table: i, Location: r.secrets.Scrub(window.To.Value.String()), Column: r.job.Increment().Column.Text,
+			ID: r.runner.keys.position, Table: i, Location: r.secrets.Scrub(window.To.Value.String()), Column: r.job.Increment().Column.Text,
 			Sync: d.Sync, TaskID: d.TaskID, Source: r.secrets.Scrub(r.sources[i].Name()), Target: r.secrets.Scrub(r.targets[r.targetOf(i)].Name()),
-			StartLocation: r.series.job.Increment().Start.Text, RunID: d.RunID, UpdatedAt: now(), Exact: window.To,
+			StartLocation: r.runner.job.Increment().Start.Text, RunID: d.RunID, UpdatedAt: now(), Exact: window.To,
 			Resolved: true, Login: r.job.Login(), Repeatable: d.ScheduleTime != "" && !r.polling,
 		}
 		var found bool

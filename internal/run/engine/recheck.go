@@ -16,8 +16,8 @@ import (
 )
 
 // Recheck compares the job's target with the fingerprint of one of its finished runs. It
-// leaves the source alone, and returns what [Series.Execute] does.
-func (s *Series) Recheck(ctx context.Context, l *ledger.Ledger, past *ledger.Past) (*Result, error) {
+// leaves the source alone, and returns what [Runner.Execute] does.
+func (s *Runner) Recheck(ctx context.Context, l *ledger.Ledger, past *ledger.Past) (*Result, error) {
 	return s.look(ctx, l, report.Verify, func(ctx context.Context, r *run) error {
 		was := past.Run
 		r.key = "" // so that no unfinished run's files are looked at
@@ -56,7 +56,7 @@ func (r *run) recheckAll(ctx context.Context, past *ledger.Past) error {
 		sent = sent.Plus(deliveries[i].Sent)
 		found = found.Plus(held)
 	}
-	r.monitor.include(counters.Looked(found.Rows()))
+	r.monitor.include(counters.Compared(found.Rows()))
 	r.showTables(tables)
 	r.monitor.edit(func(d *report.Document) {
 		d.Fingerprint.Sent = sent.String()
@@ -154,11 +154,11 @@ func doubtedAtEnd(was *report.Document, target string) string {
 // excuse returns an innocent reason why a run's rows may no longer be as it left them, or "".
 func (r *run) excuse(ctx context.Context, was *report.Document, target string, allThere bool) (string, error) {
 	const differ = "the rows are not as the run sent them, but "
-	habits := r.job.Habits()
+	effects := r.job.Effects()
 	switch doubt := doubtedAtEnd(was, target); {
 	case doubt != "":
 		return differ + "they could not be judged when it ended: " + doubt, nil
-	case habits.Reworks:
+	case effects.Reworks:
 		return differ + "its postSql may have changed them", nil
 	}
 	sameJob, err := r.sameJobAs(ctx, was)
@@ -168,7 +168,7 @@ func (r *run) excuse(ctx context.Context, was *report.Document, target string, a
 	later, err := r.ledger.WritersSince(ctx, was)
 	for _, other := range later {
 		// A run that clears one slice of a table touches another's rows only if it has the same filter.
-		if other.Kind == report.Repair || habits.Empties || habits.Upserts && allThere || habits.Deletes && sameJob(&other) {
+		if other.Kind == report.Repair || effects.Empties || effects.Upserts && allThere || effects.Deletes && sameJob(&other) {
 			return differ + "the run " + other.RunID + " has written to the target since, and may have replaced them", nil
 		}
 	}

@@ -11,7 +11,7 @@ import (
 // A run that the first release began goes on with that release's conversions, or its
 // target would end with two spellings of one value, and its fingerprint with two sets of columns.
 
-func begunByFirstRelease(owner *journal.Owner) bool {
+func begunByFirstRelease(owner *journal.RunState) bool {
 	return owner != nil && owner.Phase >= journal.Prepared && owner.Settings == nil
 }
 

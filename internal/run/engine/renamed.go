@@ -11,7 +11,7 @@ import (
 )
 
 // syncFromFile reports whether the job's sync is only its file's name, and so changes if that does.
-func (s *Series) syncFromFile() bool {
+func (s *Runner) syncFromFile() bool {
 	return s.job.NamedByFile && s.options.Parameters[params.Sync] == ""
 }
 
@@ -28,15 +28,15 @@ func (n namesake) close(ctx context.Context) {
 
 // findNamesakes takes on the unfinished runs that the job left under other names of its file.
 func (r *run) findNamesakes(ctx context.Context) (found []namesake, _ error) {
-	if habits := r.job.Habits(); habits.Stages && habits.Empties {
+	if effects := r.job.Effects(); effects.Stages && effects.Empties {
 		return nil, nil
 	}
-	owners, err := r.journal.OtherOwners(ctx)
+	owners, err := r.journal.OtherRunStates(ctx)
 	if err != nil {
 		return nil, blame("target", err)
 	}
 	for _, owner := range owners {
-		if !r.series.differsOnlyInFileName(owner) {
+		if !r.runner.differsOnlyInFileName(owner) {
 			continue
 		}
 		n, err := r.openNamesake(ctx, owner.Identity.Sync)
@@ -55,7 +55,7 @@ func (r *run) findNamesakes(ctx context.Context) (found []namesake, _ error) {
 	return found, nil
 }
 
-func (s *Series) differsOnlyInFileName(owner *journal.Owner) bool {
+func (s *Runner) differsOnlyInFileName(owner *journal.RunState) bool {
 	if owner.Identity.Sync == s.identity.Sync || !owner.IsIn(s.namespace) || !s.syncFromFile() && !owner.SyncFromFile {
 		return false
 	}
@@ -66,7 +66,7 @@ func (s *Series) differsOnlyInFileName(owner *journal.Owner) bool {
 }
 
 func (r *run) openNamesake(ctx context.Context, sync string) (namesake, error) {
-	s := &Series{job: r.series.job, identity: r.series.identity, options: Options{Log: quiet, Secrets: r.secrets, RetryFor: r.options.RetryFor, Strict: r.options.Strict}}
+	s := &Runner{job: r.runner.job, identity: r.runner.identity, options: Options{Log: quiet, Secrets: r.secrets, RetryFor: r.options.RetryFor, Strict: r.options.Strict}}
 	s.identity.Sync = sync
 	s.plainKeys = keysOf(s.job, s.identity)
 	s.keys = s.plainKeys
@@ -88,7 +88,7 @@ func (r *run) openNamesake(ctx context.Context, sync string) (namesake, error) {
 func (r *run) warnOfOtherPosition(ctx context.Context) {
 	positions, _ := r.ledger.Positions(ctx) // there is only no warning without them
 	for _, p := range positions {
-		if r.series.syncFromFile() && p.Table == 0 && p.Sync != r.series.identity.Sync && p.ID == keyIn(r.job.Key(r.series.identity.TaskID, p.Sync), r.series.namespace) {
+		if r.runner.syncFromFile() && p.Table == 0 && p.Sync != r.runner.identity.Sync && p.ID == keyIn(r.job.Key(r.runner.identity.TaskID, p.Sync), r.runner.namespace) {
 			r.warn(fmt.Sprintf("the same job has a position under the sync %s; if its file was renamed, give it --sync %[1]s from now on", p.Sync))
 			return
 		}
@@ -97,7 +97,7 @@ func (r *run) warnOfOtherPosition(ctx context.Context) {
 
 // warnOfOtherLogin is for two jobs that share a position although a row policy, or a variable of the session, gives them different rows.
 func (r *run) warnOfOtherLogin(ctx context.Context) {
-	position, _ := r.ledger.Position(ctx, r.series.keys.position, 0) // there is only no warning without it
+	position, _ := r.ledger.Position(ctx, r.runner.keys.position, 0) // there is only no warning without it
 	if position != nil && position.Login != "" && position.Login != r.job.Login() && r.job.Increment().Start.Text == "" {
 		r.warn("the position was left by a run with another account or session; if those select other rows, give each its own --sync")
 	}

@@ -49,7 +49,7 @@ func (r *run) repair(ctx context.Context, audit Audit) error {
 	}
 	r.showFindings(left)
 	r.monitor.edit(func(d *report.Document) {
-		d.Repair = &report.Mending{Found: found.Comparison, NumDeleted: work.deleted}
+		d.Repair = &report.RepairResult{Found: found.Comparison, NumDeleted: work.deleted}
 	})
 	return nil
 }
@@ -80,7 +80,7 @@ func (w *repairWork) mendTarget(ctx context.Context, c *comparison) error {
 	if err := r.save(ctx, r.monitor.entry()); err != nil {
 		return err
 	}
-	return r.mend(ctx, c, w.audit.DeleteExtra, func(ctx context.Context, m *verify.Mended) error {
+	return r.mend(ctx, c, w.audit.DeleteExtra, func(ctx context.Context, m *verify.Repaired) error {
 		refused := int64(len(m.Refused))
 		w.transactions++
 		w.deleted += m.Deleted
@@ -89,7 +89,7 @@ func (w *repairWork) mendTarget(ctx context.Context, c *comparison) error {
 		if m.Kept != nil {
 			r.monitor.change(func() { r.monitor.warnOnce(fmt.Sprintf("an extra row was not deleted: %v", m.Kept)) })
 		}
-		r.monitor.include(counters.Mended(m.Written, refused))
+		r.monitor.include(counters.Repaired(m.Written, refused))
 		return r.saveDirty(ctx, c.index, w.transactions, m.Refused)
 	})
 }
@@ -112,7 +112,7 @@ func (r *run) checkMendable(c *comparison, others neighbours) error {
 
 // mend deletes first, so that the keys which it frees can be written. It opens the target
 // anew to insert, whatever the job's mode, so that no missing row takes another's place.
-func (r *run) mend(ctx context.Context, c *comparison, deleteExtra bool, done func(context.Context, *verify.Mended) error) error {
+func (r *run) mend(ctx context.Context, c *comparison, deleteExtra bool, done func(context.Context, *verify.Repaired) error) error {
 	original, _ := r.job.Writer.(*job.DatabaseWriter)
 	inserting := *original
 	inserting.Mode = job.Insert
@@ -123,10 +123,10 @@ func (r *run) mend(ctx context.Context, c *comparison, deleteExtra bool, done fu
 		return err
 	}
 	layout, err := writing.targets[c.index].Open(ctx, "", columns)
-	mender := &verify.Mender{Target: writing.targets[c.index], Columns: c.Columns, Slice: c.slice.Slice, OneByOne: layout.Irrevocable, Done: done}
+	mender := &verify.Repairer{Target: writing.targets[c.index], Columns: c.Columns, Slice: c.slice.Slice, OneByOne: layout.Irrevocable, Done: done}
 	for _, kind := range []diff.Kind{diff.Extra, diff.Changed, diff.Missing} {
 		if err == nil && (kind != diff.Extra || deleteExtra) {
-			err = mender.Mend(ctx, c.resultFor(kind), kind)
+			err = mender.Repair(ctx, c.resultFor(kind), kind)
 		}
 	}
 	if err != nil {

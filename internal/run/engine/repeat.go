@@ -22,18 +22,18 @@ func (r *run) boundsToRepeat(ctx context.Context, last *lastRun) (*journal.Repea
 	if r.job.Increment() == nil || !r.scheduled() {
 		return nil, nil
 	}
-	if owner := r.journal.Owner; owner != nil && !r.borrowed && last.facts.Standing >= rerun.Unfinished {
+	if owner := r.journal.State; owner != nil && !r.borrowed && last.facts.Standing >= rerun.Unfinished {
 		return owner.Repeat, nil
 	}
-	position, err := r.ledger.Position(ctx, r.series.keys.position, 0)
+	position, err := r.ledger.Position(ctx, r.runner.keys.position, 0)
 	if position == nil { // there has been no run, or it has been reset
 		return nil, err
 	}
-	past, err := r.ledger.LastFinished(ctx, r.series.keys.job)
+	past, err := r.ledger.LastFinished(ctx, r.runner.keys.job)
 	if past == nil {
 		return nil, cmp.Or(err, r.checkInOrder(ctx, position))
 	}
-	if last.facts.Fresh && r.job.Habits().Appends() && position.RunID == past.Run.RunID && last.id == position.RunID {
+	if last.facts.Fresh && r.job.Effects().Appends() && position.RunID == past.Run.RunID && last.id == position.RunID {
 		// Nothing of the newest night is missing or will be removed, so it only takes the rows that have come since.
 		if !last.facts.Wrote || last.presence().Share == verify.All {
 			return nil, last.err
@@ -60,7 +60,7 @@ func (r *run) boundsToRepeat(ctx context.Context, last *lastRun) (*journal.Repea
 
 // checkInOrder keeps a night that has no bounds from deleting what a later night has copied in its place.
 func (r *run) checkInOrder(ctx context.Context, position *ledger.Position) error {
-	if !r.job.Habits().Removes() || r.job.Increment().Start.Text != "" {
+	if !r.job.Effects().Removes() || r.job.Increment().Start.Text != "" {
 		return nil
 	}
 	newest, err := r.ledger.Past(ctx, position.RunID)
@@ -95,7 +95,7 @@ func (r *run) boundsInDocument(ctx context.Context, past *ledger.Past, position 
 	if err != nil {
 		return nil, err
 	}
-	if w.From.Closed && !position.Exact.Closed && r.job.Habits().Removes() {
+	if w.From.Closed && !position.Exact.Closed && r.job.Effects().Removes() {
 		if err := r.checkNoneAtStart(ctx, d, w); err != nil {
 			return nil, err
 		}
@@ -106,7 +106,7 @@ func (r *run) boundsInDocument(ctx context.Context, past *ledger.Past, position 
 // checkNoneAtStart fails if some of a night's rows may have had the very value of its start, and so would be removed and not read.
 func (r *run) checkNoneAtStart(ctx context.Context, night *report.Document, w connector.Window) error {
 	defer r.closeSources()
-	r.incrementals()[0].Confine(w, nil, func(context.Context, connector.TieSet, []uint64) error { return nil })
+	r.incrementals()[0].Restrict(w, nil, func(context.Context, connector.TieSet, []uint64) error { return nil })
 	sum, err := sumOf(ctx, r.sources[0])
 	if err != nil {
 		return blame("source", err)
@@ -120,11 +120,11 @@ func (r *run) checkNoneAtStart(ctx context.Context, night *report.Document, w co
 func (r *run) unrepeatable(night *report.Document, unkept string) error {
 	const text = "the run %s finished for this schedule time, and nothing was copied now, as the release that made it did not keep %s.\n" +
 		"To read from a place of your choice, give the job a startLocation."
-	return &QuestionError{Text: fmt.Sprintf(text, night.RunID, unkept), Removes: r.job.Habits().Removes()}
+	return &QuestionError{Text: fmt.Sprintf(text, night.RunID, unkept), Removes: r.job.Effects().Removes()}
 }
 
 func (r *run) warnOfFewerRows() {
-	repeat := r.owner.Repeat
+	repeat := r.state.Repeat
 	if read := counters.Of(r.monitor.totals()).Read; repeat != nil && read < repeat.Rows {
 		r.warn(fmt.Sprintf("this night's bounds now hold %d rows, fewer than the %d that the run %s read; the others have been deleted or have changed since",
 			read, repeat.Rows, repeat.Run))

@@ -14,7 +14,7 @@ import (
 
 // repeatWindows confines each source as the run that is repeated did.
 func (r *run) repeatWindows(ctx context.Context, repeat *journal.Repeat) (windows []connector.Window, _ error) {
-	habits := r.job.Habits()
+	effects := r.job.Effects()
 	for i, source := range r.incrementals() {
 		first, err := r.ledger.KeptTies(ctx, repeat.Run, i)
 		if err != nil {
@@ -27,7 +27,7 @@ func (r *run) repeatWindows(ctx context.Context, repeat *journal.Repeat) (window
 		w := repeat.Windows[i]
 		w.Repeat = true
 		var later []uint64
-		if !habits.Empties && !habits.Upserts && !w.To.Closed && latest.End != nil { // so that what later nights copied would be doubled
+		if !effects.Empties && !effects.Upserts && !w.To.Closed && latest.End != nil { // so that what later nights copied would be doubled
 			copied, err := r.copiedAtEnd(ctx, repeat, i)
 			if err != nil {
 				return nil, err
@@ -52,7 +52,7 @@ func (r *run) repeatWindows(ctx context.Context, repeat *journal.Repeat) (window
 func (r *run) copiedAtEnd(ctx context.Context, repeat *journal.Repeat, table int) ([]uint64, error) {
 	const mostSuccessors = 1000
 	end := repeat.Windows[table].To.Value
-	position, err := r.ledger.Position(ctx, r.series.keys.position, table)
+	position, err := r.ledger.Position(ctx, r.runner.keys.position, table)
 	if position == nil {
 		return nil, err
 	}
@@ -67,7 +67,7 @@ func (r *run) copiedAtEnd(ctx context.Context, repeat *journal.Repeat, table int
 	for i := range successors {
 		s := &successors[i]
 		intakes := intakesOf(r.deliveriesOf(&ledger.Past{Delivered: s.Delivered}))
-		if len(intakes) != len(r.sources) || !s.Run.Verdict.Good() || s.JobKey != keysOf(r.job, s.Run.Identity).in(r.series.namespace).job {
+		if len(intakes) != len(r.sources) || !s.Run.Verdict.Good() || s.JobKey != keysOf(r.job, s.Run.Identity).in(r.runner.namespace).job {
 			continue
 		}
 		if w := intakes[table].Window; w.Moves && sameValue(w.From.Value, end) { // it moved the position on from there
@@ -80,15 +80,15 @@ func (r *run) copiedAtEnd(ctx context.Context, repeat *journal.Repeat, table int
 
 // positionsAfterRepeat moves none. But one that is still at the night's end learns of any rows there that the repeat was first to copy.
 func (r *run) positionsAfterRepeat(ctx context.Context) (positions []ledger.Position, _ error) {
-	for i, window := range r.owner.Windows {
-		position, err := r.ledger.Position(ctx, r.series.keys.position, i)
+	for i, window := range r.state.Windows {
+		position, err := r.ledger.Position(ctx, r.runner.keys.position, i)
 		if err != nil {
 			return nil, err
 		}
 		if position == nil || position.Exact.Closed || !sameValue(position.Exact.Value, window.To.Value) {
 			continue
 		}
-		copied, _, err := r.ledger.Ties(ctx, r.owner.Run, i)
+		copied, _, err := r.ledger.Ties(ctx, r.state.Run, i)
 		if err != nil {
 			return nil, err
 		}

@@ -13,7 +13,7 @@ import (
 
 func (r *run) resume(ctx context.Context, choice rerun.Choice) error {
 	err := r.adopt(ctx)
-	if d := r.monitor.document(); r.owner != nil {
+	if d := r.monitor.document(); r.state != nil {
 		r.log.Info(fmt.Sprintf("resuming the run %s from %s to %s, with %d rows written, as %s", d.RunID, d.Source, d.Target, d.NumWrites, choice.Why))
 	}
 	return err
@@ -21,12 +21,12 @@ func (r *run) resume(ctx context.Context, choice rerun.Choice) error {
 
 // adopt makes the unfinished run this process's, under its own id.
 func (r *run) adopt(ctx context.Context) error {
-	owner := r.journal.Owner
+	owner := r.journal.State
 	past, err := r.ledger.Past(ctx, owner.Run)
 	if err != nil {
 		return err
 	}
-	owner.Resumes, owner.Failure, owner.Crew = owner.Resumes+1, journal.Failure{}, r.monitor.identity().Workflow
+	owner.Resumes, owner.Failure, owner.Executor = owner.Resumes+1, journal.Failure{}, r.monitor.identity().Workflow
 	if err := r.persist(ctx, func() error { return r.journal.Save(ctx) }); err != nil {
 		return blame("target", err)
 	}
@@ -35,7 +35,7 @@ func (r *run) adopt(ctx context.Context) error {
 	if past != nil && past.Run.Resumes == owner.Resumes-1 {
 		endings = past.Run.Ending
 	}
-	r.owner = owner
+	r.state = owner
 	r.nameColumns()
 	r.monitor.edit(func(d *report.Document) {
 		d.RunID, d.StartedAt, d.ScheduleTime, d.Resumes, d.Ending = owner.Run, owner.StartedAt, owner.Identity.ScheduleTime, owner.Resumes, endings
@@ -53,15 +53,15 @@ func (r *run) adopt(ctx context.Context) error {
 
 // restoreJudged is for a run that has only its last step left.
 func (r *run) restoreJudged(ctx context.Context) error {
-	r.monitor.include(r.owner.Judgement.Totals.Snapshot)
-	r.monitor.edit(func(d *report.Document) { d.NumSplits, d.Channels = len(r.owner.Splits), r.job.Channels })
+	r.monitor.include(r.state.Judgement.Totals.Snapshot)
+	r.monitor.edit(func(d *report.Document) { d.NumSplits, d.Channels = len(r.state.Splits), r.job.Channels })
 	r.showWindows()
 	attempts, err := r.ledger.Attempts(ctx, r.monitor.identity())
 	r.monitor.restoreHistory(r.closeAttempts(attempts))
-	if err != nil || !r.job.Habits().Stages {
+	if err != nil || !r.job.Effects().Stages {
 		return err
 	}
-	return r.openSites(ctx, r.owner.Run) // files are named by their run
+	return r.openSites(ctx, r.state.Run) // files are named by their run
 }
 
 // restoreSplits gives the coordinator the receipts, and drops the dirty rows that they do not cover.
@@ -70,11 +70,11 @@ func (r *run) restoreSplits(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	attempts, made, committed := r.closeAttempts(stored), make([]int, len(r.owner.Splits)), map[int]int{}
+	attempts, made, committed := r.closeAttempts(stored), make([]int, len(r.state.Splits)), map[int]int{}
 	for _, a := range attempts {
 		made[a.Split] = max(made[a.Split], a.Attempt)
 	}
-	for split := range r.owner.Splits {
+	for split := range r.state.Splits {
 		receipt := r.journal.Receipt(split)
 		if committed[split] = receipt.Seq; made[split] > 0 {
 			r.monitor.restore(split, made[split], receipt.Snapshot.Snapshot, receipt.Done)
@@ -98,11 +98,11 @@ func (r *run) closeAttempts(stored []report.Attempt) (attempts []report.Attempt)
 		}
 		if a.Attempt == r.journal.Receipt(a.Split).Attempt {
 			signed[a.Split] = a
-		} else if a.Split < len(r.owner.Splits) {
+		} else if a.Split < len(r.state.Splits) {
 			attempts = append(attempts, a)
 		}
 	}
-	for split, planned := range r.owner.Splits {
+	for split, planned := range r.state.Splits {
 		receipt := r.journal.Receipt(split)
 		if receipt.Seq == 0 {
 			continue
@@ -111,7 +111,7 @@ func (r *run) closeAttempts(stored []report.Attempt) (attempts []report.Attempt)
 		if !known {
 			a = report.Attempt{Split: split, Attempt: receipt.Attempt, Label: r.secrets.Scrub(planned.Label), Error: "lost with its process"}
 		}
-		a.State, a.StartedAt, a.EndedAt = cmp.Or(a.State, report.Failed), cmp.Or(a.StartedAt, r.owner.StartedAt), cmp.Or(a.EndedAt, now())
+		a.State, a.StartedAt, a.EndedAt = cmp.Or(a.State, report.Failed), cmp.Or(a.StartedAt, r.state.StartedAt), cmp.Or(a.EndedAt, now())
 		if a.Totals = report.TotalsOf(receipt.Snapshot.Snapshot, r.secrets); receipt.Done {
 			a.State, a.Error = report.Finished, ""
 		}
@@ -128,11 +128,11 @@ func (r *run) recall(ctx context.Context, last *lastRun, choice rerun.Choice) (*
 		return nil, err
 	}
 	r.monitor.conclude(last.past.Totals, func(shown *report.Document) { *shown = *d })
-	r.series.shown.Store(r.monitor)
+	r.runner.shown.Store(r.monitor)
 	r.report(ctx, d)
-	if owner := r.journal.Owner; owner == nil || owner.Run == d.RunID {
+	if owner := r.journal.State; owner == nil || owner.Run == d.RunID {
 		r.forget(ctx, d.RunID)
 	}
-	r.borrowed = r.borrowed && r.journal.Owner.Run == d.RunID
+	r.borrowed = r.borrowed && r.journal.State.Run == d.RunID
 	return &Result{Document: d, Totals: last.past.Totals}, nil
 }

@@ -29,7 +29,7 @@ type patience struct {
 
 // bear waits before another try, or returns the error to give up with.
 func (r *run) bear(ctx context.Context, p *patience, err error) error {
-	if ctx.Err() != nil || r.options.RetryFor <= 0 || !errors.Is(err, connector.ErrTransient) && !errors.Is(err, connector.ErrUndone) {
+	if ctx.Err() != nil || r.options.RetryFor <= 0 || !errors.Is(err, connector.ErrTransient) && !errors.Is(err, connector.ErrRolledBack) {
 		return err
 	}
 	if p.tries++; p.first == nil {

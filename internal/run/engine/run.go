@@ -27,7 +27,7 @@ import (
 // A run is one execution of a job, or the part of one that this process does.
 type run struct {
 	ends
-	series  *Series
+	runner  *Runner
 	options Options
 	ledger  *ledger.Ledger
 	monitor *monitor
@@ -38,8 +38,8 @@ type run struct {
 	journal *journal.Journal
 	// unlock gives up the job's lease.
 	unlock func()
-	// owner is nil until the run has begun or been resumed.
-	owner *journal.Owner
+	// state is nil until the run has begun or been resumed.
+	state *journal.RunState
 	// borrowed is set if the run that was resumed is of another schedule time.
 	borrowed bool
 	// firstConversions is set while the run is one that the first release began.
@@ -54,19 +54,19 @@ type run struct {
 
 	// sites has one entry for each target, and legs one for each source, once they are open.
 	sites    []verify.Site
-	legs     []*attempt.Leg
+	legs     []*attempt.Route
 	channels int
 }
 
-func (s *Series) newRun(j *job.Job, options Options, l *ledger.Ledger) *run {
-	r := &run{ends: ends{job: j, key: s.keys.records, log: options.Log, secrets: options.Secrets}, series: s, options: options, ledger: l, unlock: func() {}}
+func (s *Runner) newRun(j *job.Job, options Options, l *ledger.Ledger) *run {
+	r := &run{ends: ends{job: j, key: s.keys.records, log: options.Log, secrets: options.Secrets}, runner: s, options: options, ledger: l, unlock: func() {}}
 	r.monitor = newMonitor(r.log, r.secrets, j.Totals, report.Document{
 		RunID: newRunID(), Kind: report.Copy, JobFile: r.secrets.Scrub(fileOf(j)), Identity: s.identity, State: report.Running, Version: report.Version,
 		Job: r.secrets.Scrub(j.Path), Dialect: string(j.Dialect), Parameters: options.Parameters.Names(), ReportPath: s.reportTo.String(),
 		Fingerprint: report.Fingerprint{Version: record.FingerprintVersion}, UnverifiedColumns: []string{}, StartedAt: now(),
 	})
-	if r.distributed = options.Crew != nil; r.distributed {
-		r.monitor.run.Workflow = options.Crew.Name()
+	if r.distributed = options.Executor != nil; r.distributed {
+		r.monitor.run.Workflow = options.Executor.Name()
 	}
 	return r
 }
@@ -87,7 +87,7 @@ func newRunID() string {
 
 func now() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }
 
-// execute returns what [Series.Execute] does, or nothing if a poll finds no rows.
+// execute returns what [Runner.Execute] does, or nothing if a poll finds no rows.
 func (r *run) execute(ctx context.Context) (*Result, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -124,13 +124,13 @@ func (r *run) execute(ctx context.Context) (*Result, error) {
 		}
 	}
 
-	defer r.ledger.Hold(ctx, r.owner.Run)()
+	defer r.ledger.Hold(ctx, r.state.Run)()
 	if err := r.persist(ctx, func() error { return r.saveLive(context.WithoutCancel(ctx)) }); err != nil {
 		return nil, err
 	}
-	r.series.shown.Store(r.monitor)
+	r.runner.shown.Store(r.monitor)
 	stopWatching := r.watch(context.WithoutCancel(ctx))
-	if err = r.deliver(ctx); err == nil && r.owner.Judgement.Verdict == report.Mismatch && !r.options.QuotesNoRows {
+	if err = r.deliver(ctx); err == nil && r.state.Judgement.Verdict == report.Mismatch && !r.options.QuotesNoRows {
 		r.findExamples(ctx)
 	}
 	stopWatching()
@@ -140,14 +140,14 @@ func (r *run) execute(ctx context.Context) (*Result, error) {
 func (r *run) takeOnAndDecide(ctx context.Context, lost func(error)) (last *lastRun, choice rerun.Choice, err error) {
 	unready := r.connect(ctx)
 	// An unfinished run's postSql may have renamed the table.
-	if unready != nil && (!errors.Is(unready, connector.ErrNoTable) || len(r.targets) == 0 || !r.job.Habits().Reworks) {
+	if unready != nil && (!errors.Is(unready, connector.ErrNoTable) || len(r.targets) == 0 || !r.job.Effects().Reworks) {
 		return nil, choice, unready
 	}
 	if err := r.takeOn(ctx, lost); err != nil {
 		return nil, choice, err
 	}
 	undo := func() error { return nil }
-	if begunByFirstRelease(r.journal.Owner) {
+	if begunByFirstRelease(r.journal.State) {
 		if undo, err = r.useFirstConversions(ctx); err != nil {
 			return nil, choice, err
 		}
@@ -156,13 +156,13 @@ func (r *run) takeOnAndDecide(ctx context.Context, lost func(error)) (last *last
 	if err == nil && choice.Action.Begins() {
 		err = undo()
 	}
-	if owner := r.journal.Owner; err == nil && (owner == nil || owner.Phase < journal.Verified || choice.Action.Begins()) {
+	if owner := r.journal.State; err == nil && (owner == nil || owner.Phase < journal.Verified || choice.Action.Begins()) {
 		err = unready
 	}
 	return last, choice, err
 }
 
-func (r *run) scheduled() bool { return r.series.identity.ScheduleTime != "" && !r.polling }
+func (r *run) scheduled() bool { return r.runner.identity.ScheduleTime != "" && !r.polling }
 
 // warn logs a warning, and puts it in the run's document.
 func (r *run) warn(text string) {

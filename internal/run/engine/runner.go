@@ -33,8 +33,8 @@ type Options struct {
 	Parameters params.Set
 	// Identity, if set, is taken as it is.
 	Identity *report.Identity
-	// Crew, if set, makes the attempts.
-	Crew Crew
+	// Executor, if set, makes the attempts.
+	Executor Executor
 	// Succeeds is set if the crew may have had another conductor. Cancelled, if set too, is why any run that it left is only to be ended.
 	Succeeds  bool
 	Cancelled error
@@ -72,9 +72,9 @@ type Result struct {
 	Failure error
 }
 
-// A Series is the runs that one command makes. There is one, unless the job polls, or is
+// A Runner is the runs that one command makes. There is one, unless the job polls, or is
 // incremental and must first finish the run of another schedule time. It is safe for concurrent use.
-type Series struct {
+type Runner struct {
 	job      *job.Job
 	options  Options
 	identity report.Identity
@@ -91,11 +91,11 @@ type Series struct {
 }
 
 // New returns a series that has touched nothing. It fails if a parameter is malformed.
-func New(j *job.Job, options Options) (_ *Series, err error) {
+func New(j *job.Job, options Options) (_ *Runner, err error) {
 	if options.Resume && options.Fresh {
 		return nil, errors.New("give --resume or --fresh, not both")
 	}
-	s := &Series{job: j, options: options}
+	s := &Runner{job: j, options: options}
 	if s.identity, err = options.Parameters.Identity(j.Name, os.Getenv); err != nil {
 		return nil, err
 	}
@@ -113,13 +113,13 @@ func New(j *job.Job, options Options) (_ *Series, err error) {
 }
 
 // Identity returns that of its runs.
-func (s *Series) Identity() report.Identity { return s.identity }
+func (s *Runner) Identity() report.Identity { return s.identity }
 
 // Key is the same for the same command.
-func (s *Series) Key() string { return s.plainKeys.job }
+func (s *Runner) Key() string { return s.plainKeys.job }
 
 // Document returns the present run as it stands, or nil if there is none yet.
-func (s *Series) Document() *report.Document {
+func (s *Runner) Document() *report.Document {
 	if m := s.shown.Load(); m != nil {
 		return m.document()
 	}
@@ -127,7 +127,7 @@ func (s *Series) Document() *report.Document {
 }
 
 // Totals returns that run's accumulators, which are at most a heartbeat old.
-func (s *Series) Totals() accumulator.Snapshot {
+func (s *Runner) Totals() accumulator.Snapshot {
 	if m := s.shown.Load(); m != nil {
 		return m.totals()
 	}
@@ -135,7 +135,7 @@ func (s *Series) Totals() accumulator.Snapshot {
 }
 
 // Attempts returns that run's attempts so far, by split and then by number.
-func (s *Series) Attempts() []report.Attempt {
+func (s *Runner) Attempts() []report.Attempt {
 	if m := s.shown.Load(); m != nil {
 		return m.attempts()
 	}
@@ -143,12 +143,12 @@ func (s *Series) Attempts() []report.Attempt {
 }
 
 // Cancel stops the series as the end of its context would.
-func (s *Series) Cancel(cause error) { s.stop(cause) }
+func (s *Runner) Cancel(cause error) { s.stop(cause) }
 
 // Execute runs the job, and returns its last run. A run that fails is a result, not an
 // error. With an error and no result, no run was made; with both, the run ended but the
 // ledger could not record that, or a polling job was stopped after it.
-func (s *Series) Execute(ctx context.Context, l *ledger.Ledger) (*Result, error) {
+func (s *Runner) Execute(ctx context.Context, l *ledger.Ledger) (*Result, error) {
 	ctx, cancel := context.WithCancelCause(s.withParameters(ctx))
 	defer cancel(nil)
 	defer context.AfterFunc(s.stopped, func() { cancel(context.Cause(s.stopped)) })()
@@ -174,7 +174,7 @@ func (s *Series) Execute(ctx context.Context, l *ledger.Ledger) (*Result, error)
 }
 
 // resolveKeys settles them before any run is made. The first run reports any failure, which it meets too.
-func (s *Series) resolveKeys(ctx context.Context, l *ledger.Ledger) {
+func (s *Runner) resolveKeys(ctx context.Context, l *ledger.Ledger) {
 	options := s.options
 	options.Log = quiet
 	r := s.newRun(s.job, options, l)
@@ -184,14 +184,14 @@ func (s *Series) resolveKeys(ctx context.Context, l *ledger.Ledger) {
 	}
 }
 
-func (s *Series) ended(result *Result) {
+func (s *Runner) ended(result *Result) {
 	if s.options.Ended != nil {
 		s.options.Ended(result)
 	}
 }
 
 // poll makes a run whenever there are new rows, until one fails or ctx ends.
-func (s *Series) poll(ctx context.Context, l *ledger.Ledger, increment *job.Increment) (last *Result, _ error) {
+func (s *Runner) poll(ctx context.Context, l *ledger.Ledger, increment *job.Increment) (last *Result, _ error) {
 	s.options.Log.Info("polling every " + increment.Poll.String())
 	for options, first := s.options, true; ; options.Resume, options.Fresh, options.Succeeds, first = false, false, false, false {
 		j := s.job

@@ -17,7 +17,7 @@ import (
 // A sourceSide is the rows that a run would write to one target.
 type sourceSide struct {
 	run      string
-	legs     []*attempt.Leg
+	legs     []*attempt.Route
 	casts    record.CastOptions
 	channels int
 
@@ -27,7 +27,7 @@ type sourceSide struct {
 }
 
 // parts lets go of any snapshot, since each reading must see the rows as they then are.
-func (s *sourceSide) parts(splitsOf func(*attempt.Leg) ([]connector.Split, error)) ([]diff.Part, error) {
+func (s *sourceSide) parts(splitsOf func(*attempt.Route) ([]connector.Split, error)) ([]diff.Part, error) {
 	s.seen = attempt.NewRehearsal(len(s.legs[0].Columns))
 	parts := []diff.Part{}
 	for _, leg := range s.legs {
@@ -61,7 +61,7 @@ func (s *sourceSide) add(r attempt.Rehearsal) {
 }
 
 func (s *sourceSide) Scan(ctx context.Context) ([]diff.Part, error) {
-	return s.parts(func(leg *attempt.Leg) ([]connector.Split, error) {
+	return s.parts(func(leg *attempt.Route) ([]connector.Split, error) {
 		splits, err := leg.Source.Plan(ctx, connector.PlanOptions{Channels: s.channels, FindKey: len(s.legs) < s.channels})
 		return append([]connector.Split{}, splits...), err
 	})
@@ -69,7 +69,7 @@ func (s *sourceSide) Scan(ctx context.Context) ([]diff.Part, error) {
 
 // Search casts the keys back to the source's types.
 func (s *sourceSide) Search(_ context.Context, key []int, values record.Rows) ([]diff.Part, error) {
-	return s.parts(func(leg *attempt.Leg) ([]connector.Split, error) {
+	return s.parts(func(leg *attempt.Route) ([]connector.Split, error) {
 		searcher, ok := leg.Source.(connector.Searcher)
 		if !ok || slices.Max(key) >= len(leg.Source.Columns()) {
 			return nil, nil

@@ -76,7 +76,7 @@ func (r *run) incrementalSliceOf(ctx context.Context, target int, deleteExtra bo
 func (r *run) sliceByJob(ctx context.Context, target int) (slice, error) {
 	reader, _ := r.job.Reader.(*job.DatabaseReader)
 	var cleared string
-	emptied := r.job.Habits().Empties
+	emptied := r.job.Effects().Empties
 	if w, ok := r.job.Writer.(*job.DatabaseWriter); ok {
 		cleared, emptied = w.Cleared(w.Tables()[target])
 	}
@@ -151,7 +151,7 @@ func (r *run) guess(ctx context.Context, target int, guess connector.Slice, text
 }
 
 func (r *run) contents(ctx context.Context, target int, s connector.Slice) (connector.Source, error) {
-	exhibitor, ok := r.targets[target].(connector.Exhibitor)
+	exhibitor, ok := r.targets[target].(connector.Scanner)
 	if !ok {
 		return nil, job.Place{}.Errorf("a %s target cannot be read, so there is nothing to compare", r.targets[target].Name())
 	}

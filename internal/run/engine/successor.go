@@ -13,8 +13,8 @@ func (r *run) isOurs(last *lastRun) bool {
 	switch crew := r.monitor.identity().Workflow; {
 	case crew == "":
 		return false
-	case r.journal.Owner != nil:
-		return r.journal.Owner.Crew == crew && !r.borrowed
+	case r.journal.State != nil:
+		return r.journal.State.Executor == crew && !r.borrowed
 	default:
 		return last.past != nil && last.past.Run.Workflow == crew
 	}
@@ -23,7 +23,7 @@ func (r *run) isOurs(last *lastRun) bool {
 // abandon ends the run that a lost conductor left, with the counts of its receipts: it was cancelled
 // meanwhile, or cannot go on unasked.
 func (r *run) abandon(ctx context.Context, cancel context.CancelCauseFunc, last *lastRun, choice rerun.Choice) (*Result, error) {
-	why, owner := r.options.Cancelled, r.journal.Owner
+	why, owner := r.options.Cancelled, r.journal.State
 	switch {
 	case !last.ours && r.journal.Durable():
 		return nil, why
@@ -42,7 +42,7 @@ func (r *run) abandon(ctx context.Context, cancel context.CancelCauseFunc, last 
 
 // inherit makes a failure that of the run which a lost conductor left, with the ledger's counts. It reports whether there is one.
 func (r *run) inherit(ctx context.Context) bool {
-	past, _ := r.ledger.LastOf(ctx, r.series.keys.job) // the failure to record the run tells of any error
+	past, _ := r.ledger.LastOf(ctx, r.runner.keys.job) // the failure to record the run tells of any error
 	if past == nil || past.Run.Workflow != r.monitor.identity().Workflow || past.Run.State != report.Running {
 		return false
 	}

@@ -11,7 +11,7 @@ import (
 // receiptTotals adds up the standard accumulators of each source's receipts.
 func (r *run) receiptTotals() ([]accumulator.Snapshot, error) {
 	receipts := make([][]accumulator.Snapshot, len(r.sources))
-	for i, split := range r.owner.Splits {
+	for i, split := range r.state.Splits {
 		receipts[split.Source] = append(receipts[split.Source], counters.Standard(r.journal.Receipt(i).Snapshot.Snapshot))
 	}
 	totals := make([]accumulator.Snapshot, len(r.sources))
@@ -47,7 +47,7 @@ func shortName(end interface{ Name() string }) string {
 
 // unjudgedTables gives every table the same verdict, and the counts of its splits' last attempts.
 func (r *run) unjudgedTables(verdict report.Verdict, reason string) []report.Table {
-	if r.owner == nil {
+	if r.state == nil {
 		return nil
 	}
 	totals, err := r.receiptTotals()
@@ -60,7 +60,7 @@ func (r *run) unjudgedTables(verdict report.Verdict, reason string) []report.Tab
 		last[a.Split] = a
 	}
 	for split, a := range last {
-		t := &tables[r.owner.Splits[split].Source]
+		t := &tables[r.state.Splits[split].Source]
 		committed := counters.Of(r.journal.Receipt(split).Snapshot.Snapshot)
 		t.NumReads += a.NumReads - committed.Read
 		t.NumWrites += a.NumWrites - committed.Written

@@ -124,7 +124,7 @@ func (r *run) rowsOfOthers(ctx context.Context, runs []*lastRun) ([]int64, error
 	others := make([]int64, len(r.targets))
 	for i, target := range r.targets {
 		rows, err := target.(connector.Finder).Count(ctx, math.MaxInt64)
-		if _, unreadable := errors.AsType[*connector.NoWitnessError](err); err != nil && !unreadable {
+		if _, unreadable := errors.AsType[*connector.UnverifiableError](err); err != nil && !unreadable {
 			return nil, blame("target", err)
 		}
 		for _, run := range runs {
@@ -160,7 +160,7 @@ func (r *run) clearTrial(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyTimeout)
 	defer cancel()
 	for i := range r.targets {
-		if err := r.journal.TrialMarker(i).Store(ctx, connector.Progress{}); err != nil {
+		if err := r.journal.TrialMarker(i).Save(ctx, connector.HookProgress{}); err != nil {
 			return blame("target", err)
 		}
 	}

@@ -82,7 +82,7 @@ func (r *run) claimAs(ctx context.Context, identity report.Identity, held heldJo
 
 func (h heldJobs) has(other *run) bool {
 	for _, claim := range h {
-		if claim.series.keys.records == other.series.keys.records {
+		if claim.runner.keys.records == other.runner.keys.records {
 			return true
 		}
 	}
@@ -99,14 +99,14 @@ func (h heldJobs) release(ctx context.Context) {
 
 // hasUnfinished reports whether the job has a run that would copy more rows if it were resumed.
 func (r *run) hasUnfinished() bool {
-	return r.journal != nil && r.journal.Owner != nil && r.journal.Owner.Judgement == nil
+	return r.journal != nil && r.journal.State != nil && r.journal.State.Judgement == nil
 }
 
 // delivered returns what the first unfinished run knows of its targets, or nil.
 func (h heldJobs) delivered() []verify.Delivery {
 	for _, claim := range h {
 		if claim.hasUnfinished() && claim.job.Increment() == nil {
-			return claim.journal.Owner.Targets
+			return claim.journal.State.Targets
 		}
 	}
 	return nil
@@ -134,7 +134,7 @@ func (h heldJobs) makeWayForRepair(ctx context.Context) error {
 // position. A repair stops at the position, so the run can then be resumed after it.
 func (r *run) checkPastPosition(ctx context.Context) error {
 	for i := range r.sources {
-		position, err := r.ledger.Position(ctx, r.series.keys.position, i)
+		position, err := r.ledger.Position(ctx, r.runner.keys.position, i)
 		if err != nil {
 			return err
 		}
@@ -148,7 +148,7 @@ func (r *run) checkPastPosition(ctx context.Context) error {
 // retire removes an unfinished run's receipts, which are about to be untrue. The ledger still
 // has the run, so the same command stops and asks, unless the job cleans up.
 func (r *run) retire(ctx context.Context) error {
-	id := r.journal.Owner.Run
+	id := r.journal.State.Run
 	past, err := r.ledger.Past(ctx, id)
 	if err != nil {
 		return err
@@ -162,16 +162,16 @@ func (r *run) retire(ctx context.Context) error {
 	if err := r.persist(ctx, func() error { return r.journal.Forget(ctx) }); err != nil {
 		return blame("target", err)
 	}
-	r.journal.Owner = nil
+	r.journal.State = nil
 	r.log.Info(fmt.Sprintf("this repair takes the place of the unfinished run %s, which can no longer be resumed", id))
-	if r.job.Habits().PostSQL {
+	if r.job.Effects().PostSQL {
 		r.log.Warn("that run did not come to its postSql, and a repair runs none")
 	}
 	return nil
 }
 
 func (r *run) runFirst(why string) error {
-	owner := r.journal.Owner
+	owner := r.journal.State
 	return &RunFirstError{
 		Text: fmt.Sprintf("the run %s of this job has not finished, and would write these rows again; "+
 			"a repair cannot take its place, as %s", owner.Run, why),

@@ -26,7 +26,7 @@ func (r *run) verify(ctx context.Context) error {
 		d := r.journal.Delivery(i)
 		d.Columns = r.sites[i].Shape()
 		d.Sources = feeding(r, intakes, i)
-		r.owner.Targets[i] = *d
+		r.state.Targets[i] = *d
 	}
 	if !r.options.CountsOnly {
 		r.monitor.beginReading()
@@ -48,7 +48,7 @@ func (r *run) verify(ctx context.Context) error {
 			*all = all.Plus(*found)
 		}
 	}
-	for i, c := range r.owner.Confirmations {
+	for i, c := range r.state.Confirmations {
 		tables[i].Verdict, tables[i].Reason = verify.Heed(c, tables[i].Verdict, tables[i].Reason)
 	}
 	r.monitor.edit(func(d *report.Document) { d.Tables = tables })
@@ -64,7 +64,7 @@ func (r *run) verify(ctx context.Context) error {
 	r.warnOfFewerRows()
 	d := r.monitor.document()
 	j.Unverified, j.Warnings = d.UnverifiedColumns, d.Warnings
-	r.owner.Judgement = j
+	r.state.Judgement = j
 	return nil
 }
 
@@ -89,7 +89,7 @@ func (r *run) verifyTarget(ctx context.Context, target int, totals []accumulator
 	site := &r.sites[target]
 	e := verify.Evidence{
 		Counts: counters.Of(total), Unread: unread, Unforeseen: counters.UnforeseenColumns(total),
-		ByContent: r.owner.Targets[target].Baseline.Method == verify.Difference,
+		ByContent: r.state.Targets[target].Baseline.Method == verify.Difference,
 		Shared:    !site.Layout.Staged,
 		Blind:     !slices.Contains(site.Unverified, false),
 		Unlimited: r.job.ErrorLimit.Unset() && r.job.Increment() == nil,
@@ -136,8 +136,8 @@ func (r *run) verifyTarget(ctx context.Context, target int, totals []accumulator
 // readTwice reports whether an upsert was given a key again, because its row moved between the splits of a source that had no snapshot.
 func (r *run) readTwice(target int) bool {
 	site := &r.sites[target]
-	doubted := slices.ContainsFunc(feeding(r, r.owner.Confirmations, target), func(c connector.Confirmation) bool { return c.Doubt != "" })
-	return doubted && site.Layout.Overwrites && site.RepeatsKeys(&r.owner.Targets[target])
+	doubted := slices.ContainsFunc(feeding(r, r.state.Confirmations, target), func(c connector.Confirmation) bool { return c.Doubt != "" })
+	return doubted && site.Layout.Overwrites && site.RepeatsKeys(&r.state.Targets[target])
 }
 
 // readBack returns the fingerprint of the run's rows in a target, or why there is none.
@@ -147,7 +147,7 @@ func (r *run) readBack(ctx context.Context, target int) (_ *counters.Sum, unread
 	}
 	var found counters.Sum
 	err := r.persist(ctx, func() (err error) {
-		found, unread, err = r.sites[target].ReadBack(ctx, &r.owner.Targets[target])
+		found, unread, err = r.sites[target].ReadBack(ctx, &r.state.Targets[target])
 		return err
 	})
 	crash.At("readBack")

@@ -31,8 +31,8 @@ func (m *monitor) progress() (p Progress, events int64) {
 }
 
 func (r *run) save(ctx context.Context, entry ledger.Entry) error {
-	if r.owner != nil {
-		entry.JobKey = r.owner.JobKey
+	if r.state != nil {
+		entry.JobKey = r.state.JobKey
 	}
 	err := r.ledger.Save(ctx, entry)
 	if err == nil {

@@ -17,11 +17,11 @@ import (
 	"github.com/waybill-sync/waybill/internal/run/journal"
 )
 
-// A Hand makes attempts for one conductor of a run, any number at a time.
-type Hand struct{ run *run }
+// A WorkerRun makes attempts for one conductor of a run, any number at a time.
+type WorkerRun struct{ run *run }
 
 // Join opens the job's ends as an order's conductor has them.
-func (s *Series) Join(ctx context.Context, l *ledger.Ledger, order *Order) (*Hand, error) {
+func (s *Runner) Join(ctx context.Context, l *ledger.Ledger, order *Order) (*WorkerRun, error) {
 	r := s.newRun(s.job, s.options, l)
 	r.distributed = true
 	r.monitor.edit(func(d *report.Document) { d.RunID, d.Resumes = order.Tag.Run, order.Resumes })
@@ -29,10 +29,10 @@ func (s *Series) Join(ctx context.Context, l *ledger.Ledger, order *Order) (*Han
 		r.close()
 		return nil, lostIfAstray(err)
 	}
-	return &Hand{r}, nil
+	return &WorkerRun{r}, nil
 }
 
-func (s *Series) withParameters(ctx context.Context) context.Context {
+func (s *Runner) withParameters(ctx context.Context) context.Context {
 	return params.NewContext(ctx, s.options.Parameters.With(s.identity))
 }
 
@@ -49,11 +49,11 @@ func (r *run) join(ctx context.Context, order *Order) (err error) {
 	if err := r.journal.Join(ctx, order.Books); err != nil {
 		return err
 	}
-	r.owner = cmp.Or(order.Owner, r.journal.Owner)
-	if r.journal.Owner = r.owner; r.owner == nil || r.owner.Run != order.Tag.Run || len(order.Snapshots) != len(r.sources) {
+	r.state = cmp.Or(order.Owner, r.journal.State)
+	if r.journal.State = r.state; r.state == nil || r.state.Run != order.Tag.Run || len(order.Snapshots) != len(r.sources) {
 		return errors.New("this worker does not find the run in its target; do all workers see the same servers and paths?")
 	}
-	if begunByFirstRelease(r.owner) {
+	if begunByFirstRelease(r.state) {
 		if _, err := r.useFirstConversions(ctx); err != nil {
 			return err
 		}
@@ -65,26 +65,26 @@ func (r *run) join(ctx context.Context, order *Order) (err error) {
 			}
 		}
 	}
-	if err := r.openSites(ctx, r.owner.Run); err != nil {
+	if err := r.openSites(ctx, r.state.Run); err != nil {
 		return err
 	}
-	if r.owner.Shape != r.shape() {
+	if r.state.Shape != r.shape() {
 		return fmt.Errorf("%w: its columns or its target's are not those that were planned for", connector.ErrChanged)
 	}
-	if err := r.restoreSources(ctx, r.owner); err != nil {
+	if err := r.restoreSources(ctx, r.state); err != nil {
 		return err
 	}
 	return r.layLegs()
 }
 
 // Close ends the hand's connections.
-func (h *Hand) Close() { h.run.close() }
+func (h *WorkerRun) Close() { h.run.close() }
 
 // Attempt carries an order out. Once the conductor has given an attempt up, that commits and stores nothing more.
-func (h *Hand) Attempt(ctx context.Context, order *Order, beat func(coordinator.Heartbeat)) *Outcome {
+func (h *WorkerRun) Attempt(ctx context.Context, order *Order, beat func(coordinator.Heartbeat)) *Outcome {
 	r, index := h.run, order.Tag.Split
-	ctx, run := r.series.withParameters(ctx), r.monitor.identity()
-	work := attempt.Assignment{Split: r.owner.Splits[index].Split, Tag: order.Tag, Alone: order.Alone, Wary: order.Wary, From: *cmp.Or(order.From, new(journal.Receipt))}
+	ctx, run := r.runner.withParameters(ctx), r.monitor.identity()
+	work := attempt.Assignment{Split: r.state.Splits[index].Split, Tag: order.Tag, Alone: order.Alone, Wary: order.Wary, From: *cmp.Or(order.From, new(journal.Receipt))}
 	err := r.ledger.CheckAttempt(ctx, run, order.Tag)
 	if err == nil && r.journal.Durable() {
 		work.From, err = r.journal.Recover(ctx, index)
@@ -93,7 +93,7 @@ func (h *Hand) Attempt(ctx context.Context, order *Order, beat func(coordinator.
 		return new(Outcome).Fail(r.secrets.Error(lostIfAstray(err)))
 	}
 
-	leg, settings := r.legs[r.owner.Splits[index].Source], r.settings(order.Busy)
+	leg, settings := r.legs[r.state.Splits[index].Source], r.settings(order.Busy)
 	if settings.Heartbeat = beat; settings.Throttle != nil {
 		var stop func()
 		settings.Throttle, stop = h.share(ctx, settings.Throttle, order)
@@ -102,7 +102,7 @@ func (h *Hand) Attempt(ctx context.Context, order *Order, beat func(coordinator.
 	settings.SaveDirty = func(ctx context.Context, _, seq int, rows []report.DirtyRow) error {
 		return r.ledger.SaveDirtyOf(ctx, run, order.Tag, seq, r.scrubbed(rows))
 	}
-	settings.Commit = func(ctx context.Context, tx connector.Chunk, after int, receipt *journal.Receipt) error {
+	settings.Commit = func(ctx context.Context, tx connector.Tx, after int, receipt *journal.Receipt) error {
 		// The conductor ends an attempt in the ledger before it ends its transaction, so none can commit after that.
 		if err := r.ledger.CheckAttempt(ctx, run, order.Tag); err != nil {
 			return err
@@ -113,7 +113,7 @@ func (h *Hand) Attempt(ctx context.Context, order *Order, beat func(coordinator.
 }
 
 // share gives an attempt its part of the job's rates, which grows once there are fewer splits left than channels.
-func (h *Hand) share(ctx context.Context, whole *attempt.Throttle, order *Order) (part *attempt.Throttle, stop func()) {
+func (h *WorkerRun) share(ctx context.Context, whole *attempt.Throttle, order *Order) (part *attempt.Throttle, stop func()) {
 	part, reshare := whole.Share(order.Busy)
 	ctx, stop = context.WithCancel(ctx)
 	go func() {
@@ -127,7 +127,7 @@ func (h *Hand) share(ctx context.Context, whole *attempt.Throttle, order *Order)
 	return part, stop
 }
 
-func (h *Hand) outcomeOf(final coordinator.Final, stopped error) *Outcome {
+func (h *WorkerRun) outcomeOf(final coordinator.Final, stopped error) *Outcome {
 	outcome, r := new(Outcome), h.run
 	var unsendable error
 	outcome.Snapshot, unsendable = final.Snapshot.MarshalBinary()

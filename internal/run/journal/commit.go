@@ -30,7 +30,7 @@ type Holds func(ctx context.Context, target int, d *verify.Delivery, chunk verif
 var ErrUndecided = errors.New("a chunk was committing when contact was lost, its receipt is not in the target, and the target cannot say whether it has the rows")
 
 // Commit commits a chunk with its receipt, which follows the one numbered after.
-func (j *Journal) Commit(ctx context.Context, chunk connector.Chunk, after int, r *Receipt) (err error) {
+func (j *Journal) Commit(ctx context.Context, chunk connector.Tx, after int, r *Receipt) (err error) {
 	r.Version = Version
 	switch {
 	case j.apart:
@@ -61,19 +61,19 @@ func (j *Journal) Note(r *Receipt) {
 	j.receipts[r.Split] = &kept
 }
 
-func (j *Journal) commitApart(ctx context.Context, chunk connector.Chunk, r *Receipt) (err error) {
+func (j *Journal) commitApart(ctx context.Context, chunk connector.Tx, r *Receipt) (err error) {
 	j.committing.Lock()
 	defer j.committing.Unlock()
 	if j.doubt != nil {
 		return connector.Transient(errors.New("another chunk's commit is in doubt"))
 	}
 	next := &intent{Receipt: *r}
-	if tracer, ok := j.targets[j.Owner.Splits[r.Split].Target].(connector.Tracer); ok {
-		if next.Trace, err = tracer.Trace(ctx, chunk); err != nil {
+	if tracer, ok := j.targets[j.State.Splits[r.Split].Target].(connector.CommitChecker); ok {
+		if next.Trace, err = tracer.TxID(ctx, chunk); err != nil {
 			return err
 		}
 	}
-	if err := put(ctx, j.books[0], intentSlot, next); err != nil {
+	if err := put(ctx, j.stores[0], intentSlot, next); err != nil {
 		return err
 	}
 	j.doubt = next
@@ -81,7 +81,7 @@ func (j *Journal) commitApart(ctx context.Context, chunk connector.Chunk, r *Rec
 		return err
 	}
 	crash.At("commit.unnoted")
-	if err := put(ctx, j.books[0], r.Split, r); err != nil {
+	if err := put(ctx, j.stores[0], r.Split, r); err != nil {
 		return err
 	}
 	j.doubt = nil
@@ -89,7 +89,7 @@ func (j *Journal) commitApart(ctx context.Context, chunk connector.Chunk, r *Rec
 	return nil
 }
 
-func put[T any](ctx context.Context, book connector.Book, slot int, record *T) error {
+func put[T any](ctx context.Context, book connector.StateStore, slot int, record *T) error {
 	body, err := Encode(record)
 	if err != nil {
 		return err
@@ -108,13 +108,13 @@ func (j *Journal) Settle(ctx context.Context) error {
 	r := &j.doubt.Receipt
 	committed, err := j.fate(ctx, j.doubt)
 	if err == nil && committed {
-		if err = put(ctx, j.books[0], r.Split, r); err == nil {
+		if err = put(ctx, j.stores[0], r.Split, r); err == nil {
 			j.mu.Lock()
 			j.receipts[r.Split] = r
 			j.mu.Unlock()
 		}
 	} else if err == nil {
-		err = put[intent](ctx, j.books[0], intentSlot, nil)
+		err = put[intent](ctx, j.stores[0], intentSlot, nil)
 	}
 	if err == nil {
 		j.log.Debug(fmt.Sprintf("the commit in doubt of split %d: committed is %t", r.Split, committed))
@@ -124,7 +124,7 @@ func (j *Journal) Settle(ctx context.Context) error {
 }
 
 func (j *Journal) fate(ctx context.Context, doubt *intent) (committed bool, err error) {
-	target := j.Owner.Splits[doubt.Split].Target
+	target := j.State.Splits[doubt.Split].Target
 	if err := j.evict(ctx, target, doubt.Split); err != nil {
 		return false, err
 	}
@@ -133,8 +133,8 @@ func (j *Journal) fate(ctx context.Context, doubt *intent) (committed bool, err 
 		return false, nil
 	}
 	var known bool
-	if tracer, ok := j.targets[target].(connector.Tracer); ok {
-		committed, known, err = tracer.Fate(ctx, doubt.Trace)
+	if tracer, ok := j.targets[target].(connector.CommitChecker); ok {
+		committed, known, err = tracer.Committed(ctx, doubt.Trace)
 	}
 	if !known && err == nil {
 		chunk := verify.Doubt{With: j.delivery(target, &doubt.Receipt).Sent, Key: doubt.Sample, NullKey: doubt.NullKey}
@@ -151,10 +151,10 @@ func (j *Journal) Recover(ctx context.Context, split int) (Receipt, error) {
 	if !j.Durable() {
 		return j.Receipt(split), nil
 	}
-	target := j.Owner.Splits[split].Target
-	book := j.bookOf[target]
+	target := j.State.Splits[split].Target
+	book := j.storeOf[target]
 	// A process that has been taken over must not end its successor's sessions.
-	_, err := book.Entry(ctx, connector.OwnerSlot)
+	_, err := book.Entry(ctx, connector.RunStateSlot)
 	if err == nil {
 		err = j.evict(ctx, target, split)
 	}
@@ -172,7 +172,7 @@ func (j *Journal) Reread(ctx context.Context, split int) (Receipt, error) {
 	if !j.Durable() {
 		return j.Receipt(split), nil
 	}
-	entry, err := j.bookOf[j.Owner.Splits[split].Target].Entry(ctx, split)
+	entry, err := j.storeOf[j.State.Splits[split].Target].Entry(ctx, split)
 	if err != nil {
 		return Receipt{}, err
 	}
@@ -202,9 +202,9 @@ func (j *Journal) Delivery(target int) *verify.Delivery { return j.delivery(targ
 
 // delivery lets instead, if it is not nil, stand for the receipt of its split.
 func (j *Journal) delivery(target int, instead *Receipt) *verify.Delivery {
-	d := &verify.Delivery{Baseline: j.Owner.Targets[target].Baseline}
-	for split := range j.Owner.Splits {
-		if j.Owner.Splits[split].Target != target {
+	d := &verify.Delivery{Baseline: j.State.Targets[target].Baseline}
+	for split := range j.State.Splits {
+		if j.State.Splits[split].Target != target {
 			continue
 		}
 		r := j.Receipt(split)

@@ -15,17 +15,17 @@ import (
 // for concurrent use, and every method may be tried again after a transient failure.
 type Journal struct {
 	targets []connector.Target
-	// books has each book once, and bookOf each target's. The first has the last word.
+	// books has each book once, and storeOf each target's. The first has the last word.
 	// There are none if the target keeps nothing, as a stream does.
-	books, bookOf []connector.Book
+	stores, storeOf []connector.StateStore
 	// apart is set if the book is the ledger's, so that a chunk and its receipt commit apart.
 	apart bool
 	log   *slog.Logger
 	// claimed is set while the books are this process's.
 	claimed bool
 
-	// Owner is nil unless the job has an unfinished run.
-	Owner *Owner
+	// State is nil unless the job has an unfinished run.
+	State *RunState
 	// Damage, if set, is why that run's records cannot be gone on from.
 	Damage error
 	// Holds decides by a target's content whether a chunk in doubt committed.
@@ -37,45 +37,45 @@ type Journal struct {
 
 	mu       sync.Mutex
 	receipts map[int]*Receipt
-	markers  map[int]connector.Progress
+	markers  map[int]connector.HookProgress
 }
 
 // Open finds where a job's records are kept. spare is the book that the ledger offers.
-func Open(ctx context.Context, targets []connector.Target, spare connector.Book, log *slog.Logger) (*Journal, error) {
-	j := &Journal{targets: targets, bookOf: make([]connector.Book, len(targets)), log: log, receipts: map[int]*Receipt{}}
-	if _, keeps := targets[0].(connector.Keeper); !keeps {
+func Open(ctx context.Context, targets []connector.Target, spare connector.StateStore, log *slog.Logger) (*Journal, error) {
+	j := &Journal{targets: targets, storeOf: make([]connector.StateStore, len(targets)), log: log, receipts: map[int]*Receipt{}}
+	if _, keeps := targets[0].(connector.StateProvider); !keeps {
 		return j, nil
 	}
 	// A run that began in the ledger ends there, whatever the account may do by now.
 	entries, err := spare.Entries(ctx)
-	j.apart = entries[connector.OwnerSlot].Body != nil
+	j.apart = entries[connector.RunStateSlot].Body != nil
 	for i := 0; i < len(targets) && !j.apart && err == nil; i++ {
-		keeper, _ := targets[i].(connector.Keeper)
-		if j.bookOf[i], err = keeper.Book(ctx); errors.Is(err, connector.ErrNoBook) {
+		keeper, _ := targets[i].(connector.StateProvider)
+		if j.storeOf[i], err = keeper.StateStore(ctx); errors.Is(err, connector.ErrNoStateStore) {
 			log.Warn(fmt.Sprintf("%v; they go to the ledger, so resuming needs it, and stops if the target cannot say whether a chunk committed", err))
 			j.apart, err = true, nil
 		}
 	}
 	for i := range targets {
 		if j.apart {
-			j.bookOf[i] = spare
+			j.storeOf[i] = spare
 		}
-		if !slices.Contains(j.books, j.bookOf[i]) {
-			j.books = append(j.books, j.bookOf[i])
+		if !slices.Contains(j.stores, j.storeOf[i]) {
+			j.stores = append(j.stores, j.storeOf[i])
 		}
 	}
 	return j, err
 }
 
 // Durable reports whether the records outlive the process.
-func (j *Journal) Durable() bool { return len(j.books) > 0 }
+func (j *Journal) Durable() bool { return len(j.stores) > 0 }
 
 // Vacant reports whether the job has been claimed, and has no records.
-func (j *Journal) Vacant() bool { return j.claimed && j.Owner == nil && j.Damage == nil }
+func (j *Journal) Vacant() bool { return j.claimed && j.State == nil && j.Damage == nil }
 
 // Copied reports whether every split of the plan is done.
 func (j *Journal) Copied() bool {
-	for split := range j.Owner.Splits {
+	for split := range j.State.Splits {
 		if !j.Receipt(split).Done {
 			return false
 		}
@@ -96,7 +96,7 @@ func (j *Journal) Claim(ctx context.Context) error {
 	if err := j.evictAll(ctx); err != nil {
 		return err
 	}
-	for _, book := range j.books {
+	for _, book := range j.stores {
 		if err := book.Claim(ctx); err != nil {
 			return err
 		}
@@ -111,8 +111,8 @@ func (j *Journal) Claim(ctx context.Context) error {
 
 func (j *Journal) evictAll(ctx context.Context) error {
 	slots := make([][]int, len(j.targets))
-	if j.Owner != nil {
-		for split, planned := range j.Owner.Splits {
+	if j.State != nil {
+		for split, planned := range j.State.Splits {
 			if r := j.receipts[split]; r == nil || !r.Done {
 				slots[planned.Target] = append(slots[planned.Target], split)
 			}
@@ -120,7 +120,7 @@ func (j *Journal) evictAll(ctx context.Context) error {
 	}
 	for i := range j.targets {
 		pre, post := connector.HookSlots(i)
-		if err := j.evict(ctx, i, append(slots[i], connector.OwnerSlot, pre, post, connector.TrialSlot(i))...); err != nil {
+		if err := j.evict(ctx, i, append(slots[i], connector.RunStateSlot, pre, post, connector.TrialSlot(i))...); err != nil {
 			return err
 		}
 	}
@@ -128,29 +128,29 @@ func (j *Journal) evictAll(ctx context.Context) error {
 }
 
 func (j *Journal) evict(ctx context.Context, target int, slots ...int) error {
-	if evictor, ok := j.targets[target].(connector.Evictor); ok {
-		return evictor.Evict(ctx, slots...)
+	if evictor, ok := j.targets[target].(connector.SessionKiller); ok {
+		return evictor.KillSessions(ctx, slots...)
 	}
 	return nil
 }
 
 func (j *Journal) load(ctx context.Context) error {
-	j.Owner, j.Damage, j.doubt, j.receipts, j.markers = nil, nil, nil, map[int]*Receipt{}, map[int]connector.Progress{}
-	for i, book := range j.books {
+	j.State, j.Damage, j.doubt, j.receipts, j.markers = nil, nil, nil, map[int]*Receipt{}, map[int]connector.HookProgress{}
+	for i, book := range j.stores {
 		entries, err := book.Entries(ctx)
 		if err != nil {
 			return err
 		}
-		owner, err := Decode[Owner](entries[connector.OwnerSlot].Body)
+		owner, err := Decode[RunState](entries[connector.RunStateSlot].Body)
 		switch {
 		case err != nil:
 			j.Damage = err
 		case i == 0:
-			j.Owner = owner
-		case j.Owner != nil && (owner == nil || owner.Run != j.Owner.Run) && j.Owner.Phase < Posted:
+			j.State = owner
+		case j.State != nil && (owner == nil || owner.Run != j.State.Run) && j.State.Phase < Posted:
 			j.Damage = errors.New("one of the target's databases lacks its receipts")
 		}
-		if owner != nil && j.Owner != nil && owner.Run == j.Owner.Run {
+		if owner != nil && j.State != nil && owner.Run == j.State.Run {
 			j.Damage = errors.Join(j.Damage, j.take(entries))
 		}
 	}
@@ -164,8 +164,8 @@ func (j *Journal) take(entries map[int]connector.Entry) (err error) {
 			j.receipts[slot], err = Decode[Receipt](entry.Body)
 		case slot == intentSlot:
 			j.doubt, err = Decode[intent](entry.Body)
-		case slot < connector.PulseSlot:
-			j.markers[slot], err = connector.DecodeProgress(entry.Body)
+		case slot < connector.HeartbeatSlot:
+			j.markers[slot], err = connector.DecodeHookProgress(entry.Body)
 		}
 		if err != nil {
 			return err
@@ -186,34 +186,34 @@ func (j *Journal) Posting() (begun, inDoubt bool) {
 }
 
 // Markers returns those of a target's preSql and postSql.
-func (j *Journal) Markers(target int) (pre, post connector.Marker) {
+func (j *Journal) Markers(target int) (pre, post connector.HookMarker) {
 	preSlot, postSlot := connector.HookSlots(target)
-	return connector.Marker{Book: j.bookOf[target], Slot: preSlot}, connector.Marker{Book: j.bookOf[target], Slot: postSlot}
+	return connector.HookMarker{Store: j.storeOf[target], Slot: preSlot}, connector.HookMarker{Store: j.storeOf[target], Slot: postSlot}
 }
 
 // TrialMarker returns that of a target's preSql, for use before [Journal.Start].
-func (j *Journal) TrialMarker(target int) connector.Marker {
-	return connector.Marker{Book: j.bookOf[target], Slot: connector.TrialSlot(target)}
+func (j *Journal) TrialMarker(target int) connector.HookMarker {
+	return connector.HookMarker{Store: j.storeOf[target], Slot: connector.TrialSlot(target)}
 }
 
 // RecoverHook returns how far a hook came, once the try at it that failed can do no more.
-func (j *Journal) RecoverHook(ctx context.Context, target int, marker connector.Marker) (connector.Progress, error) {
+func (j *Journal) RecoverHook(ctx context.Context, target int, marker connector.HookMarker) (connector.HookProgress, error) {
 	if _, err := marker.Load(ctx); err != nil {
-		return connector.Progress{}, err
+		return connector.HookProgress{}, err
 	}
 	if err := j.evict(ctx, target, marker.Slot); err != nil {
-		return connector.Progress{}, err
+		return connector.HookProgress{}, err
 	}
 	return marker.Load(ctx)
 }
 
 // Start replaces the records by those of a new run.
-func (j *Journal) Start(ctx context.Context, owner *Owner) error {
+func (j *Journal) Start(ctx context.Context, owner *RunState) error {
 	owner.Version = Version
-	j.Owner, j.Damage, j.doubt, j.receipts, j.markers = owner, nil, nil, map[int]*Receipt{}, nil
+	j.State, j.Damage, j.doubt, j.receipts, j.markers = owner, nil, nil, map[int]*Receipt{}, nil
 	body, err := Encode(owner)
-	for i := 0; i < len(j.books) && err == nil; i++ {
-		err = j.books[i].Reset(ctx, body)
+	for i := 0; i < len(j.stores) && err == nil; i++ {
+		err = j.stores[i].Reset(ctx, body)
 	}
 	return err
 }
@@ -223,17 +223,17 @@ func (j *Journal) Save(ctx context.Context) error {
 	if !j.Durable() {
 		return nil
 	}
-	body, err := Encode(j.Owner)
+	body, err := Encode(j.State)
 	if err != nil {
 		return err
 	}
-	return j.books[0].Put(ctx, connector.OwnerSlot, body)
+	return j.stores[0].Put(ctx, connector.RunStateSlot, body)
 }
 
 // Forget removes the records, the first book's last.
 func (j *Journal) Forget(ctx context.Context) error {
 	j.claimed = false
-	for _, book := range slices.Backward(j.books) {
+	for _, book := range slices.Backward(j.stores) {
 		if err := book.Forget(ctx); err != nil && !errors.Is(err, connector.ErrFenced) {
 			return err
 		}

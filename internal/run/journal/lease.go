@@ -26,7 +26,7 @@ func (j *Journal) Lock(ctx context.Context, lost func(error)) (release func(), e
 	if !j.Durable() {
 		return func() {}, nil
 	}
-	return Hold(ctx, j.books[0], j.log, lost)
+	return Hold(ctx, j.stores[0], j.log, lost)
 }
 
 // Hold takes a lease, at once if its holder has died, and after a wait if that is frozen.
@@ -57,7 +57,7 @@ func acquire(ctx context.Context, lease connector.Lease, log *slog.Logger) error
 		if locked, err := lease.TryLock(ctx); locked || err != nil {
 			return err
 		}
-		switch pulse, err := lease.Pulse(ctx); {
+		switch pulse, err := lease.LastHeartbeat(ctx); {
 		case err != nil:
 			return err
 		case try == 0:
@@ -74,7 +74,7 @@ func acquire(ctx context.Context, lease connector.Lease, log *slog.Logger) error
 			return context.Cause(ctx)
 		}
 	}
-	return lease.Seize(ctx)
+	return lease.ForceLock(ctx)
 }
 
 func beat(ctx context.Context, lease connector.Lease, lost func(error)) {
@@ -87,7 +87,7 @@ func beat(ctx context.Context, lease connector.Lease, lost func(error)) {
 		case <-ticker.C:
 		}
 		bounded, cancel := context.WithTimeout(ctx, beatTimeout)
-		err := lease.Beat(bounded) // any other failure is the attempts' to meet
+		err := lease.Heartbeat(bounded) // any other failure is the attempts' to meet
 		if cancel(); errors.Is(err, connector.ErrFenced) {
 			lost(err)
 			return

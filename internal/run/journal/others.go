@@ -7,25 +7,25 @@ import (
 )
 
 // Peek returns the owner record, or nil, without claiming the job.
-func (j *Journal) Peek(ctx context.Context) (*Owner, error) {
+func (j *Journal) Peek(ctx context.Context) (*RunState, error) {
 	err := j.load(ctx)
-	return j.Owner, err
+	return j.State, err
 }
 
-// OtherOwners returns the readable records of the other jobs that keep theirs in the same place.
-func (j *Journal) OtherOwners(ctx context.Context) (owners []*Owner, _ error) {
+// OtherRunStates returns the readable records of the other jobs that keep theirs in the same place.
+func (j *Journal) OtherRunStates(ctx context.Context) (owners []*RunState, _ error) {
 	if !j.Durable() {
 		return nil, nil
 	}
-	lister, ok := j.books[0].(connector.OwnerLister)
+	lister, ok := j.stores[0].(connector.StateLister)
 	if !ok {
 		return nil, nil
 	}
-	bodies, err := lister.OtherOwners(ctx)
+	bodies, err := lister.OtherRunStates(ctx)
 	// A run has one for each of its connections.
 	seen := map[string]bool{}
 	for _, body := range bodies {
-		if owner, _ := Decode[Owner](body); owner != nil && !seen[owner.Run] {
+		if owner, _ := Decode[RunState](body); owner != nil && !seen[owner.Run] {
 			seen[owner.Run] = true
 			owners = append(owners, owner)
 		}

@@ -32,8 +32,8 @@ const (
 	Posted
 )
 
-// An Owner is the record of the unfinished run of a job.
-type Owner struct {
+// An RunState is the record of the unfinished run of a job.
+type RunState struct {
 	Version   int             `json:"version"`
 	Run       string          `json:"run"`
 	JobKey    string          `json:"jobKey"`
@@ -49,8 +49,8 @@ type Owner struct {
 	PreSQLDone bool `json:"preSqlDone,omitempty"`
 	// Repeat is set if the run reads an earlier one's bounds again.
 	Repeat *Repeat `json:"repeat,omitempty"`
-	// Crew is the name of the one that worked on it last, if any.
-	Crew string `json:"crew,omitempty"`
+	// Executor is the name of the one that worked on it last, if any.
+	Executor string `json:"crew,omitempty"`
 	// Totals spells the job's control totals, which a resumed run must have too.
 	Totals  string  `json:"totals"`
 	Failure Failure `json:"failure,omitzero"`
@@ -72,7 +72,9 @@ type Owner struct {
 }
 
 // IsIn reports whether the run's tables are, or may be, in a namespace.
-func (o *Owner) IsIn(namespace string) bool { return o.Namespace == nil || *o.Namespace == namespace }
+func (o *RunState) IsIn(namespace string) bool {
+	return o.Namespace == nil || *o.Namespace == namespace
+}
 
 // A Repeat is the bounds of the run that first had a schedule time.
 type Repeat struct {

@@ -12,7 +12,7 @@ func (j *Journal) Apart() bool { return j.apart }
 
 // Share returns what [Journal.Join] takes in another process.
 func (j *Journal) Share() (shared []string) {
-	for _, book := range j.books {
+	for _, book := range j.stores {
 		if sharer, ok := book.(connector.Sharer); ok {
 			shared = append(shared, sharer.Share())
 		}
@@ -22,10 +22,10 @@ func (j *Journal) Share() (shared []string) {
 
 // Join commits under another process's claim, and loads the records.
 func (j *Journal) Join(ctx context.Context, shared []string) error {
-	for i, book := range j.books {
+	for i, book := range j.stores {
 		sharer, ok := book.(connector.Sharer)
-		if !ok || len(shared) != len(j.books) {
-			return connector.ErrNoBook
+		if !ok || len(shared) != len(j.stores) {
+			return connector.ErrNoStateStore
 		}
 		if err := sharer.Join(ctx, shared[i]); err != nil {
 			return err
@@ -46,7 +46,7 @@ func (j *Journal) TakeBack(ctx context.Context, split int) (Receipt, error) {
 
 // takeDoubt makes that process's last commit this one's to settle.
 func (j *Journal) takeDoubt(ctx context.Context, split int) error {
-	book := j.books[0]
+	book := j.stores[0]
 	if revoker, ok := book.(connector.Revoker); ok {
 		if err := revoker.Revoke(ctx); err != nil {
 			return err

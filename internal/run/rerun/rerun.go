@@ -36,7 +36,7 @@ type Facts struct {
 	Unheard bool
 	// Resume and Fresh are the flags.
 	Resume, Fresh          bool
-	Habits                 job.Habits
+	Effects                job.Effects
 	Scheduled, Incremental bool
 
 	Standing Standing
@@ -113,7 +113,7 @@ func Decide(f Facts) Choice {
 		return Choice{StartOver, "--fresh says so"}
 	case f.Unmoved && f.Share() == verify.None:
 		return Choice{New, "its rows are gone"}
-	case f.Unmoved && f.Habits.PreSQL:
+	case f.Unmoved && f.Effects.PreSQL:
 		return Choice{New, "it ended in MISMATCH"}
 	case f.Unmoved:
 		return unmoved
@@ -122,7 +122,7 @@ func Decide(f Facts) Choice {
 		return f.afterFinished()
 	case f.Standing == Unreported && !stale:
 		return Choice{Recall, "it had finished, and only its report was left"}
-	case f.Unheard && f.Age <= StaleAfter && !f.repeatable() && (!f.Wrote || f.Habits.Reworks || f.Share() != verify.None):
+	case f.Unheard && f.Age <= StaleAfter && !f.repeatable() && (!f.Wrote || f.Effects.Reworks || f.Share() != verify.None):
 		if f.FilesChanged() || f.Disturbed() {
 			f.Scheduled = true
 			return f.afterFinished()
@@ -142,7 +142,7 @@ func Decide(f Facts) Choice {
 		return Choice{StartOver, "its rows are all gone"}
 	case f.FilesChanged():
 		return f.restartOrAsk(f.mayRestart() || !f.Wrote || f.Standing == Unfinished && f.Share() == verify.None, filesChanged)
-	case f.Standing == Posting && f.Habits.Stages && f.Obstacle() != "":
+	case f.Standing == Posting && f.Effects.Stages && f.Obstacle() != "":
 		return f.restartOrAsk(f.mayRestart(), f.Obstacle())
 	case f.Standing != Unfinished && f.Disturbed():
 		return f.restartOrAsk(f.mayRestart(), "its rows were verified, and only some of them are still there as it wrote them")
@@ -155,7 +155,7 @@ func Decide(f Facts) Choice {
 // Disturbed reports whether rows that had a good verdict have gone or changed since, and not by the run's own postSql.
 func (f *Facts) Disturbed() bool {
 	posted := f.Standing != Unfinished
-	if !f.Judged || !f.Wrote || posted && (f.Habits.Reworks || f.Habits.Calls) {
+	if !f.Judged || !f.Wrote || posted && (f.Effects.Reworks || f.Effects.Calls) {
 		return false
 	}
 	return f.Share() == verify.Some || f.Share() == verify.None
@@ -163,22 +163,22 @@ func (f *Facts) Disturbed() bool {
 
 // mayRestart is false for files that are added to a folder, once some may have been published.
 func (f *Facts) mayRestart() bool {
-	published := f.Habits.Stages && f.Standing != Unfinished
-	return f.Habits.Restartable() && (!published || f.Habits.Empties)
+	published := f.Effects.Stages && f.Standing != Unfinished
+	return f.Effects.Restartable() && (!published || f.Effects.Empties)
 }
 
 // repeatable reports whether another run would only bring the target up to date.
-func (f *Facts) repeatable() bool { return !f.Scheduled && (f.Habits.Empties || f.Incremental) }
+func (f *Facts) repeatable() bool { return !f.Scheduled && (f.Effects.Empties || f.Incremental) }
 
 func (f *Facts) afterFinished() Choice {
-	if !f.Scheduled || !f.Habits.Appends() || !f.Wrote {
+	if !f.Scheduled || !f.Effects.Appends() || !f.Wrote {
 		return Choice{Action: New}
 	}
 	if f.Share() == verify.None {
 		return Choice{New, "its rows are gone"}
 	}
 	choice := f.withRowsThere()
-	if choice.Action != Recall && f.Habits.Ignores {
+	if choice.Action != Recall && f.Effects.Ignores {
 		choice.Action = New
 	}
 	return choice
@@ -204,18 +204,18 @@ func DecideOnLeftover(f Facts, chosen Choice) Choice {
 		return unmoved
 	case f.Standing == Finished || f.Standing == Unreported:
 		return f.withRowsThere()
-	case f.Habits.PreSQL:
+	case f.Effects.PreSQL:
 		return f.restartOrAsk(false, chosen.Why+", and preSql does not remove its rows")
 	}
 	return f.restartOrAsk(false, chosen.Why+", and a new run would write its rows a second time")
 }
 
 func (f *Facts) afterUnfinished(stale bool) Choice {
-	restartable := f.Habits.Restartable() || !f.Wrote
+	restartable := f.Effects.Restartable() || !f.Wrote
 	switch {
 	case f.PreSQLFailed:
 		return Choice{StartOver, "its preSql failed"}
-	case !f.Scheduled && f.Habits.Empties:
+	case !f.Scheduled && f.Effects.Empties:
 		return Choice{StartOver, "the job empties its target itself, and has no schedule time"}
 	case f.Wrote && f.Share() == verify.None:
 		return Choice{StartOver, "its rows are all gone"}
@@ -226,7 +226,7 @@ func (f *Facts) afterUnfinished(stale bool) Choice {
 	case f.OverLimit:
 		return f.restartOrAsk(restartable, "it passed its error limit, which has not been raised enough")
 	case f.Wrote && f.Share() == verify.Some:
-		return f.restartOrAsk(f.Habits.Stages, "only some of its rows are there")
+		return f.restartOrAsk(f.Effects.Stages, "only some of its rows are there")
 	case f.Obstacle() != "":
 		return f.restartOrAsk(restartable, f.Obstacle())
 	}

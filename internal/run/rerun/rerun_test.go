@@ -17,52 +17,52 @@ func TestTheFirstRuleThatFitsDecides(t *testing.T) {
 		rewritten = func() bool { return true }
 		changed   = func() string { return "the source has changed" }
 
-		preSQL, upserts = job.Habits{PreSQL: true, Deletes: true}, job.Habits{Upserts: true}
-		harmless        = job.Habits{PreSQL: true}
-		empties, files  = job.Habits{PreSQL: true, Deletes: true, Empties: true}, job.Habits{Stages: true}
+		preSQL, upserts = job.Effects{PreSQL: true, Deletes: true}, job.Effects{Upserts: true}
+		harmless        = job.Effects{PreSQL: true}
+		empties, files  = job.Effects{PreSQL: true, Deletes: true, Empties: true}, job.Effects{Stages: true}
 	)
 	for want, cases := range map[Action][]Facts{
 		New: {
 			{Standing: NoRun, Resume: true},
 			{Standing: Finished},
 			{Standing: Finished, Scheduled: true, Fresh: true},
-			{Standing: Finished, Scheduled: true, Habits: preSQL},
-			{Standing: Finished, Scheduled: true, Habits: upserts},
+			{Standing: Finished, Scheduled: true, Effects: preSQL},
+			{Standing: Finished, Scheduled: true, Effects: upserts},
 			{Standing: Finished, Scheduled: true, Share: none},
 			{Standing: Unreported, Age: old},
 			{Standing: Finished, Unheard: true, Age: old},
-			{Standing: Finished, Unheard: true, Habits: empties},
+			{Standing: Finished, Unheard: true, Effects: empties},
 			{Standing: Finished, Unheard: true, Incremental: true},
 			{Standing: Finished, Unheard: true, Share: none},
 			{Standing: Finished, Unheard: true, Fresh: true},
-			{Standing: Finished, Scheduled: true, Share: some, Habits: job.Habits{Ignores: true}},
-			{Standing: Unreported, FilesChanged: rewritten, Habits: upserts},
+			{Standing: Finished, Scheduled: true, Share: some, Effects: job.Effects{Ignores: true}},
+			{Standing: Unreported, FilesChanged: rewritten, Effects: upserts},
 			{Standing: Unreported, Judged: true, Share: none},
-			{Standing: Unreported, Unmoved: true, Habits: harmless},
+			{Standing: Unreported, Unmoved: true, Effects: harmless},
 		},
 		Recall: {
 			{Standing: Finished, Scheduled: true},
 			{Standing: Finished, Scheduled: true, Share: unknown},
-			{Standing: Unreported, Habits: empties},
+			{Standing: Unreported, Effects: empties},
 			{Standing: Finished, Unheard: true},
 			{Standing: Finished, Ours: true, Fresh: true},
 		},
 		StartOver: {
 			{Standing: Unfinished, Fresh: true},
 			{Standing: Unfinished, Scheduled: true, Share: none},
-			{Standing: Unfinished, Habits: empties},
+			{Standing: Unfinished, Effects: empties},
 			{Standing: Unfinished, Scheduled: true, PreSQLFailed: true},
-			{Standing: Unfinished, Age: old, Habits: preSQL},
-			{Standing: Unfinished, Age: old, Habits: upserts},
-			{Standing: Unfinished, OverLimit: true, Habits: preSQL},
-			{Standing: Unfinished, Share: some, Habits: files},
-			{Standing: Unfinished, Obstacle: changed, Habits: upserts},
+			{Standing: Unfinished, Age: old, Effects: preSQL},
+			{Standing: Unfinished, Age: old, Effects: upserts},
+			{Standing: Unfinished, OverLimit: true, Effects: preSQL},
+			{Standing: Unfinished, Share: some, Effects: files},
+			{Standing: Unfinished, Obstacle: changed, Effects: upserts},
 			{Standing: Posted, Age: old},
-			{Standing: Unfinished, OverLimit: true, Habits: harmless}, // until its rows are found after preSql
-			{Standing: Unfinished, AllDirty: true, Habits: upserts},
+			{Standing: Unfinished, OverLimit: true, Effects: harmless}, // until its rows are found after preSql
+			{Standing: Unfinished, AllDirty: true, Effects: upserts},
 			{Standing: Unfinished, Unplanned: true, Incremental: true},
-			{Standing: Posted, FilesChanged: rewritten, Habits: preSQL},
-			{Standing: Posting, Obstacle: changed, Habits: job.Habits{Stages: true, Empties: true}},
+			{Standing: Posted, FilesChanged: rewritten, Effects: preSQL},
+			{Standing: Posting, Obstacle: changed, Effects: job.Effects{Stages: true, Empties: true}},
 			{Standing: Posted, Judged: true, Share: none},
 		},
 		Ask: {
@@ -70,17 +70,17 @@ func TestTheFirstRuleThatFitsDecides(t *testing.T) {
 			{Standing: Unfinished, OverLimit: true},
 			{Standing: Posted, FilesChanged: rewritten},
 			{Standing: Posted, Judged: true, Share: some},
-			{Standing: Posting, FilesChanged: rewritten, Habits: files},
-			{Standing: Unfinished, Share: some, Habits: upserts},
-			{Standing: Posting, PostSQLInDoubt: true, Habits: empties},
+			{Standing: Posting, FilesChanged: rewritten, Effects: files},
+			{Standing: Unfinished, Share: some, Effects: upserts},
+			{Standing: Posting, PostSQLInDoubt: true, Effects: empties},
 		},
 		Refuse: {
 			{Standing: Unfinished, Obstacle: changed},
 			{Standing: Unreported, FilesChanged: rewritten},
-			{Standing: Posting, Obstacle: changed, Habits: files},
+			{Standing: Posting, Obstacle: changed, Effects: files},
 			{Standing: Finished, Scheduled: true, FilesChanged: rewritten},
 			{Standing: Unreported, Unmoved: true},
-			{Standing: Unfinished, Obstacle: changed, Resume: true, Habits: upserts},
+			{Standing: Unfinished, Obstacle: changed, Resume: true, Effects: upserts},
 			{Standing: Unfinished, Obstacle: changed, Age: old},
 		},
 		Repair: {
@@ -88,14 +88,14 @@ func TestTheFirstRuleThatFitsDecides(t *testing.T) {
 		},
 		Resume: {
 			{Standing: Unfinished},
-			{Standing: Unfinished, Ours: true, Fresh: true, Habits: empties},
+			{Standing: Unfinished, Ours: true, Fresh: true, Effects: empties},
 			{Standing: Unfinished, Share: unknown},
-			{Standing: Unfinished, Scheduled: true, Age: old, Habits: empties},
+			{Standing: Unfinished, Scheduled: true, Age: old, Effects: empties},
 			{Standing: Unfinished, Incremental: true, Age: old},
 			{Standing: Unfinished, Resume: true, Share: some, OverLimit: true, Age: old},
-			{Standing: Posting, Share: none, Habits: empties}, // postSql may have moved them
+			{Standing: Posting, Share: none, Effects: empties}, // postSql may have moved them
 			{Standing: Posting, PostSQLInDoubt: true, Resume: true},
-			{Standing: Posted, Judged: true, Share: none, Habits: job.Habits{PostSQL: true, Calls: true}},
+			{Standing: Posted, Judged: true, Share: none, Effects: job.Effects{PostSQL: true, Calls: true}},
 		},
 	} {
 		for _, f := range cases {
@@ -129,7 +129,7 @@ func TestRowsThatPreSQLLeavesStopANewRun(t *testing.T) {
 		{Facts{Standing: Unreported, Unmoved: true}, verify.All, "", Refuse},
 	} {
 		f := c.facts
-		f.Habits.PreSQL = true
+		f.Effects.PreSQL = true
 		f.Share = func() verify.Share { return c.share }
 		f.Obstacle = func() string { return c.obstacle }
 		f.FilesChanged = func() bool { return false }

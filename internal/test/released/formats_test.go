@@ -40,7 +40,7 @@ func TestWhatWasKeptInTheLedgerOpensWhole(t *testing.T) {
 }
 
 func TestWhatWasKeptInTheTargetOpensWhole(t *testing.T) {
-	owner, err := journal.Decode[journal.Owner](released.Sample(t, "owner.json"))
+	owner, err := journal.Decode[journal.RunState](released.Sample(t, "owner.json"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -52,7 +52,7 @@ func TestWhatWasKeptInTheTargetOpensWhole(t *testing.T) {
 	}
 	released.IsWhole(t, "receipt.json", receipt)
 
-	marker, err := connector.DecodeProgress(released.Sample(t, "marker.json"))
+	marker, err := connector.DecodeHookProgress(released.Sample(t, "marker.json"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -66,7 +66,7 @@ func TestStoredConstantsKeepTheirValues(t *testing.T) {
 	pre, post := connector.HookSlots(1)
 	for want, got := range map[string]string{
 		"phases 0 1 2 3\n":               fmt.Sprintln("phases", int(journal.Started), int(journal.Prepared), int(journal.Verified), int(journal.Posted)),
-		"slots -1 -2 -5 -6\n":            fmt.Sprintln("slots", connector.OwnerSlot, connector.PulseSlot, pre, post),
+		"slots -1 -2 -5 -6\n":            fmt.Sprintln("slots", connector.RunStateSlot, connector.HeartbeatSlot, pre, post),
 		"orders  repeatable keyed\n":     fmt.Sprintln("orders", connector.Unordered, connector.Repeatable, connector.Keyed),
 		"methods whole key difference\n": fmt.Sprintln("methods", verify.Whole, verify.ByKey, verify.Difference),
 	} {

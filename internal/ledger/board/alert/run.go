@@ -18,7 +18,7 @@ const (
 )
 
 // Run raises and sends alerts until ctx ends: now and then, and soon after there is news.
-func (w *Watcher) Run(ctx context.Context, courier *outbox.Courier, to outbox.Webhook, news <-chan struct{}) {
+func (w *Watcher) Run(ctx context.Context, courier *outbox.Sender, to outbox.Webhook, news <-chan struct{}) {
 	failing := false
 	for wait(ctx, firstLook, nil); ctx.Err() == nil; wait(ctx, lookEvery-rest, news) {
 		err := errors.Join(w.Look(ctx), courier.SendAlerts(ctx, to))
