@@ -66,11 +66,13 @@ func TestALongDoesNotWrap(t *testing.T) {
 		{math.MinInt64, "-2", -2},
 		{math.MinInt64, "-9223372036854775810", math.MinInt64},
 	} {
-		if sum.Add(step.add); string(must(sum.MarshalJSON())) != step.want || sum.Int64() != step.nearest {
+		sum.Add(step.add)
+		if string(must(sum.MarshalJSON())) != step.want || sum.Int64() != step.nearest {
 			t.Fatalf("the sum is %s or %d, want %s or %d", &sum, sum.Int64(), step.want, step.nearest)
 		}
 	}
-	if sum.Reset(); sum.Int64() != 0 {
+	sum.Reset()
+	if sum.Int64() != 0 {
 		t.Errorf("after Reset the sum is %s", &sum)
 	}
 }

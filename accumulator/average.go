@@ -100,7 +100,8 @@ func (a *Average) MarshalJSON() ([]byte, error) {
 	for spare := averagePlaces; spare > 0 && mean[len(mean)-1] == '0'; spare-- {
 		mean = mean[:len(mean)-1]
 	}
-	if mean = strings.TrimSuffix(mean, "."); a.counts.Decimals == 0 {
+	mean = strings.TrimSuffix(mean, ".")
+	if a.counts.Decimals == 0 {
 		return []byte(mean), nil
 	}
 	return json.Marshal(mean)

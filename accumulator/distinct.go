@@ -30,7 +30,8 @@ func (d *Distinct) addHash(hash uint64) {
 	if d.sketch != nil {
 		d.sketch.InsertHash(hash)
 	} else if i, found := slices.BinarySearch(d.hashes, hash); !found {
-		if d.hashes = slices.Insert(d.hashes, i, hash); len(d.hashes) > maxHashes {
+		d.hashes = slices.Insert(d.hashes, i, hash)
+		if len(d.hashes) > maxHashes {
 			d.startSketch()
 		}
 	}
@@ -106,7 +107,8 @@ func (d *Distinct) MarshalBinary() ([]byte, error) {
 
 // UnmarshalBinary implements [Accumulator].
 func (d *Distinct) UnmarshalBinary(data []byte) error {
-	switch d.Reset(); {
+	d.Reset()
+	switch {
 	case len(data) > 0 && data[0] == formSketch:
 		d.sketch = new(hyperloglog.Sketch)
 		return d.sketch.UnmarshalBinary(data[1:])

@@ -153,7 +153,8 @@ func (e *extreme[T]) MarshalBinary() ([]byte, error) {
 
 // UnmarshalBinary implements [Accumulator].
 func (e *extreme[T]) UnmarshalBinary(data []byte) error {
-	if e.Reset(); len(data) == 0 {
+	e.Reset()
+	if len(data) == 0 {
 		return nil
 	}
 	if len(data) < 8 {

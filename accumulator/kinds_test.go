@@ -88,7 +88,8 @@ func TestHowRowsAreSplitNeverShows(t *testing.T) {
 				}
 				clone := merged.Clone()
 				k.add(merged, sampleOf(1e6))
-				if merged.Reset(); result(clone) != result(whole) || result(merged) != result(k.empty) {
+				merged.Reset()
+				if result(clone) != result(whole) || result(merged) != result(k.empty) {
 					t.Fatalf("merged %.200s\n whole %.200s\n reset %.200s", result(clone), result(whole), result(merged))
 				}
 			})
@@ -196,7 +197,8 @@ func TestSketchesAreWithinTheirBounds(t *testing.T) {
 		distinct.Add(strconv.FormatInt(n, 10))
 		distinct.Add("1")
 		values = append(values, float64(n-100_000)*math.Sqrt(float64(n)))
-		if quantiles.Add(values[n-1]); n > 40 && n%2049 != 0 {
+		quantiles.Add(values[n-1])
+		if n > 40 && n%2049 != 0 {
 			continue
 		}
 		if off := math.Abs(float64(distinct.Count()-n)) / float64(n); off > 0.02 {
@@ -226,7 +228,8 @@ func TestQuantilesOfAFewValuesAreSQLs(t *testing.T) {
 func TestAMeanOfIntegersIsExact(t *testing.T) {
 	var mean accumulator.Average
 	mean.AddInt(1<<53 + 1)
-	if mean.AddInt(1<<53 + 2); result(&mean) != "9007199254740993.5" {
+	mean.AddInt(1<<53 + 2)
+	if result(&mean) != "9007199254740993.5" {
 		t.Errorf("the mean is %s", result(&mean))
 	}
 }

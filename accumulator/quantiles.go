@@ -103,7 +103,8 @@ func (q *Quantiles) MarshalBinary() ([]byte, error) {
 
 // UnmarshalBinary implements [Accumulator].
 func (q *Quantiles) UnmarshalBinary(data []byte) error {
-	if q.Reset(); len(data) == 0 || data[0] != formSketch {
+	q.Reset()
+	if len(data) == 0 || data[0] != formSketch {
 		return errDamaged
 	}
 	return q.ready().DecodeAndMergeWith(data[1:])

@@ -32,7 +32,8 @@ func insertDirty(ctx context.Context, tx session, run string, split, seq int, ro
 		if err != nil {
 			return err
 		}
-		if values, size = append(values, run, split, seq, n, string(record)), size+len(record); n < len(rows)-1 && len(values) < mostRows*width && size < mostBytes {
+		values, size = append(values, run, split, seq, n, string(record)), size+len(record)
+		if n < len(rows)-1 && len(values) < mostRows*width && size < mostBytes {
 			continue
 		}
 		tuples := strings.Repeat(", (?, ?, ?, ?, ?)", len(values)/width)[2:]

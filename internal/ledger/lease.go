@@ -28,7 +28,8 @@ func (l *serverLease) TryLock(ctx context.Context) (bool, error) {
 }
 
 func (l *serverLease) take(ctx context.Context, how string) (locked bool, err error) {
-	if locked, err = l.lock(ctx, how); err != nil || !locked {
+	locked, err = l.lock(ctx, how)
+	if err != nil || !locked {
 		return false, err
 	}
 	return true, l.exec(ctx, "INSERT INTO leases VALUES (?, ?, '') ON CONFLICT (name) DO UPDATE SET token = excluded.token", l.name, l.token)
@@ -39,7 +40,8 @@ func (l *serverLease) lock(ctx context.Context, how string) (locked bool, err er
 	if err != nil {
 		return false, err
 	}
-	if err = conn.QueryRowContext(ctx, "SELECT "+how, l.number).Scan(&locked); err != nil {
+	err = conn.QueryRowContext(ctx, "SELECT "+how, l.number).Scan(&locked)
+	if err != nil {
 		discard(conn)
 		return false, err
 	} else if !locked {

@@ -53,7 +53,8 @@ type store interface {
 var ErrAddress = errors.New("a ledger is the path of a file, or a URL like postgres://user@host/database")
 
 func stateFolder() (folder string, err error) {
-	switch folder = os.Getenv("XDG_STATE_HOME"); {
+	folder = os.Getenv("XDG_STATE_HOME")
+	switch {
 	case filepath.IsAbs(folder):
 	case runtime.GOOS == "windows" || runtime.GOOS == "darwin":
 		folder, err = os.UserConfigDir()
@@ -68,13 +69,15 @@ func stateFolder() (folder string, err error) {
 // An empty address means $WAYBILL_LEDGER, or else a file in the user's state folder.
 func Open(ctx context.Context, address string, secrets *secret.Scrubber) (_ *Ledger, err error) {
 	l := new(Ledger)
-	switch address = cmp.Or(address, os.Getenv("WAYBILL_LEDGER")); {
+	address = cmp.Or(address, os.Getenv("WAYBILL_LEDGER"))
+	switch {
 	case strings.HasPrefix(address, "postgres://"), strings.HasPrefix(address, "postgresql://"):
 		err = l.openServer(ctx, address, secrets)
 	case strings.Contains(address, "://"), strings.Contains(address, "password="):
 		return nil, ErrAddress
 	case address == "":
-		if address, err = stateFolder(); err != nil {
+		address, err = stateFolder()
+		if err != nil {
 			return nil, fmt.Errorf("there is no folder for the ledger (%w); give --ledger or WAYBILL_LEDGER", err)
 		}
 		err = l.openFile(ctx, filepath.Join(address, "ledger.db"))
@@ -125,7 +128,8 @@ func (l *Ledger) wrap(err error) error {
 	if err == nil || l.store == nil || errors.Is(err, connector.ErrFenced) {
 		return err
 	}
-	if err = fmt.Errorf("the ledger %s: %w%s", l.Path(), err, l.store.advice(err)); l.store.passes(err) {
+	err = fmt.Errorf("the ledger %s: %w%s", l.Path(), err, l.store.advice(err))
+	if l.store.passes(err) {
 		return connector.Transient(err)
 	}
 	return err

@@ -80,7 +80,8 @@ func TestOneProcessAtATimeHoldsALetter(t *testing.T) {
 			check(t, first.Save(t.Context(), ledger.Entry{Run: &report.Document{RunID: "r", Ending: 1}, ReportTo: []string{"/reports"}}))
 		}
 		letters, err := second.Waiting(t.Context())
-		if check(t, err); len(letters) != 1 {
+		check(t, err)
+		if len(letters) != 1 {
 			t.Fatalf("one ending gave %d letters", len(letters))
 		}
 		claims := func(step string, l *ledger.Ledger, lease time.Duration, want bool) {

@@ -25,11 +25,13 @@ func (l *Ledger) Prune(ctx context.Context, runsBefore, dirtyBefore time.Time, d
 			Scan(&p.Runs, &p.DirtyRows)
 		return p, l.wrap(err)
 	}
-	if p.DirtyRows, err = l.pruneDirty(ctx, dirty); err != nil || runsBefore.IsZero() {
+	p.DirtyRows, err = l.pruneDirty(ctx, dirty)
+	if err != nil || runsBefore.IsZero() {
 		return p, err
 	}
 	// This comes first, so that no run which has been deleted is ever missed.
-	if _, err = l.change(ctx, "INSERT INTO prunings VALUES (?) ON CONFLICT DO NOTHING", runs); err != nil {
+	_, err = l.change(ctx, "INSERT INTO prunings VALUES (?) ON CONFLICT DO NOTHING", runs)
+	if err != nil {
 		return p, err
 	}
 	for more := true; more && err == nil; {
@@ -41,7 +43,8 @@ func (l *Ledger) Prune(ctx context.Context, runsBefore, dirtyBefore time.Time, d
 			}
 			return err
 		})
-		if more = len(ids) > 0; err == nil {
+		more = len(ids) > 0
+		if err == nil {
 			p.Runs += int64(len(ids))
 		}
 	}
@@ -66,7 +69,8 @@ func (l *Ledger) pruneDirty(ctx context.Context, before int64) (deleted int64, _
 	}
 	for _, c := range chunks {
 		n, err := l.change(ctx, "DELETE FROM dirty_rows WHERE run_id = ? AND split = ? AND seq = ?", c.run, c.split, c.seq)
-		if deleted += n; err != nil {
+		deleted += n
+		if err != nil {
 			return deleted, err
 		}
 	}

@@ -95,7 +95,8 @@ func likeliest(runs []report.Document, counts report.Claim) *report.Document {
 func (l *Ledger) ReceiveDetails(ctx context.Context, id string, details *Details) (known bool, err error) {
 	err = l.transact(ctx, id, func(tx session) (err error) {
 		var origin string
-		if known, err = found(tx.row(ctx, "SELECT origin FROM runs WHERE id = ?", id).Scan(&origin)); err != nil || origin == "" {
+		known, err = found(tx.row(ctx, "SELECT origin FROM runs WHERE id = ?", id).Scan(&origin))
+		if err != nil || origin == "" {
 			return err
 		}
 		if err := saveAttempts(ctx, tx, id, details.Attempts); err != nil || details.Dirty == nil {

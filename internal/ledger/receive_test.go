@@ -48,7 +48,8 @@ func TestAJobsOwnReportYieldsToTheClustersTotals(t *testing.T) {
 		} {
 			for i, origin := range order {
 				run := &report.Document{RunID: app + string(origin), Origin: origin, State: report.Finished, StartedAt: time.Now(), Identity: report.Identity{AppID: app}}
-				if run.NumReads = 30; origin == report.Bare {
+				run.NumReads = 30
+				if origin == report.Bare {
 					run.NumReads, run.TaskID = 20, "nightly"
 				}
 				_, fresh, err := l.Receive(t.Context(), ledger.Entry{Run: run})

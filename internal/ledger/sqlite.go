@@ -29,7 +29,8 @@ type file struct {
 func (l *Ledger) openFile(ctx context.Context, path string) (err error) {
 	f := &file{path: path, turn: make(chan struct{}, 1)}
 	l.store = f
-	if f.absolute, err = filepath.Abs(path); err != nil {
+	f.absolute, err = filepath.Abs(path)
+	if err != nil {
 		return err
 	}
 	if err := os.MkdirAll(filepath.Dir(f.absolute), 0o777); err != nil {
@@ -37,7 +38,8 @@ func (l *Ledger) openFile(ctx context.Context, path string) (err error) {
 	}
 	name := url.URL{Scheme: "file", Path: filepath.ToSlash(f.absolute), OmitHost: true,
 		RawQuery: fmt.Sprintf("_txlock=immediate&_pragma=busy_timeout(%d)&_pragma=synchronous(full)", lockWait.Milliseconds())}
-	if l.db, err = driver.Open(name.String()); err != nil {
+	l.db, err = driver.Open(name.String())
+	if err != nil {
 		return err
 	}
 	l.db.SetMaxOpenConns(1)

@@ -25,10 +25,12 @@ func (l *Ledger) SaveTaken(ctx context.Context, run *report.Document, table int,
 
 // KeptTies returns those of one of a run's tables.
 func (l *Ledger) KeptTies(ctx context.Context, run string, table int) (kept KeptTies, err error) {
-	if kept.Seen, _, err = l.Ties(ctx, run, seenSlot(table)); err != nil {
+	kept.Seen, _, err = l.Ties(ctx, run, seenSlot(table))
+	if err != nil {
 		return kept, err
 	}
-	if kept.Taken, _, err = l.Ties(ctx, run, takenSlot(table)); err != nil {
+	kept.Taken, _, err = l.Ties(ctx, run, takenSlot(table))
+	if err != nil {
 		return kept, err
 	}
 	end, known, err := l.Ties(ctx, run, table)

@@ -69,7 +69,8 @@ func Start(ctx context.Context, o Options, handler http.Handler) (*Server, error
 		s.http.TLSConfig = &tls.Config{Certificates: []tls.Certificate{certificate}}
 		serve = func(l net.Listener) error { return s.http.ServeTLS(l, "", "") }
 	}
-	if s.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", address); err != nil {
+	s.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
 		return nil, err
 	}
 	go func() {

@@ -51,7 +51,8 @@ func TestWhoIsServed(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if _ = response.Body.Close(); response.StatusCode != c.want || s.Asked() != (c.want == 200) {
+		_ = response.Body.Close()
+		if response.StatusCode != c.want || s.Asked() != (c.want == 200) {
 			t.Errorf("%+v: got %d", c, response.StatusCode)
 		}
 	}

@@ -19,7 +19,8 @@ func CSVLine(raw bool, fields ...*string) string {
 		if field == nil {
 			continue
 		}
-		if cells[i] = *field; !raw && IsFormula(*field) {
+		cells[i] = *field
+		if !raw && IsFormula(*field) {
 			cells[i] = "'" + *field
 		}
 		if *field == "" || strings.ContainsAny(*field, ",;|\t\"\r\n") || strings.TrimSpace(*field) != *field {

@@ -101,7 +101,8 @@ func (fields *Fields) UnmarshalJSON(data []byte) error {
 	for *fields = nil; err == nil && decoder.More(); {
 		var name json.Token
 		var value json.RawMessage
-		if name, err = decoder.Token(); err == nil {
+		name, err = decoder.Token()
+		if err == nil {
 			err = decoder.Decode(&value)
 		}
 		var f Field

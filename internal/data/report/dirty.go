@@ -53,7 +53,8 @@ func (d *DirtyRow) Summary() string {
 		}
 		text, runes := *value, 0
 		for at := range text {
-			if runes++; runes > mostRunes {
+			runes++
+			if runes > mostRunes {
 				text = text[:at] + "…"
 				break
 			}

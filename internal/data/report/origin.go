@@ -73,7 +73,8 @@ func (d *Document) Follows(other *Document) bool {
 
 // JudgeClaim gives a Flink job that finished its verdict, and a reason if its counts balance.
 func (d *Document) JudgeClaim(reason string) {
-	if d.Verdict, d.Reason = Balanced, reason; !d.Claim().Balances() {
+	d.Verdict, d.Reason = Balanced, reason
+	if !d.Claim().Balances() {
 		d.Verdict, d.Reason = Mismatch, "the counts do not balance, whether or not dirty rows count as written: "+d.Claim().String()
 	}
 }

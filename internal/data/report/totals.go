@@ -67,7 +67,8 @@ func TotalsOf(s accumulator.Snapshot, secrets *secret.Scrubber) Totals {
 
 // Unwrite takes back the rows written, and leaves the control totals without a value.
 func (t *Totals) Unwrite() {
-	if t.NumWrites = 0; t.Metrics != nil {
+	t.NumWrites = 0
+	if t.Metrics != nil {
 		t.Metrics[counters.NumRecordsOut], t.Metrics[counters.NumBytesOut] = 0, 0
 	}
 	for name := range t.Accumulators {

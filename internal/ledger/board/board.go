@@ -42,7 +42,8 @@ func (c Calendar) ParseDate(text string) (date time.Time, err error) {
 	case "yesterday":
 		return time.Date(year, month, day-1, 0, 0, 0, 0, time.UTC), nil
 	}
-	if date, err = time.Parse(time.DateOnly, text); err != nil {
+	date, err = time.Parse(time.DateOnly, text)
+	if err != nil {
 		return date, fmt.Errorf("the date %q is not one like 2026-03-01, today or yesterday", text)
 	}
 	return date, nil

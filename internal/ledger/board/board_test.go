@@ -179,7 +179,8 @@ func TestNoRunIsMissedInItsGraceOrAfterPruning(t *testing.T) {
 		}
 	}
 	_, err := s.Ledger.Prune(ctx, at("20 00:00"), time.Time{}, false)
-	if check(t, err); !s.shows("10", false).Pruned {
+	check(t, err)
+	if !s.shows("10", false).Pruned {
 		t.Error("the board does not say that it was pruned")
 	}
 }

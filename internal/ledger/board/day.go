@@ -85,7 +85,8 @@ func (d *day) place(run *report.Document) (due time.Time, scheduled, belongs boo
 		if t == nil {
 			continue
 		}
-		if within = t.span; !run.Copies() {
+		within = t.span
+		if !run.Copies() {
 			continue
 		}
 		if at, ok := t.timeOf(run); ok {
@@ -160,7 +161,8 @@ func sameWork(a, b *Line) bool {
 func keyOf(run *report.Document, due time.Time, scheduled bool) string {
 	key := fmt.Sprintf("%q %q", run.TaskID, run.Sync)
 	if run.Of() == (report.Job{}) {
-		if key = "application " + run.AppID; run.AppID == "" {
+		key = "application " + run.AppID
+		if run.AppID == "" {
 			key = "run " + run.RunID
 		}
 	}

@@ -67,7 +67,8 @@ func (l *listener) follow(ctx context.Context, run Run) {
 		}
 		bounded, cancel := context.WithTimeout(ctx, sendTimeout)
 		more, err := l.tell(bounded, run)
-		if cancel(); err != nil && ctx.Err() == nil {
+		cancel()
+		if err != nil && ctx.Err() == nil {
 			l.log.Debug(fmt.Sprintf("live progress did not reach the server: %v", err))
 		}
 		if !more {
@@ -83,7 +84,8 @@ func (l *listener) tell(ctx context.Context, run Run) (more bool, err error) {
 	}
 	if !l.known {
 		answer, err := request{method: http.MethodGet, address: l.base + "/healthz"}.send(ctx)
-		if l.known = answer.fromWaybill; !l.known {
+		l.known = answer.fromWaybill
+		if !l.known {
 			return answer.status == 0, err
 		}
 	}
@@ -98,11 +100,13 @@ func (l *listener) tell(ctx context.Context, run Run) (more bool, err error) {
 	ended := map[attemptName]bool{}
 	for _, a := range run.Attempts() {
 		name := attemptName{d.RunID, a.Split, a.Attempt}
-		if ended[name] = a.State != report.Running; !l.ended[name] {
+		ended[name] = a.State != report.Running
+		if !l.ended[name] {
 			news.Attempts = append(news.Attempts, a)
 		}
 	}
-	if err = l.server.sendDetails(ctx, l.base, d.RunID, news); err == nil {
+	err = l.server.sendDetails(ctx, l.base, d.RunID, news)
+	if err == nil {
 		l.ended = ended
 	}
 	return true, err

@@ -36,7 +36,8 @@ func (c *Sender) SendAlerts(ctx context.Context, to Webhook) error {
 		// One that is under way is seen through, or a server that stops would have it sent twice.
 		bounded, cancel := context.WithTimeout(context.WithoutCancel(ctx), sendTimeout)
 		answer, failure := request{method: http.MethodPost, address: string(to), key: letter.Key, body: body}.send(bounded)
-		if cancel(); failure == nil {
+		cancel()
+		if failure == nil {
 			err = c.Ledger.Delivered(context.WithoutCancel(ctx), letter)
 			continue
 		}

@@ -94,10 +94,12 @@ func (e Expectation) Compile() (_ *Schedule, err error) {
 	case len(fields) != 5 && (len(fields) != 1 || !strings.HasPrefix(e.Cron, "@")) || strings.Contains(e.Cron, "="):
 		return nil, fmt.Errorf(`the cron expression %q is not like "0 2 * * *" (minute, hour, day, month, day of the week) or @daily`, e.Cron)
 	}
-	if s.Location, err = job.ParseZone(e.Zone); err != nil {
+	s.Location, err = job.ParseZone(e.Zone)
+	if err != nil {
 		return nil, err
 	}
-	if s.times, err = parser.Parse(e.Cron); err != nil {
+	s.times, err = parser.Parse(e.Cron)
+	if err != nil {
 		return nil, fmt.Errorf("the cron expression %q: %w", e.Cron, err)
 	}
 	if s.Next(time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC)).IsZero() {

@@ -94,7 +94,8 @@ func (c *Coordinator) Start(index int, from accumulator.Snapshot) (accumulator.T
 // receipt. It comes before any other event of that split.
 func (c *Coordinator) Restore(index, attempts int, receipt accumulator.Snapshot, done bool) {
 	c.splits[index].attempt, c.splits[index].ended = attempts, true
-	if c.hold(index, receipt); done {
+	c.hold(index, receipt)
+	if done {
 		c.finish(index)
 	}
 }
@@ -157,7 +158,8 @@ func (c *Coordinator) End(final Final) Disposition {
 	}
 	s := &c.splits[tag.Split]
 	s.ended = true
-	if c.hold(tag.Split, final.Snapshot); final.Err == nil {
+	c.hold(tag.Split, final.Snapshot)
+	if final.Err == nil {
 		c.finish(tag.Split)
 	}
 	return Accepted

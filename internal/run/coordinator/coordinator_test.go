@@ -54,7 +54,8 @@ func TestNoOrderOfEventsGivesAWrongTotal(t *testing.T) {
 			pending = rapid.Permutation(pending).Draw(t, "order")
 			for _, event := range pending[:n] {
 				before := read(c)
-				if event(); read(c) < before || read(c) > want {
+				event()
+				if read(c) < before || read(c) > want {
 					t.Fatalf("an event took the total from %d to %d of %d", before, read(c), want)
 				}
 			}

@@ -56,7 +56,8 @@ func (m *metrics) serve(w http.ResponseWriter, r *http.Request) error {
 	}
 	reports, reportsErr := m.api.Ledger.Waiting(r.Context())
 	alerts, err := m.api.Ledger.WaitingAlerts(r.Context())
-	if err = cmp.Or(reportsErr, err); err != nil {
+	err = cmp.Or(reportsErr, err)
+	if err != nil {
 		return err
 	}
 	m.waiting.WithLabelValues("report").Set(float64(len(reports)))

@@ -28,7 +28,8 @@ func (a *API) takeReport(w http.ResponseWriter, r *http.Request) error {
 		return badRequest(err)
 	}
 	var taken acknowledgement
-	switch taken.RunID, taken.Stored, err = a.Ledger.Receive(r.Context(), ledger.Entry{Run: run}); {
+	taken.RunID, taken.Stored, err = a.Ledger.Receive(r.Context(), ledger.Entry{Run: run})
+	switch {
 	case err != nil:
 		outcome = "failed"
 		return err
@@ -37,7 +38,8 @@ func (a *API) takeReport(w http.ResponseWriter, r *http.Request) error {
 	case run.State == report.Running:
 		outcome = "live"
 	default:
-		if outcome = "stored"; a.Received != nil {
+		outcome = "stored"
+		if a.Received != nil {
 			a.Received()
 		}
 	}

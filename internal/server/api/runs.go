@@ -98,7 +98,8 @@ func (a *API) showDetails(w http.ResponseWriter, r *http.Request) error {
 func (a *API) reconcile(w http.ResponseWriter, r *http.Request) (err error) {
 	query, calendar := r.URL.Query(), a.Calendar
 	if zone := query.Get("tz"); zone != "" {
-		if calendar.Zone, err = job.ParseZone(zone); err != nil {
+		calendar.Zone, err = job.ParseZone(zone)
+		if err != nil {
 			return badRequest(err)
 		}
 	}

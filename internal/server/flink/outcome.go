@@ -90,7 +90,8 @@ func (v *view) executionResult() reply {
 		} `json:"status"`
 		Result *executionResult `json:"job-execution-result,omitempty"`
 	}
-	if out.Status.ID = "IN_PROGRESS"; v.State == report.Running {
+	out.Status.ID = "IN_PROGRESS"
+	if v.State == report.Running {
 		return out
 	}
 	out.Status.ID = "COMPLETED"

@@ -52,7 +52,8 @@ func (v *view) subtasks() []report.Attempt {
 
 // narrow checks the vertex, subtask and attempt in a request's path.
 func (v *view) narrow(r *http.Request) error {
-	if v.query = r.URL.Query(); r.PathValue("vertex") == "" {
+	v.query = r.URL.Query()
+	if r.PathValue("vertex") == "" {
 		return nil
 	}
 	if id, err := pathID(r, "vertex"); err != nil {
@@ -83,7 +84,8 @@ func (v *view) narrow(r *http.Request) error {
 
 func pathNumber(r *http.Request, name string) (n int, given bool, err error) {
 	text := r.PathValue(name)
-	if n, err = strconv.Atoi(text); text != "" && (err != nil || n < 0) {
+	n, err = strconv.Atoi(text)
+	if text != "" && (err != nil || n < 0) {
 		return 0, true, badParameter("path", name, text)
 	}
 	return n, text != "", nil

@@ -82,7 +82,8 @@ func explain(err error) error {
 
 func identify(run *report.Document, query url.Values) (err error) {
 	for name, part := range map[string]*string{params.TaskID: &run.TaskID, params.ScheduleTime: &run.ScheduleTime, params.Sync: &run.Sync, params.AppID: &run.AppID} {
-		if *part = strings.ToValidUTF8(cmp.Or(*part, query.Get(name)), "\ufffd"); len(*part) > MaxName {
+		*part = strings.ToValidUTF8(cmp.Or(*part, query.Get(name)), "\ufffd")
+		if len(*part) > MaxName {
 			return fmt.Errorf("%s is longer than the limit of %d bytes", name, MaxName)
 		}
 	}

@@ -59,7 +59,8 @@ func (p *Pages) job(w http.ResponseWriter, r *http.Request) error {
 	}
 	view.Title = view.Job.Name()
 	copies := slices.DeleteFunc(slices.Clone(view.Slots), func(s *board.Slot) bool { return !s.Copies() })
-	if slices.Reverse(copies); len(copies) > 0 {
+	slices.Reverse(copies)
+	if len(copies) > 0 {
 		view.Charts = []*chart{
 			newChart("Rows written", copies, countScale, func(s *board.Slot) float64 { return float64(s.NumWrites) }, func(n float64) string { return humanize.Count(int64(n)) }),
 			newChart("Duration", copies, secondsScale, seconds, spellSeconds),

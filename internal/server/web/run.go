@@ -43,7 +43,8 @@ func (p *Pages) run(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	view := &runPage{page: page{Title: slots[0].Name()}, Slot: slots[0], Steps: nextSteps(slots[0]), Timeline: newTimeline(run, attempts)}
-	if view.Dirty, err = p.Ledger.FirstDirty(r.Context(), run.RunID, shownDirtyRows); err != nil {
+	view.Dirty, err = p.Ledger.FirstDirty(r.Context(), run.RunID, shownDirtyRows)
+	if err != nil {
 		return err
 	}
 	for i := range view.Dirty {

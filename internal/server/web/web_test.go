@@ -44,7 +44,8 @@ func wantPage(t *testing.T, runs []*report.Document, path string, texts ...strin
 	rest := page
 	for _, text := range texts {
 		var found bool
-		if _, rest, found = strings.Cut(rest, text); !found {
+		_, rest, found = strings.Cut(rest, text)
+		if !found {
 			t.Fatalf("%s lacks %q in its place:\n%s", path, text, page)
 		}
 	}

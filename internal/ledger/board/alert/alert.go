@@ -70,7 +70,8 @@ func (w *Watcher) Look(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if w.looked = now; sweeping {
+	w.looked = now
+	if sweeping {
 		w.swept, err = now, w.Ledger.NoteLook(ctx, now)
 	}
 	return err
@@ -193,7 +194,8 @@ func (w *Watcher) worded(a *Alert, headline, detail string) *Alert {
 	const mostRunes = 1000
 	a.Text = chatEscapes.Replace(fmt.Sprintf("%s: %s, due %s: %.*s", headline, a.Name, a.DueAt.In(w.Zone).Format("2006-01-02 15:04 MST"), mostRunes, detail))
 	if w.PublicURL != "" {
-		if a.URL = w.PublicURL + "/?date=" + url.QueryEscape(a.Date); a.RunID != "" {
+		a.URL = w.PublicURL + "/?date=" + url.QueryEscape(a.Date)
+		if a.RunID != "" {
 			a.URL = w.PublicURL + "/runs/" + a.RunID
 		}
 		a.Text += " " + a.URL

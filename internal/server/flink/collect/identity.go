@@ -58,7 +58,8 @@ func (c *Collector) identify(ctx context.Context, j *job, run *report.Document, 
 	given := config.Config.User
 	for name, value := range given {
 		decoded, _ := url.QueryUnescape(value) // as FlinkX's launcher passes the job
-		if conceal(value+" "+decoded, secrets); secret.Named(name) && strings.Trim(value, "*") != "" {
+		conceal(value+" "+decoded, secrets)
+		if secret.Named(name) && strings.Trim(value, "*") != "" {
 			secrets.Add(value)
 		}
 	}
@@ -69,7 +70,8 @@ func (c *Collector) identify(ctx context.Context, j *job, run *report.Document, 
 		run.Parameters = []string{params.Sync}
 	}
 	var malformed error
-	if run.ScheduleTime, malformed = params.NormalScheduleTime(part(params.ScheduleTime)); malformed != nil {
+	run.ScheduleTime, malformed = params.NormalScheduleTime(part(params.ScheduleTime))
+	if malformed != nil {
 		c.Log.Warn(fmt.Sprintf("the job %s is recorded by its start, as %v", j.ID, malformed))
 	}
 	return err

@@ -65,7 +65,8 @@ func clashIn(err error) string {
 
 func (c *Collector) read(ctx context.Context, id string) (*job, error) {
 	j, err := get[job](ctx, c.Cluster, "/jobs/"+id)
-	switch j.ID, j.clash = id, clashIn(err); {
+	j.ID, j.clash = id, clashIn(err)
+	switch {
 	case notFound(err):
 		return nil, errForgotten
 	case j.clash != "":
@@ -136,7 +137,8 @@ func (c *Collector) subtasks(ctx context.Context, j *job, secrets *secret.Scrubb
 			a := report.Attempt{Split: len(attempts), Label: scrub(fmt.Sprintf("%s, subtask %d", v.Name, i), secrets), State: j.State, StartedAt: moment(j.Start), EndedAt: moment(j.End)}
 			if i < len(times.Subtasks) {
 				s := &times.Subtasks[i]
-				if a.Attempt = s.Attempt; ended(s.Status) && s.Start > 0 && s.End > 0 {
+				a.Attempt = s.Attempt
+				if ended(s.Status) && s.Start > 0 && s.End > 0 {
 					a.State, a.StartedAt, a.EndedAt = s.Status, moment(s.Start), moment(s.End)
 				}
 			}

@@ -41,14 +41,16 @@ func totalsOf(items []item, secrets *secret.Scrubber) (t report.Totals, doubt st
 	t.Accumulators, t.Notes = map[string]json.RawMessage{}, map[string]report.Note{}
 	counts := map[string]*int64{counters.NumRead: &t.NumReads, counters.NumWrite: &t.NumWrites, counters.NumErrors: &t.NumErrors}
 	for _, i := range items {
-		if t.Accumulators[i.Name] = i.json(secrets); i.Type != "LongCounter" || !counters.Reserved(i.Name) {
+		t.Accumulators[i.Name] = i.json(secrets)
+		if i.Type != "LongCounter" || !counters.Reserved(i.Name) {
 			t.Notes[i.Name] = report.Note{Kind: i.Type}
 		}
 		if counts[i.Name] == nil {
 			continue
 		}
 		n, err := strconv.ParseInt(i.Value, 10, 64)
-		if *counts[i.Name] = max(n, 0); err != nil || n < 0 {
+		*counts[i.Name] = max(n, 0)
+		if err != nil || n < 0 {
 			doubt = fmt.Sprintf("%s is a %s that has overflowed, or is no count", i.Name, i.Type)
 		}
 	}
