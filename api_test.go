@@ -33,7 +33,8 @@ type script struct {
 }
 
 func (s *script) Open(_ context.Context, task *function.Task) error {
-	if s.task = task; s.open == nil {
+	s.task = task
+	if s.open == nil {
 		return nil
 	}
 	return s.open(task)
@@ -325,7 +326,8 @@ func TestAFunctionsAccumulatorsCarryOverToAResumedRun(t *testing.T) {
 			return err
 		}
 		id, err := row.Int(0)
-		if ids.Add(id); seen.Add(1) == 150_000 {
+		ids.Add(id)
+		if seen.Add(1) == 150_000 {
 			return errors.New("a passing fault")
 		}
 		return err

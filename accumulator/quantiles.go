@@ -44,10 +44,12 @@ func (q *Quantiles) Quantile(share float64) float64 {
 	rank := max(math.Ceil(share*q.sketch.GetCount()), 1) - 1
 	negative, positive := q.sketch.GetNegativeValueStore(), q.sketch.GetPositiveValueStore()
 	var value float64
-	if below := negative.TotalCount(); rank < below {
-		value = -q.sketch.Value(negative.KeyAtRank(below - 1 - rank))
-	} else if below += q.sketch.GetZeroCount(); rank >= below {
-		value = q.sketch.Value(positive.KeyAtRank(rank - below))
+	negatives := negative.TotalCount()
+	notPositive := negatives + q.sketch.GetZeroCount()
+	if rank < negatives {
+		value = -q.sketch.Value(negative.KeyAtRank(negatives - 1 - rank))
+	} else if rank >= notPositive {
+		value = q.sketch.Value(positive.KeyAtRank(rank - notPositive))
 	}
 	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'e', 3, 64), 64)
 	return rounded

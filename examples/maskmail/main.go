@@ -27,7 +27,8 @@ type maskMail struct {
 
 func (m *maskMail) Open(_ context.Context, task *function.Task) (err error) {
 	m.mask = cmp.Or(task.Param("mask"), "***")
-	if m.column, err = task.Column(task.Setting("column")); err != nil {
+	m.column, err = task.Column(task.Setting("column"))
+	if err != nil {
 		return err
 	}
 	m.domains, err = function.Accumulator(task, "domains", new(accumulator.Histogram))

@@ -50,7 +50,8 @@ Exit codes: 0 it would run, 1 an end cannot be reached, 2 it is invalid or unsup
 func (a *app) check(ctx context.Context, j *job.Job, offline bool) error {
 	var err error
 	if !offline {
-		if err = engine.Check(ctx, j, a.log); errors.Is(err, connector.ErrNoTable) {
+		err = engine.Check(ctx, j, a.log)
+		if errors.Is(err, connector.ErrNoTable) {
 			err = usageError{err}
 		}
 	}

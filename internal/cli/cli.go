@@ -173,7 +173,8 @@ func (a *app) setLogLevel() error {
 	if !ok {
 		return fmt.Errorf("unknown log level %q; use debug, info, warn or error", a.logLevel)
 	}
-	if a.console.level = level; a.verbose {
+	a.console.level = level
+	if a.verbose {
 		a.console.level = slog.LevelDebug
 	}
 	return nil

@@ -62,11 +62,13 @@ the same ledger, and the same $WAYBILL_TOKEN as the commands that start runs.`,
 			if temporal.Address == "" || w.Slots < 0 {
 				return usageError{errors.New("give --temporal, and no fewer than 0 slots")}
 			}
-			if w.Server, err = a.trusted(server); err != nil {
+			w.Server, err = a.trusted(server)
+			if err != nil {
 				return usageError{err}
 			}
 			return a.withCluster(ctx, &temporal, func(c *cluster.Cluster, l *ledger.Ledger) error {
-				if l.Share(); l.Local() {
+				l.Share()
+				if l.Local() {
 					a.log.Warn("the ledger is a file, so only workers on this machine can share a run; give all of them one --ledger postgres://…")
 				}
 				w.Cluster, w.Ledger, w.Stdout = c, l, a.text()

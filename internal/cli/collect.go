@@ -70,7 +70,8 @@ func (a *app) keepCollecting(ctx context.Context, c *collect.Collector, courier 
 	for warned := ""; ; {
 		var failure string
 		if err := a.collect(ctx, c, courier, false); err != nil && ctx.Err() == nil {
-			if failure = err.Error(); failure != warned {
+			failure = err.Error()
+			if failure != warned {
 				a.log.Warn(failure + "; trying again")
 			}
 		}

@@ -83,7 +83,8 @@ run of copy, give its FROM and TO.`,
 			return usageError{errors.New("--job goes with --run, and --key and --target-where without it")}
 		}
 		if run != "" {
-			if past, args, err = a.runToCheck(ctx, run, args, &f.reading); err != nil {
+			past, args, err = a.runToCheck(ctx, run, args, &f.reading)
+			if err != nil {
 				return err
 			}
 		}
@@ -94,7 +95,8 @@ run of copy, give its FROM and TO.`,
 		err = a.withSeries(ctx, cmd, args, &f, func(series *engine.Runner, j *job.Job, l *ledger.Ledger) (err error) {
 			asked.job = j
 			var result *engine.Result
-			if f.audit.Kind = report.Verify; past != nil {
+			f.audit.Kind = report.Verify
+			if past != nil {
 				result, err = series.Recheck(ctx, l, past)
 			} else {
 				result, err = series.Audit(ctx, l, &f.audit)

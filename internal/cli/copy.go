@@ -95,7 +95,8 @@ func (a *app) jobOf(args []string, f *copyFlags) (*job.Job, error) {
 	if f.header && f.noHeader {
 		return nil, usageError{errors.New("give --header or --no-header, not both")}
 	}
-	if f.From, f.To = args[0], args[1]; f.header || f.noHeader {
+	f.From, f.To = args[0], args[1]
+	if f.header || f.noHeader {
 		f.Header = &f.header
 	}
 	j, err := f.Job(a.secrets)

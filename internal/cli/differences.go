@@ -38,10 +38,12 @@ func (w *diffWriter) begin() {
 }
 
 func (w *diffWriter) row(d *report.Difference) (err error) {
-	if w.rows++; w.limit > 0 && w.rows > w.limit {
+	w.rows++
+	if w.limit > 0 && w.rows > w.limit {
 		return nil
 	}
-	switch w.begin(); {
+	w.begin()
+	switch {
 	case w.json:
 		text, _ := json.Marshal(d) // it has only strings
 		if w.rows > 1 {
@@ -82,10 +84,12 @@ func (w *diffWriter) end(result *engine.Result, err error) error {
 	if err != nil && w.out == nil {
 		return err
 	}
-	if w.begin(); w.json {
+	w.begin()
+	if w.json {
 		w.endJSON(result, err)
 	}
-	if err = errors.Join(err, w.out.Flush()); err != nil || w.json {
+	err = errors.Join(err, w.out.Flush())
+	if err != nil || w.json {
 		return err
 	}
 	w.plain = w.csv
@@ -109,7 +113,8 @@ func (w *diffWriter) endJSON(result *engine.Result, failure error) {
 		Tables            []report.Table   `json:"tables,omitempty"`
 		Repair            *report.Document `json:"repair,omitempty"`
 	}
-	if rest.Verdict = report.Failure; failure != nil {
+	rest.Verdict = report.Failure
+	if failure != nil {
 		rest.Error = w.secrets.Scrub(failure.Error())
 	} else {
 		run := result.Document

@@ -51,7 +51,8 @@ func (a *app) loadJob(ctx context.Context, location string, f *jobFlags) (*job.J
 	global := a.globalParameters(options.Variables)
 	if f.dialect != "" {
 		var err error
-		if options.Dialect, err = job.ParseDialect(f.dialect); err != nil {
+		options.Dialect, err = job.ParseDialect(f.dialect)
+		if err != nil {
 			return nil, nil, usageError{err}
 		}
 	}

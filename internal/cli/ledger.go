@@ -31,7 +31,8 @@ func (a *app) runsCommand() *cobra.Command {
 	}
 	const shownRuns = 50
 	cmd.RunE = action(func(ctx context.Context, _ []string) error {
-		if filter.Verdict = report.Verdict(strings.ToUpper(verdict)); verdict != "" && !slices.Contains(verdicts, string(filter.Verdict)) {
+		filter.Verdict = report.Verdict(strings.ToUpper(verdict))
+		if verdict != "" && !slices.Contains(verdicts, string(filter.Verdict)) {
 			return usageError{errors.New("--verdict takes one of " + strings.Join(verdicts, ", "))}
 		}
 		capped := !a.json && !cmd.Flags().Changed("limit")

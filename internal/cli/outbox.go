@@ -32,7 +32,8 @@ func (a *app) outboxCommand() *cobra.Command {
 		RunE: action(func(ctx context.Context, _ []string) error {
 			known, err := outbox.ParseDestination(reportPath, a.secrets)
 			server, serverErr := a.trusted(serverURL)
-			if err = cmp.Or(err, serverErr); err != nil {
+			err = cmp.Or(err, serverErr)
+			if err != nil {
 				return usageError{err}
 			}
 			return a.withLedger(ctx, func(l *ledger.Ledger) error {

@@ -152,7 +152,8 @@ func (a *app) finish(j *job.Job, result *engine.Result, err error) error {
 	if result == nil {
 		return err
 	}
-	if err = errors.Join(err, a.printResult(j, result)); err != nil {
+	err = errors.Join(err, a.printResult(j, result))
+	if err != nil {
 		return err
 	}
 	return statusOf(result.Document.Verdict)

@@ -26,13 +26,15 @@ func (a *app) showCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&withAttempts, "attempts", false, "break the totals down by split and attempt")
 	return a.runCommandOn(cmd, func(ctx context.Context, l *ledger.Ledger, run *report.Document) (err error) {
 		if watch {
-			if run, err = a.follow(ctx, l, run); err != nil {
+			run, err = a.follow(ctx, l, run)
+			if err != nil {
 				return err
 			}
 		}
 		var attempts []report.Attempt
 		if withAttempts {
-			if attempts, err = l.Attempts(ctx, run); err != nil {
+			attempts, err = l.Attempts(ctx, run)
+			if err != nil {
 				return err
 			}
 		}

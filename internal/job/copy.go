@@ -49,10 +49,12 @@ func (c *Copy) Job(secrets *secret.Scrubber) (*Job, error) {
 	if err != nil {
 		return nil, Place{Path: "TO"}.Errorf("%w", err)
 	}
-	if job.Name = cmp.Or(c.Table, c.ToTable); job.Name == "" && from.server == nil && !strings.ContainsAny(from.path, "*?") {
+	job.Name = cmp.Or(c.Table, c.ToTable)
+	if job.Name == "" && from.server == nil && !strings.ContainsAny(from.path, "*?") {
 		job.Name = stem(from.path)
 	}
-	if job.Reader, err = c.reader(from); err == nil {
+	job.Reader, err = c.reader(from)
+	if err == nil {
 		target := *c
 		if from.server == nil {
 			target.Format, target.Delimiter, target.Encoding, target.NoQuotes = "", "", "", false
@@ -134,7 +136,8 @@ func (c *Copy) textFormat() (format TextFormat, err error) {
 		format.Quote = 0
 	}
 	if c.Delimiter != "" {
-		if format.Delimiter, err = ParseDelimiter(strings.Replace(c.Delimiter, "tab", "\t", 1)); err != nil {
+		format.Delimiter, err = ParseDelimiter(strings.Replace(c.Delimiter, "tab", "\t", 1))
+		if err != nil {
 			return format, err
 		}
 	}
@@ -193,7 +196,8 @@ func (c *Copy) fileWriter(to end) (*FileWriter, error) {
 		format.Delimiter = "\t"
 	}
 	format.Delimiter, format.Compression = cmp.Or(format.Delimiter, ","), CompressionOf(name)
-	if err = cmp.Or(unknown, err); err == nil && c.Compression != "" {
+	err = cmp.Or(unknown, err)
+	if err == nil && c.Compression != "" {
 		format.Compression, err = parseCompression(strings.ToLower(c.Compression))
 	} else if fileFormat.Columnar() {
 		format.Compression = cmp.Or(format.Compression, Snappy)

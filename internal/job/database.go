@@ -94,7 +94,8 @@ func firstText(nodes ...node) string {
 func statements(n node) []Phrase {
 	var sql []Phrase
 	for _, phrase := range n.phrases() {
-		if phrase.Text = TrimSQL(phrase.Text); phrase.Text != "" {
+		phrase.Text = TrimSQL(phrase.Text)
+		if phrase.Text != "" {
 			sql = append(sql, phrase)
 		}
 	}

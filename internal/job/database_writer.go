@@ -89,7 +89,8 @@ func (p *parser) databaseWriter(engine Engine, n node) *DatabaseWriter {
 func splitNames(list Phrase) []Phrase {
 	var names []Phrase
 	for _, name := range SplitOutside(list.Text, ',') {
-		if name = strings.TrimSpace(name); name != "" {
+		name = strings.TrimSpace(name)
+		if name != "" {
 			names = append(names, Phrase{name, list.Place})
 		}
 	}

@@ -42,7 +42,8 @@ func (w *FileWriter) readFields(n node) {
 	}
 	full := make([]FileField, len(names))
 	for i := range names {
-		if full[i] = (FileField{Name: names[i].filled(), From: -1}); i < len(types) {
+		full[i] = (FileField{Name: names[i].filled(), From: -1})
+		if i < len(types) {
 			full[i].Type = hiveType(types[i])
 		}
 	}
@@ -72,7 +73,8 @@ func (w *FileWriter) FieldsFor(source []record.Column) ([]FileField, error) {
 		return nil, WidthError(w.FieldsPlace, len(source), w.Width())
 	}
 	for i := len(fields); i < len(source); i++ {
-		if fields = append(fields, FileField{Name: cmp.Or(source[i].Name, "column_"+strconv.Itoa(i+1)), From: i}); len(w.Header) == len(source) && w.FileFormat != Delimited {
+		fields = append(fields, FileField{Name: cmp.Or(source[i].Name, "column_"+strconv.Itoa(i+1)), From: i})
+		if len(w.Header) == len(source) && w.FileFormat != Delimited {
 			fields[i].Name = w.Header[i]
 		}
 	}
@@ -123,7 +125,8 @@ func hiveType(n node) *record.Type {
 		t.Kind, t.Min, t.Max = record.Int, -1<<(bits-1), 1<<(bits-1)-1
 	case t.Kind == record.Decimal:
 		t.Precision, t.Traits = size, record.NoNaN|record.NoInfinity
-		if t.Scale, _ = strconv.Atoi(parts[3]); size > 38 || t.Scale > size {
+		t.Scale, _ = strconv.Atoi(parts[3])
+		if size > 38 || t.Scale > size {
 			n.fail("a decimal has at most 38 digits, and no more of them after its point than in all")
 		}
 	case t.Kind == record.Bool:
@@ -131,7 +134,8 @@ func hiveType(n node) *record.Type {
 	case t.Kind == record.DateTime:
 		t.Scale = 6
 	case t.Kind == record.Text:
-		if t.Length = size; parts[1] == "char" && size > 0 {
+		t.Length = size
+		if parts[1] == "char" && size > 0 {
 			t.Traits = record.Padded
 		}
 	}

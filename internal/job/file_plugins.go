@@ -22,7 +22,8 @@ func (p *parser) filePluginReader(job *Job, system string, n node) (r *FileReade
 	}
 	r = p.fileReader(job, n, n.get("path").required().phrases(), ",")
 	if system == "ftp" {
-		if r.Store = ftpStore(n); p.dialect != DataX {
+		r.Store = ftpStore(n)
+		if p.dialect != DataX {
 			r.Paths = splitAtCommas(r.Paths)
 		}
 	}
@@ -32,7 +33,8 @@ func (p *parser) filePluginReader(job *Job, system string, n node) (r *FileReade
 func splitAtCommas(lists []Phrase) (paths []Phrase) {
 	for _, list := range lists {
 		for path := range strings.SplitSeq(list.Text, ",") {
-			if path = strings.TrimSpace(path); path != "" {
+			path = strings.TrimSpace(path)
+			if path != "" {
 				paths = append(paths, Phrase{path, list.Place})
 			}
 		}
@@ -109,7 +111,8 @@ func (p *parser) filePluginWriter(system string, n node) (w *FileWriter) {
 
 // readNames takes only the names from column, for a header, as the peers write text whatever the types say.
 func (w *FileWriter) readNames(n node) {
-	if w.NamedHeader = n.get("isFirstLineHeader").boolean(false); w.FileFormat == Delimited && w.NamedHeader {
+	w.NamedHeader = n.get("isFirstLineHeader").boolean(false)
+	if w.FileFormat == Delimited && w.NamedHeader {
 		w.readFields(n)
 		for i := range w.Fields {
 			w.Fields[i].Type = nil
@@ -137,7 +140,8 @@ func (p *parser) hdfsWriter(n node) (w *FileWriter) {
 		w = fileWriter(n, hiveDelimiter, "")
 		p.nameAsDataXOnHDFS(w, n, folder[0].Text)
 	}
-	if w.Store, w.Hive = store, true; w.FileFormat == Delimited {
+	w.Store, w.Hive = store, true
+	if w.FileFormat == Delimited {
 		w.readFields(n)
 	}
 	if w.Plain {
@@ -147,10 +151,12 @@ func (p *parser) hdfsWriter(n node) (w *FileWriter) {
 }
 
 func (p *parser) nameAsDataXOnHDFS(w *FileWriter, n node, folder string) {
-	if p.refuseGuess(n); n.get("writeMode").word() == "overwrite" {
+	p.refuseGuess(n)
+	if n.get("writeMode").word() == "overwrite" {
 		w.Mode = TruncateAlone // only forks have it
 	}
-	if w.nameAsDataX(n, folder); strings.Contains(w.Name, "=") && !p.dialectCertain {
+	w.nameAsDataX(n, folder)
+	if strings.Contains(w.Name, "=") && !p.dialectCertain {
 		n.get("fileName").warn("starts the files' names, as in DataX; if it is a partition's folder, give --dialect flinkx")
 	}
 	switch w.FileFormat {
@@ -172,10 +178,12 @@ func (p *parser) refuseGuess(n node) {
 // nameAsFlinkX reads the keys by which fileName is a folder in path.
 func (p *parser) nameAsFlinkX(w *FileWriter, n node, folder string) {
 	partition, mode := n.get("fileName"), n.get("writeMode")
-	if w.setFolder(folder, partition.path()); slices.Contains(strings.Split(partition.text(), "/"), "..") {
+	w.setFolder(folder, partition.path())
+	if slices.Contains(strings.Split(partition.text(), "/"), "..") {
 		partition.fail("must be a folder within path")
 	}
-	if w.Naming, w.MaxBytes = ByChannel, cmp.Or(w.MaxBytes, 1<<30); p.dialect == ChunJun {
+	w.Naming, w.MaxBytes = ByChannel, cmp.Or(w.MaxBytes, 1<<30)
+	if p.dialect == ChunJun {
 		w.Naming = ByRun
 	}
 	switch word := mode.word(); {
@@ -184,7 +192,8 @@ func (p *parser) nameAsFlinkX(w *FileWriter, n node, folder string) {
 	case word == "" && !p.dialectGiven:
 		mode.fail("without it FlinkX empties the folder and ChunJun adds to it, and the job could be either's; give it, or --dialect flinkx or chunjun")
 	case word == "overwrite", word == "":
-		if p.refuseGuess(n); strings.Trim(w.Folder, "/.") == "" {
+		p.refuseGuess(n)
+		if strings.Trim(w.Folder, "/.") == "" {
 			n.get("path").refuse("overwriting would empty the whole store")
 		}
 		n.get("path").refuseBlankFolder()
@@ -208,7 +217,8 @@ func s3Writer(n node) *FileWriter {
 	if name == "" || single && strings.HasSuffix(object.text(), "/") {
 		object.refuse("must be the key of an object")
 	}
-	if w.setFolder(folder, ""); single {
+	w.setFolder(folder, "")
+	if single {
 		w.Name = name
 	} else {
 		w.setFolder(folder+name, "")

@@ -114,9 +114,11 @@ func WithPartitions(columns []FileColumn, path string, casts record.CastOptions)
 			if name == folders[j] || !strings.EqualFold(unescape(name), column.Name) {
 				continue
 			}
-			if column.Constant = new(record.Value); text != "__HIVE_DEFAULT_PARTITION__" {
+			column.Constant = new(record.Value)
+			if text != "__HIVE_DEFAULT_PARTITION__" {
 				value, _, err := record.NewParser(cmp.Or(column.Kind, record.Text), column.Format, casts).Parse([]byte(unescape(text)))
-				if *column.Constant = value; err != nil {
+				*column.Constant = value
+				if err != nil {
 					return nil, fmt.Errorf("the folder %s: %w", folders[j], err)
 				}
 			}
@@ -147,7 +149,8 @@ func (p *parser) fileReader(job *Job, n node, paths []Phrase, delimiter string) 
 	lineEnd(config.get("recordDelimiter"))
 	lineEnd(n.get("lineDelimiter"))
 	if config.get("useComments").boolean(false) {
-		if r.Comment = '#'; config.get("comment").set() {
+		r.Comment = '#'
+		if config.get("comment").set() {
 			r.Comment = character(config.get("comment"))
 		}
 	}
@@ -193,7 +196,8 @@ func (p *parser) fileColumn(n node, position int, r *FileReader) FileColumn {
 	case column.Name == "" || r.FileFormat == Delimited && p.dialect == DataX:
 		n.fail("needs an index or a value")
 	case r.FileFormat == Delimited:
-		if column.Index = position; slices.ContainsFunc(r.Columns, func(c FileColumn) bool { return !c.InFile() }) {
+		column.Index = position
+		if slices.ContainsFunc(r.Columns, func(c FileColumn) bool { return !c.InFile() }) {
 			n.warn("has no index, so it is field %d: as in FlinkX, the columns before it count even if they are not in the file", position)
 		}
 	}

@@ -137,11 +137,13 @@ func fileWriter(n node, delimiter, null string) *FileWriter {
 		w.Header = append(w.Header, name.filled())
 	}
 	var name string
-	if w.FileFormat, name = fileFormat(n); w.FileFormat == Parquet && !n.get("compress").set() {
+	w.FileFormat, name = fileFormat(n)
+	if w.FileFormat == Parquet && !n.get("compress").set() {
 		w.Format.Compression = Snappy
 	}
 	var err error
-	if w.Format.Compression, err = w.FileFormat.writes(w.Format.Compression); err != nil {
+	w.Format.Compression, err = w.FileFormat.writes(w.Format.Compression)
+	if err != nil {
 		n.get("compress").fail("%v", err)
 	}
 	config := n.get("csvWriterConfig")
@@ -151,7 +153,8 @@ func fileWriter(n node, delimiter, null string) *FileWriter {
 	if end := config.get("recordDelimiter"); end.set() {
 		w.LineEnd = lineEnd(end)
 	}
-	if n.allow("column"); w.FileFormat != Delimited {
+	n.allow("column")
+	if w.FileFormat != Delimited {
 		w.readFields(n)
 	}
 	return w

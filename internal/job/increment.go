@@ -39,7 +39,8 @@ func increment(n node, zone *time.Location) *Increment {
 		return nil
 	}
 	starts := slices.Compact(strings.Split(strings.ReplaceAll(i.Start.Text, ", ", ","), ","))
-	if i.Start.Text = starts[0]; len(starts) > 1 {
+	i.Start.Text = starts[0]
+	if len(starts) > 1 {
 		start.fail("has a location for each channel, and waybill does not split by remainder; give one for all")
 	}
 	return i

@@ -21,7 +21,8 @@ func (j *Job) Key(more ...string) string {
 		k.connections(r.Connections)
 		k.add("where", r.Where.Text)
 		for _, column := range r.Columns {
-			if k.add("column", column.Text); column.Constant != nil {
+			k.add("column", column.Text)
+			if column.Constant != nil {
 				k.add("constant", *column.Constant)
 			}
 		}
@@ -38,7 +39,8 @@ func (j *Job) Key(more ...string) string {
 			}
 		}
 		for _, column := range r.Columns {
-			if k.add("field", fmt.Sprint(max(column.Index, 0))); column.Constant != nil {
+			k.add("field", fmt.Sprint(max(column.Index, 0)))
+			if column.Constant != nil {
 				k.add("constant", column.Constant.String())
 			} else if r.FileFormat != Delimited || column.Partition {
 				k.add("name", column.Name)
@@ -47,7 +49,8 @@ func (j *Job) Key(more ...string) string {
 	case *StreamReader:
 		k.add("stream", fmt.Sprint(r.Counts))
 		for _, column := range r.Columns {
-			if k.add("column", column.Name, column.Kind.String(), fmt.Sprint(column.Counter, column.Min, column.Max)); column.Constant != nil {
+			k.add("column", column.Name, column.Kind.String(), fmt.Sprint(column.Counter, column.Min, column.Max))
+			if column.Constant != nil {
 				k.add("constant", column.Constant.String())
 			}
 		}
@@ -65,7 +68,8 @@ func (j *Job) Key(more ...string) string {
 		k.phrases("column", w.Columns)
 	case *FileWriter:
 		folder := w.Folder
-		if k.store(&w.Store); w.Store.Protocol == Disk {
+		k.store(&w.Store)
+		if w.Store.Protocol == Disk {
 			folder = absolute(folder)
 		}
 		k.add("files", folder, w.Name, w.Suffix)

@@ -104,7 +104,8 @@ func Parse(name string, data []byte, options Options, secrets *secret.Scrubber) 
 		return nil, err
 	}
 	dialect, evidence := chooseDialect(root, options)
-	if root, err = parseFilled(name, text, options.Variables, dialect == DataX); err != nil {
+	root, err = parseFilled(name, text, options.Variables, dialect == DataX)
+	if err != nil {
 		return nil, err
 	}
 	if err := learnSecrets(root, name, options.KeepReferences, secrets); err != nil {
@@ -124,7 +125,8 @@ func Parse(name string, data []byte, options Options, secrets *secret.Scrubber) 
 		increment.Upserts = job.Effects().Upserts
 	}
 	job.Path, job.Dialect, job.Evidence, job.Warnings = name, dialect, evidence, p.warnings
-	if job.Recipe = (Recipe{Path: name, Text: data, Options: options}); job.Name == "" {
+	job.Recipe = (Recipe{Path: name, Text: data, Options: options})
+	if job.Name == "" {
 		job.Name = strings.TrimSuffix(filepath.Base(name), filepath.Ext(name))
 		job.NamedByFile = true
 	}
@@ -141,7 +143,8 @@ func decode(name string, data []byte) (string, error) {
 		data, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	}
 	for line := range bytes.Lines(data) {
-		if place.Line++; !utf8.Valid(line) {
+		place.Line++
+		if !utf8.Valid(line) {
 			return "", place.Errorf("the job is not UTF-8; save it as UTF-8")
 		}
 	}

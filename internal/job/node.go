@@ -86,7 +86,8 @@ func (n node) present() bool { return n.json != nil && n.json.Kind != loosejson.
 
 // set reports whether the key has a value other than null, "", [] or {}.
 func (n node) set() bool {
-	if n = n.single(); n.is(loosejson.Scalar) {
+	n = n.single()
+	if n.is(loosejson.Scalar) {
 		return n.json.Text != ""
 	}
 	return n.present() && len(n.json.Children) > 0
@@ -102,7 +103,8 @@ func (n node) single() node {
 
 // get returns the first of the keys that is present, or else the first key.
 func (n node) get(keys ...string) node {
-	if n = n.single(); n.is(loosejson.Object) {
+	n = n.single()
+	if n.is(loosejson.Object) {
 		n.allow(keys...)
 	} else if n.set() && n.p.asked[n.json] == nil {
 		n.p.asked[n.json] = map[string]bool{} // so that it fails once
@@ -118,7 +120,8 @@ func (n node) get(keys ...string) node {
 
 // allow marks keys as known: tuning that waybill does by itself, for example.
 func (n node) allow(keys ...string) {
-	if n = n.single(); !n.is(loosejson.Object) {
+	n = n.single()
+	if !n.is(loosejson.Object) {
 		return
 	}
 	if n.p.asked[n.json] == nil {
@@ -148,7 +151,8 @@ func (n node) items() []node {
 // members returns an object's values, whatever their keys.
 func (n node) members() []node {
 	var members []node
-	if n = n.single(); n.is(loosejson.Object) {
+	n = n.single()
+	if n.is(loosejson.Object) {
 		for _, child := range n.json.Children {
 			members = append(members, n.at(child, "."+child.Key))
 		}
@@ -178,7 +182,8 @@ func (n node) refuseIf(value bool, message string) {
 }
 
 func (n node) text() string {
-	if n = n.single(); n.is(loosejson.Scalar) {
+	n = n.single()
+	if n.is(loosejson.Scalar) {
 		return n.json.Text
 	}
 	if n.set() {

@@ -27,7 +27,8 @@ func learnSecrets(n *loosejson.Node, file string, keepReferences bool, secrets *
 		case parts != nil && keepReferences:
 			continue
 		case parts != nil:
-			if child.Text, err = resolve(parts[1], parts[2]); err != nil {
+			child.Text, err = resolve(parts[1], parts[2])
+			if err != nil {
 				err = Place{file, child.Line, child.Key}.Errorf("%w", err)
 			}
 		}

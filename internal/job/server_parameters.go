@@ -68,7 +68,8 @@ func (s *Server) readTLS(parameters map[string]parameter) (err error) {
 	mode, explicit := take("sslmode")
 	switch {
 	case explicit:
-		if s.TLS = tlsModes[strings.ReplaceAll(mode, "_", "-")]; s.TLS == "" {
+		s.TLS = tlsModes[strings.ReplaceAll(mode, "_", "-")]
+		if s.TLS == "" {
 			return errors.New("the URL parameter sslMode must be disable, prefer, require, verify-ca or verify-full")
 		}
 	case noSSL, noUseSSL && s.Engine == MySQL:
@@ -108,7 +109,8 @@ func (s *Server) translate(key, value string) (known bool, err error) {
 	case "servertimezone", "connectiontimezone":
 		// LOCAL is the Java driver's default, under which a job sees the digits that the server shows.
 		if !strings.EqualFold(value, "SERVER") && !strings.EqualFold(value, "LOCAL") {
-			if s.Zone, err = ParseZone(value); err != nil {
+			s.Zone, err = ParseZone(value)
+			if err != nil {
 				err = fmt.Errorf("has an %w", err)
 			}
 		}
@@ -121,7 +123,8 @@ func (s *Server) translate(key, value string) (known bool, err error) {
 		s.OldTLS = oldTLS.MatchString(value)
 	case "characterencoding":
 		// The connection is always UTF-8, to and from which the server converts.
-		if _, err = LookUpCharset(strings.TrimSuffix(value, "mb4")); err != nil {
+		_, err = LookUpCharset(strings.TrimSuffix(value, "mb4"))
+		if err != nil {
 			err = fmt.Errorf("has an %w", err)
 		}
 	default:
@@ -155,7 +158,8 @@ func (s *Server) translateMySQL(key, value string) (known bool, err error) {
 		return true, nil
 	case "zerodatetimebehavior":
 		behaviours := map[string]ZeroDates{"converttonull": ZeroDatesNull, "exception": ZeroDatesDirty, "round": ZeroDatesYearOne}
-		if s.ZeroDates, known = behaviours[strings.ToLower(strings.ReplaceAll(value, "_", ""))]; !known {
+		s.ZeroDates, known = behaviours[strings.ToLower(strings.ReplaceAll(value, "_", ""))]
+		if !known {
 			err = errors.New("must be convertToNull, exception or round")
 		}
 		return true, err

@@ -75,7 +75,8 @@ func (p *parser) speed(job *Job, speed, perChannel node) (readers int) {
 		return channels
 	}
 	readers, writers := override("readerChannel"), override("writerChannel")
-	if job.Channels = min(readers, writers); readers != writers {
+	job.Channels = min(readers, writers)
+	if readers != writers {
 		speed.warn("a channel both reads and writes, so the job runs on %d, the lesser of its reader and writer channels", job.Channels)
 	}
 	return readers
@@ -143,7 +144,8 @@ func (p *parser) timeText(job *Job, n node) {
 	}
 	if zone := n.get("timeZone"); zone.set() {
 		var err error
-		if job.Casts.Zone, err = ParseZone(zone.filled()); err != nil {
+		job.Casts.Zone, err = ParseZone(zone.filled())
+		if err != nil {
 			zone.fail("%v", err)
 		}
 	} else if p.dialect == DataX {

@@ -216,7 +216,8 @@ func (p *parser) hdfsStore(n node, paths []Phrase) (s Store) {
 			continue
 		}
 		named, within, err := ParseStore(path.Text, p.secrets)
-		if paths[i].Text = within; err != nil || named.Protocol != HDFS || named.Host != "" {
+		paths[i].Text = within
+		if err != nil || named.Protocol != HDFS || named.Host != "" {
 			fileSystem = path
 		}
 		if i > 0 && named.String() != s.String() && s.Protocol != Disk {

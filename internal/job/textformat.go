@@ -77,12 +77,14 @@ func textFormat(n node, delimiter string) TextFormat {
 	format := TextFormat{Delimiter: delimiter, Quote: '"'}
 	var err error
 	if key := n.get("fieldDelimiter"); key.set() {
-		if format.Delimiter, err = ParseDelimiter(key.filled()); err != nil {
+		format.Delimiter, err = ParseDelimiter(key.filled())
+		if err != nil {
 			key.fail("%v", err)
 		}
 	}
 	charset := n.get("encoding")
-	if format.Charset, err = LookUpCharset(charset.phrase().Text); err != nil {
+	format.Charset, err = LookUpCharset(charset.phrase().Text)
+	if err != nil {
 		charset.fail("%v", err)
 	}
 	if null := n.get("nullFormat"); null.present() {
@@ -92,7 +94,8 @@ func textFormat(n node, delimiter string) TextFormat {
 		}
 	}
 	compress := n.get("compress", "compressType")
-	if format.Compression, err = parseCompression(compress.word()); err != nil {
+	format.Compression, err = parseCompression(compress.word())
+	if err != nil {
 		compress.fail("%v", err)
 	}
 	return format

@@ -50,7 +50,8 @@ func transformer(name Phrase, parameter node) Transformer {
 	}
 	for _, member := range parameter.members() {
 		key := member.json.Key
-		if parameter.allow(key); member.is(loosejson.Scalar) {
+		parameter.allow(key)
+		if member.is(loosejson.Scalar) {
 			t.Parameters[key] = Phrase{member.filled(), member.place}
 		} else if key != "paras" && member.set() {
 			member.fail("expected one value; a list belongs in paras")

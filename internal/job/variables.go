@@ -30,7 +30,8 @@ func fill(text string, variables map[string]string, dataX bool) (_ string, ok bo
 // withBlanksLeft returns nil if no variable is blank.
 func withBlanksLeft(name, text string, variables map[string]string) *loosejson.Node {
 	others := maps.Clone(variables)
-	if maps.DeleteFunc(others, func(_, value string) bool { return strings.TrimSpace(value) == "" }); len(others) == len(variables) {
+	maps.DeleteFunc(others, func(_, value string) bool { return strings.TrimSpace(value) == "" })
+	if len(others) == len(variables) {
 		return nil
 	}
 	root, _ := parseFilled(name, text, others, false) // a job that parses only with its blanks is not looked into

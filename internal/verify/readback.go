@@ -128,7 +128,8 @@ func (s *Site) Survey(ctx context.Context, expected int64) (Baseline, error) {
 func (s *Site) ReadBack(ctx context.Context, d *Delivery) (found counters.Sum, unread string, err error) {
 	switch d.Baseline.Method {
 	case Whole, Difference:
-		if found, err = s.sumAll(ctx); err != nil || found == d.Baseline.Before.Plus(d.Sent) {
+		found, err = s.sumAll(ctx)
+		if err != nil || found == d.Baseline.Before.Plus(d.Sent) {
 			return d.Sent, "", err
 		}
 	case ByKey:

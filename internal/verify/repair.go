@@ -47,7 +47,8 @@ func (m *Repairer) Repair(ctx context.Context, result *diff.Result, kind diff.Ki
 				size += len(v.B)
 			}
 		}
-		if batch = append(batch, d); len(batch) < mostRows && size < mostBytes {
+		batch = append(batch, d)
+		if len(batch) < mostRows && size < mostBytes {
 			return nil
 		}
 		defer func() { batch, size = nil, 0 }()
@@ -121,7 +122,8 @@ func (m *Repairer) giveUp(ctx context.Context, d *diff.Difference, refusal *conn
 	}
 	row := report.DirtyRow{Position: fmt.Sprint("the ", d.Kind, " row"), Column: refusal.Column, Category: string(refusal.Cause), Reason: refusal.Error()}
 	for _, v := range d.Source {
-		if row.Values = append(row.Values, nil); v.Kind != record.Null {
+		row.Values = append(row.Values, nil)
+		if v.Kind != record.Null {
 			row.Values[len(row.Values)-1] = new(v.String())
 		}
 	}

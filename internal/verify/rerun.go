@@ -27,7 +27,8 @@ func (s *Site) FindAgain(ctx context.Context, d *Delivery) (found counters.Sum, 
 	}
 	if d.Baseline.Method == Whole && (d.Baseline.Key == nil || s.checkSpool(d) != nil) {
 		// With no more rows than the run wrote, and none of another's to mistake for them, it is judged whole.
-		if found, err = s.sumAll(ctx); err != nil || found == d.Sent || found.Rows() <= d.Sent.Rows() && s.Layout.Hides == "" {
+		found, err = s.sumAll(ctx)
+		if err != nil || found == d.Sent || found.Rows() <= d.Sent.Rows() && s.Layout.Hides == "" {
 			return found, "", err
 		}
 	}

@@ -38,7 +38,8 @@ func (l *Lease) TryLock(context.Context) (bool, error) {
 		_ = os.Remove(l.path) // or it would pass for a dead holder's
 		return true, nil      //nolint:nilerr // as the comment above says
 	}
-	if l.lock = lock; locked && l.held() {
+	l.lock = lock
+	if locked && l.held() {
 		return true, nil
 	}
 	l.lock = nil // its last holder may have removed it between the opening and the locking

@@ -83,7 +83,8 @@ func (p *openPart) close() error {
 
 func (t *Target) createPart(ctx context.Context) (_ *openPart, err error) {
 	p := &openPart{part: part{Name: t.stage.newName()}}
-	if p.upload, err = t.store.Create(ctx, t.stage.path(p.Name)); err != nil {
+	p.upload, err = t.store.Create(ctx, t.stage.path(p.Name))
+	if err != nil {
 		return nil, t.stage.blame(ctx, err)
 	}
 	p.buffer = bufio.NewWriterSize(p.upload, 512<<10)
@@ -94,7 +95,8 @@ func (t *Target) createPart(ctx context.Context) (_ *openPart, err error) {
 func (c *tx) openPart() (err error) {
 	t, last := c.target, len(c.parts)-1
 	if t.continuer() == nil || last < 0 || c.parts[last].Full {
-		if c.open, err = t.createPart(c.ctx); err == nil {
+		c.open, err = t.createPart(c.ctx)
+		if err == nil {
 			c.made = append(c.made, c.open.Name)
 		}
 		return err
@@ -103,7 +105,8 @@ func (c *tx) openPart() (err error) {
 	if err := t.stage.checkClaim(c.ctx); err != nil {
 		return err
 	}
-	if p.upload, err = (store.Local{}).Append(t.stage.path(p.Name), p.Length); err != nil {
+	p.upload, err = (store.Local{}).Append(t.stage.path(p.Name), p.Length)
+	if err != nil {
 		return t.stage.blame(c.ctx, err)
 	}
 	p.buffer = bufio.NewWriterSize(p.upload, 32<<10)
@@ -129,7 +132,8 @@ func (c *tx) Write(_ context.Context, rows record.Rows) (connector.WriteResult, 
 	}
 	before := c.open.size()
 	err := c.open.encoder.Write(c.inFields(rows))
-	if c.open.filled = c.open.filled || err == nil; err == nil && most > 0 {
+	c.open.filled = c.open.filled || err == nil
+	if err == nil && most > 0 {
 		// It is full if another write or two would take it past its size.
 		if after := c.open.size(); after+2*max(after-before, most/stepsInFile) > most {
 			c.open.Full = true

@@ -57,7 +57,8 @@ func findFiles(ctx context.Context, s store.Store, config *job.FileReader, log *
 		} else if err == nil && f.matched == 0 {
 			err = fmt.Errorf("no file matches %s", s.URL(name))
 		}
-		if f.matched = 0; err != nil {
+		f.matched = 0
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -76,7 +77,8 @@ func (f *finder) expand(ctx context.Context, base, below string, patterns []stri
 			continue
 		}
 		name := path.Join(below, entry.Name)
-		switch entry, err = f.follow(ctx, path.Join(base, name), entry); {
+		entry, err = f.follow(ctx, path.Join(base, name), entry)
+		switch {
 		case err != nil:
 		case len(patterns) == 1:
 			err = f.collect(ctx, base, name, entry)
@@ -138,7 +140,8 @@ func (f *finder) collect(ctx context.Context, base, below string, entry store.En
 		if f.hides(name, entries[i]) {
 			continue
 		}
-		if entry, err = f.follow(ctx, path.Join(name, entries[i].Name), entries[i]); err == nil {
+		entry, err = f.follow(ctx, path.Join(name, entries[i].Name), entries[i])
+		if err == nil {
 			err = f.collect(ctx, base, path.Join(below, entries[i].Name), entry)
 		}
 	}
@@ -154,7 +157,8 @@ func (f *finder) add(file found) {
 	if onDisk(f.store) {
 		key, _ = filepath.Abs(key) // it fails only if the working folder is gone
 	}
-	if f.matched++; !f.seen[key] {
+	f.matched++
+	if !f.seen[key] {
 		f.seen[key], f.files = true, append(f.files, file)
 	}
 }

@@ -103,7 +103,8 @@ func (s *Source) stamp(ctx context.Context, file *found) (_ string, err error) {
 		return fmt.Sprintf("%d#%x", file.Size, xxh3.HashString(file.entry.Version)), nil
 	}
 	listed := file.entry
-	if file.entry, err = s.store.Stat(ctx, file.Path); err != nil {
+	file.entry, err = s.store.Stat(ctx, file.Path)
+	if err != nil {
 		return "", err
 	}
 	if s.protocol == job.HDFS {

@@ -99,7 +99,8 @@ func (s *stage) completePublication(ctx context.Context, takeBack bool) error {
 		err = s.store.MakeFolder(ctx, s.folder)
 	}
 	for i := 0; i < len(waiting) && err == nil; i++ {
-		if err = s.checkClaim(ctx); err == nil {
+		err = s.checkClaim(ctx)
+		if err == nil {
 			err = s.store.Rename(ctx, s.path(waiting[i].Part), s.published(waiting[i].Name))
 		}
 		crash.At("publish.renamed")
@@ -108,7 +109,8 @@ func (s *stage) completePublication(ctx context.Context, takeBack bool) error {
 		disk.SyncFolder(s.folder)
 	}
 	for i := 0; i < len(p.Old) && err == nil; i++ {
-		if err = s.checkClaim(ctx); err == nil && strings.Trim(path.Base(p.Old[i].Name), "./") != "" {
+		err = s.checkClaim(ctx)
+		if err == nil && strings.Trim(path.Base(p.Old[i].Name), "./") != "" {
 			err = store.RemoveAll(ctx, s.store, s.folder, store.Entry{Name: path.Base(p.Old[i].Name), Folder: p.Old[i].Folder})
 		}
 		crash.At("publish.deleted")

@@ -40,7 +40,8 @@ var (
 // OpenSource finds the files, and checks that each is as the job says.
 func OpenSource(ctx context.Context, reader *job.FileReader, log *slog.Logger) (_ *Source, err error) {
 	config, s := *reader, &Source{name: reader.String(), store: OpenStore(reader.Store)}
-	if err = s.open(ctx, &config, log); err != nil {
+	err = s.open(ctx, &config, log)
+	if err != nil {
 		_ = s.Close() // nothing was written
 		return nil, err
 	}
@@ -48,11 +49,13 @@ func OpenSource(ctx context.Context, reader *job.FileReader, log *slog.Logger) (
 }
 
 func (s *Source) open(ctx context.Context, config *job.FileReader, log *slog.Logger) (err error) {
-	if s.files, err = findFiles(ctx, s.store, config, log); err != nil {
+	s.files, err = findFiles(ctx, s.store, config, log)
+	if err != nil {
 		return err
 	}
 	if config.Survey != nil {
-		if config.Folders = partitionsOf(s.files[0].below); !config.Survey.FormatKnown {
+		config.Folders = partitionsOf(s.files[0].below)
+		if !config.Survey.FormatKnown {
 			config.FileFormat = s.detectFormat(ctx)
 		}
 	}
@@ -93,7 +96,8 @@ func (s *Source) detectFormat(ctx context.Context) job.FileFormat {
 	}
 	start := make([]byte, 16)
 	n, _ := file.ReaderAt(ctx).ReadAt(start, 0)
-	switch start = start[:n]; {
+	start = start[:n]
+	switch {
 	case bytes.HasPrefix(start, []byte("PAR1\x15")):
 		return job.Parquet
 	case bytes.HasPrefix(start, []byte("ORC")) && bytes.ContainsFunc(start, func(r rune) bool { return r < '\t' }):

@@ -53,7 +53,8 @@ func NewTarget(config *job.FileWriter, key string, log *slog.Logger) *Target {
 func (t *Target) Name() string { return t.config.String() }
 
 func (t *Target) layOut(source []record.Column) (l layout, err error) {
-	if l.fields, err = t.config.FieldsFor(source); err != nil {
+	l.fields, err = t.config.FieldsFor(source)
+	if err != nil {
 		return l, err
 	}
 	l.fieldOf = make([]int, len(source))
@@ -111,11 +112,13 @@ func (*Target) Prepare(context.Context, []record.Column, connector.HookMarker) e
 
 // Open implements [connector.Target].
 func (t *Target) Open(_ context.Context, run string, source []record.Column) (_ connector.TargetInfo, err error) {
-	if t.layout, err = t.layOut(source); err != nil {
+	t.layout, err = t.layOut(source)
+	if err != nil {
 		return connector.TargetInfo{}, err
 	}
 	layout := connector.TargetInfo{Columns: t.columns(), FilePerSplit: true, Staged: true, Style: t.writer.Style()}
-	if t.run = run; t.config.Mode == job.Overwrite {
+	t.run = run
+	if t.config.Mode == job.Overwrite {
 		layout.Serial = "it is one file"
 	}
 	return layout, nil

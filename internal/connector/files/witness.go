@@ -25,7 +25,8 @@ func (t *Target) ReadBack(ctx context.Context) (connector.Source, error) {
 		if errors.Is(err, fs.ErrNotExist) && publication != nil {
 			file, err = store.Find(ctx, t.store, path.Join(t.config.Folder, r.Name))
 		}
-		if files = append(files, file); err != nil {
+		files = append(files, file)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -73,7 +74,8 @@ func (t *Target) sourceOf(ctx context.Context, files []store.File, fields []int)
 	for _, file := range files {
 		s.files = append(s.files, found{File: file})
 	}
-	if s.reader, err = t.writer.ReadBack(ctx, files, fields); err != nil {
+	s.reader, err = t.writer.ReadBack(ctx, files, fields)
+	if err != nil {
 		return nil, err
 	}
 	return s, nil

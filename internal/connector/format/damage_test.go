@@ -54,12 +54,14 @@ func count(f *columnar.Format, file []byte) (rows int64, _ error) {
 		cursors, err := table.Cursors(in, i, fields)
 		for row := int64(0); row < min(group.Rows, 10_000) && err == nil; row++ {
 			for j := 0; j < len(cursors) && err == nil; j++ {
-				if _, err = cursors[j].Next(); errors.Is(err, columnar.ErrRounded) {
+				_, err = cursors[j].Next()
+				if errors.Is(err, columnar.ErrRounded) {
 					err = nil
 				}
 			}
 		}
-		if rows += group.Rows; err != nil {
+		rows += group.Rows
+		if err != nil {
 			return 0, err
 		}
 	}
@@ -89,7 +91,8 @@ func TestDamageIsNeverAShorterSuccessOrALargeAllocation(t *testing.T) {
 					}
 				}
 			}
-			if runtime.ReadMemStats(&after); (after.TotalAlloc-before.TotalAlloc)/uint64(len(whole)) > 32<<20 {
+			runtime.ReadMemStats(&after)
+			if (after.TotalAlloc-before.TotalAlloc)/uint64(len(whole)) > 32<<20 {
 				t.Errorf("%s %s: %d bytes were allocated", name, codec, after.TotalAlloc-before.TotalAlloc)
 			}
 		}

@@ -164,7 +164,8 @@ func TestWithPyArrow(t *testing.T) {
 			t.Errorf("an empty %s file: %v", extension, err)
 		}
 		got, err := read(t, special("nanos"))
-		if check(t, err); fmt.Sprint(got.Value(0, 0).N, got.Value(1, 0).N, got.altered) != "1000000 -1000001 2" {
+		check(t, err)
+		if fmt.Sprint(got.Value(0, 0).N, got.Value(1, 0).N, got.altered) != "1000000 -1000001 2" {
 			t.Errorf("nanoseconds in %s: %s, %s, %s, with %d altered", extension, got.Value(0, 0), got.Value(1, 0), got.Value(2, 0), got.altered)
 		}
 	}

@@ -87,7 +87,8 @@ func (d *decoder) addText(t *record.Type, text []byte) {
 		return
 	case record.Bits:
 		d.buf = record.AppendUnpackedBits(d.buf[:0], text)
-		if data = d.buf; t.Length > 0 && t.Length < len(data) {
+		data = d.buf
+		if t.Length > 0 && t.Length < len(data) {
 			data = data[len(data)-t.Length:]
 		}
 	case record.UUID:

@@ -21,7 +21,8 @@ func FuzzDecode(f *testing.F) {
 		column := record.Column{Type: c.parseType(spelling, "")}
 		block := connector.NewBlock(1)
 		d := &decoder{conn: c, out: connector.NewEmitter(block, 0, nil)}
-		if d.addText(&column.Type, value); block.Len() != 1 {
+		d.addText(&column.Type, value)
+		if block.Len() != 1 {
 			t.Fatalf("%d values", block.Len())
 		}
 		record.NewHasher([]record.Column{column}, nil).Hash(block.Rows(0, 1), 0)

@@ -103,7 +103,8 @@ func dial(ctx context.Context, server job.Server, host string, role sqldb.Role, 
 	config.Logger = &mysql.NopLogger{}
 	config.AllowFallbackToPlaintext = server.TLS == job.TLSPrefer
 	var err error
-	if config.TLS, err = tlsConfig(server, host); err != nil {
+	config.TLS, err = tlsConfig(server, host)
+	if err != nil {
 		return nil, err
 	}
 	opener, err := mysql.NewConnector(config)

@@ -23,7 +23,8 @@ func (c *conn) Read(ctx context.Context, query string, columns []record.Column, 
 		return explain(err)
 	}
 	defer closeStatement()
-	if err = d.decodeRows(rows, columns); err != nil {
+	err = d.decodeRows(rows, columns)
+	if err != nil {
 		hangUp() // or Close would read the rest of the result
 	}
 	if closeErr := rows.Close(); err == nil {
@@ -40,7 +41,8 @@ func (c *conn) open(ctx context.Context, query string, columns []record.Column) 
 	var statement driver.Stmt
 	// The text of a computed DOUBLE may be rounded, and is what users expect.
 	if needed || c.prepares && !computed {
-		if statement, err = c.raw.PrepareContext(ctx, query); err != nil && (needed || errorNumber(err) == 0) {
+		statement, err = c.raw.PrepareContext(ctx, query)
+		if err != nil && (needed || errorNumber(err) == 0) {
 			return nil, nil, err
 		}
 	}

@@ -123,7 +123,8 @@ func (l *loader) rowOfWarning(ctx context.Context, warning int) int {
 	if err == nil {
 		rows, err = l.conn.Query(ctx, "SELECT @waybill_row")
 	}
-	if l.conn.numbersRows = err == nil; err != nil { // if the connection is lost, the rollback says so
+	l.conn.numbersRows = err == nil
+	if err != nil { // if the connection is lost, the rollback says so
 		return -1
 	}
 	number, _ := strconv.Atoi(rows[0][0])

@@ -118,7 +118,8 @@ func (c *conn) setUp(ctx context.Context, log *slog.Logger) error {
 
 func (c *conn) learnZone(zone, systemZone string, seasonal bool) {
 	c.fixed = strings.Contains(zone, ":") || zone == "UTC" || zone == "SYSTEM" && systemZone == "UTC"
-	if c.shown = c.server.Zone; c.shown == nil && zone != "SYSTEM" {
+	c.shown = c.server.Zone
+	if c.shown == nil && zone != "SYSTEM" {
 		c.shown, _ = job.ParseZone(zone)
 	}
 	if c.shown == nil && !seasonal {

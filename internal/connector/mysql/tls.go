@@ -30,7 +30,8 @@ func tlsConfig(server job.Server, address string) (*tls.Config, error) {
 		if err != nil {
 			return nil, fmt.Errorf("sslrootcert: %w", err)
 		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(pem) {
 			return nil, fmt.Errorf("sslrootcert: %s holds no PEM certificate", server.RootCert)
 		}
 	}

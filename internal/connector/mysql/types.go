@@ -73,7 +73,8 @@ func (c *conn) numberType(t *record.Type, base string, size, scale int) (isNumbe
 	case base == "decimal":
 		t.Kind, t.Precision, t.Scale = record.Decimal, size, scale
 	case base == "float", base == "double":
-		if t.Kind, t.Precision, t.Scale = record.Float, size, scale; base == "float" {
+		t.Kind, t.Precision, t.Scale = record.Float, size, scale
+		if base == "float" {
 			t.Kind = record.Float32
 		}
 		if size > 0 { // the server rounds to the scale in its own way
@@ -92,7 +93,8 @@ func (c *conn) numberType(t *record.Type, base string, size, scale int) (isNumbe
 }
 
 func (c *conn) timeType(t *record.Type, base string, digits int) (isTime bool) {
-	switch t.Scale = digits; base {
+	t.Scale = digits
+	switch base {
 	case "date":
 		t.Kind, t.Min, t.Max = record.Date, firstDay, lastDay
 	case "time":

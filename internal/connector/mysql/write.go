@@ -163,7 +163,8 @@ func (l *loader) insert(ctx context.Context, rows record.Rows) (written int64, e
 		first := row
 		for ; row < rows.Len() && len(l.statement) < insertBytes; row++ {
 			before := len(l.statement)
-			if l.statement = append(l.appendTuple(l.statement, rows, row), ','); len(l.statement) > limit {
+			l.statement = append(l.appendTuple(l.statement, rows, row), ',')
+			if len(l.statement) > limit {
 				l.statement = l.statement[:before]
 				break
 			}

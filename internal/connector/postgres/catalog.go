@@ -143,7 +143,8 @@ func (c *conn) typesOf(ctx context.Context, ids ...typeID) ([]*pgType, error) {
 	}
 	types := make([]*pgType, len(ids))
 	for i, id := range ids {
-		if types[i] = c.types[id]; types[i] == nil {
+		types[i] = c.types[id]
+		if types[i] == nil {
 			return nil, fmt.Errorf("the type %d has been dropped", id.oid)
 		}
 	}

@@ -45,7 +45,8 @@ func (d *decoder) decodeNumeric(data []byte) error {
 	for power := max(weight, 0); power >= -(scale+3)/4; power-- {
 		var digit uint16
 		if i := 2 * (weight - power); i >= 0 && i < len(digits) {
-			if digit = be.Uint16(digits[i:]); digit > 9999 {
+			digit = be.Uint16(digits[i:])
+			if digit > 9999 {
 				return errMalformed
 			}
 		}

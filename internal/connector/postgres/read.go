@@ -77,16 +77,19 @@ type rowDecoder struct {
 func (r *rowDecoder) Write(message []byte) (int, error) {
 	data := message
 	if !r.started {
-		if data, r.started = bytes.CutPrefix(data, copyHeader); !r.started {
+		data, r.started = bytes.CutPrefix(data, copyHeader)
+		if !r.started {
 			return 0, errMalformedRow
 		}
 	}
 	for len(data) > 0 {
-		if r.ended = bytes.Equal(data, copyTrailer); r.ended {
+		r.ended = bytes.Equal(data, copyTrailer)
+		if r.ended {
 			break
 		}
 		var err error
-		if data, err = r.row(data); err != nil {
+		data, err = r.row(data)
+		if err != nil {
 			return 0, err
 		}
 	}
@@ -103,7 +106,8 @@ func (r *rowDecoder) row(data []byte) (rest []byte, err error) {
 			return nil, errMalformedRow
 		}
 		size := int(int32(be.Uint32(data)))
-		if data = data[4:]; size == -1 {
+		data = data[4:]
+		if size == -1 {
 			r.out.AddNumber(record.Null, 0)
 			continue
 		}

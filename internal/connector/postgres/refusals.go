@@ -87,7 +87,8 @@ func classifyWriteError(err error) error {
 			rowErr.Cause = record.CauseConversion
 		}
 	}
-	if rowErr.Cause = cmp.Or(rowErr.Cause, rowCauses[refusal.Code], rowCauses[refusal.Code[:2]], rowRoutines[refusal.Routine]); rowErr.Cause == "" {
+	rowErr.Cause = cmp.Or(rowErr.Cause, rowCauses[refusal.Code], rowCauses[refusal.Code[:2]], rowRoutines[refusal.Routine])
+	if rowErr.Cause == "" {
 		return err
 	}
 	reason := refusal.Message

@@ -67,7 +67,8 @@ func (c *conn) learnSession(ctx context.Context) error {
 		return err
 	}
 	row := rows[0]
-	if c.version, err = strconv.Atoi(row[0]); err != nil {
+	c.version, err = strconv.Atoi(row[0])
+	if err != nil {
 		return fmt.Errorf("reading the server's version: %w", err)
 	}
 	c.pid = row[1]

@@ -111,7 +111,8 @@ func (d *decoder) decode(t *pgType, data []byte) error {
 	case wireDate:
 		n = decodeDate(int32(be.Uint32(data)))
 	case wireTimestamp:
-		if n = int64(be.Uint64(data)); !infinite(n) {
+		n = int64(be.Uint64(data))
+		if !infinite(n) {
 			if n >= record.PlusInfinity-epochMicros {
 				d.out.AddUnreadable(fmt.Appendf(nil, "2000-01-01 plus %d microseconds", n), errTooLate)
 				return nil

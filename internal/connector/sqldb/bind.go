@@ -67,7 +67,8 @@ func (t *target) bind(source []record.Column, log *slog.Logger) (connector.Targe
 		return t.columns[i].Type.Kind == record.Text && t.db.server.Engine != job.PostgreSQL
 	})
 	if slices.ContainsFunc(keys, func(key []string) bool { return t.mayRepeat(key, source) }) {
-		if layout.Serial = "the source may repeat a key, and which row wins must not be left to chance"; t.plan.Mode != job.InsertIgnore {
+		layout.Serial = "the source may repeat a key, and which row wins must not be left to chance"
+		if t.plan.Mode != job.InsertIgnore {
 			layout.Hides = "where keys repeat, later rows replace earlier ones"
 		}
 	}
@@ -96,7 +97,8 @@ func (t *target) pair(source []record.Column, log *slog.Logger) ([]int, error) {
 	}
 	var indexes []int
 	if len(wanted) == 0 {
-		if indexes = t.table.star(); len(indexes) > len(source) {
+		indexes = t.table.star()
+		if len(indexes) > len(source) {
 			indexes = slices.DeleteFunc(indexes, func(i int) bool { return t.table.Columns[i].Generated })
 		}
 	}
@@ -141,7 +143,8 @@ func (t *target) conflictKeys(log *slog.Logger) ([][]string, error) {
 	place, names := t.writer.ModePlace, t.table.names()
 	for _, name := range t.writer.Key {
 		index := t.namer.column(names, name.Text)
-		if place = name.Place; index < 0 {
+		place = name.Place
+		if index < 0 {
 			return nil, place.Errorf("%s has no column %s", t.name.Text, name.Text)
 		}
 		named = append(named, names[index])

@@ -52,7 +52,8 @@ func (s *source) describeIncrement(ctx context.Context, conn Conn, table *Table,
 	if t := &i.column.Type; !Matchable(t) && t.Kind != record.Any {
 		return wanted.Place.Errorf("%s is of the type %s; use a column of integers, decimals, dates, timestamps or text", names[index], cmp.Or(t.Name, t.Kind.String()))
 	}
-	if i.selected = i.sql; s.table != "" {
+	i.selected = i.sql
+	if s.table != "" {
 		if selector, ok := conn.(Selector); ok {
 			i.selected = selector.Select(i.sql, &i.column.Type)
 		}

@@ -30,11 +30,13 @@ func (db *database) lockName(slot int) string { return "waybill:" + db.key + ":"
 func (l *serverLease) use(ctx context.Context, work func(Conn) error) (err error) {
 	db := l.state.db
 	if l.conn == nil {
-		if l.conn, err = db.dialed(ctx); err != nil {
+		l.conn, err = db.dialed(ctx)
+		if err != nil {
 			return err
 		}
 	}
-	if err = work(l.conn); err != nil && (ctx.Err() != nil || db.dialect.Transient(err)) {
+	err = work(l.conn)
+	if err != nil && (ctx.Err() != nil || db.dialect.Transient(err)) {
 		_ = l.conn.Close() // it is broken already
 		l.conn = nil
 	}
@@ -76,7 +78,8 @@ func (l *serverLease) Heartbeat(ctx context.Context) error {
 		}
 		if locker, ok := conn.(Locker); ok && (reconnecting || l.unlocked) {
 			locked, err := locker.TryLock(ctx, l.state.db.lockName(connector.HeartbeatSlot))
-			if l.unlocked = !locked; err != nil { // the lost connection's session may still have it
+			l.unlocked = !locked
+			if err != nil { // the lost connection's session may still have it
 				return err
 			}
 		}
@@ -163,7 +166,8 @@ func (db *database) killHolders(ctx context.Context, locker Locker, names []stri
 		if err != nil {
 			return err
 		}
-		if db.lockable.Store(true); len(sessions) == 0 {
+		db.lockable.Store(true)
+		if len(sessions) == 0 {
 			return nil
 		}
 		if time.Since(start) > patience {
@@ -174,7 +178,8 @@ func (db *database) killHolders(ctx context.Context, locker Locker, names []stri
 				continue
 			}
 			db.log.Debug(fmt.Sprintf("ending the session %s on %s, which an earlier attempt left", session, db.server))
-			if killed[session], err = true, locker.Kill(ctx, session, names); err != nil {
+			killed[session], err = true, locker.Kill(ctx, session, names)
+			if err != nil {
 				return fmt.Errorf("ending the session %s, which an earlier attempt left: %w", session, err)
 			}
 		}

@@ -74,7 +74,8 @@ func (t *target) Contents(ctx context.Context, slice connector.Slice) (connector
 	if err != nil {
 		return nil, err
 	}
-	if s.where = strings.Join(t.db.conditionsOf(slice, t.columns), " AND "); s.where == "" {
+	s.where = strings.Join(t.db.conditionsOf(slice, t.columns), " AND ")
+	if s.where == "" {
 		return s, nil
 	}
 	query := s.query()

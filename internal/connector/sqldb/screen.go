@@ -60,12 +60,14 @@ func (c *tx) loadScreened(ctx context.Context, rows record.Rows) (connector.Writ
 	if !c.screen.crowded.Load() {
 		outcome, err := c.guarded(ctx, rows, c.load)
 		refusal, ok := errors.AsType[*connector.RowError](err)
-		if refused = err; !errors.Is(err, ErrOneByOne) && (!ok || refusal.Cause != record.CauseDuplicate) {
+		refused = err
+		if !errors.Is(err, ErrOneByOne) && (!ok || refusal.Cause != record.CauseDuplicate) {
 			return outcome, err
 		}
 	}
 	duplicates, err := c.findDuplicates(ctx, rows)
-	switch c.screen.crowded.Store(len(duplicates) > 0); {
+	c.screen.crowded.Store(len(duplicates) > 0)
+	switch {
 	case err != nil:
 		return connector.WriteResult{}, err
 	case len(duplicates) > 0:
@@ -93,7 +95,8 @@ func (c *tx) findDuplicates(ctx context.Context, rows record.Rows) (duplicates [
 	hashes, taken := make([][]record.Hash, len(keys)), make([]map[record.Hash]bool, len(keys))
 	for i := range keys {
 		var err error
-		if hashes[i], taken[i], err = c.lookUp(ctx, &keys[i], rows); err != nil && (ctx.Err() != nil || c.db.dialect.Transient(err)) {
+		hashes[i], taken[i], err = c.lookUp(ctx, &keys[i], rows)
+		if err != nil && (ctx.Err() != nil || c.db.dialect.Transient(err)) {
 			return nil, err
 		} else if err != nil { // the account may only insert, say
 			c.screen.broken.Store(true)
@@ -184,12 +187,14 @@ func (c *tx) loadAllBut(ctx context.Context, rows record.Rows, duplicates []dupl
 		}
 		duplicates = duplicates[1:]
 	}
-	if outcome.Written, err = c.loadSelection(ctx, fresh); err != nil || c.plan.Mode != job.InsertIgnore {
+	outcome.Written, err = c.loadSelection(ctx, fresh)
+	if err != nil || c.plan.Mode != job.InsertIgnore {
 		return outcome, err
 	}
 	// Such rows are not kept, so the server must agree, and find nothing else wrong with them.
 	written, err := c.loadSelection(ctx, ignored)
-	if outcome.Skipped = ignored.origins; err == nil && (written > 0 || outcome.Written < int64(fresh.Len())) {
+	outcome.Skipped = ignored.origins
+	if err == nil && (written > 0 || outcome.Written < int64(fresh.Len())) {
 		err = ErrOneByOne
 	}
 	return outcome, err

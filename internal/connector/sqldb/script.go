@@ -151,7 +151,8 @@ func (h *hook) run(ctx context.Context, statements []job.Phrase, done int) error
 				h.atomic, end, err = false, first, h.conn.Exec(ctx, "ROLLBACK")
 			}
 		}
-		if first = end; err != nil {
+		first = end
+		if err != nil {
 			return err
 		}
 	}

@@ -37,7 +37,8 @@ func TestRangesPickExactlyTheKeys(t *testing.T) {
 			}
 		}
 		want := strings.Fields(strings.Trim(fmt.Sprint(keys), "[]"))
-		if slices.Sort(want); !slices.Equal(slices.Sorted(slices.Values(picked)), want) {
+		slices.Sort(want)
+		if !slices.Equal(slices.Sorted(slices.Values(picked)), want) {
 			t.Fatalf("%d keys are picked, of %d", len(picked), len(want))
 		}
 	})

@@ -117,7 +117,8 @@ func (s *snapshot) take(ctx context.Context, db *database) error {
 	// The holder comes first, since the server may allow fewer connections than there are channels.
 	if size > 1 || db.dialect.Traits().ExportsSnapshots {
 		var err error
-		if s.holder, err = db.borrow(ctx); err != nil {
+		s.holder, err = db.borrow(ctx)
+		if err != nil {
 			return err
 		}
 	}
@@ -135,7 +136,8 @@ func (s *snapshot) take(ctx context.Context, db *database) error {
 		db.giveBack(conn, err)
 	}
 	s.end()
-	if err = db.classify(err); ctx.Err() != nil || errors.Is(err, connector.ErrTransient) {
+	err = db.classify(err)
+	if ctx.Err() != nil || errors.Is(err, connector.ErrTransient) {
 		return err
 	}
 	db.log.Warn(fmt.Sprintf("%s cannot hold a snapshot, so each split sees the rows of its own moment: %v", db.server, err))

@@ -206,7 +206,8 @@ var errQueryTimeout = errors.New("no row came within queryTimeOut")
 
 func (s *source) read(ctx context.Context, conn session, query string, out *connector.Emitter) (err error) {
 	if spooler, ok := conn.Conn.(Spooler); ok && s.overlap != Apart {
-		if query, err = spooler.Spool(ctx, query, len(s.columns)); err != nil {
+		query, err = spooler.Spool(ctx, query, len(s.columns))
+		if err != nil {
 			return err
 		}
 	}

@@ -76,7 +76,8 @@ func describe(ctx context.Context, conn Conn, query string, place job.Place) ([]
 // join or a subquery, which the peers put in their SQL as it is.
 func (s *source) relation(ctx context.Context, conn Conn, n namer, schema string, input job.Phrase) (*Table, error) {
 	from := input.Text
-	if s.name = input.Text; s.reader.Subquery.Text != "" {
+	s.name = input.Text
+	if s.reader.Subquery.Text != "" {
 		s.name, from = "customSql", Enclose(input.Text)+" waybill_source"
 	} else {
 		table, err := n.table(ctx, conn, schema, input)
@@ -139,7 +140,8 @@ func (s *source) describeTable(ctx context.Context, conn Conn) error {
 	}
 	s.from = table.Name
 	s.selection = "SELECT " + strings.Join(list, ", ") + " FROM " + s.from
-	if s.columns, err = describe(ctx, conn, s.selection, place); err != nil {
+	s.columns, err = describe(ctx, conn, s.selection, place)
+	if err != nil {
 		return err
 	}
 	if len(indexes) != len(s.columns) {
@@ -160,7 +162,8 @@ func (s *source) describeTable(ctx context.Context, conn Conn) error {
 	s.unversioned = table.NoRollback && !table.Indirect
 	s.chooseIdentity(table, indexes)
 
-	if s.where = s.reader.Where.Text; s.where != "" {
+	s.where = s.reader.Where.Text
+	if s.where != "" {
 		if _, err := describe(ctx, conn, s.query(), s.reader.Where.Place); err != nil {
 			return err
 		}
@@ -179,7 +182,8 @@ func (s *source) describeTable(ctx context.Context, conn Conn) error {
 	if s.reader.SplitKey.Text == "" {
 		s.findKey(table)
 	}
-	if s.chooseOrder(table, indexes); s.reader.SplitKey.Text == "" {
+	s.chooseOrder(table, indexes)
+	if s.reader.SplitKey.Text == "" {
 		return nil
 	}
 	key, index := resolve(s.reader.SplitKey.Text)

@@ -115,7 +115,8 @@ func (s *source) numberCuts(ctx context.Context, conn Conn, pieces int) ([]strin
 			}
 		}
 		var err error
-		if rows, err = s.countKeys(ctx, conn); err != nil {
+		rows, err = s.countKeys(ctx, conn)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -45,7 +45,8 @@ func (t *target) StateStore(ctx context.Context) (connector.StateStore, error) {
 		return nil, err
 	}
 	b := &stateStore{db: t.db, token: rand.Text()}
-	if b.Lease = (&serverLease{state: b}); t.db.server.Engine == job.SQLite {
+	b.Lease = (&serverLease{state: b})
+	if t.db.server.Engine == job.SQLite {
 		b.Lease = filelease.New(t.db.server.Database + "-waybill-" + t.db.key)
 	}
 	err := t.db.with(ctx, func(conn Conn) (err error) {
@@ -126,7 +127,8 @@ func (b *stateStore) read(ctx context.Context, conn Conn, where string) (map[int
 	for _, row := range rows {
 		var e connector.Entry
 		e.Slot, _ = strconv.Atoi(row[0])
-		if e.Seq, _ = strconv.Atoi(row[1]); row[2] != "" {
+		e.Seq, _ = strconv.Atoi(row[1])
+		if row[2] != "" {
 			e.Body = []byte(row[2])
 		}
 		entries[e.Slot] = e

@@ -89,7 +89,8 @@ func (s *RowStream) Read(p []byte) (int, error) {
 		if s.next == s.rows.Len() {
 			s.buf, s.next = append(s.buf, s.Tail...), s.next+1
 		}
-		if s.unread = s.buf; len(s.unread) == 0 {
+		s.unread = s.buf
+		if len(s.unread) == 0 {
 			return 0, io.EOF
 		}
 	}

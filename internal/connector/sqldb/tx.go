@@ -31,17 +31,20 @@ type tx struct {
 
 func (t *target) Begin(ctx context.Context, split int) (_ connector.Tx, err error) {
 	c := &tx{db: t.db, plan: t.plan, columns: t.columns, key: t.key, screen: t.screen}
-	if c.endTurn, err = t.db.takeTurn(ctx); err != nil {
+	c.endTurn, err = t.db.takeTurn(ctx)
+	if err != nil {
 		return nil, err
 	}
-	if c.conn, err = t.db.borrow(ctx); err == nil {
+	c.conn, err = t.db.borrow(ctx)
+	if err == nil {
 		c.loader, err = c.conn.Begin(ctx, t.plan)
 	}
 	if err != nil {
 		c.release(err)
 		return nil, t.db.classify(err)
 	}
-	if c.unlock, err = t.db.mark(ctx, c.conn, t.db.lockName(split)); err != nil {
+	c.unlock, err = t.db.mark(ctx, c.conn, t.db.lockName(split))
+	if err != nil {
 		c.Rollback(ctx)
 		return nil, t.db.classify(err)
 	}
@@ -62,7 +65,8 @@ func (c *tx) write(ctx context.Context, rows record.Rows) (connector.WriteResult
 	}
 	if !c.oneByOne {
 		outcome, err := c.loadScreened(ctx, rows)
-		if c.oneByOne = errors.Is(err, ErrOneByOne); !c.oneByOne {
+		c.oneByOne = errors.Is(err, ErrOneByOne)
+		if !c.oneByOne {
 			return outcome, err
 		}
 	}

@@ -29,7 +29,8 @@ func (c *conn) Table(ctx context.Context, name string) (*sqldb.Table, error) {
 		return nil, connector.ErrNoTable
 	}
 	table := &sqldb.Table{Name: name, Indirect: rows[0][5] == "view"}
-	if table.NoRollback, err = c.lacksJournal(ctx); err != nil {
+	table.NoRollback, err = c.lacksJournal(ctx)
+	if err != nil {
 		return nil, err
 	}
 	primary := slices.DeleteFunc(slices.Clone(rows), func(row []string) bool { return row[3] == "0" })

@@ -59,7 +59,8 @@ func (d *decoder) value(row *sqlite3.Stmt, i int, t *record.Type) record.Value {
 				if v.Kind != record.Time && t.Kind != record.Time && v.Infinite() {
 					v.Kind = t.Kind // the three are spelled alike
 				}
-				if d.buf = v.AppendText(d.buf[:0], time.UTC); bytes.Equal(d.buf, text) {
+				d.buf = v.AppendText(d.buf[:0], time.UTC)
+				if bytes.Equal(d.buf, text) {
 					return v
 				}
 			}

@@ -50,7 +50,8 @@ func (s *section) Read(p []byte) (n int, err error) {
 		return 0, s.failure
 	}
 	n, err = s.in.Read(p[:min(int64(len(p)), s.end-s.offset)])
-	switch s.offset += int64(n); {
+	s.offset += int64(n)
+	switch {
 	case s.offset == s.end:
 	case err == io.EOF: // a wrapped one is a lost connection
 		s.failure = s.endedEarly()

@@ -72,7 +72,8 @@ func (Local) Append(path string, length int64) (Upload, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err = file.Seek(length, io.SeekStart); err == nil {
+	_, err = file.Seek(length, io.SeekStart)
+	if err == nil {
 		err = file.Truncate(length)
 	}
 	if err != nil {

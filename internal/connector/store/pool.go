@@ -66,11 +66,13 @@ func (p *Pool[S]) Borrow(ctx context.Context, path string) (_ *Loan[S], err erro
 	l.stop = context.AfterFunc(ctx, l.link.Cut)
 	p.loggingIn.Lock()
 	defer p.loggingIn.Unlock()
-	if l.Session, err = p.LogIn(l.link); err != nil {
+	l.Session, err = p.LogIn(l.link)
+	if err != nil {
 		l.stop()
 		defer l.link.Cut()
 		// A missing key file is not a missing path.
-		if err = l.explain(err); errors.Is(err, fs.ErrNotExist) {
+		err = l.explain(err)
+		if errors.Is(err, fs.ErrNotExist) {
 			err = errors.New(err.Error())
 		}
 		return nil, fmt.Errorf("connecting to %s: %w", p.Server, err)
@@ -83,7 +85,8 @@ func (p *Pool[S]) takeIdle() *Loan[S] {
 	defer p.mu.Unlock()
 	for len(p.idle) > 0 {
 		last := p.idle[len(p.idle)-1]
-		if p.idle = p.idle[:len(p.idle)-1]; time.Since(last.returned) < staleAfter && !last.link.failed.Load() {
+		p.idle = p.idle[:len(p.idle)-1]
+		if time.Since(last.returned) < staleAfter && !last.link.failed.Load() {
 			return last
 		}
 		last.drop()
@@ -143,7 +146,8 @@ func (l *Loan[S]) Return(outcome error) error {
 		return err
 	}
 	sound := l.stop() && Gone(err) == nil && !l.link.failed.Load()
-	if l.stop = nil; !sound {
+	l.stop = nil
+	if !sound {
 		l.drop()
 		return err
 	}
@@ -157,7 +161,8 @@ func (l *Loan[S]) Return(outcome error) error {
 func (l *Loan[S]) Abort() { _ = l.Return(errors.ErrUnsupported) }
 
 func (l *Loan[S]) drop() {
-	if l.link.Cut(); l.pool.LogOut != nil {
+	l.link.Cut()
+	if l.pool.LogOut != nil {
 		l.pool.LogOut(l.Session)
 	}
 }

@@ -87,7 +87,8 @@ func Put(ctx context.Context, s Store, name string, data []byte, durably bool) e
 	temporary := path.Join(path.Dir(name), "new-"+path.Base(name))
 	err := Write(ctx, s, temporary, data, durably)
 	if errors.Is(err, fs.ErrExist) { // an earlier try left it
-		if err = s.Remove(ctx, temporary); err == nil {
+		err = s.Remove(ctx, temporary)
+		if err == nil {
 			err = Write(ctx, s, temporary, data, durably)
 		}
 	}

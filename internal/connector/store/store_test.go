@@ -70,7 +70,8 @@ func TestALargeFileAndItsRanges(t *testing.T) {
 		ctx := t.Context()
 		l.Write("large", string(content))
 		file, err := store.Find(ctx, l.Store, l.Path("large"))
-		if check(t, err); l.Read("large") != string(content) || len(l.Files("")) != 1 {
+		check(t, err)
+		if l.Read("large") != string(content) || len(l.Files("")) != 1 {
 			t.Fatalf("the file differs, among %q", l.Files(""))
 		}
 		for _, offset := range []int{0, testserver.BlockSize - 3, len(content) - 70_000, 9 << 20} {

@@ -64,7 +64,8 @@ func (s *Source) Plan(ctx context.Context, _ connector.PlanOptions) ([]connector
 	next := int64(1)
 	for i, count := range s.reader.Counts {
 		first, step := next, 1
-		if next += count; endless {
+		next += count
+		if endless {
 			first, step = int64(i+1), len(s.reader.Counts)
 		}
 		splits = append(splits, connector.Split{

@@ -41,7 +41,8 @@ func (s *arrayScanner) reset(text []byte) {
 	if !bytes.HasPrefix(s.text, []byte("[")) {
 		return
 	}
-	if s.isJSON = json.Valid(s.text); !s.isJSON {
+	s.isJSON = json.Valid(s.text)
+	if !s.isJSON {
 		end := bytes.IndexByte(s.text, '=') + 1
 		s.bounds, s.text = s.text[:end], s.text[end:]
 	}
@@ -69,7 +70,8 @@ func (s *arrayScanner) scan() arrayToken {
 		return arrayClose
 	case afterItem:
 		rest, ok := bytes.CutPrefix(s.text, []byte(","))
-		if s.text = bytes.TrimSpace(rest); !ok || len(s.text) == 0 {
+		s.text = bytes.TrimSpace(rest)
+		if !ok || len(s.text) == 0 {
 			return arrayInvalid
 		}
 	}
@@ -95,7 +97,8 @@ func (s *arrayScanner) scanJSONElement() arrayToken {
 	default:
 		var word []byte
 		word, s.text = cutJSONWord(s.text)
-		if s.buf = append(s.buf[:0], word...); string(word) == "null" {
+		s.buf = append(s.buf[:0], word...)
+		if string(word) == "null" {
 			s.element = Value{}
 			return arrayElement
 		}

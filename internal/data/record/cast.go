@@ -39,7 +39,8 @@ func (f *TimeFormats) Parse(text []byte) (v Value, rounded, ok bool) {
 			if format == nil {
 				continue
 			}
-			if v, rounded, ok = format.Parse(text); ok {
+			v, rounded, ok = format.Parse(text)
+			if ok {
 				return v, rounded, true
 			}
 		}

@@ -117,7 +117,8 @@ func (c *Cast) plainInt(b *Batch, cell int) (done bool) {
 	case Text:
 		n, done = ParseInt(b.bytes(cell))
 	}
-	if done = done && c.inRange(n); done {
+	done = done && c.inRange(n)
+	if done {
 		b.setNumber(cell, Int, n)
 	}
 	return done
@@ -142,7 +143,8 @@ func (c *Cast) plainDecimal(b *Batch, cell int) (done bool) {
 		return false
 	}
 	whole, places, ok := PlainDecimal(b.bytes(cell))
-	if done = ok && (c.to.Precision == 0 || places == c.to.Scale && whole <= c.to.Precision-c.to.Scale); done {
+	done = ok && (c.to.Precision == 0 || places == c.to.Scale && whole <= c.to.Precision-c.to.Scale)
+	if done {
 		b.kinds[cell] = Decimal
 	}
 	return done
@@ -159,7 +161,8 @@ func (c *Cast) plainTemporal(b *Batch, cell int) (done bool) {
 	if kind == Text && c.readsISO() {
 		kind, n, ok = ParsePlainTime(b.bytes(cell))
 	}
-	if done = ok && kind == c.to.Kind && c.inRange(n) && (kind == Date || c.to.Scale >= 6 || n%powersOfTen[6-c.to.Scale] == 0); done {
+	done = ok && kind == c.to.Kind && c.inRange(n) && (kind == Date || c.to.Scale >= 6 || n%powersOfTen[6-c.to.Scale] == 0)
+	if done {
 		b.setNumber(cell, kind, n)
 	}
 	return done
@@ -169,7 +172,8 @@ func (c *Cast) plainText(b *Batch, cell int) (done bool) {
 	kind := b.kinds[cell]
 	if kind.inArena() {
 		text := b.bytes(cell)
-		if done = (kind == Text || kind == Decimal) && c.holds(text) && plainASCII(text); done {
+		done = (kind == Text || kind == Decimal) && c.holds(text) && plainASCII(text)
+		if done {
 			b.kinds[cell] = Text
 		}
 		return done
@@ -179,7 +183,8 @@ func (c *Cast) plainText(b *Batch, cell int) (done bool) {
 	}
 	start := len(b.arena)
 	arena := AppendNumberText(b.arena, kind, int64(b.words[cell]), nil)
-	if done = c.holds(arena[start:]); done {
+	done = c.holds(arena[start:])
+	if done {
 		b.kinds[cell], b.words[cell], b.arena = Text, extent(start, len(arena)-start), arena
 	}
 	return done

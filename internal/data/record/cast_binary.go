@@ -14,7 +14,8 @@ func (c *Cast) toBytes(v Value) (Value, bool, error) {
 	switch {
 	case v.Kind == Text && c.from.Has(Spelled) && bytes.HasPrefix(data, []byte(`\x`)):
 		var err error
-		if c.buf, err = hex.AppendDecode(c.buf[:0], data[2:]); err != nil {
+		c.buf, err = hex.AppendDecode(c.buf[:0], data[2:])
+		if err != nil {
 			return dirty(v, `starts with \x but is not hexadecimal`)
 		}
 		data = c.buf
@@ -129,7 +130,8 @@ func (c *Cast) toUUID(v Value) (Value, bool, error) {
 	}
 	text, _ := spelling(v)
 	var ok bool
-	if c.buf, ok = AppendParsedUUID(c.buf[:0], text); !ok {
+	c.buf, ok = AppendParsedUUID(c.buf[:0], text)
+	if !ok {
 		return c.unfit(v)
 	}
 	return Value{Kind: UUID, B: c.buf}, false, nil
@@ -144,7 +146,8 @@ func AppendParsedUUID(dst, text []byte) (_ []byte, ok bool) {
 	start := len(dst)
 	for group := range bytes.SplitSeq(text, []byte("-")) {
 		var err error
-		if dst, err = hex.AppendDecode(dst, group); err != nil || len(group) == 0 {
+		dst, err = hex.AppendDecode(dst, group)
+		if err != nil || len(group) == 0 {
 			return dst, false
 		}
 	}

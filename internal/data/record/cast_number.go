@@ -132,7 +132,8 @@ func (c *Cast) toInt(v Value) (Value, bool, error) {
 			return c.unfit(v)
 		}
 		c.buf, rounded = AppendScaled(c.buf[:0], decimal, 0)
-		if n, ok = ParseInt(c.buf); !ok {
+		n, ok = ParseInt(c.buf)
+		if !ok {
 			return c.outOfRange(v)
 		}
 	}
@@ -197,12 +198,14 @@ func (c *Cast) toFloat(v Value) (Value, bool, error) {
 	var f float64
 	var exact bool
 	if v.Kind.Inexact() && finite(v.Float()) {
-		if f = v.Float(); bits == 32 {
+		f = v.Float()
+		if bits == 32 {
 			f = float64(float32(f))
 		}
 		exact = f == v.Float()
 	} else if decimal, ok := c.decimalOf(v); ok {
-		if f, exact = nearestFloat(decimal, bits); f == 0 && bytes.HasPrefix(v.B, []byte("-")) {
+		f, exact = nearestFloat(decimal, bits)
+		if f == 0 && bytes.HasPrefix(v.B, []byte("-")) {
 			f = math.Copysign(0, -1) // which a Decimal cannot say
 		}
 	} else {

@@ -40,7 +40,8 @@ func (c *Cast) toText(v Value) (Value, bool, error) {
 	whole := len(text)
 	if c.to.Has(Padded) {
 		full := utf8.RuneCount(text) == c.to.Length // so its spaces are the padding
-		if text = bytes.TrimRight(text, " "); full {
+		text = bytes.TrimRight(text, " ")
+		if full {
 			whole = len(text)
 		}
 	}

@@ -15,7 +15,8 @@ func (c *Cast) toJSON(v Value) (Value, bool, error) {
 	case JSON, Text, Bytes:
 	case Array:
 		var ok bool
-		if text, ok = c.arrayAsJSON(v); !ok {
+		text, ok = c.arrayAsJSON(v)
+		if !ok {
 			return c.unfit(v)
 		}
 	case Bool, Int, Float, Float32, Decimal:

@@ -18,7 +18,8 @@ func Unpack(data []byte) (values []Value, _ error) {
 		n, nSize := binary.Varint(data[1:])
 		start := 1 + max(nSize, 0)
 		length, lengthSize := binary.Uvarint(data[start:])
-		if start += lengthSize; nSize <= 0 || lengthSize <= 0 || Kind(data[0]) >= Any || length > uint64(len(data)-start) {
+		start += lengthSize
+		if nSize <= 0 || lengthSize <= 0 || Kind(data[0]) >= Any || length > uint64(len(data)-start) {
 			return nil, errors.New("packed values are damaged")
 		}
 		end := start + int(length)

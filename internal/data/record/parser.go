@@ -39,7 +39,8 @@ func (p Parser) Parse(text []byte) (v Value, altered bool, err error) {
 // ParsePlain is a quicker Parse for the usual spellings of the kinds that are held in N.
 // If it fails, Parse decides.
 func (p Parser) ParsePlain(text []byte) (kind Kind, n int64, ok bool) {
-	switch kind = p.cast.to.Kind; {
+	kind = p.cast.to.Kind
+	switch {
 	case kind == Int:
 		n, ok = ParseInt(text)
 	case kind == Bool:

@@ -27,7 +27,8 @@ func dateOfDays(days int64) (year, month, day uint32) {
 	century, inCentury := quarters/daysInEra, quarters%daysInEra|3
 	year, day = 100*century+inCentury/1461, inCentury%1461/4
 	month = (5*day + 2) / 153
-	if day -= (153*month+2)/5 - 1; month >= 10 {
+	day -= (153*month+2)/5 - 1
+	if month >= 10 {
 		return year + 1, month - 9, day
 	}
 	return year, month + 3, day
@@ -71,7 +72,8 @@ func parsePlainClock(text []byte) (micros int64, ok bool) {
 			return 0, false
 		}
 		for _, c := range fraction[1:] {
-			if micros = micros*10 + int64(c-'0'); !isDigit(c) {
+			micros = micros*10 + int64(c-'0')
+			if !isDigit(c) {
 				return 0, false
 			}
 		}
@@ -129,7 +131,8 @@ func PlainDecimal(text []byte) (whole, places int, ok bool) {
 	digits, rest := leadingDigits(text)
 	if len(rest) > 0 {
 		fraction, after := leadingDigits(rest[1:])
-		if places = len(fraction); rest[0] != '.' || places == 0 || len(after) > 0 {
+		places = len(fraction)
+		if rest[0] != '.' || places == 0 || len(after) > 0 {
 			return 0, 0, false
 		}
 	}

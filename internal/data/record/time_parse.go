@@ -179,7 +179,8 @@ func parseAnyTime(text []byte) (v Value, rounded, ok bool) {
 func (c *cursor) compactDate(m *moment) {
 	m.hasDate = true
 	m.year, m.month, m.day = c.number(4, 4), c.number(2, 2), c.number(2, 2)
-	if m.hasClock = c.digitNext(); m.hasClock {
+	m.hasClock = c.digitNext()
+	if m.hasClock {
 		m.hour, m.minute, m.second = c.number(2, 2), c.number(2, 2), c.number(2, 2)
 	}
 }

@@ -128,12 +128,14 @@ func (p *parser) skipSpace() error {
 		case unicode.IsSpace(r):
 			p.advance(size)
 		case r == '#' || strings.HasPrefix(rest, "//"):
-			if size = strings.IndexAny(rest, "\r\n"); size < 0 {
+			size = strings.IndexAny(rest, "\r\n")
+			if size < 0 {
 				size = len(rest)
 			}
 			p.advance(size)
 		case strings.HasPrefix(rest, "/*"):
-			if size = strings.Index(rest[2:], "*/"); size < 0 {
+			size = strings.Index(rest[2:], "*/")
+			if size < 0 {
 				return p.fail("this comment is never closed")
 			}
 			p.advance(size + len("/**/"))
@@ -165,7 +167,8 @@ func (p *parser) value() (*Node, error) {
 	case rest[0] == '"' || rest[0] == '\'':
 		node.Text, err = p.quoted()
 	default:
-		switch node.Text = p.word(); {
+		node.Text = p.word()
+		switch {
 		case node.Text == "null":
 			node.Kind = Null
 		case !literal.MatchString(node.Text):
@@ -240,7 +243,8 @@ func (p *parser) child(keyed bool, index int) (*Node, error) {
 	key, step := "", "["+strconv.Itoa(index)+"]"
 	if keyed {
 		var err error
-		if key, err = p.key(); err != nil {
+		key, err = p.key()
+		if err != nil {
 			return nil, err
 		}
 		step = "." + key
@@ -257,9 +261,11 @@ func (p *parser) child(keyed bool, index int) (*Node, error) {
 func (p *parser) key() (key string, err error) {
 	if rest := p.rest(); strings.HasPrefix(rest, `"`) || strings.HasPrefix(rest, "'") {
 		key, err = p.quoted()
-	} else if key = p.word(); key == "" {
-		err = p.unexpected("expected a key")
 	} else {
+		key = p.word()
+		if key == "" {
+			return "", p.unexpected("expected a key")
+		}
 		p.advance(len(key))
 	}
 	if err == nil {

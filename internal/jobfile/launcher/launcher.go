@@ -106,7 +106,8 @@ func (l *Line) split(args []string, own OwnFlag) []argument {
 		case !strings.HasPrefix(arg, "-"):
 			name, value = "", arg
 		case known && strings.HasPrefix(arg, "--") || arg == "-v":
-			if l.Own = append(l.Own, arg); takesValue && !glued && i+1 < len(args) {
+			l.Own = append(l.Own, arg)
+			if takesValue && !glued && i+1 < len(args) {
 				i++
 				l.Own = append(l.Own, args[i])
 			}

@@ -47,7 +47,8 @@ func ParseVariables(text string, lists bool, variables map[string]string) error 
 			pair, rest = text[:next[0]], text[next[0]+1:]
 		}
 		name, value, ok := strings.Cut(pair, "=")
-		if name = strings.TrimSpace(name); !ok || name == "" {
+		name = strings.TrimSpace(name)
+		if !ok || name == "" {
 			return errors.New("-p takes name=value")
 		}
 		variables[name], text = value, rest

@@ -94,7 +94,8 @@ func (r *rig) Begin(context.Context, int) (connector.Tx, error) { return r, nil 
 func (r *rig) Rollback(context.Context)                         { r.pending = r.pending[:0] }
 
 func (r *rig) Write(_ context.Context, rows record.Rows) (connector.WriteResult, error) {
-	if r.writes++; r.undo > 0 || r.writes == r.undoAt {
+	r.writes++
+	if r.undo > 0 || r.writes == r.undoAt {
 		r.undo--
 		return connector.WriteResult{}, connector.ErrRolledBack
 	}

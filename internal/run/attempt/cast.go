@@ -98,7 +98,10 @@ func (a *attempt) castValues(in *input) (column int, err error) {
 		var rewritten bool
 		if in.transformed == nil {
 			v = in.block.Value(in.row, column)
-		} else if v, rewritten = in.transformed.Value(column); rewritten {
+		} else {
+			v, rewritten = in.transformed.Value(column)
+		}
+		if rewritten {
 			// The server spells such a value in its own way, unless it came from its like.
 			cast, rewritten = a.recasts[column], a.route.Columns[column].Type.Has(record.Rewritten)
 		}

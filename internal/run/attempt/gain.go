@@ -16,7 +16,8 @@ func (a *attempt) gain(placed *placement) (accumulator.Snapshot, error) {
 	for _, accepted := range placed.accepted {
 		rows := c.rows.Rows(accepted.lo, accepted.hi)
 		for row, hash := range c.hashes[accepted.lo:accepted.hi] {
-			if sent.Add(hash.Hi, hash.Lo); a.spool != nil {
+			sent.Add(hash.Hi, hash.Lo)
+			if a.spool != nil {
 				a.spool.Add(hash.Hi, hash.Lo, rows, row)
 			}
 		}

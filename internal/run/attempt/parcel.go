@@ -64,7 +64,8 @@ func (a *attempt) newPacker() (k packer) {
 }
 
 func (k *packer) fill(p *parcel) {
-	if p.proofs = p.proofs[:0]; k.prover != nil {
+	p.proofs = p.proofs[:0]
+	if k.prover != nil {
 		p.proofs = k.prover.AppendHashes(p.proofs, p.Rows(0, p.Len()))
 	}
 	p.identities = p.identities[:0]

@@ -28,7 +28,8 @@ func (a *attempt) note(placed *placement, rows span, outcome connector.WriteResu
 	leftOut := slices.Clone(outcome.Skipped)
 	for i := range outcome.Refused {
 		refusal := &outcome.Refused[i]
-		if leftOut = append(leftOut, refusal.Row); !a.overLimit(placed) {
+		leftOut = append(leftOut, refusal.Row)
+		if !a.overLimit(placed) {
 			a.noteRefused(placed, rows.lo+refusal.Row, refusal)
 		}
 	}

@@ -45,7 +45,8 @@ func Rehearse(ctx context.Context, casts record.CastOptions, leg *Route, split c
 	a.casts, a.recasts = leg.newCasts(casts)
 	r := NewRehearsal(len(leg.Columns))
 	err := transform.Isolate(func() (err error) {
-		if a.chain, err = leg.Transformers.Open(ctx, tag, &a.counts.Registry); err != nil {
+		a.chain, err = leg.Transformers.Open(ctx, tag, &a.counts.Registry)
+		if err != nil {
 			return err
 		}
 		pack, p := a.newPacker(), leg.spareParcel()

@@ -30,14 +30,16 @@ func (s *search) next(lo, total int) span {
 }
 
 func (s *search) accepted(rows span) {
-	if s.run += rows.len(); rows.len() == s.window && s.run > s.gap {
+	s.run += rows.len()
+	if rows.len() == s.window && s.run > s.gap {
 		s.window = min(2*s.window, math.MaxInt32/2)
 	}
 }
 
 // refused takes the target's hint, which counts from the first of the rows and may be wrong.
 func (s *search) refused(rows span, hint int) {
-	if s.bad, s.suspect = rows.hi, -1; hint >= 0 && hint < rows.len() {
+	s.bad, s.suspect = rows.hi, -1
+	if hint >= 0 && hint < rows.len() {
 		s.suspect = rows.lo + hint
 	}
 }

@@ -35,7 +35,8 @@ func (s *skipper) over(block *connector.Block) error {
 	for row := range rows.Len() {
 		s.seen.Add(s.hasher.Hash(rows, row))
 	}
-	if block.Skipped, s.left = rows.Len(), s.left-int64(rows.Len()); s.left > 0 {
+	block.Skipped, s.left = rows.Len(), s.left-int64(rows.Len())
+	if s.left > 0 {
 		return nil
 	}
 	return s.ended()
@@ -57,7 +58,8 @@ func Prove(ctx context.Context, source connector.Source, split connector.Split, 
 	}
 	out := connector.NewEmitter(connector.NewBlock(len(source.Columns())), 0, func(block *connector.Block) (*connector.Block, error) {
 		err := skip.over(block)
-		if block.Reset(); err == nil && skip.left == 0 {
+		block.Reset()
+		if err == nil && skip.left == 0 {
 			err = errProved
 		}
 		return block, err

@@ -26,7 +26,8 @@ func (a *attempt) take(ctx context.Context, p *parcel) error {
 			c.begun = time.Now()
 		}
 		in, dirty, most := input{block: p.Block, row: row}, len(c.dirty), all.Len()
-		if in.flaws, flaws = flawsOf(row, flaws); a.ChunkRows > 0 {
+		in.flaws, flaws = flawsOf(row, flaws)
+		if a.ChunkRows > 0 {
 			most = a.ChunkRows - c.read
 		}
 		taken, err := a.takeSome(p, &in, most)
@@ -58,7 +59,8 @@ func (a *attempt) take(ctx context.Context, p *parcel) error {
 		case overdue:
 			err = a.tick(ctx)
 		}
-		if row = end; err != nil {
+		row = end
+		if err != nil {
 			return err
 		}
 	}
@@ -76,7 +78,8 @@ func flawsOf(row int, flaws []connector.Flaw) (own, rest []connector.Flaw) {
 
 // countRead counts rows, and moves the next receipt past them. flaws are the last one's.
 func (a *attempt) countRead(rows record.Rows, flaws []connector.Flaw) {
-	if a.receipt.Rows += int64(rows.Len()); a.split.Order == connector.Keyed {
+	a.receipt.Rows += int64(rows.Len())
+	if a.split.Order == connector.Keyed {
 		a.receipt.Bookmark = rows.Pick(rows.Len()-1, a.split.Key)
 		// A key that was not read exactly, as a zero date is not, cannot be gone on from.
 		if slices.ContainsFunc(flaws, func(flaw connector.Flaw) bool { return slices.Contains(a.split.Key, flaw.Column) }) {
@@ -92,13 +95,15 @@ func (a *attempt) countRead(rows record.Rows, flaws []connector.Flaw) {
 
 // takeSome takes one row or, if that was cast exactly, also those after it that were.
 func (a *attempt) takeSome(p *parcel, in *input, most int) (taken int, _ error) {
-	if taken = p.exactFrom(in.row, most); taken == 0 {
+	taken = p.exactFrom(in.row, most)
+	if taken == 0 {
 		return 1, a.takeRow(in)
 	}
 	c, lo, hi := a.chunk, in.row, in.row+taken
 	first := len(c.positions)
 	c.rows.AppendRows(p.cast.Rows(lo, hi))
-	if c.positions = append(c.positions, p.Positions[lo:hi]...); a.hasher != nil {
+	c.positions = append(c.positions, p.Positions[lo:hi]...)
+	if a.hasher != nil {
 		c.hashes = append(c.hashes, p.hashes[lo:hi]...)
 	}
 	for i := 0; i < taken && len(a.route.Totals) > 0; i++ {
@@ -115,7 +120,8 @@ func (a *attempt) takeRow(in *input) error {
 	}
 	if a.chain != nil {
 		var err error
-		if in.transformed, err = a.chain.Apply(in.block.Batch, in.row); err != nil {
+		in.transformed, err = a.chain.Apply(in.block.Batch, in.row)
+		if err != nil {
 			return a.turnAway(in, err)
 		}
 		a.fates.passed++

@@ -11,7 +11,8 @@ func TestAShareOfARateFollowsTheAttemptsThatAreLeft(t *testing.T) {
 	if share.rows.Limit() != rate.Limit(0.5) || share.rows.Allow() || share.bytes != nil {
 		t.Errorf("a quarter of 2 rows a second is %v, with %v saved up", share.rows.Limit(), share.rows.Tokens())
 	}
-	if reshare(1); share.rows.Limit() != 2 {
+	reshare(1)
+	if share.rows.Limit() != 2 {
 		t.Errorf("the last attempt has %v rows a second", share.rows.Limit())
 	}
 }

@@ -89,7 +89,8 @@ func (a *attempt) transact(ctx context.Context, alone bool) error {
 	if err == nil {
 		err = a.tx.gain.Merge(gain)
 	}
-	if err = cmp.Or(err, a.flushSpool()); err != nil || !a.mayCommit() {
+	err = cmp.Or(err, a.flushSpool())
+	if err != nil || !a.mayCommit() {
 		return err
 	}
 	return a.commit(patient)
@@ -137,7 +138,8 @@ func (a *attempt) flushSpool() (err error) {
 	if a.spool == nil {
 		return nil
 	}
-	if a.receipt.Spooled, err = a.spool.Flush(); err == nil || errors.Is(err, connector.ErrTransient) || errors.Is(err, connector.ErrFenced) {
+	a.receipt.Spooled, err = a.spool.Flush()
+	if err == nil || errors.Is(err, connector.ErrTransient) || errors.Is(err, connector.ErrFenced) {
 		return err
 	}
 	a.warnOnce(fmt.Sprintf("the list of the rows written cannot be kept, so they may not be read back: %v", err))
@@ -147,7 +149,8 @@ func (a *attempt) flushSpool() (err error) {
 func (a *attempt) commit(ctx context.Context) (err error) {
 	defer a.rollBack(ctx)
 	gain, receipt := a.tx.gain.Snapshot(a.tag), a.receipt
-	if receipt.Snapshot.Snapshot, err = accumulator.Merge(a.snapshot(), gain); err != nil {
+	receipt.Snapshot.Snapshot, err = accumulator.Merge(a.snapshot(), gain)
+	if err != nil {
 		return err
 	}
 	began := time.Now()

@@ -36,16 +36,19 @@ type Cluster struct {
 // Dial fails if Temporal does not answer.
 func Dial(ctx context.Context, config *Config, log *slog.Logger) (_ *Cluster, err error) {
 	c, options := &Cluster{queue: config.Queue, secret: config.Token != "", log: log}, client.Options{HostPort: config.Address, Namespace: config.Namespace, Logger: debugLog{log}}
-	if c.sealer, err = newSealer(string(config.Token)); err != nil {
+	c.sealer, err = newSealer(string(config.Token))
+	if err != nil {
 		return nil, err
 	}
-	if options.ConnectionOptions.TLS, err = config.tls(); err != nil {
+	options.ConnectionOptions.TLS, err = config.tls()
+	if err != nil {
 		return nil, err
 	}
 	if config.APIKey != "" {
 		options.Credentials = client.NewAPIKeyStaticCredentials(string(config.APIKey))
 	}
-	if c.temporal, err = client.DialContext(ctx, options); err != nil {
+	c.temporal, err = client.DialContext(ctx, options)
+	if err != nil {
 		return nil, fmt.Errorf("reaching Temporal at %s: %w", config.Address, err)
 	}
 	return c, nil
@@ -58,13 +61,15 @@ func (c *Config) tls() (*tls.Config, error) {
 	config := new(tls.Config)
 	if c.CA != "" {
 		authorities, err := os.ReadFile(c.CA)
-		if config.RootCAs = x509.NewCertPool(); err != nil || !config.RootCAs.AppendCertsFromPEM(authorities) {
+		config.RootCAs = x509.NewCertPool()
+		if err != nil || !config.RootCAs.AppendCertsFromPEM(authorities) {
 			return nil, errors.Join(fmt.Errorf("%s has no certificate", c.CA), err)
 		}
 	}
 	if c.Cert != "" || c.Key != "" {
 		pair, err := tls.LoadX509KeyPair(c.Cert, c.Key)
-		if config.Certificates = []tls.Certificate{pair}; err != nil {
+		config.Certificates = []tls.Certificate{pair}
+		if err != nil {
 			return nil, fmt.Errorf("the certificate for Temporal: %w", err)
 		}
 	}

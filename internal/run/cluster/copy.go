@@ -34,7 +34,8 @@ func (w *Worker) copy(ctx context.Context, input sealed) (sealed, error) {
 	case err != nil && work.Err() != nil:
 		outcome.Fail(engine.ErrLost)
 	case err != nil:
-		if outcome.Fail(w.own(err)); errors.Is(err, engine.ErrLost) {
+		outcome.Fail(w.own(err))
+		if errors.Is(err, engine.ErrLost) {
 			time.Sleep(misfitPause)
 		}
 	default:
@@ -95,7 +96,8 @@ func (h *hands) take(key string, open func() (*engine.WorkerRun, error)) (_ *eng
 	return o.hand, func(failed bool) {
 		h.mu.Lock()
 		defer h.mu.Unlock()
-		if o.users, o.used = o.users-1, time.Now(); failed && h.byKey[key] == o {
+		o.users, o.used = o.users-1, time.Now()
+		if failed && h.byKey[key] == o {
 			delete(h.byKey, key)
 		}
 		if o.users == 0 && h.byKey[key] != o && o.hand != nil {
@@ -109,7 +111,8 @@ func (h *hands) closeIdle(after time.Duration) {
 	defer h.mu.Unlock()
 	for key, o := range h.byKey {
 		if o.users == 0 && time.Since(o.used) >= after {
-			if delete(h.byKey, key); o.hand != nil {
+			delete(h.byKey, key)
+			if o.hand != nil {
 				o.hand.Close()
 			}
 		}

@@ -27,12 +27,14 @@ func (w *Worker) conduct(ctx context.Context, input sealed) (sealed, error) {
 	options := w.optionsFor(slog.New(desk))
 	options.Progress, options.Ended = desk.progress, desk.ended
 	options.Executor = &crew{Cluster: w.Cluster, name: info.WorkflowExecution.RunID, request: request, runLog: options.Log}
-	if options.Succeeds = info.Attempt > 1; info.ActivityType.Name == concludeActivity {
+	options.Succeeds = info.Attempt > 1
+	if info.ActivityType.Name == concludeActivity {
 		options.Succeeds, options.Cancelled = true, errCancelled
 	}
 
 	var result *engine.Result
-	if desk.series, err = w.newSeries(request, options); err != nil {
+	desk.series, err = w.newSeries(request, options)
+	if err != nil {
 		err = w.own(options.Secrets.Error(err))
 	} else {
 		work, stop := beating(ctx, w, desk.news, errCancelled)
@@ -65,10 +67,12 @@ func (d *newsDesk) Enabled(ctx context.Context, level slog.Level) bool {
 
 func (d *newsDesk) Handle(ctx context.Context, record slog.Record) error {
 	const mostLines = 100
-	if d.mu.Lock(); record.Level >= slog.LevelInfo {
+	d.mu.Lock()
+	if record.Level >= slog.LevelInfo {
 		d.latest.Log = append(d.latest.Log[max(len(d.latest.Log)+1-mostLines, 0):], logLine{time.Now(), record.Level, record.Message})
 	}
-	if d.mu.Unlock(); !d.Handler.Enabled(ctx, record.Level) {
+	d.mu.Unlock()
+	if !d.Handler.Enabled(ctx, record.Level) {
 		return nil
 	}
 	return d.Handler.Handle(ctx, record)
@@ -91,7 +95,8 @@ func (d *newsDesk) news() *news {
 	d.mu.Lock()
 	n := d.latest
 	n.Log, n.Earlier = slices.Clone(n.Log), slices.Clone(n.Earlier)
-	if d.mu.Unlock(); d.series != nil {
+	d.mu.Unlock()
+	if d.series != nil {
 		n.Document = d.series.Document()
 	}
 	return &n
@@ -99,7 +104,8 @@ func (d *newsDesk) news() *news {
 
 func (d *newsDesk) last(result *engine.Result, err error) *news {
 	n := d.news()
-	if n.Document = nil; result != nil {
+	n.Document = nil
+	if result != nil {
 		n.Last = new(endingOf(result))
 	}
 	if err != nil {

@@ -60,7 +60,8 @@ func unseal[T any](s sealer, box sealed) (*T, error) {
 	if err != nil {
 		return nil, errOtherToken
 	}
-	if text, err = codec.Unpack(job.Deflate, nil, text, mostText); err != nil {
+	text, err = codec.Unpack(job.Deflate, nil, text, mostText)
+	if err != nil {
 		return nil, err
 	}
 	message := new(T)

@@ -91,7 +91,8 @@ func (s *Runner) look(ctx context.Context, l *ledger.Ledger, kind report.Kind, w
 	state, failure := stateOf(ctx, failure)
 	totals := r.monitor.totals()
 	r.conclude(totals, func(d *report.Document) {
-		if d.State = state; failure != nil {
+		d.State = state
+		if failure != nil {
 			d.Verdict, d.Error = report.Failure, r.secrets.Scrub(failure.Error())
 		}
 	})
@@ -104,7 +105,8 @@ func (s *Runner) look(ctx context.Context, l *ledger.Ledger, kind report.Kind, w
 // openToCompare opens both ends, and changes neither.
 func (r *run) openToCompare(ctx context.Context) error {
 	err := r.openEnds(ctx, io.Discard)
-	if r.nameEnds(); err != nil {
+	r.nameEnds()
+	if err != nil {
 		return err
 	}
 	if len(r.sources[0].Columns()) == 0 {
@@ -123,7 +125,8 @@ func (r *run) reviewWindows(ctx context.Context) error {
 		var window connector.Window
 		var err error
 		if r.job.Increment().Start.Text != "" {
-			if window.From, _, err = r.startOf(ctx, i, source); err != nil {
+			window.From, _, err = r.startOf(ctx, i, source)
+			if err != nil {
 				return err
 			}
 		}

@@ -14,7 +14,8 @@ import (
 func (e *ends) fitTransformers(ctx context.Context) (err error) {
 	e.transformers = map[connector.Source]*transform.Plan{}
 	for _, source := range e.sources {
-		if e.transformers[source], err = transform.NewPlan(e.job, source.Columns()); err != nil {
+		e.transformers[source], err = transform.NewPlan(e.job, source.Columns())
+		if err != nil {
 			return err
 		}
 	}

@@ -47,7 +47,8 @@ func (r *run) compare(ctx context.Context, target int, audit *Audit) (*compariso
 	}
 	if c.Differences()+c.Unsettled > 0 && widen(omit, c.read.Unforeseen) {
 		_ = c.Close() // nothing in it is wanted
-		if c, err = r.compareSlice(ctx, &r.ends, target, audit, s, omit); err != nil {
+		c, err = r.compareSlice(ctx, &r.ends, target, audit, s, omit)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -90,7 +91,8 @@ func (r *run) compareSlice(ctx context.Context, e *ends, target int, audit *Audi
 		from.legs = append(from.legs, &attempt.Route{Source: source, TargetInfo: *layout, Transformers: e.transformers[source]})
 	}
 	to := &targetSide{name: r.targets[target].Name(), channels: r.job.Channels}
-	if to.contents, err = r.contents(ctx, target, s.Slice); err != nil {
+	to.contents, err = r.contents(ctx, target, s.Slice)
+	if err != nil {
 		return nil, err
 	}
 	defer to.contents.Close()
@@ -105,7 +107,8 @@ func (r *run) compareSlice(ctx context.Context, e *ends, target int, audit *Audi
 			return !r.job.ErrorLimit.PassedAtEnd(c.read.Dirty, c.read.Read)
 		},
 	}
-	if plan.Key, err = r.keyFor(target, audit.Key, s.scope, omit); err != nil {
+	plan.Key, err = r.keyFor(target, audit.Key, s.scope, omit)
+	if err != nil {
 		return nil, err
 	}
 	if r.isUnique(target, plan.Key) {
@@ -179,7 +182,8 @@ func (r *run) alike(target int) func(column int, sent, held record.Value) bool {
 		pair := record.NewBatch(1)
 		for _, text := range []record.Value{sent, held} {
 			v, altered, err := read.Apply(text)
-			if pair.Append(v); altered || err != nil || v.Kind == record.Null {
+			pair.Append(v)
+			if altered || err != nil || v.Kind == record.Null {
 				return false
 			}
 		}
@@ -213,7 +217,8 @@ func (r *run) spell(c *comparison, d *diff.Difference) report.Difference {
 	row := report.Difference{
 		Kind: string(d.Kind), Columns: []string{}, Source: fields(d.Source, d.Columns), Target: fields(d.Target, d.Columns), Reason: r.secrets.Scrub(d.Unfit),
 	}
-	if row.Key = fields(d.Source, c.Key); d.Source == nil {
+	row.Key = fields(d.Source, c.Key)
+	if d.Source == nil {
 		row.Key = fields(d.Target, c.Key)
 	}
 	for _, column := range d.Columns {

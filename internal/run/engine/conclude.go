@@ -41,7 +41,8 @@ func (r *run) end(ctx context.Context, failure error) (*Result, error) {
 	var left leavings
 	if failure == nil {
 		var err error
-		if left, err = r.succeed(ctx); err != nil {
+		left, err = r.succeed(ctx)
+		if err != nil {
 			return nil, err
 		}
 	} else {
@@ -50,7 +51,8 @@ func (r *run) end(ctx context.Context, failure error) (*Result, error) {
 	result, err := r.record(ctx, failure, left)
 	if err == nil && failure == nil && !r.unmoved(result.Document) { // whose records stop the next run
 		// Its list of rows is kept for verify --run, unless the next run replaces them all or is seconds away.
-		if r.forget(ctx, r.state.Run); r.job.Effects().Empties || r.polling {
+		r.forget(ctx, r.state.Run)
+		if r.job.Effects().Empties || r.polling {
 			r.spoolOf(r.state.Run).Remove()
 		} else {
 			r.keepSpool()
@@ -179,7 +181,8 @@ func (r *run) leaveUnfinished(ctx context.Context, failure error, counts counter
 	defer cancel()
 	overLimit, effects := errors.Is(failure, coordinator.ErrErrorLimit), r.job.Effects()
 	if overLimit {
-		if r.state.Failure.Dirty = counts.Dirty; r.journal.Copied() {
+		r.state.Failure.Dirty = counts.Dirty
+		if r.journal.Copied() {
 			r.state.Failure.Read = counts.Read
 		}
 	}

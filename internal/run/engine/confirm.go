@@ -110,7 +110,8 @@ func (r *run) filesChanged(ctx context.Context, was verify.Intake) (bool, error)
 	var now counters.Sum
 	err := r.persist(ctx, func() (err error) {
 		probe.close()
-		if err = probe.openSources(ctx); err == nil {
+		err = probe.openSources(ctx)
+		if err == nil {
 			now, err = sumOf(ctx, probe.sources[0])
 		}
 		return err

@@ -71,7 +71,8 @@ func (e *ends) openEnds(ctx context.Context, stdout io.Writer) error {
 		err = e.fitTransformers(ctx)
 	}
 	if err != nil {
-		if cancel(); onServer(e.job.Writer) {
+		cancel()
+		if onServer(e.job.Writer) {
 			_ = openTargets() // only to wait for it
 			e.closeTargets()
 			e.targets = nil
@@ -92,7 +93,8 @@ func (e *ends) revealColumns(ctx context.Context) (err error) {
 	}
 	var wanted []string
 	if target, ok := e.targets[0].(connector.ColumnChecker); ok {
-		if wanted, err = target.Accepts(ctx, source.HiddenColumns()); err != nil {
+		wanted, err = target.Accepts(ctx, source.HiddenColumns())
+		if err != nil {
 			return blame("target", err)
 		}
 	}
@@ -138,7 +140,8 @@ func (e *ends) openSources(ctx context.Context) (err error) {
 		e.sources, err = sqldb.OpenSources(ctx, drivers, reader, near, e.log)
 	case *job.FileReader:
 		var source *files.Source
-		if source, err = files.OpenSource(ctx, reader, e.log); err == nil {
+		source, err = files.OpenSource(ctx, reader, e.log)
+		if err == nil {
 			e.sources = []connector.Source{source}
 		}
 	case *job.StreamReader:

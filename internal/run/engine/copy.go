@@ -113,7 +113,8 @@ func (r *run) copySplit(ctx context.Context, settings *attempt.Settings, index i
 		}
 		err, overreached, lost := failure, errors.Is(failure, attempt.ErrOverreached), errors.Is(failure, ErrLost) && ctx.Err() == nil
 		if lost {
-			if p.losses++; p.losses > mostLosses {
+			p.losses++
+			if p.losses > mostLosses {
 				return fmt.Errorf("%s: %w, %d times in a row", split.Label, failure, mostLosses)
 			}
 			r.log.Warn(fmt.Sprintf("%s: %v, so it goes on from its last commit on another", split.Label, failure))
@@ -149,7 +150,8 @@ func (r *run) recoverSplit(ctx context.Context, index int) (from journal.Receipt
 }
 
 func (r *run) attempt(ctx context.Context, settings *attempt.Settings, leg *attempt.Route, index int, work attempt.Assignment) (err error) {
-	if work.Tag, err = r.monitor.start(index, work.Split.Label, work.From.Snapshot.Snapshot); err != nil {
+	work.Tag, err = r.monitor.start(index, work.Split.Label, work.From.Snapshot.Snapshot)
+	if err != nil {
 		return err
 	}
 	r.log.Debug(fmt.Sprintf("split %d, attempt %d: %s", index, work.Tag.Attempt, work.Split.Label))

@@ -142,7 +142,8 @@ func (r *run) readLedger(ctx context.Context, last *lastRun, f *rerun.Facts) (er
 		f.Standing, f.Wrote, obstacle = rerun.Unfinished, true, r.journal.Damage.Error()
 	}
 	f.Obstacle = func() string { return obstacle }
-	if last.past, err = r.ledger.LastOf(ctx, r.runner.keys.job); last.past == nil || err != nil {
+	last.past, err = r.ledger.LastOf(ctx, r.runner.keys.job)
+	if last.past == nil || err != nil {
 		return err
 	}
 	switch d := last.past.Run; {
@@ -186,7 +187,8 @@ func (r *run) readFinished(ctx context.Context, last *lastRun, f *rerun.Facts) {
 		read = last.deliveries[0].Sources[0]
 	}
 	r.watchFiles(ctx, last, read)
-	if f.Unheard = d.RunID == r.options.Unheard; f.Unheard {
+	f.Unheard = d.RunID == r.options.Unheard
+	if f.Unheard {
 		f.Age = time.Since(d.EndedAt)
 	}
 }
@@ -201,12 +203,14 @@ func (r *run) deliveriesOf(past *ledger.Past) (deliveries []verify.Delivery) {
 
 func (r *run) readRecords(ctx context.Context, last *lastRun, f *rerun.Facts) (err error) {
 	owner := r.journal.State
-	if last.past, err = r.ledger.Past(ctx, owner.Run); err != nil {
+	last.past, err = r.ledger.Past(ctx, owner.Run)
+	if err != nil {
 		return err
 	}
 	f.Age, r.borrowed = time.Since(owner.StartedAt), owner.JobKey != r.runner.keys.job
 	if past := last.past; past != nil && past.Run.State == report.Finished {
-		if r.readFinished(ctx, last, f); !past.Released {
+		r.readFinished(ctx, last, f)
+		if !past.Released {
 			f.Standing = rerun.Unreported
 		}
 		f.Scheduled = f.Scheduled && !r.borrowed
@@ -225,7 +229,8 @@ func (r *run) readRecords(ctx context.Context, last *lastRun, f *rerun.Facts) (e
 	cleared := owner.Repeat != nil && (owner.PreSQLDone || !f.Effects.PreSQL)
 	f.Unplanned = r.borrowed && owner.Phase == journal.Started && !cleared
 	var posting bool
-	switch posting, f.PostSQLInDoubt = r.journal.Posting(); {
+	posting, f.PostSQLInDoubt = r.journal.Posting()
+	switch {
 	case owner.Phase == journal.Posted:
 		f.Standing = rerun.Posted
 	case posting:
@@ -238,7 +243,8 @@ func (r *run) readRecords(ctx context.Context, last *lastRun, f *rerun.Facts) (e
 	}
 	var standing error // an obstacle that is known at once
 	if owner.Phase >= journal.Prepared {
-		if standing = r.countRecords(ctx, last, f); !isObstacle(standing) && standing != nil {
+		standing = r.countRecords(ctx, last, f)
+		if !isObstacle(standing) && standing != nil {
 			return standing
 		}
 		if r.journal.Copied() {
@@ -265,7 +271,8 @@ func (r *run) readRecords(ctx context.Context, last *lastRun, f *rerun.Facts) (e
 func (r *run) countRecords(ctx context.Context, last *lastRun, f *rerun.Facts) (err error) {
 	owner := r.journal.State
 	if f.Standing == rerun.Unfinished {
-		if err = r.openSites(ctx, owner.Run); err == nil {
+		err = r.openSites(ctx, owner.Run)
+		if err == nil {
 			err = r.persist(ctx, func() error { return r.journal.Settle(ctx) })
 		}
 	}

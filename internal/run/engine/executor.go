@@ -92,7 +92,8 @@ func (r *run) delegate(ctx context.Context, settings *attempt.Settings, work att
 	_ = from.Merge(work.From.Snapshot.Snapshot) // the registry is empty
 	final := coordinator.Final{Snapshot: from.Snapshot(work.Tag)}
 	outcome, err := r.options.Executor.Attempt(ctx, r.orderFor(work), settings.Heartbeat)
-	if final.Err = err; err != nil {
+	final.Err = err
+	if err != nil {
 		return r.recount(ctx, final)
 	}
 	if outcome.Error != "" {
@@ -100,7 +101,8 @@ func (r *run) delegate(ctx context.Context, settings *attempt.Settings, work att
 	}
 	if outcome.Snapshot != nil {
 		reported, err := accumulator.DecodeSnapshot(outcome.Snapshot)
-		if final.Err = cmp.Or(final.Err, err); err == nil {
+		final.Err = cmp.Or(final.Err, err)
+		if err == nil {
 			final.Snapshot = reported
 		}
 	}
@@ -160,7 +162,8 @@ func (r *run) orderFor(work attempt.Assignment) *Order {
 		order.Snapshots = append(order.Snapshots, snapshot)
 	}
 	if !r.journal.Durable() {
-		if order.Owner = r.state; work.From.Seq > 0 {
+		order.Owner = r.state
+		if work.From.Seq > 0 {
 			order.From = &work.From
 		}
 	}

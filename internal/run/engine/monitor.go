@@ -89,7 +89,8 @@ func (m *monitor) failure() error {
 
 func (m *monitor) start(split int, label string, from accumulator.Snapshot) (tag accumulator.Tag, err error) {
 	m.change(func() {
-		if tag, err = m.coordinator.Start(split, from); err == nil {
+		tag, err = m.coordinator.Start(split, from)
+		if err == nil {
 			m.history.start(tag, m.secrets.Scrub(label))
 		}
 	})
@@ -184,7 +185,8 @@ func (m *monitor) document() *report.Document {
 func (m *monitor) documentLocked(totals accumulator.Snapshot) *report.Document {
 	d := m.run
 	d.UnverifiedColumns = slices.Clone(d.UnverifiedColumns)
-	if d.SetTotals(totals, m.secrets); d.State == report.Running && m.coordinator != nil {
+	d.SetTotals(totals, m.secrets)
+	if d.State == report.Running && m.coordinator != nil {
 		d.Expected, d.SplitsLeft = m.expected, d.NumSplits-m.coordinator.Finished()
 	}
 	for _, total := range m.controlTotals {

@@ -158,7 +158,8 @@ func (r *run) layLegs() (err error) {
 	for i, source := range r.sources {
 		site := &r.sites[r.targetOf(i)]
 		leg := &attempt.Route{Source: source, Target: site.Target, TargetInfo: site.Layout, Unverified: site.Unverified, Transformers: r.transformers[source]}
-		if leg.Totals, err = r.fitTotals(source, leg.Columns); err != nil {
+		leg.Totals, err = r.fitTotals(source, leg.Columns)
+		if err != nil {
 			return err
 		}
 		if r.state.Targets[r.targetOf(i)].Baseline.Spooled {

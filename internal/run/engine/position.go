@@ -182,7 +182,8 @@ func (r *run) positions(ctx context.Context) (positions []ledger.Position, _ err
 		}
 		var found bool
 		var err error
-		switch p.Ties, found, err = r.ledger.Ties(ctx, d.RunID, i); {
+		p.Ties, found, err = r.ledger.Ties(ctx, d.RunID, i)
+		switch {
 		case err != nil || found || window.To.Closed || window.To.Value.Kind == record.Null:
 		case !r.job.Increment().HoldBack:
 			p.Exact.Closed = true

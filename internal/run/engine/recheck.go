@@ -22,7 +22,8 @@ func (s *Runner) Recheck(ctx context.Context, l *ledger.Ledger, past *ledger.Pas
 		was := past.Run
 		r.key = "" // so that no unfinished run's files are looked at
 		err := r.openTargets(ctx, io.Discard)
-		if r.nameEnds(); err != nil {
+		r.nameEnds()
+		if err != nil {
 			return blame("target", err)
 		}
 		r.monitor.edit(func(d *report.Document) {

@@ -119,7 +119,8 @@ func (r *run) mend(ctx context.Context, c *comparison, deleteExtra bool, done fu
 	writing := ends{job: &job.Job{Writer: &inserting}, log: quiet}
 	defer writing.close()
 	columns, err := r.columnsFor(c.index)
-	if err = errors.Join(err, writing.openTargets(ctx, nil)); err != nil {
+	err = errors.Join(err, writing.openTargets(ctx, nil))
+	if err != nil {
 		return err
 	}
 	layout, err := writing.targets[c.index].Open(ctx, "", columns)

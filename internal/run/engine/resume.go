@@ -42,7 +42,8 @@ func (r *run) adopt(ctx context.Context) error {
 	})
 	switch {
 	case owner.Phase == journal.Prepared:
-		if err = r.layOut(); err == nil {
+		err = r.layOut()
+		if err == nil {
 			err = r.restoreSplits(ctx)
 		}
 	case owner.Phase > journal.Prepared:
@@ -76,7 +77,8 @@ func (r *run) restoreSplits(ctx context.Context) error {
 	}
 	for split := range r.state.Splits {
 		receipt := r.journal.Receipt(split)
-		if committed[split] = receipt.Seq; made[split] > 0 {
+		committed[split] = receipt.Seq
+		if made[split] > 0 {
 			r.monitor.restore(split, made[split], receipt.Snapshot.Snapshot, receipt.Done)
 		}
 	}
@@ -112,7 +114,8 @@ func (r *run) closeAttempts(stored []report.Attempt) (attempts []report.Attempt)
 			a = report.Attempt{Split: split, Attempt: receipt.Attempt, Label: r.secrets.Scrub(planned.Label), Error: "lost with its process"}
 		}
 		a.State, a.StartedAt, a.EndedAt = cmp.Or(a.State, report.Failed), cmp.Or(a.StartedAt, r.state.StartedAt), cmp.Or(a.EndedAt, now())
-		if a.Totals = report.TotalsOf(receipt.Snapshot.Snapshot, r.secrets); receipt.Done {
+		a.Totals = report.TotalsOf(receipt.Snapshot.Snapshot, r.secrets)
+		if receipt.Done {
 			a.State, a.Error = report.Finished, ""
 		}
 		attempts = append(attempts, a)

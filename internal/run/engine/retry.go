@@ -32,7 +32,8 @@ func (r *run) bear(ctx context.Context, p *patience, err error) error {
 	if ctx.Err() != nil || r.options.RetryFor <= 0 || !errors.Is(err, connector.ErrTransient) && !errors.Is(err, connector.ErrRolledBack) {
 		return err
 	}
-	if p.tries++; p.first == nil {
+	p.tries++
+	if p.first == nil {
 		p.first, p.since = err, time.Now()
 		r.log.Warn(fmt.Sprintf("%v; trying again for up to %s", err, r.options.RetryFor))
 	} else {

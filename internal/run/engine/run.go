@@ -65,7 +65,8 @@ func (s *Runner) newRun(j *job.Job, options Options, l *ledger.Ledger) *run {
 		Job: r.secrets.Scrub(j.Path), Dialect: string(j.Dialect), Parameters: options.Parameters.Names(), ReportPath: s.reportTo.String(),
 		Fingerprint: report.Fingerprint{Version: record.FingerprintVersion}, UnverifiedColumns: []string{}, StartedAt: now(),
 	})
-	if r.distributed = options.Executor != nil; r.distributed {
+	r.distributed = options.Executor != nil
+	if r.distributed {
 		r.monitor.run.Workflow = options.Executor.Name()
 	}
 	return r
@@ -97,7 +98,8 @@ func (r *run) execute(ctx context.Context) (*Result, error) {
 	last, choice, err := r.takeOnAndDecide(ctx, cancel)
 	if err == nil && r.polling && choice.Action == rerun.New && r.options.Cancelled == nil {
 		var idle bool
-		if idle, err = r.idle(ctx); idle {
+		idle, err = r.idle(ctx)
+		if idle {
 			return nil, nil
 		}
 	}
@@ -130,7 +132,8 @@ func (r *run) execute(ctx context.Context) (*Result, error) {
 	}
 	r.runner.shown.Store(r.monitor)
 	stopWatching := r.watch(context.WithoutCancel(ctx))
-	if err = r.deliver(ctx); err == nil && r.state.Judgement.Verdict == report.Mismatch && !r.options.QuotesNoRows {
+	err = r.deliver(ctx)
+	if err == nil && r.state.Judgement.Verdict == report.Mismatch && !r.options.QuotesNoRows {
 		r.findExamples(ctx)
 	}
 	stopWatching()
@@ -148,7 +151,8 @@ func (r *run) takeOnAndDecide(ctx context.Context, lost func(error)) (last *last
 	}
 	undo := func() error { return nil }
 	if begunByFirstRelease(r.journal.State) {
-		if undo, err = r.useFirstConversions(ctx); err != nil {
+		undo, err = r.useFirstConversions(ctx)
+		if err != nil {
 			return nil, choice, err
 		}
 	}
@@ -202,7 +206,8 @@ func (r *run) takeOn(ctx context.Context, lost func(error)) error {
 		if err != nil {
 			return err
 		}
-		if err = r.journal.Claim(ctx); err == nil {
+		err = r.journal.Claim(ctx)
+		if err == nil {
 			err = r.claimOldKeys(ctx)
 		}
 		if err != nil {

@@ -96,11 +96,13 @@ func New(j *job.Job, options Options) (_ *Runner, err error) {
 		return nil, errors.New("give --resume or --fresh, not both")
 	}
 	s := &Runner{job: j, options: options}
-	if s.identity, err = options.Parameters.Identity(j.Name, os.Getenv); err != nil {
+	s.identity, err = options.Parameters.Identity(j.Name, os.Getenv)
+	if err != nil {
 		return nil, err
 	}
 	s.identity = *cmp.Or(options.Identity, &s.identity)
-	if s.reportTo, err = outbox.ParseDestination(options.Parameters[params.ReportPath], options.Secrets); err != nil {
+	s.reportTo, err = outbox.ParseDestination(options.Parameters[params.ReportPath], options.Secrets)
+	if err != nil {
 		return nil, err
 	}
 	if options.Server.Exposed() {

@@ -44,7 +44,8 @@ func (s *sourceSide) parts(splitsOf func(*attempt.Route) ([]connector.Split, err
 				rehearsal, err := attempt.Rehearse(ctx, s.casts, leg, split, tag, func(rows record.Rows, dirty string) error {
 					return see(withTimesRead(rows, leg.Columns), dirty)
 				})
-				if s.add(rehearsal); err != nil {
+				s.add(rehearsal)
+				if err != nil {
 					return fmt.Errorf("reading the source, %s: %w", split.Label, err)
 				}
 				return nil
@@ -106,7 +107,8 @@ func (t *targetSide) Scan(ctx context.Context) ([]diff.Part, error) {
 
 func (t *targetSide) Search(_ context.Context, key []int, values record.Rows) ([]diff.Part, error) {
 	searcher, ok := t.contents.(connector.Searcher)
-	if _ = t.contents.Close(); !ok {
+	_ = t.contents.Close()
+	if !ok {
 		return nil, nil
 	}
 	return t.parts(searcher.Search(key, values)), nil

@@ -115,7 +115,8 @@ func (r *run) constants(target int, filtered bool) (values []record.Value, text 
 			values[i], parts = v.Clone(), append(parts, fmt.Sprintf("%s is %s", columns[i].Name, record.Excerpt(v)))
 		}
 	}
-	if slices.Sort(parts); parts == nil {
+	slices.Sort(parts)
+	if parts == nil {
 		return nil, ""
 	}
 	return values, strings.Join(parts, " and ")

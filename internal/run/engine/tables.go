@@ -17,7 +17,8 @@ func (r *run) receiptTotals() ([]accumulator.Snapshot, error) {
 	totals := make([]accumulator.Snapshot, len(r.sources))
 	for i := range totals {
 		var err error
-		if totals[i], err = accumulator.Merge(receipts[i]...); err != nil {
+		totals[i], err = accumulator.Merge(receipts[i]...)
+		if err != nil {
 			return nil, err
 		}
 	}

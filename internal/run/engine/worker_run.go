@@ -50,7 +50,8 @@ func (r *run) join(ctx context.Context, order *Order) (err error) {
 		return err
 	}
 	r.state = cmp.Or(order.Owner, r.journal.State)
-	if r.journal.State = r.state; r.state == nil || r.state.Run != order.Tag.Run || len(order.Snapshots) != len(r.sources) {
+	r.journal.State = r.state
+	if r.state == nil || r.state.Run != order.Tag.Run || len(order.Snapshots) != len(r.sources) {
 		return errors.New("this worker does not find the run in its target; do all workers see the same servers and paths?")
 	}
 	if begunByFirstRelease(r.state) {
@@ -94,7 +95,8 @@ func (h *WorkerRun) Attempt(ctx context.Context, order *Order, beat func(coordin
 	}
 
 	leg, settings := r.legs[r.state.Splits[index].Source], r.settings(order.Busy)
-	if settings.Heartbeat = beat; settings.Throttle != nil {
+	settings.Heartbeat = beat
+	if settings.Throttle != nil {
 		var stop func()
 		settings.Throttle, stop = h.share(ctx, settings.Throttle, order)
 		defer stop()

@@ -37,7 +37,8 @@ func (j *Journal) Commit(ctx context.Context, chunk connector.Tx, after int, r *
 		err = j.commitApart(ctx, chunk, r)
 	case j.Durable():
 		entry := &connector.Entry{Slot: r.Split, Seq: r.Seq, After: after}
-		if entry.Body, err = Encode(r); err == nil {
+		entry.Body, err = Encode(r)
+		if err == nil {
 			err = chunk.Commit(ctx, entry)
 		}
 	default:
@@ -69,7 +70,8 @@ func (j *Journal) commitApart(ctx context.Context, chunk connector.Tx, r *Receip
 	}
 	next := &intent{Receipt: *r}
 	if tracer, ok := j.targets[j.State.Splits[r.Split].Target].(connector.CommitChecker); ok {
-		if next.Trace, err = tracer.TxID(ctx, chunk); err != nil {
+		next.Trace, err = tracer.TxID(ctx, chunk)
+		if err != nil {
 			return err
 		}
 	}
@@ -108,7 +110,8 @@ func (j *Journal) Settle(ctx context.Context) error {
 	r := &j.doubt.Receipt
 	committed, err := j.fate(ctx, j.doubt)
 	if err == nil && committed {
-		if err = put(ctx, j.stores[0], r.Split, r); err == nil {
+		err = put(ctx, j.stores[0], r.Split, r)
+		if err == nil {
 			j.mu.Lock()
 			j.receipts[r.Split] = r
 			j.mu.Unlock()

@@ -51,7 +51,8 @@ func Open(ctx context.Context, targets []connector.Target, spare connector.State
 	j.apart = entries[connector.RunStateSlot].Body != nil
 	for i := 0; i < len(targets) && !j.apart && err == nil; i++ {
 		keeper, _ := targets[i].(connector.StateProvider)
-		if j.storeOf[i], err = keeper.StateStore(ctx); errors.Is(err, connector.ErrNoStateStore) {
+		j.storeOf[i], err = keeper.StateStore(ctx)
+		if errors.Is(err, connector.ErrNoStateStore) {
 			log.Warn(fmt.Sprintf("%v; they go to the ledger, so resuming needs it, and stops if the target cannot say whether a chunk committed", err))
 			j.apart, err = true, nil
 		}

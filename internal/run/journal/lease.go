@@ -88,7 +88,8 @@ func beat(ctx context.Context, lease connector.Lease, lost func(error)) {
 		}
 		bounded, cancel := context.WithTimeout(ctx, beatTimeout)
 		err := lease.Heartbeat(bounded) // any other failure is the attempts' to meet
-		if cancel(); errors.Is(err, connector.ErrFenced) {
+		cancel()
+		if errors.Is(err, connector.ErrFenced) {
 			lost(err)
 			return
 		}

@@ -99,7 +99,8 @@ func TestTheFirstRuleThatFitsDecides(t *testing.T) {
 		},
 	} {
 		for _, f := range cases {
-			if f.Wrote = true; f.Share == nil {
+			f.Wrote = true
+			if f.Share == nil {
 				f.Share = func() verify.Share { return verify.All }
 			}
 			if f.Obstacle == nil {

@@ -88,7 +88,8 @@ func AddAccumulator[A accumulator.Accumulator](t *Task, name string, initial A) 
 			return held, err
 		}
 	}
-	if held, err = accumulator.Register(a.registry, accumulator.User, name, initial); err == nil {
+	held, err = accumulator.Register(a.registry, accumulator.User, name, initial)
+	if err == nil {
 		a.added[name] = held
 	}
 	return held, err

@@ -110,7 +110,8 @@ func splitUnits(text []byte, n int) (head, tail []byte, missing int, err error) 
 		if n == 0 {
 			return text[:offset], text[offset:], 0, nil
 		}
-		if n -= utf16.RuneLen(r); n < 0 {
+		n -= utf16.RuneLen(r)
+		if n < 0 {
 			return nil, nil, 0, errHalfCharacter
 		}
 	}

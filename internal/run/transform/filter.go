@@ -40,7 +40,8 @@ func filter(t *job.Transformer) (recipe, error) {
 		p.fail("needs a value that is not empty")
 	case c.operator == "like" || c.operator == "not like":
 		var err error
-		if c.pattern, err = compileJava(p.text(1)); err != nil {
+		c.pattern, err = compileJava(p.text(1))
+		if err != nil {
 			p.fail("takes a regular expression after like: %v", err)
 		}
 	case !compares:
@@ -74,7 +75,8 @@ func (f *filtering) process(row *Row) (err error) {
 	case v.Kind == record.Null:
 		drop = f.operator == "not like" || f.operator == "!=" && !f.null || f.operator[0] == '=' && f.null
 	case f.pattern != nil:
-		if v, _, err = f.spell.Apply(v); err != nil {
+		v, _, err = f.spell.Apply(v)
+		if err != nil {
 			break
 		}
 		matches, err := f.pattern.matches(v.B)
@@ -115,7 +117,8 @@ func (f *filtering) holds(v record.Value) (bool, error) {
 		if err != nil {
 			return false, err
 		}
-		if v = record.IntValue(at.N / 1000); at.N%1000 < 0 {
+		v = record.IntValue(at.N / 1000)
+		if at.N%1000 < 0 {
 			v.N--
 		}
 	}

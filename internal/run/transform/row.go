@@ -66,7 +66,8 @@ func (r *Row) Set(column int, v record.Value) {
 // As returns a value as one of a kind, and whether that altered it. Its error is a [*RejectionError].
 func (r *Row) As(column int, kind record.Kind) (v record.Value, altered bool, err error) {
 	key := conversion{r.Column(column), kind}
-	if v = r.values[column]; v.Kind == kind {
+	v = r.values[column]
+	if v.Kind == kind {
 		return v, false, nil
 	}
 	cast := r.conversions[key]
@@ -74,7 +75,8 @@ func (r *Row) As(column int, kind record.Kind) (v record.Value, altered bool, er
 		cast = record.NewConversion(key.column.Type, kind, r.options)
 		r.conversions[key] = cast
 	}
-	if v, altered, err = cast.Apply(v); err != nil {
+	v, altered, err = cast.Apply(v)
+	if err != nil {
 		err = r.Reject(column, err)
 	}
 	return v, altered, err

@@ -41,7 +41,8 @@ func FitTotals(j *job.Job, source, target []record.Column, secrets *secret.Scrub
 		if held.Kind == record.Any && held.Has(record.Unpredictable) {
 			return nil, spec.Column.Place.Errorf("the target computes %s, so there are no written values to total", t.column.Name)
 		}
-		if t.Uncast = len(source) > 0 && (held.Has(record.Spelled) || held.Kind == record.Any); t.Uncast {
+		t.Uncast = len(source) > 0 && (held.Has(record.Spelled) || held.Kind == record.Any)
+		if t.Uncast {
 			*held = source[index].Type
 		}
 		if t.newSummer() == nil {
@@ -88,7 +89,8 @@ func (t *Total) Over(column int, parts []record.Rows) (accumulator.Accumulator, 
 			v := rows.Value(row, column)
 			if v.Kind != s.takes && s.takes != record.Any {
 				var err error
-				if v, _, err = convert.Apply(v); err != nil {
+				v, _, err = convert.Apply(v)
+				if err != nil {
 					return nil, fmt.Errorf("the control total %s cannot take a value of %s: %w", t.Name, t.column.Name, err)
 				}
 			}

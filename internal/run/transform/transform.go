@@ -111,7 +111,8 @@ func NewPlan(j *job.Job, source []record.Column) (*Plan, error) {
 			return nil, err
 		}
 		p.Columns = slices.Clone(p.Columns)
-		if s.newStage, err = recipe(&p.Columns, j.Casts); err != nil {
+		s.newStage, err = recipe(&p.Columns, j.Casts)
+		if err != nil {
 			return nil, err
 		}
 		p.steps = append(p.steps, s)

@@ -22,7 +22,8 @@ func stocked(u *user, db *testserver.DB, runs int) *service {
 	for n := 0; n < nightlyJobs; n += 10 {
 		u.waybill("expect", "add", "--ledger", db.Ledger(), "--task-id", fmt.Sprint("task_", n), "--cron", "0 2 * * *", "--since", "2020-01-01").exits(0)
 	}
-	if db.SQL.SetMaxOpenConns(1); db.Engine == job.PostgreSQL {
+	db.SQL.SetMaxOpenConns(1)
+	if db.Engine == job.PostgreSQL {
 		db.Exec("SET search_path = waybill")
 	}
 	// A real run's document, for its size.
@@ -39,7 +40,8 @@ func stocked(u *user, db *testserver.DB, runs int) *service {
 		}
 		db.Exec("INSERT INTO runs (id, task_id, schedule_time, sync, app_id, state, verdict, started_at, updated_at, due_at, volume, document, totals) VALUES " + strings.Join(rows, ", "))
 	}
-	if db.Exec("INSERT INTO jobs SELECT DISTINCT task_id, sync FROM runs"); db.Engine == job.PostgreSQL {
+	db.Exec("INSERT INTO jobs SELECT DISTINCT task_id, sync FROM runs")
+	if db.Engine == job.PostgreSQL {
 		db.Exec("VACUUM ANALYZE runs").Checkpoint()
 	}
 	return s
@@ -73,7 +75,8 @@ func medians(b *testing.B, path, text string, servers ...*service) (middle []tim
 	for lap := range laps * len(servers) {
 		i, began := lap%len(servers), time.Now()
 		page := servers[i].ask(path, nil)
-		if times[i] = append(times[i], time.Since(began)); !strings.Contains(string(page), text) {
+		times[i] = append(times[i], time.Since(began))
+		if !strings.Contains(string(page), text) {
 			b.Fatalf("%s lacks %q", path, text)
 		}
 	}

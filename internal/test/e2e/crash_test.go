@@ -184,7 +184,8 @@ func frozenTrial(t *testing.T, d destination, point string, pass int) (r *trial,
 		r.through(r.db)
 		frozen = r.freeze(point, pass, r.args()...)
 		unlock, err := r.lockLedger()
-		if unlock(); err != nil {
+		unlock()
+		if err != nil {
 			frozen.signal(syscall.SIGKILL).wait()
 		}
 		return err == nil

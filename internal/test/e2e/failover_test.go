@@ -29,7 +29,8 @@ func TestARunOutlivesWorkersTemporalAndItsClient(t *testing.T) {
 	s.workers(1)
 	written := r.past(r.past(0))
 	s.temporal.Restart()
-	if written = r.past(written); written > 11_000 || !client.signal(syscall.SIGKILL).wait().killed() {
+	written = r.past(written)
+	if written > 11_000 || !client.signal(syscall.SIGKILL).wait().killed() {
 		t.Fatalf("the run ended too soon:\n%s", client.output())
 	}
 	r.past(written)

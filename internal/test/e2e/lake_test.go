@@ -217,7 +217,8 @@ func TestB3AFailedOverwriteOnEveryStore(t *testing.T) {
 		db, received := testserver.PostgreSQL(t), 0
 		db.Exec("CREATE TABLE t AS SELECT n AS id, repeat('x', 200) AS v FROM "+db.Numbers(10_000), "ALTER TABLE t ADD PRIMARY KEY (id)")
 		flaky := db.Behind(func(toServer bool, data []byte) testserver.Fate {
-			if received += len(data); received >= 1<<20 && !toServer {
+			received += len(data)
+			if received >= 1<<20 && !toServer {
 				return testserver.Vanish
 			}
 			return testserver.Pass

@@ -166,7 +166,8 @@ func TestTheAPIFromAnotherModule(t *testing.T) {
 		cmd := exec.CommandContext(t.Context(), "go", args...)
 		cmd.Dir, cmd.Env = u.folder, append(os.Environ(), "CGO_ENABLED=0", "GOWORK=off")
 		var err error
-		if output, err = cmd.CombinedOutput(); err != nil {
+		output, err = cmd.CombinedOutput()
+		if err != nil {
 			t.Fatalf("go %s: %v\n%s", args[0], err, output)
 		}
 	}

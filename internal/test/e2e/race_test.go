@@ -64,7 +64,8 @@ func (e *entrant) run(t testing.TB) {
 	if err == nil {
 		err = e.check(output)
 	}
-	if e.laps, e.fault = append(e.laps, l), err; err != nil && !e.peer {
+	e.laps, e.fault = append(e.laps, l), err
+	if err != nil && !e.peer {
 		t.Fatalf("%s: %v\n%s", e.name, err, output)
 	} else if err != nil {
 		t.Logf("%s: %v\n%.2000s", e.name, err, output)
@@ -90,7 +91,8 @@ func runTimed(pipelines []pipeline) (l lap, output string, err error) {
 	var running, watching sync.WaitGroup
 	began, busy := time.Now(), machineTime()
 	for i, cmd := range commands {
-		if failures[i] = cmd.Start(); failures[i] == nil {
+		failures[i] = cmd.Start()
+		if failures[i] == nil {
 			running.Go(func() { failures[i] = cmd.Wait() })
 			watching.Go(func() { peaks[i] = peakOf(cmd.Process.Pid) })
 		}
@@ -102,7 +104,8 @@ func runTimed(pipelines []pipeline) (l lap, output string, err error) {
 	l.wall, l.machine = time.Since(began), machineTime()-busy
 	watching.Wait()
 	for i, cmd := range commands {
-		if output, l.peakMB = output+outputs[i].String(), l.peakMB+peaks[i]; cmd.ProcessState != nil {
+		output, l.peakMB = output+outputs[i].String(), l.peakMB+peaks[i]
+		if cmd.ProcessState != nil {
 			l.client += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 		}
 	}

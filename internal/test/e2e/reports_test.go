@@ -43,7 +43,8 @@ func newEndpoint(t *testing.T) *endpoint {
 		if body, _ := io.ReadAll(r.Body); json.Unmarshal(body, &got.Document) != nil || r.Method != http.MethodPost {
 			t.Errorf("%s of %s", r.Method, body)
 		}
-		switch w.Header().Set("Location", "/login"); {
+		w.Header().Set("Location", "/login")
+		switch {
 		case got.Sync == e.spurned:
 			w.WriteHeader(http.StatusInternalServerError)
 		case e.status != http.StatusOK:
@@ -180,7 +181,8 @@ func (u *user) waitFor(reached func(report.Document) bool) {
 	u.t.Helper()
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
 		var runs []report.Document
-		if u.waybill("runs", "--json").decode(&runs); len(runs) > 0 && reached(runs[0]) {
+		u.waybill("runs", "--json").decode(&runs)
+		if len(runs) > 0 && reached(runs[0]) {
 			return
 		}
 	}

@@ -19,7 +19,8 @@ func (r *trial) disturb(fate testserver.Fate, picked func(commit int) bool) *ato
 		if !toServer || !bytes.HasSuffix(bytes.TrimRight(data, "\x00"), []byte("COMMIT")) {
 			return testserver.Pass
 		}
-		if commits++; !picked(commits) {
+		commits++
+		if !picked(commits) {
 			return testserver.Pass
 		}
 		met.Add(1)
@@ -84,7 +85,8 @@ func TestASourceThatKeepsBreaking(t *testing.T) {
 			"INSERT INTO s SELECT n, CASE n % 100 WHEN 50 THEN 'x' ELSE concat(n, '') END FROM "+source.Numbers(r.rows))
 		received, cuts := 0, new(atomic.Int64)
 		r.reader = from(source.Behind(func(toServer bool, data []byte) testserver.Fate {
-			if received += len(data); toServer || received < 100<<10 || cuts.Load() == 2 {
+			received += len(data)
+			if toServer || received < 100<<10 || cuts.Load() == 2 {
 				return testserver.Pass
 			}
 			received = 0

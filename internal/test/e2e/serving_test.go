@@ -38,7 +38,8 @@ func (u *user) serve(ledger string, flags ...string) *service {
 	if err == nil {
 		err = json.NewDecoder(out).Decode(&announced)
 	}
-	if s.url = announced.URL; s.url == "" {
+	s.url = announced.URL
+	if s.url == "" {
 		u.t.Fatalf("the server did not start: %v %s", err, announced.Error)
 	}
 	u.t.Cleanup(func() { s.stop(os.Kill) })
@@ -59,7 +60,8 @@ func (s *service) stop(signal os.Signal) int {
 // try makes a request, which is a POST if it has a body.
 func (s *service) try(path string, body []byte) (reply []byte, err error) {
 	request, _ := http.NewRequestWithContext(s.t.Context(), http.MethodGet, s.url+path, bytes.NewReader(body))
-	if request.Header.Set("Authorization", "Bearer "+token); body != nil {
+	request.Header.Set("Authorization", "Bearer "+token)
+	if body != nil {
 		request.Method = http.MethodPost
 	}
 	response, err := s.client.Do(request)
@@ -67,7 +69,8 @@ func (s *service) try(path string, body []byte) (reply []byte, err error) {
 		return nil, err
 	}
 	defer response.Body.Close()
-	if reply, err = io.ReadAll(response.Body); err == nil && response.StatusCode/100 != 2 {
+	reply, err = io.ReadAll(response.Body)
+	if err == nil && response.StatusCode/100 != 2 {
 		err = fmt.Errorf("%s: %s %s", path, response.Status, reply)
 	}
 	return reply, err

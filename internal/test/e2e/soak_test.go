@@ -33,11 +33,13 @@ func TestSoak(t *testing.T) {
 				o := r.start(r.args()...)
 				timer := time.AfterFunc(time.Duration(random.Int64N(int64(clean))), func() { o.signal(syscall.SIGKILL) })
 				o.wait()
-				if timer.Stop(); !o.killed() {
+				timer.Stop()
+				if !o.killed() {
 					r.check(o)
 					break
 				}
-				if kills++; r.over(night) {
+				kills++
+				if r.over(night) {
 					r.check(r.waybill("show", "last", "--json"))
 					break
 				}

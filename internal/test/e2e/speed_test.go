@@ -34,7 +34,8 @@ func BenchmarkSpeed(b *testing.B) {
 // Every entrant's result is checked, so a small race tests waybill against the servers' own tools.
 // Scaled down, it takes all the paths and the first race of each other group.
 func TestEveryRaceEndsWithTheRightRows(t *testing.T) {
-	if t.Parallel(); !testserver.IsMariaDB() {
+	t.Parallel()
+	if !testserver.IsMariaDB() {
 		t.Skip("the races use MariaDB's client")
 	}
 	k, seen := newTrack(t, 2000), map[string]bool{}

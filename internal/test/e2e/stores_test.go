@@ -74,7 +74,8 @@ func TestAStoreThatKeepsBreaking(t *testing.T) {
 		var cuts atomic.Int64
 		direct, pieces := r.lake, 0
 		r.lake = direct.Behind(func(toServer bool, _ []byte) testserver.Fate {
-			if pieces++; pieces > 60 && pieces%173 == 0 && cuts.Add(1) <= 6 {
+			pieces++
+			if pieces > 60 && pieces%173 == 0 && cuts.Add(1) <= 6 {
 				return map[bool]testserver.Fate{true: testserver.CutAfter, false: testserver.Cut}[toServer]
 			}
 			return testserver.Pass
@@ -85,7 +86,8 @@ func TestAStoreThatKeepsBreaking(t *testing.T) {
 		if strings.Contains(o.output(), "receipts stay in the target") {
 			o = r.again()
 		}
-		if r.check(o); cuts.Load() == 0 {
+		r.check(o)
+		if cuts.Load() == 0 {
 			t.Error("no connection was cut")
 		}
 	})

@@ -85,7 +85,8 @@ func newTrial(t *testing.T, d destination, rows int) *trial {
 		r.db = d.engine(t).Exec("CREATE TABLE t (id int, v int)", "CREATE TABLE hooks (name varchar(9))")
 	}
 	if d.lake != nil {
-		if r.lake, r.format = d.lake(t), d.format; r.lake.Config.Protocol == job.Disk {
+		r.lake, r.format = d.lake(t), d.format
+		if r.lake.Config.Protocol == job.Disk {
 			r.lake.Folder = r.folder
 		}
 	}
@@ -192,7 +193,8 @@ func (r *trial) checkTarget() (sum int) {
 	if r.db != nil && r.hooks {
 		r.db.Want("SELECT name FROM hooks", "pre 1", "pre 2", "post 1", "post 2")
 	}
-	if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
+	slices.Sort(got)
+	if !slices.Equal(got, slices.Sorted(slices.Values(want))) {
 		r.t.Fatalf("the target has %d rows, %d of them distinct, and should have %d", len(got), len(slices.Compact(got)), len(want))
 	}
 	return sum

@@ -86,7 +86,8 @@ func TestD3ASlowTransactionCommitsBehindThePosition(t *testing.T) {
 		_, err = slow.ExecContext(t.Context(), "INSERT INTO s VALUES (10)")
 	}
 	file := u.job(from(db.Exec("INSERT INTO s VALUES (11)"), "s", `increColumn: "id"`), into(db, "t"))
-	if u.run(file, "--task-id", "load").verified(6); err != nil || slow.Commit() != nil {
+	u.run(file, "--task-id", "load").verified(6)
+	if err != nil || slow.Commit() != nil {
 		t.Fatal(err)
 	}
 	u.run(file, "--task-id", "load").verified(0)

@@ -71,7 +71,8 @@ func newName() string { return fmt.Sprintf("test%d", databases.Add(1)) }
 func (db *DB) open(t testing.TB, driver, dsn string) *DB {
 	t.Helper()
 	var err error
-	if db.SQL, err = sql.Open(driver, dsn); err != nil {
+	db.SQL, err = sql.Open(driver, dsn)
+	if err != nil {
 		t.Fatal(err)
 	}
 	db.t = t
@@ -208,7 +209,8 @@ func (db *DB) Rows(query string) []string {
 		}
 		texts := make([]string, len(values))
 		for i, value := range values {
-			if texts[i] = value.String; !value.Valid {
+			texts[i] = value.String
+			if !value.Valid {
 				texts[i] = "NULL"
 			}
 		}

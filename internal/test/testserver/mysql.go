@@ -55,7 +55,8 @@ func startMySQL() (*server, error) {
 	var err error
 	if IsMariaDB() {
 		install, serve = []string{"--auth-root-authentication-method=normal", "--skip-test-db"}, nil
-		if program, err = find("mariadbd", "/usr/sbin", "/usr/libexec"); err == nil {
+		program, err = find("mariadbd", "/usr/sbin", "/usr/libexec")
+		if err == nil {
 			installer, err = find("mariadb-install-db")
 		}
 		if err != nil {

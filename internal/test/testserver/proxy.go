@@ -49,7 +49,8 @@ func (db *DB) ClosedPort() *DB {
 	db.t.Helper()
 	closed := *db
 	var err error
-	if closed.Port, err = freePort(); err != nil {
+	closed.Port, err = freePort()
+	if err != nil {
 		db.t.Fatal(err)
 	}
 	return &closed

@@ -53,7 +53,8 @@ func (l *Lake) Uploads() (keys []string) {
 	client, err := minioClient(l.server)
 	l.must(err)
 	for upload := range client.ListIncompleteUploads(l.t.Context(), bucket, "", true) {
-		if l.must(upload.Err); strings.HasPrefix("/"+upload.Key, l.Folder) {
+		l.must(upload.Err)
+		if strings.HasPrefix("/"+upload.Key, l.Folder) {
 			keys = append(keys, upload.Key)
 		}
 	}

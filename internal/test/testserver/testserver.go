@@ -81,7 +81,8 @@ func newServer(stop syscall.Signal) (*server, error) {
 	running.Lock()
 	running.servers = append(running.servers, s)
 	running.Unlock()
-	if s.port, err = freePort(); err != nil {
+	s.port, err = freePort()
+	if err != nil {
 		return nil, err
 	}
 	return s, writeCertificate(folder)
@@ -141,7 +142,8 @@ func (s *server) start() error {
 // serve starts the server for the first time.
 func (s *server) serve(command func() *exec.Cmd, driver, dsn string) (err error) {
 	s.command = command
-	if s.admin, err = sql.Open(driver, dsn); err != nil {
+	s.admin, err = sql.Open(driver, dsn)
+	if err != nil {
 		return err
 	}
 	s.ready = func() error { return s.admin.PingContext(context.Background()) }

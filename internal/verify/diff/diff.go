@@ -139,7 +139,8 @@ func (r *Result) compare(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if r.first, err = r.read(ctx, parts, nil); err != nil {
+	r.first, err = r.read(ctx, parts, nil)
+	if err != nil {
 		return err
 	}
 	r.Counts.Source, r.Counts.Target, r.excused = r.first.sums[source], r.first.sums[target], r.Excused()
@@ -169,7 +170,8 @@ func (r *Result) compare(ctx context.Context) (err error) {
 }
 
 func (r *Result) bothSides(partsOf func(Side) ([]Part, error)) (parts [2][]Part, err error) {
-	if parts[source], err = partsOf(r.Comparison.Source); err == nil {
+	parts[source], err = partsOf(r.Comparison.Source)
+	if err == nil {
 		parts[target], err = partsOf(r.Comparison.Target)
 	}
 	return parts, err
@@ -177,10 +179,12 @@ func (r *Result) bothSides(partsOf func(Side) ([]Part, error)) (parts [2][]Part,
 
 func (r *Result) readAgain(ctx context.Context, partsOf func(Side) ([]Part, error)) (agreed bool, err error) {
 	parts, err := r.bothSides(partsOf)
-	if err = errors.Join(err, r.second.close()); err != nil {
+	err = errors.Join(err, r.second.close())
+	if err != nil {
 		return false, err
 	}
-	if r.second, err = r.read(ctx, parts, r.suspect); err != nil {
+	r.second, err = r.read(ctx, parts, r.suspect)
+	if err != nil {
 		return false, err
 	}
 	return r.count(ctx)

@@ -38,7 +38,8 @@ func (r *Result) count(ctx context.Context) (agreed bool, _ error) {
 	counts := map[Kind]*int64{Missing: &r.Missing, Extra: &r.Extra, Changed: &r.Changed}
 	agreed = true
 	err := r.eachFinding(ctx, func(differs bool) {
-		if agreed = false; differs {
+		agreed = false
+		if differs {
 			r.Unsettled++
 		}
 	}, func(f finding) error {
@@ -46,7 +47,8 @@ func (r *Result) count(ctx context.Context) (agreed bool, _ error) {
 			r.Doubtful += f.rows
 			return nil
 		}
-		if *counts[f.kind] += f.rows; r.sorted == nil || len(r.sorted) == mostSorted {
+		*counts[f.kind] += f.rows
+		if r.sorted == nil || len(r.sorted) == mostSorted {
 			r.sorted = nil
 			return nil
 		}
@@ -176,7 +178,8 @@ func (r *Result) match(s *standing, versions []version, use func(finding) error)
 		innocent := f.kind == Missing && wanted[0].origin == unfit && r.excused
 		if f.kind == Changed && r.Alike != nil {
 			d, err := r.load(f)
-			if innocent = len(d.Columns) == 0; err != nil {
+			innocent = len(d.Columns) == 0
+			if err != nil {
 				return err
 			}
 		}
@@ -195,7 +198,8 @@ func take(from []surplus, rows int64) []surplus {
 		return nil
 	}
 	from[0].copies -= rows
-	if from[0].rows -= rows; from[0].rows == 0 {
+	from[0].rows -= rows
+	if from[0].rows == 0 {
 		return from[1:]
 	}
 	return from
@@ -205,7 +209,8 @@ func take(from []surplus, rows int64) []surplus {
 func (r *Result) cancel(s *standing, versions []version) (wanted, found []surplus) {
 	for i := range versions {
 		if v := &versions[i]; v.origin == source && r.Winner != All {
-			if v.rows = 0; v.hash == s.sums[source] {
+			v.rows = 0
+			if v.hash == s.sums[source] {
 				v.rows = 1
 			}
 		}
@@ -237,7 +242,8 @@ func (r *Result) cancel(s *standing, versions []version) (wanted, found []surplu
 func (r *Result) load(f finding) (d Difference, err error) {
 	d.Kind = f.kind
 	if f.kind != Extra {
-		if d.Source, err = r.second.values(f.source); len(d.Source) > len(r.Columns) {
+		d.Source, err = r.second.values(f.source)
+		if len(d.Source) > len(r.Columns) {
 			d.Source, d.Unfit = d.Source[:len(r.Columns)], d.Source[len(r.Columns)].String()
 		}
 	}

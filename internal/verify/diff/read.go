@@ -154,7 +154,8 @@ func (f *filer) file(rows record.Rows, why string) error {
 		if f.only != nil && !f.only[bucket] {
 			continue
 		}
-		if f.rows[bucket]++; from == target {
+		f.rows[bucket]++
+		if from == target {
 			f.net[bucket] -= hash
 		} else {
 			f.net[bucket] += hash
@@ -168,10 +169,12 @@ func (f *filer) file(rows record.Rows, why string) error {
 			block = record.TextValue([]byte(why)).AppendPacked(block)
 		}
 		endEntry(block[start:])
-		if f.blocks[shelf] = block; len(block) < blockBytes {
+		f.blocks[shelf] = block
+		if len(block) < blockBytes {
 			continue
 		}
-		if f.blocks[shelf] = block[:0]; cap(block) > 4*blockBytes { // as after a large row
+		f.blocks[shelf] = block[:0]
+		if cap(block) > 4*blockBytes { // as after a large row
 			f.blocks[shelf] = nil
 		}
 		if err := f.to.spill.add(shelf, block); err != nil {

@@ -98,13 +98,15 @@ func (s *spill) bytes(at extent, buf []byte) ([]byte, error) {
 func (s *spill) each(g group, see func(entry)) (err error) {
 	var block []byte
 	for _, at := range s.blocks[shelfOf(g.from)] {
-		if block, err = s.bytes(at, block); err != nil {
+		block, err = s.bytes(at, block)
+		if err != nil {
 			return err
 		}
 		for i := 0; i < len(block); {
 			e := entry{key: binary.LittleEndian.Uint64(block[i:]), hash: binary.LittleEndian.Uint64(block[i+8:]), origin: origin(block[i+16])}
 			e.values = extent{at.offset + int64(i+headBytes), int32(binary.LittleEndian.Uint32(block[i+17:]))}
-			if i += headBytes + int(e.values.length); g.has(bucketOf(e.key)) {
+			i += headBytes + int(e.values.length)
+			if g.has(bucketOf(e.key)) {
 				see(e)
 			}
 		}

@@ -94,7 +94,8 @@ func Unpack(c job.Compression, buf, block []byte, most int) (content []byte, err
 		content = buf[:max(n, 0)]
 	case job.Gzip:
 		var r *gzip.Reader
-		if r, err = gzip.NewReader(in); err == nil {
+		r, err = gzip.NewReader(in)
+		if err == nil {
 			content, err = drain(r, buf, most)
 		}
 	case job.Deflate:
@@ -104,7 +105,8 @@ func Unpack(c job.Compression, buf, block []byte, most int) (content []byte, err
 	case job.Zstd:
 		r, _ := zstdReaders.Get().(*zstd.Decoder)
 		defer zstdReaders.Put(r)
-		if err = r.Reset(in); err == nil {
+		err = r.Reset(in)
+		if err == nil {
 			content, err = drain(r, buf, most)
 		}
 	default:

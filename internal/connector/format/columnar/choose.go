@@ -87,7 +87,8 @@ func (r *Reader) find(position int, log *slog.Logger) (record.Column, error) {
 		if want.InFile() {
 			picked = pick(f.fields, want.Name, place, anyName)
 		}
-		if f.picks = append(f.picks, picked); picked < 0 {
+		f.picks = append(f.picks, picked)
+		if picked < 0 {
 			if want.InFile() && f.fields != nil {
 				lacking = cmp.Or(lacking, f)
 			}
@@ -102,7 +103,8 @@ func (r *Reader) find(position int, log *slog.Logger) (record.Column, error) {
 		}
 		switch t := r.asDeclared(field.Type, want); {
 		case first == nil:
-			if first, column.Type = f, t; !want.Named() {
+			first, column.Type = f, t
+			if !want.Named() {
 				column.Name = field.Name
 			}
 		case t.Kind != column.Type.Kind && (!t.Kind.Inexact() || !column.Type.Kind.Inexact()):

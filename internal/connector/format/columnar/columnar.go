@@ -67,7 +67,8 @@ func Damaged(format string, args ...any) error {
 
 // Micros rounds a time to microseconds.
 func Micros(kind record.Kind, micros, nanos int64) (record.Value, error) {
-	if micros, nanos = micros+nanos/1000, nanos%1000; nanos < 0 {
+	micros, nanos = micros+nanos/1000, nanos%1000
+	if nanos < 0 {
 		micros, nanos = micros-1, nanos+1000
 	}
 	if nanos == 0 {

@@ -63,7 +63,8 @@ func (r *Reader) open(ctx context.Context, files []store.File) error {
 	group.SetLimit(4)
 	for i, found := range files {
 		f := &r.files[i]
-		if f.File, f.pieces = found, 1; found.Size == 0 && bucketName.MatchString(path.Base(found.Path)) {
+		f.File, f.pieces = found, 1
+		if found.Size == 0 && bucketName.MatchString(path.Base(found.Path)) {
 			continue
 		}
 		group.Go(func() error {

@@ -93,7 +93,8 @@ type Output struct {
 // Add writes some blocks.
 func (o *Output) Add(blocks ...[]byte) {
 	for _, block := range blocks {
-		if o.Offset += int64(len(block)); o.Err == nil {
+		o.Offset += int64(len(block))
+		if o.Err == nil {
 			_, o.Err = o.To.Write(block)
 		}
 	}

@@ -44,7 +44,8 @@ func newCursor(kind typeKind, column *record.Type, encoding message, streams [st
 		kind: kind, column: column, streams: streams, zone: zone, epoch: time.Date(epochYear, 1, 1, 0, 0, 0, 0, zone).Unix(),
 		data: ints(streamData, !text), length: ints(streamLength, false), secondary: ints(streamSecondary, kind == kindDecimal),
 	}
-	if c.bits.in = streams[streamData]; streams[streamPresent].span.Left() > 0 {
+	c.bits.in = streams[streamData]
+	if streams[streamPresent].span.Left() > 0 {
 		c.present = &bitReader{byteReader: byteReader{in: streams[streamPresent]}}
 	}
 	switch {
@@ -67,7 +68,8 @@ func (c *cursor) readDictionary(size uint64) {
 		length := len(c.words)
 		c.words = append(c.words, c.nextBytes(in)...)
 		// Its words differ, so at most one is empty.
-		if c.ends = append(c.ends, uint32(len(c.words))); len(c.ends) > length+3 || len(c.words)+4*len(c.ends) > columnar.MaxBlockBytes {
+		c.ends = append(c.ends, uint32(len(c.words)))
+		if len(c.ends) > length+3 || len(c.words)+4*len(c.ends) > columnar.MaxBlockBytes {
 			in.fail("a dictionary is malformed, or over the limit of %d MiB", columnar.MaxBlockBytes>>20)
 		}
 	}
@@ -88,13 +90,15 @@ func (c *cursor) Next() (v record.Value, rounded error) {
 		return v, c.present.in.err
 	}
 	data := c.streams[streamData]
-	switch v.Kind = c.column.Kind; c.kind {
+	v.Kind = c.column.Kind
+	switch c.kind {
 	case kindBoolean:
 		v = record.BoolValue(c.bits.next())
 	case kindByte:
 		v.N = int64(int8(c.bits.byteReader.next()))
 	case kindShort, kindInt, kindLong, kindDate:
-		if v.N = c.data.next(); v.N < c.column.Min || v.N > c.column.Max {
+		v.N = c.data.next()
+		if v.N < c.column.Min || v.N > c.column.Max {
 			data.fail("%d is out of the column's range", v.N)
 		}
 	case kindFloat:
@@ -135,7 +139,8 @@ func (c *cursor) nextDecimal(data *input) []byte {
 	var zigzag columnar.Int128
 	for shift, more := 0, true; more; shift += 7 {
 		b := data.byte()
-		if more = b >= 0x80; shift > 126 {
+		more = b >= 0x80
+		if shift > 126 {
 			data.fail("a decimal has too many digits")
 			return nil
 		}

@@ -13,11 +13,13 @@ type byteReader struct {
 func (r *byteReader) next() byte {
 	if r.left == 0 {
 		header := int(int8(r.in.byte()))
-		if r.left, r.literal = -header, header < 0; !r.literal {
+		r.left, r.literal = -header, header < 0
+		if !r.literal {
 			r.left, r.value = header+leastRun, r.in.byte()
 		}
 	}
-	if r.left--; r.literal {
+	r.left--
+	if r.literal {
 		return r.in.byte()
 	}
 	return r.value
@@ -30,7 +32,8 @@ type bitReader struct {
 }
 
 func (r *bitReader) next() bool {
-	if r.mask >>= 1; r.mask == 0 {
+	r.mask >>= 1
+	if r.mask == 0 {
 		r.bits, r.mask = r.byteReader.next(), 0x80
 	}
 	return r.bits&r.mask != 0
@@ -46,7 +49,8 @@ type intReader struct {
 
 func (r *intReader) next() int64 {
 	if r.taken == len(r.run) {
-		if r.run, r.taken = r.run[:0], 0; r.version2 {
+		r.run, r.taken = r.run[:0], 0
+		if r.version2 {
 			r.readRun2(r.in.byte())
 		} else {
 			r.readRun1(int(int8(r.in.byte())))
@@ -159,7 +163,8 @@ func (r *intReader) readPatched(count, width int) {
 	}
 	at := uint64(0)
 	for _, entry := range r.run[count:] {
-		if at += uint64(entry) >> patchWidth; at >= uint64(count) {
+		at += uint64(entry) >> patchWidth
+		if at >= uint64(count) {
 			r.in.fail("a patch lies outside its run")
 			break
 		}

@@ -20,13 +20,15 @@ type runWriter struct {
 }
 
 func (w *runWriter) add(n int64) {
-	if w.values = append(w.values, n); len(w.values) == 8*mostLiterals {
+	w.values = append(w.values, n)
+	if len(w.values) == 8*mostLiterals {
 		w.encode()
 	}
 }
 
 func (w *runWriter) addBit(set bool) {
-	if w.bits = max(w.bits, 1) << 1; set {
+	w.bits = max(w.bits, 1) << 1
+	if set {
 		w.bits |= 1
 	}
 	if w.bits > 0xff {
@@ -46,7 +48,8 @@ func (w *runWriter) end() {
 func (w *runWriter) encode() {
 	for values := w.values; len(values) > 0; {
 		if n := w.runAt(values, mostRun); n >= leastRun {
-			if w.content = append(w.content, byte(n-leastRun)); !w.bytes {
+			w.content = append(w.content, byte(n-leastRun))
+			if !w.bytes {
 				w.content = append(w.content, byte(values[1]-values[0]))
 			}
 			w.put(values[0])

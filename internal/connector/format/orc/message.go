@@ -39,7 +39,8 @@ func (m message) all(field protowire.Number) iter.Seq[message] {
 			}
 			_, _, tag := protowire.ConsumeTag(rest)
 			value := rest[tag:size]
-			if rest = rest[size:]; kind == protowire.BytesType {
+			rest = rest[size:]
+			if kind == protowire.BytesType {
 				value, _ = protowire.ConsumeBytes(value)
 			}
 			if number == field && !yield(value) {

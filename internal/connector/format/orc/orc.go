@@ -96,7 +96,8 @@ func typeOf(column *record.Type) (m message) {
 	case column.Kind == record.Decimal:
 		m = m.number(typePrecision, uint64(column.Precision)).number(typeScale, uint64(column.Scale))
 	case column.Kind == record.Text && column.Length > 0:
-		if kind, m = kindVarchar, m.number(typeLength, uint64(column.Length)); column.Has(record.Padded) {
+		kind, m = kindVarchar, m.number(typeLength, uint64(column.Length))
+		if column.Has(record.Padded) {
 			kind = kindChar
 		}
 	}
@@ -110,7 +111,8 @@ func fieldOf(name string, t message) (f columnar.Field) {
 		f.Type = columnar.IntType(8 << (kind - kindByte))
 	case kindDecimal:
 		// The first version of Hive that had decimals gave them no precision.
-		if f.Type.Kind = record.Decimal; t.get(typePrecision) > 0 {
+		f.Type.Kind = record.Decimal
+		if t.get(typePrecision) > 0 {
 			f.Type = columnar.DecimalType(int(min(t.get(typePrecision), mostScale)), int(min(t.get(typeScale), mostScale)))
 		}
 	case kindVarchar, kindChar:

@@ -49,7 +49,8 @@ func FuzzRuns(f *testing.F) {
 	} {
 		data, _ := hex.DecodeString(encoded)
 		r := intReader{in: inputOf(data), version2: true}
-		if r.next(); fmt.Sprint(r.run) != want || r.in.err != nil {
+		r.next()
+		if fmt.Sprint(r.run) != want || r.in.err != nil {
 			f.Errorf("%s gives %v, %v", encoded, r.run, r.in.err)
 		}
 		f.Add(data)
@@ -57,7 +58,8 @@ func FuzzRuns(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		r := intReader{in: inputOf(data), signed: true, version2: true}
 		for values := 0; r.in.err == nil; values++ {
-			if r.next(); values > 512*(len(data)+1) {
+			r.next()
+			if values > 512*(len(data)+1) {
 				t.Fatal("the values never end")
 			}
 		}

@@ -28,7 +28,8 @@ type input struct {
 }
 
 func (in *input) fail(format string, args ...any) {
-	if in.unread = nil; in.err == nil {
+	in.unread = nil
+	if in.err == nil {
 		in.err = columnar.Damaged(format, args...)
 	}
 }
@@ -58,7 +59,8 @@ func (in *input) nextBlock() ([]byte, error) {
 	if err != nil || size&1 == 1 {
 		return block, err
 	}
-	if in.block, err = codec.Unpack(in.codec, in.block, block, in.blockSize); err != nil {
+	in.block, err = codec.Unpack(in.codec, in.block, block, in.blockSize)
+	if err != nil {
 		return nil, columnar.Damaged("%w", err)
 	}
 	return in.block, nil
@@ -108,7 +110,8 @@ func (in *input) whole() (all message, _ error) {
 func (in *input) varint() (n uint64) {
 	for shift := 0; shift < 70; shift += 7 {
 		b := in.byte()
-		if n |= uint64(b&0x7f) << shift; b < 0x80 {
+		n |= uint64(b&0x7f) << shift
+		if b < 0x80 {
 			return n
 		}
 	}
@@ -140,7 +143,8 @@ func (out *output) pack(scratch []byte, end bool) []byte {
 	for len(rest) >= out.blockSize || end && len(rest) > 0 {
 		content := rest[:min(len(rest), out.blockSize)]
 		block := content
-		if rest = rest[len(content):]; out.codec == job.Uncompressed {
+		rest = rest[len(content):]
+		if out.codec == job.Uncompressed {
 			block = bytes.Clone(content)
 		} else {
 			scratch = codec.Pack(out.codec, scratch, content)

@@ -80,7 +80,8 @@ func (t *table) readTypes(footer message) error {
 	const mostTypes = 16 * job.MaxColumns
 	var types []message
 	for each := range footer.all(fileTypes) {
-		if types = append(types, each); len(types) > mostTypes || !each.valid() || len(each) > 1<<24 {
+		types = append(types, each)
+		if len(types) > mostTypes || !each.valid() || len(each) > 1<<24 {
 			return columnar.Damaged("its types are malformed, or more than %d", mostTypes)
 		}
 	}
@@ -130,7 +131,8 @@ func (t *table) Cursors(in io.ReaderAt, group int, fields []int) ([]columnar.Cur
 	}
 	zone := time.UTC
 	if name := string(footer.last(stripeZone)); name != "" && slices.ContainsFunc(fields, func(i int) bool { return t.kinds[i] == kindTimestamp }) {
-		if zone, err = job.ParseZone(name); err != nil {
+		zone, err = job.ParseZone(name)
+		if err != nil {
 			return nil, fmt.Errorf("the zone in which the file was written: %w", err)
 		}
 	}

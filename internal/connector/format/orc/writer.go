@@ -63,7 +63,8 @@ func (w *writer) Write(rows record.Rows) error {
 		for i := range w.columns {
 			w.columns[i].add(&values, i)
 		}
-		if w.rows++; w.rows%1024 > 0 && row < rows.Len()-1 {
+		w.rows++
+		if w.rows%1024 > 0 && row < rows.Len()-1 {
 			continue
 		}
 		for i := range w.columns {
@@ -82,11 +83,13 @@ func (c *columnWriter) streams() [3]*runWriter { return [...]*runWriter{&c.prese
 
 func (c *columnWriter) add(row *record.Row, i int) {
 	kind := row.Kind(i)
-	if c.present.addBit(kind != record.Null); kind == record.Null {
+	c.present.addBit(kind != record.Null)
+	if kind == record.Null {
 		c.stripeHasNull = true
 		return
 	}
-	switch c.values++; c.Type.Kind {
+	c.values++
+	switch c.Type.Kind {
 	case record.Bool:
 		c.data.addBit(row.N(i) != 0)
 	case record.Int, record.Date:
@@ -156,7 +159,8 @@ func (w *writer) endStripe() {
 		}
 		for j, stream := range c.streams() {
 			stream.end()
-			if w.scratch = stream.pack(w.scratch, true); kinds[j] >= 0 && (kinds[j] != streamPresent || c.stripeHasNull) {
+			w.scratch = stream.pack(w.scratch, true)
+			if kinds[j] >= 0 && (kinds[j] != streamPresent || c.stripeHasNull) {
 				w.out.Add(stream.blocks...)
 				footer = footer.bytes(stripeStreams, message{}.number(streamKindField, uint64(kinds[j])).number(streamColumn, uint64(i+1)).number(streamBytes, uint64(stream.packed)))
 			}

@@ -48,7 +48,8 @@ func (c *cursor) Next() (v record.Value, _ error) {
 			return v, err
 		}
 	}
-	if c.left--; c.optional {
+	c.left--
+	if c.optional {
 		if level, ok := c.levels.next(); !ok {
 			return v, errMalformedPage
 		} else if level == 0 {
@@ -59,11 +60,13 @@ func (c *cursor) Next() (v record.Value, _ error) {
 	if !ok {
 		return v, errMalformedPage
 	}
-	switch v.Kind = c.Type.Kind; c.physical {
+	v.Kind = c.Type.Kind
+	switch c.physical {
 	case meta.Boolean:
 		v.N = int64(raw[0] & 1)
 	case meta.Int32:
-		if v.N = int64(binary.LittleEndian.Uint32(raw)); !c.unsigned {
+		v.N = int64(binary.LittleEndian.Uint32(raw))
+		if !c.unsigned {
 			v.N = int64(int32(v.N))
 		}
 	case meta.Int64, meta.Double:

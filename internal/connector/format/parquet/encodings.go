@@ -35,7 +35,8 @@ func (r *runs) next() (_ uint64, ok bool) {
 	if r.left == 0 && !r.nextRun() {
 		return 0, false
 	}
-	if r.left--; r.packed != nil {
+	r.left--
+	if r.packed != nil {
 		r.number, r.at = bitsAt(r.packed, r.at, r.width), r.at+r.width
 	}
 	return r.number, true
@@ -48,10 +49,12 @@ func (r *runs) nextRun() bool {
 			return false
 		}
 		r.data, r.left, r.packed, r.at = r.data[size:], header>>1, nil, 0
-		if size = (r.width + 7) / 8; header&1 == 1 {
+		size = (r.width + 7) / 8
+		if header&1 == 1 {
 			// Some writers leave out the padding of the last run.
 			size, r.packed = min(int(r.left)*r.width, len(r.data)), r.data
-			if r.left *= 8; r.width > 0 {
+			r.left *= 8
+			if r.width > 0 {
 				r.left = uint64(size * 8 / r.width)
 			}
 		} else if size > len(r.data) {

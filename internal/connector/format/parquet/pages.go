@@ -77,7 +77,8 @@ func (p *pages) next(optional bool) (pg page, _ error) {
 	case meta.DataPageV2:
 		pg, err = p.version2(&header.DataPageHeaderV2.V, body, size)
 	}
-	if p.values -= int64(pg.count); err == nil && (pg.count < 0 || p.values < 0) {
+	p.values -= int64(pg.count)
+	if err == nil && (pg.count < 0 || p.values < 0) {
 		err = columnar.Damaged("its pages have more values than its footer says")
 	}
 	return pg, err
@@ -85,11 +86,13 @@ func (p *pages) next(optional bool) (pg page, _ error) {
 
 func (p *pages) version1(header *meta.DataPageHeader, body []byte, size int, optional bool) (pg page, err error) {
 	pg.count, pg.encoding = int(header.NumValues), header.Encoding
-	if pg.data, err = p.unpack(body, size); err != nil || !optional {
+	pg.data, err = p.unpack(body, size)
+	if err != nil || !optional {
 		return pg, err
 	}
 	var whole bool
-	if pg.levels, pg.data, whole = cutSized(pg.data); !whole || header.DefinitionLevelEncoding != meta.RLE {
+	pg.levels, pg.data, whole = cutSized(pg.data)
+	if !whole || header.DefinitionLevelEncoding != meta.RLE {
 		return pg, columnar.Damaged("a page does not say which of its values are NULL")
 	}
 	return pg, nil
@@ -102,7 +105,8 @@ func (p *pages) version2(header *meta.DataPageHeaderV2, body []byte, size int) (
 	if from < 0 || to < from || to > min(len(body), size) {
 		return pg, columnar.Damaged("a page does not say which of its values are NULL")
 	}
-	if pg.levels, pg.data = body[from:to], body[to:]; len(pg.data) > 0 && (header.IsCompressed.V || !header.IsCompressed.Valid) {
+	pg.levels, pg.data = body[from:to], body[to:]
+	if len(pg.data) > 0 && (header.IsCompressed.V || !header.IsCompressed.Valid) {
 		pg.data, err = p.unpack(pg.data, size-to)
 	}
 	return pg, err
@@ -122,7 +126,8 @@ func (p *pages) unpack(body []byte, size int) (content []byte, err error) {
 	case meta.Uncompressed:
 		content = body
 	case meta.Lz4: // which meant Hadoop's frames to some writers, and a bare block to others
-		if content, err = io.ReadAll(io.LimitReader(codec.NewHadoopReader(job.LZ4, bytes.NewReader(body)), int64(size))); err != nil || len(content) < size {
+		content, err = io.ReadAll(io.LimitReader(codec.NewHadoopReader(job.LZ4, bytes.NewReader(body)), int64(size)))
+		if err != nil || len(content) < size {
 			content, err = codec.Unpack(job.LZ4, content, body, size)
 		}
 	default:

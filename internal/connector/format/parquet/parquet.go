@@ -73,7 +73,8 @@ func leafOf(e *meta.SchemaElement) (l leaf) {
 		l.Type.Kind, fits = record.UUID, binary && l.size == 16
 	case *meta.NullType:
 	case *meta.IntType:
-		switch l.unsigned, fits = !t.IsSigned, integer && t.BitWidth >= 8 && int(t.BitWidth) <= 8*l.size && t.BitWidth&(t.BitWidth-1) == 0; {
+		l.unsigned, fits = !t.IsSigned, integer && t.BitWidth >= 8 && int(t.BitWidth) <= 8*l.size && t.BitWidth&(t.BitWidth-1) == 0
+		switch {
 		case !fits:
 		case t.IsSigned:
 			l.Type = columnar.IntType(int(t.BitWidth))
@@ -90,7 +91,8 @@ func leafOf(e *meta.SchemaElement) (l leaf) {
 	case *meta.TimeType:
 		l.Type, l.unit, fits = columnar.TimeType(record.Time), unitOf(t.Unit), integer
 	case *meta.TimestampType:
-		if l.Type, l.unit, fits = columnar.TimeType(record.DateTime), unitOf(t.Unit), integer; t.IsAdjustedToUTC {
+		l.Type, l.unit, fits = columnar.TimeType(record.DateTime), unitOf(t.Unit), integer
+		if t.IsAdjustedToUTC {
 			l.Type.Kind = record.Instant
 		}
 	default:
@@ -152,7 +154,8 @@ func elementOf(column *record.Column, hive bool) meta.SchemaElement {
 	switch t := &column.Type; t.Kind {
 	case record.Int:
 		bits := columnar.Bits(t)
-		if physical = meta.Int32; bits == 64 {
+		physical = meta.Int32
+		if bits == 64 {
 			physical = meta.Int64
 		} else if bits < 32 {
 			annotate(&meta.IntType{BitWidth: int8(bits), IsSigned: true}, deprecated.Int8+deprecated.ConvertedType(bits/16))
@@ -171,7 +174,8 @@ func elementOf(column *record.Column, hive bool) meta.SchemaElement {
 	case record.Time:
 		physical, e.LogicalType.Value = meta.Int64, &meta.TimeType{Unit: micros}
 	case record.DateTime, record.Instant:
-		if physical = meta.Int64; hive && t.Kind == record.DateTime {
+		physical = meta.Int64
+		if hive && t.Kind == record.DateTime {
 			physical = meta.Int96
 		} else {
 			annotate(&meta.TimestampType{Unit: micros, IsAdjustedToUTC: t.Kind == record.Instant}, deprecated.TimestampMicros)

@@ -85,7 +85,8 @@ func (t *table) readSchema() (chunks int, _ error) {
 			l.chunk = chunks
 			t.leaves = append(t.leaves, l)
 		}
-		if below += children; children == 0 {
+		below += children
+		if children == 0 {
 			chunks++
 		}
 	}

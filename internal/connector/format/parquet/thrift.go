@@ -12,7 +12,8 @@ import (
 // is [io.ErrUnexpectedEOF] if the struct claims more than is there.
 func decode[T any](data []byte, into *T) (length int, _ error) {
 	w := walker{rest: data}
-	if w.value(wireStruct, 0); w.err != nil {
+	w.value(wireStruct, 0)
+	if w.err != nil {
 		return 0, w.err
 	}
 	length = len(data) - len(w.rest)

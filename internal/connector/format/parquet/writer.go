@@ -76,12 +76,14 @@ func (w *writer) Write(rows record.Rows) error {
 		values := rows.Row(row)
 		for i := range w.columns {
 			c := &w.columns[i]
-			if c.add(&values, i); len(c.data) >= w.pageBytes || c.count == mostInPage {
+			c.add(&values, i)
+			if len(c.data) >= w.pageBytes || c.count == mostInPage {
 				w.endPage(c)
 			}
 		}
 	}
-	if w.rows += int64(rows.Len()); w.Held() >= columnar.GroupBytes {
+	w.rows += int64(rows.Len())
+	if w.Held() >= columnar.GroupBytes {
 		w.endGroup()
 	}
 	return w.out.Err
@@ -96,7 +98,8 @@ func setBit(bits []byte, at int, bit byte) []byte {
 }
 
 func (c *columnWriter) add(row *record.Row, i int) {
-	if c.count++; row.Kind(i) == record.Null {
+	c.count++
+	if row.Kind(i) == record.Null {
 		c.absent, c.nulls = setBit(c.absent, c.count-1, 1), c.nulls+1
 		return
 	}
@@ -130,7 +133,8 @@ func (c *columnWriter) add(row *record.Row, i int) {
 
 // appendLevels says which values are there: in one run if all are, and otherwise with a bit each.
 func (c *columnWriter) appendLevels(page []byte) []byte {
-	if page = append(page, 0, 0, 0, 0); c.nulls == 0 {
+	page = append(page, 0, 0, 0, 0)
+	if c.nulls == 0 {
 		page = append(binary.AppendUvarint(page, uint64(c.count)<<1), 1)
 	} else {
 		c.absent = setBit(c.absent, c.count-1, 0)

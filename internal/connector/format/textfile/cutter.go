@@ -30,7 +30,8 @@ const smallestPiece = 4 << 20
 // Cut implements [format.Reader].
 func (s *Reader) Cut(ctx context.Context, index, pieces int) int {
 	file := &s.files[index]
-	if file.cutter, pieces = nil, min(pieces, int(file.Size/smallestPiece)); pieces < 2 || !s.cuttable(ctx, file) {
+	file.cutter, pieces = nil, min(pieces, int(file.Size/smallestPiece))
+	if pieces < 2 || !s.cuttable(ctx, file) {
 		return 1
 	}
 	file.cutter = &cutter{reader: s, file: file, pieces: pieces}
@@ -90,7 +91,8 @@ func (c *cutter) nextCut(ctx context.Context) (_ cut, err error) {
 	switch len(c.cuts) {
 	case 0:
 		start := make([]byte, min(int64(len(byteOrderMark)), c.file.Size))
-		if _, err = c.file.ReaderAt(ctx).ReadAt(start, 0); string(start) == byteOrderMark {
+		_, err = c.file.ReaderAt(ctx).ReadAt(start, 0)
+		if string(start) == byteOrderMark {
 			return cut{int64(len(start)), 1}, err
 		}
 		return cut{0, 1}, err

@@ -33,7 +33,8 @@ func newEncoder(w *job.FileWriter, names []string) *encoder {
 	e := &encoder{writer: w, names: names}
 	special := []byte{'\n', '\r', w.Format.Delimiter[0]}
 	if !w.Plain {
-		if special = append(special, w.Format.Quote); w.Format.Backslash {
+		special = append(special, w.Format.Quote)
+		if w.Format.Backslash {
 			special = append(special, '\\')
 		}
 	}
@@ -61,7 +62,8 @@ func (e *encoder) appendRow(dst []byte, rows record.Rows, row int) ([]byte, erro
 	values, width, delimiter := rows.Row(row), rows.Width(), e.writer.Format.Delimiter
 	for column := range width {
 		if column > 0 {
-			if line = append(line, delimiter[0]); len(delimiter) > 1 {
+			line = append(line, delimiter[0])
+			if len(delimiter) > 1 {
 				line = append(line, delimiter[1:]...)
 			}
 		}

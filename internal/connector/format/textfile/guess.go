@@ -37,7 +37,8 @@ func (g *guess) observe(text []byte, line int64) {
 	if g.kind == record.Text {
 		return
 	}
-	if g.kind = widen(g.kind, g.kindOf(text)); g.kind == record.Text {
+	g.kind = widen(g.kind, g.kindOf(text))
+	if g.kind == record.Text {
 		const most = 40
 		g.spoiler, g.spoilerLine = string(bytes.ToValidUTF8(text[:min(len(text), most)], nil)), line
 	}
@@ -45,7 +46,8 @@ func (g *guess) observe(text []byte, line int64) {
 
 func (g *guess) kindOf(text []byte) record.Kind {
 	var isNumber bool
-	if g.buf, isNumber = record.AppendDecimal(g.buf[:0], text); isNumber {
+	g.buf, isNumber = record.AppendDecimal(g.buf[:0], text)
+	if isNumber {
 		return g.numberKind(text, g.buf)
 	}
 	if bytes.EqualFold(text, []byte("true")) || bytes.EqualFold(text, []byte("false")) {

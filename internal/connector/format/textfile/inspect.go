@@ -47,7 +47,8 @@ func takeSample(ctx context.Context, file store.File, reader job.FileReader) (s 
 	err = eachText(ctx, file, &reader.Format, func(t text) error {
 		lines := newScanner(t, &reader)
 		start, err := lines.peek(sampleBytes)
-		if s.skipped = reader.SkipLines; s.skipped == 0 {
+		s.skipped = reader.SkipLines
+		if s.skipped == 0 {
 			if match := sepLine.FindSubmatch(start); match != nil {
 				s.announced, s.skipped = string(match[1]), 1
 			}
@@ -112,7 +113,8 @@ func usualWidth(rows []sampleRow) (width, count int) {
 	counts := map[int]int{}
 	for _, row := range rows {
 		n := len(row.fields)
-		if counts[n]++; counts[n] > count || counts[n] == count && n > width {
+		counts[n]++
+		if counts[n] > count || counts[n] == count && n > width {
 			width, count = n, counts[n]
 		}
 	}

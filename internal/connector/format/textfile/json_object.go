@@ -35,7 +35,8 @@ func members(object []byte) iter.Seq2[[]byte, []byte] {
 		var key, value []byte
 		for rest := bytes.TrimLeft(object[1:], jsonSpace); rest[0] != '}'; {
 			key, rest = cutValue(rest)
-			if value, rest = cutValue(rest); !yield(key, value) {
+			value, rest = cutValue(rest)
+			if !yield(key, value) {
 				return
 			}
 		}
@@ -82,17 +83,20 @@ func unquote(buf *[]byte, quoted []byte) ([]byte, error) {
 	}
 	for *buf = (*buf)[:0]; ; {
 		plain, escaped, found := bytes.Cut(rest, []byte{'\\'})
-		if *buf = append(*buf, plain...); !found {
+		*buf = append(*buf, plain...)
+		if !found {
 			return *buf, nil
 		}
-		if rest = escaped[1:]; escaped[0] != 'u' {
+		rest = escaped[1:]
+		if escaped[0] != 'u' {
 			*buf = append(*buf, "\"\\/\b\f\n\r\t"[bytes.IndexByte([]byte(`"\/bfnrt`), escaped[0])])
 			continue
 		}
 		r := hex()
 		if utf16.IsSurrogate(r) {
 			var paired bool
-			if rest, paired = bytes.CutPrefix(rest, []byte(`\u`)); paired {
+			rest, paired = bytes.CutPrefix(rest, []byte(`\u`))
+			if paired {
 				r = utf16.DecodeRune(r, hex())
 			}
 			if !paired || r == utf8.RuneError {
@@ -138,7 +142,8 @@ func newObjectSpeller(columns []record.Column) speller {
 				spelled = record.AppendNumberText(spelled[:0], kind, values.N(i), nil)
 				text = spelled
 			}
-			switch dst = append(dst, key...); {
+			dst = append(dst, key...)
+			switch {
 			case kind == record.Null:
 				dst = append(dst, "null"...)
 			case kind == record.Bool, kind.Numeric() && text[len(text)-1] <= '9':

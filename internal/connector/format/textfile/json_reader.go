@@ -51,7 +51,8 @@ func (r *objectReader) emit(row *scanner) error {
 	if err := cutShort(row, flaw); err != nil {
 		return err
 	}
-	if clear(r.values); flaw == nil {
+	clear(r.values)
+	if flaw == nil {
 		flaw = r.gather(object)
 	}
 	if flaw != nil {

@@ -54,7 +54,8 @@ func (v *keySurvey) walk(ctx context.Context, file *sourceFile) error {
 			}
 			object, flaw := objectIn(row)
 			start := bytes.Trim(row.fields[0].text, jsonSpace)
-			switch file.estimate++; {
+			file.estimate++
+			switch {
 			case file.estimate == 1 && flaw != nil && (bytes.HasPrefix(start, []byte("[")) || string(start) == "{"):
 				return false, errors.New("the file is one JSON document, not JSON Lines, which has an object on each line")
 			case file.estimate == 1 && flaw != nil && !bytes.HasPrefix(start, []byte("{")):
@@ -90,7 +91,8 @@ func (v *keySurvey) observe(object []byte, line int64) error {
 			g.kind = record.JSON
 		case '"': // only a date is ever taken for more than text
 			if g.kind != record.Text && g.kind != record.JSON {
-				if g.observe(value[1:len(value)-1], line); !g.kind.Temporal() {
+				g.observe(value[1:len(value)-1], line)
+				if !g.kind.Temporal() {
 					g.kind = record.Text
 				}
 			}
@@ -115,7 +117,8 @@ func (v *keySurvey) takesAsText(key string) bool {
 // describe gives the reader its columns. One with no declared type is read as text, as in a survey of delimited files.
 func (v *keySurvey) describe() {
 	s := v.reader
-	if s.job.Columns = slices.Clone(s.job.Columns); len(s.job.Columns) == 0 {
+	s.job.Columns = slices.Clone(s.job.Columns)
+	if len(s.job.Columns) == 0 {
 		for _, key := range v.keys {
 			s.job.Columns = append(s.job.Columns, job.FileColumn{Name: key})
 		}

@@ -202,7 +202,8 @@ func (s *Reader) eachRow(rows *scanner, file *sourceFile, use func(*scanner) (mo
 	// In a file of one column, an empty line is how NULL is written, if that is "".
 	keepEmpty := file.width == 1 && (s.job.Format.EmptyIsNull() || s.job.Hive)
 	for header, more := atStart && s.job.Header, true; err == nil && more; {
-		switch err = rows.next(); {
+		err = rows.next()
+		switch {
 		case err != nil:
 		case rows.blank() && !s.job.KeepBlankLines && (header || file.width != 1 || len(rows.fields[0].text) == 0 && !keepEmpty):
 		case header:

@@ -55,7 +55,8 @@ func newScanner(in io.Reader, r *job.FileReader) *scanner {
 		in: in, delimiter: []byte(r.Format.Delimiter), quote: r.Format.Quote, backslash: r.Format.Backslash,
 		comment: r.Comment, trim: r.TrimSpace, buf: make([]byte, 0, initialBuffer), nextLine: 1,
 	}
-	if s.stops = newByteSet('\n', '\r', s.delimiter[0]); s.backslash && s.quote == 0 {
+	s.stops = newByteSet('\n', '\r', s.delimiter[0])
+	if s.backslash && s.quote == 0 {
 		s.stops = newByteSet('\n', '\r', s.delimiter[0], '\\')
 	}
 	return s
@@ -198,12 +199,14 @@ func (s *scanner) record(text []byte) (size int, lines int64, err error) {
 		}
 		var f field
 		if open := s.skipSpaces(text, i); s.quote != 0 && open < len(text) && text[open] == s.quote {
-			if f, i, err = s.quoted(text, open+1); err != nil {
+			f, i, err = s.quoted(text, open+1)
+			if err != nil {
 				return 0, 0, err
 			}
 			lines += countLines(text[open:i])
 			closed := s.skipSpaces(text, i)
-			if _, i = s.bare(text, closed); i > closed {
+			_, i = s.bare(text, closed)
+			if i > closed {
 				s.flaw, f = errAfterQuote, field{text: text[open:i]}
 			}
 		} else {
@@ -213,7 +216,8 @@ func (s *scanner) record(text []byte) (size int, lines int64, err error) {
 		if i < len(text) && text[i] != '\n' && text[i] != '\r' {
 			continue
 		}
-		if size, err = s.lineEnd(text, i); err == nil && s.flaw != nil && lines > 0 {
+		size, err = s.lineEnd(text, i)
+		if err == nil && s.flaw != nil && lines > 0 {
 			// A stray quote may have swallowed whole rows, which cannot be counted.
 			err = fmt.Errorf("line %d: a quote is not closed on its line, and where it closes (line %d) %w", s.line, s.line+lines, s.flaw)
 		}
@@ -308,7 +312,8 @@ func (s *scanner) unescape(text []byte) []byte {
 		c := text[i]
 		if c == '\\' && s.backslash && i+1 < len(text) {
 			i++
-			if c = text[i]; bytes.IndexByte([]byte("nrtbf0"), c) >= 0 {
+			c = text[i]
+			if bytes.IndexByte([]byte("nrtbf0"), c) >= 0 {
 				c = "\n\r\t\b\f\x00"[bytes.IndexByte([]byte("nrtbf0"), c)]
 			}
 		} else if c == s.quote && s.quote != 0 {

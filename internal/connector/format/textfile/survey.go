@@ -91,7 +91,8 @@ func (v *surveyor) layout(ctx context.Context, found store.File) (sourceFile, er
 		return sourceFile{}, err
 	}
 	if reader.Format.Delimiter == "" {
-		if reader.Format.Delimiter, err = chooseDelimiter(sample, *reader, path); err != nil {
+		reader.Format.Delimiter, err = chooseDelimiter(sample, *reader, path)
+		if err != nil {
 			return sourceFile{}, err
 		}
 	} else {
@@ -148,14 +149,16 @@ func (v *surveyor) scan(ctx context.Context, file sourceFile) (rows int64, err e
 	footer := v.reader.job.Survey.FooterRows
 	limit := int64(-1)
 	if footer > 0 {
-		if limit, err = v.walk(ctx, file, -1, func(*scanner) error { return nil }); err != nil {
+		limit, err = v.walk(ctx, file, -1, func(*scanner) error { return nil })
+		if err != nil {
 			return 0, err
 		}
 		limit = max(limit-int64(footer), 0)
 	}
 	var totalLine, lastLine int64
 	rows, err = v.walk(ctx, file, limit, func(row *scanner) error {
-		if lastLine = row.line; slices.ContainsFunc(row.fields[:min(2, len(row.fields))], isTotalLabel) {
+		lastLine = row.line
+		if slices.ContainsFunc(row.fields[:min(2, len(row.fields))], isTotalLabel) {
 			totalLine = row.line
 		}
 		return v.observe(row, file)
@@ -177,14 +180,16 @@ func (v *surveyor) walk(ctx context.Context, file sourceFile, limit int64, use f
 	var seen, texts int64
 	keepEmpty := v.reader.job.Survey.FooterRows == 0
 	err = eachText(ctx, file.File, &v.reader.job.Format, func(t text) error {
-		if texts++; texts > 1 {
+		texts++
+		if texts > 1 {
 			return errors.New("the archive holds several files, which may differ in their columns; unpack it")
 		}
 		return v.reader.eachRow(v.reader.newScanner(t, &file), &file, func(row *scanner) (bool, error) {
 			if seen == limit || ctx.Err() != nil {
 				return false, ctx.Err()
 			}
-			if seen++; row.bareDelimiters() && !keepEmpty {
+			seen++
+			if row.bareDelimiters() && !keepEmpty {
 				return true, nil
 			}
 			rows = seen
@@ -194,7 +199,8 @@ func (v *surveyor) walk(ctx context.Context, file sourceFile, limit int64, use f
 			return true, use(row)
 		})
 	})
-	if v.trimmed = limit >= 0 || seen > rows; limit < 0 && seen > rows {
+	v.trimmed = limit >= 0 || seen > rows
+	if limit < 0 && seen > rows {
 		v.reader.log.Warn(fmt.Sprintf("%s ends in %d rows of bare delimiters, which are not copied; --footer-rows 0 copies them as NULLs", file, seen-rows))
 	}
 	return rows, err
@@ -203,7 +209,8 @@ func (v *surveyor) walk(ctx context.Context, file sourceFile, limit int64, use f
 func (v *surveyor) observe(row *scanner, file sourceFile) error {
 	if flaw := row.shapeFlaw(file.width, file.width); flaw != nil {
 		// Failing now spares a table that is half filled.
-		if v.malformed++; v.reader.job.Survey.ErrorLimit.PassedBy(v.malformed) {
+		v.malformed++
+		if v.reader.job.Survey.ErrorLimit.PassedBy(v.malformed) {
 			return fmt.Errorf("line %d: %w; mend it, or allow dirty rows with --error-limit", row.line, flaw)
 		}
 		return nil

@@ -66,7 +66,8 @@ func (w *writer) encodeOpening() error {
 		names = record.Names(w.columns)
 	}
 	encoder := newEncoder(w.job, names)
-	if w.opening, w.hasHeader = encoder.mark, len(names) > 0; !w.hasHeader {
+	w.opening, w.hasHeader = encoder.mark, len(names) > 0
+	if !w.hasHeader {
 		return nil
 	}
 	if len(w.columns) > 0 && len(names) != len(w.columns) {
@@ -77,7 +78,8 @@ func (w *writer) encodeOpening() error {
 		row.Append(record.TextValue([]byte(name)))
 	}
 	var err error
-	if w.opening, err = encoder.appendRow(w.opening, row.Rows(0, 1), 0); err != nil {
+	w.opening, err = encoder.appendRow(w.opening, row.Rows(0, 1), 0)
+	if err != nil {
 		return w.job.HeaderPlace.Errorf("the header cannot be written: %w", err)
 	}
 	return nil
@@ -139,7 +141,8 @@ func (l *lines) Write(rows record.Rows) (err error) {
 	text := (*buffer)[:0]
 	text = append(text, l.opening...)
 	for row := range rows.Len() {
-		if text, err = l.spell(text, rows, row); err != nil {
+		text, err = l.spell(text, rows, row)
+		if err != nil {
 			return err
 		}
 	}

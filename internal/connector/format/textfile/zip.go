@@ -31,7 +31,8 @@ func (b *blocks) ReadAt(p []byte, offset int64) (n int, err error) {
 		n, err = b.in.ReadAt(b.held, offset)
 		b.held = b.held[:n]
 	}
-	if n = copy(p, b.held[offset-b.offset:]); n == len(p) {
+	n = copy(p, b.held[offset-b.offset:])
+	if n == len(p) {
 		err = nil
 	}
 	return n, err

@@ -108,11 +108,13 @@ func (s session) blame(name string, err error) error {
 
 func (s session) stat(name string) (entry store.Entry, err error) {
 	name, entry.Name = s.whole(name), path.Base(name)
-	if err = s.ChangeDir(name); !unavailable(err) {
+	err = s.ChangeDir(name)
+	if !unavailable(err) {
 		entry.Folder = true
 		return entry, err
 	}
-	if entry.Size, err = s.FileSize(name); unavailable(err) {
+	entry.Size, err = s.FileSize(name)
+	if unavailable(err) {
 		return entry, fs.ErrNotExist
 	}
 	if err == nil && s.IsGetTimeSupported() {
@@ -229,7 +231,8 @@ func (s session) makeFolder(name string) error {
 	if err := s.makeFolder(path.Dir(name)); err != nil {
 		return err
 	}
-	if err = s.MakeDir(name); err != nil && s.ChangeDir(name) == nil { // someone else was quicker
+	err = s.MakeDir(name)
+	if err != nil && s.ChangeDir(name) == nil { // someone else was quicker
 		return nil
 	}
 	return err

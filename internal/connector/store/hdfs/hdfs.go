@@ -174,7 +174,8 @@ func (u *upload) Commit(durably bool) error {
 }
 
 func (u *upload) Abort() {
-	if u.Upload.Abort(); !u.committed {
+	u.Upload.Abort()
+	if !u.committed {
 		_ = u.file.Abandon() // which ends its goroutines
 	}
 }

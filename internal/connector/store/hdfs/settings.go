@@ -41,12 +41,14 @@ func settingsOf(store *job.Store) (*settings, error) {
 	if mask, err := strconv.ParseUint(s.conf["fs.permissions.umask-mode"], 8, 9); err == nil {
 		s.umask = fs.FileMode(mask)
 	}
-	if s.Addresses = s.nameNodes(store.Host); s.Addresses == nil {
+	s.Addresses = s.nameNodes(store.Host)
+	if s.Addresses == nil {
 		return nil, errors.New("no NameNode is named, in the URL or as fs.defaultFS")
 	}
 	if store.Kerberos || s.KerberosClient != nil {
 		s.KerberosServicePrincipleName = cmp.Or(s.KerberosServicePrincipleName, "nn/_HOST")
-		if s.KerberosClient, err = s.kerberos(store); err != nil {
+		s.KerberosClient, err = s.kerberos(store)
+		if err != nil {
 			return nil, fmt.Errorf("logging in to Kerberos: %w", err)
 		}
 		return s, nil

@@ -18,7 +18,8 @@ func connect(config *job.Store, transport *http.Transport) (*minio.Core, error) 
 	region := cmp.Or(config.Region, os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"))
 	endpoint := config.Endpoint
 	if endpoint == "" {
-		if endpoint = "s3.amazonaws.com"; strings.HasPrefix(region, "cn-") {
+		endpoint = "s3.amazonaws.com"
+		if strings.HasPrefix(region, "cn-") {
 			endpoint = "s3." + region + ".amazonaws.com.cn"
 		}
 	}

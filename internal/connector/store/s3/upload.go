@@ -46,7 +46,8 @@ func (u *upload) Write(p []byte) (written int, _ error) {
 		if len(u.part)+n > size/8 && cap(u.part) < size {
 			u.part = append(make([]byte, 0, size), u.part...)
 		}
-		if u.part, written = append(u.part, p[written:written+n]...), written+n; len(u.part) == size {
+		u.part, written = append(u.part, p[written:written+n]...), written+n
+		if len(u.part) == size {
 			if err := u.send(); err != nil {
 				return written, err
 			}
@@ -63,7 +64,8 @@ func (u *upload) send() error {
 	}
 	return u.store.do(u.name, func(c *minio.Core, key string) (err error) {
 		if u.id == "" {
-			if u.id, err = c.NewMultipartUpload(u.ctx, u.store.bucket, key, minio.PutObjectOptions{}); err != nil {
+			u.id, err = c.NewMultipartUpload(u.ctx, u.store.bucket, key, minio.PutObjectOptions{})
+			if err != nil {
 				return err
 			}
 		}

@@ -189,7 +189,8 @@ func (c *compiler) strict(kind record.Kind, compute func([]record.Value) (record
 	values := make([]record.Value, len(operands))
 	t := Term{Type: record.Type{Kind: kind}, constant: true, Eval: func(row []record.Value) (_ record.Value, err error) {
 		for i := range operands {
-			if values[i], err = operands[i].Eval(row); err != nil || values[i].Kind == record.Null {
+			values[i], err = operands[i].Eval(row)
+			if err != nil || values[i].Kind == record.Null {
 				return record.Value{}, err
 			}
 		}

@@ -131,7 +131,8 @@ func offsetOf(text []byte, character int64) int {
 		character += int64(utf8.RuneCount(text))
 	}
 	for offset := range record.UnsafeString(text) {
-		if character--; character < 0 {
+		character--
+		if character < 0 {
 			return offset
 		}
 	}

@@ -144,7 +144,8 @@ func (c *compiler) in(subject ast.Node, list []ast.Node) Term {
 		result = logical(true, result, c.equality(held, c.compile(item)))
 	}
 	return Term{Type: result.Type, Eval: func(row []record.Value) (_ record.Value, err error) {
-		if current, err = left.Eval(row); err != nil {
+		current, err = left.Eval(row)
+		if err != nil {
 			return current, err
 		}
 		return result.Eval(row)
@@ -174,7 +175,8 @@ func (c *compiler) either(a, b Term) (_, _ Term, _ record.Type) {
 			*pair[1] = c.as(*pair[1], record.Date)
 		}
 	}
-	if a, b = c.alike(a, b); a.Type.Kind == record.Null {
+	a, b = c.alike(a, b)
+	if a.Type.Kind == record.Null {
 		return a, b, b.Type
 	}
 	return a, b, a.Type
