@@ -13,6 +13,11 @@ install_servers() {
 	((${#missing[@]} == 0)) || install_packages "${missing[@]}"
 }
 
+# install_compiler installs the C compiler that the race detector needs, if it is missing.
+install_compiler() {
+	"$(go env CC)" -E -x c - <<<'#include <stdlib.h>' &>/dev/null || install_packages gcc libc6-dev
+}
+
 install_packages() {
 	local sudo=()
 	if ! command -v apt-get >/dev/null; then
@@ -44,8 +49,8 @@ conda_program() {
 	echo "$prefix/bin/$1"
 }
 
-# install_lake installs the servers of HDFS, S3, FTP, SFTP and Temporal, a KDC, and pyarrow. None is started as a service.
-install_lake() {
+# install_lake_servers installs the servers of HDFS, S3, FTP, SFTP and Temporal, a KDC, and pyarrow. None is started as a service.
+install_lake_servers() {
 	command -v java >/dev/null || install_packages default-jre-headless
 	conda_program minio minio-server 2025.01.20
 	conda_program sshd openssh 10
@@ -81,7 +86,7 @@ install_for_tests() {
 	PATH=$PATH:/usr/sbin command -v pgbouncer >/dev/null || unpack_package pgbouncer libc-ares2 libevent-2.1-7
 	command -v chromium >/dev/null || install_packages chromium
 	if command -v micromamba >/dev/null || [[ -n ${CI:-} ]]; then
-		install_lake
+		install_lake_servers
 	else
 		export WAYBILL_TEST_NO_LAKE=1
 		trap 'echo "Left out, as micromamba is not installed: the HDFS, Kerberos, S3, FTP, SFTP, Temporal and pyarrow suites." >&2' EXIT

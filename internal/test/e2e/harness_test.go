@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"io/fs"
 	"os"
@@ -24,6 +25,10 @@ var binary, crashing string
 func TestMain(m *testing.M) { os.Exit(buildAndTest(m)) }
 
 func buildAndTest(m *testing.M) int {
+	flag.Parse()
+	if testing.Short() {
+		return 0
+	}
 	folder, err := os.MkdirTemp("", "waybill-binary-")
 	if err != nil {
 		fmt.Println(err)

@@ -2,6 +2,7 @@ package histories
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"maps"
 	"os"
@@ -29,6 +30,10 @@ const (
 var binary string
 
 func TestMain(m *testing.M) {
+	flag.Parse()
+	if testing.Short() {
+		return
+	}
 	code, err := buildAndTest(m)
 	if err != nil {
 		fmt.Println(err)

@@ -2,13 +2,14 @@
 // for a test binary, with a database or a folder for every test.
 //
 // A package that uses it calls [Main] from TestMain. A missing server skips the
-// test, or fails it if CI is set.
+// test, or fails it if CI is set. Under -short, no server starts and the test is skipped.
 package testserver
 
 import (
 	"context"
 	"database/sql"
 	"errors"
+	"flag"
 	"fmt"
 	"net"
 	"os"
@@ -52,6 +53,11 @@ var running struct {
 
 // Main runs the tests, stops the servers that they started, and returns the exit code.
 func Main(m *testing.M) int {
+	// go test cannot see that a server, or a binary that a test builds, has changed.
+	// It caches no result of a run that leaves no log of the files that were read.
+	flag.Parse()
+	_ = flag.Set("test.testlogfile", "") // package testing defines it
+
 	code := m.Run()
 	running.Lock()
 	defer running.Unlock()
@@ -181,6 +187,9 @@ func find(name string, patterns ...string) (string, error) {
 
 func require(t testing.TB, start func() (*server, error)) *server {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("it needs a server")
+	}
 	s, err := start()
 	if errors.Is(err, errNotInstalled) && os.Getenv("CI") == "" {
 		t.Skip(err)
