@@ -74,7 +74,7 @@ func Start(ctx context.Context, j Job) (*Execution, error) {
 		j.reportInvalid(ctx, engine.UnreadJob(j.Path), options, err)
 		return nil, secrets.Error(invalidError{err})
 	}
-	run, err := newSeries(loaded, options)
+	run, err := newRunner(loaded, options)
 	if err != nil {
 		j.reportInvalid(ctx, loaded, options, err)
 		return nil, secrets.Error(invalidError{err})
@@ -119,7 +119,7 @@ func serverOf(secrets *secret.Scrubber) (outbox.Server, error) {
 	return outbox.ParseServer(os.Getenv("WAYBILL_SERVER"), os.Getenv("WAYBILL_TOKEN"), secrets)
 }
 
-func newSeries(loaded *job.Job, options engine.Options) (*engine.Runner, error) {
+func newRunner(loaded *job.Job, options engine.Options) (*engine.Runner, error) {
 	for _, warning := range loaded.Warnings {
 		options.Log.Warn(warning)
 	}

@@ -80,7 +80,7 @@ the same ledger, and the same $WAYBILL_TOKEN as the commands that start runs.`,
 	}
 	temporal.register(cmd, "take work from the Temporal server at this `address`, such as localhost:7233")
 	serverFlag(cmd, &server)
-	cmd.Flags().IntVar(&w.Slots, "slots", 4, "copy up to `N` splits at a time; with 0, only conduct runs")
+	cmd.Flags().IntVar(&w.Slots, "slots", 4, "copy up to `N` splits at a time; with 0, only lead runs")
 	cmd.Flags().DurationVar(&w.Drain, "drain", 10*time.Second, "after SIGTERM, let splits and runs finish for this `long`; the rest move to other workers")
 	return cmd
 }
@@ -100,7 +100,7 @@ func checkPortable(j *job.Job, global params.Set, f *runFlags, hasSecrets bool) 
 	switch {
 	case hasSecrets && os.Getenv("WAYBILL_TOKEN") == "":
 		return errors.New(`the job has a password, which Temporal would keep; set the same WAYBILL_TOKEN here and on the workers to seal it, or write "${env:NAME}" for the workers to fill in`)
-	case f.listening.address != "" || f.server != "":
+	case f.liveServer.address != "" || f.server != "":
 		return errors.New("with --temporal it is the workers that take --server, and waybill serve that has Flink's routes")
 	}
 	return nil
@@ -109,7 +109,7 @@ func checkPortable(j *job.Job, global params.Set, f *runFlags, hasSecrets bool) 
 // runOnCluster also copies the run to this ledger, if that is not the workers'.
 func (a *app) runOnCluster(ctx context.Context, j *job.Job, global params.Set, f *runFlags) error {
 	hasSecrets := a.secrets.Any() || strings.ContainsAny(cmp.Or(*f.named[params.ReportPath], global[params.ReportPath]), "@?")
-	series, err := a.newSeries(j, global, f)
+	runner, err := a.newRunner(j, global, f)
 	if err == nil {
 		err = checkPortable(j, global, f, hasSecrets)
 	}
@@ -118,7 +118,7 @@ func (a *app) runOnCluster(ctx context.Context, j *job.Job, global params.Set, f
 	}
 	defer a.copyLog(j)()
 	request := &cluster.Request{
-		Recipe: j.Recipe, Name: j.Name, Parameters: global, Identity: series.Identity(), Login: j.Login(),
+		Recipe: j.Recipe, Name: j.Name, Parameters: global, Identity: runner.Identity(), Login: j.Login(),
 		CountsOnly: f.verify == "counts", Strict: f.strict, Resume: f.resume, Fresh: f.fresh, CommitRows: f.commitRows, RetryFor: f.retryFor,
 	}
 	return a.withCluster(ctx, &f.temporal, func(c *cluster.Cluster, l *ledger.Ledger) error {
@@ -127,7 +127,7 @@ func (a *app) runOnCluster(ctx context.Context, j *job.Job, global params.Set, f
 			_, _, _ = l.Receive(context.WithoutCancel(ctx), ledger.Entry{Run: &run}) // the workers' ledger has it in any case
 		}
 		progress := a.newProgress()
-		result, err := c.Run(ctx, series.Key(), request, cluster.Watcher{
+		result, err := c.Run(ctx, runner.Key(), request, cluster.Watcher{
 			Live: func(run *report.Document, state engine.Progress) {
 				progress.show(state)
 				keep(*run)

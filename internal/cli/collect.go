@@ -47,11 +47,11 @@ global job parameters only taskId, scheduleTime, sync and appId are kept.`,
 			}
 			return a.withLedger(ctx, func(l *ledger.Ledger) error {
 				c := &collect.Collector{Cluster: cluster, Ledger: l, ReportTo: server.And(outbox.Destination{}), Names: names, Log: a.log}
-				courier := &outbox.Sender{Ledger: l, Server: server, Secrets: a.secrets, Log: a.log}
+				sender := &outbox.Sender{Ledger: l, Server: server, Secrets: a.secrets, Log: a.log}
 				if once {
-					return a.collect(ctx, c, courier, true)
+					return a.collect(ctx, c, sender, true)
 				}
-				return a.keepCollecting(ctx, c, courier, every)
+				return a.keepCollecting(ctx, c, sender, every)
 			})
 		}),
 	}
@@ -65,11 +65,11 @@ global job parameters only taskId, scheduleTime, sync and appId are kept.`,
 	return cmd
 }
 
-func (a *app) keepCollecting(ctx context.Context, c *collect.Collector, courier *outbox.Sender, every time.Duration) error {
+func (a *app) keepCollecting(ctx context.Context, c *collect.Collector, sender *outbox.Sender, every time.Duration) error {
 	a.log.Info(fmt.Sprintf("collecting from %s every %s", c.Cluster, every))
 	for warned := ""; ; {
 		var failure string
-		if err := a.collect(ctx, c, courier, false); err != nil && ctx.Err() == nil {
+		if err := a.collect(ctx, c, sender, false); err != nil && ctx.Err() == nil {
 			failure = err.Error()
 			if failure != warned {
 				a.log.Warn(failure + "; trying again")
@@ -84,7 +84,7 @@ func (a *app) keepCollecting(ctx context.Context, c *collect.Collector, courier 
 	}
 }
 
-func (a *app) collect(ctx context.Context, c *collect.Collector, courier *outbox.Sender, once bool) error {
+func (a *app) collect(ctx context.Context, c *collect.Collector, sender *outbox.Sender, once bool) error {
 	round, err := c.Collect(ctx)
 	for _, run := range round.Runs {
 		slot := board.Of(run)
@@ -93,7 +93,7 @@ func (a *app) collect(ctx context.Context, c *collect.Collector, courier *outbox
 		}, slot.Problems...), "; ")))
 	}
 	if len(c.ReportTo) > 0 {
-		_, sendErr := courier.Drain(ctx, "", time.Minute)
+		_, sendErr := sender.Drain(ctx, "", time.Minute)
 		err = errors.Join(err, sendErr)
 	}
 	if !once || err != nil && len(round.Runs) == 0 {

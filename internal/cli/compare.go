@@ -51,11 +51,11 @@ func (a *app) withSeries(ctx context.Context, cmd *cobra.Command, args []string,
 	if err != nil {
 		return err
 	}
-	series, err := a.newSeries(j, global, &f.running)
+	runner, err := a.newRunner(j, global, &f.running)
 	if err != nil {
 		return usageError{err}
 	}
-	return a.withLedger(ctx, func(l *ledger.Ledger) error { return use(series, j, l) })
+	return a.withLedger(ctx, func(l *ledger.Ledger) error { return use(runner, j, l) })
 }
 
 func (a *app) verifyCommand() *cobra.Command {
@@ -92,14 +92,14 @@ run of copy, give its FROM and TO.`,
 		if len(args) == 1 {
 			asked.job = a.unreadJob(args[0])
 		}
-		err = a.withSeries(ctx, cmd, args, &f, func(series *engine.Runner, j *job.Job, l *ledger.Ledger) (err error) {
+		err = a.withSeries(ctx, cmd, args, &f, func(runner *engine.Runner, j *job.Job, l *ledger.Ledger) (err error) {
 			asked.job = j
 			var result *engine.Result
 			f.audit.Kind = report.Verify
 			if past != nil {
-				result, err = series.Recheck(ctx, l, past)
+				result, err = runner.Recheck(ctx, l, past)
 			} else {
-				result, err = series.Audit(ctx, l, &f.audit)
+				result, err = runner.Audit(ctx, l, &f.audit)
 			}
 			return a.finish(j, result, err)
 		})
@@ -162,12 +162,12 @@ postSql, deletes only with --delete-extra, and is a run in the ledger.`,
 			out.limit = 0
 		}
 		f.audit.Show = out.row
-		return a.withSeries(ctx, cmd, args, &f, func(series *engine.Runner, j *job.Job, l *ledger.Ledger) error {
+		return a.withSeries(ctx, cmd, args, &f, func(runner *engine.Runner, j *job.Job, l *ledger.Ledger) error {
 			_, a.repairable = j.Writer.(*job.DatabaseWriter)
 			if repair && !a.repairable {
 				return usageError{errors.New("only a table can be repaired; run the job again to replace its files")}
 			}
-			result, err := series.Audit(ctx, l, &f.audit)
+			result, err := runner.Audit(ctx, l, &f.audit)
 			if err := out.end(result, a.withJobToRunFirst(err, len(args) == 2)); err != nil {
 				return err
 			}

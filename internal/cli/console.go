@@ -82,14 +82,14 @@ func (c *console) fail(err error) {
 func (c *console) Write(p []byte) (int, error) { return c.beside(c.out).Write(p) }
 
 // beside returns a writer that takes the status line away before it writes to w.
-func (c *console) beside(w io.Writer) io.Writer { return besideStatus{c, w} }
+func (c *console) beside(w io.Writer) io.Writer { return statusAwareWriter{c, w} }
 
-type besideStatus struct {
+type statusAwareWriter struct {
 	console *console
 	out     io.Writer
 }
 
-func (b besideStatus) Write(p []byte) (int, error) {
+func (b statusAwareWriter) Write(p []byte) (int, error) {
 	b.console.mu.Lock()
 	defer b.console.mu.Unlock()
 	b.console.clearStatus()

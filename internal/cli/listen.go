@@ -31,13 +31,13 @@ func (f *listenFlags) register(cmd *cobra.Command) {
 	f.lingerGiven = func() bool { return cmd.Flags().Changed("linger") }
 }
 
-// A listening serves a run's routes. A nil one does nothing.
-type listening struct {
+// A liveServer serves a run's routes. A nil one does nothing.
+type liveServer struct {
 	*server.Server
 	flags *listenFlags
 }
 
-func (a *app) listen(ctx context.Context, f *listenFlags, run *engine.Runner, l *ledger.Ledger) (*listening, error) {
+func (a *app) listen(ctx context.Context, f *listenFlags, run *engine.Runner, l *ledger.Ledger) (*liveServer, error) {
 	if f.address == "" {
 		if f.lingerGiven() {
 			return nil, usageError{errors.New("--linger needs --listen")}
@@ -51,11 +51,11 @@ func (a *app) listen(ctx context.Context, f *listenFlags, run *engine.Runner, l 
 		return nil, usageError{fmt.Errorf("--listen: %w", err)}
 	}
 	a.log.Info(fmt.Sprintf("Flink's routes are at %s/jobs", s.URL()))
-	return &listening{s, f}, nil
+	return &liveServer{s, f}, nil
 }
 
 // linger lets pollers see the final values, which they would miss if the process ended at once.
-func (l *listening) linger(ctx context.Context) {
+func (l *liveServer) linger(ctx context.Context) {
 	if l == nil {
 		return
 	}
@@ -69,7 +69,7 @@ func (l *listening) linger(ctx context.Context) {
 	}
 }
 
-func (l *listening) close() {
+func (l *liveServer) close() {
 	if l != nil {
 		l.Close(time.Second)
 	}

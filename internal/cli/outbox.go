@@ -48,8 +48,8 @@ func (a *app) outboxCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) flush(ctx context.Context, courier *outbox.Sender) error {
-	round, err := courier.Drain(ctx, "", 0)
+func (a *app) flush(ctx context.Context, sender *outbox.Sender) error {
+	round, err := sender.Drain(ctx, "", 0)
 	if err != nil {
 		return err
 	}

@@ -28,7 +28,7 @@ type runFlags struct {
 	commitRows    int
 	resume, fresh bool
 	retryFor      time.Duration
-	listening     listenFlags
+	liveServer    listenFlags
 	temporal      temporalFlags
 	sharedPaths   bool
 }
@@ -65,7 +65,7 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	flags.IntVar(&f.commitRows, "commit-rows", 0, "commit every `N` rows (default: by size and time)")
 	flags.BoolVar(&f.resume, "resume", false, "go on with the job's unfinished run, even if it is old or in doubt")
 	flags.BoolVar(&f.fresh, "fresh", false, "make a new run, whatever the job's last one left in the target")
-	f.listening.register(cmd)
+	f.liveServer.register(cmd)
 	f.temporal.register(cmd, "have the workers of the Temporal server at this `address` run it")
 	flags.BoolVar(&f.sharedPaths, "shared-paths", false, "with --temporal: every worker has the job's local files at the same paths")
 	completeFlag(cmd, "verify", "content", "counts")
@@ -102,7 +102,7 @@ func (a *app) runCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) newSeries(j *job.Job, global params.Set, f *runFlags) (*engine.Runner, error) {
+func (a *app) newRunner(j *job.Job, global params.Set, f *runFlags) (*engine.Runner, error) {
 	if f.verify != "content" && f.verify != "counts" {
 		return nil, errors.New("--verify takes content or counts")
 	}
@@ -125,13 +125,13 @@ func (a *app) run(ctx context.Context, j *job.Job, global params.Set, f *runFlag
 	if f.temporal.Address != "" {
 		return a.runOnCluster(ctx, j, global, f)
 	}
-	run, err := a.newSeries(j, global, f)
+	run, err := a.newRunner(j, global, f)
 	if err != nil {
 		return usageError{err}
 	}
 	defer a.copyLog(j)()
 	return a.withLedger(ctx, func(l *ledger.Ledger) error {
-		routes, err := a.listen(ctx, &f.listening, run, l)
+		routes, err := a.listen(ctx, &f.liveServer, run, l)
 		if err != nil {
 			return err
 		}

@@ -7,7 +7,7 @@ import (
 	"github.com/waybill-sync/waybill/internal/data/record"
 )
 
-// An Scanner is an open Target that can show what it holds, whoever wrote it.
+// A Scanner is an open Target that can show what it holds, whoever wrote it.
 type Scanner interface {
 	// Contents returns a source with the TargetInfo's columns. Its error is a [*job.Error] if the slice is at fault.
 	Contents(ctx context.Context, slice Slice) (Source, error)

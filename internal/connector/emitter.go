@@ -47,16 +47,16 @@ type Flaw struct {
 // An Emitter gathers the rows of one split into blocks. A source adds one value
 // for each column and then ends the row. Values are copied.
 type Emitter struct {
-	block   *Block
-	send    func(*Block) (*Block, error)
-	maxRows int
-	rows    int64
-	settled int // the block's size before this row
-	started atomic.Bool
-	hurried atomic.Bool
-	sieve   func(record.Rows) bool
-	view    atomic.Pointer[string]
-	extent  *Extent
+	block          *Block
+	send           func(*Block) (*Block, error)
+	maxRows        int
+	rows           int64
+	settled        int // the block's size before this row
+	started        atomic.Bool
+	flushRequested atomic.Bool
+	sieve          func(record.Rows) bool
+	view           atomic.Pointer[string]
+	extent         *Extent
 }
 
 // NewEmitter returns an emitter that fills first, passes each full block to
@@ -132,7 +132,7 @@ func (e *Emitter) EndRowAt(position int64) error {
 	}
 	e.rows, e.settled = e.rows+1, size
 	e.block.Positions = append(e.block.Positions, position)
-	if size >= blockBytes || len(e.block.Positions) == e.maxRows || e.hurried.Load() {
+	if size >= blockBytes || len(e.block.Positions) == e.maxRows || e.flushRequested.Load() {
 		return e.Flush()
 	}
 	return nil
@@ -166,14 +166,14 @@ func (e *Emitter) Started() bool { return e.started.Load() }
 
 // FlushSoon has the block sent after the next row, so that the rows of a slow
 // source do not wait. It may be called from any goroutine.
-func (e *Emitter) FlushSoon() { e.hurried.Store(true) }
+func (e *Emitter) FlushSoon() { e.flushRequested.Store(true) }
 
 // Flush sends the rows that are waiting. The emitter's owner calls it after Read.
 func (e *Emitter) Flush() error {
 	if len(e.block.Positions) == 0 {
 		return nil
 	}
-	e.hurried.Store(false)
+	e.flushRequested.Store(false)
 	next, err := e.send(e.block)
 	if err == nil {
 		e.block, e.settled = next, 0

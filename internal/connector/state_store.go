@@ -11,7 +11,7 @@ import (
 // and its receipt commit together.
 type StateProvider interface {
 	// StateStore fails with [ErrNoStateStore] if the account may not keep one. Targets in one
-	// database return the same book.
+	// database return the same state store.
 	StateStore(ctx context.Context) (StateStore, error)
 }
 
@@ -46,7 +46,7 @@ func HookSlots(target int) (pre, post int) { return -3 - 2*target, -4 - 2*target
 // TrialSlot returns that of the marker of a target's preSql while the records are still an earlier run's.
 func TrialSlot(target int) int { return -1_000_000 - target }
 
-// An StateLister is a Book that shares its place with those of other jobs.
+// A StateLister is a StateStore that shares its place with those of other jobs.
 type StateLister interface {
 	// OtherRunStates returns the bodies of their owner records.
 	OtherRunStates(ctx context.Context) ([][]byte, error)
@@ -62,7 +62,7 @@ type Entry struct {
 }
 
 // A Lease tells whether another process is at work on a job. It spares a live process
-// from being taken over; what keeps rows from doubling is the book's fence.
+// from being taken over; what keeps rows from doubling is the state store's fence.
 type Lease interface {
 	// TryLock succeeds unless a process that has not died holds the lease.
 	TryLock(ctx context.Context) (bool, error)
@@ -74,7 +74,7 @@ type Lease interface {
 	Unlock(ctx context.Context)
 }
 
-// A Sharer is a Book whose claim, or a Source whose snapshot, other processes can take part in.
+// A Sharer is a StateStore whose claim, or a Source whose snapshot, other processes can take part in.
 type Sharer interface {
 	// Share returns what Join takes.
 	Share() string
@@ -94,7 +94,7 @@ type Revoker interface {
 	Revoke(ctx context.Context) error
 }
 
-// An SessionKiller is a Target on whose server a transaction can outlive its attempt.
+// A SessionKiller is a Target on whose server a transaction can outlive its attempt.
 type SessionKiller interface {
 	// KillSessions ends the sessions that are at work for these slots, and returns once their
 	// transactions have committed or rolled back.

@@ -64,7 +64,7 @@ type Tx interface {
 	// Write adds all of the rows, but those that its Outcome lists, or none. After a [*RowError] or [ErrWriteFewer]
 	// the chunk goes on; after any other error it must be rolled back.
 	Write(ctx context.Context, rows record.Rows) (WriteResult, error)
-	// Commit also stores the receipt in the target's book, unless it is nil.
+	// Commit also stores the receipt in the target's state store, unless it is nil.
 	Commit(ctx context.Context, receipt *Entry) error
 	// Rollback does nothing after Commit.
 	Rollback(ctx context.Context)
@@ -80,7 +80,7 @@ type Flusher interface {
 	Flush(ctx context.Context) error
 }
 
-// An WriteResult is what became of the rows of one Write.
+// A WriteResult is what became of the rows of one Write.
 type WriteResult struct {
 	// Written is the target's own count, which a trigger may make too low.
 	Written int64
@@ -97,7 +97,7 @@ type Verifiable interface {
 	ReadBack(ctx context.Context) (Source, error)
 }
 
-// A Finder is a Witness that may hold rows other than the run's.
+// A Finder is a Verifiable target that may hold rows other than the run's.
 type Finder interface {
 	Verifiable
 	// Count returns how many rows it holds, but counts no further than limit.
@@ -106,7 +106,7 @@ type Finder interface {
 	Find(ctx context.Context, keys record.Rows, out *Emitter) error
 }
 
-// A UnverifiableError says why content cannot be checked. It fails no run.
+// An UnverifiableError says why content cannot be checked. It fails no run.
 type UnverifiableError struct{ Reason string }
 
 func (e *UnverifiableError) Error() string { return e.Reason }

@@ -28,8 +28,8 @@ func ParseDialect(name string) (Dialect, error) {
 	return "", fmt.Errorf("unknown dialect %q; use datax, flinkx or chunjun", name)
 }
 
-// telltales are keys that only one peer reads. ChunJun also reads FlinkX's.
-var telltales = map[string]Dialect{
+// dialectKeys are keys that only one peer reads. ChunJun also reads FlinkX's.
+var dialectKeys = map[string]Dialect{
 	"core": DataX, "common": DataX, "speed.byte": DataX, "speed.record": DataX,
 	"connection.querySql": DataX, "parameter.skipHeader": DataX, "parameter.nullFormat": DataX, "parameter.haveKerberos": DataX,
 
@@ -74,7 +74,7 @@ func (s signs) gather(n *loosejson.Node, key string) {
 			s.gather(child, key)
 			continue
 		}
-		if dialect, ok := telltales[strings.TrimPrefix(key+"."+child.Key, ".")]; ok {
+		if dialect, ok := dialectKeys[strings.TrimPrefix(key+"."+child.Key, ".")]; ok {
 			s.add(dialect, child.Key)
 		}
 		switch {

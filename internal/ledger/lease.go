@@ -70,9 +70,9 @@ func (l *serverLease) Heartbeat(ctx context.Context) error {
 	return err
 }
 
-func (l *serverLease) LastHeartbeat(ctx context.Context) (pulse string, err error) {
-	_, err = found(l.row(ctx, "SELECT pulse FROM leases WHERE name = ?", l.name).Scan(&pulse))
-	return pulse, err
+func (l *serverLease) LastHeartbeat(ctx context.Context) (heartbeat string, err error) {
+	_, err = found(l.row(ctx, "SELECT pulse FROM leases WHERE name = ?", l.name).Scan(&heartbeat))
+	return heartbeat, err
 }
 
 func (l *serverLease) ForceLock(ctx context.Context) error {

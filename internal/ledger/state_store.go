@@ -14,7 +14,7 @@ type stateStore struct {
 	key, token string
 }
 
-// StateStore returns the book of a job key.
+// StateStore returns the state store of a job key.
 func (l *Ledger) StateStore(key string) connector.StateStore {
 	return &stateStore{l.Lease("job-" + key), l, key, rand.Text()}
 }

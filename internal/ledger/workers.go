@@ -11,16 +11,16 @@ import (
 	"github.com/waybill-sync/waybill/internal/data/report"
 )
 
-// ErrUnshared means that a worker has another ledger than the conductor.
+// ErrUnshared means that a worker has another ledger than the leader.
 var ErrUnshared = errors.New("the run is not in its ledger; give all workers the same --ledger")
 
-// ErrUnconducted stops an attempt that nobody waits for.
-var ErrUnconducted = errors.New("the run has had no conductor for " + unconductedAfter.String())
+// ErrNoLeader stops an attempt that nobody waits for.
+var ErrNoLeader = errors.New("the run has had no leader for " + leaderlessAfter.String())
 
-// unconductedAfter allows for clocks that differ.
-const unconductedAfter = 4 * LostAfter
+// leaderlessAfter allows for clocks that differ.
+const leaderlessAfter = 4 * LostAfter
 
-// CheckAttempt fails with [connector.ErrFenced] if an attempt has been given up, or its run has ended or has another conductor.
+// CheckAttempt fails with [connector.ErrFenced] if an attempt has been given up, or its run has ended or has another leader.
 func (l *Ledger) CheckAttempt(ctx context.Context, run *report.Document, attempt accumulator.Tag) error {
 	return l.wrap(checkAttempt(ctx, l.session, run, attempt))
 }
@@ -39,8 +39,8 @@ func checkAttempt(ctx context.Context, s session, run *report.Document, attempt 
 		return ErrUnshared
 	case resumes > run.Resumes || state != report.Running || stored.State != "" && stored.State != report.Running:
 		return fmt.Errorf("attempt %d has been given up: %w", attempt.Attempt, connector.ErrFenced)
-	case time.Since(time.UnixMilli(updatedAt)) > unconductedAfter:
-		return ErrUnconducted
+	case time.Since(time.UnixMilli(updatedAt)) > leaderlessAfter:
+		return ErrNoLeader
 	}
 	return nil
 }

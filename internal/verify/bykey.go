@@ -18,9 +18,9 @@ func (s *Site) sumByKey(ctx context.Context, d *Delivery) (found counters.Sum, s
 	if err := s.checkSpool(d); err != nil {
 		return found, false, err
 	}
-	v := &sieve{site: s, sumsKeys: s.Layout.Overwrites}
+	v := &filteredSum{site: s, sumsKeys: s.Info.Overwrites}
 	var replaced counters.Sum
-	if s.Layout.Overwrites && s.Layout.Hides != "" {
+	if s.Info.Overwrites && s.Info.Hides != "" {
 		err = s.lookUp(ctx, v, func(last visitor) error { return s.eachLast(d, last, &replaced) })
 	} else {
 		err = inParallel(ctx, s.Channels, d.Extents, func(ctx context.Context, extent spool.Extent) error {
@@ -31,11 +31,11 @@ func (s *Site) sumByKey(ctx context.Context, d *Delivery) (found counters.Sum, s
 }
 
 // lookUp shows a sieve the rows that have the keys which each gives.
-func (s *Site) lookUp(ctx context.Context, v *sieve, each func(visitor) error) error {
+func (s *Site) lookUp(ctx context.Context, v *filteredSum, each func(visitor) error) error {
 	const batchRows, batchBytes = 20_000, 1 << 20
 	finder, _ := s.Target.(connector.Finder)
 	return v.pour(func(out *connector.Emitter) error {
-		keys := record.NewBatch(len(s.Layout.Key))
+		keys := record.NewBatch(len(s.Info.Key))
 		find := func() error {
 			defer keys.Truncate(0)
 			v.addKeys(&v.keysSought, keys.Rows(0, keys.Len()), nil)

@@ -11,7 +11,7 @@ import (
 
 // Idempotent reports whether writing a delivery's rows again would leave each of them once.
 func (s *Site) Idempotent(d *Delivery) bool {
-	meets := s.Layout.Overwrites || s.Layout.Ignores && s.Layout.Unique != nil
+	meets := s.Info.Overwrites || s.Info.Ignores && s.Info.Unique != nil
 	return meets && !d.NullKey && !errors.Is(s.checkSpool(d), errNullKey)
 }
 
@@ -34,7 +34,7 @@ func (s *Site) TakeStock(ctx context.Context, d *Delivery, verified bool) (stock
 	if _, unreadable := errors.AsType[*connector.UnverifiableError](err); unreadable {
 		return Stock{Unreadable: true}, nil
 	}
-	listed := s.isListed(d) && !s.Layout.HidesAll
+	listed := s.isListed(d) && !s.Info.HidesAll
 	switch method := d.Baseline.Method; {
 	case err != nil, listed && d.Baseline.Key != nil:
 	case d.Baseline.Key == nil && (method == Whole || method == Difference):
@@ -91,7 +91,7 @@ func (s *Site) RowsLeft(ctx context.Context, d *Delivery, verified bool) (int64,
 	switch {
 	case err != nil || p.Rows < 0:
 		return d.Written, err
-	case p.Share == Some && verified && s.Layout.Overwrites && s.isListed(d):
+	case p.Share == Some && verified && s.Info.Overwrites && s.isListed(d):
 		unchanged, err := s.sumContained(ctx, d)
 		return unchanged.Rows(), err
 	}
@@ -100,9 +100,9 @@ func (s *Site) RowsLeft(ctx context.Context, d *Delivery, verified bool) (int64,
 
 // published leaves out any files that are only staged, which a new run discards.
 func (s *Site) published(ctx context.Context, d *Delivery, verified bool) (Presence, error) {
-	v := &sieve{site: s}
-	exhibitor, _ := s.Target.(connector.Scanner)
-	files, err := exhibitor.Contents(ctx, connector.Slice{Own: true})
+	v := &filteredSum{site: s}
+	scanner, _ := s.Target.(connector.Scanner)
+	files, err := scanner.Contents(ctx, connector.Slice{Own: true})
 	if err == nil {
 		err = v.pourSource(ctx, files)
 	}

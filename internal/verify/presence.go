@@ -92,7 +92,7 @@ func (s *Site) Presence(ctx context.Context, d *Delivery, verified bool) (Presen
 	}
 	rows, err := finder.Count(ctx, 1)
 	switch _, unreadable := errors.AsType[*connector.UnverifiableError](err); {
-	case unreadable, err == nil && rows == 0 && s.Layout.HidesAll:
+	case unreadable, err == nil && rows == 0 && s.Info.HidesAll:
 		return unknown, nil
 	case err != nil || rows == 0:
 		return Presence{Share: None}, err
@@ -102,7 +102,7 @@ func (s *Site) Presence(ctx context.Context, d *Delivery, verified bool) (Presen
 		p, err = s.withoutSpool(ctx, d, verified)
 		verified = false
 	}
-	if p.Share == Some && s.Layout.Hides != "" && !verified || p.Share == None && s.Layout.HidesAll {
+	if p.Share == Some && s.Info.Hides != "" && !verified || p.Share == None && s.Info.HidesAll {
 		p.Share = Unknown
 	}
 	return p, err
@@ -162,7 +162,7 @@ func (s *Site) withoutSpool(ctx context.Context, d *Delivery, verified bool) (Pr
 }
 
 func (s *Site) findable(key []record.Value) bool {
-	return len(key) > 0 && len(key) == len(s.Layout.Key) && !slices.ContainsFunc(key, isNull)
+	return len(key) > 0 && len(key) == len(s.Info.Key) && !slices.ContainsFunc(key, isNull)
 }
 
 // Intact reports whether the target can be read, and has just the run's rows.
@@ -184,9 +184,9 @@ type Doubt struct {
 func (s *Site) Holds(ctx context.Context, d *Delivery, chunk Doubt) (committed, known bool, err error) {
 	keyed := s.findable(chunk.Key) && !chunk.NullKey
 	switch method := d.Baseline.Method; {
-	case s.Layout.Overwrites && keyed: // writing it again comes to the same
+	case s.Info.Overwrites && keyed: // writing it again comes to the same
 		return false, true, nil
-	case !s.Layout.Overwrites && method != "" && s.findable(chunk.Key):
+	case !s.Info.Overwrites && method != "" && s.findable(chunk.Key):
 		found, err := s.countKeys(ctx, [][]record.Value{chunk.Key})
 		return found > 0, err == nil, err
 	case method == Whole || method == Difference:

@@ -16,7 +16,7 @@ import (
 // A Site is an open target.
 type Site struct {
 	Target connector.Target
-	Layout connector.TargetInfo
+	Info   connector.TargetInfo
 	// Unverified marks the columns that are left out of the fingerprint.
 	Unverified []bool
 	Channels   int
@@ -84,7 +84,7 @@ type Column struct {
 
 // Shape returns the site's columns.
 func (s *Site) Shape() (columns []Column) {
-	for i, column := range s.Layout.Columns {
+	for i, column := range s.Info.Columns {
 		columns = append(columns, Column{column.Name, column.Type.Kind, s.Unverified[i]})
 	}
 	return columns
@@ -96,12 +96,12 @@ const cheapRows, cheapFactor = 250_000, 3
 // Survey takes the baseline for a run of about so many rows.
 func (s *Site) Survey(ctx context.Context, expected int64) (Baseline, error) {
 	finder, ok := s.Target.(connector.Finder)
-	if _, witness := s.Target.(connector.Verifiable); !witness {
+	if _, verifiable := s.Target.(connector.Verifiable); !verifiable {
 		return Baseline{Unread: fmt.Sprintf("a %s target cannot be read back", s.Target.Name())}, nil
 	} else if !ok {
 		return Baseline{Method: Whole}, nil
 	}
-	b, limit := Baseline{Spooled: true, Key: s.Layout.Key}, int64(1)
+	b, limit := Baseline{Spooled: true, Key: s.Info.Key}, int64(1)
 	if b.Key == nil {
 		limit += max(cheapRows, cheapFactor*expected)
 	}
@@ -138,13 +138,13 @@ func (s *Site) ReadBack(ctx context.Context, d *Delivery) (found counters.Sum, u
 	}
 	// Unless it has rows to spare, a table that began empty has been judged whole.
 	whole := d.Baseline.Method == Whole
-	if whole && (!d.Baseline.Spooled || found.Rows() <= d.Sent.Rows() && !s.Layout.Overwrites) {
+	if whole && (!d.Baseline.Spooled || found.Rows() <= d.Sent.Rows() && !s.Info.Overwrites) {
 		return found, "", nil
 	}
 	own, unread, err := s.findOwn(ctx, d)
 	switch lost, nullKey := errors.Is(err, spool.ErrDamaged), errors.Is(err, errNullKey); {
-	case whole && (lost || nullKey) && s.Layout.Hides != "" && found.Rows() > 0:
-		return found, fmt.Sprintf("%d rows were written and the target shows %d; %s", d.Written, found.Rows(), s.Layout.Hides), nil
+	case whole && (lost || nullKey) && s.Info.Hides != "" && found.Rows() > 0:
+		return found, fmt.Sprintf("%d rows were written and the target shows %d; %s", d.Written, found.Rows(), s.Info.Hides), nil
 	case whole && (lost || nullKey):
 		return found, "", nil
 	case lost:
@@ -157,7 +157,7 @@ func (s *Site) ReadBack(ctx context.Context, d *Delivery) (found counters.Sum, u
 
 // findOwn looks for the run's rows by its spool, in a table that may have others.
 func (s *Site) findOwn(ctx context.Context, d *Delivery) (found counters.Sum, unread string, err error) {
-	layout := &s.Layout
+	info := &s.Info
 	var sameKeys bool
 	if d.Baseline.Key == nil {
 		found, err = s.sumContained(ctx, d)
@@ -169,9 +169,9 @@ func (s *Site) findOwn(ctx context.Context, d *Delivery) (found counters.Sum, un
 	case found == d.Sent && d.Baseline.Key == nil:
 		unread = "the table has a row like each that was written, but no key to show that it is this run's, and something else has changed it"
 	case found == d.Sent:
-	case layout.KeepsOnNull && (d.Baseline.Key == nil || found.Rows() == d.Sent.Rows()):
+	case info.KeepsOnNull && (d.Baseline.Key == nil || found.Rows() == d.Sent.Rows()):
 		unread = fmt.Sprintf("%d rows were found, but not all with the values sent; this upsert keeps the old value for a NULL", found.Rows())
-	case layout.Overwrites && layout.Merges && layout.Hides != "" && found.Rows() > 0 && !sameKeys:
+	case info.Overwrites && info.Merges && info.Hides != "" && found.Rows() > 0 && !sameKeys:
 		unread = fmt.Sprintf("%d rows were found, but not all with the values sent; some may have replaced others, by a collation or on a second key", found.Rows())
 	}
 	return found, unread, err

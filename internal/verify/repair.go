@@ -62,11 +62,11 @@ func (m *Repairer) Repair(ctx context.Context, result *diff.Result, kind diff.Ki
 
 // bisect halves a batch that is refused, until the rows at fault stand alone.
 func (m *Repairer) bisect(ctx context.Context, batch []*diff.Difference) error {
-	mended, err := m.transact(ctx, batch)
+	repaired, err := m.transact(ctx, batch)
 	refusal, refused := errors.AsType[*connector.RowError](err)
 	switch {
 	case err == nil:
-		return m.Done(ctx, mended)
+		return m.Done(ctx, repaired)
 	case len(batch) == 1 && refused:
 		return m.giveUp(ctx, batch[0], refusal)
 	case len(batch) == 1 || !refused && !errors.Is(err, connector.ErrWriteFewer):
@@ -88,15 +88,15 @@ func (m *Repairer) transact(ctx context.Context, batch []*diff.Difference) (*Rep
 	}
 	defer chunk.Rollback(context.WithoutCancel(ctx))
 	editor, _ := chunk.(connector.Editor)
-	mended, rows := new(Repaired), record.NewBatch(len(m.Columns))
+	repaired, rows := new(Repaired), record.NewBatch(len(m.Columns))
 	for _, d := range batch {
 		switch held := (connector.StoredRow{Slice: m.Slice, Values: d.Target, Copies: d.Copies}); d.Kind {
 		case diff.Extra:
-			mended.Deleted, err = mended.Deleted+1, editor.Delete(ctx, held)
+			repaired.Deleted, err = repaired.Deleted+1, editor.Delete(ctx, held)
 		case diff.Changed:
-			mended.Written, err = mended.Written+1, editor.Update(ctx, held, d.Columns, d.Source)
+			repaired.Written, err = repaired.Written+1, editor.Update(ctx, held, d.Columns, d.Source)
 		case diff.Missing:
-			mended.Written++
+			repaired.Written++
 			for _, v := range d.Source {
 				rows.Append(v)
 			}
@@ -113,7 +113,7 @@ func (m *Repairer) transact(ctx context.Context, batch []*diff.Difference) (*Rep
 			return nil, &outcome.Refused[0]
 		}
 	}
-	return mended, chunk.Commit(context.WithoutCancel(ctx), nil)
+	return repaired, chunk.Commit(context.WithoutCancel(ctx), nil)
 }
 
 func (m *Repairer) giveUp(ctx context.Context, d *diff.Difference, refusal *connector.RowError) error {

@@ -13,13 +13,13 @@ import (
 
 // FindAgain is [Site.ReadBack] for a run that ended long ago.
 func (s *Site) FindAgain(ctx context.Context, d *Delivery) (found counters.Sum, doubt string, err error) {
-	exhibitor, ok := s.Target.(connector.Scanner)
+	scanner, ok := s.Target.(connector.Scanner)
 	switch {
 	case !ok || !d.Baseline.Spooled && d.Baseline.Method == "":
 		return found, d.Baseline.Unread, nil
-	case s.Layout.Staged:
-		files, err := exhibitor.Contents(ctx, connector.Slice{Own: true})
-		v := &sieve{site: s}
+	case s.Info.Staged:
+		files, err := scanner.Contents(ctx, connector.Slice{Own: true})
+		v := &filteredSum{site: s}
 		if err == nil {
 			err = v.pourSource(ctx, files)
 		}
@@ -28,7 +28,7 @@ func (s *Site) FindAgain(ctx context.Context, d *Delivery) (found counters.Sum, 
 	if d.Baseline.Method == Whole && (d.Baseline.Key == nil || s.checkSpool(d) != nil) {
 		// With no more rows than the run wrote, and none of another's to mistake for them, it is judged whole.
 		found, err = s.sumAll(ctx)
-		if err != nil || found == d.Sent || found.Rows() <= d.Sent.Rows() && s.Layout.Hides == "" {
+		if err != nil || found == d.Sent || found.Rows() <= d.Sent.Rows() && s.Info.Hides == "" {
 			return found, "", err
 		}
 	}
@@ -38,8 +38,8 @@ func (s *Site) FindAgain(ctx context.Context, d *Delivery) (found counters.Sum, 
 		return found, fmt.Sprintf("the run's rows can no longer be told from others: their list is kept for %d days, and not for a job that empties its target", spool.Retention/(24*time.Hour)), nil
 	case errors.Is(err, errNullKey):
 		return found, "the run's rows cannot be told from others, as some were sent without a key", nil
-	case found != d.Sent && s.Layout.HidesAll:
-		doubt = s.Layout.Hides
+	case found != d.Sent && s.Info.HidesAll:
+		doubt = s.Info.Hides
 	}
 	return found, doubt, err
 }

@@ -16,8 +16,8 @@ import (
 
 type hash struct{ hi, lo uint64 }
 
-// A sieve sums the rows that it is shown and approves, from any number of goroutines.
-type sieve struct {
+// A filteredSum sums the rows that it is shown and approves, from any number of goroutines.
+type filteredSum struct {
 	site *Site
 	// approve, if set, is called under the lock.
 	approve func(hash) bool
@@ -30,8 +30,8 @@ type sieve struct {
 }
 
 // pour shows the sieve the rows that read emits.
-func (v *sieve) pour(read func(*connector.Emitter) error) error {
-	columns, unverified := v.site.Layout.Columns, v.site.Unverified
+func (v *filteredSum) pour(read func(*connector.Emitter) error) error {
+	columns, unverified := v.site.Info.Columns, v.site.Unverified
 	hasher, hashes := record.NewHasher(columns, unverified), []hash(nil)
 	out := connector.NewEmitter(connector.NewBlock(len(columns)), 0, func(block *connector.Block) (*connector.Block, error) {
 		rows, flaws := block.Rows(0, block.Len()), block.Flaws
@@ -48,7 +48,7 @@ func (v *sieve) pour(read func(*connector.Emitter) error) error {
 			hashes = append(hashes, hash{hi, lo})
 		}
 		v.add(hashes)
-		v.addKeys(&v.keysFound, rows, v.site.Layout.Key)
+		v.addKeys(&v.keysFound, rows, v.site.Info.Key)
 		block.Reset()
 		return block, nil
 	})
@@ -58,7 +58,7 @@ func (v *sieve) pour(read func(*connector.Emitter) error) error {
 	return out.Flush()
 }
 
-func (v *sieve) add(hashes []hash) {
+func (v *filteredSum) add(hashes []hash) {
 	v.site.Progress.Add(int64(len(hashes)))
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -70,7 +70,7 @@ func (v *sieve) add(hashes []hash) {
 }
 
 // addKeys adds the keys of some rows to a sum. places has their columns, or is nil if the rows are keys.
-func (v *sieve) addKeys(sum *counters.Sum, rows record.Rows, places []int) {
+func (v *filteredSum) addKeys(sum *counters.Sum, rows record.Rows, places []int) {
 	if !v.sumsKeys {
 		return
 	}
@@ -92,24 +92,24 @@ func (v *sieve) addKeys(sum *counters.Sum, rows record.Rows, places []int) {
 }
 
 func (s *Site) keyColumns() []record.Column {
-	columns := make([]record.Column, len(s.Layout.Key))
-	for i, column := range s.Layout.Key {
-		columns[i] = s.Layout.Columns[column]
+	columns := make([]record.Column, len(s.Info.Key))
+	for i, column := range s.Info.Key {
+		columns[i] = s.Info.Columns[column]
 	}
 	return columns
 }
 
 // pourAll shows the sieve every row of the target.
-func (v *sieve) pourAll(ctx context.Context) error {
-	witness, _ := v.site.Target.(connector.Verifiable)
-	source, err := witness.ReadBack(ctx)
+func (v *filteredSum) pourAll(ctx context.Context) error {
+	verifiable, _ := v.site.Target.(connector.Verifiable)
+	source, err := verifiable.ReadBack(ctx)
 	if err != nil {
 		return err
 	}
 	return v.pourSource(ctx, source)
 }
 
-func (v *sieve) pourSource(ctx context.Context, source connector.Source) error {
+func (v *filteredSum) pourSource(ctx context.Context, source connector.Source) error {
 	defer source.Close()
 	splits, err := source.Plan(ctx, connector.PlanOptions{Channels: v.site.Channels, FindKey: true})
 	if err != nil {
@@ -130,7 +130,7 @@ func inParallel[T any](ctx context.Context, channels int, items []T, work func(c
 }
 
 func (s *Site) sumAll(ctx context.Context) (counters.Sum, error) {
-	v := &sieve{site: s}
+	v := &filteredSum{site: s}
 	err := v.pourAll(ctx)
 	return v.sum, err
 }
@@ -151,7 +151,7 @@ func (s *Site) checkSpool(d *Delivery) error {
 		}
 	}
 	switch {
-	case spooled != d.Sent || !slices.Equal(d.Baseline.Key, s.Layout.Key):
+	case spooled != d.Sent || !slices.Equal(d.Baseline.Key, s.Info.Key):
 		return spool.ErrDamaged
 	case nullKey:
 		return errNullKey
@@ -164,7 +164,7 @@ func isNull(v record.Value) bool { return v.Kind == record.Null }
 // countKeys returns how many rows have one of some keys.
 func (s *Site) countKeys(ctx context.Context, samples [][]record.Value) (int64, error) {
 	finder, _ := s.Target.(connector.Finder)
-	keys, v := record.NewBatch(len(s.Layout.Key)), &sieve{site: s}
+	keys, v := record.NewBatch(len(s.Info.Key)), &filteredSum{site: s}
 	for _, value := range slices.Concat(samples...) {
 		keys.Append(value)
 	}
@@ -179,7 +179,7 @@ func (s *Site) sumContained(ctx context.Context, d *Delivery) (counters.Sum, err
 	if err := s.checkSpool(d); err != nil && !errors.Is(err, errNullKey) {
 		return counters.Sum{}, err
 	}
-	v, passes := &sieve{site: s}, uint64(d.Sent.Rows()/rowsInAPass+1)
+	v, passes := &filteredSum{site: s}, uint64(d.Sent.Rows()/rowsInAPass+1)
 	for pass := range passes {
 		wanted := map[uint64]int32{}
 		for _, extent := range d.Extents {

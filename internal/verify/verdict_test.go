@@ -45,7 +45,7 @@ func TestVerdicts(t *testing.T) {
 	}
 }
 
-func TestTheWorseOfTheTwoWitnessesDecides(t *testing.T) {
+func TestTheWorseOfTheSourceAndTargetChecksDecides(t *testing.T) {
 	doubt, certain := connector.Confirmation{Doubt: "short"}, connector.Confirmation{Doubt: "short", Certain: true}
 	for _, c := range []struct {
 		source       connector.Confirmation

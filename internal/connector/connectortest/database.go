@@ -53,7 +53,7 @@ func TestDatabase(t *testing.T, suite DatabaseSuite) {
 func (suite DatabaseSuite) Source(t *testing.T, db *testserver.DB, reader *job.DatabaseReader) connector.Source {
 	t.Helper()
 	reader.Connections, reader.SplitFactor = db.Connection("t", suite.Parameters...), job.DefaultSplitFactor
-	sources, err := sqldb.OpenSources(t.Context(), sqldb.Drivers{db.Engine: suite.Dialect}, reader, func(job.Server, string) sqldb.Overlap { return sqldb.Apart }, Quiet)
+	sources, err := sqldb.OpenSources(t.Context(), sqldb.Dialects{db.Engine: suite.Dialect}, reader, func(job.Server, string) sqldb.Overlap { return sqldb.Apart }, Quiet)
 	if errors.Is(err, connector.ErrNoTable) {
 		return nil
 	}
@@ -65,7 +65,7 @@ func (suite DatabaseSuite) store(t *testing.T, db *testserver.DB) Store {
 	t.Helper()
 	writer := &job.DatabaseWriter{Connections: db.Connection("t", suite.Parameters...), Mode: job.Insert, Adapt: true}
 	open := func() connector.Target {
-		targets, err := sqldb.OpenTargets(t.Context(), sqldb.Drivers{db.Engine: suite.Dialect}, writer, Key, Quiet)
+		targets, err := sqldb.OpenTargets(t.Context(), sqldb.Dialects{db.Engine: suite.Dialect}, writer, Key, Quiet)
 		check(t, err)
 		return targets[0]
 	}

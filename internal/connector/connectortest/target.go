@@ -95,8 +95,8 @@ func (suite TargetSuite) testEveryKind(t *testing.T) {
 	sent := cast(t, rows, columns, w.columns)
 	check(t, w.commit(0, sent.Rows(0, sent.Len())))
 
-	if witness, ok := w.Target.(connector.Verifiable); ok {
-		source, err := witness.ReadBack(t.Context())
+	if verifiable, ok := w.Target.(connector.Verifiable); ok {
+		source, err := verifiable.ReadBack(t.Context())
 		check(t, err)
 		found := batchOf(ReadAll(t, source, 2), len(columns))
 		for i, column := range w.columns {
@@ -166,8 +166,8 @@ func prepare(t *testing.T, store Store, source []record.Column) *writing {
 	_, err := store.Target.Check(t.Context(), source)
 	check(t, err)
 	w := &writing{Store: store, t: t}
-	if keeper, ok := store.Target.(connector.StateProvider); ok {
-		w.state, err = keeper.StateStore(t.Context())
+	if provider, ok := store.Target.(connector.StateProvider); ok {
+		w.state, err = provider.StateStore(t.Context())
 		check(t, err)
 		check(t, w.state.Claim(t.Context()))
 	}

@@ -64,9 +64,9 @@ func writerIn(l *testserver.Lake, format job.FileFormat, text job.TextFormat) *j
 // fill writes three files, of which some may have no rows.
 func fill(t *testing.T, writer *job.FileWriter, columns []record.Column, rows int) {
 	ctx, target := t.Context(), files.NewTarget(writer, connectortest.Key, connectortest.Quiet)
-	book, err := target.StateStore(ctx)
+	states, err := target.StateStore(ctx)
 	check(t, err)
-	check(t, book.Claim(ctx))
+	check(t, states.Claim(ctx))
 	layout, err := target.Open(ctx, connectortest.Key, columns)
 	check(t, err)
 	for split := range 3 {
@@ -84,7 +84,7 @@ func fill(t *testing.T, writer *job.FileWriter, columns []record.Column, rows in
 		check(t, err)
 		check(t, chunk.Commit(ctx, nil))
 	}
-	check(t, target.Finish(ctx, connector.HookMarker{Store: book, Slot: -4}))
+	check(t, target.Finish(ctx, connector.HookMarker{Store: states, Slot: -4}))
 	check(t, target.Close())
 }
 

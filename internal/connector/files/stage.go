@@ -21,7 +21,7 @@ import (
 // stagingPrefix hides a folder of files until its run has been verified.
 const stagingPrefix = ".waybill-"
 
-// A stage is a job's hidden folder, and its book. It needs no rename of folders and no conditional write:
+// A stage is a job's hidden folder, and its state store. It needs no rename of folders and no conditional write:
 //
 //	claim-TERM    there while the job is that term's
 //	TERM/base     the slots that the term took over

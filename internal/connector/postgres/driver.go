@@ -139,20 +139,20 @@ func configFor(server job.Server) (*pgconn.Config, error) {
 			if err != nil {
 				return nil, err
 			}
-			return impatientConn{conn, limit}, nil
+			return timeoutConn{conn, limit}, nil
 		}
 	}
 	return config, nil
 }
 
-// An impatientConn closes itself when a read takes too long. Deadlines will not
+// A timeoutConn closes itself when a read takes too long. Deadlines will not
 // do, as pgconn cancels with them.
-type impatientConn struct {
+type timeoutConn struct {
 	net.Conn
 	limit time.Duration
 }
 
-func (c impatientConn) Read(p []byte) (int, error) {
+func (c timeoutConn) Read(p []byte) (int, error) {
 	timer := time.AfterFunc(c.limit, func() { _ = c.Close() })
 	n, err := c.Conn.Read(p)
 	if !timer.Stop() {

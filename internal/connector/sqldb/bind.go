@@ -48,7 +48,7 @@ func (t *target) bind(source []record.Column, log *slog.Logger) (connector.Targe
 	if keys, neverNull := t.uniqueKeys(); len(keys) > 0 && (neverNull > 0 || layout.Key != nil) {
 		layout.Unique = keys[0]
 	}
-	t.key, t.screen = layout.Key, t.newScreen()
+	t.key, t.keyCheck = layout.Key, t.newScreen()
 	if t.table.SelfReferring {
 		layout.Serial = "its rows refer to each other, and so must keep their order"
 	}

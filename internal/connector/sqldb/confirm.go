@@ -18,8 +18,8 @@ var (
 	_ connector.RowCounter = (*source)(nil)
 )
 
-// A census is what the server says of the job's rows, when asked about them all at once.
-type census struct {
+// A rowStats is what the server says of the job's rows, when asked about them all at once.
+type rowStats struct {
 	view string
 	rows int64
 	// identities is empty if the rows were only counted.
@@ -67,7 +67,7 @@ func (s *source) Count(ctx context.Context) error {
 				return err
 			}
 			count, err := strconv.ParseInt(rows[0][0], 10, 64)
-			s.count = census{view: conn.view, rows: count}
+			s.count = rowStats{view: conn.view, rows: count}
 			return err
 		})
 	})
@@ -94,8 +94,8 @@ func (s *source) Confirm(ctx context.Context, read []connector.Reading) (connect
 }
 
 // sumOf has a view only if all the readings have the same.
-func sumOf(read []connector.Reading) census {
-	sum := census{view: read[0].View}
+func sumOf(read []connector.Reading) rowStats {
+	sum := rowStats{view: read[0].View}
 	for _, r := range read {
 		sum.rows += r.Rows
 		_ = sum.identities.Merge(&r.Identities) // the kinds are the same
@@ -106,7 +106,7 @@ func sumOf(read []connector.Reading) census {
 	return sum
 }
 
-func (s *source) judge(had, has census) connector.Confirmation {
+func (s *source) judge(had, has rowStats) connector.Confirmation {
 	identified := had.identities.Rows() == had.rows
 	var doubt string
 	switch {
@@ -129,7 +129,7 @@ func (s *source) judge(had, has census) connector.Confirmation {
 }
 
 // identify reads the identity of every row, in one statement.
-func (s *source) identify(ctx context.Context) (has census, _ error) {
+func (s *source) identify(ctx context.Context) (has rowStats, _ error) {
 	selection, columns, hasher := s.selection, s.columns, record.HasherOf(s.columns, s.identity)
 	if s.list != nil && len(s.identity) > 0 {
 		var list []string

@@ -21,19 +21,19 @@ func TestAFilterIsStableOnlyIfNothingInItCanChange(t *testing.T) {
 }
 
 func TestOnlyADifferenceInOneSnapshotIsCertain(t *testing.T) {
-	of := func(view string, ids ...uint64) census {
-		c := census{view: view, rows: int64(len(ids))}
+	of := func(view string, ids ...uint64) rowStats {
+		c := rowStats{view: view, rows: int64(len(ids))}
 		for _, id := range ids {
 			c.identities.Add(0, id)
 		}
 		return c
 	}
 	for name, c := range map[string]struct {
-		had, has               census
+		had, has               rowStats
 		stable, doubt, certain bool
 	}{
 		"the same rows in another view": {had: of("", 1, 2), has: of("b", 2, 1), stable: true},
-		"an earlier release's count":    {had: census{rows: 2}, has: of("b", 2, 1), stable: true},
+		"an earlier release's count":    {had: rowStats{rows: 2}, has: of("b", 2, 1), stable: true},
 		"a lost row":                    {of("a", 1), of("a", 1, 2), true, true, true},
 		"one lost and one doubled":      {of("a", 1, 1), of("a", 1, 2), true, true, true},
 		"a lost row in another view":    {of("", 1), of("b", 1, 2), true, true, false},

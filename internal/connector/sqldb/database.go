@@ -21,7 +21,7 @@ type database struct {
 	log     *slog.Logger
 	// turn, if not nil, is held by the one transaction that may write.
 	turn chan struct{}
-	// key names the job's records and locks in a target. book is nil until it is asked for.
+	// key names the job's records and locks in a target. stateStore is nil until it is asked for.
 	key   string
 	state *stateStore
 	// lockable is set once the server is known to have named locks.
@@ -38,10 +38,10 @@ type database struct {
 }
 
 // connect opens the first of a connection's servers that answers.
-func connect(ctx context.Context, drivers Drivers, c job.Connection, role Role, log *slog.Logger) (*database, error) {
+func connect(ctx context.Context, dialects Dialects, c job.Connection, role Role, log *slog.Logger) (*database, error) {
 	var failures []error
 	for _, server := range c.Servers {
-		db := &database{dialect: drivers[server.Engine], server: server, role: role, log: log}
+		db := &database{dialect: dialects[server.Engine], server: server, role: role, log: log}
 		conn, err := db.dial(ctx, role, log)
 		if err != nil {
 			failures = append(failures, err)
@@ -59,8 +59,8 @@ func connect(ctx context.Context, drivers Drivers, c job.Connection, role Role, 
 	return nil, errors.Join(failures...)
 }
 
-// Drivers has the driver of each engine.
-type Drivers map[job.Engine]Dialect
+// Dialects has the dialect of each engine.
+type Dialects map[job.Engine]Dialect
 
 func (db *database) dial(ctx context.Context, role Role, log *slog.Logger) (Conn, error) {
 	conn, err := db.dialect.Connect(ctx, db.server, role, log)

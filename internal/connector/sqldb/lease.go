@@ -18,8 +18,8 @@ import (
 type serverLease struct {
 	state *stateStore
 	conn  Conn // nil unless connected
-	// pulsed is set once the row may be there.
-	pulsed bool
+	// heartbeatSent is set once the row may be there.
+	heartbeatSent bool
 	// unlocked is set while the lock has yet to be had again, after a lost connection.
 	unlocked bool
 }
@@ -83,7 +83,7 @@ func (l *serverLease) Heartbeat(ctx context.Context) error {
 				return err
 			}
 		}
-		l.pulsed = true
+		l.heartbeatSent = true
 		return l.state.set(ctx, conn, connector.HeartbeatSlot, []byte(strconv.Quote(rand.Text())))
 	})
 }
@@ -103,7 +103,7 @@ func (l *serverLease) Unlock(ctx context.Context) {
 	if l.conn == nil {
 		return
 	}
-	if l.pulsed { // one that is left over goes with the next run's records
+	if l.heartbeatSent { // one that is left over goes with the next run's records
 		_ = l.conn.Exec(ctx, "DELETE FROM "+l.state.table+l.state.where(connector.HeartbeatSlot)+" AND token = '"+l.state.token+"'")
 	}
 	_ = l.conn.Close() // the server frees the lock in any case
@@ -193,8 +193,8 @@ func (db *database) killHolders(ctx context.Context, locker Locker, names []stri
 
 func (t *target) TxID(ctx context.Context, c connector.Tx) (string, error) {
 	if own, ok := c.(*tx); ok {
-		if tracer, ok := own.conn.(CommitChecker); ok {
-			trace, err := tracer.TxID(ctx)
+		if checker, ok := own.conn.(CommitChecker); ok {
+			trace, err := checker.TxID(ctx)
 			return trace, t.db.classify(err)
 		}
 	}
@@ -203,8 +203,8 @@ func (t *target) TxID(ctx context.Context, c connector.Tx) (string, error) {
 
 func (t *target) Committed(ctx context.Context, trace string) (committed, known bool, err error) {
 	err = t.db.with(ctx, func(conn Conn) (err error) {
-		if tracer, ok := conn.(CommitChecker); ok && trace != "" {
-			committed, known, err = tracer.Committed(ctx, trace)
+		if checker, ok := conn.(CommitChecker); ok && trace != "" {
+			committed, known, err = checker.Committed(ctx, trace)
 		}
 		return err
 	})

@@ -30,11 +30,11 @@ func (db *database) script(ctx context.Context, use func(Conn) error) error {
 }
 
 // How a statement of a hook is run.
-type manner uint8
+type execMode uint8
 
 const (
 	// alone is between two markers, so a crash can leave it in doubt.
-	alone manner = iota
+	alone execMode = iota
 	// atomically is in one transaction with its marker, and with neighbours of its like.
 	atomically
 	// always is for a setting of the session, which a resumed hook needs again.
@@ -112,7 +112,7 @@ func (h *hook) ownBook() bool {
 	return h.db.state != nil && h.marker.Store == connector.StateStore(h.db.state)
 }
 
-func (h *hook) mannerOf(statement job.Phrase) manner {
+func (h *hook) mannerOf(statement job.Phrase) execMode {
 	all := func(patterns ...*regexp.Regexp) bool {
 		return !slices.ContainsFunc(job.SplitOutside(statement.Text, ';'), func(part string) bool {
 			part = leadingComments.ReplaceAllString(part, "")
@@ -136,11 +136,11 @@ func (h *hook) run(ctx context.Context, statements []job.Phrase, done int) error
 	for first := 0; first < len(statements); {
 		var err error
 		end := first + 1
-		switch manner := h.mannerOf(statements[first]); {
-		case manner == always:
+		switch execMode := h.mannerOf(statements[first]); {
+		case execMode == always:
 			err = h.executeAndCommit(ctx, statements[first:end])
 		case first < done:
-		case manner == alone:
+		case execMode == alone:
 			err = h.alone(ctx, statements[first:end], first)
 		default:
 			for end < len(statements) && h.mannerOf(statements[end]) == atomically {
@@ -172,7 +172,7 @@ func (h *hook) execute(ctx context.Context, statements []job.Phrase) error {
 
 // transact runs statements in one transaction, which check, if it is not nil, may keep from committing.
 func (h *hook) transact(ctx context.Context, statements []job.Phrase, before int, check func() error) error {
-	mend, err := h.guardBook(ctx, statements)
+	restore, err := h.guardStateTable(ctx, statements)
 	if err != nil {
 		return err
 	}
@@ -187,10 +187,10 @@ func (h *hook) transact(ctx context.Context, statements []job.Phrase, before int
 	if err == nil {
 		err = h.conn.Exec(ctx, "COMMIT")
 	}
-	if err == nil && mend != nil {
-		err = mend()
+	if err == nil && restore != nil {
+		err = restore()
 	}
-	if err != nil || mend == nil && h.ownBook() {
+	if err != nil || restore == nil && h.ownBook() {
 		return err
 	}
 	return h.marker.Save(ctx, done)
@@ -224,7 +224,7 @@ func (h *hook) executeAndCommit(ctx context.Context, statements []job.Phrase) er
 }
 
 func (h *hook) alone(ctx context.Context, statements []job.Phrase, before int) error {
-	mend, err := h.guardBook(ctx, statements)
+	restore, err := h.guardStateTable(ctx, statements)
 	if err == nil {
 		err = h.marker.Save(ctx, h.progress(before, true))
 	}
@@ -236,8 +236,8 @@ func (h *hook) alone(ctx context.Context, statements []job.Phrase, before int) e
 	case err != nil && len(statements) == 1 && ctx.Err() == nil && !h.db.dialect.Transient(err):
 		_ = h.marker.Save(ctx, h.progress(before, false)) // if it fails, the user is asked
 		return err
-	case err == nil && mend != nil:
-		err = mend()
+	case err == nil && restore != nil:
+		err = restore()
 	}
 	if err != nil {
 		return err
@@ -245,8 +245,8 @@ func (h *hook) alone(ctx context.Context, statements []job.Phrase, before int) e
 	return h.marker.Save(ctx, h.progress(before+len(statements), false))
 }
 
-// guardBook returns how to bring the owner record back, or nil if the statements cannot take it away.
-func (h *hook) guardBook(ctx context.Context, statements []job.Phrase) (mend func() error, err error) {
+// guardStateTable returns how to bring the owner record back, or nil if the statements cannot take it away.
+func (h *hook) guardStateTable(ctx context.Context, statements []job.Phrase) (restore func() error, err error) {
 	sweeping := slices.ContainsFunc(statements, func(s job.Phrase) bool {
 		return calls.MatchString(s.Text) || dropsAll.MatchString(s.Text) || strings.Contains(s.Text, receiptsTable)
 	})

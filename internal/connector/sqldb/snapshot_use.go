@@ -80,7 +80,7 @@ func (s *snapshot) tryBorrow(ctx context.Context, source *source) (*group, Conn,
 	if s.joined || s.wanted[source] == 0 {
 		return nil, nil, nil, nil
 	}
-	if err := s.mend(ctx, source); err != nil {
+	if err := s.restore(ctx, source); err != nil {
 		return nil, nil, nil, err
 	}
 	if s.groups == nil {
@@ -100,8 +100,8 @@ func (s *snapshot) tryBorrow(ctx context.Context, source *source) (*group, Conn,
 	return g, conn, nil, nil
 }
 
-// mend replaces a lost connection if the snapshot has an export, and ends the snapshot if none of its connections is left.
-func (s *snapshot) mend(ctx context.Context, source *source) error {
+// restore replaces a lost connection if the snapshot has an export, and ends the snapshot if none of its connections is left.
+func (s *snapshot) restore(ctx context.Context, source *source) error {
 	g := s.groups[source]
 	if g == nil || len(g.idle) > 0 || g.open == g.size {
 		return nil

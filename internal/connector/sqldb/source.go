@@ -49,7 +49,7 @@ type source struct {
 	identity            []int
 	// countedSplits is how many splits of the plan have all the rows that their statements give.
 	countedSplits int
-	count         census
+	count         rowStats
 }
 
 var (
@@ -140,7 +140,7 @@ func (s *source) Resume(_ context.Context, splits []connector.Split) error {
 
 // expect asks for a snapshot if the splits need one.
 func (s *source) expect(splits []connector.Split, channels int) {
-	s.countedSplits, s.count = 0, census{}
+	s.countedSplits, s.count = 0, rowStats{}
 	ranges := 0
 	for _, split := range splits {
 		if !s.increment.sifts(split) {

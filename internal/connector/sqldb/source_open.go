@@ -26,11 +26,11 @@ const (
 
 // OpenSources connects, and describes each table and query of a reader. Sources that
 // come with an error must still be closed.
-func OpenSources(ctx context.Context, drivers Drivers, r *job.DatabaseReader, overlap func(server job.Server, table string) Overlap, log *slog.Logger) ([]connector.Source, error) {
+func OpenSources(ctx context.Context, dialects Dialects, r *job.DatabaseReader, overlap func(server job.Server, table string) Overlap, log *slog.Logger) ([]connector.Source, error) {
 	var sources []connector.Source
 	var described []*source
 	for _, c := range r.Connections {
-		db, err := connect(ctx, drivers, c, Read, log)
+		db, err := connect(ctx, dialects, c, Read, log)
 		if err != nil {
 			return sources, err
 		}

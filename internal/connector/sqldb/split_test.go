@@ -20,12 +20,12 @@ import (
 
 func TestMain(m *testing.M) { os.Exit(testserver.Main(m)) }
 
-var drivers = sqldb.Drivers{job.MySQL: mysql.Dialect{}, job.PostgreSQL: postgres.Dialect{}, job.SQLite: sqlite.Dialect{}}
+var dialects = sqldb.Dialects{job.MySQL: mysql.Dialect{}, job.PostgreSQL: postgres.Dialect{}, job.SQLite: sqlite.Dialect{}}
 
 // The servers themselves compare the keys, each by its own collation.
 func TestSplitsPartitionAnyKeySet(t *testing.T) {
 	testserver.Each(t, func(t *testing.T, db *testserver.DB) {
-		driver := drivers[db.Engine]
+		driver := dialects[db.Engine]
 		db.Exec("CREATE TABLE t (id int, whole bigint, word varchar(9), fraction double precision)")
 		orNull := func(literals *rapid.Generator[string]) *rapid.Generator[string] {
 			return rapid.OneOf(literals, literals, literals, rapid.Just("NULL"))

@@ -17,34 +17,34 @@ import (
 	"github.com/waybill-sync/waybill/internal/test/testserver"
 )
 
-// claim opens the book of the table t as a run does.
+// claim opens the state store of the table t as a run does.
 func claim(t *testing.T, db *testserver.DB) connector.StateStore {
 	t.Helper()
-	drivers := sqldb.Drivers{job.PostgreSQL: postgres.Dialect{}, job.MySQL: mysql.Dialect{}}
+	dialects := sqldb.Dialects{job.PostgreSQL: postgres.Dialect{}, job.MySQL: mysql.Dialect{}}
 	writer := &job.DatabaseWriter{Connections: db.Connection("t")}
-	targets, err := sqldb.OpenTargets(t.Context(), drivers, writer, db.Name, connectortest.Quiet)
+	targets, err := sqldb.OpenTargets(t.Context(), dialects, writer, db.Name, connectortest.Quiet)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = targets[0].Close() })
-	keeper, _ := targets[0].(connector.StateProvider)
+	provider, _ := targets[0].(connector.StateProvider)
 	evictor, _ := targets[0].(connector.SessionKiller)
-	book, err := keeper.StateStore(t.Context())
+	states, err := provider.StateStore(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := errors.Join(evictor.KillSessions(t.Context(), connector.RunStateSlot), book.Claim(t.Context())); err != nil {
+	if err := errors.Join(evictor.KillSessions(t.Context(), connector.RunStateSlot), states.Claim(t.Context())); err != nil {
 		t.Fatal(err)
 	}
-	return book
+	return states
 }
 
-func TestABookIsNotHeldUpByItsOwnLostTransaction(t *testing.T) {
+func TestAStateStoreIsNotHeldUpByItsOwnLostTransaction(t *testing.T) {
 	for name, engine := range map[string]testserver.Engine{"postgresql": testserver.PostgreSQL, "mysql": testserver.MySQL} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			var armed atomic.Bool
-			book := claim(t, engine(t).Behind(func(toServer bool, data []byte) testserver.Fate {
+			states := claim(t, engine(t).Behind(func(toServer bool, data []byte) testserver.Fate {
 				if toServer && bytes.Contains(data, []byte("COMMIT")) && armed.Swap(false) {
 					return testserver.Strand
 				}
@@ -52,9 +52,9 @@ func TestABookIsNotHeldUpByItsOwnLostTransaction(t *testing.T) {
 			}))
 			ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 			defer cancel()
-			put := func() error { return book.Put(ctx, connector.RunStateSlot, []byte(`"new"`)) }
+			put := func() error { return states.Put(ctx, connector.RunStateSlot, []byte(`"new"`)) }
 			read := func() error {
-				_, err := book.Entry(ctx, connector.RunStateSlot)
+				_, err := states.Entry(ctx, connector.RunStateSlot)
 				return err
 			}
 			for _, lost := range []func() error{put, read} {
@@ -66,7 +66,7 @@ func TestABookIsNotHeldUpByItsOwnLostTransaction(t *testing.T) {
 					t.Fatalf("the next transaction returned %v", err)
 				}
 			}
-			if entry, err := book.Entry(ctx, connector.RunStateSlot); err != nil || string(entry.Body) != `"new"` {
+			if entry, err := states.Entry(ctx, connector.RunStateSlot); err != nil || string(entry.Body) != `"new"` {
 				t.Errorf("the owner record is %q, %v", entry.Body, err)
 			}
 		})

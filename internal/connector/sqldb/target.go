@@ -23,11 +23,11 @@ type target struct {
 	// table is nil until it is known to exist.
 	table *Table
 	// Open sets the rest.
-	opened  bool
-	plan    *WritePlan
-	columns []record.Column
-	key     []int
-	screen  *screen
+	opened   bool
+	plan     *WritePlan
+	columns  []record.Column
+	key      []int
+	keyCheck *keyCheck
 }
 
 var (
@@ -41,10 +41,10 @@ var (
 
 // OpenTargets connects, and returns a target for each table of a writer. key is the
 // job's. Targets that come with an error must still be closed.
-func OpenTargets(ctx context.Context, drivers Drivers, w *job.DatabaseWriter, key string, log *slog.Logger) ([]connector.Target, error) {
+func OpenTargets(ctx context.Context, dialects Dialects, w *job.DatabaseWriter, key string, log *slog.Logger) ([]connector.Target, error) {
 	var targets []connector.Target
 	for i, c := range w.Connections {
-		db, err := connect(ctx, drivers, c, Write, log)
+		db, err := connect(ctx, dialects, c, Write, log)
 		if err != nil {
 			return targets, err
 		}

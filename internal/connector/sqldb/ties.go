@@ -142,16 +142,16 @@ func combine(hashes ...uint64) uint64 {
 	return xxh3.Hash(packed)
 }
 
-// A roster picks out, once each, the rows that some stored marks stand for.
-type roster struct {
+// A markSet picks out, once each, the rows that some stored marks stand for.
+type markSet struct {
 	// stored counts the marks, and places how many rows of each signature are still to be picked.
 	stored, places map[uint64]int
 	// found is how many rows were assigned a place.
 	found int
 }
 
-func newRoster(marks []uint64) *roster {
-	r := &roster{stored: map[uint64]int{}}
+func newRoster(marks []uint64) *markSet {
+	r := &markSet{stored: map[uint64]int{}}
 	for _, mark := range marks {
 		r.stored[mark]++
 	}
@@ -160,7 +160,7 @@ func newRoster(marks []uint64) *roster {
 }
 
 // known returns those of a row's marks that are stored, and a signature of them.
-func (r *roster) known(marks []uint64) (known []uint64, signature uint64) {
+func (r *markSet) known(marks []uint64) (known []uint64, signature uint64) {
 	if len(marks) == 1 {
 		return []uint64{marks[0]}, marks[0]
 	}
@@ -168,7 +168,7 @@ func (r *roster) known(marks []uint64) (known []uint64, signature uint64) {
 	return known, combine(known...)
 }
 
-func (r *roster) take(marks []uint64) bool {
+func (r *markSet) take(marks []uint64) bool {
 	signature := marks[0]
 	if r.stored[signature] == 0 {
 		return false
@@ -180,34 +180,34 @@ func (r *roster) take(marks []uint64) bool {
 	return r.places[signature] >= 0
 }
 
-// A likeness is the rows of a tie that have the same stored marks.
-type likeness struct {
+// A markGroup is the rows of a tie that have the same stored marks.
+type markGroup struct {
 	signature uint64
 	marks     []uint64
 	rows      int
 }
 
-// likenesses are by signature.
-type likenesses map[uint64]*likeness
+// markGroups are by signature.
+type markGroups map[uint64]*markGroup
 
-func (all likenesses) add(r *roster, marks []uint64) {
+func (all markGroups) add(r *markSet, marks []uint64) {
 	if r.stored[marks[0]] == 0 {
 		return
 	}
 	known, signature := r.known(marks)
 	if all[signature] == nil {
-		all[signature] = &likeness{signature: signature, marks: known}
+		all[signature] = &markGroup{signature: signature, marks: known}
 	}
 	all[signature].rows++
 }
 
 // recognize reads a tie once more if it must count the rows that it finds, or choose between some that are alike in their steady columns.
-func (s *source) recognize(ctx context.Context, query string, marks []uint64, count bool) (*roster, error) {
+func (s *source) recognize(ctx context.Context, query string, marks []uint64, count bool) (*markSet, error) {
 	r := newRoster(marks)
 	if len(marks) == 0 || len(s.increment.details) == 0 && !count {
 		return r, nil
 	}
-	hasher, found := s.increment.newTieHasher(s.columns), likenesses{}
+	hasher, found := s.increment.newTieHasher(s.columns), markGroups{}
 	out := connector.NewEmitter(connector.NewBlock(len(s.columns)), 0, nil)
 	out.Filter(func(row record.Rows) bool {
 		found.add(r, hasher.marks(row, 0))
@@ -219,13 +219,13 @@ func (s *source) recognize(ctx context.Context, query string, marks []uint64, co
 }
 
 // assign gives the places to the rows that have the most stored marks, and any that are left to rows with only the first.
-func (r *roster) assign(all likenesses) {
-	found := slices.SortedFunc(maps.Values(all), func(a, b *likeness) int {
+func (r *markSet) assign(all markGroups) {
+	found := slices.SortedFunc(maps.Values(all), func(a, b *markGroup) int {
 		return cmp.Or(len(b.marks)-len(a.marks), cmp.Compare(a.signature, b.signature))
 	})
 	r.places = map[uint64]int{}
 	left := maps.Clone(r.stored)
-	grant := func(l *likeness, marks []uint64) {
+	grant := func(l *markGroup, marks []uint64) {
 		places := l.rows - r.places[l.signature]
 		for _, mark := range marks {
 			places = min(places, left[mark])

@@ -18,7 +18,7 @@ func TestLikeRowsAreToldApartByTheirOtherColumns(t *testing.T) {
 		"another row is unrelated": {[]uint64{1, 20, 90}, [][]uint64{{2, 21, 91}, {1, 20, 92}}, []bool{false, true}},
 	} {
 		r := newRoster(c.stored)
-		found := likenesses{}
+		found := markGroups{}
 		for _, marks := range c.rows {
 			found.add(r, marks)
 		}

@@ -123,12 +123,12 @@ type oneConnDriver struct {
 }
 
 func (d oneConnDriver) Connect(context.Context, job.Server, Role, *slog.Logger) (Conn, error) {
-	return lentConn{d.conn}, nil
+	return borrowedConn{d.conn}, nil
 }
 
-// A lentConn does nothing that would end its owner's transaction.
-type lentConn struct{ Conn }
+// A borrowedConn does nothing that would end its owner's transaction.
+type borrowedConn struct{ Conn }
 
-func (lentConn) Close() error { return nil }
+func (borrowedConn) Close() error { return nil }
 
-func (lentConn) Describe(context.Context, string) ([]record.Column, error) { return nil, nil }
+func (borrowedConn) Describe(context.Context, string) ([]record.Column, error) { return nil, nil }

@@ -13,13 +13,13 @@ import (
 
 // A tx is a transaction in which each Write has a savepoint.
 type tx struct {
-	db      *database
-	plan    *WritePlan
-	columns []record.Column
-	key     []int
-	screen  *screen
-	conn    Conn // nil once the transaction has ended
-	loader  Loader
+	db       *database
+	plan     *WritePlan
+	columns  []record.Column
+	key      []int
+	keyCheck *keyCheck
+	conn     Conn // nil once the transaction has ended
+	loader   Loader
 	// unlock follows the transaction, and endTurn lets the next one start.
 	unlock  string
 	endTurn func()
@@ -30,7 +30,7 @@ type tx struct {
 }
 
 func (t *target) Begin(ctx context.Context, split int) (_ connector.Tx, err error) {
-	c := &tx{db: t.db, plan: t.plan, columns: t.columns, key: t.key, screen: t.screen}
+	c := &tx{db: t.db, plan: t.plan, columns: t.columns, key: t.key, keyCheck: t.keyCheck}
 	c.endTurn, err = t.db.takeTurn(ctx)
 	if err != nil {
 		return nil, err
@@ -126,7 +126,7 @@ func (c *tx) load(ctx context.Context, rows record.Rows) (connector.WriteResult,
 func (c *tx) loadEach(ctx context.Context, rows record.Rows) (connector.WriteResult, error) {
 	pipeliner, ok := c.loader.(Pipeliner)
 	if !ok {
-		pipeliner = inTurn{c.loader}
+		pipeliner = serialLoader{c.loader}
 	}
 	untaken, err := pipeliner.LoadEach(ctx, rows)
 	outcome := connector.WriteResult{Written: int64(rows.Len() - len(untaken))}
@@ -136,10 +136,10 @@ func (c *tx) loadEach(ctx context.Context, rows record.Rows) (connector.WriteRes
 	return outcome, err
 }
 
-// inTurn waits for each row before it sends the next.
-type inTurn struct{ Loader }
+// serialLoader waits for each row before it sends the next.
+type serialLoader struct{ Loader }
 
-func (l inTurn) LoadEach(ctx context.Context, rows record.Rows) (untaken []int, err error) {
+func (l serialLoader) LoadEach(ctx context.Context, rows record.Rows) (untaken []int, err error) {
 	for row := range rows.Len() {
 		written, err := l.Load(ctx, rows.Slice(row, row+1))
 		if refusal, ok := errors.AsType[*connector.RowError](err); ok {

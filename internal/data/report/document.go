@@ -130,7 +130,7 @@ type Document struct {
 	EndedAt   time.Time `json:"endedAt,omitzero"`
 	// Position is set on an incremental run.
 	Position *Position `json:"position,omitempty"`
-	// Workflow is the run id in Temporal of the workflow that conducted it last.
+	// Workflow is the run id in Temporal of the workflow that led it last.
 	Workflow string `json:"workflow,omitempty"`
 	// Resumes counts the processes that have taken the run up after its first.
 	Resumes int `json:"resumes"`

@@ -64,7 +64,7 @@ type Route struct {
 	// Spool is nil unless the rows written are spooled.
 	Spool *spool.Spool
 
-	spares spares
+	bufferPools bufferPools
 }
 
 // An Assignment is what one attempt is to do.
@@ -97,13 +97,13 @@ type attempt struct {
 
 	counts *counters.Reporter
 	// chain is nil if there are no transformers. recasts are for the values that they set.
-	chain          *transform.Chain
-	fates          fates
-	casts, recasts []*record.Cast
-	hasher         *record.Hasher
-	chunk          *chunk
-	search         search
-	dirty          int64 // rows kept so far
+	chain           *transform.Chain
+	transformCounts transformCounts
+	casts, recasts  []*record.Cast
+	hasher          *record.Hasher
+	chunk           *chunk
+	search          search
+	dirty           int64 // rows kept so far
 	// counted is the moment up to which time has been counted.
 	counted time.Time
 	beaten  time.Time
@@ -111,14 +111,14 @@ type attempt struct {
 }
 
 // Run copies a split, and returns the attempt's last state change.
-func Run(ctx context.Context, settings *Settings, leg *Route, work Assignment) coordinator.Final {
+func Run(ctx context.Context, settings *Settings, route *Route, work Assignment) coordinator.Final {
 	a := &attempt{
-		Settings: settings, route: leg, split: work.Split, tag: work.Tag, alone: work.Alone, wary: work.Wary, receipt: work.From, committed: work.From.Seq,
+		Settings: settings, route: route, split: work.Split, tag: work.Tag, alone: work.Alone, wary: work.Wary, receipt: work.From, committed: work.From.Seq,
 		counted: time.Now(), beaten: time.Now(),
-		counts: counters.NewReporter(), hasher: record.NewHasher(leg.Columns, leg.Unverified), chunk: leg.spareChunk(),
+		counts: counters.NewReporter(), hasher: record.NewHasher(route.Columns, route.Unverified), chunk: route.spareChunk(),
 	}
-	defer leg.spares.chunks.Put(a.chunk)
-	a.casts, a.recasts = leg.newCasts(a.Casts)
+	defer route.bufferPools.chunks.Put(a.chunk)
+	a.casts, a.recasts = route.newCasts(a.Casts)
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	err := transform.Isolate(func() error {
@@ -166,7 +166,7 @@ func (a *attempt) run(ctx context.Context) error {
 				return err
 			}
 
-		case p, more := <-ahead.parcels:
+		case p, more := <-ahead.packets:
 			if !more && ahead.err != nil {
 				return fmt.Errorf("reading the source, %s: %w", a.split.Label, ahead.err)
 			}

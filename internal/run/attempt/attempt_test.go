@@ -48,8 +48,8 @@ type beat struct {
 type rig struct {
 	connector.Source
 	connector.Target
-	fates  []fate
-	filler []byte
+	transformCounts []fate
+	filler          []byte
 	// hint says which row a refusal blames. If it is nil, the right one is.
 	hint func(rows int) int
 	// beforeCommit may fail a commit.
@@ -78,7 +78,7 @@ func (*rig) Columns() []record.Column { return columns }
 var spellings = map[fate][]byte{written: []byte("1"), rounded: []byte("1.2"), uncastable: []byte("x"), refused: []byte("1.2"), skipped: []byte("1.2")}
 
 func (r *rig) Read(_ context.Context, _ connector.Split, out *connector.Emitter) error {
-	for id, f := range r.fates {
+	for id, f := range r.transformCounts {
 		out.Add(record.IntValue(int64(id)))
 		out.Add(record.TextValue(spellings[f]))
 		out.Add(record.Value{Kind: record.Bytes, B: r.filler})
@@ -102,7 +102,7 @@ func (r *rig) Write(_ context.Context, rows record.Rows) (connector.WriteResult,
 	var outcome connector.WriteResult
 	before := len(r.pending)
 	for row := range rows.Len() {
-		switch id := rows.Value(row, 0).N; r.fates[id] {
+		switch id := rows.Value(row, 0).N; r.transformCounts[id] {
 		case refused:
 			if r.screens {
 				outcome.Refused = append(outcome.Refused, connector.RowError{Row: row, Cause: record.CauseDuplicate, Err: errors.New("taken")})
@@ -157,9 +157,9 @@ func (r *rig) run(ctx context.Context, settings *attempt.Settings) (counters.Cou
 	return counters.Of(final.Snapshot), final.Err
 }
 
-func (r *rig) idsOf(fates ...fate) (ids []int64) {
-	for id, f := range r.fates {
-		if slices.Contains(fates, f) {
+func (r *rig) idsOf(transformCounts ...fate) (ids []int64) {
+	for id, f := range r.transformCounts {
+		if slices.Contains(transformCounts, f) {
 			ids = append(ids, int64(id))
 		}
 	}
@@ -170,9 +170,9 @@ func (r *rig) idsOf(fates ...fate) (ids []int64) {
 func TestEveryRowMeetsItsFateOnce(t *testing.T) {
 	property.Check(t, func(t *rapid.T) {
 		r := &rig{
-			fates:   rapid.SliceOfN(rapid.SampledFrom([]fate{written, written, written, rounded, uncastable, refused, skipped}), 0, 60).Draw(t, "fates"),
-			hint:    func(rows int) int { return rapid.IntRange(-1, rows).Draw(t, "hint") },
-			screens: rapid.Bool().Draw(t, "screens"),
+			transformCounts: rapid.SliceOfN(rapid.SampledFrom([]fate{written, written, written, rounded, uncastable, refused, skipped}), 0, 60).Draw(t, "fates"),
+			hint:            func(rows int) int { return rapid.IntRange(-1, rows).Draw(t, "hint") },
+			screens:         rapid.Bool().Draw(t, "screens"),
 		}
 		r.beforeCommit = func(receipt *journal.Receipt) error {
 			c := counters.Of(receipt.Snapshot.Snapshot)
@@ -186,7 +186,7 @@ func TestEveryRowMeetsItsFateOnce(t *testing.T) {
 			t.Fatalf("committed %v and kept %v as dirty, with the error %v", r.committed, r.dirty, err)
 		}
 		got := []int64{c.Read, c.Written, c.Sent.Rows(), c.Dirty, c.Filtered, c.Altered}
-		for i, want := range []int{len(r.fates), len(r.committed), len(r.committed), len(r.dirty), len(r.idsOf(skipped)), len(r.idsOf(rounded))} {
+		for i, want := range []int{len(r.transformCounts), len(r.committed), len(r.committed), len(r.dirty), len(r.idsOf(skipped)), len(r.idsOf(rounded))} {
 			if got[i] != int64(want) {
 				t.Fatalf("count %d of %+v should be %d", i, c, want)
 			}
@@ -195,15 +195,15 @@ func TestEveryRowMeetsItsFateOnce(t *testing.T) {
 }
 
 func TestBadRowsCostFewWrites(t *testing.T) {
-	fates, random := make([]fate, 100_000), rand.New(rand.NewPCG(1, 1))
-	for i := range fates {
+	transformCounts, random := make([]fate, 100_000), rand.New(rand.NewPCG(1, 1))
+	for i := range transformCounts {
 		if random.IntN(100) == 0 {
-			fates[i] = refused
+			transformCounts[i] = refused
 		}
 	}
 	// Telling one row from a hundred takes over 8 answers of yes or no.
 	for most, hint := range map[float64]func(int) int{4: nil, 10: func(int) int { return -1 }} {
-		r := &rig{fates: fates, hint: hint}
+		r := &rig{transformCounts: transformCounts, hint: hint}
 		c, err := r.run(t.Context(), &attempt.Settings{})
 		if each := float64(r.writes) / float64(c.Dirty); err != nil || each > most || !slices.Equal(r.dirty, r.idsOf(refused)) {
 			t.Errorf("%.1f writes for each bad row, want at most %v; %v", each, most, err)
@@ -215,7 +215,7 @@ func TestBadRowsCostFewWrites(t *testing.T) {
 func TestSlowCommitsAreMadeLessOften(t *testing.T) {
 	for cost, want := range map[time.Duration]int{0: 40, 100 * time.Millisecond: 2} {
 		synctest.Test(t, func(t *testing.T) {
-			r, commits := &rig{fates: make([]fate, 39), filler: make([]byte, 1<<20)}, 0
+			r, commits := &rig{transformCounts: make([]fate, 39), filler: make([]byte, 1<<20)}, 0
 			r.beforeCommit = func(*journal.Receipt) error {
 				commits++
 				time.Sleep(cost)
@@ -230,11 +230,11 @@ func TestSlowCommitsAreMadeLessOften(t *testing.T) {
 
 func TestAChunkThatIsUndoneIsWrittenAgainButNotForEver(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := &rig{fates: []fate{written, uncastable, written}, undo: 3}
+		r := &rig{transformCounts: []fate{written, uncastable, written}, undo: 3}
 		if c, err := r.run(t.Context(), &attempt.Settings{}); err != nil || c.Written != 2 || c.Dirty != 1 || len(r.committed) != 2 {
 			t.Errorf("got %+v, %v", c, err)
 		}
-		r = &rig{fates: []fate{written}, undo: 100}
+		r = &rig{transformCounts: []fate{written}, undo: 100}
 		if c, err := r.run(t.Context(), &attempt.Settings{}); !errors.Is(err, connector.ErrRolledBack) || c.Written != 0 {
 			t.Errorf("got %+v, %v", c, err)
 		}
@@ -243,7 +243,7 @@ func TestAChunkThatIsUndoneIsWrittenAgainButNotForEver(t *testing.T) {
 
 func TestALaterChunkThatIsUndoneAsksForAWaryAttempt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := &rig{fates: make([]fate, 5), filler: make([]byte, 1<<20), undoAt: 3}
+		r := &rig{transformCounts: make([]fate, 5), filler: make([]byte, 1<<20), undoAt: 3}
 		r.beforeCommit = func(*journal.Receipt) error {
 			time.Sleep(time.Millisecond)
 			return nil
@@ -256,7 +256,7 @@ func TestALaterChunkThatIsUndoneAsksForAWaryAttempt(t *testing.T) {
 
 func TestAFailedCommitIsNotCounted(t *testing.T) {
 	errLost := errors.New("lost")
-	r := &rig{fates: make([]fate, 25), beforeCommit: func(receipt *journal.Receipt) error { return map[int]error{3: errLost}[receipt.Seq] }}
+	r := &rig{transformCounts: make([]fate, 25), beforeCommit: func(receipt *journal.Receipt) error { return map[int]error{3: errLost}[receipt.Seq] }}
 	if c, err := r.run(t.Context(), &attempt.Settings{ChunkRows: 10}); !errors.Is(err, errLost) || c.Written != 20 || c.Sent.Rows() != 20 {
 		t.Errorf("got %+v, %v", c, err)
 	}
@@ -265,9 +265,9 @@ func TestAFailedCommitIsNotCounted(t *testing.T) {
 func TestAnyAttemptsGiveTheRowsAndCountsOfOne(t *testing.T) {
 	errLost := errors.New("lost")
 	property.Check(t, func(t *rapid.T) {
-		fates := rapid.SliceOfN(rapid.SampledFrom([]fate{written, written, rounded, uncastable, refused, skipped}), 0, 40).Draw(t, "fates")
-		clean := &rig{fates: fates, hint: func(int) int { return -1 }}
-		r := &rig{fates: fates, hint: clean.hint, unordered: rapid.Bool().Draw(t, "unordered")}
+		transformCounts := rapid.SliceOfN(rapid.SampledFrom([]fate{written, written, rounded, uncastable, refused, skipped}), 0, 40).Draw(t, "fates")
+		clean := &rig{transformCounts: transformCounts, hint: func(int) int { return -1 }}
+		r := &rig{transformCounts: transformCounts, hint: clean.hint, unordered: rapid.Bool().Draw(t, "unordered")}
 		want, _ := clean.run(t.Context(), &attempt.Settings{})
 		for failures := rapid.IntRange(0, 4).Draw(t, "failures"); ; failures-- {
 			left := rapid.IntRange(0, 3).Draw(t, "commits before the failure")
@@ -293,9 +293,9 @@ func TestAnyAttemptsGiveTheRowsAndCountsOfOne(t *testing.T) {
 
 func TestRowsThatAreNotThoseOfTheReceiptAreNotSkipped(t *testing.T) {
 	for _, changed := range [][]fate{{rounded, written, written}, {written}} {
-		r := &rig{fates: make([]fate, 3), beforeCommit: func(receipt *journal.Receipt) error { return map[int]error{2: io.EOF}[receipt.Seq] }}
+		r := &rig{transformCounts: make([]fate, 3), beforeCommit: func(receipt *journal.Receipt) error { return map[int]error{2: io.EOF}[receipt.Seq] }}
 		_, _ = r.run(t.Context(), &attempt.Settings{ChunkRows: 2})
-		r.fates = changed
+		r.transformCounts = changed
 		if _, err := r.run(t.Context(), &attempt.Settings{}); !errors.Is(err, connector.ErrChanged) || len(r.committed) != 2 {
 			t.Errorf("committed %v, with the error %v", r.committed, err)
 		}
@@ -305,7 +305,7 @@ func TestRowsThatAreNotThoseOfTheReceiptAreNotSkipped(t *testing.T) {
 func TestRowsInFlightAreBoundedInBytes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const chunkMiB = 4
-		r := &rig{fates: make([]fate, 100), filler: make([]byte, 1<<20)}
+		r := &rig{transformCounts: make([]fate, 100), filler: make([]byte, 1<<20)}
 		r.beforeCommit = func(*journal.Receipt) error {
 			synctest.Wait() // until the reader has gone as far ahead as it may
 			if held := int(r.emitted.Load()) - len(r.committed); held > 2*chunkMiB+1 {
@@ -321,7 +321,7 @@ func TestRowsInFlightAreBoundedInBytes(t *testing.T) {
 
 func TestNoAllocationForEachRow(t *testing.T) {
 	const rows = 200_000
-	r := &rig{fates: slices.Repeat([]fate{written, rounded}, rows/2), filler: []byte("filler")}
+	r := &rig{transformCounts: slices.Repeat([]fate{written, rounded}, rows/2), filler: []byte("filler")}
 	if perRow := testing.AllocsPerRun(1, func() {
 		r.last = journal.Receipt{}
 		_, _ = r.run(t.Context(), &attempt.Settings{})
@@ -337,7 +337,7 @@ func TestRatesAndHeartbeats(t *testing.T) {
 		"bytes": func() *attempt.Throttle { return attempt.NewThrottle(0, 100*100, 1) },
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			r, start := &rig{fates: make([]fate, 1000), filler: make([]byte, 100-8-1)}, time.Now()
+			r, start := &rig{transformCounts: make([]fate, 1000), filler: make([]byte, 100-8-1)}, time.Now()
 			_, err := r.run(t.Context(), &attempt.Settings{Throttle: throttle()})
 			if took := time.Since(start); err != nil || took < 9900*time.Millisecond || took > 10*time.Second || len(r.beats) < 9 {
 				t.Fatalf("%s: took %s with %d heartbeats, %v", name, took, len(r.beats), err)

@@ -33,7 +33,7 @@ type alteration struct {
 }
 
 func (l *Route) spareChunk() *chunk {
-	if c, ok := l.spares.chunks.Get().(*chunk); ok {
+	if c, ok := l.bufferPools.chunks.Get().(*chunk); ok {
 		c.reset()
 		return c
 	}

@@ -10,16 +10,16 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector"
 )
 
-// spares lets the attempts of a leg reuse each other's memory.
-type spares struct{ parcels, chunks sync.Pool }
+// bufferPools lets the attempts of a route reuse each other's memory.
+type bufferPools struct{ packets, chunks sync.Pool }
 
 // A reader keeps the source busy while a chunk is being written. What it holds
 // is bounded in bytes: a budget, or one block if that is larger.
 type reader struct {
 	route   *Route
 	emitter *connector.Emitter
-	parcels chan *parcel
-	// err may be read once parcels is closed.
+	packets chan *packet
+	// err may be read once packets is closed.
 	err    error
 	budget int64
 	room   *semaphore.Weighted
@@ -28,7 +28,7 @@ type reader struct {
 
 func (a *attempt) readAhead(ctx context.Context) *reader {
 	const mostBlocks = 64
-	r := &reader{route: a.route, parcels: make(chan *parcel, mostBlocks), budget: int64(a.ChunkBytes)}
+	r := &reader{route: a.route, packets: make(chan *packet, mostBlocks), budget: int64(a.ChunkBytes)}
 	r.room = semaphore.NewWeighted(r.budget)
 	ctx, r.cancel = context.WithCancel(ctx)
 	source, split, from := a.route.Source, a.split, a.receipt
@@ -45,12 +45,12 @@ func (a *attempt) readAhead(ctx context.Context) *reader {
 		if err := r.room.Acquire(ctx, r.weight(p)); err != nil {
 			return nil, err
 		}
-		r.parcels <- p
+		r.packets <- p
 		p = a.route.spareParcel()
 		return p.Block, nil
 	})
 	go func() {
-		defer close(r.parcels)
+		defer close(r.packets)
 		if seeker, ok := source.(connector.Seeker); ok && from.Bookmark != nil {
 			r.emitter.CountFrom(from.Rows)
 			r.err = seeker.ReadAfter(ctx, split, from.Bookmark, r.emitter)
@@ -64,18 +64,18 @@ func (a *attempt) readAhead(ctx context.Context) *reader {
 	return r
 }
 
-func (r *reader) weight(p *parcel) int64 { return min(int64(p.Size()), r.budget) }
+func (r *reader) weight(p *packet) int64 { return min(int64(p.Size()), r.budget) }
 
-func (r *reader) recycle(p *parcel) {
+func (r *reader) recycle(p *packet) {
 	r.room.Release(r.weight(p))
 	p.Reset()
-	r.route.spares.parcels.Put(p)
+	r.route.bufferPools.packets.Put(p)
 }
 
 // stop returns once the source has let go of the split.
 func (r *reader) stop() {
 	r.cancel()
-	for p := range r.parcels {
+	for p := range r.packets {
 		r.recycle(p)
 	}
 }

@@ -38,24 +38,24 @@ func (r *Rehearsal) Add(other Rehearsal) {
 
 // Rehearse reads, transforms and casts a split as an attempt does, and shows the rows to see
 // in place of writing them. A dirty row comes alone, with the reason, cast as far as it can be.
-func Rehearse(ctx context.Context, casts record.CastOptions, leg *Route, split connector.Split, tag accumulator.Tag,
+func Rehearse(ctx context.Context, casts record.CastOptions, route *Route, split connector.Split, tag accumulator.Tag,
 	see func(rows record.Rows, dirty string) error) (Rehearsal, error) {
-	a := &attempt{Settings: &Settings{Casts: casts}, route: leg, split: split, tag: tag, counts: counters.NewReporter(), chunk: leg.spareChunk()}
-	defer leg.spares.chunks.Put(a.chunk)
-	a.casts, a.recasts = leg.newCasts(casts)
-	r := NewRehearsal(len(leg.Columns))
+	a := &attempt{Settings: &Settings{Casts: casts}, route: route, split: split, tag: tag, counts: counters.NewReporter(), chunk: route.spareChunk()}
+	defer route.bufferPools.chunks.Put(a.chunk)
+	a.casts, a.recasts = route.newCasts(casts)
+	r := NewRehearsal(len(route.Columns))
 	err := transform.Isolate(func() (err error) {
-		a.chain, err = leg.Transformers.Open(ctx, tag, &a.counts.Registry)
+		a.chain, err = route.Transformers.Open(ctx, tag, &a.counts.Registry)
 		if err != nil {
 			return err
 		}
-		pack, p := a.newPacker(), leg.spareParcel()
+		pack, p := a.newPacker(), route.spareParcel()
 		out := connector.NewEmitter(p.Block, 0, func(block *connector.Block) (*connector.Block, error) {
 			defer block.Reset()
 			pack.fill(p)
 			return block, cmp.Or(context.Cause(ctx), a.rehearse(p, &r, see))
 		})
-		if err := leg.Source.Read(ctx, split, out); err != nil {
+		if err := route.Source.Read(ctx, split, out); err != nil {
 			return err
 		}
 		return out.Flush()
@@ -63,7 +63,7 @@ func Rehearse(ctx context.Context, casts record.CastOptions, leg *Route, split c
 	return r, cmp.Or(err, transform.Isolate(a.chain.Close))
 }
 
-func (a *attempt) rehearse(p *parcel, r *Rehearsal, see func(record.Rows, string) error) error {
+func (a *attempt) rehearse(p *packet, r *Rehearsal, see func(record.Rows, string) error) error {
 	c, flaws := a.chunk, p.Flaws
 	defer c.reset()
 	for row := 0; row < p.Len(); {

@@ -12,11 +12,11 @@ import (
 	"github.com/waybill-sync/waybill/internal/run/transform"
 )
 
-// fates counts what the transformers made of the rows that have not been counted as read.
-type fates struct{ passed, rejected, dropped int64 }
+// transformCounts counts what the transformers made of the rows that have not been counted as read.
+type transformCounts struct{ passed, rejected, dropped int64 }
 
-// take moves a parcel's rows into the chunk, settling it whenever it is full.
-func (a *attempt) take(ctx context.Context, p *parcel) error {
+// take moves a packet's rows into the chunk, settling it whenever it is full.
+func (a *attempt) take(ctx context.Context, p *packet) error {
 	c, flaws, counted, all := a.chunk, p.Flaws, p.Skipped, p.Rows(0, p.Len())
 	for len(flaws) > 0 && flaws[0].Row < p.Skipped {
 		flaws = flaws[1:]
@@ -88,13 +88,13 @@ func (a *attempt) countRead(rows record.Rows, flaws []connector.Flaw) {
 	}
 	a.counts.Read(int64(rows.Len()), rows.DataBytes())
 	if a.chain != nil {
-		a.counts.Transformed(a.fates.passed, a.fates.rejected, a.fates.dropped)
-		a.fates = fates{}
+		a.counts.Transformed(a.transformCounts.passed, a.transformCounts.rejected, a.transformCounts.dropped)
+		a.transformCounts = transformCounts{}
 	}
 }
 
 // takeSome takes one row or, if that was cast exactly, also those after it that were.
-func (a *attempt) takeSome(p *parcel, in *input, most int) (taken int, _ error) {
+func (a *attempt) takeSome(p *packet, in *input, most int) (taken int, _ error) {
 	taken = p.exactFrom(in.row, most)
 	if taken == 0 {
 		return 1, a.takeRow(in)
@@ -124,7 +124,7 @@ func (a *attempt) takeRow(in *input) error {
 		if err != nil {
 			return a.turnAway(in, err)
 		}
-		a.fates.passed++
+		a.transformCounts.passed++
 	}
 	if refusal := a.castRow(in); refusal != nil {
 		a.refuse(in, refusal)
@@ -137,12 +137,12 @@ func unreadable(flaw connector.Flaw) bool { return flaw.Err != nil }
 // turnAway deals with a row that the transformers did not pass.
 func (a *attempt) turnAway(in *input, err error) error {
 	if rejection, ok := errors.AsType[*transform.RejectionError](err); ok {
-		a.fates.rejected++
+		a.transformCounts.rejected++
 		a.refuse(in, &connector.RowError{Column: rejection.Column, Cause: record.CauseOther, Err: err})
 		return nil
 	}
 	if errors.Is(err, transform.ErrDrop) {
-		a.fates.dropped++
+		a.transformCounts.dropped++
 		return nil
 	}
 	return err

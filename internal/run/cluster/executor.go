@@ -14,8 +14,8 @@ import (
 	"github.com/waybill-sync/waybill/internal/run/engine"
 )
 
-// A crew gives each attempt to whichever worker is free.
-type crew struct {
+// An executor gives each attempt to whichever worker is free.
+type executor struct {
 	*Cluster
 	name    string
 	request *Request
@@ -29,9 +29,9 @@ type assignment struct {
 	Order   *engine.Order `json:"order"`
 }
 
-func (c *crew) Name() string { return c.name }
+func (c *executor) Name() string { return c.name }
 
-func (c *crew) Attempt(ctx context.Context, order *engine.Order, beat func(coordinator.Heartbeat)) (*engine.Outcome, error) {
+func (c *executor) Attempt(ctx context.Context, order *engine.Order, beat func(coordinator.Heartbeat)) (*engine.Outcome, error) {
 	input, err := seal(c.sealer, &assignment{c.request, order})
 	if err != nil {
 		return nil, err

@@ -25,8 +25,8 @@ func unreachable(err error) bool {
 	}
 }
 
-// insist repeats a request for as long as Temporal cannot be reached.
-func insist(ctx context.Context, request func() error) error {
+// untilReachable repeats a request for as long as Temporal cannot be reached.
+func untilReachable(ctx context.Context, request func() error) error {
 	for {
 		err := request()
 		if err == nil || !unreachable(err) {
@@ -61,7 +61,7 @@ func (c *Cluster) start(ctx context.Context, name, id string, input sealed, logi
 	if name != runWorkflow {
 		options.WorkflowIDReusePolicy = enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE
 	}
-	err = insist(ctx, func() (err error) {
+	err = untilReachable(ctx, func() (err error) {
 		run, err = c.temporal.ExecuteWorkflow(ctx, options, name, input)
 		return err
 	})
@@ -70,7 +70,7 @@ func (c *Cluster) start(ctx context.Context, name, id string, input sealed, logi
 
 // newest returns the last workflow with an id, or nil.
 func (c *Cluster) newest(ctx context.Context, id string) (run client.WorkflowRun, status enums.WorkflowExecutionStatus, err error) {
-	err = insist(ctx, func() error {
+	err = untilReachable(ctx, func() error {
 		description, err := c.temporal.DescribeWorkflow(ctx, id, "")
 		if err == nil {
 			run, status = c.temporal.GetWorkflow(ctx, id, description.WorkflowExecution.RunID), description.Status
@@ -87,7 +87,7 @@ func (c *Cluster) newest(ctx context.Context, id string) (run client.WorkflowRun
 // beat is given the last heartbeat again and again, or nil while no worker has the activity.
 func (c *Cluster) follow(ctx context.Context, run client.WorkflowRun, cancelled <-chan struct{}, beat func(sealed)) (result sealed, _ error) {
 	id, runID, ended := run.GetID(), run.GetRunID(), make(chan error, 1)
-	go func() { ended <- insist(ctx, func() error { return run.Get(ctx, &result) }) }()
+	go func() { ended <- untilReachable(ctx, func() error { return run.Get(ctx, &result) }) }()
 
 	ticker := time.NewTicker(lookInterval)
 	defer ticker.Stop()
@@ -97,7 +97,7 @@ func (c *Cluster) follow(ctx context.Context, run client.WorkflowRun, cancelled 
 			return result, err
 		case <-cancelled:
 			cancelled = nil
-			_ = insist(ctx, func() error { return c.temporal.CancelWorkflow(ctx, id, runID) }) // it may have ended
+			_ = untilReachable(ctx, func() error { return c.temporal.CancelWorkflow(ctx, id, runID) }) // it may have ended
 		case <-ticker.C:
 			c.look(ctx, id, runID, beat)
 		}

@@ -17,55 +17,55 @@ import (
 
 var errCancelled = errors.New("cancelled through Temporal")
 
-// conduct is the same command as a local run's, so a worker that takes it over resumes the run.
-func (w *Worker) conduct(ctx context.Context, input sealed) (sealed, error) {
+// lead is the same command as a local run's, so a worker that takes it over resumes the run.
+func (w *Worker) lead(ctx context.Context, input sealed) (sealed, error) {
 	request, err := unseal[Request](w.sealer, input)
 	if err != nil {
 		return nil, refuse(w.own(err))
 	}
-	info, desk := activity.GetInfo(ctx), &newsDesk{Handler: w.log.Handler()}
-	options := w.optionsFor(slog.New(desk))
-	options.Progress, options.Ended = desk.progress, desk.ended
-	options.Executor = &crew{Cluster: w.Cluster, name: info.WorkflowExecution.RunID, request: request, runLog: options.Log}
+	info, recorder := activity.GetInfo(ctx), &statusRecorder{Handler: w.log.Handler()}
+	options := w.optionsFor(slog.New(recorder))
+	options.Progress, options.Ended = recorder.progress, recorder.ended
+	options.Executor = &executor{Cluster: w.Cluster, name: info.WorkflowExecution.RunID, request: request, runLog: options.Log}
 	options.Succeeds = info.Attempt > 1
 	if info.ActivityType.Name == concludeActivity {
 		options.Succeeds, options.Cancelled = true, errCancelled
 	}
 
 	var result *engine.Result
-	desk.series, err = w.newSeries(request, options)
+	recorder.runner, err = w.newRunner(request, options)
 	if err != nil {
 		err = w.own(options.Secrets.Error(err))
 	} else {
-		work, stop := beating(ctx, w, desk.news, errCancelled)
+		work, stop := beating(ctx, w, recorder.status, errCancelled)
 		defer stop()
-		result, err = desk.series.Execute(work, w.Ledger)
-		// The last conductor may not know yet that it was given up.
+		result, err = recorder.runner.Execute(work, w.Ledger)
+		// The last leader may not know yet that it was given up.
 		if errors.Is(context.Cause(work), engine.ErrHandedOver) && (result == nil || err != nil) || errors.Is(err, journal.ErrBusy) && options.Succeeds {
 			return nil, engine.ErrHandedOver
 		}
 	}
-	box, err := seal(w.sealer, desk.last(result, options.Secrets.Error(err)))
+	box, err := seal(w.sealer, recorder.last(result, options.Secrets.Error(err)))
 	if err != nil {
 		return nil, refuse(err)
 	}
 	return box, nil
 }
 
-// A newsDesk gathers what a client is to know. It is the run's log, and passes that on.
-type newsDesk struct {
+// A statusRecorder gathers what a client is to know. It is the run's log, and passes that on.
+type statusRecorder struct {
 	slog.Handler
-	series *engine.Runner
+	runner *engine.Runner
 
 	mu     sync.Mutex
-	latest news
+	latest status
 }
 
-func (d *newsDesk) Enabled(ctx context.Context, level slog.Level) bool {
+func (d *statusRecorder) Enabled(ctx context.Context, level slog.Level) bool {
 	return level >= slog.LevelInfo || d.Handler.Enabled(ctx, level)
 }
 
-func (d *newsDesk) Handle(ctx context.Context, record slog.Record) error {
+func (d *statusRecorder) Handle(ctx context.Context, record slog.Record) error {
 	const mostLines = 100
 	d.mu.Lock()
 	if record.Level >= slog.LevelInfo {
@@ -78,32 +78,32 @@ func (d *newsDesk) Handle(ctx context.Context, record slog.Record) error {
 	return d.Handler.Handle(ctx, record)
 }
 
-func (d *newsDesk) progress(p engine.Progress) {
+func (d *statusRecorder) progress(p engine.Progress) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.latest.Progress = p
 }
 
-func (d *newsDesk) ended(result *engine.Result) {
+func (d *statusRecorder) ended(result *engine.Result) {
 	const mostResults = 3 // a client that is attached reads them twice a second
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.latest.Earlier = append(d.latest.Earlier[max(len(d.latest.Earlier)+1-mostResults, 0):], endingOf(result))
 }
 
-func (d *newsDesk) news() *news {
+func (d *statusRecorder) status() *status {
 	d.mu.Lock()
 	n := d.latest
 	n.Log, n.Earlier = slices.Clone(n.Log), slices.Clone(n.Earlier)
 	d.mu.Unlock()
-	if d.series != nil {
-		n.Document = d.series.Document()
+	if d.runner != nil {
+		n.Document = d.runner.Document()
 	}
 	return &n
 }
 
-func (d *newsDesk) last(result *engine.Result, err error) *news {
-	n := d.news()
+func (d *statusRecorder) last(result *engine.Result, err error) *status {
+	n := d.status()
 	n.Document = nil
 	if result != nil {
 		n.Last = new(endingOf(result))

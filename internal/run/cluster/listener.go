@@ -17,7 +17,7 @@ type Watcher struct {
 	Ended func(*engine.Result)
 }
 
-// A listener passes a conductor's news on, each piece once.
+// A listener passes a leader's status on, each piece once.
 type listener struct {
 	*Cluster
 	Watcher
@@ -26,8 +26,8 @@ type listener struct {
 	told *engine.Result
 }
 
-func (l *listener) hear(box sealed) (*news, error) {
-	n, err := unseal[news](l.sealer, box)
+func (l *listener) hear(box sealed) (*status, error) {
+	n, err := unseal[status](l.sealer, box)
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +53,7 @@ func (l *listener) hear(box sealed) (*news, error) {
 }
 
 // resultOf gives the very result that was told, if a series ends on it.
-func (l *listener) resultOf(last *ending) *engine.Result {
+func (l *listener) resultOf(last *resultPayload) *engine.Result {
 	switch {
 	case last == nil:
 		return nil
@@ -63,7 +63,7 @@ func (l *listener) resultOf(last *ending) *engine.Result {
 	return last.result()
 }
 
-// silence returns how long no conductor has been heard, and warns if that is long.
+// silence returns how long no leader has been heard, and warns if that is long.
 func (l *listener) silence() time.Duration {
 	silence := time.Since(l.heard)
 	if silence > lostAfter && time.Since(l.warned) > time.Minute {

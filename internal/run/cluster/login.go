@@ -25,7 +25,7 @@ func (c *Cluster) attachInTurn(ctx context.Context, id string, request Request) 
 			return run, err
 		}
 		c.log.Info(fmt.Sprintf("waiting for the workflow %s to end, since it has another account or session", id))
-		_ = insist(ctx, func() error { return run.Get(ctx, nil) }) // how it ends is its own command's concern
+		_ = untilReachable(ctx, func() error { return run.Get(ctx, nil) }) // how it ends is its own command's concern
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
@@ -34,7 +34,7 @@ func (c *Cluster) attachInTurn(ctx context.Context, id string, request Request) 
 
 // loginOf returns "" for a workflow that the first release started.
 func (c *Cluster) loginOf(ctx context.Context, run client.WorkflowRun) (login string, err error) {
-	err = insist(ctx, func() error {
+	err = untilReachable(ctx, func() error {
 		description, err := c.temporal.DescribeWorkflow(ctx, run.GetID(), run.GetRunID())
 		if err != nil || description.Memo.GetFields()[loginMemo] == nil {
 			return err

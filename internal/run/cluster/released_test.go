@@ -13,7 +13,7 @@ import (
 
 func TestReleasedPayloadsOpenWhole(t *testing.T) {
 	released.OpensWhole[Request](t, "request.json")
-	released.OpensWhole[news](t, "result.json")
+	released.OpensWhole[status](t, "result.json")
 	released.OpensWhole[assignment](t, "assignment.json")
 }
 

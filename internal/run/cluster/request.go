@@ -31,35 +31,35 @@ type Request struct {
 	Unheard string `json:"unheard,omitempty"`
 }
 
-// news is what a conductor tells a client, in its heartbeats and at last in its result.
-type news struct {
+// status is what a leader tells a client, in its heartbeats and at last in its result.
+type status struct {
 	// Document is nil until there is a run.
 	Document *report.Document `json:"document,omitempty"`
 	Progress engine.Progress  `json:"progress"`
 	Log      []logLine        `json:"log,omitempty"`
 	// Earlier has the newest runs after which the series went on.
-	Earlier []ending `json:"earlier,omitempty"`
+	Earlier []resultPayload `json:"earlier,omitempty"`
 
 	// The rest is set in the result.
-	Last     *ending               `json:"last,omitempty"`
+	Last     *resultPayload        `json:"last,omitempty"`
 	Error    string                `json:"error,omitempty"`
 	Invalid  bool                  `json:"invalid,omitempty"`
 	Question *engine.QuestionError `json:"question,omitempty"`
 }
 
-// An ending is an [engine.Result] that can be sent.
-type ending struct {
+// A resultPayload is an [engine.Result] that can be sent.
+type resultPayload struct {
 	Document *report.Document `json:"document"`
 	Totals   []byte           `json:"totals,omitempty"`
 }
 
 // The document has the values of any kind that cannot be encoded, or that the client's binary lacks.
-func endingOf(result *engine.Result) ending {
+func endingOf(result *engine.Result) resultPayload {
 	totals, _ := result.Totals.MarshalBinary()
-	return ending{result.Document, totals}
+	return resultPayload{result.Document, totals}
 }
 
-func (e *ending) result() *engine.Result {
+func (e *resultPayload) result() *engine.Result {
 	totals, _ := accumulator.DecodeSnapshot(e.Totals)
 	return &engine.Result{Document: e.Document, Totals: totals}
 }
@@ -70,7 +70,7 @@ type logLine struct {
 	Text  string     `json:"text"`
 }
 
-func (n *news) failure() (err error) {
+func (n *status) failure() (err error) {
 	switch {
 	case n.Question != nil:
 		err = n.Question

@@ -76,10 +76,10 @@ func (c *Cluster) attach(ctx context.Context, id string, request Request) (clien
 // unheard returns the id of the run that a workflow finished, if no command has given its result.
 func (c *Cluster) unheard(ctx context.Context, completed client.WorkflowRun) (run string, _ error) {
 	var box sealed
-	if err := insist(ctx, func() error { return completed.Get(ctx, &box) }); err != nil {
+	if err := untilReachable(ctx, func() error { return completed.Get(ctx, &box) }); err != nil {
 		return "", err
 	}
-	n, _ := unseal[news](c.sealer, box) // the token may have changed since
+	n, _ := unseal[status](c.sealer, box) // the token may have changed since
 	if n == nil || n.Last == nil || n.Last.Document.State != report.Finished {
 		return "", nil
 	}

@@ -20,20 +20,20 @@ import (
 	"github.com/waybill-sync/waybill/internal/run/transform"
 )
 
-// A Worker conducts runs, and makes attempts for any conductor.
+// A Worker leads runs, and makes attempts for any leader.
 type Worker struct {
 	*Cluster
 	Ledger *ledger.Ledger
 	Server outbox.Server
-	// Slots is the most attempts at a time. With none it only conducts.
+	// Slots is the most attempts at a time. With none it only leads.
 	Slots int
 	// Drain is how long attempts and runs have to finish once the worker is told to stop.
 	Drain  time.Duration
 	Stdout io.Writer
 
 	// leaving ends when all that is still running must be left to others.
-	leaving context.Context
-	hands   hands
+	leaving    context.Context
+	workerRuns workerRuns
 }
 
 // Work returns once ctx has ended, and its work is done or handed over. It calls ready when it has begun.
@@ -41,7 +41,7 @@ func (w *Worker) Work(ctx context.Context, ready func()) error {
 	var leave context.CancelFunc
 	w.leaving, leave = context.WithCancel(context.WithoutCancel(ctx))
 	defer leave()
-	defer w.hands.closeIdle(0)
+	defer w.workerRuns.closeIdle(0)
 
 	fatal := make(chan error, 2)
 	options := worker.Options{
@@ -49,14 +49,14 @@ func (w *Worker) Work(ctx context.Context, ready func()) error {
 		MaxConcurrentActivityTaskPollers: 1, // each poll of a frozen worker swallows a task
 		OnFatalError:                     func(err error) { fatal <- err },
 	}
-	conducting := worker.New(w.temporal, w.queue, options)
-	registerWorkflows(conducting)
-	conducting.RegisterActivityWithOptions(w.conduct, activity.RegisterOptions{Name: conductActivity})
-	conducting.RegisterActivityWithOptions(w.conduct, activity.RegisterOptions{Name: concludeActivity, DisableAlreadyRegisteredCheck: true})
+	leading := worker.New(w.temporal, w.queue, options)
+	registerWorkflows(leading)
+	leading.RegisterActivityWithOptions(w.lead, activity.RegisterOptions{Name: leadActivity})
+	leading.RegisterActivityWithOptions(w.lead, activity.RegisterOptions{Name: concludeActivity, DisableAlreadyRegisteredCheck: true})
 	options.MaxConcurrentActivityExecutionSize, options.DisableWorkflowWorker = w.Slots, true
 	copying := worker.New(w.temporal, attemptQueue(w.queue), options)
 	copying.RegisterActivityWithOptions(w.copy, activity.RegisterOptions{Name: attemptActivity})
-	err := conducting.Start()
+	err := leading.Start()
 	if err == nil && w.Slots > 0 {
 		err = copying.Start()
 	}
@@ -68,20 +68,20 @@ func (w *Worker) Work(ctx context.Context, ready func()) error {
 		case <-ctx.Done():
 		case err = <-fatal:
 		case <-time.After(idleHand):
-			w.hands.closeIdle(idleHand)
+			w.workerRuns.closeIdle(idleHand)
 		}
 	}
 
 	var stopping sync.WaitGroup
-	stopping.Go(conducting.Stop)
+	stopping.Go(leading.Stop)
 	defer time.AfterFunc(w.Drain, leave).Stop()
 	copying.Stop()
 	stopping.Wait()
 	return err
 }
 
-// newSeries reads a request's job as the client did, with this worker's secrets and row functions.
-func (w *Worker) newSeries(request *Request, options engine.Options) (*engine.Runner, error) {
+// newRunner reads a request's job as the client did, with this worker's secrets and row functions.
+func (w *Worker) newRunner(request *Request, options engine.Options) (*engine.Runner, error) {
 	request.Parameters.Conceal(options.Secrets)
 	j, err := request.Recipe.Job(options.Secrets)
 	if err == nil {

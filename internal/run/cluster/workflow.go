@@ -1,6 +1,6 @@
 // Package cluster has Temporal place a run's steps on workers, and notice when one is lost.
 //
-// A run is a workflow whose one activity conducts it, and moves to another worker if it must.
+// A run is a workflow whose one activity leads it, and moves to another worker if it must.
 // Each attempt at a split is a workflow of one activity too, so no history grows with the run.
 // Workflows see only sealed bytes, and decide nothing that the engine decides.
 package cluster
@@ -14,7 +14,7 @@ import (
 
 // The names in Temporal. A workflow that is running when workers are upgraded must replay, so these never change.
 const (
-	runWorkflow, conductActivity     = "waybill.run", "waybill.conduct"
+	runWorkflow, leadActivity        = "waybill.run", "waybill.conduct"
 	attemptWorkflow, attemptActivity = "waybill.attempt", "waybill.copy"
 	concludeActivity                 = "waybill.conclude"
 	heardWorkflow                    = "waybill.heard"
@@ -29,30 +29,30 @@ const (
 	decisionTimeout = 5 * time.Second
 )
 
-// attemptQueue keeps attempts from waiting for the slots of the conductors that wait for them.
+// attemptQueue keeps attempts from waiting for the slots of the leaders that wait for them.
 func attemptQueue(queue string) string { return queue + "-attempts" }
 
 func registerWorkflows(r interface {
 	RegisterWorkflowWithOptions(any, workflow.RegisterOptions)
 }) {
-	r.RegisterWorkflowWithOptions(conductRun, workflow.RegisterOptions{Name: runWorkflow})
+	r.RegisterWorkflowWithOptions(leadRun, workflow.RegisterOptions{Name: runWorkflow})
 	r.RegisterWorkflowWithOptions(makeAttempt, workflow.RegisterOptions{Name: attemptWorkflow})
 	r.RegisterWorkflowWithOptions(noteHeard, workflow.RegisterOptions{Name: heardWorkflow})
 }
 
-// conductRun tries for as long as it takes: its activity fails only if its worker is lost or stopped.
-func conductRun(ctx workflow.Context, request sealed) (sealed, error) {
+// leadRun tries for as long as it takes: its activity fails only if its worker is lost or stopped.
+func leadRun(ctx workflow.Context, request sealed) (sealed, error) {
 	options := workflow.ActivityOptions{RetryPolicy: &temporal.RetryPolicy{MaximumInterval: 2 * time.Second}}
-	result, err := perform(ctx, conductActivity, request, options)
+	result, err := perform(ctx, leadActivity, request, options)
 	if err == nil || ctx.Err() == nil {
 		return result, err
 	}
-	// It was cancelled with no conductor, so another must stop its attempts and keep its counts.
+	// It was cancelled with no leader, so another must stop its attempts and keep its counts.
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
 	return perform(ctx, concludeActivity, request, options)
 }
 
-// makeAttempt tries once, since the conductor must end one attempt before another may begin.
+// makeAttempt tries once, since the leader must end one attempt before another may begin.
 func makeAttempt(ctx workflow.Context, order sealed) (sealed, error) {
 	return perform(ctx, attemptActivity, order, workflow.ActivityOptions{
 		TaskQueue: attemptQueue(workflow.GetInfo(ctx).TaskQueueName), RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},

@@ -30,7 +30,7 @@ func TestAChangedWorkflowDoesNotReplay(t *testing.T) {
 	replayer := worker.NewWorkflowReplayer()
 	replayer.RegisterWorkflowWithOptions(func(ctx workflow.Context, request sealed) (sealed, error) {
 		_ = workflow.Sleep(ctx, lostAfter)
-		return conductRun(ctx, request)
+		return leadRun(ctx, request)
 	}, workflow.RegisterOptions{Name: runWorkflow})
 	if err := replayer.ReplayWorkflowHistoryFromJSONFile(quiet, "testdata/run_finished.json"); err == nil {
 		t.Error("a workflow with one more step replayed")

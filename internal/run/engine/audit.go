@@ -32,17 +32,17 @@ type Audit struct {
 	// Show, if set, is given each difference, before any is repaired.
 	Show func(*report.Difference) error
 
-	// neighbours has an entry for each target, if they have been looked for.
-	neighbours []neighbours
+	// otherRows has an entry for each target, if they have been looked for.
+	otherRows []otherRows
 	// repaired is set for the comparison that follows a repair.
 	repaired bool
 }
 
-func (a *Audit) neighboursOf(target int) neighbours {
-	if a.neighbours == nil {
-		return neighbours{}
+func (a *Audit) neighboursOf(target int) otherRows {
+	if a.otherRows == nil {
+		return otherRows{}
 	}
-	return a.neighbours[target]
+	return a.otherRows[target]
 }
 
 // Audit returns what [Runner.Execute] does.
@@ -59,7 +59,7 @@ func (s *Runner) Audit(ctx context.Context, l *ledger.Ledger, audit *Audit) (*Re
 }
 
 func (r *run) audit(ctx context.Context, audit Audit) (err error) {
-	audit.neighbours, err = r.findNeighbours(ctx, nil)
+	audit.otherRows, err = r.findNeighbours(ctx, nil)
 	if err != nil {
 		return err
 	}
@@ -99,7 +99,7 @@ func (s *Runner) look(ctx context.Context, l *ledger.Ledger, kind report.Kind, w
 	if kind == "" {
 		return &Result{Document: r.monitor.document(), Totals: totals}, nil
 	}
-	return r.record(context.WithoutCancel(ctx), failure, leavings{})
+	return r.record(context.WithoutCancel(ctx), failure, carryOver{})
 }
 
 // openToCompare opens both ends, and changes neither.
@@ -230,7 +230,7 @@ func (r *run) whyUnreadable(ctx context.Context, target int) (string, error) {
 	if !ok {
 		return "", nil
 	}
-	err := r.persist(ctx, func() error {
+	err := r.withRetries(ctx, func() error {
 		_, err := finder.Count(ctx, 1)
 		return err
 	})

@@ -76,7 +76,7 @@ func (r *run) begin(ctx context.Context, last *lastRun, choice rerun.Choice, rep
 		Run: d.RunID, JobKey: s.keys.job, Identity: d.Identity, StartedAt: d.StartedAt, Totals: spellTotals(r.job), Executor: d.Workflow,
 		Namespace: &s.namespace, SyncFromFile: s.syncFromFile(), PreSQLDone: r.preSQLDone, Repeat: repeat,
 	}
-	if err := r.persist(ctx, func() error { return r.journal.Start(ctx, owner) }); err != nil {
+	if err := r.withRetries(ctx, func() error { return r.journal.Start(ctx, owner) }); err != nil {
 		return blame("target", err)
 	}
 	r.state = owner

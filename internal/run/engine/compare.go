@@ -85,10 +85,10 @@ func widen(marks, more []bool) (widened bool) {
 
 // compareSlice compares a slice of a target with the sources that e has for it.
 func (r *run) compareSlice(ctx context.Context, e *ends, target int, audit *Audit, s slice, omit []bool) (c *comparison, err error) {
-	layout := &r.sites[target].Layout
+	info := &r.sites[target].Info
 	from := &sourceSide{run: r.monitor.identity().RunID, casts: r.job.Casts, channels: r.job.Channels}
 	for _, source := range e.sourcesOf(target) {
-		from.legs = append(from.legs, &attempt.Route{Source: source, TargetInfo: *layout, Transformers: e.transformers[source]})
+		from.routes = append(from.routes, &attempt.Route{Source: source, TargetInfo: *info, Transformers: e.transformers[source]})
 	}
 	to := &targetSide{name: r.targets[target].Name(), channels: r.job.Channels}
 	to.contents, err = r.contents(ctx, target, s.Slice)
@@ -100,7 +100,7 @@ func (r *run) compareSlice(ctx context.Context, e *ends, target int, audit *Audi
 
 	c = &comparison{index: target, slice: s}
 	plan := &diff.Comparison{
-		Source: from, Target: to, Columns: layout.Columns, Omit: omit, Scope: s.scope, Hides: layout.HidesAll, Channels: r.job.Channels, Pause: audit.Pause,
+		Source: from, Target: to, Columns: info.Columns, Omit: omit, Scope: s.scope, Hides: info.HidesAll, Channels: r.job.Channels, Pause: audit.Pause,
 		Progress: func(rows int) { r.monitor.found.Add(int64(rows)) }, Alike: r.alike(target),
 		Excused: func() bool {
 			c.read = from.seen
@@ -116,15 +116,15 @@ func (r *run) compareSlice(ctx context.Context, e *ends, target int, audit *Audi
 			plan.Scope = diff.Keys
 		}
 		switch {
-		case layout.Serial == "":
-		case layout.Overwrites:
+		case info.Serial == "":
+		case info.Overwrites:
 			plan.Winner, from.channels = diff.Last, 1
-		case layout.Ignores:
+		case info.Ignores:
 			plan.Winner, from.channels = diff.First, 1
 		}
 	}
 	r.monitor.beginReading()
-	err = r.persist(ctx, func() (err error) {
+	err = r.withRetries(ctx, func() (err error) {
 		c.Result, err = plan.Run(ctx)
 		return err
 	})
@@ -132,14 +132,14 @@ func (r *run) compareSlice(ctx context.Context, e *ends, target int, audit *Audi
 }
 
 func (r *run) isUnique(target int, key []int) bool {
-	return key != nil && slices.Equal(slices.Sorted(slices.Values(key)), slices.Sorted(slices.Values(r.sites[target].Layout.Unique)))
+	return key != nil && slices.Equal(slices.Sorted(slices.Values(key)), slices.Sorted(slices.Values(r.sites[target].Info.Unique)))
 }
 
 // keyFor chooses the columns by which rows are paired. The source's key will not do for a
 // target that may have each of its rows from many nights.
 func (r *run) keyFor(target int, named []string, scope diff.Scope, omit []bool) (key []int, _ error) {
-	layout := &r.sites[target].Layout
-	names := record.Names(layout.Columns)
+	info := &r.sites[target].Info
+	names := record.Names(info.Columns)
 	for _, name := range named {
 		i := slices.Index(names, name)
 		if i < 0 {
@@ -159,7 +159,7 @@ func (r *run) keyFor(target int, named []string, scope diff.Scope, omit []bool) 
 			ofSource = append(ofSource, i)
 		}
 	}
-	for _, key := range [][]int{key, layout.Unique, ofSource} {
+	for _, key := range [][]int{key, info.Unique, ofSource} {
 		if key != nil && !slices.ContainsFunc(key, func(i int) bool { return omit[i] }) {
 			return key, err
 		}
@@ -169,16 +169,16 @@ func (r *run) keyFor(target int, named []string, scope diff.Scope, omit []bool) 
 
 // alike returns what a target may rightly hold in place of the values sent, or nil if nothing.
 func (r *run) alike(target int) func(column int, sent, held record.Value) bool {
-	switch layout := &r.sites[target].Layout; {
-	case layout.KeepsOnNull:
+	switch info := &r.sites[target].Info; {
+	case info.KeepsOnNull:
 		return func(_ int, sent, _ record.Value) bool { return sent.Kind == record.Null }
-	case !layout.Staged:
+	case !info.Staged:
 		return nil
 	}
 	// Another program may have spelled a number or a time in its own way.
 	columns, _ := r.columnsFor(target) // the target was opened with them
 	return func(column int, sent, held record.Value) bool {
-		read := record.NewConversion(r.sites[target].Layout.Columns[column].Type, columns[column].Type.Kind, r.job.Casts)
+		read := record.NewConversion(r.sites[target].Info.Columns[column].Type, columns[column].Type.Kind, r.job.Casts)
 		pair := record.NewBatch(1)
 		for _, text := range []record.Value{sent, held} {
 			v, altered, err := read.Apply(text)

@@ -38,7 +38,7 @@ func (r *run) end(ctx context.Context, failure error) (*Result, error) {
 			return nil, failure
 		}
 	}
-	var left leavings
+	var left carryOver
 	if failure == nil {
 		var err error
 		left, err = r.succeed(ctx)
@@ -94,12 +94,12 @@ func stateOf(ctx context.Context, failure error) (report.State, error) {
 }
 
 // record stores a run that has been concluded, and reports it.
-func (r *run) record(ctx context.Context, failure error, left leavings) (*Result, error) {
+func (r *run) record(ctx context.Context, failure error, left carryOver) (*Result, error) {
 	r.runner.shown.Store(r.monitor)
 	entry := r.monitor.entry()
 	entry.ReportTo, entry.Delivered, entry.Positions = r.options.Server.And(r.runner.reportTo), left.delivered, left.positions
 	result := &Result{Document: entry.Run, Totals: entry.Totals, Failure: failure}
-	switch err := r.persist(ctx, func() error { return r.save(ctx, entry) }); {
+	switch err := r.withRetries(ctx, func() error { return r.save(ctx, entry) }); {
 	case errors.Is(err, connector.ErrFenced): // its successor speaks for the run
 		return nil, err
 	case err != nil && r.state != nil:
@@ -114,13 +114,13 @@ func (r *run) record(ctx context.Context, failure error, left leavings) (*Result
 	return result, nil
 }
 
-// leavings are what a finished run leaves for the next.
-type leavings struct {
+// carryOver are what a finished run leaves for the next.
+type carryOver struct {
 	delivered []byte
 	positions []ledger.Position
 }
 
-func (r *run) succeed(ctx context.Context) (left leavings, err error) {
+func (r *run) succeed(ctx context.Context) (left carryOver, err error) {
 	j, effects := r.state.Judgement, r.job.Effects()
 	if j.Verdict.Good() {
 		left.positions, err = r.positions(ctx)
@@ -213,11 +213,11 @@ func (r *run) leaveUnfinished(ctx context.Context, failure error, counts counter
 
 // forget is a run's last act, so that records which are left show that its end was never told.
 func (r *run) forget(ctx context.Context, run string) {
-	patience := tidyTimeout
+	backoff := tidyTimeout
 	if r.job.Effects().Stages { // a store takes a request for each receipt
-		patience = time.Minute
+		backoff = time.Minute
 	}
-	bounded, cancel := context.WithTimeout(ctx, patience)
+	bounded, cancel := context.WithTimeout(ctx, backoff)
 	defer cancel()
 	if err := r.journal.Forget(bounded); err != nil {
 		r.log.Warn(fmt.Sprintf("the run's receipts stay in the target until the job's next run: %v", errors.Join(err, r.ledger.Release(ctx, run))))
@@ -233,8 +233,8 @@ func (r *run) report(ctx context.Context, d *report.Document) {
 		r.log.Log(ctx, LevelReport, fmt.Sprintf(`send result:{"numReads":%d,"numWrites":%d,"numErrors":%d} of appId:%s to %s`,
 			d.NumReads, d.NumWrites, d.NumErrors, d.AppID, reportTo))
 	}
-	courier := outbox.Sender{Ledger: r.ledger, Known: reportTo, Server: r.options.Server, Secrets: r.secrets, Log: r.log}
-	if _, err := courier.Drain(ctx, d.IdempotencyKey(), outboxPatience); err != nil {
+	sender := outbox.Sender{Ledger: r.ledger, Known: reportTo, Server: r.options.Server, Secrets: r.secrets, Log: r.log}
+	if _, err := sender.Drain(ctx, d.IdempotencyKey(), outboxPatience); err != nil {
 		r.log.Warn(fmt.Sprintf("the outbox could not be drained: %v", err))
 	}
 }

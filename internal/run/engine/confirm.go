@@ -22,7 +22,7 @@ func (r *run) holdSnapshots(ctx context.Context) error {
 		if !ok {
 			continue
 		}
-		if err := r.persist(ctx, func() error { return counter.Hold(ctx, channels) }); err != nil {
+		if err := r.withRetries(ctx, func() error { return counter.Hold(ctx, channels) }); err != nil {
 			return blame("source", err)
 		}
 	}
@@ -59,7 +59,7 @@ func (r *run) confirm(ctx context.Context) error {
 			confirmations[i].Doubt = "the source cannot confirm that it was read whole"
 			continue
 		}
-		err := r.persist(ctx, func() (err error) {
+		err := r.withRetries(ctx, func() (err error) {
 			confirmations[i], err = confirmer.Confirm(ctx, read)
 			return err
 		})
@@ -72,7 +72,7 @@ func (r *run) confirm(ctx context.Context) error {
 	if len(r.state.Splits) <= len(r.sources) && r.state.Resumes == 0 && !r.readsFiles() {
 		return nil // the receipts alone show that one statement read each source
 	}
-	if err := r.persist(ctx, func() error { return r.journal.Save(ctx) }); err != nil {
+	if err := r.withRetries(ctx, func() error { return r.journal.Save(ctx) }); err != nil {
 		return blame("target", err)
 	}
 	return nil
@@ -108,7 +108,7 @@ func (r *run) filesChanged(ctx context.Context, was verify.Intake) (bool, error)
 	probe := ends{job: r.job, log: quiet}
 	defer probe.close()
 	var now counters.Sum
-	err := r.persist(ctx, func() (err error) {
+	err := r.withRetries(ctx, func() (err error) {
 		probe.close()
 		err = probe.openSources(ctx)
 		if err == nil {

@@ -23,7 +23,7 @@ import (
 	"github.com/waybill-sync/waybill/internal/run/transform"
 )
 
-var drivers = sqldb.Drivers{job.MySQL: mysql.Dialect{}, job.PostgreSQL: postgres.Dialect{}, job.SQLite: sqlite.Dialect{}}
+var dialects = sqldb.Dialects{job.MySQL: mysql.Dialect{}, job.PostgreSQL: postgres.Dialect{}, job.SQLite: sqlite.Dialect{}}
 
 var quiet = slog.New(slog.DiscardHandler)
 
@@ -137,7 +137,7 @@ func (e *ends) openSources(ctx context.Context) (err error) {
 	switch reader := e.job.Reader.(type) {
 	case *job.DatabaseReader:
 		near := func(server job.Server, table string) sqldb.Overlap { return overlap(e.job.Writer, server, table) }
-		e.sources, err = sqldb.OpenSources(ctx, drivers, reader, near, e.log)
+		e.sources, err = sqldb.OpenSources(ctx, dialects, reader, near, e.log)
 	case *job.FileReader:
 		var source *files.Source
 		source, err = files.OpenSource(ctx, reader, e.log)
@@ -153,7 +153,7 @@ func (e *ends) openSources(ctx context.Context) (err error) {
 func (e *ends) openTargets(ctx context.Context, stdout io.Writer) (err error) {
 	switch writer := e.job.Writer.(type) {
 	case *job.DatabaseWriter:
-		e.targets, err = sqldb.OpenTargets(ctx, drivers, writer, e.key, e.log)
+		e.targets, err = sqldb.OpenTargets(ctx, dialects, writer, e.key, e.log)
 	case *job.FileWriter:
 		e.targets = []connector.Target{files.NewTarget(writer, e.key, e.log)}
 	case *job.StreamWriter:

@@ -102,14 +102,14 @@ func (r *run) copy(ctx context.Context) error {
 // that the target has. So it does not matter whether a commit that went unanswered happened.
 func (r *run) copySplit(ctx context.Context, settings *attempt.Settings, index int, from journal.Receipt) error {
 	split := r.state.Splits[index]
-	leg, work := r.legs[split.Source], attempt.Assignment{Split: split.Split, From: from}
-	for p := new(patience); ; {
-		failure := r.attempt(ctx, settings, leg, index, work)
-		if failure == nil || leg.Irrevocable && r.journal.Durable() {
+	route, work := r.routes[split.Source], attempt.Assignment{Split: split.Split, From: from}
+	for p := new(backoff); ; {
+		failure := r.attempt(ctx, settings, route, index, work)
+		if failure == nil || route.Irrevocable && r.journal.Durable() {
 			return failure
 		}
 		if r.journal.Receipt(index).Seq > work.From.Seq {
-			*p = patience{}
+			*p = backoff{}
 		}
 		err, overreached, lost := failure, errors.Is(failure, attempt.ErrOverreached), errors.Is(failure, ErrLost) && ctx.Err() == nil
 		if lost {
@@ -123,7 +123,7 @@ func (r *run) copySplit(ctx context.Context, settings *attempt.Settings, index i
 			work.From, err = r.recoverSplit(ctx, index)
 		}
 		for err != nil {
-			if err := r.bear(ctx, p, err); err != nil {
+			if err := r.waitToRetry(ctx, p, err); err != nil {
 				return err
 			}
 			work.From, err = r.recoverSplit(ctx, index)
@@ -149,7 +149,7 @@ func (r *run) recoverSplit(ctx context.Context, index int) (from journal.Receipt
 	return from, err
 }
 
-func (r *run) attempt(ctx context.Context, settings *attempt.Settings, leg *attempt.Route, index int, work attempt.Assignment) (err error) {
+func (r *run) attempt(ctx context.Context, settings *attempt.Settings, route *attempt.Route, index int, work attempt.Assignment) (err error) {
 	work.Tag, err = r.monitor.start(index, work.Split.Label, work.From.Snapshot.Snapshot)
 	if err != nil {
 		return err
@@ -159,7 +159,7 @@ func (r *run) attempt(ctx context.Context, settings *attempt.Settings, leg *atte
 	if r.distributed {
 		final = r.delegate(ctx, settings, work)
 	} else {
-		final = attempt.Run(ctx, settings, leg, work)
+		final = attempt.Run(ctx, settings, route, work)
 	}
 	if err := r.monitor.end(final, ctx.Err() != nil); final.Err == nil {
 		return err

@@ -24,7 +24,7 @@ import (
 type lastRun struct {
 	// id is empty if there is none, or its records cannot be read.
 	id string
-	// ours is set if it was made for this very command, by a conductor that was lost.
+	// ours is set if it was made for this very command, by a leader that was lost.
 	ours bool
 	// past is nil if the ledger does not have it.
 	past *ledger.Past
@@ -112,7 +112,7 @@ func (r *run) decide(ctx context.Context) (*lastRun, rerun.Choice, error) {
 		return nil, rerun.Choice{}, err
 	}
 	facts := &last.facts
-	if slices.ContainsFunc(r.sites, func(site verify.Site) bool { return !site.Layout.Overwrites }) {
+	if slices.ContainsFunc(r.sites, func(site verify.Site) bool { return !site.Info.Overwrites }) {
 		facts.Effects.Upserts = false // there is no key to match by
 	}
 	last.ours = r.isOurs(last)
@@ -254,7 +254,7 @@ func (r *run) readRecords(ctx context.Context, last *lastRun, f *rerun.Facts) (e
 	f.Obstacle = sync.OnceValue(func() string {
 		err := cmp.Or(r.journal.Damage, standing)
 		if err == nil {
-			err = r.persist(ctx, func() error { return r.checkResumable(ctx) })
+			err = r.withRetries(ctx, func() error { return r.checkResumable(ctx) })
 			if err != nil && !isObstacle(err) {
 				last.err = cmp.Or(last.err, err)
 			}
@@ -273,7 +273,7 @@ func (r *run) countRecords(ctx context.Context, last *lastRun, f *rerun.Facts) (
 	if f.Standing == rerun.Unfinished {
 		err = r.openSites(ctx, owner.Run)
 		if err == nil {
-			err = r.persist(ctx, func() error { return r.journal.Settle(ctx) })
+			err = r.withRetries(ctx, func() error { return r.journal.Settle(ctx) })
 		}
 	}
 	for i := range r.targets {
@@ -281,7 +281,7 @@ func (r *run) countRecords(ctx context.Context, last *lastRun, f *rerun.Facts) (
 		last.written += last.deliveries[i].Written
 		last.nullKey = last.nullKey || last.deliveries[i].NullKey || r.journal.NullKeyInDoubt()
 		f.Wrote = f.Wrote || last.deliveries[i].Sent.Rows() > 0
-		if err == nil && r.sites != nil && r.sites[i].Layout.Irrevocable && !r.journal.Copied() {
+		if err == nil && r.sites != nil && r.sites[i].Info.Irrevocable && !r.journal.Copied() {
 			err = obstacleError{fmt.Errorf("%s cannot roll back, so it may hold rows that no receipt counts", r.targets[i].Name())}
 		}
 	}
@@ -308,7 +308,7 @@ func (r *run) lookFor(ctx context.Context, last *lastRun) (all verify.Presence, 
 			return all, err
 		}
 		var p verify.Presence
-		if err := r.persist(ctx, func() (err error) {
+		if err := r.withRetries(ctx, func() (err error) {
 			p, err = r.sites[i].Presence(ctx, d, last.verified)
 			return err
 		}); err != nil {

@@ -25,7 +25,7 @@ func (r *run) deliver(ctx context.Context) error {
 		}
 		// A run that has done its work is not cancelled for want of saying so.
 		r.state.Phase = step.phase
-		if err := r.persist(ctx, func() error { return r.journal.Save(context.WithoutCancel(ctx)) }); err != nil {
+		if err := r.withRetries(ctx, func() error { return r.journal.Save(context.WithoutCancel(ctx)) }); err != nil {
 			return blame("target", err)
 		}
 		crash.At(step.crash)
@@ -48,7 +48,7 @@ func (r *run) copyAndVerify(ctx context.Context) error {
 	}
 	crash.At("copied")
 	if sealer, ok := r.targets[0].(connector.Flusher); ok {
-		if err := r.persist(ctx, func() error { return sealer.Flush(ctx) }); err != nil {
+		if err := r.withRetries(ctx, func() error { return sealer.Flush(ctx) }); err != nil {
 			return blame("target", err)
 		}
 	}
@@ -62,7 +62,7 @@ func (r *run) finish(ctx context.Context) error {
 	for i := 0; i < len(r.targets) && r.state.Judgement.Verdict.Good(); i++ {
 		_, marker := r.journal.Markers(i)
 		var cut error
-		err := r.persist(ctx, func() error {
+		err := r.withRetries(ctx, func() error {
 			if cut != nil {
 				progress, err := r.journal.RecoverHook(ctx, i, marker)
 				if err != nil {

@@ -13,10 +13,10 @@ import (
 	"github.com/waybill-sync/waybill/internal/run/journal"
 )
 
-// A Executor has a run's attempts made by other processes, each with a [WorkerRun]. The process that
-// has the job conducts: it plans, decides on retries, verifies and reports, as in any run.
+// An Executor has a run's attempts made by other processes, each with a [WorkerRun]. The process that
+// has the job leads: it plans, decides on retries, verifies and reports, as in any run.
 type Executor interface {
-	// Name is the same for each process that conducts the same work in turn.
+	// Name is the same for each process that leads the same work in turn.
 	Name() string
 	// Attempt returns once the order has an outcome, which it seeks even if ctx ends. It fails
 	// with [ErrLost] if none will come.
@@ -33,14 +33,14 @@ var (
 // An Order is all that another process needs for one attempt, besides the job.
 type Order struct {
 	Tag accumulator.Tag `json:"tag"`
-	// Resumes tells the run's conductors apart.
+	// Resumes tells the run's leaders apart.
 	Resumes int  `json:"resumes"`
 	Alone   bool `json:"alone,omitempty"`
 	Wary    bool `json:"wary,omitempty"`
 	// Busy is how many attempts share the job's memory.
 	Busy int `json:"busy"`
-	// Books and Snapshots have what each target's book and each source share.
-	Books     []string `json:"books"`
+	// Stores and Snapshots have what each target's state store and each source share.
+	Stores    []string `json:"books"`
 	Snapshots []string `json:"snapshots"`
 	// Owner and From are given if the target keeps no records.
 	Owner *journal.RunState `json:"owner,omitempty"`
@@ -58,7 +58,7 @@ type Outcome struct {
 	Marks []string `json:"marks,omitempty"`
 }
 
-// marks are the errors that the conductor decides by.
+// marks are the errors that the leader decides by.
 var marks = map[string]error{
 	"transient": connector.ErrTransient, "undone": connector.ErrRolledBack, "overreached": attempt.ErrOverreached, "fenced": connector.ErrFenced,
 	"changed": connector.ErrChanged, "error limit": coordinator.ErrErrorLimit, "lost": ErrLost,
@@ -114,7 +114,7 @@ func (r *run) delegate(ctx context.Context, settings *attempt.Settings, work att
 		return final
 	}
 	// The target has the last word, also if a frozen attempt has woken.
-	final.Err = r.persist(context.WithoutCancel(ctx), func() error {
+	final.Err = r.withRetries(context.WithoutCancel(ctx), func() error {
 		receipt, err := r.lastReceipt(ctx, work.Tag.Split)
 		if err == nil && !receipt.Done {
 			err = fmt.Errorf("%w: an earlier attempt's receipt has taken the place of its own", ErrLost)
@@ -153,7 +153,7 @@ func (r *run) recount(ctx context.Context, final coordinator.Final) coordinator.
 }
 
 func (r *run) orderFor(work attempt.Assignment) *Order {
-	order := &Order{Tag: work.Tag, Resumes: r.state.Resumes, Alone: work.Alone, Wary: work.Wary, Busy: r.busy(), Books: r.journal.Share()}
+	order := &Order{Tag: work.Tag, Resumes: r.state.Resumes, Alone: work.Alone, Wary: work.Wary, Busy: r.busy(), Stores: r.journal.Share()}
 	for _, source := range r.sources {
 		var snapshot string
 		if sharer, ok := source.(connector.Sharer); ok {

@@ -34,7 +34,7 @@ type finding struct {
 }
 
 // earlierRuns returns those whose rows must not be in the target when a new run begins.
-func (r *run) earlierRuns(ctx context.Context, last *lastRun, namesakes []namesake) (earlier []*lastRun, _ error) {
+func (r *run) earlierRuns(ctx context.Context, last *lastRun, namesakes []otherSync) (earlier []*lastRun, _ error) {
 	f, effects := &last.facts, r.job.Effects()
 	if f.Fresh || effects.Stages && effects.Empties {
 		return nil, nil
@@ -98,7 +98,7 @@ func (r *run) tryPreSQL(ctx context.Context, earlier []*lastRun, overtaken bool)
 	if err != nil || t.risks == nil && t.kept == nil {
 		return nil, err
 	}
-	found, err := t.conduct(ctx)
+	found, err := t.carryOut(ctx)
 	if found == nil && err == nil {
 		r.preSQLDone = true
 		return nil, nil
@@ -122,7 +122,7 @@ func (r *run) risksOf(ctx context.Context, earlier []*lastRun) (risks []risk, _ 
 			}
 			err = r.countLaterRows(ctx, run, k.delivery)
 			if err == nil && r.job.Effects().PreSQL {
-				err = r.persist(ctx, func() (err error) {
+				err = r.withRetries(ctx, func() (err error) {
 					k.before, err = site.TakeStock(ctx, k.delivery, run.verified)
 					return err
 				})
@@ -146,7 +146,7 @@ func (r *run) findLeftover(ctx context.Context, risks []risk) (*finding, error) 
 			}
 		}
 		k.site = r.sites[k.target]
-		err := r.persist(ctx, func() (err error) {
+		err := r.withRetries(ctx, func() (err error) {
 			seen[i], err = r.leftover(ctx, k)
 			return err
 		})
@@ -184,7 +184,7 @@ func (r *run) leftover(ctx context.Context, k risk) (verify.Presence, error) {
 		return blind, nil
 	}
 	p, err := k.site.Leftover(ctx, k.delivery, k.run.verified, k.before)
-	if p.Share == verify.Unknown && p.Rows <= 0 && k.site.Layout.HidesAll {
+	if p.Share == verify.Unknown && p.Rows <= 0 && k.site.Info.HidesAll {
 		return blind, err
 	}
 	return p, err

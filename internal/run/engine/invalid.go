@@ -48,11 +48,11 @@ func NewInvalidRun(j *job.Job, kind report.Kind, cause error, options Options) (
 	}
 	options.Parameters = given
 	options.Resume = false // so that it cannot clash with Fresh
-	series, err := New(j, options)
+	runner, err := New(j, options)
 	if err != nil {
 		return nil, err
 	}
-	return &InvalidRun{runner: series, kind: kind, cause: cause}, nil
+	return &InvalidRun{runner: runner, kind: kind, cause: cause}, nil
 }
 
 // Awaited reports whether it has a task id, a report path or a server.
@@ -78,7 +78,7 @@ func (v *InvalidRun) Record(ctx context.Context, l *ledger.Ledger) (*Result, err
 		d.Verdict = report.Failure
 		d.Error = r.secrets.Scrub(v.cause.Error())
 	})
-	return r.record(ctx, v.cause, leavings{})
+	return r.record(ctx, v.cause, carryOver{})
 }
 
 // syncOf gives a job file that could not be read the name that its earlier runs took from inside it.

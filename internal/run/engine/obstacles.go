@@ -90,8 +90,8 @@ func (r *run) checkStaged(ctx context.Context) error {
 func (r *run) shape() string {
 	hash := sha256.New()
 	for i := range r.sites {
-		fmt.Fprintln(hash, r.sites[i].Layout.Style)
-		for _, column := range slices.Concat(r.sourcesOf(i)[0].Columns(), r.sites[i].Layout.Columns) {
+		fmt.Fprintln(hash, r.sites[i].Info.Style)
+		for _, column := range slices.Concat(r.sourcesOf(i)[0].Columns(), r.sites[i].Info.Columns) {
 			fmt.Fprintf(hash, "%q %s\n", column.Name, column.Type.Kind)
 		}
 	}

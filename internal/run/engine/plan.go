@@ -31,13 +31,13 @@ func (r *run) prepare(ctx context.Context) error {
 	if err := r.openSites(ctx, r.state.Run); err != nil {
 		return blame("target", err)
 	}
-	if err := r.persist(ctx, func() error { return r.plan(ctx) }); err != nil {
+	if err := r.withRetries(ctx, func() error { return r.plan(ctx) }); err != nil {
 		return blame("source", err)
 	}
 	r.state.Shape, r.state.Targets = r.shape(), make([]verify.Delivery, len(r.sites))
 	r.state.Settings = r.valueSettings()
 	for i := range r.sites {
-		if err := r.persist(ctx, func() (err error) {
+		if err := r.withRetries(ctx, func() (err error) {
 			r.state.Targets[i].Baseline, err = r.sites[i].Survey(ctx, r.state.Expected)
 			return err
 		}); err != nil {
@@ -59,7 +59,7 @@ func (r *run) runPreSQL(ctx context.Context, target int) error {
 // persistHook repeats a statement of preSql that a failure left in doubt, as no row has been copied yet.
 func (r *run) persistHook(ctx context.Context, target int, marker connector.HookMarker, run func() error) error {
 	tried := false
-	return r.persist(ctx, func() error {
+	return r.withRetries(ctx, func() error {
 		if tried {
 			if _, err := r.journal.RecoverHook(ctx, target, marker); err != nil {
 				return err
@@ -87,16 +87,16 @@ func (r *run) openSites(ctx context.Context, run string) error {
 			return err
 		}
 		site := verify.Site{Target: target, Channels: r.job.Channels, Spool: r.spoolOf(run), Progress: &r.monitor.found}
-		if err := r.persist(ctx, func() (err error) {
-			site.Layout, err = target.Open(ctx, run, columns)
+		if err := r.withRetries(ctx, func() (err error) {
+			site.Info, err = target.Open(ctx, run, columns)
 			return err
 		}); err != nil {
 			return err
 		}
-		site.Unverified = make([]bool, len(site.Layout.Columns))
+		site.Unverified = make([]bool, len(site.Info.Columns))
 		for _, source := range r.sourcesOf(i) {
 			for column, from := range r.transformers[source].Columns {
-				site.Unverified[column] = site.Unverified[column] || !r.predictable(&from.Type, &site.Layout.Columns[column].Type)
+				site.Unverified[column] = site.Unverified[column] || !r.predictable(&from.Type, &site.Info.Columns[column].Type)
 			}
 		}
 		r.sites[i] = site
@@ -115,13 +115,13 @@ func (r *run) plan(ctx context.Context) (err error) {
 		return err
 	}
 	channels := r.job.Channels
-	if slices.ContainsFunc(r.sites, func(site verify.Site) bool { return site.Layout.Serial != "" }) {
+	if slices.ContainsFunc(r.sites, func(site verify.Site) bool { return site.Info.Serial != "" }) {
 		channels = 1
 	}
 	for i, source := range r.sources {
 		target := r.targetOf(i)
 		// Many tables keep the channels busy without being split.
-		splits, err := source.Plan(ctx, connector.PlanOptions{Channels: channels, FindKey: !r.sites[target].Layout.FilePerSplit && len(r.sources) < channels})
+		splits, err := source.Plan(ctx, connector.PlanOptions{Channels: channels, FindKey: !r.sites[target].Info.FilePerSplit && len(r.sources) < channels})
 		if err != nil {
 			return err
 		}
@@ -135,37 +135,37 @@ func (r *run) plan(ctx context.Context) (err error) {
 	return nil
 }
 
-// layOut readies the legs and the coordinator for the owner's plan.
+// layOut readies the routes and the coordinator for the owner's plan.
 func (r *run) layOut() error {
 	if err := r.layLegs(); err != nil {
 		return err
 	}
-	for _, leg := range r.legs {
-		r.remarkOnColumns(leg)
+	for _, route := range r.routes {
+		r.remarkOnColumns(route)
 	}
 	r.nameColumns()
 	r.chooseChannels()
 	r.log.Debug(fmt.Sprintf("planned %d splits for %d channels, and about %d rows", len(r.state.Splits), r.channels, r.state.Expected))
 	r.monitor.include(r.emptyTotals.Snapshot(accumulator.Tag{}))
-	r.monitor.edit(func(d *report.Document) { d.Staged = r.sites[0].Layout.Staged })
+	r.monitor.edit(func(d *report.Document) { d.Staged = r.sites[0].Info.Staged })
 	r.monitor.begin(len(r.state.Splits), r.channels, r.job.ErrorLimit, r.state.Expected)
 	r.showWindows()
 	return nil
 }
 
 func (r *run) layLegs() (err error) {
-	r.legs = make([]*attempt.Route, len(r.sources))
+	r.routes = make([]*attempt.Route, len(r.sources))
 	for i, source := range r.sources {
 		site := &r.sites[r.targetOf(i)]
-		leg := &attempt.Route{Source: source, Target: site.Target, TargetInfo: site.Layout, Unverified: site.Unverified, Transformers: r.transformers[source]}
-		leg.Totals, err = r.fitTotals(source, leg.Columns)
+		route := &attempt.Route{Source: source, Target: site.Target, TargetInfo: site.Info, Unverified: site.Unverified, Transformers: r.transformers[source]}
+		route.Totals, err = r.fitTotals(source, route.Columns)
 		if err != nil {
 			return err
 		}
 		if r.state.Targets[r.targetOf(i)].Baseline.Spooled {
-			leg.Spool = &site.Spool
+			route.Spool = &site.Spool
 		}
-		r.legs[i] = leg
+		r.routes[i] = route
 	}
 	return nil
 }
@@ -173,7 +173,7 @@ func (r *run) layLegs() (err error) {
 func (r *run) nameColumns() {
 	var names []string
 	if r.sites != nil {
-		names = record.Names(r.sites[0].Layout.Columns)
+		names = record.Names(r.sites[0].Info.Columns)
 	}
 	for i := 0; r.sites == nil && len(r.state.Targets) > 0 && i < len(r.state.Targets[0].Columns); i++ {
 		names = append(names, r.state.Targets[0].Columns[i].Name)
@@ -184,12 +184,12 @@ func (r *run) nameColumns() {
 func (r *run) chooseChannels() {
 	r.channels = r.job.Channels
 	for i, site := range r.sites {
-		why := site.Layout.Serial
-		if site.Layout.OneWriter && len(r.state.Splits) > 1 &&
+		why := site.Info.Serial
+		if site.Info.OneWriter && len(r.state.Splits) > 1 &&
 			slices.ContainsFunc(r.state.Splits, func(s journal.Split) bool { return s.Target == i && s.Order == connector.Unordered }) {
 			why = "it takes one writer, and a split must commit whole"
 		}
-		if site.Layout.OneWriter && r.distributed {
+		if site.Info.OneWriter && r.distributed {
 			why = "it takes one writer"
 		}
 		if r.journal.Apart() && r.distributed {
@@ -203,10 +203,10 @@ func (r *run) chooseChannels() {
 }
 
 // remarkOnColumns notes the columns that cannot be verified, and says where a time zone decides a value.
-func (r *run) remarkOnColumns(leg *attempt.Route) {
-	for i, from := range leg.Transformers.Columns {
-		to := &leg.Columns[i]
-		if leg.Unverified[i] {
+func (r *run) remarkOnColumns(route *attempt.Route) {
+	for i, from := range route.Transformers.Columns {
+		to := &route.Columns[i]
+		if route.Unverified[i] {
 			r.noteUnverified(to.Name)
 		}
 		if zone := record.CrossingZone(&from.Type, &to.Type, r.job.Casts); zone != nil && zone.String() != time.UTC.String() {

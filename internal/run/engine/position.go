@@ -99,7 +99,7 @@ func (r *run) restoreWindows(ctx context.Context, owner *journal.RunState) error
 
 // idle reports whether a poll finds no rows.
 func (r *run) idle(ctx context.Context) (idle bool, _ error) {
-	err := r.persist(ctx, func() error {
+	err := r.withRetries(ctx, func() error {
 		_, err := r.freezeWindows(ctx)
 		pending := false
 		for _, source := range r.incrementals() {

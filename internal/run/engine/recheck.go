@@ -115,7 +115,7 @@ func (r *run) findAgain(ctx context.Context, run string, target int, d *verify.D
 		columns = append(columns, record.Column{Name: column.Name, Type: record.Type{Kind: column.Kind}})
 		site.Unverified = append(site.Unverified, column.Omitted)
 	}
-	site.Layout, err = site.Target.Open(ctx, run, columns)
+	site.Info, err = site.Target.Open(ctx, run, columns)
 	_, reshaped := errors.AsType[*job.Error](err)
 	if reshaped || err == nil && !slices.Equal(site.Shape(), d.Columns) {
 		return found, "it was not compared, as the columns of " + site.Target.Name() + " are no longer those that the run wrote", nil
@@ -129,7 +129,7 @@ func (r *run) findAgain(ctx context.Context, run string, target int, d *verify.D
 			return found, "it was not compared, as " + why, err
 		}
 	}
-	err = r.persist(ctx, func() (err error) {
+	err = r.withRetries(ctx, func() (err error) {
 		found, doubt, err = site.FindAgain(ctx, d)
 		return err
 	})

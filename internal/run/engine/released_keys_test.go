@@ -41,12 +41,12 @@ func TestJobsKeepTheirReleasedKeys(t *testing.T) {
 				t.Errorf("the keys are %+v, and were %+v", got, sample.Keys)
 			}
 
-			series, err := New(j, Options{Identity: &sample.Identity, Secrets: new(secret.Scrubber)})
+			runner, err := New(j, Options{Identity: &sample.Identity, Secrets: new(secret.Scrubber)})
 			if err != nil {
 				t.Fatal(err)
 			}
-			if series.Key() != sample.Keys.Job {
-				t.Errorf("its workflow is named for %s, and was for %s", series.Key(), sample.Keys.Job)
+			if runner.Key() != sample.Keys.Job {
+				t.Errorf("its workflow is named for %s, and was for %s", runner.Key(), sample.Keys.Job)
 			}
 		})
 	}

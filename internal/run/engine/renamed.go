@@ -15,19 +15,19 @@ func (s *Runner) syncFromFile() bool {
 	return s.job.NamedByFile && s.options.Parameters[params.Sync] == ""
 }
 
-// A namesake is this very job under another sync, with records in the target. It must be closed.
-type namesake struct {
+// An otherSync is this very job under another sync, with records in the target. It must be closed.
+type otherSync struct {
 	run  *run
 	last *lastRun
 }
 
-func (n namesake) close(ctx context.Context) {
+func (n otherSync) close(ctx context.Context) {
 	n.run.letGo(ctx)
 	n.run.close()
 }
 
 // findNamesakes takes on the unfinished runs that the job left under other names of its file.
-func (r *run) findNamesakes(ctx context.Context) (found []namesake, _ error) {
+func (r *run) findNamesakes(ctx context.Context) (found []otherSync, _ error) {
 	if effects := r.job.Effects(); effects.Stages && effects.Empties {
 		return nil, nil
 	}
@@ -65,12 +65,12 @@ func (s *Runner) differsOnlyInFileName(owner *journal.RunState) bool {
 	return keysOf(s.job, renamed).records == its.records && (owner.JobKey == its.job || owner.JobKey == keyIn(its.job, s.namespace))
 }
 
-func (r *run) openNamesake(ctx context.Context, sync string) (namesake, error) {
+func (r *run) openNamesake(ctx context.Context, sync string) (otherSync, error) {
 	s := &Runner{job: r.runner.job, identity: r.runner.identity, options: Options{Log: quiet, Secrets: r.secrets, RetryFor: r.options.RetryFor, Strict: r.options.Strict}}
 	s.identity.Sync = sync
 	s.plainKeys = keysOf(s.job, s.identity)
 	s.keys = s.plainKeys
-	n := namesake{run: s.newRun(r.job, s.options, r.ledger)}
+	n := otherSync{run: s.newRun(r.job, s.options, r.ledger)}
 	err := n.run.openEnds(ctx, nil)
 	if err == nil {
 		err = n.run.takeOn(ctx, func(error) {})

@@ -22,13 +22,13 @@ func (r *run) repair(ctx context.Context, audit Audit) error {
 	if err != nil {
 		return err
 	}
-	audit.neighbours, err = r.findNeighbours(ctx, held.delivered())
+	audit.otherRows, err = r.findNeighbours(ctx, held.delivered())
 	if err != nil {
 		return err
 	}
 
 	work := &repairWork{run: r, audit: &audit, held: held, counts: make([]report.Totals, len(r.targets))}
-	found, err := r.compareAll(ctx, &audit, func(c *comparison) error { return work.mendTarget(ctx, c) })
+	found, err := r.compareAll(ctx, &audit, func(c *comparison) error { return work.repairTarget(ctx, c) })
 	if err != nil {
 		return err
 	}
@@ -65,7 +65,7 @@ type repairWork struct {
 	transactions int
 }
 
-func (w *repairWork) mendTarget(ctx context.Context, c *comparison) error {
+func (w *repairWork) repairTarget(ctx context.Context, c *comparison) error {
 	r := w.run
 	if c.Missing+c.Changed == 0 && !w.audit.DeleteExtra {
 		return nil
@@ -95,7 +95,7 @@ func (w *repairWork) mendTarget(ctx context.Context, c *comparison) error {
 }
 
 // checkMendable fails if a row that seems to be missing may be there, or one that seems changed may be another's.
-func (r *run) checkMendable(c *comparison, others neighbours) error {
+func (r *run) checkMendable(c *comparison, others otherRows) error {
 	if !c.strayed && (c.Scope == diff.Whole || r.isUnique(c.index, c.Key) || r.onlyLacksRows(c, others)) {
 		return nil
 	}
@@ -123,8 +123,8 @@ func (r *run) mend(ctx context.Context, c *comparison, deleteExtra bool, done fu
 	if err != nil {
 		return err
 	}
-	layout, err := writing.targets[c.index].Open(ctx, "", columns)
-	mender := &verify.Repairer{Target: writing.targets[c.index], Columns: c.Columns, Slice: c.slice.Slice, OneByOne: layout.Irrevocable, Done: done}
+	info, err := writing.targets[c.index].Open(ctx, "", columns)
+	mender := &verify.Repairer{Target: writing.targets[c.index], Columns: c.Columns, Slice: c.slice.Slice, OneByOne: info.Irrevocable, Done: done}
 	for _, kind := range []diff.Kind{diff.Extra, diff.Changed, diff.Missing} {
 		if err == nil && (kind != diff.Extra || deleteExtra) {
 			err = mender.Repair(ctx, c.resultFor(kind), kind)

@@ -27,7 +27,7 @@ func (r *run) adopt(ctx context.Context) error {
 		return err
 	}
 	owner.Resumes, owner.Failure, owner.Executor = owner.Resumes+1, journal.Failure{}, r.monitor.identity().Workflow
-	if err := r.persist(ctx, func() error { return r.journal.Save(ctx) }); err != nil {
+	if err := r.withRetries(ctx, func() error { return r.journal.Save(ctx) }); err != nil {
 		return blame("target", err)
 	}
 	// Each process ends a run at most once, so without the ledger this outnumbers any earlier report.

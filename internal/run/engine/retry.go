@@ -18,8 +18,8 @@ const (
 	mostLosses = 10
 )
 
-// A patience paces the tries at one step, from its first failure after any progress.
-type patience struct {
+// A backoff paces the tries at one step, from its first failure after any progress.
+type backoff struct {
 	first error
 	since time.Time
 	tries int
@@ -27,8 +27,8 @@ type patience struct {
 	losses int
 }
 
-// bear waits before another try, or returns the error to give up with.
-func (r *run) bear(ctx context.Context, p *patience, err error) error {
+// waitToRetry waits before another try, or returns the error to give up with.
+func (r *run) waitToRetry(ctx context.Context, p *backoff, err error) error {
 	if ctx.Err() != nil || r.options.RetryFor <= 0 || !errors.Is(err, connector.ErrTransient) && !errors.Is(err, connector.ErrRolledBack) {
 		return err
 	}
@@ -51,14 +51,14 @@ func (r *run) bear(ctx context.Context, p *patience, err error) error {
 	}
 }
 
-// persist tries a step, which must be safe to repeat, until it succeeds or fails for good.
-func (r *run) persist(ctx context.Context, step func() error) error {
-	for p := new(patience); ; {
+// withRetries tries a step, which must be safe to repeat, until it succeeds or fails for good.
+func (r *run) withRetries(ctx context.Context, step func() error) error {
+	for p := new(backoff); ; {
 		err := step()
 		if err == nil {
 			return nil
 		}
-		if err := r.bear(ctx, p, err); err != nil {
+		if err := r.waitToRetry(ctx, p, err); err != nil {
 			return err
 		}
 	}

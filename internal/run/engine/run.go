@@ -46,15 +46,15 @@ type run struct {
 	firstConversions bool
 	// preSQLDone is set if a guard has run preSql for a run that has yet to begin.
 	preSQLDone bool
-	// distributed is set if the run has a crew, or is part of one. saving keeps its entries in order.
+	// distributed is set if the run has an executor, or is part of one. saving keeps its entries in order.
 	distributed bool
 	saving      sync.Mutex
 	// unlisted keeps a live run out of the ledger.
 	unlisted atomic.Bool
 
-	// sites has one entry for each target, and legs one for each source, once they are open.
+	// sites has one entry for each target, and routes one for each source, once they are open.
 	sites    []verify.Site
-	legs     []*attempt.Route
+	routes   []*attempt.Route
 	channels int
 }
 
@@ -127,7 +127,7 @@ func (r *run) execute(ctx context.Context) (*Result, error) {
 	}
 
 	defer r.ledger.Hold(ctx, r.state.Run)()
-	if err := r.persist(ctx, func() error { return r.saveLive(context.WithoutCancel(ctx)) }); err != nil {
+	if err := r.withRetries(ctx, func() error { return r.saveLive(context.WithoutCancel(ctx)) }); err != nil {
 		return nil, err
 	}
 	r.runner.shown.Store(r.monitor)
@@ -182,7 +182,7 @@ func (r *run) connect(ctx context.Context) error {
 	}
 	var err error
 	if r.established || r.options.Succeeds {
-		err = r.persist(ctx, open)
+		err = r.withRetries(ctx, open)
 	} else {
 		err = open()
 	}
@@ -198,10 +198,10 @@ func (r *run) nameEnds() {
 // takeOn makes the job this process's, and loads what its last run left. lost is told if
 // another process takes it over in turn.
 func (r *run) takeOn(ctx context.Context, lost func(error)) error {
-	if err := r.persist(ctx, func() error { return r.openJournal(ctx) }); err != nil {
+	if err := r.withRetries(ctx, func() error { return r.openJournal(ctx) }); err != nil {
 		return err
 	}
-	return r.persist(ctx, func() error {
+	return r.withRetries(ctx, func() error {
 		unlock, err := r.journal.Lock(ctx, lost)
 		if err != nil {
 			return err

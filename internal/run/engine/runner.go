@@ -35,12 +35,12 @@ type Options struct {
 	Identity *report.Identity
 	// Executor, if set, makes the attempts.
 	Executor Executor
-	// Succeeds is set if the crew may have had another conductor. Cancelled, if set too, is why any run that it left is only to be ended.
+	// Succeeds is set if the executor may have had another leader. Cancelled, if set too, is why any run that it left is only to be ended.
 	Succeeds  bool
 	Cancelled error
 	// QuotesNoRows keeps them out of the run document.
 	QuotesNoRows bool
-	// Unheard is the id of a run that a crew finished, and whose result no command has given.
+	// Unheard is the id of a run that an executor finished, and whose result no command has given.
 	Unheard string
 	// Server, if set, is told of each run as it goes, and sent its report.
 	Server outbox.Server

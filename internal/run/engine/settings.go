@@ -15,7 +15,7 @@ func (r *run) valueSettings() map[string]string {
 	settings := r.job.ValueSettings()
 	settings["--strict"] = fmt.Sprint(r.options.Strict)
 	for i, source := range r.sources {
-		written := r.sites[r.targetOf(i)].Layout.Columns
+		written := r.sites[r.targetOf(i)].Info.Columns
 		for column, from := range r.transformers[source].Columns {
 			to := &written[column].Type
 			settings["columns' digits after the point"] += fmt.Sprint(to.Scale, " ")

@@ -17,7 +17,7 @@ import (
 // A sourceSide is the rows that a run would write to one target.
 type sourceSide struct {
 	run      string
-	legs     []*attempt.Route
+	routes   []*attempt.Route
 	casts    record.CastOptions
 	channels int
 
@@ -28,21 +28,21 @@ type sourceSide struct {
 
 // parts lets go of any snapshot, since each reading must see the rows as they then are.
 func (s *sourceSide) parts(splitsOf func(*attempt.Route) ([]connector.Split, error)) ([]diff.Part, error) {
-	s.seen = attempt.NewRehearsal(len(s.legs[0].Columns))
+	s.seen = attempt.NewRehearsal(len(s.routes[0].Columns))
 	parts := []diff.Part{}
-	for _, leg := range s.legs {
-		_ = leg.Source.Close() // it has only been read
+	for _, route := range s.routes {
+		_ = route.Source.Close() // it has only been read
 	}
-	for _, leg := range s.legs {
-		splits, err := splitsOf(leg)
+	for _, route := range s.routes {
+		splits, err := splitsOf(route)
 		if err != nil || splits == nil {
 			return nil, err
 		}
 		for _, split := range splits {
 			tag := accumulator.Tag{Run: s.run, Split: len(parts), Attempt: 1}
 			parts = append(parts, func(ctx context.Context, see func(record.Rows, string) error) error {
-				rehearsal, err := attempt.Rehearse(ctx, s.casts, leg, split, tag, func(rows record.Rows, dirty string) error {
-					return see(withTimesRead(rows, leg.Columns), dirty)
+				rehearsal, err := attempt.Rehearse(ctx, s.casts, route, split, tag, func(rows record.Rows, dirty string) error {
+					return see(withTimesRead(rows, route.Columns), dirty)
 				})
 				s.add(rehearsal)
 				if err != nil {
@@ -62,22 +62,22 @@ func (s *sourceSide) add(r attempt.Rehearsal) {
 }
 
 func (s *sourceSide) Scan(ctx context.Context) ([]diff.Part, error) {
-	return s.parts(func(leg *attempt.Route) ([]connector.Split, error) {
-		splits, err := leg.Source.Plan(ctx, connector.PlanOptions{Channels: s.channels, FindKey: len(s.legs) < s.channels})
+	return s.parts(func(route *attempt.Route) ([]connector.Split, error) {
+		splits, err := route.Source.Plan(ctx, connector.PlanOptions{Channels: s.channels, FindKey: len(s.routes) < s.channels})
 		return append([]connector.Split{}, splits...), err
 	})
 }
 
 // Search casts the keys back to the source's types.
 func (s *sourceSide) Search(_ context.Context, key []int, values record.Rows) ([]diff.Part, error) {
-	return s.parts(func(leg *attempt.Route) ([]connector.Split, error) {
-		searcher, ok := leg.Source.(connector.Searcher)
-		if !ok || slices.Max(key) >= len(leg.Source.Columns()) {
+	return s.parts(func(route *attempt.Route) ([]connector.Split, error) {
+		searcher, ok := route.Source.(connector.Searcher)
+		if !ok || slices.Max(key) >= len(route.Source.Columns()) {
 			return nil, nil
 		}
 		keys, casts := record.NewBatch(len(key)), make([]*record.Cast, len(key))
 		for i, column := range key {
-			casts[i] = record.NewConversion(leg.Columns[column].Type, leg.Source.Columns()[column].Type.Kind, s.casts)
+			casts[i] = record.NewConversion(route.Columns[column].Type, route.Source.Columns()[column].Type.Kind, s.casts)
 		}
 		for row := range values.Len() {
 			for i, back := range casts {

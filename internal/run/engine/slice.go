@@ -104,7 +104,7 @@ var dated = regexp.MustCompile(`^\d{4}[-/]?\d\d`)
 // constants returns the values that the reader gives to every row, or nil. Beside a filter only
 // a date is taken for the mark of the job's rows, as a flag may be on other jobs' too.
 func (r *run) constants(target int, filtered bool) (values []record.Value, text string) {
-	columns := r.sites[target].Layout.Columns
+	columns := r.sites[target].Info.Columns
 	var parts []string
 	values = make([]record.Value, len(columns))
 	for i, constant := range r.job.Constants() {
@@ -125,7 +125,7 @@ func (r *run) constants(target int, filtered bool) (values []record.Value, text 
 // meansTheSame reports whether a reader's where would pick no rows in the target but those that it
 // picks in the source. Each column that it names must arrive under its name, unrounded, and compare as before.
 func (r *run) meansTheSame(target int, reader *job.DatabaseReader) bool {
-	from, to := r.sourcesOf(target)[0].Columns(), r.sites[target].Layout.Columns
+	from, to := r.sourcesOf(target)[0].Columns(), r.sites[target].Info.Columns
 	writer, ok := r.job.Writer.(*job.DatabaseWriter)
 	if !ok || len(r.job.Transformers) > 0 {
 		return false
@@ -152,9 +152,9 @@ func (r *run) guess(ctx context.Context, target int, guess connector.Slice, text
 }
 
 func (r *run) contents(ctx context.Context, target int, s connector.Slice) (connector.Source, error) {
-	exhibitor, ok := r.targets[target].(connector.Scanner)
+	scanner, ok := r.targets[target].(connector.Scanner)
 	if !ok {
 		return nil, job.Place{}.Errorf("a %s target cannot be read, so there is nothing to compare", r.targets[target].Name())
 	}
-	return exhibitor.Contents(ctx, s)
+	return scanner.Contents(ctx, s)
 }

@@ -10,17 +10,17 @@ import (
 )
 
 func (r *run) isOurs(last *lastRun) bool {
-	switch crew := r.monitor.identity().Workflow; {
-	case crew == "":
+	switch executor := r.monitor.identity().Workflow; {
+	case executor == "":
 		return false
 	case r.journal.State != nil:
-		return r.journal.State.Executor == crew && !r.borrowed
+		return r.journal.State.Executor == executor && !r.borrowed
 	default:
-		return last.past != nil && last.past.Run.Workflow == crew
+		return last.past != nil && last.past.Run.Workflow == executor
 	}
 }
 
-// abandon ends the run that a lost conductor left, with the counts of its receipts: it was cancelled
+// abandon ends the run that a lost leader left, with the counts of its receipts: it was cancelled
 // meanwhile, or cannot go on unasked.
 func (r *run) abandon(ctx context.Context, cancel context.CancelCauseFunc, last *lastRun, choice rerun.Choice) (*Result, error) {
 	why, owner := r.options.Cancelled, r.journal.State
@@ -40,7 +40,7 @@ func (r *run) abandon(ctx context.Context, cancel context.CancelCauseFunc, last 
 	return r.end(ctx, why)
 }
 
-// inherit makes a failure that of the run which a lost conductor left, with the ledger's counts. It reports whether there is one.
+// inherit makes a failure that of the run which a lost leader left, with the ledger's counts. It reports whether there is one.
 func (r *run) inherit(ctx context.Context) bool {
 	past, _ := r.ledger.LastOf(ctx, r.runner.keys.job) // the failure to record the run tells of any error
 	if past == nil || past.Run.Workflow != r.monitor.identity().Workflow || past.Run.State != report.Running {

@@ -25,8 +25,8 @@ type trial struct {
 	ran bool
 }
 
-// conduct returns nil if all of preSql has taken effect, and the run may begin.
-func (t *trial) conduct(ctx context.Context) (*finding, error) {
+// carryOut returns nil if all of preSql has taken effect, and the run may begin.
+func (t *trial) carryOut(ctx context.Context) (*finding, error) {
 	t.seen = make([]verify.Presence, len(t.risks))
 	// No target's preSql commits until all have been tried.
 	alone := len(t.targets) == 1

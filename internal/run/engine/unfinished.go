@@ -62,11 +62,11 @@ func (r *run) claimAs(ctx context.Context, identity report.Identity, held heldJo
 	options := r.options
 	options.Identity = &identity
 	options.Server = outbox.Server{}
-	series, err := New(r.job, options)
+	runner, err := New(r.job, options)
 	if err != nil {
 		return nil, err
 	}
-	claim := series.newRun(r.job, options, r.ledger)
+	claim := runner.newRun(r.job, options, r.ledger)
 	err = claim.openEnds(ctx, io.Discard)
 	claim.closeSources()
 	if err == nil && !held.has(claim) {
@@ -159,7 +159,7 @@ func (r *run) retire(ctx context.Context) error {
 	if err := r.ledger.Release(ctx, id); err != nil {
 		return err
 	}
-	if err := r.persist(ctx, func() error { return r.journal.Forget(ctx) }); err != nil {
+	if err := r.withRetries(ctx, func() error { return r.journal.Forget(ctx) }); err != nil {
 		return blame("target", err)
 	}
 	r.journal.State = nil

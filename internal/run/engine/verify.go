@@ -90,12 +90,12 @@ func (r *run) verifyTarget(ctx context.Context, target int, totals []accumulator
 	e := verify.Evidence{
 		Counts: counters.Of(total), Unread: unread, Unforeseen: counters.UnforeseenColumns(total),
 		ByContent: r.state.Targets[target].Baseline.Method == verify.Difference,
-		Shared:    !site.Layout.Staged,
+		Shared:    !site.Info.Staged,
 		Blind:     !slices.Contains(site.Unverified, false),
 		Unlimited: r.job.ErrorLimit.Unset() && r.job.Increment() == nil,
 	}
-	if site.Layout.HidesAll {
-		e.Hides = site.Layout.Hides
+	if site.Info.HidesAll {
+		e.Hides = site.Info.Hides
 	}
 	if found != nil && found.Fingerprint != e.Counts.Sent && r.readTwice(target) {
 		found, e.Unread = nil, "the upsert wrote some rows twice, so which of their values are in the target is not judged"
@@ -137,7 +137,7 @@ func (r *run) verifyTarget(ctx context.Context, target int, totals []accumulator
 func (r *run) readTwice(target int) bool {
 	site := &r.sites[target]
 	doubted := slices.ContainsFunc(feeding(r, r.state.Confirmations, target), func(c connector.Confirmation) bool { return c.Doubt != "" })
-	return doubted && site.Layout.Overwrites && site.RepeatsKeys(&r.state.Targets[target])
+	return doubted && site.Info.Overwrites && site.RepeatsKeys(&r.state.Targets[target])
 }
 
 // readBack returns the fingerprint of the run's rows in a target, or why there is none.
@@ -146,7 +146,7 @@ func (r *run) readBack(ctx context.Context, target int) (_ *counters.Sum, unread
 		return nil, "--verify counts leaves out the read-back", nil
 	}
 	var found counters.Sum
-	err := r.persist(ctx, func() (err error) {
+	err := r.withRetries(ctx, func() (err error) {
 		found, unread, err = r.sites[target].ReadBack(ctx, &r.state.Targets[target])
 		return err
 	})

@@ -17,10 +17,10 @@ import (
 	"github.com/waybill-sync/waybill/internal/run/journal"
 )
 
-// A WorkerRun makes attempts for one conductor of a run, any number at a time.
+// A WorkerRun makes attempts for one leader of a run, any number at a time.
 type WorkerRun struct{ run *run }
 
-// Join opens the job's ends as an order's conductor has them.
+// Join opens the job's ends as an order's leader has them.
 func (s *Runner) Join(ctx context.Context, l *ledger.Ledger, order *Order) (*WorkerRun, error) {
 	r := s.newRun(s.job, s.options, l)
 	r.distributed = true
@@ -46,7 +46,7 @@ func (r *run) join(ctx context.Context, order *Order) (err error) {
 	if err := r.openJournal(ctx); err != nil {
 		return err
 	}
-	if err := r.journal.Join(ctx, order.Books); err != nil {
+	if err := r.journal.Join(ctx, order.Stores); err != nil {
 		return err
 	}
 	r.state = cmp.Or(order.Owner, r.journal.State)
@@ -81,7 +81,7 @@ func (r *run) join(ctx context.Context, order *Order) (err error) {
 // Close ends the hand's connections.
 func (h *WorkerRun) Close() { h.run.close() }
 
-// Attempt carries an order out. Once the conductor has given an attempt up, that commits and stores nothing more.
+// Attempt carries an order out. Once the leader has given an attempt up, that commits and stores nothing more.
 func (h *WorkerRun) Attempt(ctx context.Context, order *Order, beat func(coordinator.Heartbeat)) *Outcome {
 	r, index := h.run, order.Tag.Split
 	ctx, run := r.runner.withParameters(ctx), r.monitor.identity()
@@ -94,7 +94,7 @@ func (h *WorkerRun) Attempt(ctx context.Context, order *Order, beat func(coordin
 		return new(Outcome).Fail(r.secrets.Error(lostIfAstray(err)))
 	}
 
-	leg, settings := r.legs[r.state.Splits[index].Source], r.settings(order.Busy)
+	route, settings := r.routes[r.state.Splits[index].Source], r.settings(order.Busy)
 	settings.Heartbeat = beat
 	if settings.Throttle != nil {
 		var stop func()
@@ -105,13 +105,13 @@ func (h *WorkerRun) Attempt(ctx context.Context, order *Order, beat func(coordin
 		return r.ledger.SaveDirtyOf(ctx, run, order.Tag, seq, r.scrubbed(rows))
 	}
 	settings.Commit = func(ctx context.Context, tx connector.Tx, after int, receipt *journal.Receipt) error {
-		// The conductor ends an attempt in the ledger before it ends its transaction, so none can commit after that.
+		// The leader ends an attempt in the ledger before it ends its transaction, so none can commit after that.
 		if err := r.ledger.CheckAttempt(ctx, run, order.Tag); err != nil {
 			return err
 		}
 		return r.journal.Commit(ctx, tx, after, receipt)
 	}
-	return h.outcomeOf(attempt.Run(ctx, settings, leg, work), context.Cause(ctx))
+	return h.outcomeOf(attempt.Run(ctx, settings, route, work), context.Cause(ctx))
 }
 
 // share gives an attempt its part of the job's rates, which grows once there are fewer splits left than channels.
@@ -147,7 +147,7 @@ func (h *WorkerRun) outcomeOf(final coordinator.Final, stopped error) *Outcome {
 
 // lostIfAstray lets another worker try, if the fault may be only this one's.
 func lostIfAstray(err error) error {
-	if errors.Is(err, ledger.ErrUnconducted) || errors.Is(err, ledger.ErrUnshared) {
+	if errors.Is(err, ledger.ErrNoLeader) || errors.Is(err, ledger.ErrUnshared) {
 		return fmt.Errorf("%w (%w)", ErrLost, err)
 	}
 	return err

@@ -69,8 +69,8 @@ func (j *Journal) commitApart(ctx context.Context, chunk connector.Tx, r *Receip
 		return connector.Transient(errors.New("another chunk's commit is in doubt"))
 	}
 	next := &intent{Receipt: *r}
-	if tracer, ok := j.targets[j.State.Splits[r.Split].Target].(connector.CommitChecker); ok {
-		next.Trace, err = tracer.TxID(ctx, chunk)
+	if checker, ok := j.targets[j.State.Splits[r.Split].Target].(connector.CommitChecker); ok {
+		next.Trace, err = checker.TxID(ctx, chunk)
 		if err != nil {
 			return err
 		}
@@ -91,12 +91,12 @@ func (j *Journal) commitApart(ctx context.Context, chunk connector.Tx, r *Receip
 	return nil
 }
 
-func put[T any](ctx context.Context, book connector.StateStore, slot int, record *T) error {
+func put[T any](ctx context.Context, states connector.StateStore, slot int, record *T) error {
 	body, err := Encode(record)
 	if err != nil {
 		return err
 	}
-	return book.Put(ctx, slot, body)
+	return states.Put(ctx, slot, body)
 }
 
 // Settle decides any commit that is in doubt, or fails with [ErrUndecided].
@@ -136,8 +136,8 @@ func (j *Journal) fate(ctx context.Context, doubt *intent) (committed bool, err 
 		return false, nil
 	}
 	var known bool
-	if tracer, ok := j.targets[target].(connector.CommitChecker); ok {
-		committed, known, err = tracer.Committed(ctx, doubt.Trace)
+	if checker, ok := j.targets[target].(connector.CommitChecker); ok {
+		committed, known, err = checker.Committed(ctx, doubt.Trace)
 	}
 	if !known && err == nil {
 		chunk := verify.Doubt{With: j.delivery(target, &doubt.Receipt).Sent, Key: doubt.Sample, NullKey: doubt.NullKey}
@@ -155,9 +155,9 @@ func (j *Journal) Recover(ctx context.Context, split int) (Receipt, error) {
 		return j.Receipt(split), nil
 	}
 	target := j.State.Splits[split].Target
-	book := j.storeOf[target]
+	states := j.storeOf[target]
 	// A process that has been taken over must not end its successor's sessions.
-	_, err := book.Entry(ctx, connector.RunStateSlot)
+	_, err := states.Entry(ctx, connector.RunStateSlot)
 	if err == nil {
 		err = j.evict(ctx, target, split)
 	}

@@ -15,10 +15,10 @@ import (
 // for concurrent use, and every method may be tried again after a transient failure.
 type Journal struct {
 	targets []connector.Target
-	// books has each book once, and storeOf each target's. The first has the last word.
+	// stores has each state store once, and storeOf each target's. The first has the last word.
 	// There are none if the target keeps nothing, as a stream does.
 	stores, storeOf []connector.StateStore
-	// apart is set if the book is the ledger's, so that a chunk and its receipt commit apart.
+	// apart is set if the state store is the ledger's, so that a chunk and its receipt commit apart.
 	apart bool
 	log   *slog.Logger
 	// claimed is set while the books are this process's.
@@ -40,7 +40,7 @@ type Journal struct {
 	markers  map[int]connector.HookProgress
 }
 
-// Open finds where a job's records are kept. spare is the book that the ledger offers.
+// Open finds where a job's records are kept. spare is the state store that the ledger offers.
 func Open(ctx context.Context, targets []connector.Target, spare connector.StateStore, log *slog.Logger) (*Journal, error) {
 	j := &Journal{targets: targets, storeOf: make([]connector.StateStore, len(targets)), log: log, receipts: map[int]*Receipt{}}
 	if _, keeps := targets[0].(connector.StateProvider); !keeps {
@@ -50,8 +50,8 @@ func Open(ctx context.Context, targets []connector.Target, spare connector.State
 	entries, err := spare.Entries(ctx)
 	j.apart = entries[connector.RunStateSlot].Body != nil
 	for i := 0; i < len(targets) && !j.apart && err == nil; i++ {
-		keeper, _ := targets[i].(connector.StateProvider)
-		j.storeOf[i], err = keeper.StateStore(ctx)
+		provider, _ := targets[i].(connector.StateProvider)
+		j.storeOf[i], err = provider.StateStore(ctx)
 		if errors.Is(err, connector.ErrNoStateStore) {
 			log.Warn(fmt.Sprintf("%v; they go to the ledger, so resuming needs it, and stops if the target cannot say whether a chunk committed", err))
 			j.apart, err = true, nil
@@ -90,15 +90,15 @@ func (j *Journal) Claim(ctx context.Context) error {
 		return nil
 	}
 	// A frozen transaction could hold the claim up, so it is ended first. One that starts
-	// in between is ended after it, if its receipt is not in the same book.
+	// in between is ended after it, if its receipt is not in the same state store.
 	if err := j.load(ctx); err != nil {
 		return err
 	}
 	if err := j.evictAll(ctx); err != nil {
 		return err
 	}
-	for _, book := range j.stores {
-		if err := book.Claim(ctx); err != nil {
+	for _, states := range j.stores {
+		if err := states.Claim(ctx); err != nil {
 			return err
 		}
 	}
@@ -137,8 +137,8 @@ func (j *Journal) evict(ctx context.Context, target int, slots ...int) error {
 
 func (j *Journal) load(ctx context.Context) error {
 	j.State, j.Damage, j.doubt, j.receipts, j.markers = nil, nil, nil, map[int]*Receipt{}, map[int]connector.HookProgress{}
-	for i, book := range j.stores {
-		entries, err := book.Entries(ctx)
+	for i, states := range j.stores {
+		entries, err := states.Entries(ctx)
 		if err != nil {
 			return err
 		}
@@ -231,11 +231,11 @@ func (j *Journal) Save(ctx context.Context) error {
 	return j.stores[0].Put(ctx, connector.RunStateSlot, body)
 }
 
-// Forget removes the records, the first book's last.
+// Forget removes the records, the first state store's last.
 func (j *Journal) Forget(ctx context.Context) error {
 	j.claimed = false
-	for _, book := range slices.Backward(j.stores) {
-		if err := book.Forget(ctx); err != nil && !errors.Is(err, connector.ErrFenced) {
+	for _, states := range slices.Backward(j.stores) {
+		if err := states.Forget(ctx); err != nil && !errors.Is(err, connector.ErrFenced) {
 			return err
 		}
 	}

@@ -57,12 +57,12 @@ func acquire(ctx context.Context, lease connector.Lease, log *slog.Logger) error
 		if locked, err := lease.TryLock(ctx); locked || err != nil {
 			return err
 		}
-		switch pulse, err := lease.LastHeartbeat(ctx); {
+		switch heartbeat, err := lease.LastHeartbeat(ctx); {
 		case err != nil:
 			return err
 		case try == 0:
-			first = pulse
-		case pulse != first && pulse != "":
+			first = heartbeat
+		case heartbeat != first && heartbeat != "":
 			return ErrBusy
 		case !warned && time.Since(start) > 3*beatEvery:
 			warned = true

@@ -32,7 +32,7 @@ const (
 	Posted
 )
 
-// An RunState is the record of the unfinished run of a job.
+// A RunState is the record of the unfinished run of a job.
 type RunState struct {
 	Version   int             `json:"version"`
 	Run       string          `json:"run"`

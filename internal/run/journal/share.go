@@ -12,8 +12,8 @@ func (j *Journal) Apart() bool { return j.apart }
 
 // Share returns what [Journal.Join] takes in another process.
 func (j *Journal) Share() (shared []string) {
-	for _, book := range j.stores {
-		if sharer, ok := book.(connector.Sharer); ok {
+	for _, states := range j.stores {
+		if sharer, ok := states.(connector.Sharer); ok {
 			shared = append(shared, sharer.Share())
 		}
 	}
@@ -22,8 +22,8 @@ func (j *Journal) Share() (shared []string) {
 
 // Join commits under another process's claim, and loads the records.
 func (j *Journal) Join(ctx context.Context, shared []string) error {
-	for i, book := range j.stores {
-		sharer, ok := book.(connector.Sharer)
+	for i, states := range j.stores {
+		sharer, ok := states.(connector.Sharer)
 		if !ok || len(shared) != len(j.stores) {
 			return connector.ErrNoStateStore
 		}
@@ -46,8 +46,8 @@ func (j *Journal) TakeBack(ctx context.Context, split int) (Receipt, error) {
 
 // takeDoubt makes that process's last commit this one's to settle.
 func (j *Journal) takeDoubt(ctx context.Context, split int) error {
-	book := j.stores[0]
-	if revoker, ok := book.(connector.Revoker); ok {
+	states := j.stores[0]
+	if revoker, ok := states.(connector.Revoker); ok {
 		if err := revoker.Revoke(ctx); err != nil {
 			return err
 		}
@@ -55,7 +55,7 @@ func (j *Journal) takeDoubt(ctx context.Context, split int) error {
 	if _, err := j.Reread(ctx, split); err != nil {
 		return err
 	}
-	entry, err := book.Entry(ctx, intentSlot)
+	entry, err := states.Entry(ctx, intentSlot)
 	if err == nil {
 		j.doubt, err = Decode[intent](entry.Body)
 	}

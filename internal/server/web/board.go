@@ -23,7 +23,7 @@ type boardPage struct {
 	Previous, Next string
 	Today          bool
 	Tone           string
-	Tallies        []tally
+	StatusCounts   []statusCount
 	Sections       []section
 	Written        int64
 	// Yesterday is the headline of the day before, if today's board is shown and that day has problems.
@@ -32,7 +32,7 @@ type boardPage struct {
 	Origin, Latest string
 }
 
-type tally struct {
+type statusCount struct {
 	Name, Tone string
 	Count      int
 }
@@ -89,14 +89,14 @@ func (p *Pages) newBoardPage(ctx context.Context, date time.Time) (*boardPage, e
 		page: page{Title: b.Headline(), Refresh: 5}, Day: date, Tone: "idle",
 		Date: b.Date, Headline: b.Headline(), Listed: len(b.Lines) > 0, Pruned: b.Pruned,
 		Previous: date.AddDate(0, 0, -1).Format(time.DateOnly), Next: date.AddDate(0, 0, 1).Format(time.DateOnly),
-		Tallies: []tally{
+		StatusCounts: []statusCount{
 			{"Missing", "bad", b.Count(board.Missing)}, {"Failed", "bad", b.Count(board.Failed)}, {"Mismatch", "bad", b.Count(board.Mismatch)},
 			{"Dirty rows", "bad", b.Count(board.Dirty)}, {"Worth a look", "warn", b.Count(board.Unusual, board.Doubtful)},
 			{"Running", "live", b.Count(board.Running)}, {"Delivered", "good", b.Count(board.OK)},
 		},
 	}
-	if i := slices.IndexFunc(view.Tallies, func(t tally) bool { return t.Count > 0 }); i >= 0 {
-		view.Tone = view.Tallies[i].Tone
+	if i := slices.IndexFunc(view.StatusCounts, func(t statusCount) bool { return t.Count > 0 }); i >= 0 {
+		view.Tone = view.StatusCounts[i].Tone
 	}
 	var problems, running, delivered []*board.Line
 	for _, line := range b.Lines {

@@ -14,7 +14,7 @@ import (
 // Written means that the target committed it, and a run succeeds only if it read
 // all of its input and every row is accounted for.
 
-func TestA1TheLastBatchFails(t *testing.T) {
+func TestTheLastBatchFails(t *testing.T) {
 	t.Parallel()
 	for name, engine := range map[string]testserver.Engine{"postgresql": testserver.PostgreSQL, "mysql": testserver.MySQL} {
 		t.Run(name, func(t *testing.T) {
@@ -38,7 +38,7 @@ func TestA1TheLastBatchFails(t *testing.T) {
 	}
 }
 
-func TestA2TheTargetKeepsLess(t *testing.T) {
+func TestTheTargetKeepsLess(t *testing.T) {
 	u := parallelUser(t)
 	pg := testserver.PostgreSQL(t).Exec("CREATE TABLE t (id int)",
 		"CREATE FUNCTION odd() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN CASE WHEN NEW.id % 2 = 1 THEN NEW END; END'",
@@ -85,7 +85,7 @@ func TestAnAccountThatMayOnlyInsert(t *testing.T) {
 	}
 }
 
-func TestB3ABrokenSourceIsNotTheEndOfTheData(t *testing.T) {
+func TestABrokenSourceIsNotTheEndOfTheData(t *testing.T) {
 	t.Parallel()
 	for name, engine := range map[string]testserver.Engine{"postgresql": testserver.PostgreSQL, "mysql": testserver.MySQL} {
 		t.Run(name, func(t *testing.T) {
@@ -114,7 +114,7 @@ func TestB3ABrokenSourceIsNotTheEndOfTheData(t *testing.T) {
 	}
 }
 
-func TestB1RowsAroundARejectedOneArriveOnce(t *testing.T) {
+func TestRowsAroundARejectedOneArriveOnce(t *testing.T) {
 	t.Parallel()
 	testserver.Each(t, func(t *testing.T, db *testserver.DB) {
 		u := newUser(t)
@@ -172,7 +172,7 @@ func TestATableThatCannotRollBack(t *testing.T) {
 }
 
 // The limit applies to the whole job, and the dirty count is that of the rows kept.
-func TestJ1TheLimitSpansAllChannels(t *testing.T) {
+func TestTheLimitSpansAllChannels(t *testing.T) {
 	t.Parallel()
 	testserver.Each(t, func(t *testing.T, db *testserver.DB) {
 		u := newUser(t)
@@ -199,7 +199,7 @@ func TestJ1TheLimitSpansAllChannels(t *testing.T) {
 	})
 }
 
-func TestK1WideRows(t *testing.T) {
+func TestWideRows(t *testing.T) {
 	u, rows := parallelUser(t), scaled(40, 3000)
 	my, pg := wideTables(t, rows)
 	u.run(u.job(from(my, "t"), into(pg, "t", "batchSize: 1024"))).verified(rows)

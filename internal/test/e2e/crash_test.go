@@ -92,7 +92,7 @@ func TestEverySourceResumes(t *testing.T) {
 	})
 }
 
-func TestB2ACheckpointBetweenEqualKeys(t *testing.T) {
+func TestACheckpointBetweenEqualKeys(t *testing.T) {
 	t.Parallel()
 	testserver.Each(t, func(t *testing.T, db *testserver.DB) {
 		db.Exec("CREATE TABLE s (id int, k int)", "INSERT INTO s VALUES (1, 5), (2, 7), (3, 7), (4, 7), (5, 9)", "CREATE TABLE t (id int, k int)")

@@ -46,31 +46,31 @@ func TestARunOutlivesWorkersTemporalAndItsClient(t *testing.T) {
 func TestWorkersDieOrFreezeAtEachPoint(t *testing.T) {
 	t.Parallel()
 	points := []string{
-		"copier freeze commit.before 2", "copier kill commit.after 2", "conductor kill commit.after 2", "conductor kill copied 1", "copier freeze commit.after 2",
-		"conductor freeze commit.before 2", "conductor kill begun 1", "conductor freeze copied 1", "conductor kill finished 1", "conductor kill recorded 1",
+		"copier freeze commit.before 2", "copier kill commit.after 2", "leader kill commit.after 2", "leader kill copied 1", "copier freeze commit.after 2",
+		"leader freeze commit.before 2", "leader kill begun 1", "leader freeze copied 1", "leader kill finished 1", "leader kill recorded 1",
 	}
-	unnoted := []string{"copier freeze commit.unnoted 2", "copier kill commit.unnoted 2", "copier freeze commit.before 2", "copier kill commit.before 2", "conductor kill commit.unnoted 2"}
+	unnoted := []string{"copier freeze commit.unnoted 2", "copier kill commit.unnoted 2", "copier freeze commit.before 2", "copier kill commit.before 2", "leader kill commit.unnoted 2"}
 	quick := map[string]int{"postgresql": 4, "mysql-guest": 1, "s3": 1}
 	for name, points := range map[string][]string{"postgresql": points, "mysql": points, "s3": points, "mysql-guest": unnoted, "postgresql-guest": unnoted} {
 		for _, point := range points[:scaled(quick[name], len(points))] {
 			t.Run(name+"/"+point, func(t *testing.T) {
 				t.Parallel()
 				role, crash, _ := strings.Cut(point, " ")
-				newTrial(t, destinations[name], 1000).stopAWorker(role == "conductor", crash)
+				newTrial(t, destinations[name], 1000).stopAWorker(role == "leader", crash)
 			})
 		}
 	}
 }
 
 // stopAWorker has the only one that copies stop at a point, and then starts another.
-func (r *trial) stopAWorker(conducts bool, crash string) {
+func (r *trial) stopAWorker(leads bool, crash string) {
 	r.t.Helper()
 	s := r.onSite(testserver.SharedTemporal(r.t))
 	var client *outcome
-	if conducts {
+	if leads {
 		client = r.start(r.args()...)
 	} else {
-		client, _ = s.conducted(r.args())
+		client, _ = s.withLeader(r.args())
 	}
 	first := s.worker(crashing, []string{"WAYBILL_CRASH=" + crash}, "--slots", "3")
 	var status syscall.WaitStatus
@@ -79,7 +79,7 @@ func (r *trial) stopAWorker(conducts bool, crash string) {
 	}
 	s.workers(1, "--slots", "3")
 	o := r.check(client.wait())
-	if !conducts {
+	if !leads {
 		o.exits(0, "goes on from its last commit")
 	}
 	if status.Stopped() { // it wakes into a run that is over

@@ -17,7 +17,7 @@ import (
 
 // What waybill writes reads back as the same rows, in waybill and elsewhere.
 
-func TestH1QuotedLineBreaksInGBK(t *testing.T) {
+func TestQuotedLineBreaksInGBK(t *testing.T) {
 	u, db := parallelUser(t), testserver.SQLite(t).Exec("CREATE TABLE t (id int, s text)")
 	content, format := "1|\"\xd6\xd0\r\n\xce\xc4\"\n2|\x83\x7c\n3|\"a|\"\"b\"\"\"", `encoding: "GBK", fieldDelimiter: "|"`
 	for _, n := range []int{1, 4} {
@@ -28,7 +28,7 @@ func TestH1QuotedLineBreaksInGBK(t *testing.T) {
 	equal(t, "file", u.read("out/*"), content+"\n")
 }
 
-func TestH2NullEmptyAndAByteOrderMark(t *testing.T) {
+func TestNullEmptyAndAByteOrderMark(t *testing.T) {
 	u, db := parallelUser(t), testserver.SQLite(t).Exec("CREATE TABLE t (id int, a text, b text)")
 	in := u.write("in.csv", "\ufeff1,,\"\"\n2,\\N,\"\\N\"\n")
 	for null, want := range map[string][]string{`"\\N"`: {"1||", `2|NULL|\N`}, `""`: {"1|NULL|", `2|\N|\N`}, "null": {"1||", `2|\N|\N`}} {
@@ -37,7 +37,7 @@ func TestH2NullEmptyAndAByteOrderMark(t *testing.T) {
 	}
 }
 
-func TestH3AFormatWithNoQuoting(t *testing.T) {
+func TestAFormatWithNoQuoting(t *testing.T) {
 	u := parallelUser(t)
 	in := u.write("in.csv", "1,plain\n2,\"a\nb\"\n3,c\td\n4,\"\"\"q\"\"\"\n5,null\n")
 	u.run(u.job(fromFile(in, ""), intoCSV(`fileFormat: "text", fieldDelimiter: "\\t", nullFormat: null`))).

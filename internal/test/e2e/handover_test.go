@@ -41,21 +41,21 @@ func TestWorkersRideOutRestartsOfTheSourceAndTheLedger(t *testing.T) {
 
 func TestFreshHasItsEffectOnce(t *testing.T) {
 	s, db := parallelSite(t), testserver.PostgreSQL(t)
-	client, conductor := s.conducted(append(s.slowCopy(db, db, "PRIMARY KEY", `increColumn: "id", polling: true, pollingInterval: 50`), "--fresh"), "--drain", "0s")
+	client, leader := s.withLeader(append(s.slowCopy(db, db, "PRIMARY KEY", `increColumn: "id", polling: true, pollingInterval: 50`), "--fresh"), "--drain", "0s")
 	s.workers(2)
 	s.past(0)
-	conductor.signal(syscall.SIGTERM).wait().exits(0)
+	leader.signal(syscall.SIGTERM).wait().exits(0)
 	eventually(t, "the run ended", func() bool { return s.last().State == report.Finished })
 	equal(t, "resumes", client.signal(syscall.SIGTERM).wait().parsed().Resumes, 1)
 	wantEachRowOnce(db)
 }
 
-func TestCancellingARunWhoseConductorDiedStopsItsRows(t *testing.T) {
+func TestCancellingARunWhoseLeaderDiedStopsItsRows(t *testing.T) {
 	s, db := parallelSite(t), testserver.PostgreSQL(t).Exec("CREATE TABLE t (id bigint)")
-	client, conductor := s.conducted(s.running(s.job(counter("[0]"), into(db, "t"), "speed: {record: 200}"), s.flags()...))
+	client, leader := s.withLeader(s.running(s.job(counter("[0]"), into(db, "t"), "speed: {record: 200}"), s.flags()...))
 	copier := s.workers(1)[0]
 	s.past(0)
-	conductor.signal(syscall.SIGKILL).wait()
+	leader.signal(syscall.SIGKILL).wait()
 	o := client.signal(syscall.SIGTERM).wait().parsed()
 	copier.signal(syscall.SIGTERM).wait().exits(0) // which waits for any attempt that still runs
 	equal(t, "the state", o.State, report.Canceled)
@@ -67,11 +67,11 @@ func TestARunThatCannotBeHandedOverFailsWithItsCounts(t *testing.T) {
 	for name, spoil := range map[string]string{"the source changed": "UPDATE s SET id = -id", "the target is gone": "ALTER TABLE t RENAME TO u"} {
 		t.Run(name, func(t *testing.T) {
 			s, db := parallelSite(t), testserver.PostgreSQL(t)
-			client, conductor := s.conducted(s.slowCopy(db, db, ""), "--drain", "0s")
+			client, leader := s.withLeader(s.slowCopy(db, db, ""), "--drain", "0s")
 			copier := s.workers(1, "--drain", "0s")[0]
 			written, run := s.past(0), s.last().RunID
 			copier.signal(syscall.SIGTERM).wait()
-			conductor.signal(syscall.SIGTERM).wait()
+			leader.signal(syscall.SIGTERM).wait()
 			db.Exec(spoil)
 			s.workers(1)
 			o := client.wait().exits(1).parsed()
@@ -82,11 +82,11 @@ func TestARunThatCannotBeHandedOverFailsWithItsCounts(t *testing.T) {
 	}
 }
 
-func TestADrainingConductorFinishesItsRun(t *testing.T) {
+func TestADrainingLeaderFinishesItsRun(t *testing.T) {
 	s, db := parallelSite(t), testserver.PostgreSQL(t)
-	client, conductor := s.conducted(s.slowCopy(db, db, "PRIMARY KEY"), "--drain", "5m")
+	client, leader := s.withLeader(s.slowCopy(db, db, "PRIMARY KEY"), "--drain", "5m")
 	s.workers(1, "--slots", "2")
-	conductor.signal(syscall.SIGTERM).wait().exits(0)
+	leader.signal(syscall.SIGTERM).wait().exits(0)
 	equal(t, "resumes", client.wait().parsed().verified(slowRows).Resumes, 0)
 }
 
@@ -95,16 +95,16 @@ func TestAWorkerThatIsSetUpWronglyOnlyLosesItsAttempts(t *testing.T) {
 	for _, wrong := range []string{"WAYBILL_TOKEN=another-example", "WAYBILL_LEDGER=own.db"} {
 		t.Run(wrong, func(t *testing.T) {
 			s := parallelSite(t)
-			client, _ := s.conducted(s.running(s.job(counter("[3]"), nowhere), s.flags()...))
-			misfit := s.worker(binary, []string{wrong})
+			client, _ := s.withLeader(s.running(s.job(counter("[3]"), nowhere), s.flags()...))
+			wrongToken := s.worker(binary, []string{wrong})
 			eventually(t, "an attempt was lost", func() bool {
 				var shown struct{ Attempts []report.Attempt }
 				s.waybill("show", "last", "--attempts", "--json").decode(&shown)
 				return len(shown.Attempts) > 1
 			})
-			misfit.signal(syscall.SIGTERM).wait().exits(0, "the same")
+			wrongToken.signal(syscall.SIGTERM).wait().exits(0, "the same")
 			s.workers(1)
-			client.wait().exits(0, fmt.Sprint("on the worker ", misfit.cmd.Process.Pid), `"numWrites": 3`)
+			client.wait().exits(0, fmt.Sprint("on the worker ", wrongToken.cmd.Process.Pid), `"numWrites": 3`)
 		})
 	}
 }

@@ -26,7 +26,7 @@ func numbered(db *testserver.DB) *testserver.DB {
 	return db.Exec("CREATE TABLE s (id int PRIMARY KEY)", "INSERT INTO s SELECT n FROM "+db.Numbers(5), "CREATE TABLE t (id int)")
 }
 
-func TestD1ANewRowTiesWithThePosition(t *testing.T) {
+func TestANewRowTiesWithThePosition(t *testing.T) {
 	t.Parallel()
 	for holdBack, written := range map[bool][]int{false: {2, 2, 1}, true: {1, 2, 1}} {
 		testserver.Each(t, func(t *testing.T, db *testserver.DB) {
@@ -45,7 +45,7 @@ func TestD1ANewRowTiesWithThePosition(t *testing.T) {
 	}
 }
 
-func TestD2ARunThatFindsNothing(t *testing.T) {
+func TestARunThatFindsNothing(t *testing.T) {
 	t.Parallel()
 	testserver.Each(t, func(t *testing.T, db *testserver.DB) {
 		u := newUser(t)

@@ -170,7 +170,7 @@ func TestS3ObjectsAreNamedAsChunJunNamesThem(t *testing.T) {
 	u.run(u.job(reader, nowhere)).is(report.Balanced, 4, 4, 0)
 }
 
-func TestA3AFileWithSeveralBlocks(t *testing.T) {
+func TestAFileWithSeveralBlocks(t *testing.T) {
 	u, l, db := parallelUser(t), testserver.HDFS(t), testserver.SQLite(t).Exec("CREATE TABLE t (id int)")
 	if output, err := testserver.PyArrow(t, "testdata/convert.py", "ids", u.path("ids")).CombinedOutput(); err != nil || len(u.read("ids")) < 2*testserver.BlockSize {
 		t.Fatalf("%v\n%s", err, output)
@@ -185,7 +185,7 @@ func TestA3AFileWithSeveralBlocks(t *testing.T) {
 	u.run(u.job(reader, into(db, "t"))).exits(1, "ids.parquet", "cut short")
 }
 
-func TestH3AndH4OnHDFS(t *testing.T) {
+func TestUnquotedTextAndDecimalScaleOnHDFS(t *testing.T) {
 	u, l := parallelUser(t), testserver.HDFS(t)
 	in := u.write("in.csv", "1,plain\n2,\"a\nb\"\n3,c\td\n")
 	u.run(u.job(fromFile(in, ""), intoLake(l, job.Delimited, `fileFormat: "text", fieldDelimiter: "\t"`))).is(report.Verified, 3, 1, 2).because("CSV or Parquet", "CSV or Parquet")
@@ -212,7 +212,7 @@ func TestHivesTypesAndDirtyRowsOnHDFS(t *testing.T) {
 	}
 }
 
-func TestB3AFailedOverwriteOnEveryStore(t *testing.T) {
+func TestAFailedOverwriteOnEveryStore(t *testing.T) {
 	eachLake(t, func(t *testing.T, u *user, l *testserver.Lake) {
 		db, received := testserver.PostgreSQL(t), 0
 		db.Exec("CREATE TABLE t AS SELECT n AS id, repeat('x', 200) AS v FROM "+db.Numbers(10_000), "ALTER TABLE t ADD PRIMARY KEY (id)")

@@ -100,7 +100,7 @@ func BenchmarkDiff(b *testing.B) {
 
 // discard reads the orders on two channels, and does nothing with them.
 func discard(ctx context.Context, db *testserver.DB) error {
-	sources, err := sqldb.OpenSources(ctx, sqldb.Drivers{job.MySQL: mysql.Dialect{}, job.PostgreSQL: postgres.Dialect{}},
+	sources, err := sqldb.OpenSources(ctx, sqldb.Dialects{job.MySQL: mysql.Dialect{}, job.PostgreSQL: postgres.Dialect{}},
 		&job.DatabaseReader{Connections: db.Connection("orders"), SplitFactor: job.DefaultSplitFactor},
 		func(job.Server, string) sqldb.Overlap { return sqldb.Apart }, slog.New(slog.DiscardHandler))
 	if err != nil {

@@ -212,7 +212,7 @@ func TestASignalCancelsCleanly(t *testing.T) {
 }
 
 // Every command in this package is checked for the password, and so is every ledger.
-func TestL1TheEchoedJob(t *testing.T) {
+func TestTheEchoedJob(t *testing.T) {
 	u := parallelUser(t)
 	for _, db := range []*testserver.DB{testserver.PostgreSQL(t), testserver.MySQL(t)} {
 		db.Exec("CREATE TABLE t (id int)")

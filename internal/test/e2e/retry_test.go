@@ -142,7 +142,7 @@ func TestADeadlockIsSurvived(t *testing.T) {
 	})
 }
 
-func TestK2ASlowTargetStarvesTheSource(t *testing.T) {
+func TestASlowTargetStarvesTheSource(t *testing.T) {
 	u, rows := parallelUser(t), scaled(150_000, 2_000_000)
 	my, pg := testserver.MySQL(t), testserver.PostgreSQL(t).Exec("CREATE TABLE t (id int, v text)")
 	my.Exec("CREATE TABLE t (id int PRIMARY KEY, v text)", "INSERT INTO t SELECT n, repeat('x', 200) FROM "+my.Numbers(rows))

@@ -238,13 +238,13 @@ func TestAProblemIsAlertedOnceAndOnceWhenItClears(t *testing.T) {
 
 func TestARunOnALedgerInPostgreSQLResumesFromAnotherMachine(t *testing.T) {
 	t.Parallel()
-	books, db := testserver.PostgreSQL(t), testserver.PostgreSQL(t).Exec("CREATE TABLE s AS SELECT generate_series(1, 100) id", "CREATE TABLE t (id int CHECK (id <> 5))")
+	ledgerDB, db := testserver.PostgreSQL(t), testserver.PostgreSQL(t).Exec("CREATE TABLE s AS SELECT generate_series(1, 100) id", "CREATE TABLE t (id int CHECK (id <> 5))")
 	writer := into(db, "t", fmt.Sprintf("username: %q", db.Guest("SELECT, INSERT ON t"))) // whose receipts go to the ledger
-	flags := []string{"--ledger", books.Ledger(), "--commit-rows", "10"}
+	flags := []string{"--ledger", ledgerDB.Ledger(), "--commit-rows", "10"}
 	first, second := newUser(t), newUser(t)
 	first.crash("commit.unnoted", 3, first.running(first.job(from(db, "s"), writer), flags...)...)
-	second.env = []string{"WAYBILL_LEDGER=" + books.Ledger()}
+	second.env = []string{"WAYBILL_LEDGER=" + ledgerDB.Ledger()}
 	equal(t, "resumes", second.run(second.job(from(db, "s"), writer), flags...).is(report.Verified, 100, 99, 1).Resumes, 1)
 	db.Want("SELECT count(*), count(DISTINCT id) FROM t", "99|99")
-	second.waybill("show", "last", "--attempts", "--ledger", books.Ledger()).exits(0, "lost with its process", "waybill dirty")
+	second.waybill("show", "last", "--attempts", "--ledger", ledgerDB.Ledger()).exits(0, "lost with its process", "waybill dirty")
 }

@@ -65,12 +65,12 @@ func (s *site) workers(n int, flags ...string) (workers []*outcome) {
 	return workers
 }
 
-// conducted starts a command, and a worker that conducts its run and copies nothing.
-func (s *site) conducted(args []string, flags ...string) (client, conductor *outcome) {
+// withLeader starts a command, and a worker that conducts its run and copies nothing.
+func (s *site) withLeader(args []string, flags ...string) (client, leader *outcome) {
 	s.t.Helper()
-	client, conductor = s.start(args...), s.worker(binary, nil, append(flags, "--slots", "0")...)
+	client, leader = s.start(args...), s.worker(binary, nil, append(flags, "--slots", "0")...)
 	eventually(s.t, "the run began", func() bool { return s.last().State == report.Running })
-	return client, conductor
+	return client, leader
 }
 
 // workflows returns the ids of those of a type that the queue has had.

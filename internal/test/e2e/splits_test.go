@@ -26,7 +26,7 @@ func sameOnAnyChannels(u *user, db *testserver.DB, rows int, keys ...string) {
 	}
 }
 
-func TestC1NullAndNegativeKeys(t *testing.T) {
+func TestNullAndNegativeKeys(t *testing.T) {
 	t.Parallel()
 	testserver.Each(t, func(t *testing.T, db *testserver.DB) {
 		db.Exec("CREATE TABLE s (id int, k int)", "INSERT INTO s VALUES (1, NULL), (2, -7), (3, 0), (4, 4), (5, 4), (6, NULL)")
@@ -36,14 +36,14 @@ func TestC1NullAndNegativeKeys(t *testing.T) {
 	})
 }
 
-func TestC2TextKeysUnderACaseBlindCollation(t *testing.T) {
+func TestTextKeysUnderACaseBlindCollation(t *testing.T) {
 	u := parallelUser(t)
 	db := testserver.MySQL(t).Exec("CREATE TABLE s (k varchar(8) COLLATE utf8mb4_general_ci PRIMARY KEY)",
 		"INSERT INTO s VALUES ('0a'), ('9z'), ('B1'), ('a2'), ('f3'), ('Z4'), ('中')")
 	sameOnAnyChannels(u, db, 7, `splitPk: "k"`)
 }
 
-func TestC3KeysAtTheEndsOfTheRange(t *testing.T) {
+func TestKeysAtTheEndsOfTheRange(t *testing.T) {
 	t.Parallel()
 	testserver.Each(t, func(t *testing.T, db *testserver.DB) {
 		db.Exec("CREATE TABLE s (k bigint)", "INSERT INTO s VALUES (-9223372036854775808), (0), (9223372036854775807)")

@@ -11,7 +11,7 @@ import (
 // A value without a zone keeps its digits, an instant keeps its instant, and the
 // zone of the machine changes nothing.
 
-func TestE1ThreeDifferentZones(t *testing.T) {
+func TestThreeDifferentZones(t *testing.T) {
 	u := parallelUser(t)
 	my := testserver.MySQL(t).Exec("CREATE TABLE t (dt datetime(6), ts timestamp(6) NULL)",
 		"INSERT INTO t VALUES ('2024-03-02 17:00:00.123456', '2024-03-02 09:00:00.123456')")
@@ -38,7 +38,7 @@ func TestE1ThreeDifferentZones(t *testing.T) {
 	equal(t, "distinct fingerprints", len(fingerprints), 1)
 }
 
-func TestE2DaylightSaving(t *testing.T) {
+func TestDaylightSaving(t *testing.T) {
 	u := parallelUser(t)
 	u.env = []string{"TZ=Asia/Shanghai"}
 	my := testserver.MySQL(t).Exec("CREATE TABLE t (d date, dt datetime)", "INSERT INTO t VALUES ('1988-07-01', '1988-04-17 02:30:00')")
@@ -66,7 +66,7 @@ func TestTheHourThatComesTwice(t *testing.T) {
 	}
 }
 
-func TestE3ZeroDates(t *testing.T) {
+func TestZeroDates(t *testing.T) {
 	u := parallelUser(t)
 	my := testserver.MySQL(t).Exec("CREATE TABLE t (id int, dt datetime, ts timestamp NULL)", `SET sql_mode = ''; INSERT INTO t VALUES
 		(1, '2020-01-02 03:04:05', NULL), (2, '0000-00-00 00:00:00', 0), (3, '2021-06-07 08:09:10', 20210607), (4, '2021-00-00', NULL)`)
@@ -98,7 +98,7 @@ func TestWhatTheServerWouldRoundIsCounted(t *testing.T) {
 
 // Integers, bit strings and decimals are carried exactly.
 
-func TestF1Unsigned64Bit(t *testing.T) {
+func TestUnsigned64Bit(t *testing.T) {
 	u, want := parallelUser(t), []string{"9223372036854775807", "9223372036854775808", "18446744073709551615"}
 	my := testserver.MySQL(t).Exec("CREATE TABLE t (v bigint unsigned)", fmt.Sprintf("INSERT INTO t VALUES (%s), (%s), (%s)", want[0], want[1], want[2]))
 	pg := testserver.PostgreSQL(t).Exec("CREATE TABLE wide (v numeric(20))", "CREATE TABLE t (v bigint)")
@@ -114,7 +114,7 @@ func TestF1Unsigned64Bit(t *testing.T) {
 	u.run(u.job(fromQuery(pg, "SELECT v + 1 FROM wide UNION ALL SELECT -1"), into(my, "t", `preSql: "TRUNCATE t"`))).is(report.Verified, 4, 2, 2)
 }
 
-func TestF2TinyintIsANumber(t *testing.T) {
+func TestTinyintIsANumber(t *testing.T) {
 	u := parallelUser(t)
 	my := testserver.MySQL(t).Exec("CREATE TABLE t (v tinyint(1))", "INSERT INTO t VALUES (0), (1), (2), (-128), (127), (NULL)")
 	pg := testserver.PostgreSQL(t).Exec("CREATE TABLE n (v smallint)", "CREATE TABLE b (v boolean)")
@@ -131,7 +131,7 @@ func TestF2TinyintIsANumber(t *testing.T) {
 	equal(t, "CSV", u.read("out/*"), "false\ntrue\n2\n-128\n127\n\n")
 }
 
-func TestF3DecimalsBeyondADouble(t *testing.T) {
+func TestDecimalsBeyondADouble(t *testing.T) {
 	u := parallelUser(t)
 	my := testserver.MySQL(t).Exec("CREATE TABLE t (a decimal(17,2), b decimal(38,18))", "INSERT INTO t VALUES (99999999999999.99, 0.000000000000000001)")
 	pg := testserver.PostgreSQL(t).Exec("CREATE TABLE t (a numeric, b numeric)")
@@ -159,7 +159,7 @@ func TestBitsCrossToNumbersAndBooleans(t *testing.T) {
 
 // Characters arrive unchanged, or the row is dirty.
 
-func TestG1ANulByte(t *testing.T) {
+func TestANulByte(t *testing.T) {
 	u := parallelUser(t)
 	my := testserver.MySQL(t).Exec("CREATE TABLE t (id int, s text)", "INSERT INTO t VALUES (1, 'a'), (2, x'610062'), (3, 'c')", "CREATE TABLE again LIKE t")
 	pg := testserver.PostgreSQL(t).Exec("CREATE TABLE t (id int, s text)", "CREATE TABLE b (id int, s bytea)")
@@ -174,7 +174,7 @@ func TestG1ANulByte(t *testing.T) {
 	my.Want("SELECT hex(s) FROM again WHERE id = 2", "610062")
 }
 
-func TestG2FourByteCharacters(t *testing.T) {
+func TestFourByteCharacters(t *testing.T) {
 	u := parallelUser(t)
 	my := testserver.MySQL(t).Exec("CREATE TABLE four (s varchar(4) CHARACTER SET utf8mb4)", "CREATE TABLE three (s text CHARACTER SET utf8mb3)",
 		"CREATE TABLE latin (s text CHARACTER SET latin1)", "CREATE TABLE chinese (s text CHARACTER SET gbk)")

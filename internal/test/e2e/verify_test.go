@@ -42,7 +42,7 @@ func (u *user) differences(args ...string) string {
 	return strings.Join(lines, "; ")
 }
 
-func TestM1TheSameErrorInEveryRow(t *testing.T) {
+func TestTheSameErrorInEveryRow(t *testing.T) {
 	u, my := parallelUser(t), testserver.MySQL(t)
 	my.Exec("CREATE TABLE s (id int PRIMARY KEY, at datetime)", "CREATE TABLE t LIKE s",
 		"INSERT INTO s SELECT n, '2024-05-01 08:00:00' FROM "+my.Numbers(4), "INSERT INTO t SELECT id, '2024-05-01 09:00:00' FROM s")
@@ -57,7 +57,7 @@ func TestM1TheSameErrorInEveryRow(t *testing.T) {
 	my.Want("SHOW TABLES", "s", "t")
 }
 
-func TestM2EqualNumbersPrintedDifferently(t *testing.T) {
+func TestEqualNumbersPrintedDifferently(t *testing.T) {
 	u, my, pg := parallelUser(t), testserver.MySQL(t), testserver.PostgreSQL(t)
 	my.Exec("CREATE TABLE t (f double, d decimal(10,2))", "INSERT INTO t VALUES (0.30000000000000004, 1.50)")
 	pg.Exec("CREATE TABLE t (f float8, d numeric(12,4))", "INSERT INTO t VALUES (0.30000000000000004, 1.5000)")
@@ -68,7 +68,7 @@ func TestM2EqualNumbersPrintedDifferently(t *testing.T) {
 	u.comparing("diff", my.Login(), pg.Login(), "--table", "t", "--key", "x").exits(2, "no column x")
 }
 
-func TestM3WhitespaceAndFieldEdges(t *testing.T) {
+func TestWhitespaceAndFieldEdges(t *testing.T) {
 	t.Parallel()
 	testserver.Each(t, func(t *testing.T, db *testserver.DB) {
 		u := newUser(t)
@@ -79,7 +79,7 @@ func TestM3WhitespaceAndFieldEdges(t *testing.T) {
 	})
 }
 
-func TestD3ASlowTransactionCommitsBehindThePosition(t *testing.T) {
+func TestASlowTransactionCommitsBehindThePosition(t *testing.T) {
 	u, db := parallelUser(t), numbered(testserver.PostgreSQL(t))
 	slow, err := db.SQL.BeginTx(t.Context(), nil)
 	if err == nil {

@@ -19,7 +19,7 @@ func quoted(db *testserver.DB, sql string) string {
 }
 
 // Any name that the database allows works in every statement that waybill builds.
-func TestI1ReservedWords(t *testing.T) {
+func TestReservedWords(t *testing.T) {
 	t.Parallel()
 	testserver.Each(t, func(t *testing.T, db *testserver.DB) {
 		u := newUser(t)

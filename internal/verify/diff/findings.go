@@ -109,7 +109,7 @@ func (r *Result) eachFinding(ctx context.Context, moved func(differs bool), use 
 		if err != nil {
 			return err
 		}
-		maps.DeleteFunc(before, func(_ uint64, s standing) bool { return !r.differs(&s) })
+		maps.DeleteFunc(before, func(_ uint64, s keyCounts) bool { return !r.differs(&s) })
 		now, versions, err := r.versions(g, before)
 		if err != nil {
 			return err
@@ -131,8 +131,8 @@ func (r *Result) eachFinding(ctx context.Context, moved func(differs bool), use 
 }
 
 // versions returns the second reading's standings of some keys, and their rows in the order of keys and hashes.
-func (r *Result) versions(g group, keys map[uint64]standing) (map[uint64]standing, []version, error) {
-	standings, places := make(map[uint64]standing, len(keys)), map[entry]int{}
+func (r *Result) versions(g group, keys map[uint64]keyCounts) (map[uint64]keyCounts, []version, error) {
+	standings, places := make(map[uint64]keyCounts, len(keys)), map[entry]int{}
 	var versions []version
 	err := r.second.each(g, func(e entry) {
 		if _, wanted := keys[e.key]; !wanted || len(versions) > mostDistinct {
@@ -163,7 +163,7 @@ type surplus struct {
 }
 
 // match pairs the rows of one key that are left once equal ones have cancelled out.
-func (r *Result) match(s *standing, versions []version, use func(finding) error) error {
+func (r *Result) match(s *keyCounts, versions []version, use func(finding) error) error {
 	wanted, found := r.cancel(s, versions)
 	for len(wanted) > 0 || len(found) > 0 {
 		var f finding
@@ -206,7 +206,7 @@ func take(from []surplus, rows int64) []surplus {
 }
 
 // cancel returns the source's surplus, with unfit rows last, and the target's.
-func (r *Result) cancel(s *standing, versions []version) (wanted, found []surplus) {
+func (r *Result) cancel(s *keyCounts, versions []version) (wanted, found []surplus) {
 	for i := range versions {
 		if v := &versions[i]; v.origin == source && r.Winner != All {
 			v.rows = 0

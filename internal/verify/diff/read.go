@@ -75,8 +75,8 @@ func (c *Comparison) read(ctx context.Context, parts [2][]Part, only *bucketSet)
 	return r, nil
 }
 
-// A filer is one channel of a reading.
-type filer struct {
+// A bucketWriter is one channel of a reading.
+type bucketWriter struct {
 	*Comparison
 	to   *reading
 	side origin
@@ -88,8 +88,8 @@ type filer struct {
 	totals
 }
 
-func (c *Comparison) newFiler(to *reading, side origin, only *bucketSet) *filer {
-	f := &filer{Comparison: c, to: to, side: side, only: only, kept: c.Key, hasher: record.NewHasher(c.Columns, c.Omit)}
+func (c *Comparison) newFiler(to *reading, side origin, only *bucketSet) *bucketWriter {
+	f := &bucketWriter{Comparison: c, to: to, side: side, only: only, kept: c.Key, hasher: record.NewHasher(c.Columns, c.Omit)}
 	if c.Key != nil {
 		f.keyHasher = c.hasherOf(c.Key...)
 	}
@@ -116,7 +116,7 @@ func (c *Comparison) hasherOf(columns ...int) *record.Hasher {
 	return record.NewHasher(c.Columns, omit)
 }
 
-func (f *filer) drain(ctx context.Context, queue <-chan Part) error {
+func (f *bucketWriter) drain(ctx context.Context, queue <-chan Part) error {
 	for part := range queue {
 		if err := part(ctx, f.file); err != nil {
 			return err
@@ -134,7 +134,7 @@ func (f *filer) drain(ctx context.Context, queue <-chan Part) error {
 	return nil
 }
 
-func (f *filer) file(rows record.Rows, why string) error {
+func (f *bucketWriter) file(rows record.Rows, why string) error {
 	if f.Progress != nil && f.only == nil && f.side == source {
 		f.Progress(rows.Len())
 	}

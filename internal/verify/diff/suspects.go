@@ -10,13 +10,13 @@ import (
 // Up to so many keys, of so many bytes, are searched for. More cost as much as a scan.
 const mostSearched, mostSearchedBytes = 2000, 1 << 20
 
-// A standing is what one reading found under one key, by origin.
-type standing struct {
+// A keyCounts is what one reading found under one key, by origin.
+type keyCounts struct {
 	sums [3]uint64
 	rows [3]int64
 }
 
-func (r *Result) note(s *standing, e entry) {
+func (r *Result) note(s *keyCounts, e entry) {
 	switch repeated := e.origin == source && s.rows[source] > 0; {
 	case repeated && r.Winner == First:
 	case repeated && r.Winner == Last:
@@ -27,17 +27,17 @@ func (r *Result) note(s *standing, e entry) {
 	}
 }
 
-func (r *Result) foreign(s *standing) bool {
+func (r *Result) foreign(s *keyCounts) bool {
 	return r.Scope != Whole && s.rows[source]+s.rows[unfit] == 0
 }
 
-func (r *Result) differs(s *standing) bool {
+func (r *Result) differs(s *keyCounts) bool {
 	return !r.foreign(s) && s.sums[source]+s.sums[unfit] != s.sums[target] && (!r.excused || s.sums[source] != s.sums[target])
 }
 
 // standings returns those of the first reading.
-func (r *Result) standings(ctx context.Context, g group) (map[uint64]standing, error) {
-	all := map[uint64]standing{}
+func (r *Result) standings(ctx context.Context, g group) (map[uint64]keyCounts, error) {
+	all := map[uint64]keyCounts{}
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}

@@ -18,12 +18,12 @@ const (
 )
 
 // Run raises and sends alerts until ctx ends: now and then, and soon after there is news.
-func (w *Watcher) Run(ctx context.Context, courier *outbox.Sender, to outbox.Webhook, news <-chan struct{}) {
+func (w *Watcher) Run(ctx context.Context, sender *outbox.Sender, to outbox.Webhook, news <-chan struct{}) {
 	failing := false
 	for wait(ctx, firstLook, nil); ctx.Err() == nil; wait(ctx, lookEvery-rest, news) {
-		err := errors.Join(w.Look(ctx), courier.SendAlerts(ctx, to))
+		err := errors.Join(w.Look(ctx), sender.SendAlerts(ctx, to))
 		if err != nil && !failing && ctx.Err() == nil {
-			courier.Log.Warn(fmt.Sprintf("alerts are held up: %v", err))
+			sender.Log.Warn(fmt.Sprintf("alerts are held up: %v", err))
 		}
 		failing = err != nil
 		wait(ctx, rest, nil)

@@ -9,9 +9,9 @@ import (
 	"github.com/waybill-sync/waybill/internal/verify"
 )
 
-// neighbours is what is known of the rows that a target has besides those of the run which
+// otherRows is what is known of the rows that a target has besides those of the run which
 // the command names. An appending job leaves each night's rows beside those of the nights before.
-type neighbours struct {
+type otherRows struct {
 	// exist is set if there are such rows. sameFilter is set if some came from this very job on
 	// another night, so that the job's own filter does not tell them apart.
 	exist, sameFilter bool
@@ -21,8 +21,8 @@ type neighbours struct {
 }
 
 // findNeighbours returns an entry for each target. unfinished is what the job's unfinished run has delivered, or nil.
-func (r *run) findNeighbours(ctx context.Context, unfinished []verify.Delivery) ([]neighbours, error) {
-	all := make([]neighbours, len(r.targets))
+func (r *run) findNeighbours(ctx context.Context, unfinished []verify.Delivery) ([]otherRows, error) {
+	all := make([]otherRows, len(r.targets))
 	if !r.job.Effects().Appends() {
 		return all, nil
 	}
@@ -96,7 +96,7 @@ func (r *run) otherNights(ctx context.Context) (found, sameFilter bool, _ error)
 
 // onlyLacksRows reports whether the counts show that the missing rows are really gone. A row
 // that was there with other values would be one more than the target should have.
-func (r *run) onlyLacksRows(c *comparison, n neighbours) bool {
+func (r *run) onlyLacksRows(c *comparison, n otherRows) bool {
 	switch {
 	case !n.counted || c.Changed > 0:
 		return false

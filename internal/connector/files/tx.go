@@ -28,17 +28,17 @@ type tx struct {
 	spread *record.Batch
 }
 
-// A sealing tx ends a file with each commit.
-type sealing struct{ *tx }
+// A flushingTx tx ends a file with each commit.
+type flushingTx struct{ *tx }
 
-// Full implements [connector.Ripener].
-func (c sealing) Full() bool { return c.open == nil && len(c.made) > 0 }
+// Full implements [connector.FileTx].
+func (c flushingTx) Full() bool { return c.open == nil && len(c.made) > 0 }
 
 // Begin implements [connector.Target].
 func (t *Target) Begin(ctx context.Context, split int) (connector.Tx, error) {
 	c := &tx{ctx: ctx, target: t, split: split, parts: t.stage.partsOf(split)}
 	if t.continuer() == nil {
-		return sealing{c}, nil
+		return flushingTx{c}, nil
 	}
 	if t.config.Mode == job.Overwrite { // all splits add to the one file
 		c.parts = t.stage.parts()

@@ -13,31 +13,31 @@ import (
 	"github.com/waybill-sync/waybill/internal/job"
 )
 
-// A screen finds, in one query, the rows whose keys are taken. A server would refuse them one
+// A keyCheck finds, in one query, the rows whose keys are taken. A server would refuse them one
 // write at a time. Only exactly equal keys count: the server is left to judge by its collations.
-type screen struct {
+type keyCheck struct {
 	table string
-	keys  []screenedKey
+	keys  []checkedKey
 	// crowded is set while keys are found to be taken, so that the next rows are screened first.
 	// broken is set if the table cannot be searched.
 	crowded, broken atomic.Bool
 }
 
-type screenedKey struct {
+type checkedKey struct {
 	places  []int
 	columns []record.Column
 	quoted  []string
 }
 
 // newScreen returns nil unless a row with a key that is taken is certain to be turned away.
-func (t *target) newScreen() *screen {
+func (t *target) newScreen() *keyCheck {
 	if t.plan.Mode != job.Insert && t.plan.Mode != job.InsertIgnore || !t.table.Untriggered || t.table.Indirect {
 		return nil
 	}
-	s := &screen{table: t.name.Text}
+	s := &keyCheck{table: t.name.Text}
 	keys, _ := t.uniqueKeys()
 	for _, places := range keys {
-		key := screenedKey{places: places}
+		key := checkedKey{places: places}
 		for _, place := range places {
 			key.columns, key.quoted = append(key.columns, t.columns[place]), append(key.quoted, t.db.dialect.QuoteName(t.columns[place].Name))
 		}
@@ -53,11 +53,11 @@ func (t *target) newScreen() *screen {
 
 // loadScreened loads rows in bulk, leaving out any that are found to be duplicates.
 func (c *tx) loadScreened(ctx context.Context, rows record.Rows) (connector.WriteResult, error) {
-	if c.screen == nil || c.screen.broken.Load() {
+	if c.keyCheck == nil || c.keyCheck.broken.Load() {
 		return c.guarded(ctx, rows, c.load)
 	}
 	var refused error
-	if !c.screen.crowded.Load() {
+	if !c.keyCheck.crowded.Load() {
 		outcome, err := c.guarded(ctx, rows, c.load)
 		refusal, ok := errors.AsType[*connector.RowError](err)
 		refused = err
@@ -66,7 +66,7 @@ func (c *tx) loadScreened(ctx context.Context, rows record.Rows) (connector.Writ
 		}
 	}
 	duplicates, err := c.findDuplicates(ctx, rows)
-	c.screen.crowded.Store(len(duplicates) > 0)
+	c.keyCheck.crowded.Store(len(duplicates) > 0)
 	switch {
 	case err != nil:
 		return connector.WriteResult{}, err
@@ -83,7 +83,7 @@ func (c *tx) loadScreened(ctx context.Context, rows record.Rows) (connector.Writ
 // A duplicate is a row, and the key by which it is one.
 type duplicate struct {
 	row int
-	key *screenedKey
+	key *checkedKey
 }
 
 // findDuplicates includes a row that repeats an earlier one's key, as a write takes all or none.
@@ -91,7 +91,7 @@ func (c *tx) findDuplicates(ctx context.Context, rows record.Rows) (duplicates [
 	if err := c.save(ctx); err != nil {
 		return nil, err
 	}
-	keys := c.screen.keys
+	keys := c.keyCheck.keys
 	hashes, taken := make([][]record.Hash, len(keys)), make([]map[record.Hash]bool, len(keys))
 	for i := range keys {
 		var err error
@@ -99,7 +99,7 @@ func (c *tx) findDuplicates(ctx context.Context, rows record.Rows) (duplicates [
 		if err != nil && (ctx.Err() != nil || c.db.dialect.Transient(err)) {
 			return nil, err
 		} else if err != nil { // the account may only insert, say
-			c.screen.broken.Store(true)
+			c.keyCheck.broken.Store(true)
 			return nil, c.undo(ctx)
 		}
 	}
@@ -123,7 +123,7 @@ func (c *tx) findDuplicates(ctx context.Context, rows record.Rows) (duplicates [
 var hasNull record.Hash
 
 // lookUp returns the hash of each row's key, and those of them that the table has.
-func (c *tx) lookUp(ctx context.Context, key *screenedKey, rows record.Rows) (hashes []record.Hash, taken map[record.Hash]bool, _ error) {
+func (c *tx) lookUp(ctx context.Context, key *checkedKey, rows record.Rows) (hashes []record.Hash, taken map[record.Hash]bool, _ error) {
 	hasher, wanted := record.NewHasher(key.columns, nil), record.NewBatch(len(key.places))
 	for row := range rows.Len() {
 		if values := rows.Row(row); slices.ContainsFunc(key.places, func(place int) bool { return values.Kind(place) == record.Null }) {
@@ -183,7 +183,7 @@ func (c *tx) loadAllBut(ctx context.Context, rows record.Rows, duplicates []dupl
 		case c.plan.Mode == job.InsertIgnore:
 			ignored.add(rows, row)
 		default:
-			outcome.Refused = append(outcome.Refused, c.screen.refusal(rows, duplicates[0]))
+			outcome.Refused = append(outcome.Refused, c.keyCheck.refusal(rows, duplicates[0]))
 		}
 		duplicates = duplicates[1:]
 	}
@@ -200,7 +200,7 @@ func (c *tx) loadAllBut(ctx context.Context, rows record.Rows, duplicates []dupl
 	return outcome, err
 }
 
-func (s *screen) refusal(rows record.Rows, d duplicate) connector.RowError {
+func (s *keyCheck) refusal(rows record.Rows, d duplicate) connector.RowError {
 	values := make([]string, len(d.key.places))
 	for i, place := range d.key.places {
 		values[i] = d.key.columns[i].Name + " " + record.Excerpt(rows.Value(d.row, place))

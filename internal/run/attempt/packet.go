@@ -5,8 +5,8 @@ import (
 	"github.com/waybill-sync/waybill/internal/data/record"
 )
 
-// A parcel is a block, with what was worked out while it was in the reader's cache.
-type parcel struct {
+// A packet is a block, with what was worked out while it was in the reader's cache.
+type packet struct {
 	*connector.Block
 	// cast has the rows as the target is to have them, and hashes their hashes, except for
 	// those that are inexact. It is nil if transformers must see the rows first.
@@ -20,23 +20,23 @@ type parcel struct {
 	spare      *record.Batch
 }
 
-func (l *Route) spareParcel() *parcel {
-	if p, ok := l.spares.parcels.Get().(*parcel); ok {
+func (l *Route) spareParcel() *packet {
+	if p, ok := l.bufferPools.packets.Get().(*packet); ok {
 		return p
 	}
 	width := len(l.Source.Columns())
-	return &parcel{Block: connector.NewBlock(width), spare: record.NewBatch(width)}
+	return &packet{Block: connector.NewBlock(width), spare: record.NewBatch(width)}
 }
 
 // exactFrom counts, up to a limit, the rows from one on that were cast exactly.
-func (p *parcel) exactFrom(row, most int) (n int) {
+func (p *packet) exactFrom(row, most int) (n int) {
 	for n < most && row+n < len(p.inexact) && !p.inexact[row+n] {
 		n++
 	}
 	return n
 }
 
-// A packer fills parcels. It leaves out the work for which a field is nil.
+// A packer fills packets. It leaves out the work for which a field is nil.
 type packer struct {
 	cast                       *record.BatchCast
 	hasher, prover, identifier *record.Hasher
@@ -63,7 +63,7 @@ func (a *attempt) newPacker() (k packer) {
 	return k
 }
 
-func (k *packer) fill(p *parcel) {
+func (k *packer) fill(p *packet) {
 	p.proofs = p.proofs[:0]
 	if k.prover != nil {
 		p.proofs = k.prover.AppendHashes(p.proofs, p.Rows(0, p.Len()))
