@@ -55,13 +55,99 @@ linters:
           files: ["!**/internal/run/cluster/**"]
           deny:
             - {pkg: go.temporal.io, desc: only cluster knows Temporal}
-        connectors:
-          files: ["**/internal/connector/**", "**/internal/data/record/**", "**/internal/job/**"]
+        # Each folder of internal imports only itself and what it lists. docs/dev/architecture.md has the picture.
+        base:
+          files: ["**/internal/base/**", "!$test"]
+          list-mode: lax
+          deny: &internal [{pkg: github.com/waybill-sync/waybill/internal/, desc: imports point down}]
+          allow:
+            - github.com/waybill-sync/waybill/internal/base
+        data:
+          files: ["**/internal/data/**", "!$test"]
+          list-mode: lax
+          deny: *internal
+          allow:
+            - github.com/waybill-sync/waybill/internal/base/
+            - github.com/waybill-sync/waybill/internal/data
+        job:
+          files: ["**/internal/job/**", "!$test"]
+          list-mode: lax
+          deny: *internal
+          allow:
+            - github.com/waybill-sync/waybill/internal/base/
+            - github.com/waybill-sync/waybill/internal/data/
+            - github.com/waybill-sync/waybill/internal/job$
+            - github.com/waybill-sync/waybill/internal/job/
+        jobfile:
+          files: ["**/internal/jobfile/**", "!$test"]
+          list-mode: lax
+          deny: *internal
+          allow:
+            - github.com/waybill-sync/waybill/internal/base/
+            - github.com/waybill-sync/waybill/internal/data/
+            - github.com/waybill-sync/waybill/internal/job$
+            - github.com/waybill-sync/waybill/internal/job/
+            - github.com/waybill-sync/waybill/internal/jobfile
+        connector:
+          files: ["**/internal/connector/**", "!$test", "!**/connectortest/**"]
+          list-mode: lax
+          deny: *internal
+          allow:
+            - github.com/waybill-sync/waybill/internal/base/
+            - github.com/waybill-sync/waybill/internal/data/record
+            - github.com/waybill-sync/waybill/internal/job$
+            - github.com/waybill-sync/waybill/internal/connector
+        verify:
+          files: ["**/internal/verify/**", "!$test"]
+          list-mode: lax
+          deny: *internal
+          allow:
+            - github.com/waybill-sync/waybill/internal/base/
+            - github.com/waybill-sync/waybill/internal/data/
+            - github.com/waybill-sync/waybill/internal/connector$
+            - github.com/waybill-sync/waybill/internal/verify
+        ledger:
+          files: ["**/internal/ledger/**", "!$test"]
+          list-mode: lax
+          deny: *internal
+          allow:
+            - github.com/waybill-sync/waybill/internal/base/
+            - github.com/waybill-sync/waybill/internal/data/
+            - github.com/waybill-sync/waybill/internal/job$
+            - github.com/waybill-sync/waybill/internal/connector
+            - github.com/waybill-sync/waybill/internal/ledger
+        run:
+          files: ["**/internal/run/**", "!$test"]
+          list-mode: lax
+          deny: *internal
+          allow:
+            - github.com/waybill-sync/waybill/internal/base/
+            - github.com/waybill-sync/waybill/internal/data/
+            - github.com/waybill-sync/waybill/internal/job$
+            - github.com/waybill-sync/waybill/internal/job/
+            - github.com/waybill-sync/waybill/internal/connector
+            - github.com/waybill-sync/waybill/internal/verify
+            - github.com/waybill-sync/waybill/internal/ledger
+            - github.com/waybill-sync/waybill/internal/run
+        server:
+          files: ["**/internal/server/**", "!$test"]
+          list-mode: lax
+          deny: *internal
+          allow:
+            - github.com/waybill-sync/waybill/internal/base/
+            - github.com/waybill-sync/waybill/internal/data/
+            - github.com/waybill-sync/waybill/internal/job$
+            - github.com/waybill-sync/waybill/internal/job/
+            - github.com/waybill-sync/waybill/internal/ledger
+            - github.com/waybill-sync/waybill/internal/server
+        cli:
+          files: ["**/internal/cli/**", "!$test"]
           deny:
-            - {pkg: github.com/waybill-sync/waybill/internal/data/counters, desc: counting happens once, in task}
-            - {pkg: github.com/waybill-sync/waybill/internal/run/attempt, desc: imports point down}
-            - {pkg: github.com/waybill-sync/waybill/internal/run/engine, desc: imports point down}
-            - {pkg: github.com/waybill-sync/waybill/internal/ledger, desc: imports point down}
+            - {pkg: github.com/waybill-sync/waybill/internal/test, desc: only tests import it}
+        goroutines:
+          files: ["!$test", "!**/internal/base/panics/**", "!**/connectortest/**"]
+          deny:
+            - {pkg: golang.org/x/sync/errgroup, desc: "use panics.Group, so that a panic fails the run and not the process"}
   exclusions:
     rules:
       # A Close that can lose data is checked; a deferred one ends what was only read.

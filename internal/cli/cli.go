@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/waybill-sync/waybill/internal/base/logs"
 	"github.com/waybill-sync/waybill/internal/base/secret"
 	"github.com/waybill-sync/waybill/internal/jobfile/launcher"
 	"github.com/waybill-sync/waybill/internal/ledger"
@@ -46,13 +47,14 @@ type app struct {
 	json       bool
 	verbose    bool
 	logLevel   string
+	logFormat  string
 }
 
 // Main runs a command line, and returns the exit code.
 func Main(args []string, stdout, stderr io.Writer) int {
 	a := &app{args: args, stdout: stdout, secrets: new(secret.Scrubber)}
 	a.console = newConsole(stderr, a.secrets)
-	a.log = slog.New(a.console)
+	a.log = a.secrets.Logger(logs.New(a.console))
 	ctx, stop := cancelOnSignal(a.log)
 	defer stop()
 
@@ -101,7 +103,7 @@ Exit codes: 0 VERIFIED or BALANCED, 1 FAILED, 2 bad usage or an invalid job,
 		SilenceUsage:  true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
 			a.command = cmd.Name()
-			return a.setLogLevel()
+			return cmp.Or(a.setLogFormat(), a.setLogLevel())
 		},
 		RunE: needsCommand,
 	}
@@ -110,6 +112,7 @@ Exit codes: 0 VERIFIED or BALANCED, 1 FAILED, 2 bad usage or an invalid job,
 	flags.BoolVar(&a.json, "json", false, "print one JSON document; all else goes to standard error")
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "the same as --log-level debug")
 	flags.StringVar(&a.logLevel, "log-level", "info", "log from this `level` up: debug, info, warn or error")
+	flags.StringVar(&a.logFormat, "log-format", "text", "write standard error in this `format`: text, or json with one object on each line")
 	root.AddCommand(a.runCommand(), a.copyCommand(), a.checkCommand(), a.verifyCommand(), a.diffCommand(), a.runsCommand(), a.showCommand(), a.dirtyCommand(), a.positionsCommand(), a.outboxCommand(),
 		a.serveCommand(), a.expectCommand(), a.reconcileCommand(), a.collectCommand(), a.pruneCommand(), a.workerCommand(), a.versionCommand())
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
@@ -162,6 +165,17 @@ func (a *app) translate(root *cobra.Command, args []string) ([]string, error) {
 		return nil, statusError(exitOK)
 	}
 	return slices.Concat([]string{"run"}, a.peer.Own, []string{"--", a.peer.Job}), nil
+}
+
+func (a *app) setLogFormat() error {
+	switch strings.ToLower(a.logFormat) {
+	case "text":
+	case "json":
+		a.console.useJSON()
+	default:
+		return fmt.Errorf("unknown log format %q; use text or json", a.logFormat)
+	}
+	return nil
 }
 
 func (a *app) setLogLevel() error {

@@ -6,8 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/waybill-sync/waybill/internal/base/panics"
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/data/counters"
 	"github.com/waybill-sync/waybill/internal/data/record"
@@ -121,7 +120,7 @@ func (v *filteredSum) pourSource(ctx context.Context, source connector.Source) e
 }
 
 func inParallel[T any](ctx context.Context, channels int, items []T, work func(context.Context, T) error) error {
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := panics.GroupWithContext(ctx)
 	group.SetLimit(channels)
 	for _, item := range items {
 		group.Go(func() error { return work(ctx, item) })

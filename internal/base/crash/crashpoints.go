@@ -12,7 +12,7 @@ import (
 	"time"
 )
 
-// WAYBILL_CRASH is "kill" or "freeze", a point, and on which of its passes to act.
+// WAYBILL_CRASH is "kill", "freeze" or "panic", a point, and on which of its passes to act.
 var (
 	action, point string
 	left          atomic.Int64
@@ -24,10 +24,13 @@ func init() {
 	left.Store(pass)
 }
 
-// At kills or freezes the process, if it was told to here.
+// At kills or freezes the process, or panics, if it was told to here.
 func At(name string) {
 	if name != point || left.Add(-1) != 0 {
 		return
+	}
+	if action == "panic" {
+		panic("at the crash point " + name)
 	}
 	if action == "freeze" {
 		_ = syscall.Kill(os.Getpid(), syscall.SIGSTOP)

@@ -3,22 +3,30 @@ package secret
 import (
 	"context"
 	"log/slog"
+
+	"github.com/waybill-sync/waybill/internal/base/logs"
 )
 
-// Logger returns a logger that masks passwords in its messages and passes them to next.
+// Logger returns a logger that masks passwords in its records and passes them to next.
 func (s *Scrubber) Logger(next *slog.Logger) *slog.Logger {
-	return slog.New(scrubbing{next.Handler(), s})
+	return logs.New(scrubbing{next.Handler(), s})
 }
 
-// waybill's messages are whole sentences, so scrubbing has no attributes to look at.
 type scrubbing struct {
-	slog.Handler
+	logs.Sink
 	secrets *Scrubber
 }
 
 func (h scrubbing) Handle(ctx context.Context, record slog.Record) error {
-	record.Message = h.secrets.Scrub(record.Message)
-	return h.Handler.Handle(ctx, record)
+	masked := slog.NewRecord(record.Time, record.Level, h.secrets.Scrub(record.Message), record.PC)
+	for attr := range record.Attrs {
+		attr.Value = attr.Value.Resolve()
+		if text := attr.Value.String(); h.secrets.Scrub(text) != text {
+			attr.Value = slog.StringValue(h.secrets.Scrub(text))
+		}
+		masked.AddAttrs(attr)
+	}
+	return h.Sink.Handle(ctx, masked)
 }
 
 // Error returns err with the passwords masked in its text. errors.Is sees through it.

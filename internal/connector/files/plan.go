@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/zeebo/xxh3"
-	"golang.org/x/sync/errgroup"
 
+	"github.com/waybill-sync/waybill/internal/base/panics"
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/store"
 	"github.com/waybill-sync/waybill/internal/job"
@@ -87,7 +87,7 @@ func (s *Source) Plan(ctx context.Context, options connector.PlanOptions) (split
 // stamps returns for each file text that changes if the file does.
 func (s *Source) stamps(ctx context.Context) ([]string, error) {
 	stamps := make([]string, len(s.files))
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := panics.GroupWithContext(ctx)
 	group.SetLimit(requestsAtOnce)
 	for i := 0; i < len(s.files) && !s.own; i++ {
 		group.Go(func() (err error) {

@@ -11,8 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/waybill-sync/waybill/internal/base/panics"
 	"github.com/waybill-sync/waybill/internal/connector/store"
 )
 
@@ -103,7 +102,7 @@ func (s *stage) readSlots(ctx context.Context, folder string) ([]slotFile, error
 	entries, err := s.store.List(ctx, s.path(folder))
 	entries = slices.DeleteFunc(entries, func(e store.Entry) bool { return !strings.HasPrefix(e.Name, slotPrefix) })
 	slots := make([]slotFile, len(entries))
-	var group errgroup.Group
+	group := panics.NewGroup()
 	group.SetLimit(requestsAtOnce)
 	for i, entry := range entries {
 		group.Go(func() error {

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/waybill-sync/waybill/internal/base/panics"
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/job"
 )
@@ -75,7 +76,11 @@ func (db *database) dialAhead(ctx context.Context) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	made := make(chan Conn, 1)
 	go func() {
-		conn, _ := db.dial(ctx, db.role, quiet) // dialed tries again, and says why
+		var conn Conn
+		_ = panics.Catch(func() (err error) { // dialed tries again, and says why
+			conn, err = db.dial(ctx, db.role, quiet)
+			return err
+		})
 		made <- conn
 	}()
 	db.ahead = func(ctx context.Context) Conn {

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/zeebo/xxh3"
-	"golang.org/x/sync/errgroup"
 
+	"github.com/waybill-sync/waybill/internal/base/panics"
 	"github.com/waybill-sync/waybill/internal/connector"
 )
 
@@ -148,7 +148,7 @@ func (s *snapshot) take(ctx context.Context, db *database) error {
 // borrowSeveral makes do with fewer connections if the server allows no more.
 func (db *database) borrowSeveral(ctx context.Context, count int) ([]Conn, error) {
 	conns := make([]Conn, count)
-	var borrowers errgroup.Group
+	borrowers := panics.NewGroup()
 	for i := range conns {
 		borrowers.Go(func() (err error) {
 			conns[i], err = db.borrow(ctx)
@@ -164,7 +164,7 @@ func (db *database) borrowSeveral(ctx context.Context, count int) ([]Conn, error
 }
 
 func onEach(conns []Conn, do func(Snapshotter) error) error {
-	var all errgroup.Group
+	all := panics.NewGroup()
 	for _, conn := range conns {
 		all.Go(func() error { return do(conn.(Snapshotter)) })
 	}

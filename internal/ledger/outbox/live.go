@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/waybill-sync/waybill/internal/base/panics"
 	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/ledger"
 )
@@ -57,6 +58,7 @@ type attemptName struct {
 }
 
 func (l *listener) follow(ctx context.Context, run Run) {
+	defer panics.Cancel(ctx)
 	ticker := time.NewTicker(liveEvery)
 	defer ticker.Stop()
 	for {

@@ -36,7 +36,6 @@ type Settings struct {
 	// Interval is the time between heartbeats.
 	Interval time.Duration
 	Throttle *Throttle
-	Log      *slog.Logger
 
 	// Heartbeat must not block for long.
 	Heartbeat func(coordinator.Heartbeat)
@@ -69,6 +68,7 @@ type Route struct {
 
 // An Assignment is what one attempt is to do.
 type Assignment struct {
+	Log   *slog.Logger
 	Split connector.Split
 	Tag   accumulator.Tag
 	// From is the split's last receipt, and is zero if it has none.
@@ -81,6 +81,7 @@ type Assignment struct {
 
 type attempt struct {
 	*Settings
+	log   *slog.Logger
 	route *Route
 	split connector.Split
 	tag   accumulator.Tag
@@ -113,7 +114,7 @@ type attempt struct {
 // Run copies a split, and returns the attempt's last state change.
 func Run(ctx context.Context, settings *Settings, route *Route, work Assignment) coordinator.Final {
 	a := &attempt{
-		Settings: settings, route: route, split: work.Split, tag: work.Tag, alone: work.Alone, wary: work.Wary, receipt: work.From, committed: work.From.Seq,
+		Settings: settings, log: work.Log, route: route, split: work.Split, tag: work.Tag, alone: work.Alone, wary: work.Wary, receipt: work.From, committed: work.From.Seq,
 		counted: time.Now(), beaten: time.Now(),
 		counts: counters.NewReporter(), hasher: record.NewHasher(route.Columns, route.Unverified), chunk: route.spareChunk(),
 	}
@@ -216,7 +217,7 @@ func (a *attempt) beat() {
 func (a *attempt) warnOnce(message string) {
 	if !a.warned {
 		a.warned = true
-		a.Log.Warn(message)
+		a.log.Warn(message)
 	}
 }
 

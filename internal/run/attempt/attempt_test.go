@@ -139,7 +139,7 @@ func (r *rig) commit(_ context.Context, _ connector.Tx, _ int, receipt *journal.
 }
 
 func (r *rig) run(ctx context.Context, settings *attempt.Settings) (counters.Counts, error) {
-	settings.Interval, settings.ErrorLimit, settings.Log = time.Second, job.ErrorLimit{Rows: -1}, slog.New(slog.DiscardHandler)
+	settings.Interval, settings.ErrorLimit = time.Second, job.ErrorLimit{Rows: -1}
 	settings.ChunkBytes = max(settings.ChunkBytes, 1<<20)
 	settings.Heartbeat = func(heartbeat coordinator.Heartbeat) { r.beats = append(r.beats, beat{heartbeat, time.Now()}) }
 	settings.SaveDirty = func(_ context.Context, _, _ int, rows []report.DirtyRow) error {
@@ -150,6 +150,7 @@ func (r *rig) run(ctx context.Context, settings *attempt.Settings) (counters.Cou
 	}
 	settings.Commit = r.commit
 	work := attempt.Assignment{Split: connector.Split{Order: connector.Repeatable}, Tag: accumulator.Tag{Attempt: 1}, From: r.last}
+	work.Log = slog.New(slog.DiscardHandler)
 	if r.unordered {
 		work.Split.Order = connector.Unordered
 	}

@@ -7,7 +7,9 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/waybill-sync/waybill/internal/base/panics"
 	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/run/journal"
 )
 
 // bufferPools lets the attempts of a route reuse each other's memory.
@@ -51,17 +53,23 @@ func (a *attempt) readAhead(ctx context.Context) *reader {
 	})
 	go func() {
 		defer close(r.packets)
-		if seeker, ok := source.(connector.Seeker); ok && from.Bookmark != nil {
-			r.emitter.CountFrom(from.Rows)
-			r.err = seeker.ReadAfter(ctx, split, from.Bookmark, r.emitter)
-		} else {
-			r.err = source.Read(ctx, split, r.emitter)
-		}
-		if r.err == nil {
-			r.err = cmp.Or(r.emitter.Flush(), skip.ended())
-		}
+		r.err = panics.Catch(func() error {
+			if err := r.read(ctx, source, split, from); err != nil {
+				return err
+			}
+			return cmp.Or(r.emitter.Flush(), skip.ended())
+		})
 	}()
 	return r
+}
+
+// read begins after the receipt's bookmark, if it has one that the source can use.
+func (r *reader) read(ctx context.Context, source connector.Source, split connector.Split, from journal.Receipt) error {
+	if seeker, ok := source.(connector.Seeker); ok && from.Bookmark != nil {
+		r.emitter.CountFrom(from.Rows)
+		return seeker.ReadAfter(ctx, split, from.Bookmark, r.emitter)
+	}
+	return source.Read(ctx, split, r.emitter)
 }
 
 func (r *reader) weight(p *packet) int64 { return min(int64(p.Size()), r.budget) }

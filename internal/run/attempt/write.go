@@ -44,7 +44,7 @@ func (a *attempt) settle(ctx context.Context) error {
 	// The target undid the whole chunk, so writing it again doubles nothing. It
 	// goes alone, so that it cannot meet the run's other chunks a second time.
 	for try := 1; errors.Is(err, connector.ErrRolledBack) && first && try < chunkTries; try++ {
-		a.Log.Debug(fmt.Sprintf("writing a chunk of %s again: %v", a.split.Label, err))
+		a.log.Debug(fmt.Sprintf("writing a chunk of %s again: %v", a.split.Label, err))
 		a.rollBack(ctx)
 		a.wary = true
 		select {

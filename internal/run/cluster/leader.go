@@ -10,6 +10,7 @@ import (
 
 	"go.temporal.io/sdk/activity"
 
+	"github.com/waybill-sync/waybill/internal/base/logs"
 	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/run/engine"
 	"github.com/waybill-sync/waybill/internal/run/journal"
@@ -24,7 +25,7 @@ func (w *Worker) lead(ctx context.Context, input sealed) (sealed, error) {
 		return nil, refuse(w.own(err))
 	}
 	info, recorder := activity.GetInfo(ctx), &statusRecorder{Handler: w.log.Handler()}
-	options := w.optionsFor(slog.New(recorder))
+	options := w.optionsFor(logs.New(recorder))
 	options.Progress, options.Ended = recorder.progress, recorder.ended
 	options.Executor = &executor{Cluster: w.Cluster, name: info.WorkflowExecution.RunID, request: request, runLog: options.Log}
 	options.Succeeds = info.Attempt > 1

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/waybill-sync/waybill/internal/base/panics"
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/data/counters"
 	"github.com/waybill-sync/waybill/internal/data/record"
@@ -59,7 +60,7 @@ func (s *Runner) Audit(ctx context.Context, l *ledger.Ledger, audit *Audit) (*Re
 }
 
 func (r *run) audit(ctx context.Context, audit Audit) (err error) {
-	audit.otherRows, err = r.findNeighbours(ctx, nil)
+	audit.otherRows, err = r.findOtherRows(ctx, nil)
 	if err != nil {
 		return err
 	}
@@ -74,14 +75,15 @@ func (r *run) audit(ctx context.Context, audit Audit) (err error) {
 
 // look makes a run of work that copies no job. work gives the document its verdict.
 func (s *Runner) look(ctx context.Context, l *ledger.Ledger, kind report.Kind, work func(context.Context, *run) error) (*Result, error) {
-	ctx = s.withParameters(ctx)
+	ctx, cancel := panics.WithCancel(s.withParameters(ctx))
+	defer cancel(nil)
 	r := s.newRun(s.job, s.options, l)
 	defer r.close()
 	r.monitor.edit(func(d *report.Document) { d.Kind = cmp.Or(kind, report.Verify) })
 	r.unlisted.Store(true)
 	defer l.Hold(ctx, r.monitor.identity().RunID)()
 	stopWatching := r.watch(context.WithoutCancel(ctx))
-	failure := work(ctx, r)
+	failure := panics.Catch(func() error { return work(ctx, r) })
 	stopWatching()
 	_, invalid := errors.AsType[*job.Error](failure)
 	_, tooSoon := errors.AsType[*RunFirstError](failure)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/waybill-sync/waybill/accumulator"
 	"github.com/waybill-sync/waybill/internal/base/crash"
+	"github.com/waybill-sync/waybill/internal/base/panics"
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/data/counters"
 	"github.com/waybill-sync/waybill/internal/data/report"
@@ -86,7 +87,7 @@ func stateOf(ctx context.Context, failure error) (report.State, error) {
 		return report.Finished, nil
 	case cause == nil:
 		return report.Failed, failure
-	case errors.Is(cause, connector.ErrFenced):
+	case errors.Is(cause, connector.ErrFenced), errors.Is(cause, panics.ErrPanic):
 		return report.Failed, cause
 	default:
 		return report.Canceled, cause

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/waybill-sync/waybill/accumulator"
+	"github.com/waybill-sync/waybill/internal/base/panics"
 	"github.com/waybill-sync/waybill/internal/base/secret"
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/files"
@@ -60,7 +61,9 @@ func (e *ends) open(ctx context.Context, stdout io.Writer) error {
 func (e *ends) openEnds(ctx context.Context, stdout io.Writer) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	openTargets := sync.OnceValue(func() error { return e.openTargets(ctx, stdout) })
+	openTargets := sync.OnceValue(func() error {
+		return panics.Catch(func() error { return e.openTargets(ctx, stdout) })
+	})
 	if onServer(e.job.Writer) { // logging in is much of a small job's time, and changes nothing
 		go openTargets() //nolint:errcheck // the call below returns it too
 	}

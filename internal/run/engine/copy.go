@@ -6,8 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/waybill-sync/waybill/internal/base/panics"
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/data/counters"
 	"github.com/waybill-sync/waybill/internal/run/attempt"
@@ -35,7 +34,7 @@ func (r *run) settings(busy int) *attempt.Settings {
 		Casts: r.job.Casts, Strict: r.options.Strict, ErrorLimit: r.job.ErrorLimit,
 		ChunkBytes: min(max(chunkBudget/busy, smallestChunk), largestChunk), ChunkRows: r.options.CommitRows,
 		Interval: heartbeatInterval, Throttle: attempt.NewThrottle(r.job.RowsPerSecond, r.job.BytesPerSecond, busy),
-		Log: r.log, SaveDirty: r.saveDirty, Commit: r.journal.Commit,
+		SaveDirty: r.saveDirty, Commit: r.journal.Commit,
 	}
 	if r.options.CommitRows > 0 {
 		settings.ChunkBytes = countedChunk
@@ -46,7 +45,7 @@ func (r *run) settings(busy int) *attempt.Settings {
 // copy sees each unfinished split through, as many at a time as there are channels.
 // It returns only once all attempts have ended, so the totals are then final.
 func (r *run) copy(ctx context.Context) error {
-	ctx, stop := context.WithCancelCause(ctx)
+	ctx, stop := panics.WithCancel(ctx)
 	defer stop(nil)
 	busy := r.busy()
 	settings := r.settings(busy)
@@ -70,17 +69,19 @@ func (r *run) copy(ctx context.Context) error {
 		counted[split.Source] = counted[split.Source] || r.journal.Receipt(i).Done
 	}
 
-	var splits errgroup.Group
+	splits := panics.NewGroup()
 	splits.SetLimit(busy)
 	for i, split := range r.state.Splits {
 		if !counted[split.Source] {
 			counted[split.Source] = true
 			splits.Go(func() error {
+				defer panics.Cancel(ctx)
 				r.countSource(ctx, split.Source)
 				return nil
 			})
 		}
 		splits.Go(func() error {
+			defer panics.Cancel(ctx)
 			err := ctx.Err()
 			if from := r.journal.Receipt(i); err == nil && !from.Done {
 				err = r.copySplit(ctx, settings, i, from)
@@ -103,13 +104,15 @@ func (r *run) copy(ctx context.Context) error {
 func (r *run) copySplit(ctx context.Context, settings *attempt.Settings, index int, from journal.Receipt) error {
 	split := r.state.Splits[index]
 	route, work := r.routes[split.Source], attempt.Assignment{Split: split.Split, From: from}
-	for p := new(backoff); ; {
+	log := r.splitLog(index)
+	p := &backoff{log: log}
+	for {
 		failure := r.attempt(ctx, settings, route, index, work)
 		if failure == nil || route.Irrevocable && r.journal.Durable() {
 			return failure
 		}
 		if r.journal.Receipt(index).Seq > work.From.Seq {
-			*p = backoff{}
+			*p = backoff{log: log}
 		}
 		err, overreached, lost := failure, errors.Is(failure, attempt.ErrOverreached), errors.Is(failure, ErrLost) && ctx.Err() == nil
 		if lost {
@@ -117,7 +120,7 @@ func (r *run) copySplit(ctx context.Context, settings *attempt.Settings, index i
 			if p.losses > mostLosses {
 				return fmt.Errorf("%s: %w, %d times in a row", split.Label, failure, mostLosses)
 			}
-			r.log.Warn(fmt.Sprintf("%s: %v, so it goes on from its last commit on another", split.Label, failure))
+			log.Warn(fmt.Sprintf("%s: %v, so it goes on from its last commit on another", split.Label, failure))
 		}
 		if overreached || lost {
 			work.From, err = r.recoverSplit(ctx, index)
@@ -154,7 +157,8 @@ func (r *run) attempt(ctx context.Context, settings *attempt.Settings, route *at
 	if err != nil {
 		return err
 	}
-	r.log.Debug(fmt.Sprintf("split %d, attempt %d: %s", index, work.Tag.Attempt, work.Split.Label))
+	work.Log = r.splitLog(index)
+	work.Log.Debug(fmt.Sprintf("split %d, attempt %d: %s", index, work.Tag.Attempt, work.Split.Label))
 	var final coordinator.Final
 	if r.distributed {
 		final = r.delegate(ctx, settings, work)

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/waybill-sync/waybill/accumulator"
+	"github.com/waybill-sync/waybill/internal/base/logs"
 	"github.com/waybill-sync/waybill/internal/base/secret"
 	"github.com/waybill-sync/waybill/internal/data/counters"
 	"github.com/waybill-sync/waybill/internal/data/report"
@@ -24,6 +25,7 @@ type monitor struct {
 	controlTotals []job.Total
 	// found counts the rows read back.
 	found atomic.Int64
+	id    runID
 
 	mu          sync.Mutex
 	run         report.Document          // without totals
@@ -40,10 +42,18 @@ type monitor struct {
 }
 
 func newMonitor(log *slog.Logger, secrets *secret.Scrubber, controlTotals []job.Total, run report.Document) *monitor {
-	m := &monitor{log: log, secrets: secrets, controlTotals: controlTotals, run: run, base: counters.NewReporter()}
+	m := &monitor{secrets: secrets, controlTotals: controlTotals, run: run, base: counters.NewReporter()}
+	m.id.Store(run.RunID)
+	m.log = logs.New(log.Handler()).With(logs.Run, &m.id)
 	m.base.Written(0, 0, new(accumulator.Fingerprint))
 	return m
 }
+
+// A runID gives the log the run's current id, which changes when an earlier run is resumed.
+// It takes no lock, as the monitor logs while it holds its own.
+type runID struct{ atomic.Value }
+
+func (id *runID) LogValue() slog.Value { return slog.AnyValue(id.Load()) }
 
 // change makes a change under the lock.
 func (m *monitor) change(do func()) {
@@ -53,7 +63,12 @@ func (m *monitor) change(do func()) {
 	do()
 }
 
-func (m *monitor) edit(do func(*report.Document)) { m.change(func() { do(&m.run) }) }
+func (m *monitor) edit(do func(*report.Document)) {
+	m.change(func() {
+		do(&m.run)
+		m.id.Store(m.run.RunID)
+	})
+}
 
 // include adds values that are no attempt's to the totals.
 func (m *monitor) include(values accumulator.Snapshot) {

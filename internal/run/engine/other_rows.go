@@ -20,8 +20,8 @@ type otherRows struct {
 	count, written int64
 }
 
-// findNeighbours returns an entry for each target. unfinished is what the job's unfinished run has delivered, or nil.
-func (r *run) findNeighbours(ctx context.Context, unfinished []verify.Delivery) ([]otherRows, error) {
+// findOtherRows returns an entry for each target. unfinished is what the job's unfinished run has delivered, or nil.
+func (r *run) findOtherRows(ctx context.Context, unfinished []verify.Delivery) ([]otherRows, error) {
 	all := make([]otherRows, len(r.targets))
 	if !r.job.Effects().Appends() {
 		return all, nil

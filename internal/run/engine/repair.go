@@ -22,7 +22,7 @@ func (r *run) repair(ctx context.Context, audit Audit) error {
 	if err != nil {
 		return err
 	}
-	audit.otherRows, err = r.findNeighbours(ctx, held.delivered())
+	audit.otherRows, err = r.findOtherRows(ctx, held.delivered())
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"math/rand/v2"
 	"time"
 
@@ -20,6 +21,7 @@ const (
 
 // A backoff paces the tries at one step, from its first failure after any progress.
 type backoff struct {
+	log   *slog.Logger
 	first error
 	since time.Time
 	tries int
@@ -35,9 +37,9 @@ func (r *run) waitToRetry(ctx context.Context, p *backoff, err error) error {
 	p.tries++
 	if p.first == nil {
 		p.first, p.since = err, time.Now()
-		r.log.Warn(fmt.Sprintf("%v; trying again for up to %s", err, r.options.RetryFor))
+		p.log.Warn(fmt.Sprintf("%v; trying again for up to %s", err, r.options.RetryFor))
 	} else {
-		r.log.Debug(fmt.Sprintf("try %d: %v", p.tries, err))
+		p.log.Debug(fmt.Sprintf("try %d: %v", p.tries, err))
 	}
 	if waited := time.Since(p.since); waited >= r.options.RetryFor && p.tries >= leastTries {
 		return fmt.Errorf("%w; gave up after %d tries in %s, the last with: %s", p.first, p.tries, waited.Round(time.Second), err.Error())
@@ -53,7 +55,8 @@ func (r *run) waitToRetry(ctx context.Context, p *backoff, err error) error {
 
 // withRetries tries a step, which must be safe to repeat, until it succeeds or fails for good.
 func (r *run) withRetries(ctx context.Context, step func() error) error {
-	for p := new(backoff); ; {
+	p := &backoff{log: r.log}
+	for {
 		err := step()
 		if err == nil {
 			return nil

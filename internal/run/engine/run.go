@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"encoding/hex"
 	"errors"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,6 +14,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/waybill-sync/waybill/internal/base/logs"
+	"github.com/waybill-sync/waybill/internal/base/panics"
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/data/record"
 	"github.com/waybill-sync/waybill/internal/data/report"
@@ -59,12 +62,13 @@ type run struct {
 }
 
 func (s *Runner) newRun(j *job.Job, options Options, l *ledger.Ledger) *run {
-	r := &run{ends: ends{job: j, key: s.keys.records, log: options.Log, secrets: options.Secrets}, runner: s, options: options, ledger: l, unlock: func() {}}
-	r.monitor = newMonitor(r.log, r.secrets, j.Totals, report.Document{
+	r := &run{ends: ends{job: j, key: s.keys.records, secrets: options.Secrets}, runner: s, options: options, ledger: l, unlock: func() {}}
+	r.monitor = newMonitor(options.Log, r.secrets, j.Totals, report.Document{
 		RunID: newRunID(), Kind: report.Copy, JobFile: r.secrets.Scrub(fileOf(j)), Identity: s.identity, State: report.Running, Version: report.Version,
 		Job: r.secrets.Scrub(j.Path), Dialect: string(j.Dialect), Parameters: options.Parameters.Names(), ReportPath: s.reportTo.String(),
 		Fingerprint: report.Fingerprint{Version: record.FingerprintVersion}, UnverifiedColumns: []string{}, StartedAt: now(),
 	})
+	r.log = r.monitor.log
 	r.distributed = options.Executor != nil
 	if r.distributed {
 		r.monitor.run.Workflow = options.Executor.Name()
@@ -95,16 +99,24 @@ func (r *run) execute(ctx context.Context) (*Result, error) {
 	defer r.close()
 	defer r.letGo(ctx)
 
-	last, choice, err := r.takeOnAndDecide(ctx, cancel)
-	if err == nil && r.polling && choice.Action == rerun.New && r.options.Cancelled == nil {
-		var idle bool
-		idle, err = r.idle(ctx)
-		if idle {
-			return nil, nil
+	var last *lastRun
+	var choice rerun.Choice
+	var idle bool
+	err := panics.Catch(func() (err error) {
+		last, choice, err = r.takeOnAndDecide(ctx, cancel)
+		if err != nil || r.options.Cancelled != nil {
+			return err
 		}
-	}
-	if err == nil && choice.Action.Begins() && r.options.Cancelled == nil {
-		last, choice, err = r.beginUnlessDoubling(ctx, last, choice)
+		if r.polling && choice.Action == rerun.New {
+			idle, err = r.idle(ctx)
+		}
+		if err == nil && !idle && choice.Action.Begins() {
+			last, choice, err = r.beginUnlessDoubling(ctx, last, choice)
+		}
+		return err
+	})
+	if idle {
+		return nil, nil
 	}
 
 	_, invalid := errors.AsType[*job.Error](err)
@@ -121,7 +133,7 @@ func (r *run) execute(ctx context.Context) (*Result, error) {
 	case choice.Action.Stops():
 		return nil, r.question(last, choice)
 	case choice.Action == rerun.Resume:
-		if err := r.resume(ctx, choice); err != nil {
+		if err := panics.Catch(func() error { return r.resume(ctx, choice) }); err != nil {
 			return r.end(ctx, err)
 		}
 	}
@@ -132,10 +144,13 @@ func (r *run) execute(ctx context.Context) (*Result, error) {
 	}
 	r.runner.shown.Store(r.monitor)
 	stopWatching := r.watch(context.WithoutCancel(ctx))
-	err = r.deliver(ctx)
-	if err == nil && r.state.Judgement.Verdict == report.Mismatch && !r.options.QuotesNoRows {
-		r.findExamples(ctx)
-	}
+	err = panics.Catch(func() error {
+		err := r.deliver(ctx)
+		if err == nil && r.state.Judgement.Verdict == report.Mismatch && !r.options.QuotesNoRows {
+			r.findExamples(ctx)
+		}
+		return err
+	})
 	stopWatching()
 	return r.end(ctx, err)
 }
@@ -167,6 +182,12 @@ func (r *run) takeOnAndDecide(ctx context.Context, lost func(error)) (last *last
 }
 
 func (r *run) scheduled() bool { return r.runner.identity.ScheduleTime != "" && !r.polling }
+
+// splitLog returns the log for what concerns one split.
+func (r *run) splitLog(index int) *slog.Logger {
+	source := r.sources[r.state.Splits[index].Source]
+	return r.log.With(logs.Table, source.Name(), logs.Split, index)
+}
 
 // warn logs a warning, and puts it in the run's document.
 func (r *run) warn(text string) {

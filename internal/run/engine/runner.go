@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/waybill-sync/waybill/accumulator"
+	"github.com/waybill-sync/waybill/internal/base/panics"
 	"github.com/waybill-sync/waybill/internal/base/secret"
 	"github.com/waybill-sync/waybill/internal/data/counters"
 	"github.com/waybill-sync/waybill/internal/data/report"
@@ -151,7 +152,7 @@ func (s *Runner) Cancel(cause error) { s.stop(cause) }
 // error. With an error and no result, no run was made; with both, the run ended but the
 // ledger could not record that, or a polling job was stopped after it.
 func (s *Runner) Execute(ctx context.Context, l *ledger.Ledger) (*Result, error) {
-	ctx, cancel := context.WithCancelCause(s.withParameters(ctx))
+	ctx, cancel := panics.WithCancel(s.withParameters(ctx))
 	defer cancel(nil)
 	defer context.AfterFunc(s.stopped, func() { cancel(context.Cause(s.stopped)) })()
 	defer s.options.Server.Broadcast(context.WithoutCancel(ctx), s.reportTo, s, s.options.Log)()

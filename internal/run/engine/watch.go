@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/waybill-sync/waybill/internal/base/panics"
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/data/counters"
 	"github.com/waybill-sync/waybill/internal/ledger"
@@ -56,6 +57,7 @@ func (r *run) watch(ctx context.Context) (stop func()) {
 	done := make(chan struct{})
 	var watcher sync.WaitGroup
 	watcher.Go(func() {
+		defer panics.Cancel(ctx)
 		ticker := time.NewTicker(heartbeatInterval / ticksPerBeat)
 		defer ticker.Stop()
 		var saved int64

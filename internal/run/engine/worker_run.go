@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/waybill-sync/waybill/accumulator"
+	"github.com/waybill-sync/waybill/internal/base/panics"
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/job/params"
@@ -84,8 +85,10 @@ func (h *WorkerRun) Close() { h.run.close() }
 // Attempt carries an order out. Once the leader has given an attempt up, that commits and stores nothing more.
 func (h *WorkerRun) Attempt(ctx context.Context, order *Order, beat func(coordinator.Heartbeat)) *Outcome {
 	r, index := h.run, order.Tag.Split
-	ctx, run := r.runner.withParameters(ctx), r.monitor.identity()
-	work := attempt.Assignment{Split: r.state.Splits[index].Split, Tag: order.Tag, Alone: order.Alone, Wary: order.Wary, From: *cmp.Or(order.From, new(journal.Receipt))}
+	ctx, cancel := panics.WithCancel(r.runner.withParameters(ctx))
+	defer cancel(nil)
+	run := r.monitor.identity()
+	work := attempt.Assignment{Log: r.splitLog(index), Split: r.state.Splits[index].Split, Tag: order.Tag, Alone: order.Alone, Wary: order.Wary, From: *cmp.Or(order.From, new(journal.Receipt))}
 	err := r.ledger.CheckAttempt(ctx, run, order.Tag)
 	if err == nil && r.journal.Durable() {
 		work.From, err = r.journal.Recover(ctx, index)
@@ -119,6 +122,7 @@ func (h *WorkerRun) share(ctx context.Context, whole *attempt.Throttle, order *O
 	part, reshare := whole.Share(order.Busy)
 	ctx, stop = context.WithCancel(ctx)
 	go func() {
+		defer panics.Cancel(ctx)
 		for ctx.Err() == nil {
 			if d, err := h.run.ledger.Run(ctx, order.Tag.Run); err == nil && d.SplitsLeft > 0 {
 				reshare(min(order.Busy, d.SplitsLeft))
@@ -137,6 +141,8 @@ func (h *WorkerRun) outcomeOf(final coordinator.Final, stopped error) *Outcome {
 		outcome.Receipt = &receipt
 	}
 	switch {
+	case errors.Is(stopped, panics.ErrPanic):
+		return outcome.Fail(r.secrets.Error(stopped))
 	case final.Err != nil && stopped != nil:
 		return outcome.Fail(ErrLost)
 	case final.Err != nil || unsendable != nil:

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/waybill-sync/waybill/internal/base/panics"
 	"github.com/waybill-sync/waybill/internal/connector"
 )
 
@@ -78,6 +79,7 @@ func acquire(ctx context.Context, lease connector.Lease, log *slog.Logger) error
 }
 
 func beat(ctx context.Context, lease connector.Lease, lost func(error)) {
+	defer panics.Cancel(ctx)
 	ticker := time.NewTicker(beatEvery)
 	defer ticker.Stop()
 	for {

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+
+	"github.com/waybill-sync/waybill/internal/base/panics"
 )
 
 var errGoexit = errors.New("a row function ended its goroutine, as t.Fatal and runtime.Goexit do")
@@ -17,7 +19,7 @@ func Isolate(call func() error) error {
 	go func() {
 		err := errGoexit
 		defer func() { result <- err }()
-		err = call()
+		err = panics.Catch(call)
 	}()
 	return <-result
 }

@@ -6,8 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/waybill-sync/waybill/internal/base/panics"
 	"github.com/waybill-sync/waybill/internal/data/counters"
 	"github.com/waybill-sync/waybill/internal/data/record"
 )
@@ -54,7 +53,7 @@ func (c *Comparison) read(ctx context.Context, parts [2][]Part, only *bucketSet)
 		return nil, err
 	}
 	r := &reading{spill: spill}
-	readers, ctx := errgroup.WithContext(ctx)
+	readers, ctx := panics.GroupWithContext(ctx)
 	for _, side := range []origin{source, target} {
 		queue := make(chan Part, len(parts[side]))
 		for _, part := range parts[side] {

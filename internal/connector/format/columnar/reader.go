@@ -9,8 +9,7 @@ import (
 	"path"
 	"regexp"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/waybill-sync/waybill/internal/base/panics"
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/format"
 	"github.com/waybill-sync/waybill/internal/connector/store"
@@ -59,7 +58,7 @@ func (f *Format) Read(ctx context.Context, files []store.File, reader *job.FileR
 
 func (r *Reader) open(ctx context.Context, files []store.File) error {
 	r.files = make([]file, len(files))
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := panics.GroupWithContext(ctx)
 	group.SetLimit(4)
 	for i, found := range files {
 		f := &r.files[i]

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/waybill-sync/waybill/internal/base/panics"
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/format"
 	"github.com/waybill-sync/waybill/internal/connector/store"
@@ -88,7 +89,12 @@ func (s *Reader) inspectAll(ctx context.Context, files []store.File) error {
 		samples, failures := make([]sample, len(some)), make([]error, len(some))
 		var sampling sync.WaitGroup
 		for i := range some {
-			sampling.Go(func() { samples[i], failures[i] = takeSample(ctx, some[i], s.job) })
+			sampling.Go(func() {
+				failures[i] = panics.Catch(func() (err error) {
+					samples[i], err = takeSample(ctx, some[i], s.job)
+					return err
+				})
+			})
 		}
 		sampling.Wait()
 		for i, err := range failures {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/jlaffaye/ftp"
 
+	"github.com/waybill-sync/waybill/internal/base/panics"
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/store"
 	"github.com/waybill-sync/waybill/internal/job"
@@ -179,7 +180,7 @@ func (s *Store) Create(ctx context.Context, name string) (store.Upload, error) {
 	content, out := io.Pipe()
 	stored := make(chan error, 1)
 	go func() {
-		err := loan.Session.Stor(loan.Session.whole(name), content)
+		err := panics.Catch(func() error { return loan.Session.Stor(loan.Session.whole(name), content) })
 		content.CloseWithError(err)
 		stored <- err
 	}()

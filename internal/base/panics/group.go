@@ -1,0 +1,30 @@
+package panics
+
+import (
+	"context"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// A Group is an [errgroup.Group] whose goroutines return their panics as errors.
+type Group struct{ group *errgroup.Group }
+
+// NewGroup returns a group whose goroutines go on when one fails.
+func NewGroup() Group { return Group{new(errgroup.Group)} }
+
+// GroupWithContext returns a group, and a context that ends with its first error.
+func GroupWithContext(ctx context.Context) (Group, context.Context) {
+	group, ctx := errgroup.WithContext(ctx)
+	return Group{group}, ctx
+}
+
+// SetLimit makes Go wait while n goroutines are running.
+func (g Group) SetLimit(n int) { g.group.SetLimit(n) }
+
+// Go makes a call on a new goroutine.
+func (g Group) Go(call func() error) {
+	g.group.Go(func() error { return Catch(call) })
+}
+
+// Wait returns the first error, once all goroutines have ended.
+func (g Group) Wait() error { return g.group.Wait() }
