@@ -119,7 +119,8 @@ func TestARowsValues(t *testing.T) {
 		note(task.Column("nope"))
 		row.SetNull(0)
 		note(row.Int(0))
-		note(fmt.Sprint(row.IsNull(0), task.Paras(), task.Setting("columnIndex"), task.Param("day"), task.Param("sync"), task.Tag().Attempt), nil)
+		note(fmt.Sprint(row.IsNull(0), task.Paras(), task.Setting("columnIndex"), task.Param("day"), task.Param("sync"),
+			task.Tag().Attempt), nil)
 		row.SetDecimal(1, "+007.250")
 		row.SetTime(2, time.Date(2026, 3, 1, 2, 3, 4, 0, time.FixedZone("", 3600)))
 		row.SetBool(3, false)
@@ -131,8 +132,10 @@ func TestARowsValues(t *testing.T) {
 		t.Fatal(err)
 	}
 	for i, want := range []string{
-		"12.50 <nil>", "12.5 <nil>", "12.50 is not a whole number", "2024-01-31 10:00:00 +0000 UTC <nil>", "true <nil>", "[121 101 115] <nil>",
-		`"yes" is not a valid integer`, "1 <nil>", "there is no column nope", "NULL is no integer", "true [a 2]0Mondayjob1",
+		"12.50 <nil>", "12.5 <nil>", "12.50 is not a whole number", "2024-01-31 10:00:00 +0000 UTC <nil>",
+		"true <nil>", "[121 101 115] <nil>",
+		`"yes" is not a valid integer`, "1 <nil>", "there is no column nope", "NULL is no integer",
+		"true [a 2]0Mondayjob1",
 	} {
 		if !strings.Contains(seen[i], want) {
 			t.Errorf("got %s, want %s", seen[i], want)
@@ -200,7 +203,8 @@ func TestAKindOfTheUsersOwn(t *testing.T) {
 			t.Fatal(err)
 		}
 		p, _ := accumulator.Get[*parity](result.Totals, accumulator.User, "odd")
-		if !p.odd || !bytes.Contains(result.Document, []byte(`"odd":true`)) || strings.Contains(logged.String(), "are not available") != broken {
+		if !p.odd || !bytes.Contains(result.Document, []byte(`"odd":true`)) ||
+			strings.Contains(logged.String(), "are not available") != broken {
 			t.Errorf("got %v in %s\n%s", p, result.Document, &logged)
 		}
 	}
@@ -258,7 +262,8 @@ func TestWhatFailsAnAttempt(t *testing.T) {
 		job, _ := s.job(t, "300, 1", "", `accumulators: [{name: "ids", kind: "sum", column: "id"}]`)
 		job.Params = map[string]string{"password": "Plum-7-example"}
 		result, err := waybill.Run(t.Context(), job)
-		if !regexp.MustCompile(want).MatchString(fmt.Sprint(err)) || result.Verdict != waybill.Failed || errors.Is(err, errMine) != strings.Contains(want, "password") {
+		if !regexp.MustCompile(want).MatchString(fmt.Sprint(err)) || result.Verdict != waybill.Failed ||
+			errors.Is(err, errMine) != strings.Contains(want, "password") {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
@@ -306,11 +311,13 @@ func TestLiveValuesAreAtMostAHeartbeatOld(t *testing.T) {
 					ids, _ := accumulator.Get[*accumulator.Distinct](totals, accumulator.User, "ids")
 					for _, live := range []int64{long(totals, "seen"), long(totals, "numRead"), long(totals, "numWrite"), ids.Count()} {
 						if old := tick - int((time.Second+step)/step); old >= 0 && (live < past[old] || live > past[tick]) {
-							t.Fatalf("after %s a total is %d; it was %d a heartbeat ago, and is %d", step*time.Duration(tick+1), live, past[old], past[tick])
+							t.Fatalf("after %s a total is %d; it was %d a heartbeat ago, and is %d",
+								step*time.Duration(tick+1), live, past[old], past[tick])
 						}
 					}
 				}
-				if result, err := execution.Wait(); err != nil || result.Written != 2000 || long(execution.Totals(), "seen") != 2000 || past[94] < 1800 {
+				if result, err := execution.Wait(); err != nil || result.Written != 2000 ||
+					long(execution.Totals(), "seen") != 2000 || past[94] < 1800 {
 					t.Errorf("got %+v, %v", result, err)
 				}
 			})
@@ -332,7 +339,8 @@ func TestAFunctionsAccumulatorsCarryOverToAResumedRun(t *testing.T) {
 		}
 		return err
 	}}.job(t, "200000", `{type: "string", value: "`+strings.Repeat("x", 200)+`"}`, "")
-	j.Text = strings.Replace(j.Text, `"streamwriter", parameter: {`, fmt.Sprintf(`"txtfilewriter", parameter: {path: %q, fileName: "f", writeMode: "append", `, t.TempDir()), 1)
+	j.Text = strings.Replace(j.Text, `"streamwriter", parameter: {`,
+		fmt.Sprintf(`"txtfilewriter", parameter: {path: %q, fileName: "f", writeMode: "append", `, t.TempDir()), 1)
 	failed, err := waybill.Run(t.Context(), j)
 	if failed == nil || err == nil {
 		t.Fatalf("the first run gave %v", err)

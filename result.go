@@ -76,7 +76,14 @@ func resultOf(ended *engine.Result, err error) (*Result, error) {
 	}
 	document, encodeErr := json.Marshal(d)
 	return &Result{
-		RunID: d.RunID, Verdict: Verdict(d.Verdict), Read: d.NumReads, Written: d.NumWrites, Dirty: d.NumErrors, Filtered: d.NumFiltered,
-		Warnings: d.Warnings, Totals: ended.Totals, Document: document,
+		RunID:    d.RunID,
+		Verdict:  Verdict(d.Verdict),
+		Read:     d.NumReads,
+		Written:  d.NumWrites,
+		Dirty:    d.NumErrors,
+		Filtered: d.NumFiltered,
+		Warnings: d.Warnings,
+		Totals:   ended.Totals,
+		Document: document,
 	}, errors.Join(err, encodeErr)
 }

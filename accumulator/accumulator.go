@@ -46,7 +46,8 @@ var kinds = struct {
 	sync.RWMutex
 	empty map[string]Accumulator
 }{empty: byKind(
-	new(Long), new(Double), new(Decimal), new(Average), new(Histogram), new(List), new(Distinct), new(Quantiles), new(Fingerprint),
+	new(Long), new(Double), new(Decimal), new(Average), new(Histogram), new(List), new(Distinct), new(Quantiles),
+	new(Fingerprint),
 	new(Min[int64]), new(Min[float64]), new(Min[Numeral]), new(Min[string]), new(Min[Ranked]),
 	new(Max[int64]), new(Max[float64]), new(Max[Numeral]), new(Max[string]), new(Max[Ranked]),
 )}

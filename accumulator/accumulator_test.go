@@ -24,7 +24,8 @@ var snapshots = rapid.Custom(func(t *rapid.T) accumulator.Snapshot {
 	for range rapid.IntRange(0, 8).Draw(t, "adds") {
 		space := rapid.SampledFrom([]accumulator.Space{accumulator.System, accumulator.User}).Draw(t, "space")
 		if name := rapid.SampledFrom([]string{"a", "b", "rows"}).Draw(t, "name"); name == "rows" {
-			must(accumulator.Register(&r, space, name, new(accumulator.Fingerprint))).Add(rapid.Uint64().Draw(t, "hi"), rapid.Uint64().Draw(t, "lo"))
+			must(accumulator.Register(&r, space, name, new(accumulator.Fingerprint))).
+				Add(rapid.Uint64().Draw(t, "hi"), rapid.Uint64().Draw(t, "lo"))
 		} else {
 			must(accumulator.Register(&r, space, name, new(accumulator.Long))).Add(rapid.Int64().Draw(t, "n"))
 		}
@@ -131,7 +132,10 @@ func TestDecodingVersion1(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 	for damage, want := range map[[2]string]string{
-		{`"version":1`, `"version":9`}: "version 9", {`"long"`, `"other"`}: "not registered", {"AAAAWw==", ""}: "16 bytes", {"]}", ""}: "damaged",
+		{`"version":1`, `"version":9`}: "version 9",
+		{`"long"`, `"other"`}:          "not registered",
+		{"AAAAWw==", ""}:               "16 bytes",
+		{"]}", ""}:                     "damaged",
 	} {
 		if _, err := accumulator.DecodeSnapshot([]byte(strings.Replace(version1, damage[0], damage[1], 1))); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("with %s: got %v, want an error with %q", damage[1], err, want)

@@ -73,7 +73,9 @@ func (a *Average) Merge(other Accumulator) error {
 	if err != nil {
 		return err
 	}
-	a.counts = averageCounts{a.counts.Floats + o.counts.Floats, a.counts.Ints + o.counts.Ints, a.counts.Decimals + o.counts.Decimals}
+	a.counts = averageCounts{
+		a.counts.Floats + o.counts.Floats, a.counts.Ints + o.counts.Ints, a.counts.Decimals + o.counts.Decimals,
+	}
 	return errors.Join(a.floats.Merge(&o.floats), a.exact.Merge(&o.exact))
 }
 

@@ -41,18 +41,26 @@ var kinds = []kind{
 	kindOf(new(accumulator.Long), func(a *accumulator.Long, s sample) { a.Add(s.n) }, "AAAAAAAAAAAAAAAAAAAOpA==", `3748`),
 	kindOf(new(accumulator.Double), func(a *accumulator.Double, s sample) { a.Add(float64(s.n) / 4) }, "QI1IAAAAAAAAAAAAAAAAAA==", `937`),
 	kindOf(new(accumulator.Decimal), func(a *accumulator.Decimal, s sample) { _ = a.Add(s.numeral) }, "MzcuNDg=", `"37.48"`),
-	kindOf(new(accumulator.Average), func(a *accumulator.Average, s sample) { _ = a.AddDecimal(s.numeral) }, "AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAzM3LjQ4", `"12.493333333333333333"`),
+	kindOf(new(accumulator.Average), func(a *accumulator.Average, s sample) {
+		_ = a.AddDecimal(s.numeral)
+	}, "AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAzM3LjQ4", `"12.493333333333333333"`),
 	kindOf(new(accumulator.Min[int64]), func(a *accumulator.Min[int64], s sample) { a.Add(s.n) }, "/////////wY=", `-250`),
-	kindOf(new(accumulator.Max[float64]), func(a *accumulator.Max[float64], s sample) { a.Add(float64(s.n) / 4) }, "QH88AAAAAAA=", `499.75`),
-	kindOf(new(accumulator.Min[accumulator.Numeral]), func(a *accumulator.Min[accumulator.Numeral], s sample) { a.Add(s.numeral) }, "AAAAAAAAAAAtMi41MA==", `"-2.50"`),
-	kindOf(new(accumulator.Max[string]), func(a *accumulator.Max[string], s sample) { a.Add(string(s.numeral)) }, "AAAAAAAAAAAxOS45OQ==", `"19.99"`),
+	kindOf(new(accumulator.Max[float64]), func(a *accumulator.Max[float64], s sample) { a.Add(float64(s.n) / 4) },
+		"QH88AAAAAAA=", `499.75`),
+	kindOf(new(accumulator.Min[accumulator.Numeral]),
+		func(a *accumulator.Min[accumulator.Numeral], s sample) { a.Add(s.numeral) }, "AAAAAAAAAAAtMi41MA==", `"-2.50"`),
+	kindOf(new(accumulator.Max[string]), func(a *accumulator.Max[string], s sample) { a.Add(string(s.numeral)) },
+		"AAAAAAAAAAAxOS45OQ==", `"19.99"`),
 	kindOf(new(accumulator.Max[accumulator.Ranked]), func(a *accumulator.Max[accumulator.Ranked], s sample) {
 		a.Add(accumulator.Ranked{Rank: -s.n, Text: string(s.numeral)})
 	}, "AAAAAAAAAPotMi41MA==", `"-2.50"`),
-	kindOf(new(accumulator.Histogram), func(a *accumulator.Histogram, s sample) { a.Add(string(s.numeral)) }, "AAEFLTIuNTACBTE5Ljk5", `{"-2.50":1,"19.99":2}`),
+	kindOf(new(accumulator.Histogram), func(a *accumulator.Histogram, s sample) { a.Add(string(s.numeral)) },
+		"AAEFLTIuNTACBTE5Ljk5", `{"-2.50":1,"19.99":2}`),
 	kindOf(new(accumulator.List), func(a *accumulator.List, _ sample) { a.Add("x") }, "AAEBeAEBeAEBeA==", `["x","x","x"]`),
-	kindOf(new(accumulator.Distinct), func(a *accumulator.Distinct, s sample) { a.Add(string(s.numeral)) }, "aDE4QYYmaTkekmw1FUR2e30=", `2`),
-	kindOf(new(accumulator.Quantiles), func(a *accumulator.Quantiles, s sample) { a.Add(float64(s.n)) }, "cwUB8AsDBwHQCAI=", `{"p25":-250.9,"p50":2008,"p75":2008,"p90":2008,"p95":2008,"p99":2008}`),
+	kindOf(new(accumulator.Distinct), func(a *accumulator.Distinct, s sample) { a.Add(string(s.numeral)) },
+		"aDE4QYYmaTkekmw1FUR2e30=", `2`),
+	kindOf(new(accumulator.Quantiles), func(a *accumulator.Quantiles, s sample) { a.Add(float64(s.n)) },
+		"cwUB8AsDBwHQCAI=", `{"p25":-250.9,"p50":2008,"p75":2008,"p90":2008,"p95":2008,"p99":2008}`),
 }
 
 func result(a accumulator.Accumulator) string { return string(must(a.MarshalJSON())) }
@@ -61,7 +69,8 @@ func result(a accumulator.Accumulator) string { return string(must(a.MarshalJSON
 func stored(a accumulator.Accumulator) accumulator.Accumulator {
 	var r accumulator.Registry
 	must(accumulator.Register(&r, accumulator.User, "a", a))
-	back, _ := accumulator.Get[accumulator.Accumulator](must(accumulator.DecodeSnapshot(must(r.Snapshot(accumulator.Tag{}).MarshalBinary()))), accumulator.User, "a")
+	back, _ := accumulator.Get[accumulator.Accumulator](must(accumulator.DecodeSnapshot(must(r.Snapshot(accumulator.Tag{}).
+		MarshalBinary()))), accumulator.User, "a")
 	return back
 }
 
@@ -138,7 +147,9 @@ func TestDecimalsAgreeWithRationals(t *testing.T) {
 
 func TestNumbersThatAreNotFinite(t *testing.T) {
 	for terms, want := range map[string]string{
-		"1.5 NaN": `"NaN" "NaN" "1.5" "NaN"`, "Infinity -7": `"Infinity" "Infinity" "-7" "Infinity"`, "-Infinity Infinity 0": `"NaN" "NaN" "-Infinity" "Infinity"`,
+		"1.5 NaN":              `"NaN" "NaN" "1.5" "NaN"`,
+		"Infinity -7":          `"Infinity" "Infinity" "-7" "Infinity"`,
+		"-Infinity Infinity 0": `"NaN" "NaN" "-Infinity" "Infinity"`,
 	} {
 		var decimal accumulator.Decimal
 		var double accumulator.Double
@@ -150,7 +161,8 @@ func TestNumbersThatAreNotFinite(t *testing.T) {
 			least.Add(accumulator.Numeral(term))
 			greatest.Add(must(strconv.ParseFloat(term, 64)))
 		}
-		if got := strings.Join([]string{result(stored(&decimal)), result(stored(&double)), result(&least), result(stored(&greatest))}, " "); got != want {
+		if got := strings.Join([]string{result(stored(&decimal)), result(stored(&double)), result(&least), result(stored(&greatest))},
+			" "); got != want {
 			t.Errorf("%s: got %s, want %s", terms, got, want)
 		}
 	}

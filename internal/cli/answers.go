@@ -21,7 +21,8 @@ func (a *app) withAnswers(question *engine.QuestionError) error {
 		resume = "\nTo go on from where it stopped:\n  " + command + " --resume"
 	}
 	if question.Repairable {
-		resume = "\nTo write only the rows that are missing or differ:\n  " + retyped(diffArguments(a.args, a.command)) + " --repair"
+		resume = "\nTo write only the rows that are missing or differ:\n  " + retyped(diffArguments(a.args, a.command)) +
+			" --repair"
 	}
 	if question.Sync != "" {
 		resume = "\nTo go on from where it stopped:\n  " + command + " --sync " + humanize.ShellWord(question.Sync)

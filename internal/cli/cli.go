@@ -108,13 +108,17 @@ Exit codes: 0 VERIFIED or BALANCED, 1 FAILED, 2 bad usage or an invalid job,
 		RunE: needsCommand,
 	}
 	flags := root.PersistentFlags()
-	flags.StringVar(&a.ledgerPath, "ledger", "", "the ledger's `file`, or a postgres:// URL (default $WAYBILL_LEDGER, else in your state folder)")
+	flags.StringVar(&a.ledgerPath, "ledger", "",
+		"the ledger's `file`, or a postgres:// URL (default $WAYBILL_LEDGER, else in your state folder)")
 	flags.BoolVar(&a.json, "json", false, "print one JSON document; all else goes to standard error")
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "the same as --log-level debug")
 	flags.StringVar(&a.logLevel, "log-level", "info", "log from this `level` up: debug, info, warn or error")
-	flags.StringVar(&a.logFormat, "log-format", "text", "write standard error in this `format`: text, or json with one object on each line")
-	root.AddCommand(a.runCommand(), a.copyCommand(), a.checkCommand(), a.verifyCommand(), a.diffCommand(), a.runsCommand(), a.showCommand(), a.dirtyCommand(), a.positionsCommand(), a.outboxCommand(),
-		a.serveCommand(), a.expectCommand(), a.reconcileCommand(), a.collectCommand(), a.pruneCommand(), a.workerCommand(), a.versionCommand())
+	flags.StringVar(&a.logFormat, "log-format", "text",
+		"write standard error in this `format`: text, or json with one object on each line")
+	root.AddCommand(a.runCommand(), a.copyCommand(), a.checkCommand(), a.verifyCommand(), a.diffCommand(),
+		a.runsCommand(), a.showCommand(), a.dirtyCommand(), a.positionsCommand(), a.outboxCommand(),
+		a.serveCommand(), a.expectCommand(), a.reconcileCommand(), a.collectCommand(), a.pruneCommand(),
+		a.workerCommand(), a.versionCommand())
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		text, _, _ := strings.Cut(err.Error(), "=") // what follows may be a password
 		return fmt.Errorf("%s; see `%s --help`", text, cmd.CommandPath())

@@ -36,7 +36,9 @@ func (f *temporalFlags) register(cmd *cobra.Command, usage string) {
 }
 
 func (a *app) withCluster(ctx context.Context, f *temporalFlags, use func(*cluster.Cluster, *ledger.Ledger) error) error {
-	f.Namespace, f.APIKey, f.Token = cmp.Or(f.Namespace, os.Getenv("TEMPORAL_NAMESPACE")), secret.Password(os.Getenv("TEMPORAL_API_KEY")), secret.Password(os.Getenv("WAYBILL_TOKEN"))
+	f.Namespace = cmp.Or(f.Namespace, os.Getenv("TEMPORAL_NAMESPACE"))
+	f.APIKey = secret.Password(os.Getenv("TEMPORAL_API_KEY"))
+	f.Token = secret.Password(os.Getenv("WAYBILL_TOKEN"))
 	a.secrets.Add(string(f.APIKey))
 	a.secrets.Add(string(f.Token))
 	c, err := cluster.Dial(ctx, &f.Config, a.log)
@@ -69,11 +71,13 @@ the same ledger, and the same $WAYBILL_TOKEN as the commands that start runs.`,
 			return a.withCluster(ctx, &temporal, func(c *cluster.Cluster, l *ledger.Ledger) error {
 				l.Share()
 				if l.Local() {
-					a.log.Warn("the ledger is a file, so only workers on this machine can share a run; give all of them one --ledger postgres://…")
+					a.log.Warn("the ledger is a file, so only workers on this machine can share a run; " +
+						"give all of them one --ledger postgres://…")
 				}
 				w.Cluster, w.Ledger, w.Stdout = c, l, a.text()
 				return w.Work(ctx, func() {
-					a.log.Info(fmt.Sprintf("working on the queue %s with %d slots and the ledger %s", temporal.Queue, w.Slots, l.Path()))
+					a.log.Info(fmt.Sprintf("working on the queue %s with %d slots and the ledger %s",
+						temporal.Queue, w.Slots, l.Path()))
 				})
 			})
 		}),
@@ -81,7 +85,8 @@ the same ledger, and the same $WAYBILL_TOKEN as the commands that start runs.`,
 	temporal.register(cmd, "take work from the Temporal server at this `address`, such as localhost:7233")
 	serverFlag(cmd, &server)
 	cmd.Flags().IntVar(&w.Slots, "slots", 4, "copy up to `N` splits at a time; with 0, only lead runs")
-	cmd.Flags().DurationVar(&w.Drain, "drain", 10*time.Second, "after SIGTERM, let splits and runs finish for this `long`; the rest move to other workers")
+	cmd.Flags().DurationVar(&w.Drain, "drain", 10*time.Second,
+		"after SIGTERM, let splits and runs finish for this `long`; the rest move to other workers")
 	return cmd
 }
 
@@ -94,7 +99,8 @@ func checkPortable(j *job.Job, global params.Set, f *runFlags, hasSecrets bool) 
 	for _, path := range paths {
 		if !f.sharedPaths || !filepath.IsAbs(path) {
 			path, _ = filepath.Abs(path) // only to name it
-			return fmt.Errorf("%s is on this machine's disk, where workers elsewhere cannot reach it; if they all have it, write it as an absolute path and give --shared-paths", path)
+			return fmt.Errorf("%s is on this machine's disk, where workers elsewhere cannot reach it; "+
+				"if they all have it, write it as an absolute path and give --shared-paths", path)
 		}
 	}
 	switch {
@@ -118,8 +124,17 @@ func (a *app) runOnCluster(ctx context.Context, j *job.Job, global params.Set, f
 	}
 	defer a.copyLog(j)()
 	request := &cluster.Request{
-		Recipe: j.Recipe, Name: j.Name, Parameters: global, Identity: runner.Identity(), Login: j.Login(),
-		CountsOnly: f.verify == "counts", Strict: f.strict, Resume: f.resume, Fresh: f.fresh, CommitRows: f.commitRows, RetryFor: f.retryFor,
+		Recipe:     j.Recipe,
+		Name:       j.Name,
+		Parameters: global,
+		Identity:   runner.Identity(),
+		Login:      j.Login(),
+		CountsOnly: f.verify == "counts",
+		Strict:     f.strict,
+		Resume:     f.resume,
+		Fresh:      f.fresh,
+		CommitRows: f.commitRows,
+		RetryFor:   f.retryFor,
 	}
 	return a.withCluster(ctx, &f.temporal, func(c *cluster.Cluster, l *ledger.Ledger) error {
 		keep := func(run report.Document) {

@@ -40,13 +40,22 @@ global job parameters only taskId, scheduleTime, sync and appId are kept.`,
 				return usageError{cmp.Or(err, serverErr)}
 			case every < time.Second:
 				return usageError{errors.New("--every must be at least 1s")}
-			case slices.ContainsFunc(slices.Collect(maps.Keys(names)), func(part string) bool { return !slices.Contains(collect.Parts, part) }):
-				return usageError{errors.New("--name takes one of " + strings.Join(collect.Parts, ", ") + ", then = and a parameter's name")}
+			case slices.ContainsFunc(slices.Collect(maps.Keys(names)), func(part string) bool {
+				return !slices.Contains(collect.Parts, part)
+			}):
+				return usageError{errors.New("--name takes one of " + strings.Join(collect.Parts, ", ") +
+					", then = and a parameter's name")}
 			case a.json && !once:
 				return usageError{errors.New("--json needs --once")}
 			}
 			return a.withLedger(ctx, func(l *ledger.Ledger) error {
-				c := &collect.Collector{Cluster: cluster, Ledger: l, ReportTo: server.And(outbox.Destination{}), Names: names, Log: a.log}
+				c := &collect.Collector{
+					Cluster:  cluster,
+					Ledger:   l,
+					ReportTo: server.And(outbox.Destination{}),
+					Names:    names,
+					Log:      a.log,
+				}
 				sender := &outbox.Sender{Ledger: l, Server: server, Secrets: a.secrets, Log: a.log}
 				if once {
 					return a.collect(ctx, c, sender, true)
@@ -59,7 +68,8 @@ global job parameters only taskId, scheduleTime, sync and appId are kept.`,
 	flags.StringVar(&address, "flink", "", "the `URL` of the cluster's REST API")
 	flags.BoolVar(&once, "once", false, "look once, and exit")
 	flags.DurationVar(&every, "every", 5*time.Second, "look this `often`")
-	flags.StringToStringVar(&names, "name", nil, "take a part of the identity from another job parameter, given as `part=parameter`")
+	flags.StringToStringVar(&names, "name", nil,
+		"take a part of the identity from another job parameter, given as `part=parameter`")
 	serverFlag(cmd, &serverURL)
 	cobra.CheckErr(cmd.MarkFlagRequired("flink")) // it fails only for a flag that does not exist
 	return cmd
@@ -89,7 +99,8 @@ func (a *app) collect(ctx context.Context, c *collect.Collector, sender *outbox.
 	for _, run := range round.Runs {
 		slot := board.Of(run)
 		fmt.Fprintln(a.text(), printable(strings.Join(append([]string{
-			fmt.Sprintf("%s  %s  %s: %s", humanize.Headline(run), humanize.ShortID(run), slot.Name(), humanize.Claim(run.Claim())),
+			fmt.Sprintf("%s  %s  %s: %s", humanize.Headline(run), humanize.ShortID(run), slot.Name(),
+				humanize.Claim(run.Claim())),
 		}, slot.Problems...), "; ")))
 	}
 	if len(c.ReportTo) > 0 {

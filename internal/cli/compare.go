@@ -26,8 +26,10 @@ type compareFlags struct {
 
 func (f *compareFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringSliceVar(&f.audit.Key, "key", nil, "pair rows by these `columns` of the target (default: its unique key, else the source's)")
-	flags.StringVar(&f.audit.TargetWhere, "target-where", "", "the SQL `condition` of the job's rows in the target (default: worked out from the job)")
+	flags.StringSliceVar(&f.audit.Key, "key", nil,
+		"pair rows by these `columns` of the target (default: its unique key, else the source's)")
+	flags.StringVar(&f.audit.TargetWhere, "target-where", "",
+		"the SQL `condition` of the job's rows in the target (default: worked out from the job)")
 	flags.DurationVar(&f.audit.Pause, "recheck-after", time.Second, "wait this `long` before checking differences again")
 	f.reading.register(cmd)
 	f.running.registerIdentity(cmd)
@@ -35,7 +37,10 @@ func (f *compareFlags) register(cmd *cobra.Command) {
 }
 
 // withSeries loads the job that one or two arguments give, and opens the ledger.
-func (a *app) withSeries(ctx context.Context, cmd *cobra.Command, args []string, f *compareFlags, use func(*engine.Runner, *job.Job, *ledger.Ledger) error) (err error) {
+func (a *app) withSeries(
+	ctx context.Context, cmd *cobra.Command, args []string, f *compareFlags,
+	use func(*engine.Runner, *job.Job, *ledger.Ledger) error,
+) (err error) {
 	var j *job.Job
 	global := params.Set{}
 	switch misplaced := f.ends.given(); {
@@ -112,7 +117,9 @@ run of copy, give its FROM and TO.`,
 }
 
 // runToCheck finds a run, and the arguments that give its job.
-func (a *app) runToCheck(ctx context.Context, name string, args []string, reading *jobFlags) (past *ledger.Past, _ []string, err error) {
+func (a *app) runToCheck(
+	ctx context.Context, name string, args []string, reading *jobFlags,
+) (past *ledger.Past, _ []string, err error) {
 	if err := a.withLedger(ctx, func(l *ledger.Ledger) error {
 		past, err = l.Copy(ctx, name)
 		return err
@@ -121,13 +128,16 @@ func (a *app) runToCheck(ctx context.Context, name string, args []string, readin
 	}
 	switch run := past.Run; {
 	case !run.Copies() || run.State != report.Finished:
-		return nil, nil, usageError{fmt.Errorf("the run %s is not a copy that finished, so it has no fingerprint to check", humanize.ShortID(run))}
+		return nil, nil, usageError{fmt.Errorf("the run %s is not a copy that finished, so it has no fingerprint to check",
+			humanize.ShortID(run))}
 	case run.Origin != "": // and so the job file that it names is not to be trusted
-		return nil, nil, usageError{fmt.Errorf("the run %s was made elsewhere; check it on the ledger that it wrote to, or use `waybill verify JOB`", humanize.ShortID(run))}
+		return nil, nil, usageError{fmt.Errorf("the run %s was made elsewhere; check it on the ledger that it wrote to, "+
+			"or use `waybill verify JOB`", humanize.ShortID(run))}
 	case len(args) > 0:
 		return past, args, nil
 	case run.JobFile == "":
-		return nil, nil, usageError{errors.New("that run had no job file on this machine; give --job, or the FROM and TO that it had")}
+		return nil, nil, usageError{errors.New("that run had no job file on this machine; give --job, " +
+			"or the FROM and TO that it had")}
 	case reading.dialect == "":
 		reading.dialect = run.Dialect
 	}
@@ -176,7 +186,8 @@ postSql, deletes only with --delete-extra, and is a run in the ledger.`,
 				if f.audit.DeleteExtra {
 					deleted = c.NumExtra
 				}
-				a.log.Info(fmt.Sprintf("nothing was changed; a repair would write %s and delete %s", humanize.Rows(c.NumMissing+c.NumChanged), humanize.Count(deleted)))
+				a.log.Info(fmt.Sprintf("nothing was changed; a repair would write %s and delete %s",
+					humanize.Rows(c.NumMissing+c.NumChanged), humanize.Count(deleted)))
 			}
 			return statusOf(result.Document.Verdict)
 		})

@@ -63,7 +63,8 @@ func (f *copyFlags) register(cmd *cobra.Command, prefix string) {
 	flags.IntVar(&c.Channels, "channels", 2, "read up to `N` splits at a time")
 	flags.Int64Var(&c.ErrorLimit, "error-limit", 0, "allow `N` dirty rows; -1 is any number")
 	flags.StringVar(&c.Format, "format", "", "the file's `format`: csv, jsonl, parquet or orc (default: by its name)")
-	flags.StringVar(&c.Compression, "compression", "", "the target file's `codec` (default: by its name; snappy for Parquet and ORC)")
+	flags.StringVar(&c.Compression, "compression", "",
+		"the target file's `codec` (default: by its name; snappy for Parquet and ORC)")
 	flags.StringVar(&c.Delimiter, "delimiter", "", "the file's field `separator` (default: detected; a comma, or a tab for .tsv)")
 	flags.StringVar(&c.Encoding, "encoding", "UTF-8", "the file's `charset`")
 	flags.StringVar(&c.Null, "null", "", "the unquoted `text` that stands for NULL in the file")
@@ -72,7 +73,8 @@ func (f *copyFlags) register(cmd *cobra.Command, prefix string) {
 	flags.BoolVar(&f.header, "header", false, "the file's first row names the columns, even if it does not look so")
 	flags.BoolVar(&f.noHeader, "no-header", false, "the file has no row of names")
 	flags.IntVar(&c.SkipLines, "skip-lines", 0, "skip `N` lines above the table in the source file")
-	flags.IntVar(&c.FooterRows, "footer-rows", -1, "leave out `N` rows at the end of the source file; -1 stops at a row of totals")
+	flags.IntVar(&c.FooterRows, "footer-rows", -1,
+		"leave out `N` rows at the end of the source file; -1 stops at a row of totals")
 	flags.VisitAll(func(flag *pflag.Flag) { flag.Usage = prefix + flag.Usage })
 	f.set = flags
 	cmd.Flags().AddFlagSet(flags)

@@ -61,10 +61,13 @@ func (w *diffWriter) row(d *report.Difference) (err error) {
 func writeDifferenceCSV(out io.Writer, d *report.Difference) (err error) {
 	key := humanize.Fields(d.Key)
 	if len(d.Columns) == 0 {
-		_, err = io.WriteString(out, humanize.CSVLine(false, &d.Kind, &key, nil, nonEmpty(humanize.Fields(d.Source)), nonEmpty(humanize.Fields(d.Target)), nonEmpty(d.Table)))
+		_, err = io.WriteString(out,
+			humanize.CSVLine(false, &d.Kind, &key, nil, nonEmpty(humanize.Fields(d.Source)),
+				nonEmpty(humanize.Fields(d.Target)), nonEmpty(d.Table)))
 	}
 	for i := range d.Columns {
-		_, err = io.WriteString(out, humanize.CSVLine(false, &d.Kind, &key, &d.Columns[i], d.Source[i].Text, d.Target[i].Text, nonEmpty(d.Table)))
+		_, err = io.WriteString(out,
+			humanize.CSVLine(false, &d.Kind, &key, &d.Columns[i], d.Source[i].Text, d.Target[i].Text, nonEmpty(d.Table)))
 	}
 	return err
 }
@@ -118,7 +121,10 @@ func (w *diffWriter) endJSON(result *engine.Result, failure error) {
 		rest.Error = w.secrets.Scrub(failure.Error())
 	} else {
 		run := result.Document
-		rest.Comparison, rest.Verdict, rest.Reason, rest.UnverifiedColumns = new(*run.Comparison), run.Verdict, run.Reason, run.UnverifiedColumns
+		rest.Comparison = new(*run.Comparison)
+		rest.Verdict = run.Verdict
+		rest.Reason = run.Reason
+		rest.UnverifiedColumns = run.UnverifiedColumns
 		rest.NumAltered = run.NumAltered
 		rest.AlteredColumns = run.AlteredColumns
 		rest.Tables = run.Tables
@@ -153,7 +159,8 @@ func (a *app) writeComparison(run *report.Document) {
 		a.line("note", "if the extra rows are other jobs', say which are this one's with --target-where")
 	}
 	if r := run.Repair; r != nil {
-		a.line("repaired", fmt.Sprintf("%s written, %s deleted, %s refused", humanize.Count(run.NumWrites), humanize.Count(r.NumDeleted), humanize.Count(run.NumErrors)))
+		a.line("repaired", fmt.Sprintf("%s written, %s deleted, %s refused",
+			humanize.Count(run.NumWrites), humanize.Count(r.NumDeleted), humanize.Count(run.NumErrors)))
 	}
 	for i := 0; i < len(c.Rows) && !a.listed; i++ {
 		a.line("differs", humanize.Difference(c.Rows[i]))

@@ -37,7 +37,8 @@ func (a *app) dirtyCommand() *cobra.Command {
 		out := bufio.NewWriter(a.stdout) // which keeps the first error for Flush
 		each := func(use func(*report.DirtyRow) error) error { return l.EachDirty(ctx, run.RunID, limit, use) }
 		if run.Origin != "" && run.NumErrors > 0 {
-			a.log.Warn("this ledger has only the run's report; its dirty rows are in that of the process or the workers that made it")
+			a.log.Warn("this ledger has only the run's report; its dirty rows are in that of the process or the workers " +
+				"that made it")
 		}
 		switch {
 		case csv && a.json, raw && !csv:
@@ -94,10 +95,12 @@ func (a *app) writeDirtyCSV(out io.Writer, columns []string, raw bool, each dirt
 		return err
 	})
 	if masked > 0 {
-		a.log.Warn(fmt.Sprintf("*** is in %s, and may stand for text that equals one of the job's passwords; put that back before loading", humanize.Rows(masked)))
+		a.log.Warn(fmt.Sprintf("*** is in %s, and may stand for text that equals one of the job's passwords; "+
+			"put that back before loading", humanize.Rows(masked)))
 	}
 	if guarded > 0 {
-		a.log.Warn(fmt.Sprintf("%s given an apostrophe before text that a spreadsheet would run; remove it before loading, or use --raw", humanize.RowsAre(guarded)))
+		a.log.Warn(fmt.Sprintf("%s given an apostrophe before text that a spreadsheet would run; "+
+			"remove it before loading, or use --raw", humanize.RowsAre(guarded)))
 	}
 	return err
 }

@@ -18,7 +18,12 @@ import (
 )
 
 func (a *app) expectCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "expect", Short: "Say when jobs should run, so that a run which never came is MISSING", Args: cobra.NoArgs, RunE: needsCommand}
+	cmd := &cobra.Command{
+		Use:   "expect",
+		Short: "Say when jobs should run, so that a run which never came is MISSING",
+		Args:  cobra.NoArgs,
+		RunE:  needsCommand,
+	}
 	cmd.AddCommand(a.expectAddCommand(), a.expectListCommand(), a.expectRemoveCommand())
 	return cmd
 }
@@ -113,7 +118,8 @@ func (a *app) writeExpectations(all []schedule.Expectation) error {
 		if e.Since.After(next) {
 			next = s.Next(e.Since.Add(-time.Second))
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", printable(e.TaskID), printable(cmp.Or(e.Sync, "(any)")), printable(e.Cron), e.Zone, e.Grace,
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n",
+			printable(e.TaskID), printable(cmp.Or(e.Sync, "(any)")), printable(e.Cron), e.Zone, e.Grace,
 			e.Since.In(s.Location).Format(layout), next.Format(layout))
 	}
 	return table.Flush()
@@ -122,14 +128,18 @@ func (a *app) writeExpectations(all []schedule.Expectation) error {
 func (a *app) expectRemoveCommand() *cobra.Command {
 	var job report.Job
 	cmd := &cobra.Command{
-		Use: "remove", Short: "Stop expecting a task, on past days too", Example: "  waybill expect remove --task-id nightly --sync orders", Args: arguments(),
+		Use:     "remove",
+		Short:   "Stop expecting a task, on past days too",
+		Example: "  waybill expect remove --task-id nightly --sync orders",
+		Args:    arguments(),
 		RunE: action(func(ctx context.Context, _ []string) error {
 			return a.withLedger(ctx, func(l *ledger.Ledger) error {
 				switch removed, err := l.Unexpect(ctx, job); {
 				case err != nil:
 					return err
 				case !removed:
-					return usageError{fmt.Errorf("nothing is expected of %s; give the --task-id and any --sync that `waybill expect list` shows", printable(job.Name()))}
+					return usageError{fmt.Errorf("nothing is expected of %s; "+
+						"give the --task-id and any --sync that `waybill expect list` shows", printable(job.Name()))}
 				case a.json:
 					return a.printJSON(job)
 				}

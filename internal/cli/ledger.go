@@ -68,14 +68,18 @@ func (a *app) writeRuns(runs []*report.Document) error {
 	table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "RUN\tSTARTED\tVERDICT\tREAD\tWRITTEN\tDIRTY\tSYNC\tTASK\tKIND")
 	for _, run := range runs {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", humanize.ShortID(run), run.StartedAt.Local().Format(time.DateTime), humanize.Headline(run),
-			humanize.Count(run.NumReads), humanize.Count(run.NumWrites), humanize.Count(run.NumErrors), printable(run.Sync), printable(run.TaskID), cmp.Or(run.Kind, report.Copy))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n",
+			humanize.ShortID(run), run.StartedAt.Local().Format(time.DateTime), humanize.Headline(run),
+			humanize.Count(run.NumReads), humanize.Count(run.NumWrites), humanize.Count(run.NumErrors),
+			printable(run.Sync), printable(run.TaskID), cmp.Or(run.Kind, report.Copy))
 	}
 	return table.Flush()
 }
 
 // runCommandOn makes a command whose argument names a run.
-func (a *app) runCommandOn(cmd *cobra.Command, work func(context.Context, *ledger.Ledger, *report.Document) error) *cobra.Command {
+func (a *app) runCommandOn(
+	cmd *cobra.Command, work func(context.Context, *ledger.Ledger, *report.Document) error,
+) *cobra.Command {
 	cmd.Long = cmd.Short + ".\n\nRUN is a run's id, the start of one, or \"last\"."
 	cmd.Args, cmd.ValidArgsFunction = arguments("RUN"), a.completeRun
 	cmd.RunE = action(func(ctx context.Context, args []string) error {
@@ -95,7 +99,8 @@ func (a *app) completeRun(cmd *cobra.Command, args []string, _ string) (choices 
 		_ = a.withLedger(cmd.Context(), func(l *ledger.Ledger) error { // with no ledger there is nothing to offer
 			runs, err := l.Runs(cmd.Context(), ledger.Filter{Limit: 20})
 			for _, run := range runs {
-				choices = append(choices, cobra.CompletionWithDesc(humanize.ShortID(run), humanize.Headline(run)+" "+printable(run.Sync)))
+				choices = append(choices,
+					cobra.CompletionWithDesc(humanize.ShortID(run), humanize.Headline(run)+" "+printable(run.Sync)))
 			}
 			return err
 		})

@@ -26,7 +26,8 @@ type listenFlags struct {
 const defaultLinger = 4 * time.Second
 
 func (f *listenFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.address, "listen", "", "serve Flink's REST routes on this `address`, such as :8081; loopback only without $WAYBILL_TOKEN")
+	cmd.Flags().StringVar(&f.address, "listen", "",
+		"serve Flink's REST routes on this `address`, such as :8081; loopback only without $WAYBILL_TOKEN")
 	cmd.Flags().DurationVar(&f.linger, "linger", 0, "serve them for this `long` after the run (default: 4s if anyone has asked)")
 	f.lingerGiven = func() bool { return cmd.Flags().Changed("linger") }
 }

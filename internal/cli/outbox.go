@@ -13,7 +13,8 @@ import (
 )
 
 func serverFlag(cmd *cobra.Command, address *string) {
-	cmd.Flags().StringVar(address, "server", "", "report to the waybill server at this `URL`, the only one to be sent $WAYBILL_TOKEN (default $WAYBILL_SERVER)")
+	cmd.Flags().StringVar(address, "server", "",
+		"report to the waybill server at this `URL`, the only one to be sent $WAYBILL_TOKEN (default $WAYBILL_SERVER)")
 }
 
 // trusted takes the server from the command line or the environment, and never from a job or its parameters.
@@ -37,13 +38,25 @@ func (a *app) outboxCommand() *cobra.Command {
 				return usageError{err}
 			}
 			return a.withLedger(ctx, func(l *ledger.Ledger) error {
-				return a.flush(ctx, &outbox.Sender{Ledger: l, Known: known, Server: server, Rekey: true, Secrets: a.secrets, Log: a.log})
+				return a.flush(ctx, &outbox.Sender{
+					Ledger:  l,
+					Known:   known,
+					Server:  server,
+					Rekey:   true,
+					Secrets: a.secrets,
+					Log:     a.log,
+				})
 			})
 		}),
 	}
 	flush.Flags().StringVar(&reportPath, "report-path", "", "the `URL` again, if it has a password, which is never stored")
 	serverFlag(flush, &serverURL)
-	cmd := &cobra.Command{Use: "outbox", Short: "Work with the reports that have not been delivered", Args: cobra.NoArgs, RunE: needsCommand}
+	cmd := &cobra.Command{
+		Use:   "outbox",
+		Short: "Work with the reports that have not been delivered",
+		Args:  cobra.NoArgs,
+		RunE:  needsCommand,
+	}
 	cmd.AddCommand(flush)
 	return cmd
 }

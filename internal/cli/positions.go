@@ -24,7 +24,8 @@ func (a *app) positionsCommand() *cobra.Command {
 	}
 	cmd.AddCommand(&cobra.Command{
 		Use: "reset JOB", Short: "Forget a job's position, so that its next run reads every row", Args: arguments("JOB"),
-		Long: "Forget a job's position, so that its next run reads every row, or starts at its startLocation.\n\nJOB is its ID or its SYNC, as `waybill positions` lists them.",
+		Long: "Forget a job's position, so that its next run reads every row, " +
+			"or starts at its startLocation.\n\nJOB is its ID or its SYNC, as `waybill positions` lists them.",
 		RunE: a.onPositions(a.resetPosition),
 	})
 	return cmd

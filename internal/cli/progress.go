@@ -27,7 +27,13 @@ func (a *app) newProgress() *progress {
 
 func (p *progress) show(state engine.Progress) {
 	now := time.Now()
-	s := stage{verb: "copying", done: state.Counts.Read, total: state.Expected, dirty: state.Counts.Dirty, took: now.Sub(p.started)}
+	s := stage{
+		verb:  "copying",
+		done:  state.Counts.Read,
+		total: state.Expected,
+		dirty: state.Counts.Dirty,
+		took:  now.Sub(p.started),
+	}
 	if state.ReadingBack {
 		if p.readingSince.IsZero() {
 			p.readingSince = now
@@ -72,7 +78,8 @@ func (s stage) text() string {
 	}
 	if share := s.share(); share > 0 {
 		left := time.Duration(float64(s.took) * (1 - share) / share)
-		parts = append([]string{fmt.Sprintf("%.0f%%", 100*share)}, append(parts, max(left.Round(time.Second), time.Second).String()+" left")...)
+		parts = append([]string{fmt.Sprintf("%.0f%%", 100*share)},
+			append(parts, max(left.Round(time.Second), time.Second).String()+" left")...)
 	}
 	if s.dirty > 0 {
 		parts = append(parts, humanize.Count(s.dirty)+" dirty")

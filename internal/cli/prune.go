@@ -45,7 +45,8 @@ The ledger no longer knows of a pruned run, so its command would copy its rows a
 				return a.printJSON(pruned)
 			default:
 				verb := map[bool]string{false: "deleted", true: "to delete"}[dryRun]
-				_, err = fmt.Fprintf(a.stdout, "runs %s: %s\ndirty rows %[1]s: %[3]s\n", verb, humanize.Count(pruned.Runs), humanize.Count(pruned.DirtyRows))
+				_, err = fmt.Fprintf(a.stdout, "runs %s: %s\ndirty rows %[1]s: %[3]s\n",
+					verb, humanize.Count(pruned.Runs), humanize.Count(pruned.DirtyRows))
 				return err
 			}
 		})

@@ -18,7 +18,8 @@ import (
 )
 
 func zoneFlag(cmd *cobra.Command, zone *string) {
-	cmd.Flags().StringVar(zone, "tz", "", "the `zone` of times, and of the days of jobs without an expectation (default $WAYBILL_TZ, else UTC)")
+	cmd.Flags().StringVar(zone, "tz", "",
+		"the `zone` of times, and of the days of jobs without an expectation (default $WAYBILL_TZ, else UTC)")
 }
 
 func (a *app) withCalendar(ctx context.Context, zoneName string, use func(board.Calendar) error) error {
@@ -94,7 +95,8 @@ func (a *app) writeBoard(ctx context.Context, b *board.Board, calendar board.Cal
 		if s.Status == board.Missing {
 			counts = "\t\t"
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", humanize.Headline(s.Document), printable(s.Name()), s.DueAt.In(calendar.Zone).Format("01-02 15:04 MST"),
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n",
+			humanize.Headline(s.Document), printable(s.Name()), s.DueAt.In(calendar.Zone).Format("01-02 15:04 MST"),
 			counts, humanize.ShortID(s.Document), printable(strings.Join(s.Problems, "; ")))
 	}
 	return table.Flush()

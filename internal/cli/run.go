@@ -39,14 +39,17 @@ var identityParameters = []string{params.TaskID, params.ScheduleTime, params.Syn
 func (f *runFlags) registerIdentity(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	f.verify = "content"
-	flags.DurationVar(&f.retryFor, "retry-for", engine.DefaultRetryFor, "after a lost connection, try again for this `long`; 0 is never")
+	flags.DurationVar(&f.retryFor, "retry-for", engine.DefaultRetryFor,
+		"after a lost connection, try again for this `long`; 0 is never")
 	serverFlag(cmd, &f.server)
 	f.named = map[string]*string{
-		params.TaskID:       flags.String("task-id", "", "the scheduler's `id` for this task (default: Airflow's)"),
-		params.ScheduleTime: flags.String("schedule-time", "", "the `time` that the run is for; UTC unless it has an offset (default: Airflow's)"),
-		params.Sync:         flags.String("sync", "", "the `name` of this copy within its task (default: the job's)"),
-		params.AppID:        flags.String("app-id", "", "the application's `id` (default: the YARN application or Kubernetes pod)"),
-		params.ReportPath:   flags.String("report-path", "", "post the report to this `URL`, or append it to this file"),
+		params.TaskID: flags.String("task-id", "", "the scheduler's `id` for this task (default: Airflow's)"),
+		params.ScheduleTime: flags.String("schedule-time", "",
+			"the `time` that the run is for; UTC unless it has an offset (default: Airflow's)"),
+		params.Sync: flags.String("sync", "", "the `name` of this copy within its task (default: the job's)"),
+		params.AppID: flags.String("app-id", "",
+			"the application's `id` (default: the YARN application or Kubernetes pod)"),
+		params.ReportPath: flags.String("report-path", "", "post the report to this `URL`, or append it to this file"),
 	}
 }
 
@@ -67,7 +70,8 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&f.fresh, "fresh", false, "make a new run, whatever the job's last one left in the target")
 	f.liveServer.register(cmd)
 	f.temporal.register(cmd, "have the workers of the Temporal server at this `address` run it")
-	flags.BoolVar(&f.sharedPaths, "shared-paths", false, "with --temporal: every worker has the job's local files at the same paths")
+	flags.BoolVar(&f.sharedPaths, "shared-paths", false,
+		"with --temporal: every worker has the job's local files at the same paths")
 	completeFlag(cmd, "verify", "content", "counts")
 }
 
@@ -116,7 +120,8 @@ func (a *app) newRunner(j *job.Job, global params.Set, f *runFlags) (*engine.Run
 	}
 	return engine.New(j, engine.Options{
 		Parameters: global, Server: server, CountsOnly: f.verify == "counts", Strict: f.strict, CommitRows: f.commitRows,
-		Resume: f.resume, Fresh: f.fresh, RetryFor: f.retryFor, Ended: func(result *engine.Result) { a.printSummaries(j, result) },
+		Resume: f.resume, Fresh: f.fresh, RetryFor: f.retryFor,
+		Ended:   func(result *engine.Result) { a.printSummaries(j, result) },
 		Secrets: a.secrets, Log: a.log, Stdout: a.text(), Progress: a.newProgress().show,
 	})
 }
@@ -175,7 +180,8 @@ func (a *app) printSummaries(j *job.Job, result *engine.Result) {
 	if run.Error != "" {
 		a.console.fail(errors.New(run.Error))
 	} else if run.NumErrors > 0 {
-		a.log.Warn(fmt.Sprintf("%s dirty and not written; see `waybill dirty %s%s`", humanize.RowsAre(run.NumErrors), humanize.ShortID(run), a.ledgerFlag()))
+		a.log.Warn(fmt.Sprintf("%s dirty and not written; see `waybill dirty %s%s`",
+			humanize.RowsAre(run.NumErrors), humanize.ShortID(run), a.ledgerFlag()))
 	}
 	switch {
 	case a.peer == nil:

@@ -65,7 +65,9 @@ With WAYBILL_TOKEN set, every route but /healthz needs it. Without it, only this
 func (a *app) serve(ctx context.Context, f *serveFlags, calendar board.Calendar, webhook outbox.Webhook) error {
 	calendar.Ledger.Share()
 	options, mux, news := f.options, http.NewServeMux(), make(chan struct{}, 1)
-	options.Token, options.Log, options.Open = strings.TrimSpace(os.Getenv("WAYBILL_TOKEN")), a.log, api.HealthPath
+	options.Token = strings.TrimSpace(os.Getenv("WAYBILL_TOKEN"))
+	options.Log = a.log
+	options.Open = api.HealthPath
 	a.secrets.Add(options.Token)
 
 	routes := &api.API{Calendar: calendar, Log: a.log, Received: func() {

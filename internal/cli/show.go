@@ -89,7 +89,8 @@ func (a *app) writeAttempts(run *report.Document, attempts []report.Attempt) err
 	fmt.Fprintln(table, "SOURCE")
 	for i := range attempts {
 		t := &attempts[i]
-		fmt.Fprintf(table, "  %d\t%d\t%s\t%s\t%s\t%s\t%s\t%s\t", t.Split, t.Attempt, t.State, humanize.Took(t.StartedAt, t.EndedAt),
+		fmt.Fprintf(table, "  %d\t%d\t%s\t%s\t%s\t%s\t%s\t%s\t",
+			t.Split, t.Attempt, t.State, humanize.Took(t.StartedAt, t.EndedAt),
 			humanize.Count(t.NumReads), humanize.Count(t.NumWrites), humanize.Count(t.NumErrors), humanize.Count(t.NumFiltered))
 		for _, name := range names {
 			fmt.Fprint(table, printable(humanize.Accumulator(&t.Totals, name, cellWidth)), "\t")

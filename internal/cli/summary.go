@@ -18,7 +18,8 @@ import (
 const summaryWidth = 120
 
 func rowCounts(t *report.Totals) string {
-	return fmt.Sprintf("%s read, %s written, %s dirty, %s filtered", humanize.Count(t.NumReads), humanize.Count(t.NumWrites), humanize.Count(t.NumErrors), humanize.Count(t.NumFiltered))
+	return fmt.Sprintf("%s read, %s written, %s dirty, %s filtered",
+		humanize.Count(t.NumReads), humanize.Count(t.NumWrites), humanize.Count(t.NumErrors), humanize.Count(t.NumFiltered))
 }
 
 func (a *app) coloured(run *report.Document) string {

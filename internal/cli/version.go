@@ -38,7 +38,8 @@ func (a *app) versionCommand() *cobra.Command {
 			if a.json {
 				return a.printJSON(v)
 			}
-			_, err := fmt.Fprintf(a.stdout, "waybill %s (%s, %s, ledger format %d)\n", v.Version, v.Go, v.Platform, v.LedgerFormat)
+			_, err := fmt.Fprintf(a.stdout, "waybill %s (%s, %s, ledger format %d)\n",
+				v.Version, v.Go, v.Platform, v.LedgerFormat)
 			return err
 		}),
 	}

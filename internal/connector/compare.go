@@ -47,4 +47,9 @@ type StoredRow struct {
 }
 
 // ErrIndistinct means that a row could not be told from others.
-var ErrIndistinct error = &RowError{Row: -1, Cause: record.CauseOther, Err: errors.New("no condition picks out just this row: it has changed, or differs from another only in case, or in floats, JSON or the like")}
+var ErrIndistinct error = &RowError{
+	Row:   -1,
+	Cause: record.CauseOther,
+	Err: errors.New("no condition picks out just this row: it has changed, or differs from another only in case, " +
+		"or in floats, JSON or the like"),
+}

@@ -156,7 +156,8 @@ var (
 	// ErrNoStateStore means that a target cannot keep a job's records.
 	ErrNoStateStore = errors.New("receipts cannot be kept in the target")
 	// ErrFenced means that the job is no longer this process's.
-	ErrFenced = errors.New("another process has taken the job over, or its receipts were deleted, so this one commits nothing more")
+	ErrFenced = errors.New("another process has taken the job over, or its receipts were deleted, " +
+		"so this one commits nothing more")
 	// ErrConflict means that another attempt at a split committed first.
 	ErrConflict = fmt.Errorf("%w: another attempt at the split committed first", ErrTransient)
 )

@@ -38,7 +38,8 @@ func (p *parser) job(root node) *Job {
 		body.get("content").fail("is required")
 		return job
 	case len(contents) > 1:
-		contents[1].fail("a job has one reader and one writer; the peers silently skip this entry, so move it to a file of its own")
+		contents[1].fail("a job has one reader and one writer; the peers silently skip this entry, " +
+			"so move it to a file of its own")
 	}
 	job.Name = body.get("name", "jobName").text()
 	for _, hook := range []string{"preHandler", "postHandler"} {

@@ -37,7 +37,11 @@ type Copy struct {
 
 // Job checks the copy, and tells secrets of the passwords in it. Its error is an [*Error].
 func (c *Copy) Job(secrets *secret.Scrubber) (*Job, error) {
-	job := &Job{Recipe: Recipe{Copy: c}, Channels: c.Channels, ErrorLimit: ErrorLimit{Rows: c.ErrorLimit, Setting: "raise it with --error-limit"}}
+	job := &Job{
+		Recipe:     Recipe{Copy: c},
+		Channels:   c.Channels,
+		ErrorLimit: ErrorLimit{Rows: c.ErrorLimit, Setting: "raise it with --error-limit"},
+	}
 	if c.Channels < 1 || c.Channels > MaxChannels {
 		return nil, Place{}.Errorf("--channels must be between 1 and %d", MaxChannels)
 	}
@@ -61,7 +65,8 @@ func (c *Copy) Job(secrets *secret.Scrubber) (*Job, error) {
 		}
 		job.Writer, err = target.writer(to, cmp.Or(c.ToTable, job.Name))
 	}
-	if err == nil && from.server != nil && to.server != nil && from.server.Same(*to.server) && cmp.Or(c.ToTable, c.Table) == c.Table {
+	if err == nil && from.server != nil && to.server != nil && from.server.Same(*to.server) &&
+		cmp.Or(c.ToTable, c.Table) == c.Table {
 		err = errors.New("that would add a table to itself; name the new one with --to-table")
 	}
 	if err != nil {
@@ -165,8 +170,19 @@ func (c *Copy) reader(from end) (Reader, error) {
 	fileFormat, known, unknown := c.fileFormat(from.path)
 	format, err := c.textFormat()
 	return &FileReader{
-		Store: from.store, Paths: []Phrase{{Text: from.path}}, FileFormat: fileFormat, Format: format, SkipLines: c.SkipLines, Header: c.Header == nil || *c.Header,
-		Survey: &Survey{FormatKnown: known, HeaderKnown: c.Header != nil, FooterRows: c.FooterRows, TextColumns: c.TextColumns, ErrorLimit: ErrorLimit{Rows: c.ErrorLimit}},
+		Store:      from.store,
+		Paths:      []Phrase{{Text: from.path}},
+		FileFormat: fileFormat,
+		Format:     format,
+		SkipLines:  c.SkipLines,
+		Header:     c.Header == nil || *c.Header,
+		Survey: &Survey{
+			FormatKnown: known,
+			HeaderKnown: c.Header != nil,
+			FooterRows:  c.FooterRows,
+			TextColumns: c.TextColumns,
+			ErrorLimit:  ErrorLimit{Rows: c.ErrorLimit},
+		},
 	}, cmp.Or(unknown, err)
 }
 

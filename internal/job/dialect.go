@@ -30,18 +30,39 @@ func ParseDialect(name string) (Dialect, error) {
 
 // dialectKeys are keys that only one peer reads. ChunJun also reads FlinkX's.
 var dialectKeys = map[string]Dialect{
-	"core": DataX, "common": DataX, "speed.byte": DataX, "speed.record": DataX,
-	"connection.querySql": DataX, "parameter.skipHeader": DataX, "parameter.nullFormat": DataX, "parameter.haveKerberos": DataX,
+	"core":                   DataX,
+	"common":                 DataX,
+	"speed.byte":             DataX,
+	"speed.record":           DataX,
+	"connection.querySql":    DataX,
+	"parameter.skipHeader":   DataX,
+	"parameter.nullFormat":   DataX,
+	"parameter.haveKerberos": DataX,
 
-	"setting.restore": FlinkX, "setting.log": FlinkX, "setting.dirty": FlinkX,
-	"speed.readerChannel": FlinkX, "speed.writerChannel": FlinkX,
-	"parameter.customSql": FlinkX, "parameter.increColumn": FlinkX,
-	"parameter.updateKey": FlinkX, "parameter.isFirstLineHeader": FlinkX,
-	"parameter.fullColumnName": FlinkX, "parameter.filterRegex": FlinkX, "parameter.privateKeyPath": FlinkX, "column.isPart": FlinkX,
+	"setting.restore":             FlinkX,
+	"setting.log":                 FlinkX,
+	"setting.dirty":               FlinkX,
+	"speed.readerChannel":         FlinkX,
+	"speed.writerChannel":         FlinkX,
+	"parameter.customSql":         FlinkX,
+	"parameter.increColumn":       FlinkX,
+	"parameter.updateKey":         FlinkX,
+	"parameter.isFirstLineHeader": FlinkX,
+	"parameter.fullColumnName":    FlinkX,
+	"parameter.filterRegex":       FlinkX,
+	"parameter.privateKeyPath":    FlinkX,
+	"column.isPart":               FlinkX,
 
-	"transformer.transformSql": ChunJun, "content.nameMapping": ChunJun, "parameter.uniqueKey": ChunJun,
-	"parameter.allReplace": ChunJun, "parameter.splitStrategy": ChunJun, "parameter.permitsPerSecond": ChunJun,
-	"content.source": ChunJun, "content.sink": ChunJun, "parameter.nextCheckRows": ChunJun, "parameter.ftpFileName": ChunJun,
+	"transformer.transformSql":   ChunJun,
+	"content.nameMapping":        ChunJun,
+	"parameter.uniqueKey":        ChunJun,
+	"parameter.allReplace":       ChunJun,
+	"parameter.splitStrategy":    ChunJun,
+	"parameter.permitsPerSecond": ChunJun,
+	"content.source":             ChunJun,
+	"content.sink":               ChunJun,
+	"parameter.nextCheckRows":    ChunJun,
+	"parameter.ftpFileName":      ChunJun,
 }
 
 // signs holds what a file shows of each dialect.
@@ -101,7 +122,8 @@ func (s signs) gatherFromPlugin(plugin *loosejson.Node) {
 		s.add(DataX, name)
 	}
 	if parameter := plugin.Member("parameter"); name == "hdfswriter" || name == "ftpwriter" {
-		if mode := parameter.Member("writeMode"); mode != nil && (strings.EqualFold(mode.Text, string(Truncate)) || strings.EqualFold(mode.Text, string(NonConflict))) {
+		if mode := parameter.Member("writeMode"); mode != nil &&
+			(strings.EqualFold(mode.Text, string(Truncate)) || strings.EqualFold(mode.Text, string(NonConflict))) {
 			s.add(DataX, "writeMode "+mode.Text)
 		} else if parameter.Member("fileName") == nil {
 			s.add(FlinkX, name+" with no fileName")

@@ -39,13 +39,20 @@ func (j *Job) Effects() (h Effects) {
 	case *FileWriter:
 		return Effects{Empties: w.Mode != Append && w.Mode != NonConflict, Stages: true}
 	case *DatabaseWriter:
-		h = Effects{PreSQL: len(w.PreSQL) > 0, PostSQL: len(w.PostSQL) > 0, Empties: true, Deletes: true, Upserts: w.Mode == Upsert || w.Mode == Replace}
+		h = Effects{
+			PreSQL:  len(w.PreSQL) > 0,
+			PostSQL: len(w.PostSQL) > 0,
+			Empties: true,
+			Deletes: true,
+			Upserts: w.Mode == Upsert || w.Mode == Replace,
+		}
 		h.Calls = slices.ContainsFunc(w.PostSQL, func(sql Phrase) bool { return calling.MatchString(sql.Text) })
 		h.Ignores = w.Mode == InsertIgnore
 		for _, table := range w.Tables() {
 			_, emptied := w.Cleared(table)
 			h.Empties = h.Empties && emptied
-			h.Deletes, h.Reworks = h.Deletes && may(w.PreSQL, deleting, table), h.Reworks || may(w.PostSQL, deleting, table) || may(w.PostSQL, updating, table)
+			h.Deletes, h.Reworks = h.Deletes && may(w.PreSQL, deleting, table), h.Reworks || may(w.PostSQL, deleting,
+				table) || may(w.PostSQL, updating, table)
 		}
 	}
 	return h
@@ -82,7 +89,9 @@ var emptying = regexp.MustCompile(`(?is)^(?:truncate(?:\s+table)?|delete\s+from|
 func empties(sql, table string) bool {
 	for _, statement := range SplitOutside(sql, ';') {
 		match := emptying.FindStringSubmatch(strings.TrimSpace(statement))
-		if match != nil && slices.ContainsFunc(SplitOutside(match[1], ','), func(name string) bool { return sameTable(name, table) }) {
+		if match != nil && slices.ContainsFunc(SplitOutside(match[1], ','), func(name string) bool {
+			return sameTable(name, table)
+		}) {
 			return true
 		}
 	}
@@ -95,5 +104,6 @@ func sameTable(named, table string) bool {
 	}
 	a, b := parts(named), parts(table)
 	// public.orders is the table orders, but staging.orders need not be.
-	return a[len(a)-1] == "@table" || slices.Equal(a, b) || len(a) == 2 && len(b) == 1 && a[1] == b[0] && (a[0] == "public" || a[0] == "main")
+	return a[len(a)-1] == "@table" || slices.Equal(a, b) ||
+		len(a) == 2 && len(b) == 1 && a[1] == b[0] && (a[0] == "public" || a[0] == "main")
 }

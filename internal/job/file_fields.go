@@ -102,11 +102,35 @@ func CheckFieldNames(fields []FileField, w *FileWriter) error {
 
 var (
 	hiveKinds = map[string]record.Kind{
-		"boolean": record.Bool, "bool": record.Bool, "float": record.Float32, "real": record.Float32, "double": record.Float,
-		"decimal": record.Decimal, "numeric": record.Decimal, "bigdecimal": record.Decimal, "date": record.Date, "timestamp": record.DateTime, "datetime": record.DateTime,
-		"string": record.Text, "text": record.Text, "varchar": record.Text, "char": record.Text, "binary": record.Bytes, "bytes": record.Bytes,
+		"boolean":    record.Bool,
+		"bool":       record.Bool,
+		"float":      record.Float32,
+		"real":       record.Float32,
+		"double":     record.Float,
+		"decimal":    record.Decimal,
+		"numeric":    record.Decimal,
+		"bigdecimal": record.Decimal,
+		"date":       record.Date,
+		"timestamp":  record.DateTime,
+		"datetime":   record.DateTime,
+		"string":     record.Text,
+		"text":       record.Text,
+		"varchar":    record.Text,
+		"char":       record.Text,
+		"binary":     record.Bytes,
+		"bytes":      record.Bytes,
 	}
-	hiveBits = map[string]int{"tinyint": 8, "byte": 8, "smallint": 16, "short": 16, "mediumint": 32, "int": 32, "integer": 32, "bigint": 64, "long": 64}
+	hiveBits = map[string]int{
+		"tinyint":   8,
+		"byte":      8,
+		"smallint":  16,
+		"short":     16,
+		"mediumint": 32,
+		"int":       32,
+		"integer":   32,
+		"bigint":    64,
+		"long":      64,
+	}
 	// One fork takes decimal(38.9) for decimal(38,9).
 	hiveSpelling = regexp.MustCompile(`^([a-z]+)\s*(?:\(\s*(\d{1,5})\s*(?:[,.]\s*(\d{1,2})\s*)?\))?$`)
 )

@@ -38,7 +38,8 @@ var unbuiltFormats = map[string]string{
 func ParseFileFormat(name string) (FileFormat, error) {
 	format, known := fileFormats[name]
 	if !known {
-		return format, fmt.Errorf("the file format %s is not supported; waybill has text, csv, jsonl, parquet and orc", cmp.Or(unbuiltFormats[name], `"`+name+`"`))
+		return format, fmt.Errorf("the file format %s is not supported; waybill has text, csv, jsonl, parquet and orc",
+			cmp.Or(unbuiltFormats[name], `"`+name+`"`))
 	}
 	return format, nil
 }
@@ -60,15 +61,43 @@ const (
 )
 
 var compressions = map[string]Compression{
-	"": Uncompressed, "none": Uncompressed, "uncompressed": Uncompressed, "gzip": Gzip, "gz": Gzip, "bzip2": Bzip2, "bzip": Bzip2, "bz2": Bzip2, "zip": Zip,
-	"zstd": Zstd, "zst": Zstd, "snappy": Snappy, "hadoop-snappy": Snappy, "framing-snappy": Snappy, "zlib": Deflate, "deflate": Deflate, "lz4": LZ4, "brotli": Brotli,
+	"":               Uncompressed,
+	"none":           Uncompressed,
+	"uncompressed":   Uncompressed,
+	"gzip":           Gzip,
+	"gz":             Gzip,
+	"bzip2":          Bzip2,
+	"bzip":           Bzip2,
+	"bz2":            Bzip2,
+	"zip":            Zip,
+	"zstd":           Zstd,
+	"zst":            Zstd,
+	"snappy":         Snappy,
+	"hadoop-snappy":  Snappy,
+	"framing-snappy": Snappy,
+	"zlib":           Deflate,
+	"deflate":        Deflate,
+	"lz4":            LZ4,
+	"brotli":         Brotli,
 }
 
 // extensions end the names of packed files.
-var extensions = map[Compression]string{Gzip: ".gz", Bzip2: ".bz2", Zip: ".zip", Zstd: ".zst", Snappy: ".snappy", Deflate: ".deflate", LZ4: ".lz4", Brotli: ".br"}
+var extensions = map[Compression]string{
+	Gzip:    ".gz",
+	Bzip2:   ".bz2",
+	Zip:     ".zip",
+	Zstd:    ".zst",
+	Snappy:  ".snappy",
+	Deflate: ".deflate",
+	LZ4:     ".lz4",
+	Brotli:  ".br",
+}
 
 var writable = map[FileFormat][]Compression{
-	Delimited: {Gzip, Bzip2, Zstd}, JSONLines: {Gzip, Bzip2, Zstd}, Parquet: {Snappy, Gzip, Zstd, LZ4, Brotli}, ORC: {Snappy, Deflate, Zstd, LZ4},
+	Delimited: {Gzip, Bzip2, Zstd},
+	JSONLines: {Gzip, Bzip2, Zstd},
+	Parquet:   {Snappy, Gzip, Zstd, LZ4, Brotli},
+	ORC:       {Snappy, Deflate, Zstd, LZ4},
 }
 
 func parseCompression(name string) (Compression, error) {

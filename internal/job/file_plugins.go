@@ -94,7 +94,9 @@ func (p *parser) filePluginWriter(system string, n node) (w *FileWriter) {
 		if name := n.get("ftpFileName"); name.set() && w.Mode == Clear {
 			w.Name, w.Mode = fileName(name), Overwrite
 		} else if name.set() {
-			w.Name, w.Suffix, w.Naming = strings.TrimSuffix(fileName(name), path.Ext(name.text())), path.Ext(name.text()), ByRunAndName
+			w.Name = strings.TrimSuffix(fileName(name), path.Ext(name.text()))
+			w.Suffix = path.Ext(name.text())
+			w.Naming = ByRunAndName
 		}
 	default:
 		w = fileWriter(n, ",", "null")
@@ -170,7 +172,8 @@ func (p *parser) nameAsDataXOnHDFS(w *FileWriter, n node, folder string) {
 // refuseGuess fails if the job overwrites, and nothing shows which dialect decides what that deletes.
 func (p *parser) refuseGuess(n node) {
 	if mode := n.get("writeMode"); mode.word() == "overwrite" && !p.dialectCertain {
-		mode.fail("in FlinkX and ChunJun this empties the folder path/fileName, while in DataX fileName starts the names of files in path, " +
+		mode.fail("in FlinkX and ChunJun this empties the folder path/fileName, " +
+			"while in DataX fileName starts the names of files in path, " +
 			"and the job does not show which it is for; give --dialect flinkx, chunjun or datax")
 	}
 }
@@ -190,7 +193,8 @@ func (p *parser) nameAsFlinkX(w *FileWriter, n node, folder string) {
 	case word == "append", word == "" && p.dialect == ChunJun:
 		w.Mode = Append
 	case word == "" && !p.dialectGiven:
-		mode.fail("without it FlinkX empties the folder and ChunJun adds to it, and the job could be either's; give it, or --dialect flinkx or chunjun")
+		mode.fail("without it FlinkX empties the folder and ChunJun adds to it, and the job could be either's; give it, " +
+			"or --dialect flinkx or chunjun")
 	case word == "overwrite", word == "":
 		p.refuseGuess(n)
 		if strings.Trim(w.Folder, "/.") == "" {
@@ -212,7 +216,9 @@ func s3Writer(n node) *FileWriter {
 		w.Plain = !n.get("useTextQualifier").boolean(true)
 	}
 	n.get("enableWriteSingleRecordAsFile").refuseIf(true, "a file for each row is not supported")
-	object, mode, single := n.get("object").required(), n.get("writeMode"), n.get("writeSingleObject").boolean(true)
+	object := n.get("object").required()
+	mode := n.get("writeMode")
+	single := n.get("writeSingleObject").boolean(true)
 	folder, name := path.Split(path.Clean("/" + object.path()))
 	if name == "" || single && strings.HasSuffix(object.text(), "/") {
 		object.refuse("must be the key of an object")

@@ -116,7 +116,8 @@ func WithPartitions(columns []FileColumn, path string, casts record.CastOptions)
 			}
 			column.Constant = new(record.Value)
 			if text != "__HIVE_DEFAULT_PARTITION__" {
-				value, _, err := record.NewParser(cmp.Or(column.Kind, record.Text), column.Format, casts).Parse([]byte(unescape(text)))
+				value, _, err := record.NewParser(cmp.Or(column.Kind, record.Text), column.Format, casts).
+					Parse([]byte(unescape(text)))
 				*column.Constant = value
 				if err != nil {
 					return nil, fmt.Errorf("the folder %s: %w", folders[j], err)
@@ -198,7 +199,8 @@ func (p *parser) fileColumn(n node, position int, r *FileReader) FileColumn {
 	case r.FileFormat == Delimited:
 		column.Index = position
 		if slices.ContainsFunc(r.Columns, func(c FileColumn) bool { return !c.InFile() }) {
-			n.warn("has no index, so it is field %d: as in FlinkX, the columns before it count even if they are not in the file", position)
+			n.warn("has no index, so it is field %d: as in FlinkX, the columns before it count even if they are not in the file",
+				position)
 		}
 	}
 	if column.InFile() && r.FileFormat != Delimited && !n.get("type").set() {

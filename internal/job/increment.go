@@ -25,7 +25,12 @@ type Increment struct {
 func increment(n node, zone *time.Location) *Increment {
 	const day = 86_400_000
 	start := n.get("startLocation")
-	i := &Increment{Column: n.get("increColumn").phrase(), Start: start.phrase(), HoldBack: n.get("useMaxFunc").boolean(false), Zone: zone}
+	i := &Increment{
+		Column:   n.get("increColumn").phrase(),
+		Start:    start.phrase(),
+		HoldBack: n.get("useMaxFunc").boolean(false),
+		Zone:     zone,
+	}
 	if strings.EqualFold(i.Start.Text, "null") {
 		i.Start.Text = ""
 	}

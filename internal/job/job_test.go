@@ -61,11 +61,15 @@ func TestLeniency(t *testing.T) {
 	for _, table := range reader.Connections[0].Tables {
 		tables = append(tables, table.Text)
 	}
-	got := fmt.Sprintf("%d %v %q %q %+q", j.Channels, tables, reader.Columns[0].Text, reader.Where.Text, []string{writer.Delimiter, writer.Null})
+	got := fmt.Sprintf("%d %v %q %q %+q", j.Channels, tables, reader.Columns[0].Text, reader.Where.Text,
+		[]string{writer.Delimiter, writer.Null})
 	if want := `3 [a t_09 t_10 t_11] "id" "a > 1" ["\x01" ""]`; got != want || writer.Print {
 		t.Errorf("got %s, want %s", got, want)
 	}
-	for _, want := range []string{"job.json:3: job.content.source.parameter.colour: unknown key", `did you mean "where"`, "reads only the first table"} {
+	for _, want := range []string{
+		"job.json:3: job.content.source.parameter.colour: unknown key", `did you mean "where"`,
+		"reads only the first table",
+	} {
 		if !strings.Contains(strings.Join(j.Warnings, "\n"), want) {
 			t.Errorf("no warning has %q: %q", want, j.Warnings)
 		}
@@ -79,7 +83,10 @@ func TestLeniency(t *testing.T) {
 func TestVariables(t *testing.T) {
 	variables := map[string]string{"a": "1", "ab": "${a}$a", "blank": " ", "n": "4"}
 	text := file("speed: {channel: ${n}}", plugin("mysqlreader", login+`, password: "$a ${a} $ab pa$word ${blank} ${unset}"`), anyWriter)
-	for dialect, want := range map[job.Dialect]string{job.DataX: "1 1 ${a}$a pa$word ${blank} ${unset}", job.FlinkX: "$a 1 $ab pa$word   ${unset}"} {
+	for dialect, want := range map[job.Dialect]string{
+		job.DataX:  "1 1 ${a}$a pa$word ${blank} ${unset}",
+		job.FlinkX: "$a 1 $ab pa$word   ${unset}",
+	} {
 		j := valid(t, text, job.Options{Variables: variables, Dialect: dialect})
 		if got := string(as[*job.DatabaseReader](t, j.Reader).Connections[0].Servers[0].Password); got != want || j.Channels != 4 {
 			t.Errorf("%s: got %q, want %q", dialect, got, want)
@@ -116,14 +123,19 @@ func TestErrorLimits(t *testing.T) {
 		maxRows *int64
 		allowed int64
 	}{
-		{job.DataX, "null", nil, none}, {job.DataX, "{}", nil, none}, {job.DataX, "{record: 0, percentage: 0.02}", nil, 0},
+		{job.DataX, "null", nil, none}, {job.DataX, "{}", nil, none},
+		{job.DataX, "{record: 0, percentage: 0.02}", nil, 0},
 		{job.DataX, "{record: 50, percentage: 0.02}", nil, 50}, {job.DataX, "{percentage: 0.029}", nil, 29},
 		{job.FlinkX, "null", nil, 0}, {job.FlinkX, "{}", nil, none}, {job.FlinkX, "{record: -1}", nil, none},
-		{job.FlinkX, "{record: 50, percentage: 2}", nil, 20}, {job.FlinkX, "{record: 5, percentage: 2}", nil, 5}, {job.FlinkX, "{record: 5, percentage: 0}", nil, 0},
-		{job.ChunJun, "null", nil, 0}, {job.ChunJun, "{record: 5}", nil, 5}, {job.ChunJun, "{record: 5}", new(int64(3)), 2},
-		{job.ChunJun, "null", new(int64(1)), 0}, {job.ChunJun, "null", new(int64(0)), 0}, {job.ChunJun, "null", new(int64(-1)), none},
+		{job.FlinkX, "{record: 50, percentage: 2}", nil, 20}, {job.FlinkX, "{record: 5, percentage: 2}", nil, 5},
+		{job.FlinkX, "{record: 5, percentage: 0}", nil, 0},
+		{job.ChunJun, "null", nil, 0}, {job.ChunJun, "{record: 5}", nil, 5},
+		{job.ChunJun, "{record: 5}", new(int64(3)), 2},
+		{job.ChunJun, "null", new(int64(1)), 0}, {job.ChunJun, "null", new(int64(0)), 0},
+		{job.ChunJun, "null", new(int64(-1)), none},
 	} {
-		limit := valid(t, file("errorLimit: "+c.limit, anyReader, anyWriter), job.Options{Dialect: c.dialect, ChunJunMaxRows: c.maxRows}).ErrorLimit
+		limit := valid(t, file("errorLimit: "+c.limit, anyReader, anyWriter),
+			job.Options{Dialect: c.dialect, ChunJunMaxRows: c.maxRows}).ErrorLimit
 		if limit.PassedAtEnd(c.allowed, none) || c.allowed < none && !limit.PassedAtEnd(c.allowed+1, none) {
 			t.Errorf("%s with %s is %+v, which should allow just %d", c.dialect, c.limit, limit, c.allowed)
 		}
@@ -138,7 +150,8 @@ func TestSpeed(t *testing.T) {
 		{"channel: 2", "record: 10", "2 0 20 [1 1]"},
 		{"channel: 1, readerChannel: 3, writerChannel: 2", "", "2 0 0 [1 1 1]"},
 	} {
-		text := strings.Replace(file("speed: {"+c.speed+"}", anyReader, anyWriter), "{", "{core: {transport: {channel: {speed: {"+c.perChannel+"}}}}, ", 1)
+		text := strings.Replace(file("speed: {"+c.speed+"}", anyReader, anyWriter), "{",
+			"{core: {transport: {channel: {speed: {"+c.perChannel+"}}}}, ", 1)
 		j := valid(t, text, job.Options{})
 		if got := fmt.Sprint(j.Channels, j.BytesPerSecond, j.RowsPerSecond, as[*job.StreamReader](t, j.Reader).Counts); got != c.want {
 			t.Errorf("%s: got %s, want %s", c.speed, got, c.want)
@@ -232,7 +245,8 @@ func TestPublicJobFiles(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add(reading(`column: [{name: "a", value: 1}], properties: {useSSL: true}`))
 	f.Add(writing(`writeMode: "update(a)", updateKey: {k: ["a"]}`))
-	f.Add(file("errorLimit: {percentage: 1e-2}", plugin("txtfilereader", `path: "a", column: [{index: 0, type: "date", format: "yy"}], csvReaderConfig: {}`), anyWriter))
+	f.Add(file("errorLimit: {percentage: 1e-2}",
+		plugin("txtfilereader", `path: "a", column: [{index: 0, type: "date", format: "yy"}], csvReaderConfig: {}`), anyWriter))
 	f.Add(file("", plugin("streamreader", `column: [{type: "date", random: "2020-01-01,2021-01-01"}], sliceRecordCount: [1]`), anyWriter))
 	f.Fuzz(func(t *testing.T, text string) {
 		j, err := parse(text, job.Options{})

@@ -12,7 +12,8 @@ func TestTheKeyIsWhatDecidesTheRows(t *testing.T) {
 	text := file("speed: {channel: 2}, errorLimit: {record: 5}",
 		plugin("mysqlreader", `username: "ann", password: "one", column: ["a"], where: "day = 1", splitPk: "id", connection: [{jdbcUrl: "jdbc:mysql://db1/shop?useSSL=false", table: "s"}]`)+
 			`, transformer: [{name: "dx_substr", parameter: {columnIndex: 0, paras: ["1", "3"]}}]`,
-		plugin("postgresqlwriter", `column: ["b"], batchSize: 10, preSql: "DELETE FROM t", connection: [{jdbcUrl: "jdbc:postgresql://db2/mart", table: "t"}]`))
+		plugin("postgresqlwriter",
+			`column: ["b"], batchSize: 10, preSql: "DELETE FROM t", connection: [{jdbcUrl: "jdbc:postgresql://db2/mart", table: "t"}]`))
 	key := func(text string) string { return valid(t, text, job.Options{}).Key("nightly", "orders") }
 
 	const stored = "63e7f2c9c94d73bfb7912bf9eeda5c59" // ledgers and targets hold such keys
@@ -20,8 +21,14 @@ func TestTheKeyIsWhatDecidesTheRows(t *testing.T) {
 		t.Errorf("the key is %s, and was %s", got, stored)
 	}
 	for same, changes := range map[bool][]string{
-		true:  {"channel: 2>channel: 8", "record: 5>record: 9", "ann>bob", `"one">"two"`, `"id">"other"`, "useSSL=false>useSSL=true", "Size: 10>Size: 99", "DELETE FROM>TRUNCATE"},
-		false: {"db1>db3", "shop>depot", `"s">"u"`, `["a"]>["c"]`, "day = 1>day = 2", `"3">"4"`, "columnIndex: 0>columnIndex: 1", "db2>db3", `"t">"u"`, `["b"]>["c"]`},
+		true: {
+			"channel: 2>channel: 8", "record: 5>record: 9", "ann>bob", `"one">"two"`, `"id">"other"`,
+			"useSSL=false>useSSL=true", "Size: 10>Size: 99", "DELETE FROM>TRUNCATE",
+		},
+		false: {
+			"db1>db3", "shop>depot", `"s">"u"`, `["a"]>["c"]`, "day = 1>day = 2", `"3">"4"`,
+			"columnIndex: 0>columnIndex: 1", "db2>db3", `"t">"u"`, `["b"]>["c"]`,
+		},
 	} {
 		for _, change := range changes {
 			before, after, _ := strings.Cut(change, ">")

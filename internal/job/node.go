@@ -287,7 +287,8 @@ func (n node) timeFormat() *record.TimeFormat {
 	format, err := record.ParseTimeFormat(n.filled())
 	if err != nil {
 		n.fail("%v", err)
-	} else if pattern := n.text(); strings.Contains(pattern, "y") && strings.Contains(pattern, "dd") && !strings.Contains(pattern, "M") {
+	} else if pattern := n.text(); strings.Contains(pattern, "y") && strings.Contains(pattern, "dd") &&
+		!strings.Contains(pattern, "M") {
 		n.warn("has a year and a day but no month; in a Java pattern MM is the month and mm the minute")
 	}
 	return format

@@ -18,7 +18,8 @@ var reference = regexp.MustCompile(`^\$\{(env|file):([^}]+)\}$`)
 // learnSecrets fills in references, and tells secrets of the passwords.
 func learnSecrets(n *loosejson.Node, file string, keepReferences bool, secrets *secret.Scrubber) (err error) {
 	for _, child := range n.Children {
-		hidden, parts := secret.Named(child.Key) || secret.Named(n.Key), reference.FindStringSubmatch(child.Text)
+		hidden := secret.Named(child.Key) || secret.Named(n.Key)
+		parts := reference.FindStringSubmatch(child.Text)
 		switch {
 		case child.Kind != loosejson.Scalar:
 			err = learnSecrets(child, file, keepReferences, secrets)

@@ -113,7 +113,9 @@ var (
 // ParseServer reads a JDBC URL, or a plain one such as postgres://user@host/db.
 // Parameters are translated, never forwarded; properties add to them. No
 // message quotes the URL, and secrets is told of the passwords in it.
-func ParseServer(address string, properties map[string]string, secrets *secret.Scrubber) (s Server, warnings []string, err error) {
+func ParseServer(
+	address string, properties map[string]string, secrets *secret.Scrubber,
+) (s Server, warnings []string, err error) {
 	address = strings.TrimSpace(address)
 	match := urlScheme.FindStringSubmatch(address)
 	if match == nil {

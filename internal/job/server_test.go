@@ -19,8 +19,9 @@ func server(t *testing.T, url string) (job.Server, []string) {
 }
 
 func TestURLs(t *testing.T) {
-	s, warnings := server(t, "jdbc:mysql://a,[::1]:3307/shop?useUnicode=true&characterEncoding=utf8&serverTimezone=GMT%2B8&connectTimeout=2500"+
-		"&sessionVariables=a=1;b='x;y'&zeroDateTimeBehavior=CONVERT_TO_NULL&password=p%40ss&colour=red")
+	s, warnings := server(t,
+		"jdbc:mysql://a,[::1]:3307/shop?useUnicode=true&characterEncoding=utf8&serverTimezone=GMT%2B8&connectTimeout=2500"+
+			"&sessionVariables=a=1;b='x;y'&zeroDateTimeBehavior=CONVERT_TO_NULL&password=p%40ss&colour=red")
 	got := fmt.Sprint(s, " ", s.Zone, " ", s.ConnectTimeout, " ", s.Session[0].Text, " ", string(s.Password), " ", warnings)
 	if want := "mysql://a:3306,[::1]:3307/shop GMT+8 2.5s SET a=1,b='x;y' p@ss [unknown URL parameter colour, which has no effect]"; got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
@@ -33,7 +34,11 @@ func TestURLs(t *testing.T) {
 	if s, _ := server(t, "postgres:///shop?port=5433&host=/run/postgresql"); s.Hosts[0] != "/run/postgresql:5433" {
 		t.Errorf("the socket is %s", s.Hosts)
 	}
-	for url, want := range map[string]string{"jdbc:sqlite:/a/b.db": "/a/b.db", "sqlite:///a/b.db": "/a/b.db", "jdbc:sqlite:file:b.db": "b.db"} {
+	for url, want := range map[string]string{
+		"jdbc:sqlite:/a/b.db":   "/a/b.db",
+		"sqlite:///a/b.db":      "/a/b.db",
+		"jdbc:sqlite:file:b.db": "b.db",
+	} {
 		if s, _ := server(t, url); s.Database != want {
 			t.Errorf("%s: the file is %s", url, s.Database)
 		}
@@ -73,10 +78,15 @@ func TestOldTLSIsAllowedOnlyByName(t *testing.T) {
 
 func TestTLSParameters(t *testing.T) {
 	for url, want := range map[string]job.TLSMode{
-		"mysql://h/d": job.TLSPrefer, "mysql://h/d?useSSL=false": job.TLSDisable, "mysql://h/d?useSSL=true": job.TLSPrefer,
-		"mysql://h/d?useSSL=true&requireSSL=true": job.TLSRequire, "mysql://h/d?verifyServerCertificate=true": job.TLSVerifyCA,
+		"mysql://h/d":                                      job.TLSPrefer,
+		"mysql://h/d?useSSL=false":                         job.TLSDisable,
+		"mysql://h/d?useSSL=true":                          job.TLSPrefer,
+		"mysql://h/d?useSSL=true&requireSSL=true":          job.TLSRequire,
+		"mysql://h/d?verifyServerCertificate=true":         job.TLSVerifyCA,
 		"mysql://h/d?useSSL=false&sslMode=VERIFY_IDENTITY": job.TLSVerifyFull,
-		"postgresql://h/d?useSSL=false":                    job.TLSPrefer, "postgresql://h/d?ssl": job.TLSVerifyFull, "postgresql://h/d?ssl=false": job.TLSDisable,
+		"postgresql://h/d?useSSL=false":                    job.TLSPrefer,
+		"postgresql://h/d?ssl":                             job.TLSVerifyFull,
+		"postgresql://h/d?ssl=false":                       job.TLSDisable,
 		"postgresql://h/d?ssl=true&sslfactory=org.postgresql.ssl.NonValidatingFactory": job.TLSRequire,
 	} {
 		if s, _ := server(t, "jdbc:"+url); s.TLS != want {
@@ -96,7 +106,8 @@ func TestBadURLsAreNotQuoted(t *testing.T) {
 		"jdbc:postgresql://db/s?targetServerType=hunter2": "preferSecondary",
 		"hunter2": "expected a URL",
 	} {
-		if _, _, err := job.ParseServer(url, nil, new(secret.Scrubber)); !strings.Contains(fmt.Sprint(err), want) || strings.Contains(fmt.Sprint(err), "hunter2") {
+		if _, _, err := job.ParseServer(url, nil, new(secret.Scrubber)); !strings.Contains(fmt.Sprint(err), want) ||
+			strings.Contains(fmt.Sprint(err), "hunter2") {
 			t.Errorf("%s: got %v, want an error with %q", url, err, want)
 		}
 	}

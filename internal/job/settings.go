@@ -77,7 +77,8 @@ func (p *parser) speed(job *Job, speed, perChannel node) (readers int) {
 	readers, writers := override("readerChannel"), override("writerChannel")
 	job.Channels = min(readers, writers)
 	if readers != writers {
-		speed.warn("a channel both reads and writes, so the job runs on %d, the lesser of its reader and writer channels", job.Channels)
+		speed.warn("a channel both reads and writes, so the job runs on %d, the lesser of its reader and writer channels",
+			job.Channels)
 	}
 	return readers
 }

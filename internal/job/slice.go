@@ -18,7 +18,8 @@ func (w *DatabaseWriter) Cleared(table string) (condition string, all bool) {
 			return "", true
 		}
 		for _, statement := range SplitOutside(sql.Text, ';') {
-			if match := deletingSome.FindStringSubmatch(strings.TrimSpace(statement)); match != nil && sameTable(match[1], table) {
+			if match := deletingSome.FindStringSubmatch(strings.TrimSpace(statement)); match != nil && sameTable(match[1],
+				table) {
 				conditions = append(conditions, match[2])
 			}
 		}

@@ -161,9 +161,13 @@ func (s *Store) readOptions(options map[string]parameter) error {
 func ftpStore(n node) Store {
 	n.allow("maxTraversalLevel", "controlEncoding", "maxFetchSize", "resourceName")
 	s := Store{
-		Protocol: FTP, User: n.get("username").filled(), Password: secret.Password(n.get("password").text()),
+		Protocol:   FTP,
+		User:       n.get("username").filled(),
+		Password:   secret.Password(n.get("password").text()),
 		Timeout:    max(time.Duration(n.get("timeout").within(0, 1<<30, 0))*time.Millisecond, defaultConnectTimeout),
-		PrivateKey: n.get("privateKeyPath", "keyPath").filled(), KnownHosts: n.get("knownHosts").filled(), HostKey: n.get("hostKey").filled(),
+		PrivateKey: n.get("privateKeyPath", "keyPath").filled(),
+		KnownHosts: n.get("knownHosts").filled(),
+		HostKey:    n.get("hostKey").filled(),
 	}
 	switch protocol := n.get("protocol"); protocol.word() {
 	case "", "ftp":
@@ -177,7 +181,8 @@ func ftpStore(n node) Store {
 	if pattern := n.get("connectPattern"); pattern.word() == "port" && s.Protocol == FTP {
 		pattern.warn("active mode is not supported, so passive mode is tried")
 	}
-	s.Host = net.JoinHostPort(n.get("host").required().phrase().Text, strconv.Itoa(n.get("port").within(1, 65535, usualPorts[s.Protocol])))
+	s.Host = net.JoinHostPort(n.get("host").required().phrase().Text,
+		strconv.Itoa(n.get("port").within(1, 65535, usualPorts[s.Protocol])))
 	return s
 }
 
@@ -186,9 +191,14 @@ func s3Store(n node) Store {
 	n.allow("useV2", "fetchSize", "safetySwitch", "disableBucketNameInEndpoint")
 	bucket := n.get("bucket").required()
 	s := Store{
-		Protocol: S3, Host: bucket.phrase().Text, Timeout: defaultConnectTimeout,
-		User: n.get("accessKey").filled(), Password: secret.Password(n.get("secretKey").text()), SessionToken: secret.Password(n.get("sessionToken").text()),
-		Endpoint: cmp.Or(n.get("endpoint").phrase().Text, endpointInEnvironment()), Region: n.get("region").phrase().Text,
+		Protocol:     S3,
+		Host:         bucket.phrase().Text,
+		Timeout:      defaultConnectTimeout,
+		User:         n.get("accessKey").filled(),
+		Password:     secret.Password(n.get("secretKey").text()),
+		SessionToken: secret.Password(n.get("sessionToken").text()),
+		Endpoint:     cmp.Or(n.get("endpoint").phrase().Text, endpointInEnvironment()),
+		Region:       n.get("region").phrase().Text,
 		InstanceRole: n.get("instanceRole").boolean(false),
 	}
 	if s.Endpoint == "" {
@@ -227,9 +237,11 @@ func (p *parser) hdfsStore(n node, paths []Phrase) (s Store) {
 	}
 	s, _, err := ParseStore(fileSystem.Text, p.secrets)
 	if err != nil || s.Protocol != HDFS && !strings.HasPrefix(fileSystem.Text, "file:/") {
-		p.faults = append(p.faults, fileSystem.Place.Errorf("expected a file system such as hdfs://host:8020, hdfs://nameservice or file:///"))
+		p.faults = append(p.faults,
+			fileSystem.Place.Errorf("expected a file system such as hdfs://host:8020, hdfs://nameservice or file:///"))
 	}
-	s.Hadoop, s.User, s.Kerberos = hadoop, cmp.Or(n.get("hdfsUser").filled(), hadoop["HADOOP_USER_NAME"], s.User), n.get("haveKerberos").boolean(false)
+	s.Hadoop, s.User, s.Kerberos = hadoop, cmp.Or(n.get("hdfsUser").
+		filled(), hadoop["HADOOP_USER_NAME"], s.User), n.get("haveKerberos").boolean(false)
 	s.Keytab = cmp.Or(n.get("kerberosKeytabFilePath").filled(), hadoop["principalFile"])
 	s.Principal = cmp.Or(n.get("kerberosPrincipal").filled(), hadoop["principal"])
 	return s

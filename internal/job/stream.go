@@ -161,7 +161,8 @@ func (c *StreamColumn) defaultRange(name string) {
 	case name == "date":
 		c.Kind, c.Min, c.Max = record.Date, record.Days(2000, 1, 1), record.Days(2030, 1, 1)
 	case c.Kind.Temporal():
-		c.Min, c.Max = record.Days(2000, 1, 1)*record.MicrosPerDay, record.Days(2030, 1, 1)*record.MicrosPerDay
+		c.Min = record.Days(2000, 1, 1) * record.MicrosPerDay
+		c.Max = record.Days(2030, 1, 1) * record.MicrosPerDay
 	case name == "tinyint" || name == "byte":
 		c.Max = math.MaxInt8
 	default:

@@ -89,7 +89,8 @@ func textFormat(n node, delimiter string) TextFormat {
 	}
 	if null := n.get("nullFormat"); null.present() {
 		format.Null = new(null.text())
-		if strings.ContainsAny(*format.Null, "\r\n") || format.Delimiter != "" && strings.Contains(*format.Null, format.Delimiter) {
+		if strings.ContainsAny(*format.Null, "\r\n") ||
+			format.Delimiter != "" && strings.Contains(*format.Null, format.Delimiter) {
 			null.fail("cannot hold a line break or the field delimiter")
 		}
 	}

@@ -33,11 +33,17 @@ func totals(list node) []Total {
 	var all []Total
 	for _, n := range atMost(list, MaxTransformers) {
 		kind := n.get("kind").required()
-		total := Total{Name: n.get("name").required().phrase(), Kind: TotalKind(kind.word()), Column: n.get("column").required().phrase()}
+		total := Total{
+			Name:   n.get("name").required().phrase(),
+			Kind:   TotalKind(kind.word()),
+			Column: n.get("column").required().phrase(),
+		}
 		if kind.set() && !slices.Contains(totalKinds, total.Kind) {
 			kind.fail("unknown kind %q; use sum, min, max, avg, nulls, histogram, distinct or quantiles", kind.text())
 		}
-		if total.Name.Text != "" && slices.ContainsFunc(all, func(other Total) bool { return other.Name.Text == total.Name.Text }) {
+		if total.Name.Text != "" && slices.ContainsFunc(all, func(other Total) bool {
+			return other.Name.Text == total.Name.Text
+		}) {
 			n.get("name").fail("two accumulators are named %s", total.Name.Text)
 		}
 		all = append(all, total)

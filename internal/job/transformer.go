@@ -25,7 +25,8 @@ type Transformer struct {
 // AddedColumn is the parameter with which expr adds a column.
 const AddedColumn = "add"
 
-const alternatives = "use expr, dx_filter, dx_substr, dx_replace, dx_pad or dx_digest, or a row function in Go (docs/transformers.md)"
+const alternatives = "use expr, dx_filter, dx_substr, dx_replace, dx_pad or dx_digest, " +
+	"or a row function in Go (docs/transformers.md)"
 
 func transformers(list node) []Transformer {
 	var all []Transformer
@@ -111,5 +112,6 @@ func FindColumn(names []string, wanted Phrase) (int, error) {
 	} else if err == nil {
 		return 0, wanted.Place.Errorf("there is no column %d; there are %d, counted from 0", i, len(names))
 	}
-	return 0, wanted.Place.Errorf("there is no column %s; there are %s (or give an index from 0)", wanted.Text, strings.Join(names, ", "))
+	return 0, wanted.Place.Errorf("there is no column %s; there are %s (or give an index from 0)",
+		wanted.Text, strings.Join(names, ", "))
 }

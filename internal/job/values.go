@@ -81,7 +81,8 @@ func pattern(format *record.TimeFormat) string {
 func spellFileReader(r *FileReader) string {
 	f := &r.Format
 	null := *cmp.Or(f.Null, new("(none)"))
-	return fmt.Sprintf("%q %d %t %q %v %d %t %d %t %t", f.Delimiter, f.Quote, f.Backslash, null, f.Charset, r.SkipLines, r.Header, r.Comment, r.TrimSpace, r.KeepBlankLines)
+	return fmt.Sprintf("%q %d %t %q %v %d %t %d %t %t",
+		f.Delimiter, f.Quote, f.Backslash, null, f.Charset, r.SkipLines, r.Header, r.Comment, r.TrimSpace, r.KeepBlankLines)
 }
 
 // tuning finds a statement or an option that only sets how long, how fast, how safely or within what limits a server works.

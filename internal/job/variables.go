@@ -48,7 +48,9 @@ func (n node) refuseBlankFolder() {
 	search = func(at *loosejson.Node) {
 		if at.Kind == loosejson.Scalar && at.Key == n.json.Key && at.Line == n.json.Line && filled(at.Text) == n.json.Text {
 			folders := strings.Split(at.Text, "/")
-			if i := slices.IndexFunc(folders, func(f string) bool { return f != "" && strings.TrimSpace(filled(f)) == "" }); i >= 0 {
+			if i := slices.IndexFunc(folders, func(f string) bool {
+				return f != "" && strings.TrimSpace(filled(f)) == ""
+			}); i >= 0 {
 				n.fail("%s is blank, so overwriting would empty the folder above it", folders[i])
 			}
 		}

@@ -20,7 +20,8 @@ func (l *Ledger) LastLook(ctx context.Context) (at time.Time, _ error) {
 
 // NoteLook records that every problem up to some time has been alerted.
 func (l *Ledger) NoteLook(ctx context.Context, at time.Time) error {
-	_, err := l.change(ctx, "INSERT INTO alerts VALUES (?, '', ?) ON CONFLICT (day, slot) DO UPDATE SET record = excluded.record", noDay, `"`+at.UTC().Format(time.RFC3339)+`"`)
+	_, err := l.change(ctx, "INSERT INTO alerts VALUES (?, '', ?) ON CONFLICT (day, slot) DO UPDATE SET record = excluded.record",
+		noDay, `"`+at.UTC().Format(time.RFC3339)+`"`)
 	return err
 }
 
@@ -38,7 +39,9 @@ func (l *Ledger) AlertedDays(ctx context.Context, from string) ([]string, error)
 
 // Alerts returns those of a day that have not cleared.
 func (l *Ledger) Alerts(ctx context.Context, day string) ([]Alert, error) {
-	alerts, err := collect(ctx, l.session, func(a *Alert) []any { return []any{&a.Slot, jsonOf(&a.Body)} }, "SELECT slot, record FROM alerts WHERE day = ? ORDER BY slot", day)
+	alerts, err := collect(ctx, l.session, func(a *Alert) []any {
+		return []any{&a.Slot, jsonOf(&a.Body)}
+	}, "SELECT slot, record FROM alerts WHERE day = ? ORDER BY slot", day)
 	return alerts, l.wrap(err)
 }
 

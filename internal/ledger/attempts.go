@@ -14,7 +14,8 @@ func saveAttempts(ctx context.Context, tx session, run string, attempts []report
 			return err
 		}
 		err = tx.exec(ctx, `INSERT INTO attempts (run_id, split, attempt, record) VALUES (?, ?, ?, ?)
-			ON CONFLICT (run_id, split, attempt) DO UPDATE SET record = excluded.record`, run, attempts[i].Split, attempts[i].Attempt, string(record))
+			ON CONFLICT (run_id, split, attempt) DO UPDATE SET record = excluded.record`, run, attempts[i].Split,
+			attempts[i].Attempt, string(record))
 		if err != nil {
 			return err
 		}
@@ -24,7 +25,8 @@ func saveAttempts(ctx context.Context, tx session, run string, attempts []report
 
 // Attempts returns a run's attempts, by split and then by number. The slice is never nil.
 func (l *Ledger) Attempts(ctx context.Context, run *report.Document) ([]report.Attempt, error) {
-	attempts, err := collect(ctx, l.session, itsJSON[report.Attempt], "SELECT record FROM attempts WHERE run_id = ? ORDER BY split, attempt", run.RunID)
+	attempts, err := collect(ctx, l.session, itsJSON[report.Attempt],
+		"SELECT record FROM attempts WHERE run_id = ? ORDER BY split, attempt", run.RunID)
 	for i := range attempts {
 		switch a := &attempts[i]; {
 		case a.State != report.Running:

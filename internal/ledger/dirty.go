@@ -50,7 +50,8 @@ func insertDirty(ctx context.Context, tx session, run string, split, seq int, ro
 func (l *Ledger) KeepDirty(ctx context.Context, run *report.Document, committed map[int]int) (left int64, err error) {
 	err = l.transactFor(ctx, run, func(tx session) error {
 		for split, seq := range committed {
-			if err := tx.exec(ctx, "DELETE FROM dirty_rows WHERE run_id = ? AND split = ? AND seq > ?", run.RunID, split, seq); err != nil {
+			if err := tx.exec(ctx, "DELETE FROM dirty_rows WHERE run_id = ? AND split = ? AND seq > ?", run.RunID, split,
+				seq); err != nil {
 				return err
 			}
 		}

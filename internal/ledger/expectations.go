@@ -12,7 +12,8 @@ import (
 func (l *Ledger) Expect(ctx context.Context, e *schedule.Expectation) error {
 	record, err := json.Marshal(e)
 	if err == nil {
-		_, err = l.change(ctx, "INSERT INTO expectations VALUES (?, ?, ?) ON CONFLICT (task_id, sync) DO UPDATE SET record = excluded.record", e.TaskID, e.Sync, string(record))
+		_, err = l.change(ctx, "INSERT INTO expectations VALUES (?, ?, ?) ON CONFLICT (task_id, "+
+			"sync) DO UPDATE SET record = excluded.record", e.TaskID, e.Sync, string(record))
 	}
 	return err
 }

@@ -37,7 +37,8 @@ func TestALedgerOfFormat1OpensWhole(t *testing.T) {
 	check(t, err)
 	letters, err := l.Waiting(t.Context())
 	check(t, err)
-	got := fmt.Sprintln(run.TaskID, run.Verdict, run.NumReads, run.NumWrites, run.Fingerprint.Version, reasons(t, l, run.RunID), letters[0].Key == run.IdempotencyKey())
+	got := fmt.Sprintln(run.TaskID, run.Verdict, run.NumReads, run.NumWrites, run.Fingerprint.Version,
+		reasons(t, l, run.RunID), letters[0].Key == run.IdempotencyKey())
 	if want := "nightly VERIFIED 3 2 1 \"x\" is not a valid INT; true\n"; got != want {
 		t.Errorf("got  %swant %s", got, want)
 	}
@@ -85,7 +86,8 @@ func TestALedgerOfFormat4OpensWhole(t *testing.T) {
 		alerts, err := l.Alerts(t.Context(), "2026-03-01")
 		check(t, err)
 		letters, err := l.WaitingAlerts(t.Context())
-		equal(t, "what it has", fmt.Sprintln(run.TaskID, run.NumReads, reasons(t, l, run.RunID), expectations[0].Cron, expectations[0].Grace, len(alerts), len(letters), err),
+		equal(t, "what it has", fmt.Sprintln(run.TaskID, run.NumReads, reasons(t, l, run.RunID), expectations[0].Cron,
+			expectations[0].Grace, len(alerts), len(letters), err),
 			"nightly 3 \"x\" is not a valid INT; 0 2 1 3 * 1h 1 1 <nil>\n")
 	})
 }
@@ -95,9 +97,13 @@ func TestASchemaOfOthersOrOfANewerReleaseIsLeftAlone(t *testing.T) {
 	check(t, open(t, db.Ledger()).Ping(t.Context()))
 	db.Exec("UPDATE waybill.ledger_format SET version = 1000")
 	for address, want := range map[string]string{
-		db.Ledger(): "format 1000", db.Ledger() + "&schema=public": "another program's", db.Ledger() + "&sslmode=odd": "malformed", "mysql://etl:" + testserver.Password + "@db": "postgres://",
+		db.Ledger():                                  "format 1000",
+		db.Ledger() + "&schema=public":               "another program's",
+		db.Ledger() + "&sslmode=odd":                 "malformed",
+		"mysql://etl:" + testserver.Password + "@db": "postgres://",
 	} {
-		if _, err := ledger.Open(t.Context(), address, new(secret.Scrubber)); !strings.Contains(fmt.Sprint(err), want) || strings.Contains(fmt.Sprint(err), testserver.Password) {
+		if _, err := ledger.Open(t.Context(), address, new(secret.Scrubber)); !strings.Contains(fmt.Sprint(err), want) ||
+			strings.Contains(fmt.Sprint(err), testserver.Password) {
 			t.Errorf("got %v, want an error with %q and no password", err, want)
 		}
 	}
@@ -116,6 +122,9 @@ func TestProcessesThatStartTogetherMakeOneLedger(t *testing.T) {
 			})
 		}
 		check(t, opening.Wait())
-		db.Want(map[job.Engine]string{job.SQLite: "PRAGMA user_version", job.PostgreSQL: "SELECT version FROM waybill.ledger_format"}[db.Engine], fmt.Sprint(ledger.Format))
+		db.Want(map[job.Engine]string{
+			job.SQLite:     "PRAGMA user_version",
+			job.PostgreSQL: "SELECT version FROM waybill.ledger_format",
+		}[db.Engine], fmt.Sprint(ledger.Format))
 	})
 }

@@ -31,7 +31,8 @@ func (l *Ledger) Past(ctx context.Context, id string) (*Past, error) {
 // Copy returns a run by the names that [Ledger.Run] takes, but "last" is the last copy that finished.
 func (l *Ledger) Copy(ctx context.Context, name string) (*Past, error) {
 	if name == "last" {
-		past, err := l.past(ctx, "job_key <> '' AND state = ? ORDER BY started_at DESC, rowid DESC LIMIT 1", string(report.Finished))
+		past, err := l.past(ctx, "job_key <> '' AND state = ? ORDER BY started_at DESC, rowid DESC LIMIT 1",
+			string(report.Finished))
 		if past != nil || err != nil {
 			return past, err
 		}

@@ -25,7 +25,8 @@ func (l *Ledger) ClaimPositions(ctx context.Context, old, id string) error {
 			if err != nil {
 				return err
 			}
-			if err := tx.exec(ctx, "UPDATE positions SET id = ?, record = ? WHERE id = ? AND source = ?", id, string(record), old, p.Table); err != nil {
+			if err := tx.exec(ctx, "UPDATE positions SET id = ?, record = ? WHERE id = ? AND source = ?", id,
+				string(record), old, p.Table); err != nil {
 				return err
 			}
 		}
@@ -50,5 +51,6 @@ func (l *Ledger) Rekey(ctx context.Context, run, jobKey string) error {
 
 // LastFinished returns the newest run of a job key that finished, or nil.
 func (l *Ledger) LastFinished(ctx context.Context, jobKey string) (*Past, error) {
-	return l.past(ctx, "job_key = ? AND state = '"+string(report.Finished)+"' ORDER BY started_at DESC, rowid DESC LIMIT 1", jobKey)
+	return l.past(ctx, "job_key = ? AND state = '"+string(report.Finished)+"' ORDER BY started_at DESC, rowid DESC LIMIT 1",
+		jobKey)
 }

@@ -20,7 +20,13 @@ type serverLease struct {
 }
 
 func newServerLease(s *server, name string) *serverLease {
-	return &serverLease{session: session{s.db, s}, server: s, name: name, token: rand.Text(), number: s.lockNumber("lease " + name)}
+	return &serverLease{
+		session: session{s.db, s},
+		server:  s,
+		name:    name,
+		token:   rand.Text(),
+		number:  s.lockNumber("lease " + name),
+	}
 }
 
 func (l *serverLease) TryLock(ctx context.Context) (bool, error) {
@@ -32,7 +38,8 @@ func (l *serverLease) take(ctx context.Context, how string) (locked bool, err er
 	if err != nil || !locked {
 		return false, err
 	}
-	return true, l.exec(ctx, "INSERT INTO leases VALUES (?, ?, '') ON CONFLICT (name) DO UPDATE SET token = excluded.token", l.name, l.token)
+	return true, l.exec(ctx,
+		"INSERT INTO leases VALUES (?, ?, '') ON CONFLICT (name) DO UPDATE SET token = excluded.token", l.name, l.token)
 }
 
 func (l *serverLease) lock(ctx context.Context, how string) (locked bool, err error) {
@@ -55,7 +62,8 @@ func (l *serverLease) lock(ctx context.Context, how string) (locked bool, err er
 func discard(conn *sql.Conn) { _ = conn.Raw(func(any) error { return driver.ErrBadConn }) }
 
 func (l *serverLease) Heartbeat(ctx context.Context) error {
-	switch changed, err := l.count(ctx, "UPDATE leases SET pulse = ? WHERE name = ? AND token = ?", rand.Text(), l.name, l.token); {
+	switch changed, err := l.count(ctx, "UPDATE leases SET pulse = ? WHERE name = ? AND token = ?", rand.Text(), l.name,
+		l.token); {
 	case err != nil:
 		return err
 	case changed == 0:

@@ -64,7 +64,8 @@ func TestARetryReplacesItsChunksDirtyRows(t *testing.T) {
 		l := open(t, db.Ledger())
 		check(t, l.Save(t.Context(), ledger.Entry{Run: &report.Document{RunID: "r"}}))
 		check(t, l.SaveDirty(t.Context(), &report.Document{RunID: "r"}, 1, 1, []report.DirtyRow{{Reason: "c"}}))
-		check(t, l.SaveDirty(t.Context(), &report.Document{RunID: "r"}, 0, 1, []report.DirtyRow{{Reason: "old"}, {Reason: "old"}, {Reason: "old"}}))
+		check(t, l.SaveDirty(t.Context(), &report.Document{RunID: "r"}, 0, 1,
+			[]report.DirtyRow{{Reason: "old"}, {Reason: "old"}, {Reason: "old"}}))
 		check(t, l.SaveDirty(t.Context(), &report.Document{RunID: "r"}, 0, 1, []report.DirtyRow{{Reason: "a"}, {Reason: "b"}}))
 		if got := reasons(t, l, "r"); got != "a;b;c;" {
 			t.Errorf("got %s", got)
@@ -117,8 +118,10 @@ func TestARunThatFallsSilentIsLostUntilItSavesAgain(t *testing.T) {
 			check(t, err)
 			failed, err := l.Runs(t.Context(), ledger.Filter{Verdict: report.Failure})
 			check(t, err)
-			if lost := step.want == report.Failed; run.State != step.want || attempts[0].State != step.want || run.Lost != lost || (len(failed) == 1) != lost {
-				t.Errorf("after %s the run is %s, its attempt %s, and %d runs have failed", step.silence, run.State, attempts[0].State, len(failed))
+			if lost := step.want == report.Failed; run.State != step.want || attempts[0].State != step.want ||
+				run.Lost != lost || (len(failed) == 1) != lost {
+				t.Errorf("after %s the run is %s, its attempt %s, and %d runs have failed",
+					step.silence, run.State, attempts[0].State, len(failed))
 			}
 		}
 	})
@@ -129,7 +132,9 @@ func TestRunsAreListedPagedAndSearched(t *testing.T) {
 		l, ctx, start := open(t, db.Ledger()), t.Context(), time.Now()
 		for i, task := range []string{"Nightly_100%", "Nightly_100%", "nightlyX", "odd\x00\xff'", "Nightly_100%"} {
 			check(t, l.Save(ctx, ledger.Entry{Run: &report.Document{
-				RunID: fmt.Sprint("a", i), Identity: report.Identity{TaskID: task, AppID: fmt.Sprint("app_", i*5)}, StartedAt: start.Add(time.Duration(i/2) * time.Second),
+				RunID:     fmt.Sprint("a", i),
+				Identity:  report.Identity{TaskID: task, AppID: fmt.Sprint("app_", i*5)},
+				StartedAt: start.Add(time.Duration(i/2) * time.Second),
 			}}))
 		}
 		equal(t, "the first page", ids(l.Runs(ctx, ledger.Filter{Limit: 2})), "a4 a3")
@@ -152,7 +157,10 @@ func TestAProcessThatWasTakenOverWritesNothing(t *testing.T) {
 		first, second := l.StateStore("key"), open(t, db.Ledger()).StateStore("key")
 		check(t, errors.Join(first.Claim(ctx), first.Put(ctx, 0, []byte("{}")), second.Claim(ctx)))
 		for what, err := range map[string]error{
-			"Save": l.Save(ctx, ledger.Entry{Run: old}), "SaveDirty": l.SaveDirty(ctx, old, 0, 1, nil), "SaveTies": l.SaveTies(ctx, old, 0, nil), "Put": first.Put(ctx, 1, []byte("{}")),
+			"Save":      l.Save(ctx, ledger.Entry{Run: old}),
+			"SaveDirty": l.SaveDirty(ctx, old, 0, 1, nil),
+			"SaveTies":  l.SaveTies(ctx, old, 0, nil),
+			"Put":       first.Put(ctx, 1, []byte("{}")),
 		} {
 			equal(t, what+" is fenced", errors.Is(err, connector.ErrFenced), true)
 		}
@@ -183,10 +191,14 @@ func TestOneProcessAtATimeHasALease(t *testing.T) {
 func TestPositionsAndTiesComeBack(t *testing.T) {
 	testserver.EachLedger(t, func(t *testing.T, db *testserver.DB) {
 		ctx, l, run := t.Context(), open(t, db.Ledger()), &report.Document{RunID: "r", Target: "t_1"}
-		check(t, errors.Join(l.Save(ctx, ledger.Entry{Run: run}), l.SaveTies(ctx, run, 0, []uint64{1}), l.SaveTies(ctx, run, 0, []uint64{1 << 63})))
+		check(t, errors.Join(l.Save(ctx, ledger.Entry{Run: run}), l.SaveTies(ctx, run, 0, []uint64{1}),
+			l.SaveTies(ctx, run, 0, []uint64{1 << 63})))
 		equal(t, "ties", fmt.Sprint(l.Ties(ctx, "r", 0)), "[9223372036854775808] true <nil>")
 		for _, location := range []string{"1", "2"} {
-			check(t, l.Save(ctx, ledger.Entry{Run: run, Positions: []ledger.Position{{ID: "p", RunID: "r", Location: location, Ties: []uint64{7}}}}))
+			check(t, l.Save(ctx, ledger.Entry{
+				Run:       run,
+				Positions: []ledger.Position{{ID: "p", RunID: "r", Location: location, Ties: []uint64{7}}},
+			}))
 		}
 		p, err := l.Position(ctx, "p", 0)
 		check(t, err)
@@ -207,8 +219,16 @@ func TestPruningSparesWhatMayBeResumed(t *testing.T) {
 		for i, c := range []struct {
 			id, key string
 			state   report.State
-		}{{"retried", "a", report.Failed}, {"done", "a", report.Finished}, {"unfinished", "b", report.Failed}, {"posted", "", report.Failed}} {
-			run := &report.Document{RunID: c.id, State: c.state, StartedAt: start.Add(time.Duration(i) * time.Second), Identity: report.Identity{Sync: c.id}}
+		}{
+			{"retried", "a", report.Failed}, {"done", "a", report.Finished}, {"unfinished", "b", report.Failed},
+			{"posted", "", report.Failed},
+		} {
+			run := &report.Document{
+				RunID:     c.id,
+				State:     c.state,
+				StartedAt: start.Add(time.Duration(i) * time.Second),
+				Identity:  report.Identity{Sync: c.id},
+			}
 			check(t, l.Save(ctx, ledger.Entry{Run: run, JobKey: c.key, Attempts: []report.Attempt{{}}, ReportTo: []string{"/reports"}}))
 			check(t, l.SaveDirty(ctx, run, 0, 1, slices.Repeat([]report.DirtyRow{{Reason: "x"}}, 150)))
 		}

@@ -22,7 +22,8 @@ func silentSince() int64 { return time.Now().Add(-LostAfter).UnixMilli() }
 
 // justDied returns the runs whose processes are gone, although they have not been silent for long.
 func (l *Ledger) justDied(ctx context.Context) ([]string, error) {
-	ids, err := collect(ctx, l.session, itself[string], "SELECT id FROM runs WHERE state = 'RUNNING' AND updated_at >= ?", silentSince())
+	ids, err := collect(ctx, l.session, itself[string],
+		"SELECT id FROM runs WHERE state = 'RUNNING' AND updated_at >= ?", silentSince())
 	return slices.DeleteFunc(ids, func(id string) bool { return !l.store.died(id) }), err
 }
 
@@ -41,7 +42,10 @@ func (l *Ledger) markIfLost(run *report.Document, updatedAt int64) {
 	default:
 		cause = "died, froze or cannot reach the server"
 	}
-	run.State, run.Verdict, run.Lost, run.EndedAt = report.Failed, report.Failure, true, time.UnixMilli(updatedAt).UTC()
+	run.State = report.Failed
+	run.Verdict = report.Failure
+	run.Lost = true
+	run.EndedAt = time.UnixMilli(updatedAt).UTC()
 	run.Error = fmt.Sprintf("the run is lost: its process %s; the counts are those of its last heartbeat", cause)
 	if run.Staged {
 		run.Error += fmt.Sprintf(", but its %d rows in hidden files are not counted as written", run.NumWrites)

@@ -17,7 +17,8 @@ type Message struct {
 const Webhook = "webhook"
 
 func post(ctx context.Context, tx session, key, destination string, body []byte) error {
-	return tx.exec(ctx, "INSERT INTO outbox (idempotency_key, destination, body, created_at) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
+	return tx.exec(ctx, "INSERT INTO outbox (idempotency_key, destination, body, created_at) VALUES (?, ?, ?, "+
+		"?) ON CONFLICT DO NOTHING",
 		key, destination, string(body), time.Now().UnixMilli())
 }
 
@@ -33,7 +34,9 @@ func (l *Ledger) WaitingAlerts(ctx context.Context) ([]Message, error) {
 }
 
 func (l *Ledger) letters(ctx context.Context, clauses string) ([]Message, error) {
-	letters, err := collect(ctx, l.session, func(letter *Message) []any { return []any{&letter.ID, &letter.Key, &letter.Destination, &letter.Tries} },
+	letters, err := collect(ctx, l.session, func(letter *Message) []any {
+		return []any{&letter.ID, &letter.Key, &letter.Destination, &letter.Tries}
+	},
 		"SELECT id, idempotency_key, destination, tries FROM outbox WHERE "+clauses, Webhook)
 	return letters, l.wrap(err)
 }
@@ -59,7 +62,8 @@ func (l *Ledger) Delivered(ctx context.Context, letter Message) error {
 
 // Undelivered gives up a claim, and notes why the letter still waits.
 func (l *Ledger) Undelivered(ctx context.Context, letter Message, cause string) error {
-	_, err := l.change(ctx, "UPDATE outbox SET claimed_until = 0, tries = tries + 1, last_error = ? WHERE id = ?", cause, letter.ID)
+	_, err := l.change(ctx, "UPDATE outbox SET claimed_until = 0, tries = tries + 1, last_error = ? WHERE id = ?", cause,
+		letter.ID)
 	return err
 }
 

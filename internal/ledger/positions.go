@@ -89,7 +89,8 @@ func (l *Ledger) SaveTies(ctx context.Context, run *report.Document, table int, 
 }
 
 func putTies(ctx context.Context, tx session, run string, slot int, ties []uint64) error {
-	return tx.exec(ctx, "INSERT INTO ties VALUES (?, ?, ?) ON CONFLICT (run_id, source) DO UPDATE SET ties = excluded.ties", run, slot, packTies(ties))
+	return tx.exec(ctx, "INSERT INTO ties VALUES (?, ?, ?) ON CONFLICT (run_id, source) DO UPDATE SET ties = excluded.ties",
+		run, slot, packTies(ties))
 }
 
 // Ties returns what SaveTies kept.
@@ -101,14 +102,16 @@ func savePositions(ctx context.Context, tx session, positions []Position) error 
 	for i := range positions {
 		p := &positions[i]
 		if p.TiesOnly {
-			if err := tx.exec(ctx, "UPDATE positions SET ties = ? WHERE id = ? AND source = ?", packTies(p.Ties), p.ID, p.Table); err != nil {
+			if err := tx.exec(ctx, "UPDATE positions SET ties = ? WHERE id = ? AND source = ?", packTies(p.Ties), p.ID,
+				p.Table); err != nil {
 				return err
 			}
 			continue
 		}
 		record, err := json.Marshal(p)
 		if err == nil {
-			err = tx.exec(ctx, "INSERT INTO positions VALUES (?, ?, ?, ?) ON CONFLICT (id, source) DO UPDATE SET record = excluded.record, ties = excluded.ties",
+			err = tx.exec(ctx, "INSERT INTO positions VALUES (?, ?, ?, ?) ON CONFLICT (id, "+
+				"source) DO UPDATE SET record = excluded.record, ties = excluded.ties",
 				p.ID, p.Table, string(record), packTies(p.Ties))
 		}
 		if err == nil {

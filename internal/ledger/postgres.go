@@ -38,7 +38,8 @@ const sessionSettings = `SELECT set_config('search_path', $1, false), set_config
 func (l *Ledger) openServer(ctx context.Context, address string, secrets *secret.Scrubber) error {
 	config, err := pgx.ParseConfig(address)
 	if err != nil { // whose text may quote the password
-		return fmt.Errorf("%w; this URL is malformed, or names a file that cannot be read. In a password, write @ as %%40 and / as %%2F", ErrAddress)
+		return fmt.Errorf("%w; this URL is malformed, or names a file that cannot be read. In a password, "+
+			"write @ as %%40 and / as %%2F", ErrAddress)
 	}
 	secrets.Add(config.Password)
 	s := &server{schema: cmp.Or(config.RuntimeParams["schema"], "waybill")}
@@ -70,7 +71,8 @@ func (s *server) quotedSchema() string { return pgx.Identifier{s.schema}.Sanitiz
 func (s *server) pending(ctx context.Context, in session) (script string, err error) {
 	var schemas, tables, marks, version int
 	err = in.row(ctx, `SELECT count(DISTINCT n.oid), count(c.oid), count(*) FILTER (WHERE relname = 'ledger_format')
-		FROM pg_namespace n LEFT JOIN pg_class c ON relnamespace = n.oid WHERE nspname = ?`, s.schema).Scan(&schemas, &tables, &marks)
+		FROM pg_namespace n LEFT JOIN pg_class c ON relnamespace = n.oid WHERE nspname = ?`, s.schema).
+		Scan(&schemas, &tables, &marks)
 	switch {
 	case err != nil:
 	case marks > 0:

@@ -21,7 +21,8 @@ const prunable = `FROM runs r WHERE due_at < ? AND updated_at < ? AND (job_key =
 func (l *Ledger) Prune(ctx context.Context, runsBefore, dirtyBefore time.Time, dryRun bool) (p Pruning, err error) {
 	runs, dirty := runsBefore.UnixMilli(), max(runsBefore.UnixMilli(), dirtyBefore.UnixMilli())
 	if dryRun {
-		err = l.row(ctx, "SELECT (SELECT count(*) "+prunable+"), (SELECT count(*) FROM dirty_rows WHERE run_id IN (SELECT id "+prunable+"))", runs, runs, dirty, dirty).
+		err = l.row(ctx, "SELECT (SELECT count(*) "+prunable+
+			"), (SELECT count(*) FROM dirty_rows WHERE run_id IN (SELECT id "+prunable+"))", runs, runs, dirty, dirty).
 			Scan(&p.Runs, &p.DirtyRows)
 		return p, l.wrap(err)
 	}
@@ -49,10 +50,13 @@ func (l *Ledger) Prune(ctx context.Context, runsBefore, dirtyBefore time.Time, d
 		}
 	}
 	if err == nil {
-		_, err = l.change(ctx, "DELETE FROM jobs WHERE NOT EXISTS (SELECT 1 FROM runs WHERE task_id = jobs.task_id AND sync = jobs.sync)")
+		_, err = l.change(ctx, "DELETE FROM jobs WHERE NOT EXISTS (SELECT 1 FROM runs WHERE task_id = jobs.task_id AND "+
+			"sync = jobs.sync)")
 	}
 	if err == nil {
-		_, err = l.change(ctx, "DELETE FROM alerts WHERE day <> ? AND day < ?", noDay, time.UnixMilli(min(runs, time.Now().Add(-AlertsRemembered).UnixMilli())).UTC().AddDate(0, 0, -2).Format(time.DateOnly))
+		_, err = l.change(ctx, "DELETE FROM alerts WHERE day <> ? AND day < ?", noDay,
+			time.UnixMilli(min(runs, time.Now().Add(-AlertsRemembered).UnixMilli())).UTC().AddDate(0, 0, -2).
+				Format(time.DateOnly))
 	}
 	return p, err
 }

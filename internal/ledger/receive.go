@@ -53,10 +53,13 @@ func (l *Ledger) Receive(ctx context.Context, entry Entry) (id string, fresh boo
 // yield returns what to store for a job's own report: the run that was collected from the cluster, if there is one.
 func yield(ctx context.Context, tx session, own *report.Document) (_ *report.Document, fresh bool, _ error) {
 	const lateness = time.Hour // after which the site is taken to use an appId more than once
-	collected, err := collect(ctx, tx, itsJSON[report.Document], "SELECT document FROM runs WHERE app_id = ? AND origin = ? AND updated_at >= ? ORDER BY started_at, rowid",
+	collected, err := collect(ctx, tx, itsJSON[report.Document],
+		"SELECT document FROM runs WHERE app_id = ? AND origin = ? AND updated_at >= ? ORDER BY started_at, rowid",
 		own.AppID, string(report.Collected), time.Now().Add(-lateness).UnixMilli())
 	collected = slices.DeleteFunc(collected, func(d report.Document) bool { return !d.MayHaveSent(own) })
-	if i := slices.IndexFunc(collected, func(d report.Document) bool { return d.OwnReport != nil && *d.OwnReport == own.Claim() }); i >= 0 {
+	if i := slices.IndexFunc(collected, func(d report.Document) bool {
+		return d.OwnReport != nil && *d.OwnReport == own.Claim()
+	}); i >= 0 {
 		return &collected[i], false, nil
 	}
 	sender := likeliest(slices.DeleteFunc(collected, func(d report.Document) bool { return d.OwnReport != nil }), own.Claim())
@@ -70,9 +73,13 @@ func yield(ctx context.Context, tx session, own *report.Document) (_ *report.Doc
 // absorb has a collected run take the place of the one report that its job sent.
 func absorb(ctx context.Context, tx session, collected *report.Document) error {
 	const clockSlack = 10 * time.Minute
-	reports, err := collect(ctx, tx, itsJSON[report.Document], "SELECT document FROM runs WHERE app_id = ? AND origin = ? AND started_at >= ? ORDER BY started_at, rowid",
-		collected.AppID, string(report.Bare), min(collected.StartedAt.UnixMilli(), time.Now().UnixMilli())-clockSlack.Milliseconds())
-	own := likeliest(slices.DeleteFunc(reports, func(d report.Document) bool { return !collected.MayHaveSent(&d) }), collected.Claim())
+	reports, err := collect(ctx, tx, itsJSON[report.Document],
+		"SELECT document FROM runs WHERE app_id = ? AND origin = ? AND started_at >= ? ORDER BY started_at, rowid",
+		collected.AppID, string(report.Bare),
+		min(collected.StartedAt.UnixMilli(), time.Now().UnixMilli())-clockSlack.Milliseconds())
+	own := likeliest(slices.DeleteFunc(reports, func(d report.Document) bool {
+		return !collected.MayHaveSent(&d)
+	}), collected.Claim())
 	if own == nil || collected.OwnReport != nil {
 		return err
 	}

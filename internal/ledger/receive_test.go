@@ -17,7 +17,8 @@ import (
 func TestTheLastEndingWinsInAnyOrder(t *testing.T) {
 	life := []report.Document{
 		{State: report.Running}, {State: report.Failed, Ending: 1}, {State: report.Running, Ending: 1, Resumes: 1},
-		{State: report.Canceled, Ending: 2, Resumes: 1}, {State: report.Running, Ending: 2, Resumes: 2}, {State: report.Finished, Ending: 3, Resumes: 2},
+		{State: report.Canceled, Ending: 2, Resumes: 1}, {State: report.Running, Ending: 2, Resumes: 2},
+		{State: report.Finished, Ending: 3, Resumes: 2},
 	}
 	testserver.EachLedger(t, func(t *testing.T, db *testserver.DB) {
 		l, runs := open(t, db.Ledger()), 0
@@ -44,10 +45,17 @@ func TestAJobsOwnReportYieldsToTheClustersTotals(t *testing.T) {
 	testserver.EachLedger(t, func(t *testing.T, db *testserver.DB) {
 		l := open(t, db.Ledger())
 		for app, order := range map[string][]report.Origin{
-			"early": {report.Bare, report.Collected, report.Bare, report.Collected}, "late": {report.Collected, report.Bare, report.Bare, report.Collected},
+			"early": {report.Bare, report.Collected, report.Bare, report.Collected},
+			"late":  {report.Collected, report.Bare, report.Bare, report.Collected},
 		} {
 			for i, origin := range order {
-				run := &report.Document{RunID: app + string(origin), Origin: origin, State: report.Finished, StartedAt: time.Now(), Identity: report.Identity{AppID: app}}
+				run := &report.Document{
+					RunID:     app + string(origin),
+					Origin:    origin,
+					State:     report.Finished,
+					StartedAt: time.Now(),
+					Identity:  report.Identity{AppID: app},
+				}
 				run.NumReads = 30
 				if origin == report.Bare {
 					run.NumReads, run.TaskID = 20, "nightly"
@@ -66,7 +74,13 @@ func TestJobsThatShareAnAppIDKeepTheirOwnReports(t *testing.T) {
 	testserver.EachLedger(t, func(t *testing.T, db *testserver.DB) {
 		l := open(t, db.Ledger())
 		receive := func(id string, origin report.Origin, sync string, rows int64) {
-			run := &report.Document{RunID: id, Origin: origin, State: report.Finished, StartedAt: time.Now(), Identity: report.Identity{AppID: "session", Sync: sync}}
+			run := &report.Document{
+				RunID:     id,
+				Origin:    origin,
+				State:     report.Finished,
+				StartedAt: time.Now(),
+				Identity:  report.Identity{AppID: "session", Sync: sync},
+			}
 			run.NumReads, run.Parameters = rows, []string{"sync"}
 			_, _, err := l.Receive(t.Context(), ledger.Entry{Run: run})
 			check(t, err)
@@ -87,7 +101,8 @@ func TestAReportLeavesARunOfTheLedgersOwnAlone(t *testing.T) {
 		check(t, l.SaveDirty(ctx, &run, 0, 1, []report.DirtyRow{{Reason: "a"}, {Reason: "b"}}))
 		run.Origin = report.Reported
 		equal(t, "its live report", fmt.Sprintln(l.Receive(ctx, ledger.Entry{Run: &run})), "r false <nil>\n")
-		equal(t, "its details", fmt.Sprint(l.ReceiveDetails(ctx, "r", &ledger.Details{Dirty: []report.DirtyRow{{Reason: "a"}}})), "true <nil>")
+		equal(t, "its details", fmt.Sprint(l.ReceiveDetails(ctx, "r", &ledger.Details{Dirty: []report.DirtyRow{{Reason: "a"}}})),
+			"true <nil>")
 		equal(t, "its dirty rows", reasons(t, l, "r"), "a;b;")
 	})
 }

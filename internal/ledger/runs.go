@@ -60,7 +60,8 @@ func (l *Ledger) clausesOf(ctx context.Context, filter Filter) (string, []any, e
 		if err != nil {
 			return "", nil, l.wrap(err)
 		}
-		verdict, args = "(state = 'RUNNING' AND (updated_at < ?"+strings.Repeat(" OR id = ?", len(died))+") OR verdict = ?)", append(args, silentSince())
+		verdict, args = "(state = 'RUNNING' AND (updated_at < ?"+strings.Repeat(" OR id = ?", len(died))+
+			") OR verdict = ?)", append(args, silentSince())
 		for _, id := range died {
 			args = append(args, id)
 		}

@@ -37,7 +37,9 @@ func (l *Ledger) Save(ctx context.Context, entry Entry) error {
 		return err
 	}
 	return l.transactFor(ctx, entry.Run, func(tx session) error {
-		err := putRun(ctx, tx, &entry, snapshot, ", totals = excluded.totals, delivered = excluded.delivered, job_key = CASE WHEN runs.job_key = '' THEN excluded.job_key ELSE runs.job_key END")
+		err := putRun(ctx, tx, &entry, snapshot,
+			", totals = excluded.totals, delivered = excluded.delivered, "+
+				"job_key = CASE WHEN runs.job_key = '' THEN excluded.job_key ELSE runs.job_key END")
 		if err != nil {
 			return err
 		}
@@ -62,8 +64,10 @@ func putRun(ctx context.Context, tx session, entry *Entry, snapshot []byte, also
 		ON CONFLICT (id) DO UPDATE SET task_id = excluded.task_id, schedule_time = excluded.schedule_time, sync = excluded.sync, app_id = excluded.app_id,
 			state = excluded.state, verdict = excluded.verdict, updated_at = excluded.updated_at, due_at = excluded.due_at, volume = excluded.volume,
 			origin = excluded.origin, document = excluded.document, resumes = excluded.resumes`+alsoSet,
-		run.RunID, run.TaskID, run.ScheduleTime, run.Sync, run.AppID, string(run.State), string(run.Verdict), run.StartedAt.UnixMilli(),
-		time.Now().UnixMilli(), run.Due().UnixMilli(), volume, string(run.Origin), string(document), snapshot, entry.JobKey, run.Resumes, entry.Delivered)
+		run.RunID, run.TaskID, run.ScheduleTime, run.Sync, run.AppID, string(run.State), string(run.Verdict),
+		run.StartedAt.UnixMilli(),
+		time.Now().UnixMilli(), run.Due().UnixMilli(), volume, string(run.Origin), string(document), snapshot,
+		entry.JobKey, run.Resumes, entry.Delivered)
 	if err == nil {
 		err = tx.exec(ctx, "INSERT INTO jobs VALUES (?, ?) ON CONFLICT DO NOTHING", run.TaskID, run.Sync)
 	}
@@ -80,7 +84,8 @@ func putRun(ctx context.Context, tx session, entry *Entry, snapshot []byte, also
 func (l *Ledger) transactFor(ctx context.Context, run *report.Document, work func(session) error) error {
 	return l.transact(ctx, run.RunID, func(tx session) error {
 		var superseding int
-		switch err := tx.row(ctx, "SELECT count(*) FROM runs WHERE id = ? AND resumes > ?", run.RunID, run.Resumes).Scan(&superseding); {
+		switch err := tx.row(ctx, "SELECT count(*) FROM runs WHERE id = ? AND resumes > ?", run.RunID, run.Resumes).
+			Scan(&superseding); {
 		case err != nil:
 			return err
 		case superseding > 0:

@@ -61,7 +61,8 @@ func (l *Ledger) openFile(ctx context.Context, path string) (err error) {
 
 func pendingInFile(ctx context.Context, s session) (script string, err error) {
 	var version, id, tables int
-	err = s.row(ctx, "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_schema) FROM pragma_user_version, pragma_application_id").
+	err = s.row(ctx, "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_schema) FROM "+
+		"pragma_user_version, pragma_application_id").
 		Scan(&version, &id, &tables)
 	switch {
 	case err != nil:

@@ -37,7 +37,8 @@ func (b *stateStore) OtherRunStates(ctx context.Context) ([][]byte, error) {
 
 func (b *stateStore) Claim(ctx context.Context) error {
 	return b.ledger.transact(ctx, b.key, func(tx session) error {
-		return tx.exec(ctx, "INSERT INTO receipts VALUES (?, ?, ?, '') ON CONFLICT (job_key, slot) DO UPDATE SET token = excluded.token", b.key, connector.RunStateSlot, b.token)
+		return tx.exec(ctx, "INSERT INTO receipts VALUES (?, ?, ?, '') ON CONFLICT (job_key, "+
+			"slot) DO UPDATE SET token = excluded.token", b.key, connector.RunStateSlot, b.token)
 	})
 }
 
@@ -62,7 +63,8 @@ func (b *stateStore) Revoke(ctx context.Context) error {
 func (b *stateStore) fenced(ctx context.Context, work func(session) error) error {
 	return b.ledger.transact(ctx, b.key, func(tx session) error {
 		var owned int
-		err := tx.row(ctx, "SELECT count(*) FROM receipts WHERE job_key = ? AND slot = ? AND token = ?", b.key, connector.RunStateSlot, b.token).Scan(&owned)
+		err := tx.row(ctx, "SELECT count(*) FROM receipts WHERE job_key = ? AND slot = ? AND token = ?", b.key,
+			connector.RunStateSlot, b.token).Scan(&owned)
 		switch {
 		case err != nil:
 			return err
@@ -83,7 +85,8 @@ func (b *stateStore) Entry(ctx context.Context, slot int) (connector.Entry, erro
 }
 
 func (b *stateStore) set(ctx context.Context, tx session, slot int, body []byte) error {
-	return tx.exec(ctx, "INSERT INTO receipts VALUES (?, ?, ?, ?) ON CONFLICT (job_key, slot) DO UPDATE SET token = excluded.token, body = excluded.body",
+	return tx.exec(ctx, "INSERT INTO receipts VALUES (?, ?, ?, ?) ON CONFLICT (job_key, "+
+		"slot) DO UPDATE SET token = excluded.token, body = excluded.body",
 		b.key, slot, b.token, string(body))
 }
 

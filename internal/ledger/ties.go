@@ -50,7 +50,8 @@ type Successor struct {
 // Successors returns the first runs of the same task and sync that began after a run and have finished.
 func (l *Ledger) Successors(ctx context.Context, run *report.Document, limit int) ([]Successor, error) {
 	later, err := collect(ctx, l.session, func(s *Successor) []any { return []any{jsonOf(&s.Run), &s.JobKey, &s.Delivered} },
-		"SELECT document, job_key, delivered FROM runs WHERE task_id = ? AND sync = ? AND started_at >= ? AND state = ? AND job_key <> '' ORDER BY started_at LIMIT ?",
+		"SELECT document, job_key, delivered FROM runs WHERE task_id = ? AND sync = ? AND started_at >= ? AND state = ? "+
+			"AND job_key <> '' ORDER BY started_at LIMIT ?",
 		run.TaskID, run.Sync, run.StartedAt.UnixMilli(), string(report.Finished), limit)
 	return later, l.wrap(err)
 }

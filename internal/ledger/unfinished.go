@@ -13,7 +13,8 @@ import (
 func (l *Ledger) UnfinishedInto(ctx context.Context, target string) ([]*report.Document, error) {
 	quoted, _ := json.Marshal(target) // text always encodes
 	runs, err := l.briefsWhere(ctx, `verdict IN ('', 'FAILED') AND job_key <> '' AND released = 0 AND document LIKE ? ESCAPE '!'
-		AND NOT EXISTS (SELECT 1 FROM runs later WHERE later.job_key = runs.job_key AND later.started_at > runs.started_at)`+newestFirst,
+		AND NOT EXISTS (SELECT 1 FROM runs later WHERE later.job_key = runs.job_key AND later.started_at > runs.started_at)`+
+		newestFirst,
 		`%"target":`+likeEscapes.Replace(string(quoted))+"%")
 	return slices.DeleteFunc(runs, func(run *report.Document) bool { return run.Target != target }), err
 }

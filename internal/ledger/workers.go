@@ -30,7 +30,9 @@ func checkAttempt(ctx context.Context, s session, run *report.Document, attempt 
 	var updatedAt int64
 	var state report.State
 	var stored report.Attempt
-	known, err := found(s.row(ctx, "SELECT resumes, updated_at, state, coalesce((SELECT record FROM attempts WHERE run_id = runs.id AND split = ? AND attempt = ?), '{}') FROM runs WHERE id = ?",
+	known, err := found(s.row(ctx,
+		"SELECT resumes, updated_at, state, coalesce((SELECT record FROM attempts WHERE run_id = runs.id AND split = ? "+
+			"AND attempt = ?), '{}') FROM runs WHERE id = ?",
 		attempt.Split, attempt.Attempt, run.RunID).Scan(&resumes, &updatedAt, &state, jsonOf(&stored)))
 	switch {
 	case err != nil:
@@ -46,7 +48,9 @@ func checkAttempt(ctx context.Context, s session, run *report.Document, attempt 
 }
 
 // SaveDirtyOf is [Ledger.SaveDirty] for an attempt that passes [Ledger.CheckAttempt].
-func (l *Ledger) SaveDirtyOf(ctx context.Context, run *report.Document, attempt accumulator.Tag, seq int, rows []report.DirtyRow) error {
+func (l *Ledger) SaveDirtyOf(
+	ctx context.Context, run *report.Document, attempt accumulator.Tag, seq int, rows []report.DirtyRow,
+) error {
 	return l.transact(ctx, run.RunID, func(tx session) error {
 		if err := checkAttempt(ctx, tx, run, attempt); err != nil {
 			return err
@@ -71,7 +75,8 @@ func (l *Ledger) SaveSpool(ctx context.Context, run *report.Document, attempt ac
 
 // SpoolAt returns the piece that starts at an offset, or nil.
 func (l *Ledger) SpoolAt(ctx context.Context, run string, split int, at int64) (data []byte, _ error) {
-	_, err := found(l.row(ctx, "SELECT data FROM spools WHERE run_id = ? AND split = ? AND start = ?", run, split, at).Scan(&data))
+	_, err := found(l.row(ctx, "SELECT data FROM spools WHERE run_id = ? AND split = ? AND start = ?", run, split, at).
+		Scan(&data))
 	return data, l.wrap(err)
 }
 

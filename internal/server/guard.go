@@ -21,7 +21,8 @@ type guard struct {
 func (g *guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
-	forms, reads := g.SignIn != nil && g.Token != "", r.Method == http.MethodGet || r.Method == http.MethodHead
+	forms := g.SignIn != nil && g.Token != ""
+	reads := r.Method == http.MethodGet || r.Method == http.MethodHead
 	switch {
 	case g.Token == "" && !g.local(r):
 		// A web page can reach loopback by making its own name resolve to it.

@@ -54,8 +54,12 @@ func Start(ctx context.Context, o Options, handler http.Handler) (*Server, error
 	s := &Server{secure: o.CertFile != "" || o.KeyFile != ""}
 	s.http = http.Server{
 		Handler:           &guard{Options: o, host: host, next: handler, asked: &s.asked},
-		ReadHeaderTimeout: HeaderTimeout, ReadTimeout: RequestTimeout, WriteTimeout: 2 * RequestTimeout, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
-		ErrorLog: slog.NewLogLogger(o.Log.Handler(), slog.LevelWarn),
+		ReadHeaderTimeout: HeaderTimeout,
+		ReadTimeout:       RequestTimeout,
+		WriteTimeout:      2 * RequestTimeout,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    64 << 10,
+		ErrorLog:          slog.NewLogLogger(o.Log.Handler(), slog.LevelWarn),
 	}
 	if o.Around != nil {
 		s.http.Handler = o.Around(s.http.Handler)

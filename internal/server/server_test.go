@@ -12,7 +12,9 @@ import (
 )
 
 func start(t *testing.T, address, token string) (*server.Server, error) {
-	s, err := server.Start(t.Context(), server.Options{Address: address, Token: token, Log: slog.New(slog.DiscardHandler)}, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	s, err := server.Start(t.Context(),
+		server.Options{Address: address, Token: token, Log: slog.New(slog.DiscardHandler)},
+		http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	if err == nil {
 		t.Cleanup(func() { s.Close(time.Second) })
 	}
@@ -25,7 +27,11 @@ func TestWithoutATokenOnlyLoopbackIsBound(t *testing.T) {
 			t.Errorf("%s: got %v, %v", address, s, err)
 		}
 	}
-	for address, want := range map[string]string{"0.0.0.0:0": "set WAYBILL_TOKEN", "[::]:0": "set WAYBILL_TOKEN", "localhost": "not an address"} {
+	for address, want := range map[string]string{
+		"0.0.0.0:0": "set WAYBILL_TOKEN",
+		"[::]:0":    "set WAYBILL_TOKEN",
+		"localhost": "not an address",
+	} {
 		if _, err := start(t, address, ""); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: got %v, want %s", address, err, want)
 		}
@@ -38,7 +44,8 @@ func TestWhoIsServed(t *testing.T) {
 		want                int
 	}{
 		{"", "", "", 200}, {"", "", "localhost:1", 200}, {"", "", "site.example", 403},
-		{"secret", "", "", 401}, {"secret", "Bearer secre", "", 401}, {"secret", "Basic secret", "", 401}, {"secret", "bearer secret", "site.example", 200},
+		{"secret", "", "", 401}, {"secret", "Bearer secre", "", 401}, {"secret", "Basic secret", "", 401},
+		{"secret", "bearer secret", "site.example", 200},
 	} {
 		s, err := start(t, "127.0.0.1:0", c.token)
 		if err != nil {

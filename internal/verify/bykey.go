@@ -62,7 +62,9 @@ func (s *Site) lookUp(ctx context.Context, v *filteredSum, each func(visitor) er
 func (s *Site) eachLast(d *Delivery, last visitor, replaced *counters.Sum) error {
 	const keysInAPass = 1_000_000
 	columns := s.keyColumns()
-	hasher, row, passes := record.NewHasher(columns, nil), record.NewBatch(len(columns)), uint64(d.Sent.Rows()/keysInAPass+1)
+	hasher := record.NewHasher(columns, nil)
+	row := record.NewBatch(len(columns))
+	passes := uint64(d.Sent.Rows()/keysInAPass + 1)
 	for pass := range passes {
 		left := map[uint64]int32{}
 		for _, counting := range []bool{true, false} {

@@ -118,7 +118,8 @@ func (s *Site) Survey(ctx context.Context, expected int64) (Baseline, error) {
 		b.Method = Difference
 		b.Before, err = s.sumAll(ctx)
 	default:
-		b.Unread = fmt.Sprintf("the table has no key among the columns written, and had over %d other rows, too many to read for this run's", limit-1)
+		b.Unread = fmt.Sprintf("the table has no key among the columns written, and had over %d other rows, "+
+			"too many to read for this run's", limit-1)
 	}
 	return b, err
 }
@@ -167,12 +168,15 @@ func (s *Site) findOwn(ctx context.Context, d *Delivery) (found counters.Sum, un
 	switch {
 	case err != nil:
 	case found == d.Sent && d.Baseline.Key == nil:
-		unread = "the table has a row like each that was written, but no key to show that it is this run's, and something else has changed it"
+		unread = "the table has a row like each that was written, but no key to show that it is this run's, " +
+			"and something else has changed it"
 	case found == d.Sent:
 	case info.KeepsOnNull && (d.Baseline.Key == nil || found.Rows() == d.Sent.Rows()):
-		unread = fmt.Sprintf("%d rows were found, but not all with the values sent; this upsert keeps the old value for a NULL", found.Rows())
+		unread = fmt.Sprintf("%d rows were found, but not all with the values sent; this upsert keeps the old value for a NULL",
+			found.Rows())
 	case info.Overwrites && info.Merges && info.Hides != "" && found.Rows() > 0 && !sameKeys:
-		unread = fmt.Sprintf("%d rows were found, but not all with the values sent; some may have replaced others, by a collation or on a second key", found.Rows())
+		unread = fmt.Sprintf("%d rows were found, but not all with the values sent; some may have replaced others, "+
+			"by a collation or on a second key", found.Rows())
 	}
 	return found, unread, err
 }

@@ -120,7 +120,12 @@ func (m *Repairer) giveUp(ctx context.Context, d *diff.Difference, refusal *conn
 	if d.Kind == diff.Extra { // which as a dirty row would be loaded again
 		return m.Done(ctx, &Repaired{Kept: refusal})
 	}
-	row := report.DirtyRow{Position: fmt.Sprint("the ", d.Kind, " row"), Column: refusal.Column, Category: string(refusal.Cause), Reason: refusal.Error()}
+	row := report.DirtyRow{
+		Position: fmt.Sprint("the ", d.Kind, " row"),
+		Column:   refusal.Column,
+		Category: string(refusal.Cause),
+		Reason:   refusal.Error(),
+	}
 	for _, v := range d.Source {
 		row.Values = append(row.Values, nil)
 		if v.Kind != record.Null {

@@ -35,7 +35,8 @@ func (s *Site) FindAgain(ctx context.Context, d *Delivery) (found counters.Sum, 
 	found, doubt, err = s.findOwn(ctx, d)
 	switch {
 	case errors.Is(err, spool.ErrDamaged):
-		return found, fmt.Sprintf("the run's rows can no longer be told from others: their list is kept for %d days, and not for a job that empties its target", spool.Retention/(24*time.Hour)), nil
+		return found, fmt.Sprintf("the run's rows can no longer be told from others: their list is kept for %d days, "+
+			"and not for a job that empties its target", spool.Retention/(24*time.Hour)), nil
 	case errors.Is(err, errNullKey):
 		return found, "the run's rows cannot be told from others, as some were sent without a key", nil
 	case found != d.Sent && s.Info.HidesAll:

@@ -36,7 +36,8 @@ func Judge(e Evidence) (verdict report.Verdict, reason string) {
 	c := e.Counts
 	if accounted := c.Written + c.Dirty + c.Filtered; accounted != c.Read {
 		return report.Mismatch, fmt.Sprintf(
-			"%d rows were read but only %d are accounted for: the target was sent %d and says it kept %d; does a trigger or rule drop rows?",
+			"%d rows were read but only %d are accounted for: the target was sent %d and says it kept %d; "+
+				"does a trigger or rule drop rows?",
 			c.Read, accounted, c.Sent.Rows(), c.Written)
 	}
 	if e.Unlimited && c.Read > 0 && c.Dirty == c.Read {
@@ -51,7 +52,8 @@ func Judge(e Evidence) (verdict report.Verdict, reason string) {
 	case *e.Found == c.Sent:
 		return report.Verified, ""
 	case found > c.Written && e.Shared:
-		return report.Balanced, fmt.Sprintf("the target holds %d rows, %d more than this run wrote, so something else writes to it", found, found-c.Written)
+		return report.Balanced, fmt.Sprintf("the target holds %d rows, %d more than this run wrote, "+
+			"so something else writes to it", found, found-c.Written)
 	case found < c.Written && e.Hides != "":
 		return report.Balanced, fmt.Sprintf("%d rows were written and the target shows %d; %s", c.Written, found, e.Hides)
 	case found != c.Written && (!e.ByContent || len(e.Unforeseen) == 0):
@@ -60,7 +62,8 @@ func Judge(e Evidence) (verdict report.Verdict, reason string) {
 		return report.Balanced, "content cannot be judged: the target chose some values in " +
 			strings.Join(e.Unforeseen, ", ") + " itself, as it does for a NULL key or the last digit of a long number in JSON"
 	}
-	return report.Mismatch, fmt.Sprintf("the target holds %d rows, as it should, but not the values that were sent; does a trigger change them?", c.Written)
+	return report.Mismatch, fmt.Sprintf("the target holds %d rows, as it should, but not the values that were sent; "+
+		"does a trigger change them?", c.Written)
 }
 
 // Heed returns the worse of the target's verdict and what the source says.

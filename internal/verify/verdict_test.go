@@ -46,7 +46,8 @@ func TestVerdicts(t *testing.T) {
 }
 
 func TestTheWorseOfTheSourceAndTargetChecksDecides(t *testing.T) {
-	doubt, certain := connector.Confirmation{Doubt: "short"}, connector.Confirmation{Doubt: "short", Certain: true}
+	doubt := connector.Confirmation{Doubt: "short"}
+	certain := connector.Confirmation{Doubt: "short", Certain: true}
 	for _, c := range []struct {
 		source       connector.Confirmation
 		target, want report.Verdict

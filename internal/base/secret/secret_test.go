@@ -14,7 +14,8 @@ import (
 func TestAPasswordIsMaskedHoweverItIsPrinted(t *testing.T) {
 	login := struct{ Password secret.Password }{"hunter2"}
 	encoded, err := json.Marshal(login)
-	if text := fmt.Sprintf("%v %+v %#v %s %q %s", login, login, login, login, login, encoded); err != nil || strings.Contains(text, "hunter2") {
+	if text := fmt.Sprintf("%v %+v %#v %s %q %s", login, login, login, login, login, encoded); err != nil || strings.Contains(text,
+		"hunter2") {
 		t.Errorf("got %s, %v", text, err)
 	}
 }

@@ -27,13 +27,16 @@ var Quiet = slog.New(slog.DiscardHandler)
 func TestDatabase(t *testing.T, suite DatabaseSuite) {
 	t.Helper()
 	t.Run("source", func(t *testing.T) {
-		TestSource(t, SourceSuite{AllocationsPerRow: suite.AllocationsPerRow, Open: func(t *testing.T, rows int) connector.Source {
-			t.Helper()
-			db := suite.Engine(t)
-			db.Exec("CREATE TABLE t (id integer PRIMARY KEY, v text, amount decimal(9,2), day date)",
-				"INSERT INTO t SELECT n, 'text', 12.5, '2024-03-01' FROM "+db.Numbers(rows))
-			return suite.Source(t, db, &job.DatabaseReader{})
-		}})
+		TestSource(t, SourceSuite{
+			AllocationsPerRow: suite.AllocationsPerRow,
+			Open: func(t *testing.T, rows int) connector.Source {
+				t.Helper()
+				db := suite.Engine(t)
+				db.Exec("CREATE TABLE t (id integer PRIMARY KEY, v text, amount decimal(9,2), day date)",
+					"INSERT INTO t SELECT n, 'text', 12.5, '2024-03-01' FROM "+db.Numbers(rows))
+				return suite.Source(t, db, &job.DatabaseReader{})
+			},
+		})
 	})
 	t.Run("target", func(t *testing.T) {
 		TestTarget(t, TargetSuite{
@@ -53,7 +56,8 @@ func TestDatabase(t *testing.T, suite DatabaseSuite) {
 func (suite DatabaseSuite) Source(t *testing.T, db *testserver.DB, reader *job.DatabaseReader) connector.Source {
 	t.Helper()
 	reader.Connections, reader.SplitFactor = db.Connection("t", suite.Parameters...), job.DefaultSplitFactor
-	sources, err := sqldb.OpenSources(t.Context(), sqldb.Dialects{db.Engine: suite.Dialect}, reader, func(job.Server, string) sqldb.Overlap { return sqldb.Apart }, Quiet)
+	sources, err := sqldb.OpenSources(t.Context(), sqldb.Dialects{db.Engine: suite.Dialect}, reader,
+		func(job.Server, string) sqldb.Overlap { return sqldb.Apart }, Quiet)
 	if errors.Is(err, connector.ErrNoTable) {
 		return nil
 	}
@@ -69,5 +73,7 @@ func (suite DatabaseSuite) store(t *testing.T, db *testserver.DB) Store {
 		check(t, err)
 		return targets[0]
 	}
-	return Store{Target: open(), Rival: open, Contents: func() connector.Source { return suite.Source(t, db, &job.DatabaseReader{}) }}
+	return Store{Target: open(), Rival: open, Contents: func() connector.Source {
+		return suite.Source(t, db, &job.DatabaseReader{})
+	}}
 }

@@ -163,11 +163,12 @@ func wantFewAllocations(t *testing.T, perRow float64, work func()) {
 }
 
 func emitter(source connector.Source, use func(*connector.Block) error) *connector.Emitter {
-	return connector.NewEmitter(connector.NewBlock(len(source.Columns())), 100, func(block *connector.Block) (*connector.Block, error) {
-		err := use(block)
-		block.Reset()
-		return block, err
-	})
+	return connector.NewEmitter(connector.NewBlock(len(source.Columns())), 100,
+		func(block *connector.Block) (*connector.Block, error) {
+			err := use(block)
+			block.Reset()
+			return block, err
+		})
 }
 
 // plan returns splits that have been stored and loaded.

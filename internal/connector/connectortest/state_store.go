@@ -30,7 +30,8 @@ func testFencing(t *testing.T, store Store) {
 	}
 	entries, err := heir.state.Entries(ctx)
 	check(t, err)
-	if e := entries[0]; e.Seq != 2 || string(e.Body) != string(receipt(2).Body) || string(entries[connector.RunStateSlot].Body) != `"owner"` {
+	if e := entries[0]; e.Seq != 2 || string(e.Body) != string(receipt(2).Body) ||
+		string(entries[connector.RunStateSlot].Body) != `"owner"` {
 		t.Errorf("the heir finds %+v", entries)
 	}
 	check(t, heir.commitWith(0, heir.numbered(5, 6), receipt(3)))

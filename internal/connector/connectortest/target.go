@@ -112,7 +112,8 @@ func (suite TargetSuite) testEveryKind(t *testing.T) {
 	for i, column := range columns {
 		if fingerprint(back, columns, i) != fingerprint(rows, columns, i) {
 			for row := range rows.Len() {
-				t.Errorf("%s: wrote %s, read %s", column.Name, record.Excerpt(rows.Value(row, i)), record.Excerpt(back.Value(row, i)))
+				t.Errorf("%s: wrote %s, read %s", column.Name, record.Excerpt(rows.Value(row, i)),
+					record.Excerpt(back.Value(row, i)))
 			}
 		}
 	}

@@ -18,25 +18,50 @@ var samples = []sample{
 	{"flag", record.Type{Kind: record.Bool}, []string{"true", "false"}},
 	{"whole", record.Type{Kind: record.Int}, []string{"0", "-1", "9223372036854775807", "-9223372036854775808"}},
 	{"single", record.Type{Kind: record.Float32}, []string{"0.5", "1.2345678", "-3.4028235e38", "1.1754944e-38", "16777216"}},
-	{"double", record.Type{Kind: record.Float}, []string{"0.30000000000000004", "1.7976931348623157e308", "-2.2250738585072014e-308", "1e21", "0"}},
-	{"money", record.Type{Kind: record.Decimal, Precision: 12, Scale: 2}, []string{"0.00", "-0.01", "9999999999.99", "10000.00", "12.50"}},
+	{
+		"double", record.Type{Kind: record.Float},
+		[]string{"0.30000000000000004", "1.7976931348623157e308", "-2.2250738585072014e-308", "1e21", "0"},
+	},
+	{
+		"money", record.Type{Kind: record.Decimal, Precision: 12, Scale: 2},
+		[]string{"0.00", "-0.01", "9999999999.99", "10000.00", "12.50"},
+	},
 	{"precise", record.Type{Kind: record.Decimal, Precision: 38, Scale: 18}, []string{
 		"0.000000000000000001", "-99999999999999999999.999999999999999999", "100000000.000000010000000000",
 	}},
 	{"text", record.Type{Kind: record.Text}, []string{
-		"", " padded ", "NULL", "null", `\N`, `\.`, `back\slash\`, "tab\tcomma,pipe|", `"quoted" 'twice'`, "line\nfeed", "cr\rlf\r\n",
+		"", " padded ", "NULL", "null", `\N`, `\.`, `back\slash\`, "tab\tcomma,pipe|", `"quoted" 'twice'`,
+		"line\nfeed", "cr\rlf\r\n",
 		"张伟 ok😀𠮷", "\ufeffmark", "?%_\x1a", "'); DROP TABLE t; --", strings.Repeat("long ", 60_000),
 	}},
 	{"binary", record.Type{Kind: record.Bytes}, []string{"", "plain", `\x00ff5c090a0d2722`, `\x5c783030`, `\xe4b8`}},
-	{"bits", record.Type{Kind: record.Bits, Length: 11, Traits: record.Fixed}, []string{"00000000000", "10000000001", "00001011100"}},
-	{"uuid", record.Type{Kind: record.UUID}, []string{"123e4567-e89b-12d3-a456-426614174000", "00000000-0000-0000-0000-000000000000"}},
-	{"json", record.Type{Kind: record.JSON}, []string{`{"b": [1, 2.5, null], "aa": "é\n\"\\"}`, `"text"`, `[]`, `null`, `9007199254740993`}},
+	{
+		"bits", record.Type{Kind: record.Bits, Length: 11, Traits: record.Fixed},
+		[]string{"00000000000", "10000000001", "00001011100"},
+	},
+	{
+		"uuid", record.Type{Kind: record.UUID},
+		[]string{"123e4567-e89b-12d3-a456-426614174000", "00000000-0000-0000-0000-000000000000"},
+	},
+	{
+		"json", record.Type{Kind: record.JSON},
+		[]string{`{"b": [1, 2.5, null], "aa": "é\n\"\\"}`, `"text"`, `[]`, `null`, `9007199254740993`},
+	},
 	{"day", record.Type{Kind: record.Date}, []string{"1988-07-01", "1000-01-01", "9999-12-31", "1582-10-10", "1969-12-31"}},
 	{"clock", record.Type{Kind: record.Time, Scale: 6}, []string{"00:00:00", "23:59:59.999999", "12:00:00.1"}},
-	{"wall", record.Type{Kind: record.DateTime, Scale: 6}, []string{"2024-03-10 02:30:00", "1969-12-31 23:59:59.999999", "9999-12-31 23:59:59.999999"}},
+	{
+		"wall", record.Type{Kind: record.DateTime, Scale: 6},
+		[]string{"2024-03-10 02:30:00", "1969-12-31 23:59:59.999999", "9999-12-31 23:59:59.999999"},
+	},
 	// The first two read the same on New York's clocks.
-	{"instant", record.Type{Kind: record.Instant, Scale: 6}, []string{"2024-11-03 05:30:00Z", "2024-11-03 06:30:00Z", "1970-01-01 00:00:01.000001Z"}},
-	{"list", record.Type{Kind: record.Array, Elem: &record.Type{Kind: record.Text}}, []string{`{}`, `{a,NULL,"NULL","","x,\"y\\"}`, `{{a,b},{c,d}}`}},
+	{
+		"instant", record.Type{Kind: record.Instant, Scale: 6},
+		[]string{"2024-11-03 05:30:00Z", "2024-11-03 06:30:00Z", "1970-01-01 00:00:01.000001Z"},
+	},
+	{
+		"list", record.Type{Kind: record.Array, Elem: &record.Type{Kind: record.Text}},
+		[]string{`{}`, `{a,NULL,"NULL","","x,\"y\\"}`, `{{a,b},{c,d}}`},
+	},
 }
 
 var (

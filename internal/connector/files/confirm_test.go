@@ -94,8 +94,12 @@ func TestPiecesMustMakeUpTheirFile(t *testing.T) {
 		{"a row short", func(r readings) readings { r[2].Rows--; return r }, "", "it has 40 rows, and 39 were read"},
 		{"an earlier release", withoutExtents, "", ""},
 		{"two releases", func(r readings) readings { withoutExtents(r[1:3]); return r }, "", ""},
-		{"an earlier release, no last piece", func(r readings) readings { return withoutExtents(r[:3]) }, "piece 4 of 4 was not read", "piece 4 of 4 was not read"},
-		{"an earlier release, a piece twice", func(r readings) readings { return withoutExtents(append(r, r[0])) }, "piece 1 of 4 was read twice", "piece 1 of 4 was read twice"},
+		{"an earlier release, no last piece", func(r readings) readings {
+			return withoutExtents(r[:3])
+		}, "piece 4 of 4 was not read", "piece 4 of 4 was not read"},
+		{"an earlier release, a piece twice", func(r readings) readings {
+			return withoutExtents(append(r, r[0]))
+		}, "piece 1 of 4 was read twice", "piece 1 of 4 was read twice"},
 	}
 	line := "1," + strings.Repeat("x", 4000) + "\n"
 	paths := map[job.FileFormat]string{

@@ -57,7 +57,15 @@ func open(t *testing.T, l *testserver.Lake, reader job.FileReader) connector.Sou
 
 func writerIn(l *testserver.Lake, format job.FileFormat, text job.TextFormat) *job.FileWriter {
 	return &job.FileWriter{
-		Store: l.Config, Root: l.Folder, Folder: l.Folder, Name: "part", Mode: job.Truncate, FileFormat: format, Format: text, LineEnd: "\n", NamedHeader: true,
+		Store:       l.Config,
+		Root:        l.Folder,
+		Folder:      l.Folder,
+		Name:        "part",
+		Mode:        job.Truncate,
+		FileFormat:  format,
+		Format:      text,
+		LineEnd:     "\n",
+		NamedHeader: true,
 	}
 }
 
@@ -73,7 +81,8 @@ func fill(t *testing.T, writer *job.FileWriter, columns []record.Column, rows in
 		batch := record.NewBatch(len(columns))
 		for id := split + 1; id <= rows; id += 3 {
 			for i, text := range []string{fmt.Sprint(id), `a "b"`, "12.50", "2024-03-01 10:00:00"} {
-				v, _, err := record.NewCast(record.Type{Kind: record.Text}, layout.Columns[i], record.CastOptions{}).Apply(record.TextValue([]byte(text)))
+				v, _, err := record.NewCast(record.Type{Kind: record.Text}, layout.Columns[i], record.CastOptions{}).
+					Apply(record.TextValue([]byte(text)))
 				check(t, err)
 				batch.Append(v)
 			}
@@ -97,14 +106,16 @@ func TestSourceConformance(t *testing.T) {
 	}
 	eachPair(t, func(t *testing.T, kind testserver.LakeKind, format job.FileFormat) {
 		perRow := requestsPerRow(kind(t))
-		if build, _ := debug.ReadBuildInfo(); format == job.JSONLines && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		if build, _ := debug.ReadBuildInfo(); format == job.JSONLines &&
+			slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 			perRow += 0.6 // the race detector drops a quarter of what json.Valid pools
 		}
-		connectortest.TestSource(t, connectortest.SourceSuite{AllocationsPerRow: perRow, Open: func(t *testing.T, rows int) connector.Source {
-			l := kind(t)
-			fill(t, writerIn(l, format, csv), columns, rows)
-			return open(t, l, job.FileReader{FileFormat: format, Format: csv, Header: true, Columns: declared})
-		}})
+		connectortest.TestSource(t,
+			connectortest.SourceSuite{AllocationsPerRow: perRow, Open: func(t *testing.T, rows int) connector.Source {
+				l := kind(t)
+				fill(t, writerIn(l, format, csv), columns, rows)
+				return open(t, l, job.FileReader{FileFormat: format, Format: csv, Header: true, Columns: declared})
+			}})
 	})
 }
 

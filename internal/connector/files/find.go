@@ -73,7 +73,8 @@ func (f *finder) expand(ctx context.Context, base, below string, patterns []stri
 	entries, err := f.list(ctx, path.Join(base, below))
 	for i := 0; i < len(entries) && err == nil; i++ {
 		entry := entries[i]
-		if matches, _ := path.Match(literals.Replace(patterns[0]), entry.Name); !matches || entry.Name[0] != patterns[0][0] && f.hides(path.Join(base, below), entry) {
+		if matches, _ := path.Match(literals.Replace(patterns[0]), entry.Name); !matches ||
+			entry.Name[0] != patterns[0][0] && f.hides(path.Join(base, below), entry) {
 			continue
 		}
 		name := path.Join(below, entry.Name)
@@ -116,10 +117,12 @@ func inLake(s *job.Store, format job.FileFormat) bool {
 
 func (f *finder) hides(folder string, entry store.Entry) bool {
 	marker := entry.Name == "_SUCCESS" || strings.HasPrefix(entry.Name, ".") && strings.HasSuffix(entry.Name, ".crc")
-	hidden := marker || isHidden(entry.Name, inLake(&f.config.Store, f.config.FileFormat)) && (!entry.Folder || !strings.Contains(entry.Name, "="))
+	hidden := marker || isHidden(entry.Name, inLake(&f.config.Store, f.config.FileFormat)) &&
+		(!entry.Folder || !strings.Contains(entry.Name, "="))
 	if hidden && !marker && !f.warned {
 		f.warned = true
-		f.log.Warn(fmt.Sprintf("hidden files such as %s are not read, unless a path names them", f.store.URL(path.Join(folder, entry.Name))))
+		f.log.Warn(fmt.Sprintf("hidden files such as %s are not read, unless a path names them",
+			f.store.URL(path.Join(folder, entry.Name))))
 	}
 	return hidden
 }

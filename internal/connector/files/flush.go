@@ -36,7 +36,8 @@ func (t *Target) pour(ctx context.Context, from part, into *openPart) error {
 	for i := range fields {
 		fields[i] = i
 	}
-	reader, err := t.writer.ReadBack(ctx, []store.File{{Store: t.store, Path: t.stage.path(from.Name), Size: from.Length}}, fields)
+	reader, err := t.writer.ReadBack(ctx,
+		[]store.File{{Store: t.store, Path: t.stage.path(from.Name), Size: from.Length}}, fields)
 	if err != nil {
 		return err
 	}

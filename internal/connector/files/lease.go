@@ -69,7 +69,9 @@ func (l *lease) nextName() string {
 // TryLock looks again after it has left its file, so of two that try at once at least one gives way.
 func (l *lease) TryLock(ctx context.Context) (bool, error) {
 	_, others, err := l.locks(ctx)
-	if err != nil || slices.ContainsFunc(others, func(lock string) bool { return !filelease.New(signOfLife(tokenOf(lock))).Abandoned() }) {
+	if err != nil || slices.ContainsFunc(others, func(lock string) bool {
+		return !filelease.New(signOfLife(tokenOf(lock))).Abandoned()
+	}) {
 		return false, err
 	}
 	if err := l.take(ctx, others); err != nil {

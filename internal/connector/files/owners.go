@@ -11,7 +11,8 @@ import (
 
 var _ connector.StateLister = (*stage)(nil)
 
-// OtherRunStates reads the hidden folders beside this one. It passes over any that cannot be read, as one that is being removed.
+// OtherRunStates reads the hidden folders beside this one. It passes over any that cannot be read, as one that is being
+// removed.
 func (s *stage) OtherRunStates(ctx context.Context) (bodies [][]byte, _ error) {
 	parent := path.Dir(s.root)
 	entries, err := s.store.List(ctx, parent)

@@ -78,7 +78,12 @@ func (s *Source) Plan(ctx context.Context, options connector.PlanOptions) (split
 		}
 		pieces := s.reader.Cut(ctx, i, wanted)
 		for piece := range pieces {
-			splits = append(splits, connector.Split{Label: file.String(), Lines: s.lines, Spec: spec{i, stamps[i], piece, pieces}.String(), Order: connector.Repeatable})
+			splits = append(splits, connector.Split{
+				Label: file.String(),
+				Lines: s.lines,
+				Spec:  spec{i, stamps[i], piece, pieces}.String(),
+				Order: connector.Repeatable,
+			})
 		}
 	}
 	return splits, nil

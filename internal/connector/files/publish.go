@@ -154,7 +154,9 @@ func (s *stage) waiting(ctx context.Context, p *publication, takeBack bool) (wai
 // sweep removes what other jobs, and other schedule times of this one, have left for good. It fails no run.
 func (t *Target) sweep(ctx context.Context) {
 	entries, _ := t.store.List(ctx, t.config.Root)
-	for _, entry := range slices.DeleteFunc(entries, func(e store.Entry) bool { return !e.Folder || !strings.HasPrefix(e.Name, stagingPrefix) }) {
+	for _, entry := range slices.DeleteFunc(entries, func(e store.Entry) bool {
+		return !e.Folder || !strings.HasPrefix(e.Name, stagingPrefix)
+	}) {
 		root := path.Join(t.config.Root, entry.Name)
 		if root == t.stage.root {
 			continue

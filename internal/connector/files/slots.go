@@ -85,11 +85,14 @@ func (s *stage) load(ctx context.Context, folders []string) (map[int]slotFile, e
 		case !found:
 			continue
 		case base.Version != stageVersion:
-			return nil, fmt.Errorf("%s has version %d, and this release reads version %d", s.store.URL(s.root), base.Version, stageVersion)
+			return nil, fmt.Errorf("%s has version %d, and this release reads version %d",
+				s.store.URL(s.root), base.Version, stageVersion)
 		}
 		later, err := s.readSlots(ctx, folder)
 		for _, slot := range slices.Concat(base.Slots, later) {
-			if slot.Generation == base.Generation && !slices.ContainsFunc(slot.Parts, func(p part) bool { return !termName.MatchString(path.Dir(p.Name)) }) {
+			if slot.Generation == base.Generation && !slices.ContainsFunc(slot.Parts, func(p part) bool {
+				return !termName.MatchString(path.Dir(p.Name))
+			}) {
 				slots[slot.Slot] = slot
 			}
 		}

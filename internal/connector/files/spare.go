@@ -34,7 +34,8 @@ func (t *Target) covers(ctx context.Context, name string, file found) bool {
 		resolved, _ = filepath.Abs(resolved)
 		return isWithin(file.Path, name) || isWithin(resolved, name)
 	}
-	return strings.HasPrefix(file.String()+"/", t.store.URL(name)+"/") || !onDisk(t.store) && !onDisk(file.Store) && t.holdsTwin(ctx, name, file)
+	return strings.HasPrefix(file.String()+"/", t.store.URL(name)+"/") ||
+		!onDisk(t.store) && !onDisk(file.Store) && t.holdsTwin(ctx, name, file)
 }
 
 func isWithin(file, name string) bool {
@@ -53,7 +54,8 @@ func (t *Target) holdsTwin(ctx context.Context, name string, file found) bool {
 	for at := file.Path; at != path.Dir(at); at = path.Dir(at) {
 		if endsIn(at, name) || endsIn(name, at) {
 			twin, err := t.store.Stat(ctx, name+file.Path[len(at):])
-			if own, ownErr := file.Store.Stat(ctx, file.Path); err == nil && ownErr == nil && twin.Size == own.Size && twin.Modified.Equal(own.Modified) {
+			if own, ownErr := file.Store.Stat(ctx, file.Path); err == nil && ownErr == nil && twin.Size == own.Size &&
+				twin.Modified.Equal(own.Modified) {
 				return true
 			}
 		}

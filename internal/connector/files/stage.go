@@ -279,5 +279,6 @@ func (s *stage) removeLateWrites(ctx context.Context) (unclaimed bool) {
 	if err != nil || len(l.claims) > 0 {
 		return false
 	}
-	return !slices.Equal(l.folders, []string{s.term}) || s.removeTerms(ctx, func(term string) bool { return term == s.term }) == nil
+	return !slices.Equal(l.folders, []string{s.term}) ||
+		s.removeTerms(ctx, func(term string) bool { return term == s.term }) == nil
 }

@@ -46,7 +46,12 @@ var (
 // NewTarget returns the target of a file writer. key is the job's.
 func NewTarget(config *job.FileWriter, key string, log *slog.Logger) *Target {
 	s := OpenStore(config.Store)
-	return &Target{config: config, store: s, log: log, stage: newStage(s, path.Join(config.Root, stagingPrefix+key), config.Folder)}
+	return &Target{
+		config: config,
+		store:  s,
+		log:    log,
+		stage:  newStage(s, path.Join(config.Root, stagingPrefix+key), config.Folder),
+	}
 }
 
 // Name implements [connector.Target].
@@ -98,7 +103,8 @@ func (t *Target) oldFiles(ctx context.Context) (old []store.Entry, _ error) {
 		case w.Mode == job.NonConflict && named && !t.stage.publishing(ctx):
 			return nil, fmt.Errorf("%s exists, and writeMode is nonConflict", url)
 		case w.Mode == job.TruncateAlone && (!named || entry.Folder) && !isHidden(entry.Name, true):
-			return nil, job.Place{}.Errorf("%s is not one of the job's files, and DataX itself has no writeMode overwrite to say whether it goes; "+
+			return nil, job.Place{}.Errorf("%s is not one of the job's files, "+
+				"and DataX itself has no writeMode overwrite to say whether it goes; "+
 				"use truncate to keep it, or remove it", url)
 		case w.Mode == job.Clear, (w.Mode == job.Truncate || w.Mode == job.TruncateAlone) && named && !entry.Folder:
 			old = append(old, entry)

@@ -62,7 +62,8 @@ func (t *Target) published(ctx context.Context, own bool) (connector.Source, err
 	slices.SortFunc(entries, func(a, b store.Entry) int { return strings.Compare(a.Name, b.Name) })
 	var files []store.File
 	for _, e := range entries {
-		if !e.Folder && strings.HasPrefix(e.Name, w.Name) && (w.Name != "" || !isHidden(e.Name, true)) && (!own || w.Wrote(t.run, e.Name)) {
+		if !e.Folder && strings.HasPrefix(e.Name, w.Name) && (w.Name != "" || !isHidden(e.Name, true)) &&
+			(!own || w.Wrote(t.run, e.Name)) {
 			files = append(files, store.File{Store: t.store, Path: path.Join(w.Folder, e.Name), Size: e.Size})
 		}
 	}

@@ -45,7 +45,8 @@ func read(t *testing.T, path string, columns ...job.FileColumn) (got table, _ er
 	ctx := t.Context()
 	file, err := store.Find(ctx, store.Local{}, path)
 	check(t, err)
-	reader, err := formats[path[strings.LastIndexAny(path, ".-")+1:]].Read(ctx, []store.File{file}, &job.FileReader{Columns: columns}, slog.New(slog.DiscardHandler))
+	reader, err := formats[path[strings.LastIndexAny(path, ".-")+1:]].Read(ctx, []store.File{file},
+		&job.FileReader{Columns: columns}, slog.New(slog.DiscardHandler))
 	if err != nil {
 		return got, err
 	}
@@ -140,7 +141,8 @@ func TestWithPyArrow(t *testing.T) {
 		check(t, err)
 		args, own := []string{"check"}, t.TempDir()
 		for _, name := range []string{
-			".parquet", "snappy.parquet", "gzip.parquet", "zstd.parquet", "lz4.parquet", "brotli.parquet", "snappy.hive.parquet", ".orc", "snappy.orc", "deflate.orc", "zstd.orc", "lz4.orc",
+			".parquet", "snappy.parquet", "gzip.parquet", "zstd.parquet", "lz4.parquet", "brotli.parquet",
+			"snappy.hive.parquet", ".orc", "snappy.orc", "deflate.orc", "zstd.orc", "lz4.orc",
 		} {
 			codec, _, _ := strings.Cut(name, ".")
 			config := &job.FileWriter{Hive: strings.Contains(name, "hive"), Format: job.TextFormat{Compression: job.Compression(codec)}}
@@ -166,7 +168,8 @@ func TestWithPyArrow(t *testing.T) {
 		got, err := read(t, special("nanos"))
 		check(t, err)
 		if fmt.Sprint(got.Value(0, 0).N, got.Value(1, 0).N, got.altered) != "1000000 -1000001 2" {
-			t.Errorf("nanoseconds in %s: %s, %s, %s, with %d altered", extension, got.Value(0, 0), got.Value(1, 0), got.Value(2, 0), got.altered)
+			t.Errorf("nanoseconds in %s: %s, %s, %s, with %d altered",
+				extension, got.Value(0, 0), got.Value(1, 0), got.Value(2, 0), got.altered)
 		}
 	}
 }

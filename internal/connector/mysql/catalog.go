@@ -25,9 +25,19 @@ func (c *conn) Table(ctx context.Context, name string) (*sqldb.Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	table := &sqldb.Table{Name: name, NoRollback: facts.noRollback, Indirect: facts.view, SelfReferring: facts.selfReferring, Untriggered: !facts.triggers}
+	table := &sqldb.Table{
+		Name:          name,
+		NoRollback:    facts.noRollback,
+		Indirect:      facts.view,
+		SelfReferring: facts.selfReferring,
+		Untriggered:   !facts.triggers,
+	}
 	for _, row := range rows {
-		field, spelling, collation, nullable, extra := row[0], row[1], row[2], row[3] == "YES", strings.ToLower(row[6])
+		field := row[0]
+		spelling := row[1]
+		collation := row[2]
+		nullable := row[3] == "YES"
+		extra := strings.ToLower(row[6])
 		column := record.Column{
 			Name: field,
 			Type: c.parseType(spelling, collation),

@@ -27,8 +27,17 @@ var _ sqldb.Dialect = Dialect{}
 // Traits implements [sqldb.Dialect].
 func (Dialect) Traits() sqldb.Traits {
 	return sqldb.Traits{
-		AnyKeyUpserts: true, BlindCollations: true, InvisibleColumns: true, SavepointsReplace: true, OneRow: "%[2]s LIMIT 1", OneIn: "RAND() * %d < 1",
-		Begin: "START TRANSACTION", ShareLock: " LOCK IN SHARE MODE", Schema: "DATABASE()", LongText: "longtext", TableOptions: " ENGINE = InnoDB",
+		AnyKeyUpserts:     true,
+		BlindCollations:   true,
+		InvisibleColumns:  true,
+		SavepointsReplace: true,
+		OneRow:            "%[2]s LIMIT 1",
+		OneIn:             "RAND() * %d < 1",
+		Begin:             "START TRANSACTION",
+		ShareLock:         " LOCK IN SHARE MODE",
+		Schema:            "DATABASE()",
+		LongText:          "longtext",
+		TableOptions:      " ENGINE = InnoDB",
 	}
 }
 
@@ -120,7 +129,9 @@ func dial(ctx context.Context, server job.Server, host string, role sqldb.Role, 
 }
 
 // connectWithin bounds the login too, which the driver's own timeout does not.
-func connectWithin(ctx context.Context, connect func(context.Context) (driver.Conn, error), limit time.Duration) (rawConn, error) {
+func connectWithin(
+	ctx context.Context, connect func(context.Context) (driver.Conn, error), limit time.Duration,
+) (rawConn, error) {
 	if limit > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, limit)

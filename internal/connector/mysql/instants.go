@@ -67,14 +67,16 @@ func (c *conn) withEpochs(query string, columns []record.Column) string {
 		}
 		suffix := "''"
 		if !c.mariaDB { // MySQL takes a value out of a subquery by way of its digits
-			suffix = fmt.Sprintf("IF(%[1]s IN (FROM_UNIXTIME(UNIX_TIMESTAMP(%[1]s) - 3600), FROM_UNIXTIME(UNIX_TIMESTAMP(%[1]s) + 3600)), '%s', '')", name, doubtMark)
+			suffix = fmt.Sprintf("IF(%[1]s IN (FROM_UNIXTIME(UNIX_TIMESTAMP(%[1]s) - 3600), "+
+				"FROM_UNIXTIME(UNIX_TIMESTAMP(%[1]s) + 3600)), '%s', '')", name, doubtMark)
 		}
 		list[i] = epochOf(name, suffix)
 	}
 	if endsOrdered.MatchString(query) && !ownLimit.MatchString(query) {
 		query += "\nLIMIT " + noSelectLimit // without one, MariaDB drops an inner ORDER BY
 	}
-	return fmt.Sprintf("WITH waybill_rows (%s) AS %s SELECT %s FROM waybill_rows", strings.Join(names, ", "), sqldb.Enclose(query), strings.Join(list, ", "))
+	return fmt.Sprintf("WITH waybill_rows (%s) AS %s SELECT %s FROM waybill_rows",
+		strings.Join(names, ", "), sqldb.Enclose(query), strings.Join(list, ", "))
 }
 
 func epochSeconds(micros int64) string {
@@ -85,7 +87,8 @@ func epochSeconds(micros int64) string {
 // enough for any change of the clocks, are there so that an index is used.
 func compareInstants(column, operator string, micros int64) string {
 	const slack = 3 * 3600 * record.MicrosPerSecond
-	condition := fmt.Sprintf("IFNULL(UNIX_TIMESTAMP(%[1]s), 0) %s %s AND %[1]s IS NOT NULL", column, operator, epochSeconds(micros))
+	condition := fmt.Sprintf("IFNULL(UNIX_TIMESTAMP(%[1]s), 0) %s %s AND %[1]s IS NOT NULL",
+		column, operator, epochSeconds(micros))
 	if operator[0] != '<' && micros > slack {
 		condition += fmt.Sprintf(" AND %s >= FROM_UNIXTIME(%s)", column, epochSeconds(micros-slack))
 	}

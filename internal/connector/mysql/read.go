@@ -35,9 +35,13 @@ func (c *conn) Read(ctx context.Context, query string, columns []record.Column, 
 
 // open prefers a prepared statement, whose numbers the server need not spell. A FLOAT must
 // have one, since as text it has only six digits.
-func (c *conn) open(ctx context.Context, query string, columns []record.Column) (_ driver.Rows, closeStatement func(), err error) {
+func (c *conn) open(
+	ctx context.Context, query string, columns []record.Column,
+) (_ driver.Rows, closeStatement func(), err error) {
 	needed := slices.ContainsFunc(columns, func(column record.Column) bool { return column.Type.Kind == record.Float32 })
-	computed := slices.ContainsFunc(columns, func(column record.Column) bool { return column.Type.Kind == record.Float && column.Type.Native == "" })
+	computed := slices.ContainsFunc(columns, func(column record.Column) bool {
+		return column.Type.Kind == record.Float && column.Type.Native == ""
+	})
 	var statement driver.Stmt
 	// The text of a computed DOUBLE may be rounded, and is what users expect.
 	if needed || c.prepares && !computed {

@@ -108,7 +108,10 @@ func (l *loader) judgeWarnings(ctx context.Context, rows, written int64) error {
 	case rows > 1:
 		return connector.ErrWriteFewer
 	case written == 0 || len(warnings) == 0:
-		return &connector.RowError{Cause: record.CauseOther, Err: errors.New("the server changed or dropped the row, and lists no warning that says why")}
+		return &connector.RowError{
+			Cause: record.CauseOther,
+			Err:   errors.New("the server changed or dropped the row, and lists no warning that says why"),
+		}
 	}
 	return nil
 }

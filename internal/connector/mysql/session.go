@@ -43,7 +43,8 @@ type session struct {
 // The eighth column is not 0 if the clocks change between January and July.
 const sessionQuery = `SELECT VERSION(), @@sql_mode, @@local_infile, @@max_allowed_packet, @@time_zone, @@system_time_zone,
 	TIMESTAMPDIFF(SECOND, UTC_TIMESTAMP(), NOW()),
-	ROUND(UNIX_TIMESTAMP(MAKEDATE(YEAR(NOW()), 200)) - UNIX_TIMESTAMP(MAKEDATE(YEAR(NOW()), 15))) % 86400, CONNECTION_ID(), ` + identityOf
+	ROUND(UNIX_TIMESTAMP(MAKEDATE(YEAR(NOW()), 200)) - UNIX_TIMESTAMP(MAKEDATE(YEAR(NOW()), 15))) % 86400, CONNECTION_ID(), ` +
+	identityOf
 
 // liftedLimits turns off the time limits that an account or a server sets. They suit the peers' many
 // short statements, but here a statement moves a whole split, and a transaction may wait for the others.
@@ -139,7 +140,8 @@ func (c *conn) tuneForWriting(ctx context.Context) error {
 		return mode == "" || mode == "NO_BACKSLASH_ESCAPES" || mode == "EMPTY_STRING_IS_NULL"
 	})
 	c.sqlMode, c.fixed = append(c.sqlMode, "NO_AUTO_VALUE_ON_ZERO"), true
-	return c.Exec(ctx, fmt.Sprintf("SET sql_mode = '%s', sql_notes = 0, time_zone = '%s'", strings.Join(c.sqlMode, ","), c.offsetText()))
+	return c.Exec(ctx, fmt.Sprintf("SET sql_mode = '%s', sql_notes = 0, time_zone = '%s'",
+		strings.Join(c.sqlMode, ","), c.offsetText()))
 }
 
 func (s *session) strict() bool {

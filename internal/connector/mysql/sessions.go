@@ -30,9 +30,10 @@ func (Dialect) Transient(err error) bool {
 		return slices.Contains(passing, number)
 	}
 	_, network := errors.AsType[net.Error](err)
-	return network || slices.ContainsFunc([]error{errLost, mysql.ErrInvalidConn, driver.ErrBadConn, io.ErrUnexpectedEOF}, func(lost error) bool {
-		return errors.Is(err, lost)
-	})
+	return network || slices.ContainsFunc([]error{errLost, mysql.ErrInvalidConn, driver.ErrBadConn, io.ErrUnexpectedEOF},
+		func(lost error) bool {
+			return errors.Is(err, lost)
+		})
 }
 
 // Duplicate implements [sqldb.Dialect].

@@ -30,7 +30,8 @@ func (c *conn) Align(ctx context.Context, relations []sqldb.Relation, begin begi
 	slices.Sort(tables)
 	tables = slices.Compact(tables)
 	if tables[0] == "" {
-		return sqldb.Alignment{Apart: "MySQL cannot give several connections one snapshot of a join or a subquery"}, begin(ctx, "")
+		return sqldb.Alignment{Apart: "MySQL cannot give several connections one snapshot of a join or a subquery"}, begin(ctx,
+			"")
 	}
 	if c.tiDB { // which may accept LOCK TABLES and lock nothing
 		return sqldb.Alignment{Apart: "TiDB cannot be made to give several connections one snapshot"}, begin(ctx, "")
@@ -93,7 +94,8 @@ func (c *conn) lastCommits(ctx context.Context, tables []string) (times []string
 // whileLocked returns why the snapshots could not be begun under a read lock of the tables, or "".
 func (c *conn) whileLocked(ctx context.Context, tables []string, begin beginFunc) (apart string, _ error) {
 	// The server's own limits hold even if this process freezes. InnoDB takes part only outside autocommit.
-	const settings = "SET lock_wait_timeout = 1, innodb_lock_wait_timeout = 1, wait_timeout = 1, innodb_table_locks = 1, autocommit = 0"
+	const settings = "SET lock_wait_timeout = 1, innodb_lock_wait_timeout = 1, wait_timeout = 1, " +
+		"innodb_table_locks = 1, autocommit = 0"
 	bounded, cancel := context.WithTimeout(ctx, longestStall)
 	defer cancel()
 	err := c.Exec(bounded, settings)

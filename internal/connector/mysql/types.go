@@ -98,11 +98,18 @@ func (c *conn) timeType(t *record.Type, base string, digits int) (isTime bool) {
 	case "date":
 		t.Kind, t.Min, t.Max = record.Date, firstDay, lastDay
 	case "time":
-		t.Kind, t.Min, t.Max = record.Time, -longestTime-record.MicrosPerSecond+1, longestTime+record.MicrosPerSecond-1
+		t.Kind = record.Time
+		t.Min = -longestTime - record.MicrosPerSecond + 1
+		t.Max = longestTime + record.MicrosPerSecond - 1
 	case "datetime":
-		t.Kind, t.Min, t.Max = record.DateTime, firstDay*record.MicrosPerDay, (lastDay+1)*record.MicrosPerDay-1
+		t.Kind = record.DateTime
+		t.Min = firstDay * record.MicrosPerDay
+		t.Max = (lastDay+1)*record.MicrosPerDay - 1
 	case "timestamp": // whether it ends in 2038 or 2106 is left to the server
-		t.Kind, t.Zone, t.Min, t.Max = record.Instant, c.shown, record.MicrosPerSecond, math.MaxUint32*record.MicrosPerSecond
+		t.Kind = record.Instant
+		t.Zone = c.shown
+		t.Min = record.MicrosPerSecond
+		t.Max = math.MaxUint32 * record.MicrosPerSecond
 	default:
 		t.Scale = 0
 		return false

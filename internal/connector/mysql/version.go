@@ -38,6 +38,7 @@ func (c *conn) Rank(key, from string) string {
 	if c.hasWindows() {
 		return sqldb.RankByWindow(key, from)
 	}
-	return fmt.Sprintf("SELECT k, @waybill_n := @waybill_n + 1 AS n FROM (SELECT %[1]s AS k%s ORDER BY %[1]s LIMIT %[3]s) sorted, "+
+	return fmt.Sprintf("SELECT k, @waybill_n := @waybill_n + 1 AS n FROM (SELECT %[1]s AS k%s ORDER BY %[1]s LIMIT "+
+		"%[3]s) sorted, "+
 		"(SELECT @waybill_n := -1) origin", key, from, noSelectLimit)
 }

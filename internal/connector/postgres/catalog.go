@@ -60,7 +60,8 @@ func (c *conn) tableFacts(ctx context.Context, name string) (facts tableFacts, e
 		return facts, connector.ErrNoTable
 	}
 	for i, fact := range []*bool{
-		&facts.indirect, &facts.selfReferring, &facts.inherited, &facts.triggers, &facts.childTriggers, &facts.rules, &facts.mayStage,
+		&facts.indirect, &facts.selfReferring, &facts.inherited, &facts.triggers, &facts.childTriggers, &facts.rules,
+		&facts.mayStage,
 	} {
 		*fact = rows[0][i] == "t"
 	}
@@ -100,7 +101,8 @@ func (c *conn) Table(ctx context.Context, name string) (*sqldb.Table, error) {
 	}
 	for i, row := range rows {
 		column := record.Column{Name: row[0], Type: types[i].Type, NotNull: row[3] == "t" && !intercepted}
-		table.Columns = append(table.Columns, sqldb.TableColumn{Column: column, Generated: row[4] == "t", NeverNull: row[3] == "t"})
+		table.Columns = append(table.Columns,
+			sqldb.TableColumn{Column: column, Generated: row[4] == "t", NeverNull: row[3] == "t"})
 	}
 	rows, err = c.query(ctx, keysQuery, name)
 	for _, row := range rows {

@@ -106,7 +106,8 @@ func appendNumeric(dst, decimal []byte) []byte {
 // appendNumericHeader starts with the length of the field.
 func appendNumericHeader(dst []byte, digits, weight int, sign uint16, scale int) []byte {
 	dst = be.AppendUint32(dst, uint32(numericHeader+2*digits))
-	return be.AppendUint16(be.AppendUint16(be.AppendUint16(be.AppendUint16(dst, uint16(digits)), uint16(weight)), sign), uint16(scale))
+	return be.AppendUint16(be.AppendUint16(be.AppendUint16(be.AppendUint16(dst, uint16(digits)), uint16(weight)), sign),
+		uint16(scale))
 }
 
 // fourPlaces reads four decimal places from start, taking those outside as zeros.

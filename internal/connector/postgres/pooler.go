@@ -79,7 +79,8 @@ func (c *conn) refuseSessionSQL(ctx context.Context, statements []job.Phrase) er
 	}
 	for i, statement := range statements {
 		if _, ok := asLocal(statements[i : i+1]); !ok {
-			return statement.Place.Errorf("a pooler in transaction mode would leave this statement's effect to its other clients; " +
+			return statement.Place.Errorf("a pooler in transaction mode would leave this statement's effect to its " +
+				"other clients; " +
 				"write it as SET name = value, or connect to the server itself")
 		}
 	}

@@ -63,7 +63,8 @@ func (s *session) readable(query string, types []*pgType) string {
 	if !converts {
 		return query
 	}
-	return fmt.Sprintf("SELECT %s FROM %s waybill_rows(%s)", strings.Join(list, ", "), sqldb.Enclose(query), strings.Join(names, ", "))
+	return fmt.Sprintf("SELECT %s FROM %s waybill_rows(%s)",
+		strings.Join(list, ", "), sqldb.Enclose(query), strings.Join(names, ", "))
 }
 
 // A rowDecoder is written the messages of a COPY, each of which holds whole rows.

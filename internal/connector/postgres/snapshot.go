@@ -38,7 +38,9 @@ func locking(relations ...sqldb.Relation) string {
 	return sql.String()
 }
 
-func (c *conn) Align(ctx context.Context, relations []sqldb.Relation, begin func(context.Context, string) error) (sqldb.Alignment, error) {
+func (c *conn) Align(
+	ctx context.Context, relations []sqldb.Relation, begin func(context.Context, string) error,
+) (sqldb.Alignment, error) {
 	if err := c.Exec(ctx, beginUnfixed+locking(relations...)+mayIdle); err != nil {
 		return sqldb.Alignment{}, err
 	}
@@ -47,7 +49,8 @@ func (c *conn) Align(ctx context.Context, relations []sqldb.Relation, begin func
 		return sqldb.Alignment{}, err
 	}
 	// The comment keeps exports apart, since a restarted server numbers its snapshots anew.
-	export := "BEGIN ISOLATION LEVEL REPEATABLE READ; SET TRANSACTION SNAPSHOT " + sqldb.Quote(rows[0][0], "'") + " /* " + rand.Text() + " */"
+	export := "BEGIN ISOLATION LEVEL REPEATABLE READ; SET TRANSACTION SNAPSHOT " + sqldb.Quote(rows[0][0], "'") +
+		" /* " + rand.Text() + " */"
 	return sqldb.Alignment{Export: export}, begin(ctx, export)
 }
 

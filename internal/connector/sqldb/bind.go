@@ -29,7 +29,8 @@ func (t *target) bind(source []record.Column, log *slog.Logger) (connector.Targe
 			t.plan.Fields = append(t.plan.Fields, Field{column, t.db.dialect.QuoteName(column.Name), i})
 			continue
 		}
-		log.Warn(fmt.Sprintf("%s computes its column %s, so the source's values for it are not written", t.name.Text, column.Name))
+		log.Warn(fmt.Sprintf("%s computes its column %s, so the source's values for it are not written",
+			t.name.Text, column.Name))
 		*column = record.Column{Name: column.Name, Type: record.Type{Kind: record.Any, Traits: record.Unpredictable}}
 	}
 	if len(t.plan.Fields) == 0 {
@@ -129,12 +130,14 @@ func (t *target) conflictKeys(log *slog.Logger) ([][]string, error) {
 	keys := slices.DeleteFunc(slices.Clone(t.table.Keys), func(key []string) bool { return !containsAll(written, key) })
 	traits := t.db.dialect.Traits()
 	if t.plan.Mode == job.Replace && traits.NoReplace {
-		log.Warn(fmt.Sprintf("%s has no REPLACE, so rows are upserted: columns that the job does not write keep their values", t.db.server.Engine))
+		log.Warn(fmt.Sprintf("%s has no REPLACE, so rows are upserted: columns that the job does not write keep their values",
+			t.db.server.Engine))
 		t.plan.Mode = job.Upsert
 	}
 	if t.plan.Mode != job.Upsert || traits.AnyKeyUpserts {
 		if len(keys) == 0 {
-			log.Warn(fmt.Sprintf("no unique key of %s is among the columns written, so %s may only insert", t.name.Text, t.plan.Mode))
+			log.Warn(fmt.Sprintf("no unique key of %s is among the columns written, so %s may only insert",
+				t.name.Text, t.plan.Mode))
 		}
 		return keys, nil
 	}
@@ -154,7 +157,8 @@ func (t *target) conflictKeys(log *slog.Logger) ([][]string, error) {
 	}
 	switch {
 	case len(keys) == 0 && len(named) > 0:
-		return nil, place.Errorf("an upsert needs a unique key on (%s) in %s, and those columns among the ones written", strings.Join(named, ", "), t.name.Text)
+		return nil, place.Errorf("an upsert needs a unique key on (%s) in %s, and those columns among the ones written",
+			strings.Join(named, ", "), t.name.Text)
 	case len(keys) == 0:
 		return nil, place.Errorf("an upsert needs a primary or unique key of %s among the columns written", t.name.Text)
 	}

@@ -24,7 +24,8 @@ func (s *source) Freeze(ctx context.Context, from connector.Position) (connector
 		w.To.Closed = exact && i.unique && !i.holdBack
 		return connector.NewBlock(1), err
 	})
-	query := fmt.Sprintf("SELECT %s AS waybill_greatest FROM %s%s ORDER BY %s DESC LIMIT 1", i.selected, s.from, s.filter(past, i.sql+" IS NOT NULL"), i.sql)
+	query := fmt.Sprintf("SELECT %s AS waybill_greatest FROM %s%s ORDER BY %s DESC LIMIT 1",
+		i.selected, s.from, s.filter(past, i.sql+" IS NOT NULL"), i.sql)
 	err := s.db.with(ctx, func(conn Conn) error { return conn.Read(ctx, query, []record.Column{i.column}, out) })
 	return w, err
 }

@@ -77,7 +77,8 @@ func (s *source) Count(ctx context.Context) error {
 // in the one snapshot that all splits saw, or else the identities of all the rows, read again.
 func (s *source) Confirm(ctx context.Context, read []connector.Reading) (connector.Confirmation, error) {
 	read = slices.DeleteFunc(slices.Clone(read), func(r connector.Reading) bool { return s.increment.sifts(r.Split) })
-	if len(read) == 0 || s.from == "" || len(read) == 1 && read[0].Spec == "" && (read[0].View != "" || read[0].Order != connector.Keyed) {
+	if len(read) == 0 || s.from == "" ||
+		len(read) == 1 && read[0].Spec == "" && (read[0].View != "" || read[0].Order != connector.Keyed) {
 		return connector.Confirmation{}, nil
 	}
 	had := sumOf(read)

@@ -46,7 +46,8 @@ func (db *database) requireOwnSessions(ctx context.Context) error {
 		return err
 	}
 	if shared {
-		return job.Place{}.Errorf("the target %s is a pooler in transaction mode, and a run needs sessions of its own to write each row "+
+		return job.Place{}.Errorf("the target %s is a pooler in transaction mode, "+
+			"and a run needs sessions of its own to write each row "+
 			"exactly once; connect to the server itself, or to a pool in session mode", db.server)
 	}
 	db.ownsSessions.Store(true)
@@ -71,7 +72,8 @@ func (t *target) checkOrder(source []record.Column, indexes []int, log *slog.Log
 	if misplaced < 0 {
 		return nil
 	}
-	swap := fmt.Sprintf(`"*" pairs columns by position, so the source's %s would go into %s of %s`, from[misplaced], to[misplaced], t.name.Text)
+	swap := fmt.Sprintf(`"*" pairs columns by position, so the source's %s would go into %s of %s`,
+		from[misplaced], to[misplaced], t.name.Text)
 	if strange || hasRepeats(from) || t.writer.OrderChosen {
 		log.Warn(swap + "; list the writer's columns to pair them otherwise")
 		return nil

@@ -48,9 +48,15 @@ func (s *source) describeIncrement(ctx context.Context, conn Conn, table *Table,
 	if index < 0 {
 		return wanted.Place.Errorf("%s has no column %s; it has %s", s.name, name, strings.Join(names, ", "))
 	}
-	i := &increment{dialect: s.db.dialect, sql: s.db.dialect.QuoteName(names[index]), column: table.Columns[index].Column, holdBack: s.reader.Increment.HoldBack}
+	i := &increment{
+		dialect:  s.db.dialect,
+		sql:      s.db.dialect.QuoteName(names[index]),
+		column:   table.Columns[index].Column,
+		holdBack: s.reader.Increment.HoldBack,
+	}
 	if t := &i.column.Type; !Matchable(t) && t.Kind != record.Any {
-		return wanted.Place.Errorf("%s is of the type %s; use a column of integers, decimals, dates, timestamps or text", names[index], cmp.Or(t.Name, t.Kind.String()))
+		return wanted.Place.Errorf("%s is of the type %s; use a column of integers, decimals, dates, timestamps or text",
+			names[index], cmp.Or(t.Name, t.Kind.String()))
 	}
 	i.selected = i.sql
 	if s.table != "" {
@@ -178,7 +184,8 @@ func (s *source) Pending(ctx context.Context) (bool, error) {
 	if i.window.Moves && !i.holdBack {
 		return true, nil
 	}
-	out := connector.NewEmitter(connector.NewBlock(len(s.columns)), 1, func(*connector.Block) (*connector.Block, error) { return nil, errFound })
+	out := connector.NewEmitter(connector.NewBlock(len(s.columns)), 1,
+		func(*connector.Block) (*connector.Block, error) { return nil, errFound })
 	var err error
 	if i.between() != nothing {
 		err = s.readQuery(ctx, s.selection+s.filter(i.between())+" LIMIT 1", out)

@@ -39,7 +39,8 @@ func (t *target) newScreen() *keyCheck {
 	for _, places := range keys {
 		key := checkedKey{places: places}
 		for _, place := range places {
-			key.columns, key.quoted = append(key.columns, t.columns[place]), append(key.quoted, t.db.dialect.QuoteName(t.columns[place].Name))
+			key.columns, key.quoted = append(key.columns, t.columns[place]), append(key.quoted,
+				t.db.dialect.QuoteName(t.columns[place].Name))
 		}
 		if !slices.ContainsFunc(key.columns, func(column record.Column) bool { return !Matchable(&column.Type) }) {
 			s.keys = append(s.keys, key)
@@ -123,10 +124,14 @@ func (c *tx) findDuplicates(ctx context.Context, rows record.Rows) (duplicates [
 var hasNull record.Hash
 
 // lookUp returns the hash of each row's key, and those of them that the table has.
-func (c *tx) lookUp(ctx context.Context, key *checkedKey, rows record.Rows) (hashes []record.Hash, taken map[record.Hash]bool, _ error) {
+func (c *tx) lookUp(
+	ctx context.Context, key *checkedKey, rows record.Rows,
+) (hashes []record.Hash, taken map[record.Hash]bool, _ error) {
 	hasher, wanted := record.NewHasher(key.columns, nil), record.NewBatch(len(key.places))
 	for row := range rows.Len() {
-		if values := rows.Row(row); slices.ContainsFunc(key.places, func(place int) bool { return values.Kind(place) == record.Null }) {
+		if values := rows.Row(row); slices.ContainsFunc(key.places, func(place int) bool {
+			return values.Kind(place) == record.Null
+		}) {
 			hashes = append(hashes, hasNull)
 			continue
 		}
@@ -144,7 +149,9 @@ func (c *tx) lookUp(ctx context.Context, key *checkedKey, rows record.Rows) (has
 		return block, nil
 	})
 	for _, condition := range searching(c.db.dialect, key.quoted, wanted.Rows(0, wanted.Len())) {
-		if err := c.conn.Read(ctx, "SELECT "+strings.Join(key.quoted, ", ")+" FROM "+c.plan.Table.Name+" WHERE "+condition, key.columns, out); err != nil {
+		if err := c.conn.Read(ctx,
+			"SELECT "+strings.Join(key.quoted, ", ")+" FROM "+c.plan.Table.Name+" WHERE "+
+				condition, key.columns, out); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -173,8 +180,11 @@ func (c *tx) loadSelection(ctx context.Context, s *selection) (written int64, er
 	return written, err
 }
 
-func (c *tx) loadAllBut(ctx context.Context, rows record.Rows, duplicates []duplicate) (outcome connector.WriteResult, err error) {
-	fresh, ignored := &selection{Batch: record.NewBatch(rows.Width())}, &selection{Batch: record.NewBatch(rows.Width())}
+func (c *tx) loadAllBut(
+	ctx context.Context, rows record.Rows, duplicates []duplicate,
+) (outcome connector.WriteResult, err error) {
+	fresh := &selection{Batch: record.NewBatch(rows.Width())}
+	ignored := &selection{Batch: record.NewBatch(rows.Width())}
 	for row := range rows.Len() {
 		switch {
 		case len(duplicates) == 0 || duplicates[0].row != row:
@@ -205,5 +215,9 @@ func (s *keyCheck) refusal(rows record.Rows, d duplicate) connector.RowError {
 	for i, place := range d.key.places {
 		values[i] = d.key.columns[i].Name + " " + record.Excerpt(rows.Value(d.row, place))
 	}
-	return connector.RowError{Row: d.row, Cause: record.CauseDuplicate, Err: fmt.Errorf("duplicate key: %s already has %s", s.table, strings.Join(values, ", "))}
+	return connector.RowError{
+		Row:   d.row,
+		Cause: record.CauseDuplicate,
+		Err:   fmt.Errorf("duplicate key: %s already has %s", s.table, strings.Join(values, ", ")),
+	}
 }

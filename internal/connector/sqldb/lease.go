@@ -51,7 +51,8 @@ func (l *serverLease) TryLock(ctx context.Context) (locked bool, err error) {
 		return err
 	})
 	if err != nil && ctx.Err() == nil && !errors.Is(err, connector.ErrTransient) {
-		l.state.db.log.Warn(fmt.Sprintf("%s has no named locks, so a second process would take this job over rather than exit: %v", l.state.db.server, err))
+		l.state.db.log.Warn(fmt.Sprintf("%s has no named locks, so a second process would take this job over rather "+
+			"than exit: %v", l.state.db.server, err))
 		return true, nil
 	}
 	return locked, err
@@ -104,7 +105,8 @@ func (l *serverLease) Unlock(ctx context.Context) {
 		return
 	}
 	if l.heartbeatSent { // one that is left over goes with the next run's records
-		_ = l.conn.Exec(ctx, "DELETE FROM "+l.state.table+l.state.where(connector.HeartbeatSlot)+" AND token = '"+l.state.token+"'")
+		_ = l.conn.Exec(ctx, "DELETE FROM "+l.state.table+l.state.where(connector.HeartbeatSlot)+" AND token = '"+
+			l.state.token+"'")
 	}
 	_ = l.conn.Close() // the server frees the lock in any case
 	l.conn = nil
@@ -171,7 +173,8 @@ func (db *database) killHolders(ctx context.Context, locker Locker, names []stri
 			return nil
 		}
 		if time.Since(start) > patience {
-			return fmt.Errorf("the sessions %s, which an earlier attempt left, have not ended %s after they were told to", strings.Join(sessions, ", "), patience)
+			return fmt.Errorf("the sessions %s, which an earlier attempt left, have not ended %s after they were told to",
+				strings.Join(sessions, ", "), patience)
 		}
 		for _, session := range sessions {
 			if killed[session] {

@@ -65,7 +65,8 @@ func (s *source) orderOf(table *Table, key, indexes []int) order {
 		column := &table.Columns[index]
 		t, place := &column.Type, slices.Index(indexes, index)
 		long := (t.Kind == record.Text || t.Kind == record.Bytes) && (t.Length == 0 || t.Length > longestSorted)
-		if place < 0 || !Matchable(t) || table.Collated && t.Kind == record.Text || s.db.dialect.Traits().BlindCollations && (long || t.Kind == record.Instant) {
+		if place < 0 || !Matchable(t) || table.Collated && t.Kind == record.Text ||
+			s.db.dialect.Traits().BlindCollations && (long || t.Kind == record.Instant) {
 			o.kind = connector.Repeatable
 		}
 		o.columns, o.key = append(o.columns, s.table+"."+s.db.dialect.QuoteName(column.Name)), append(o.key, place)

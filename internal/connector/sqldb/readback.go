@@ -44,7 +44,8 @@ func (t *target) Count(ctx context.Context, limit int64) (count int64, err error
 		if _, err := conn.Describe(ctx, s.selection); err != nil {
 			return err
 		}
-		rows, err := conn.Query(ctx, fmt.Sprintf("SELECT COUNT(*) FROM (SELECT 1 AS one FROM %s%s LIMIT %d) some_rows", s.from, s.filter(), limit))
+		rows, err := conn.Query(ctx,
+			fmt.Sprintf("SELECT COUNT(*) FROM (SELECT 1 AS one FROM %s%s LIMIT %d) some_rows", s.from, s.filter(), limit))
 		if err == nil {
 			count, err = strconv.ParseInt(rows[0][0], 10, 64)
 		}

@@ -69,7 +69,8 @@ func (t *target) runHook(ctx context.Context, name string, statements []job.Phra
 	progress, err := marker.Load(ctx)
 	h := &hook{target: t, name: name, marker: marker, all: statements}
 	if h.edited(progress) {
-		return fmt.Errorf("the first %d statements of %s have run, and have been edited since; put them back and add any others after them, or use --fresh", progress.Done, name)
+		return fmt.Errorf("the first %d statements of %s have run, and have been edited since; "+
+			"put them back and add any others after them, or use --fresh", progress.Done, name)
 	}
 	if err != nil || progress.Done >= len(statements) {
 		return err
@@ -97,7 +98,9 @@ func (h *hook) connect(ctx context.Context, work func() error) error {
 }
 
 func (h *hook) ownsSession() bool {
-	return slices.ContainsFunc(h.all, func(s job.Phrase) bool { return ownsSession.MatchString(leadingComments.ReplaceAllString(s.Text, "")) })
+	return slices.ContainsFunc(h.all, func(s job.Phrase) bool {
+		return ownsSession.MatchString(leadingComments.ReplaceAllString(s.Text, ""))
+	})
 }
 
 func (h *hook) progress(done int, begun bool) connector.HookProgress {

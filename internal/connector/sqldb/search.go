@@ -20,7 +20,8 @@ const (
 // searching returns conditions that between them pick the rows with some values in some columns.
 func searching(driver Dialect, columns []string, keys record.Rows) (conditions []string) {
 	var terms []string
-	step, join := mostListed, func(terms []string) string { return columns[0] + " IN (" + strings.Join(terms, ", ") + ")" }
+	step := mostListed
+	join := func(terms []string) string { return columns[0] + " IN (" + strings.Join(terms, ", ") + ")" }
 	switch integers := sortedIntegers(keys); {
 	case integers != nil:
 		conditions, terms = integerRanges(columns[0], integers)

@@ -191,7 +191,9 @@ func (s *snapshot) begin(ctx context.Context, conns []Conn) (alignment Alignment
 	return alignment, onEach(conns, func(conn Snapshotter) error { return conn.Protect(ctx, relations) })
 }
 
-func (s *snapshot) align(ctx context.Context, relations []Relation, begin func(context.Context, string) error) (Alignment, error) {
+func (s *snapshot) align(
+	ctx context.Context, relations []Relation, begin func(context.Context, string) error,
+) (Alignment, error) {
 	alignment, err := s.holder.(Snapshotter).Align(ctx, relations, begin)
 	s.export = alignment.Export
 	if s.export == "" {
@@ -211,7 +213,14 @@ func (s *snapshot) share(db *database, conns []Conn, alignment Alignment) {
 	}
 	var groups []*group
 	for some := range slices.Chunk(conns, perGroup) {
-		groups = append(groups, &group{view: viewOf(s.export), idle: some, open: len(some), size: len(some), changed: make(chan struct{}), db: db})
+		groups = append(groups, &group{
+			view:    viewOf(s.export),
+			idle:    some,
+			open:    len(some),
+			size:    len(some),
+			changed: make(chan struct{}),
+			db:      db,
+		})
 	}
 	s.groups = map[*source]*group{}
 	for source := range s.wanted {

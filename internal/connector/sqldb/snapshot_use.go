@@ -100,7 +100,8 @@ func (s *snapshot) tryBorrow(ctx context.Context, source *source) (*group, Conn,
 	return g, conn, nil, nil
 }
 
-// restore replaces a lost connection if the snapshot has an export, and ends the snapshot if none of its connections is left.
+// restore replaces a lost connection if the snapshot has an export, and ends the snapshot if none of its connections is
+// left.
 func (s *snapshot) restore(ctx context.Context, source *source) error {
 	g := s.groups[source]
 	if g == nil || len(g.idle) > 0 || g.open == g.size {
@@ -140,7 +141,8 @@ func (s *snapshot) grow(ctx context.Context, g *group) error {
 }
 
 func (s *snapshot) lose(db *database) {
-	db.log.Warn(fmt.Sprintf("the snapshot of %s ended with its session, so the rows that are left are read from a new one", db.server))
+	db.log.Warn(fmt.Sprintf("the snapshot of %s ended with its session, so the rows that are left are read from a new one",
+		db.server))
 	s.end()
 }
 

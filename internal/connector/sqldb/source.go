@@ -160,7 +160,8 @@ func (s *source) expect(splits []connector.Split, channels int) {
 	}
 }
 
-// inSnapshot reports whether the source can be read in one. In SQLite, that would keep the run from writing to the same file.
+// inSnapshot reports whether the source can be read in one. In SQLite, that would keep the run from writing to the same
+// file.
 func (s *source) inSnapshot() bool {
 	return !s.unversioned && (s.overlap == Apart || !s.db.dialect.Traits().OneWriter)
 }

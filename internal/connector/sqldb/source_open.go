@@ -26,7 +26,10 @@ const (
 
 // OpenSources connects, and describes each table and query of a reader. Sources that
 // come with an error must still be closed.
-func OpenSources(ctx context.Context, dialects Dialects, r *job.DatabaseReader, overlap func(server job.Server, table string) Overlap, log *slog.Logger) ([]connector.Source, error) {
+func OpenSources(
+	ctx context.Context, dialects Dialects, r *job.DatabaseReader,
+	overlap func(server job.Server, table string) Overlap, log *slog.Logger,
+) ([]connector.Source, error) {
 	var sources []connector.Source
 	var described []*source
 	for _, c := range r.Connections {
@@ -36,7 +39,14 @@ func OpenSources(ctx context.Context, dialects Dialects, r *job.DatabaseReader, 
 		}
 		err = db.with(ctx, func(conn Conn) error {
 			for i, input := range slices.Concat(c.Tables, c.Queries) {
-				s := &source{db: db, reader: r, schema: c.Schema, input: input, company: len(c.Tables)+len(c.Queries) > 1, overlap: overlap(db.server, input.Text)}
+				s := &source{
+					db:      db,
+					reader:  r,
+					schema:  c.Schema,
+					input:   input,
+					company: len(c.Tables)+len(c.Queries) > 1,
+					overlap: overlap(db.server, input.Text),
+				}
 				var err error
 				if i < len(c.Tables) {
 					err = s.describeTable(ctx, conn)
@@ -134,7 +144,8 @@ func (s *source) describeTable(ctx context.Context, conn Conn) error {
 		computes = computes || index < 0 && column.Constant == nil
 		if column.Constant != nil {
 			name, _ := unquote(column.Text)
-			sql, index = driver.QuoteText(*column.Constant)+" AS "+driver.QuoteName(cmp.Or(name, "constant")), -1
+			sql = driver.QuoteText(*column.Constant) + " AS " + driver.QuoteName(cmp.Or(name, "constant"))
+			index = -1
 		}
 		list, indexes = append(list, sql), append(indexes, index)
 	}
@@ -187,7 +198,9 @@ func (s *source) describeTable(ctx context.Context, conn Conn) error {
 		return nil
 	}
 	key, index := resolve(s.reader.SplitKey.Text)
-	unique := index >= 0 && slices.ContainsFunc(table.Keys, func(key []string) bool { return slices.Equal(key, names[index:index+1]) })
+	unique := index >= 0 && slices.ContainsFunc(table.Keys, func(key []string) bool {
+		return slices.Equal(key, names[index:index+1])
+	})
 	return s.describeKey(ctx, conn, key, unique, index < 0)
 }
 

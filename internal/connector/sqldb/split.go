@@ -137,7 +137,8 @@ func (s *source) sample(ctx context.Context, conn Conn, rows int64, pieces int) 
 	const keysInAPiece, leeway = 100, 4 // so a piece's size is right to within about a tenth
 	wanted := keysInAPiece * pieces
 	oneIn := max(rows/int64(wanted), 1)
-	keys, err := conn.Query(ctx, fmt.Sprint("SELECT ", s.key.sql, s.keys(fmt.Sprintf(s.db.dialect.Traits().OneIn, oneIn)), " LIMIT ", wanted*leeway))
+	keys, err := conn.Query(ctx,
+		fmt.Sprint("SELECT ", s.key.sql, s.keys(fmt.Sprintf(s.db.dialect.Traits().OneIn, oneIn)), " LIMIT ", wanted*leeway))
 	sample = parseNumbers(keys)
 	slices.SortFunc(sample, (*big.Int).Cmp)
 	return sample, len(keys) < wanted*leeway && (oneIn == 1 || len(keys) > wanted/leeway), err

@@ -48,7 +48,8 @@ func TestSplitsPartitionAnyKeySet(t *testing.T) {
 			key := rapid.SampledFrom([]string{"whole", "word", "fraction"}).Draw(rt, "splitPk")
 			source := connectortest.DatabaseSuite{Dialect: driver}.Source(t, db, &job.DatabaseReader{SplitKey: job.Phrase{Text: key}})
 			defer source.Close()
-			read, seen := connectortest.ReadAll(t, source, rapid.IntRange(2, 4).Draw(rt, "channels")), map[int64]bool{}
+			read := connectortest.ReadAll(t, source, rapid.IntRange(2, 4).Draw(rt, "channels"))
+			seen := map[int64]bool{}
 			for _, row := range read {
 				seen[row[0].N] = true
 			}

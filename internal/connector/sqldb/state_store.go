@@ -87,7 +87,8 @@ func (b *stateStore) create(ctx context.Context) error {
 	traits := b.db.dialect.Traits()
 	err := b.db.script(ctx, func(conn Conn) error {
 		return conn.Exec(ctx, fmt.Sprintf(`CREATE TABLE IF NOT EXISTS %s (job_key varchar(48) NOT NULL, slot integer NOT NULL,
-			seq integer NOT NULL, token varchar(32) NOT NULL, body %s NOT NULL, PRIMARY KEY (job_key, slot))%s`, b.table, traits.LongText, traits.TableOptions))
+			seq integer NOT NULL, token varchar(32) NOT NULL, body %s NOT NULL, PRIMARY KEY (job_key, slot))%s`,
+			b.table, traits.LongText, traits.TableOptions))
 	})
 	// Another job may have made it at the same moment.
 	if unusable := b.usable(ctx); unusable == nil || err == nil {
@@ -161,7 +162,9 @@ func (b *stateStore) advance(ctx context.Context, conn Conn, e *connector.Entry)
 		}
 		return err
 	}
-	changed, err := conn.Change(ctx, fmt.Sprintf("UPDATE %s SET seq = %d, body = %s%s AND seq = %d", b.table, e.Seq, b.quote(e.Body), b.where(e.Slot), e.After))
+	changed, err := conn.Change(ctx,
+		fmt.Sprintf("UPDATE %s SET seq = %d, body = %s%s AND seq = %d",
+			b.table, e.Seq, b.quote(e.Body), b.where(e.Slot), e.After))
 	if err == nil && changed != 1 {
 		return connector.ErrConflict
 	}
@@ -284,7 +287,8 @@ func (b *stateStore) Put(ctx context.Context, slot int, body []byte) error {
 
 func (b *stateStore) Reset(ctx context.Context, owner []byte) error {
 	return b.fenced(ctx, func(conn Conn) error {
-		if err := b.clear(ctx, conn, fmt.Sprintf(" AND slot NOT IN (%d, %d)", connector.RunStateSlot, connector.HeartbeatSlot)); err != nil {
+		if err := b.clear(ctx, conn,
+			fmt.Sprintf(" AND slot NOT IN (%d, %d)", connector.RunStateSlot, connector.HeartbeatSlot)); err != nil {
 			return err
 		}
 		return b.set(ctx, conn, connector.RunStateSlot, owner)

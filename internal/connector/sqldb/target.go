@@ -41,7 +41,9 @@ var (
 
 // OpenTargets connects, and returns a target for each table of a writer. key is the
 // job's. Targets that come with an error must still be closed.
-func OpenTargets(ctx context.Context, dialects Dialects, w *job.DatabaseWriter, key string, log *slog.Logger) ([]connector.Target, error) {
+func OpenTargets(
+	ctx context.Context, dialects Dialects, w *job.DatabaseWriter, key string, log *slog.Logger,
+) ([]connector.Target, error) {
 	var targets []connector.Target
 	for i, c := range w.Connections {
 		db, err := connect(ctx, dialects, c, Write, log)
@@ -53,7 +55,8 @@ func OpenTargets(ctx context.Context, dialects Dialects, w *job.DatabaseWriter, 
 			db.dialAhead(ctx) // for the lease
 		}
 		for _, name := range c.Tables {
-			targets = append(targets, &target{db: db, writer: w, namer: newNamer(db.dialect, w.ExactNames), schema: c.Schema, name: name})
+			targets = append(targets,
+				&target{db: db, writer: w, namer: newNamer(db.dialect, w.ExactNames), schema: c.Schema, name: name})
 		}
 	}
 	return targets, nil

@@ -88,7 +88,8 @@ func (s *source) siftTies(ctx context.Context, split connector.Split, out *conne
 	onlyOwn := claim.Own != nil
 	if i.window.Repeat && own.found < len(claim.Own)/(1+len(i.details)) {
 		onlyOwn = false
-		s.db.log.Warn(fmt.Sprintf("some rows of %s at the bound %s have changed or gone, so all that are there are read, unless another night is known to have copied them", s.name, at))
+		s.db.log.Warn(fmt.Sprintf("some rows of %s at the bound %s have changed or gone, "+
+			"so all that are there are read, unless another night is known to have copied them", s.name, at))
 	}
 	if onlyOwn {
 		claim.Others = nil
@@ -201,7 +202,8 @@ func (all markGroups) add(r *markSet, marks []uint64) {
 	all[signature].rows++
 }
 
-// recognize reads a tie once more if it must count the rows that it finds, or choose between some that are alike in their steady columns.
+// recognize reads a tie once more if it must count the rows that it finds, or choose between some that are alike in
+// their steady columns.
 func (s *source) recognize(ctx context.Context, query string, marks []uint64, count bool) (*markSet, error) {
 	r := newRoster(marks)
 	if len(marks) == 0 || len(s.increment.details) == 0 && !count {

@@ -12,8 +12,11 @@ func TestLikeRowsAreToldApartByTheirOtherColumns(t *testing.T) {
 		rows   [][]uint64
 		want   []bool
 	}{
-		"a late row comes first":   {[]uint64{1, 20, 90}, [][]uint64{{1, 10, 91}, {1, 20, 92}}, []bool{false, true}},
-		"a late row repeats one":   {[]uint64{1, 20, 90, 1, 30, 91}, [][]uint64{{1, 20, 92}, {1, 20, 93}, {1, 30, 94}}, []bool{true, false, true}},
+		"a late row comes first": {[]uint64{1, 20, 90}, [][]uint64{{1, 10, 91}, {1, 20, 92}}, []bool{false, true}},
+		"a late row repeats one": {
+			[]uint64{1, 20, 90, 1, 30, 91}, [][]uint64{{1, 20, 92}, {1, 20, 93}, {1, 30, 94}},
+			[]bool{true, false, true},
+		},
 		"only first marks stored":  {[]uint64{1}, [][]uint64{{1, 10, 91}, {1, 20, 92}}, []bool{true, false}},
 		"another row is unrelated": {[]uint64{1, 20, 90}, [][]uint64{{2, 21, 91}, {1, 20, 92}}, []bool{false, true}},
 	} {

@@ -19,7 +19,9 @@ type SpellingFixer interface {
 	FixSpelling(ctx context.Context) error
 }
 
-func (t *target) TryPrepare(ctx context.Context, marker connector.HookMarker, approve func(connector.Target) bool) (undone bool, _ error) {
+func (t *target) TryPrepare(
+	ctx context.Context, marker connector.HookMarker, approve func(connector.Target) bool,
+) (undone bool, _ error) {
 	statements := t.withTable(t.writer.PreSQL)
 	h := &hook{target: t, name: "preSql", marker: marker, all: statements, atomic: t.table == nil || !t.table.NoRollback}
 	progress, err := marker.Load(ctx)
@@ -71,7 +73,8 @@ func (h *hook) withoutHarmless() []job.Phrase {
 	direct := h.table != nil && !h.table.Indirect
 	return slices.DeleteFunc(slices.Clone(h.all), func(s job.Phrase) bool {
 		sql := leadingComments.ReplaceAllString(s.Text, "")
-		elsewhere := direct && !h.db.dialect.Traits().TransactionalDDL && definesTable.MatchString(sql) && !job.Mentions(sql, h.target.name.Text)
+		elsewhere := direct && !h.db.dialect.Traits().TransactionalDDL && definesTable.MatchString(sql) &&
+			!job.Mentions(sql, h.target.name.Text)
 		return h.mannerOf(s) == alone && (keepsRows.MatchString(sql) || elsewhere)
 	})
 }

@@ -82,7 +82,8 @@ func (c *tx) guarded(ctx context.Context, rows record.Rows, load loadFunc) (conn
 	}
 	c.current = false
 	outcome, err := load(ctx, rows)
-	if _, refused := errors.AsType[*connector.RowError](err); refused || errors.Is(err, connector.ErrWriteFewer) || errors.Is(err, ErrOneByOne) {
+	if _, refused := errors.AsType[*connector.RowError](err); refused || errors.Is(err, connector.ErrWriteFewer) ||
+		errors.Is(err, ErrOneByOne) {
 		if undoErr := c.undo(ctx); undoErr != nil {
 			return outcome, fmt.Errorf("undoing a refused write (%s): %w", err.Error(), undoErr)
 		}

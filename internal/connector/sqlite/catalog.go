@@ -44,7 +44,12 @@ func (c *conn) Table(ctx context.Context, name string) (*sqldb.Table, error) {
 		}
 		isRowID := len(primary) == 1 && row[3] == "1" && row[6] == "0" && strings.EqualFold(declared, "integer")
 		table.Columns = append(table.Columns, sqldb.TableColumn{
-			Column:    record.Column{Name: row[0], Type: parseType(declared), NotNull: row[2] == "1" || isRowID, FillsNull: isRowID},
+			Column: record.Column{
+				Name:      row[0],
+				Type:      parseType(declared),
+				NotNull:   row[2] == "1" || isRowID,
+				FillsNull: isRowID,
+			},
 			NeverNull: row[2] == "1" || isRowID,
 			Hidden:    row[4] == "1",
 			Generated: row[4] == "2" || row[4] == "3",
@@ -79,13 +84,15 @@ var (
 
 // readDefinition finds what a table's keys do by themselves.
 func (c *conn) readDefinition(ctx context.Context, table *sqldb.Table, literal string) error {
-	rows, err := c.Query(ctx, fmt.Sprintf(`SELECT sql, EXISTS (SELECT 1 FROM pragma_foreign_key_list(%[1]s) WHERE "table" = %[1]s COLLATE NOCASE)
+	rows, err := c.Query(ctx,
+		fmt.Sprintf(`SELECT sql, EXISTS (SELECT 1 FROM pragma_foreign_key_list(%[1]s) WHERE "table" = %[1]s COLLATE NOCASE)
 		FROM sqlite_schema WHERE type = 'table' AND name = %[1]s COLLATE NOCASE`, literal))
 	for _, row := range rows {
 		if match := conflictClause.FindStringSubmatch(row[0]); match != nil {
 			table.OwnMode = conflictModes[strings.ToLower(match[1])]
 		}
-		table.SelfReferring, table.Collated = row[1] == "1", strings.Contains(strings.ToLower(row[0]), "collate")
+		table.SelfReferring = row[1] == "1"
+		table.Collated = strings.Contains(strings.ToLower(row[0]), "collate")
 	}
 	return err
 }

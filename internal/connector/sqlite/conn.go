@@ -116,5 +116,6 @@ func (c *conn) Spool(ctx context.Context, query string, width int) (string, erro
 	}
 	const spool = "temp.waybill_spool"
 	return "SELECT * FROM " + spool + " ORDER BY rowid", c.Exec(ctx, fmt.Sprintf(
-		"DROP TABLE IF EXISTS %[1]s; CREATE TABLE %[1]s (%s); INSERT INTO %[1]s SELECT * FROM %[3]s", spool, strings.Join(columns, ", "), sqldb.Enclose(query)))
+		"DROP TABLE IF EXISTS %[1]s; CREATE TABLE %[1]s (%s); INSERT INTO %[1]s SELECT * FROM %[3]s",
+		spool, strings.Join(columns, ", "), sqldb.Enclose(query)))
 }

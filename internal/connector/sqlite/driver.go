@@ -33,9 +33,15 @@ var _ sqldb.Dialect = Dialect{}
 // Traits implements [sqldb.Dialect].
 func (Dialect) Traits() sqldb.Traits {
 	return sqldb.Traits{
-		OneWriter: true, EstimatesLoosely: true, OneIn: "random() %% %d = 0", TransactionalDDL: true, Begin: "BEGIN IMMEDIATE", Schema: "'main'", LongText: "text",
-		CommitAny: "SAVEPOINT waybill; COMMIT",
-		OneRow:    "_rowid_ = (SELECT _rowid_ FROM %s WHERE %s LIMIT 1)",
+		OneWriter:        true,
+		EstimatesLoosely: true,
+		OneIn:            "random() %% %d = 0",
+		TransactionalDDL: true,
+		Begin:            "BEGIN IMMEDIATE",
+		Schema:           "'main'",
+		LongText:         "text",
+		CommitAny:        "SAVEPOINT waybill; COMMIT",
+		OneRow:           "_rowid_ = (SELECT _rowid_ FROM %s WHERE %s LIMIT 1)",
 	}
 }
 

@@ -9,7 +9,9 @@ import (
 var _ sqldb.Snapshotter = (*conn)(nil)
 
 // Align goes by data_version, which changes with each commit of another connection.
-func (c *conn) Align(ctx context.Context, _ []sqldb.Relation, begin func(context.Context, string) error) (sqldb.Alignment, error) {
+func (c *conn) Align(
+	ctx context.Context, _ []sqldb.Relation, begin func(context.Context, string) error,
+) (sqldb.Alignment, error) {
 	const tries = 5
 	for range tries {
 		before, err := c.Query(ctx, "PRAGMA data_version")

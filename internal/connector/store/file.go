@@ -9,7 +9,8 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector"
 )
 
-// A File is one as it was found. Reading it gives Size bytes or fails, so a download that breaks off is never a shorter file.
+// A File is one as it was found. Reading it gives Size bytes or fails, so a download that breaks off is never a shorter
+// file.
 type File struct {
 	Store Store
 	Path  string

@@ -62,7 +62,14 @@ func (e Entry) Unchanged(later Entry) bool {
 // EntryOf converts what the standard library knows of a file.
 func EntryOf(info fs.FileInfo) Entry {
 	link := info.Mode()&fs.ModeSymlink != 0
-	return Entry{Name: info.Name(), Folder: info.IsDir(), Size: info.Size(), Modified: info.ModTime(), Link: link, Irregular: !link && !info.IsDir() && !info.Mode().IsRegular()}
+	return Entry{
+		Name:      info.Name(),
+		Folder:    info.IsDir(),
+		Size:      info.Size(),
+		Modified:  info.ModTime(),
+		Link:      link,
+		Irregular: !link && !info.IsDir() && !info.Mode().IsRegular(),
+	}
 }
 
 // An Upload is a file that is being written. It ends with Commit or Abort.

@@ -26,7 +26,11 @@ func check(t *testing.T, err error) {
 }
 
 func eachStore(t *testing.T, test func(*testing.T, *testserver.Lake)) {
-	kinds := map[string]testserver.LakeKind{"disk": testserver.Disk, "rclone ftp": testserver.RcloneFTP, "rclone sftp": testserver.RcloneSFTP}
+	kinds := map[string]testserver.LakeKind{
+		"disk":        testserver.Disk,
+		"rclone ftp":  testserver.RcloneFTP,
+		"rclone sftp": testserver.RcloneSFTP,
+	}
 	maps.Copy(kinds, testserver.Lakes)
 	for name, kind := range kinds {
 		t.Run(name, func(t *testing.T) {
@@ -55,7 +59,12 @@ func TestNamesFoldersAndRenames(t *testing.T) {
 		_, statErr := s.Stat(ctx, l.Path("a"))
 		_, listErr := s.List(ctx, l.Path("a"))
 		_, readErr := io.ReadAll(store.File{Store: s, Path: l.Path("a/put"), Size: 2}.Section(ctx, 0, 2))
-		for what, err := range map[string]error{"Stat": statErr, "List": listErr, "Open": readErr, "Rename": s.Rename(ctx, l.Path("a/put"), l.Path("b"))} {
+		for what, err := range map[string]error{
+			"Stat":   statErr,
+			"List":   listErr,
+			"Open":   readErr,
+			"Rename": s.Rename(ctx, l.Path("a/put"), l.Path("b")),
+		} {
 			if !errors.Is(err, fs.ErrNotExist) || errors.Is(err, connector.ErrTransient) {
 				t.Errorf("%s of what is gone returned %v", what, err)
 			}

@@ -43,7 +43,10 @@ func TestTargetConformance(t *testing.T) {
 				if err := os.WriteFile(path, printed.Bytes(), 0o600); err != nil {
 					t.Fatal(err)
 				}
-				reader := &job.FileReader{Paths: []job.Phrase{{Text: path}}, Format: job.TextFormat{Delimiter: writer.Delimiter, Null: &writer.Null}}
+				reader := &job.FileReader{
+					Paths:  []job.Phrase{{Text: path}},
+					Format: job.TextFormat{Delimiter: writer.Delimiter, Null: &writer.Null},
+				}
 				source, err := files.OpenSource(t.Context(), reader, connectortest.Quiet)
 				if err != nil {
 					t.Fatal(err)

@@ -36,7 +36,11 @@ func (s *Source) Columns() []record.Column {
 	columns := make([]record.Column, len(s.reader.Columns))
 	keyed := false
 	for i, column := range s.reader.Columns {
-		columns[i] = record.Column{Name: column.Name, Type: record.Type{Kind: column.Kind, Zone: s.reader.Casts.Zone}, Key: column.Counter && !keyed}
+		columns[i] = record.Column{
+			Name: column.Name,
+			Type: record.Type{Kind: column.Kind, Zone: s.reader.Casts.Zone},
+			Key:  column.Counter && !keyed,
+		}
 		keyed = keyed || column.Counter
 	}
 	return columns
@@ -69,7 +73,9 @@ func (s *Source) Plan(ctx context.Context, _ connector.PlanOptions) ([]connector
 			first, step = int64(i+1), len(s.reader.Counts)
 		}
 		splits = append(splits, connector.Split{
-			Label: "stream " + strconv.Itoa(i+1), Spec: fmt.Sprintf(spec, count, first, step, rand.Uint64()), Order: connector.Repeatable,
+			Label: "stream " + strconv.Itoa(i+1),
+			Spec:  fmt.Sprintf(spec, count, first, step, rand.Uint64()),
+			Order: connector.Repeatable,
 		})
 	}
 	return splits, nil

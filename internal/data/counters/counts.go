@@ -33,10 +33,19 @@ func Of(s accumulator.Snapshot) Counts {
 	user := func(name string) int64 { return long(s, accumulator.User, name) }
 	system := func(name string) int64 { return long(s, accumulator.System, name) }
 	counts := Counts{
-		Read: user(NumRead), Written: user(NumWrite), Dirty: user(NumErrors), Filtered: user(NumFiltered), Altered: user(NumAltered),
-		Duplicates: user(DuplicateErrors), BytesRead: user(ByteRead), BytesDirty: system(numBytesDirty),
-		Transformed: system(numTransformed), Rejected: system(numRejected), Dropped: system(numDropped),
-		ReadTime: time.Duration(user(ReadDuration)) * time.Millisecond, WriteTime: time.Duration(user(WriteDuration)) * time.Millisecond,
+		Read:        user(NumRead),
+		Written:     user(NumWrite),
+		Dirty:       user(NumErrors),
+		Filtered:    user(NumFiltered),
+		Altered:     user(NumAltered),
+		Duplicates:  user(DuplicateErrors),
+		BytesRead:   user(ByteRead),
+		BytesDirty:  system(numBytesDirty),
+		Transformed: system(numTransformed),
+		Rejected:    system(numRejected),
+		Dropped:     system(numDropped),
+		ReadTime:    time.Duration(user(ReadDuration)) * time.Millisecond,
+		WriteTime:   time.Duration(user(WriteDuration)) * time.Millisecond,
 	}
 	if sent, ok := accumulator.Get[*accumulator.Fingerprint](s, accumulator.System, fingerprint); ok {
 		counts.Sent = *sent

@@ -51,7 +51,10 @@ func TestTheCanonicalFormOfVersion1(t *testing.T) {
 		{v: Value{Kind: Bytes, B: []byte{0}}, want: frame('x', "\x00")},
 		{v: Value{Kind: Bits, B: []byte("01")}, want: frame('m', "01")},
 		{v: Value{Kind: UUID, B: []byte("0123456789abcdef")}, want: frame('u', "0123456789abcdef")},
-		{v: jsonText(` {"b": 0, "b": [1.50, 1e2, -0], "a": {"y": "\u00e9\/\n", "x": null}}`), want: frame('j', `{"a":{"x":null,"y":"é/\u000a"},"b":[1.5,100,0]}`)},
+		{
+			v:    jsonText(` {"b": 0, "b": [1.50, 1e2, -0], "a": {"y": "\u00e9\/\n", "x": null}}`),
+			want: frame('j', `{"a":{"x":null,"y":"é/\u000a"},"b":[1.5,100,0]}`),
+		},
 		{t: ints, v: Value{Kind: Array, B: []byte(`{"1",NULL}`)}, want: frame('a', "{i\x00\x00\x00\x00\x00\x00\x00\x010}")},
 	} {
 		if got := hex.EncodeToString([]byte(canonicalOf(c.t, c.v))); got != strings.ReplaceAll(c.want, " ", "") {

@@ -21,9 +21,12 @@ func drawValue(t *rapid.T) Value {
 	decimal, _ := AppendDecimal(nil, []byte(rapid.StringMatching(`-?[019]{1,19}(\.[05]{1,3})?`).Draw(t, "decimal")))
 	float := rapid.SampledFrom([]float64{0, math.Copysign(0, -1), -1.5, 0.1, 1e300, math.NaN(), math.Inf(1)}).Draw(t, "float")
 	return rapid.SampledFrom([]Value{
-		{}, TextValue(text), TextValue(text), TextValue(text), TextValue(append(text, 0xff)), {Kind: Bytes, B: text}, {Kind: Decimal, B: decimal},
-		BoolValue(n > 0), IntValue(n), FloatValue(float), Float32Value(float32(float)), {Kind: Date, N: n % maxDays}, {Kind: Time, N: n % MicrosPerDay},
-		{Kind: DateTime, N: n}, {Kind: DateTime, N: n / 1e6 * 1e6}, {Kind: Instant, N: n}, {Kind: DateTime, N: PlusInfinity},
+		{}, TextValue(text), TextValue(text), TextValue(text), TextValue(append(text, 0xff)), {Kind: Bytes, B: text},
+		{Kind: Decimal, B: decimal},
+		BoolValue(n > 0), IntValue(n), FloatValue(float), Float32Value(float32(float)), {Kind: Date, N: n % maxDays},
+		{Kind: Time, N: n % MicrosPerDay},
+		{Kind: DateTime, N: n}, {Kind: DateTime, N: n / 1e6 * 1e6}, {Kind: Instant, N: n},
+		{Kind: DateTime, N: PlusInfinity},
 	}).Draw(t, "value")
 }
 
@@ -34,11 +37,16 @@ func shortcutTargets(t *testing.T) []Type {
 		t.Fatal(err)
 	}
 	return []Type{
-		{Kind: Bool}, {Kind: Int}, {Kind: Int, Min: -128, Max: 127, Traits: Boolean}, {Kind: Float}, {Kind: Float, Traits: Unsigned | NoNaN}, {Kind: Float32},
-		{Kind: Decimal}, {Kind: Decimal, Precision: 4, Scale: 2}, {Kind: Decimal, Precision: 2, Scale: 2}, {Kind: Decimal, Precision: 20}, {Kind: Decimal, Traits: ViaFloat},
-		{Kind: Date}, {Kind: Date, Min: 1, Max: 20_000}, {Kind: Time, Scale: 3}, {Kind: DateTime}, {Kind: DateTime, Scale: 6}, {Kind: Instant, Scale: 1},
-		{Kind: Text}, {Kind: Text, Length: 3, Traits: NoNUL}, {Kind: Text, MaxBytes: 9, Traits: BasicPlane}, {Kind: Text, NullText: new("1"), Traits: Spelled},
-		{Kind: Text, Length: 5, Traits: Padded}, {Kind: Text, Traits: Rewritten}, {Kind: Text, Format: format}, {Kind: Bytes}, {Kind: JSON}, {Kind: Any}, {Kind: Text, Native: "same"},
+		{Kind: Bool}, {Kind: Int}, {Kind: Int, Min: -128, Max: 127, Traits: Boolean}, {Kind: Float},
+		{Kind: Float, Traits: Unsigned | NoNaN}, {Kind: Float32},
+		{Kind: Decimal}, {Kind: Decimal, Precision: 4, Scale: 2}, {Kind: Decimal, Precision: 2, Scale: 2},
+		{Kind: Decimal, Precision: 20}, {Kind: Decimal, Traits: ViaFloat},
+		{Kind: Date}, {Kind: Date, Min: 1, Max: 20_000}, {Kind: Time, Scale: 3}, {Kind: DateTime},
+		{Kind: DateTime, Scale: 6}, {Kind: Instant, Scale: 1},
+		{Kind: Text}, {Kind: Text, Length: 3, Traits: NoNUL}, {Kind: Text, MaxBytes: 9, Traits: BasicPlane},
+		{Kind: Text, NullText: new("1"), Traits: Spelled},
+		{Kind: Text, Length: 5, Traits: Padded}, {Kind: Text, Traits: Rewritten}, {Kind: Text, Format: format},
+		{Kind: Bytes}, {Kind: JSON}, {Kind: Any}, {Kind: Text, Native: "same"},
 	}
 }
 
@@ -51,7 +59,10 @@ func TestBatchCastsAgreeWithSingleOnes(t *testing.T) {
 			in.Append(drawValue(t))
 		}
 		from := Type{Native: "same", Traits: Spelled}
-		options := CastOptions{KeepEmpty: rapid.Bool().Draw(t, "keepEmpty"), Formats: TimeFormats{Date: rapid.SampledFrom(formats).Draw(t, "format")}}
+		options := CastOptions{
+			KeepEmpty: rapid.Bool().Draw(t, "keepEmpty"),
+			Formats:   TimeFormats{Date: rapid.SampledFrom(formats).Draw(t, "format")},
+		}
 		for _, target := range targets {
 			to := Column{Type: target, NotNull: rapid.Bool().Draw(t, "notNull"), FillsNull: rapid.Bool().Draw(t, "fillsNull")}
 			out, inexact := NewBatchCast([]*Cast{NewCast(from, to, options)}).Apply(in, NewBatch(1), nil)
@@ -60,7 +71,8 @@ func TestBatchCastsAgreeWithSingleOnes(t *testing.T) {
 				want, altered, err := single.Apply(in.Value(row, 0))
 				got, exact := out.Value(row, 0), err == nil && !altered && !single.Unforeseen()
 				if inexact[row] == exact || exact && (got.Kind != want.Kind || got.N != want.N || !bytes.Equal(got.B, want.B)) {
-					t.Fatalf("%q into %+v: got %s %q (inexact %t), want %s", in.Value(row, 0), to, got.Kind, got, inexact[row], outcome(want, altered, err))
+					t.Fatalf("%q into %+v: got %s %q (inexact %t), want %s",
+						in.Value(row, 0), to, got.Kind, got, inexact[row], outcome(want, altered, err))
 				}
 			}
 		}

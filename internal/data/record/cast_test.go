@@ -54,56 +54,88 @@ func TestCasts(t *testing.T) {
 			{IntValue(2), "!2 is neither"}, {text("maybe"), `!"maybe" is not`}, {text(""), "NULL"},
 		}},
 		{Type{Kind: Int, Min: -128, Max: 127}, []cast{
-			{text("+007"), "7"}, {text("1e2"), "100"}, {text("12.0"), "12"}, {decimal("-2.5"), "~-3"}, {decimal("-0.4"), "~0"}, {BoolValue(true), "1"},
-			{decimal("127.5"), "!127.5 is out of range"}, {text("1,2"), "!"}, {text("0x10"), "!"}, {text("１"), "!"}, {text("true"), "!"},
-			{FloatValue(math.NaN()), "!"}, {at("2024-01-01"), "!"}, {text("1e9999"), "!"}, {text(" "), "!"}, {text("-"), "!"},
+			{text("+007"), "7"}, {text("1e2"), "100"}, {text("12.0"), "12"}, {decimal("-2.5"), "~-3"},
+			{decimal("-0.4"), "~0"}, {BoolValue(true), "1"},
+			{decimal("127.5"), "!127.5 is out of range"}, {text("1,2"), "!"}, {text("0x10"), "!"}, {text("１"), "!"},
+			{text("true"), "!"},
+			{FloatValue(math.NaN()), "!"}, {at("2024-01-01"), "!"}, {text("1e9999"), "!"}, {text(" "), "!"},
+			{text("-"), "!"},
 		}},
 		{Type{Kind: Int}, []cast{
 			{text("-9223372036854775808"), "-9223372036854775808"}, {text("9223372036854775808"), "!"}, {text("18446744073709551617"), "!"},
 			{FloatValue(1 << 62), "4611686018427387904"}, {FloatValue(1 << 63), "!"},
 		}},
 		{Type{Kind: Decimal, Precision: 5, Scale: 2, Traits: NoNaN}, []cast{
-			{text("1.5"), "1.50"}, {decimal("1.500"), "1.50"}, {text(".005"), "~0.01"}, {text("-0.004"), "~0.00"}, {FloatValue(0.1), "0.10"},
-			{text("999.994"), "~999.99"}, {text("999.995"), "!"}, {text("NaN"), "!"}, {text("12,5"), "!"}, {text("(3.00)"), "!"},
+			{text("1.5"), "1.50"}, {decimal("1.500"), "1.50"}, {text(".005"), "~0.01"}, {text("-0.004"), "~0.00"},
+			{FloatValue(0.1), "0.10"},
+			{text("999.994"), "~999.99"}, {text("999.995"), "!"}, {text("NaN"), "!"}, {text("12,5"), "!"},
+			{text("(3.00)"), "!"},
 		}},
 		{Type{Kind: Float, Traits: NoInfinity}, []cast{
-			{text("0.1"), "0.1"}, {text("0.10000000000000001"), "0.1"}, {IntValue(1<<53 + 1), "~9007199254740992"}, {Float32Value(0.1), "0.10000000149011612"},
-			{text("1e999"), "!"}, {text("1e-999"), "!"}, {text("-inf"), "!"}, {text("nan"), "NaN"}, {text("1e-30"), "1e-30"},
+			{text("0.1"), "0.1"}, {text("0.10000000000000001"), "0.1"}, {IntValue(1<<53 + 1), "~9007199254740992"},
+			{Float32Value(0.1), "0.10000000149011612"},
+			{text("1e999"), "!"}, {text("1e-999"), "!"}, {text("-inf"), "!"}, {text("nan"), "NaN"},
+			{text("1e-30"), "1e-30"},
 		}},
-		{Type{Kind: Float32}, []cast{{text("0.1"), "0.1"}, {FloatValue(0.1), "~0.1"}, {FloatValue(0.5), "0.5"}, {FloatValue(1e39), "!"}, {IntValue(1<<24 + 1), "~16777216"}}},
+		{
+			Type{Kind: Float32},
+			[]cast{
+				{text("0.1"), "0.1"}, {FloatValue(0.1), "~0.1"}, {FloatValue(0.5), "0.5"}, {FloatValue(1e39), "!"},
+				{IntValue(1<<24 + 1), "~16777216"},
+			},
+		},
 		{Type{Kind: Date}, []cast{
-			{text("2024/2/29"), "2024-02-29"}, {text("20240229"), "2024-02-29"}, {at("2024-02-29 00:00:00"), "2024-02-29"}, {at("1969-12-31 23:00"), "~1969-12-31"},
-			{text("2023-02-29"), "!"}, {text("01/02/2024"), "!"}, {text("24-02-01"), "!"}, {text("45321"), "!"}, {text("0000-00-00"), "!"}, {at("10:00"), "!"},
+			{text("2024/2/29"), "2024-02-29"}, {text("20240229"), "2024-02-29"},
+			{at("2024-02-29 00:00:00"), "2024-02-29"}, {at("1969-12-31 23:00"), "~1969-12-31"},
+			{text("2023-02-29"), "!"}, {text("01/02/2024"), "!"}, {text("24-02-01"), "!"}, {text("45321"), "!"},
+			{text("0000-00-00"), "!"}, {at("10:00"), "!"},
 		}},
 		{Type{Kind: DateTime, Scale: 3}, []cast{
-			{text("2024-12-31T23:59:59.9995"), "~2025-01-01 00:00:00"}, {at("1969-12-31 23:59:59.0004"), "~1969-12-31 23:59:59"},
-			{text("2024-01-01 00:00:00.100000000"), "2024-01-01 00:00:00.1"}, {text("2024-01-01 08:00+08"), "~2024-01-01 00:00:00"}, {text("2024-01-01 25:00"), "!"},
+			{text("2024-12-31T23:59:59.9995"), "~2025-01-01 00:00:00"},
+			{at("1969-12-31 23:59:59.0004"), "~1969-12-31 23:59:59"},
+			{text("2024-01-01 00:00:00.100000000"), "2024-01-01 00:00:00.1"},
+			{text("2024-01-01 08:00+08"), "~2024-01-01 00:00:00"}, {text("2024-01-01 25:00"), "!"},
 		}},
 		{Type{Kind: Instant, Scale: 6, Zone: newYork}, []cast{
-			{at("2024-07-01 12:00"), "2024-07-01 16:00:00+00:00"}, {text("2024-07-01 12:00:00.1234567Z"), "~2024-07-01 12:00:00.123457+00:00"},
+			{at("2024-07-01 12:00"), "2024-07-01 16:00:00+00:00"},
+			{text("2024-07-01 12:00:00.1234567Z"), "~2024-07-01 12:00:00.123457+00:00"},
 			{at("2024-03-10 02:30"), "!2024-03-10 02:30:00 does not exist in America/New_York"},
 		}},
-		{Type{Kind: Time, Max: MicrosPerDay}, []cast{{text("9:05"), "09:05:00"}, {text("-01:00"), "!"}, {at("2024-01-01 10:00"), "~10:00:00"}}},
+		{
+			Type{Kind: Time, Max: MicrosPerDay},
+			[]cast{{text("9:05"), "09:05:00"}, {text("-01:00"), "!"}, {at("2024-01-01 10:00"), "~10:00:00"}},
+		},
 		{Type{Kind: Text, Length: 3, Traits: NoNUL | BasicPlane}, []cast{
 			{text("中文é"), "中文é"}, {text("ab   "), "~ab "}, {text("abcd"), "!"}, {text("a\x00"), "!"}, {text("😀"), "!"}, {text("\xff"), "!"},
 			{Value{Kind: Bytes, B: []byte{0xff}}, "!"}, {IntValue(1000), "!"}, {text(""), ""},
 		}},
 		{Type{Kind: Text, Labels: []string{"b", "a"}}, []cast{{text("a"), "a"}, {text("A"), "~a"}, {IntValue(1), "!"}, {text(""), "!"}}},
-		{Type{Kind: Text, Labels: []string{"b", "a"}, Traits: Set}, []cast{{text("b,a"), "b,a"}, {text("a,b,a"), "~b,a"}, {text("a,c"), "!"}, {text(""), ""}}},
+		{
+			Type{Kind: Text, Labels: []string{"b", "a"}, Traits: Set},
+			[]cast{{text("b,a"), "b,a"}, {text("a,b,a"), "~b,a"}, {text("a,c"), "!"}, {text(""), ""}},
+		},
 		{Type{Kind: Bytes, Length: 3, Traits: Padded}, []cast{{text("abc"), "abc"}, {text("a"), `~\x610000`}, {text(`\x00`), "!"}}},
-		{Type{Kind: Bits, Length: 4, Traits: Fixed}, []cast{{IntValue(5), "0101"}, {text("0101"), "0101"}, {text("101"), "!"}, {IntValue(16), "!"}, {IntValue(-1), "!"}}},
-		{Type{Kind: UUID}, []cast{{text("{123E4567E89B12D3A456426614174000}"), "123e4567-e89b-12d3-a456-426614174000"}, {text("123e4567"), "!"}}},
+		{
+			Type{Kind: Bits, Length: 4, Traits: Fixed},
+			[]cast{{IntValue(5), "0101"}, {text("0101"), "0101"}, {text("101"), "!"}, {IntValue(16), "!"}, {IntValue(-1), "!"}},
+		},
+		{
+			Type{Kind: UUID},
+			[]cast{{text("{123E4567E89B12D3A456426614174000}"), "123e4567-e89b-12d3-a456-426614174000"}, {text("123e4567"), "!"}},
+		},
 		{Type{Kind: JSON, Traits: ParsedJSON | ViaFloat}, []cast{
 			{text(`{"a":1,"\u0061":2}`), `~{"a":1,"\u0061":2}`}, {text("[18446744073709551615]"), "[18446744073709551615]"},
 			{text("[0.12345678901234567890]"), "!"}, {text("{a:1}"), "!"}, {at("2024-01-01"), `"2024-01-01"`},
 		}},
 		{Type{Kind: Array, Elem: &Type{Kind: Int}}, []cast{
-			{text("{ 1, null }"), `{"1",NULL}`}, {text("[[1.5],[2]]"), `~{{"2"},{"2"}}`}, {text("{1,x}"), "!"}, {text("{1,}"), "!"}, {text("{1}}"), "!"}, {text("1"), "!"},
+			{text("{ 1, null }"), `{"1",NULL}`}, {text("[[1.5],[2]]"), `~{{"2"},{"2"}}`}, {text("{1,x}"), "!"},
+			{text("{1,}"), "!"}, {text("{1}}"), "!"}, {text("1"), "!"},
 		}},
 	} {
 		c := NewCast(Type{}, Column{Type: group.to}, CastOptions{})
 		for _, cast := range group.casts {
-			if got := outcome(c.Apply(cast.from)); got != cast.want && (!strings.HasPrefix(cast.want, "!") || !strings.HasPrefix(got, cast.want)) {
+			if got := outcome(c.Apply(cast.from)); got != cast.want &&
+				(!strings.HasPrefix(cast.want, "!") || !strings.HasPrefix(got, cast.want)) {
 				t.Errorf("%s to %s: got %s, want %s", Excerpt(cast.from), group.to.Kind, got, cast.want)
 			}
 		}
@@ -136,7 +168,8 @@ func TestEveryValueComesBackFromItsText(t *testing.T) {
 		micros := rapid.Int64Range(-6*millennium, 200*millennium).Draw(t, "micros")
 		zone := time.FixedZone("", rapid.IntRange(-50_000, 50_000).Draw(t, "offset"))
 		for _, v := range []Value{
-			{Kind: DateTime, N: micros}, {Kind: Instant, N: micros}, {Kind: Date, N: micros / MicrosPerDay}, {Kind: Time, N: micros % (34 * MicrosPerDay)},
+			{Kind: DateTime, N: micros}, {Kind: Instant, N: micros}, {Kind: Date, N: micros / MicrosPerDay},
+			{Kind: Time, N: micros % (34 * MicrosPerDay)},
 			FloatValue(rapid.Float64().Draw(t, "double")), Float32Value(rapid.Float32().Draw(t, "float")),
 			{Kind: Bytes, B: rapid.SliceOfN(rapid.SampledFrom([]byte("\\x0a\x00\xff")), 0, 6).Draw(t, "bytes")},
 		} {
@@ -179,7 +212,10 @@ func TestJavaPatterns(t *testing.T) {
 
 // Whatever text a cast takes, its result can be hashed, and casts to itself exactly.
 func FuzzCast(f *testing.F) {
-	for _, seed := range []string{"-1.5e3", "2024-02-29 10:00:00.5+08", `{"a":[1,"\ud83d\ude00"]}`, `[0:1]={"a\"",NULL}`, `[{"a":1},null]`, `\x00`, "0101"} {
+	for _, seed := range []string{
+		"-1.5e3", "2024-02-29 10:00:00.5+08", `{"a":[1,"\ud83d\ude00"]}`, `[0:1]={"a\"",NULL}`, `[{"a":1},null]`,
+		`\x00`, "0101",
+	} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {

@@ -47,7 +47,9 @@ func ParsePlainTime(text []byte) (kind Kind, n int64, ok bool) {
 	if len(text) < len("2026-03-01") || text[4] != '-' || text[7] != '-' {
 		return Null, 0, false
 	}
-	year, month, day := 100*twoDigits(text[0], text[1])+twoDigits(text[2], text[3]), twoDigits(text[5], text[6]), twoDigits(text[8], text[9])
+	year := 100*twoDigits(text[0], text[1]) + twoDigits(text[2], text[3])
+	month := twoDigits(text[5], text[6])
+	day := twoDigits(text[8], text[9])
 	if year < 1 || year > 9999 || month < 1 || month > 12 || day < 1 {
 		return Null, 0, false
 	}
@@ -66,7 +68,9 @@ func parsePlainClock(text []byte) (micros int64, ok bool) {
 	if len(text) < len(" 02:00:00") || text[0] != ' ' && text[0] != 'T' || text[3] != ':' || text[6] != ':' {
 		return 0, false
 	}
-	hour, minute, second := twoDigits(text[1], text[2]), twoDigits(text[4], text[5]), twoDigits(text[7], text[8])
+	hour := twoDigits(text[1], text[2])
+	minute := twoDigits(text[4], text[5])
+	second := twoDigits(text[7], text[8])
 	if fraction := text[len(" 02:00:00"):]; len(fraction) > 0 {
 		if len(fraction) < len(".1") || len(fraction) > len(".123456") || fraction[0] != '.' {
 			return 0, false
@@ -94,7 +98,8 @@ func appendPlainTime(dst []byte, kind Kind, n int64) (_ []byte, ok bool) {
 		return dst, false
 	}
 	year, month, day := dateOfDays(days)
-	dst = append(dst, tens(year/100), units(year/100), tens(year%100), units(year), '-', tens(month), units(month), '-', tens(day), units(day))
+	dst = append(dst, tens(year/100), units(year/100), tens(year%100), units(year), '-', tens(month), units(month), '-',
+		tens(day), units(day))
 	if kind == Date {
 		return dst, true
 	}
@@ -104,7 +109,8 @@ func appendPlainTime(dst []byte, kind Kind, n int64) (_ []byte, ok bool) {
 	if micros == 0 {
 		return dst, true
 	}
-	dst = append(dst, '.', tens(micros/1e4), units(micros/1e4), tens(micros/100%100), units(micros/100), tens(micros%100), units(micros))
+	dst = append(dst, '.', tens(micros/1e4), units(micros/1e4), tens(micros/100%100), units(micros/100),
+		tens(micros%100), units(micros))
 	for dst[len(dst)-1] == '0' {
 		dst = dst[:len(dst)-1]
 	}

@@ -35,7 +35,8 @@ func ParseTimeFormat(pattern string) (*TimeFormat, error) {
 		case quoted || c|0x20 < 'a' || c|0x20 > 'z':
 			f.fields = append(f.fields, timeField{literal: rest[:1]})
 		case strings.IndexByte(patternLetters, c) < 0:
-			return nil, fmt.Errorf("date pattern %q has the letter %c; only %s are supported, and other text needs 'quotes'", pattern, c, patternLetters)
+			return nil, fmt.Errorf("date pattern %q has the letter %c; only %s are supported, and other text needs 'quotes'",
+				pattern, c, patternLetters)
 		default:
 			width = len(rest) - len(strings.TrimLeft(rest, rest[:1]))
 			f.fields = append(f.fields, timeField{letter: c, width: width})

@@ -35,7 +35,8 @@ type Comparison struct {
 	// NumUndecided may differ for an innocent reason.
 	NumUndecided int64 `json:"numUndecided"`
 
-	// Key and Slice say how rows were paired and which of the target's were looked at. Of several tables, they are the first's.
+	// Key and Slice say how rows were paired and which of the target's were looked at. Of several tables, they are the
+	// first's.
 	Key   []string `json:"keyColumns"`
 	Slice string   `json:"slice"`
 	// Rows are a few of the differences, with long values cut.
@@ -139,7 +140,8 @@ func (d Difference) Abridged() Difference {
 				continue
 			}
 			text, same := *f.Text, 0
-			for i < len(others) && others[i].Text != nil && same < min(len(text), len(*others[i].Text)) && text[same] == (*others[i].Text)[same] {
+			for i < len(others) && others[i].Text != nil && same < min(len(text), len(*others[i].Text)) &&
+				text[same] == (*others[i].Text)[same] {
 				same++
 			}
 			if same > most-lead {

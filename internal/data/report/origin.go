@@ -57,7 +57,8 @@ func (d *Document) MayHaveSent(own *Document) bool {
 // Absorb has a collected run take in its job's own report.
 func (d *Document) Absorb(own *Document) {
 	d.OwnReport = new(own.Claim())
-	d.TaskID, d.ScheduleTime, d.Sync = cmp.Or(d.TaskID, own.TaskID), cmp.Or(d.ScheduleTime, own.ScheduleTime), cmp.Or(own.Sync, d.Sync)
+	d.TaskID, d.ScheduleTime, d.Sync = cmp.Or(d.TaskID, own.TaskID), cmp.Or(d.ScheduleTime, own.ScheduleTime), cmp.Or(own.Sync,
+		d.Sync)
 }
 
 // Disputed reports whether a job's own report differs from the totals that were collected.
@@ -66,7 +67,8 @@ func (d *Document) Disputed() bool { return d.OwnReport != nil && *d.OwnReport !
 // Follows reports whether a report of a run is to take the place of another. Reports may come twice, or out of order.
 func (d *Document) Follows(other *Document) bool {
 	stages := map[State]int{Failed: 1, Canceled: 1, Finished: 2}
-	order := cmp.Or(cmp.Compare(d.Resumes, other.Resumes), cmp.Compare(d.Ending, other.Ending), cmp.Compare(stages[d.State], stages[other.State]))
+	order := cmp.Or(cmp.Compare(d.Resumes, other.Resumes), cmp.Compare(d.Ending, other.Ending),
+		cmp.Compare(stages[d.State], stages[other.State]))
 	// A run that writes to the ledger itself knows better than its reports.
 	return order > 0 || order == 0 && d.State == Running && other.Origin != ""
 }
@@ -75,7 +77,8 @@ func (d *Document) Follows(other *Document) bool {
 func (d *Document) JudgeClaim(reason string) {
 	d.Verdict, d.Reason = Balanced, reason
 	if !d.Claim().Balances() {
-		d.Verdict, d.Reason = Mismatch, "the counts do not balance, whether or not dirty rows count as written: "+d.Claim().String()
+		d.Verdict, d.Reason = Mismatch, "the counts do not balance, whether or not dirty rows count as written: "+
+			d.Claim().String()
 	}
 }
 
@@ -83,7 +86,11 @@ func (d *Document) JudgeClaim(reason string) {
 func (d *Document) Complete() {
 	if d.Accumulators == nil {
 		d.Accumulators = map[string]json.RawMessage{}
-		for name, n := range map[string]int64{counters.NumRead: d.NumReads, counters.NumWrite: d.NumWrites, counters.NumErrors: d.NumErrors} {
+		for name, n := range map[string]int64{
+			counters.NumRead:   d.NumReads,
+			counters.NumWrite:  d.NumWrites,
+			counters.NumErrors: d.NumErrors,
+		} {
 			d.Accumulators[name] = strconv.AppendInt(nil, n, 10)
 		}
 	}

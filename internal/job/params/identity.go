@@ -33,7 +33,8 @@ func NormalScheduleTime(when string) (string, error) {
 	}
 	at, ok := parseScheduleTime(strings.TrimSpace(when))
 	if !ok || at.UTC().Year() < 1 || at.UTC().Year() > 9999 {
-		return "", fmt.Errorf("the schedule time %q is not like 2026-03-01T02:00:00Z, 2026-03-01 02:00:00, 20260301020000 or 2026-03-01", when)
+		return "", fmt.Errorf("the schedule time %q is not like 2026-03-01T02:00:00Z, 2026-03-01 02:00:00, "+
+			"20260301020000 or 2026-03-01", when)
 	}
 	return at.UTC().Format(time.RFC3339Nano), nil
 }

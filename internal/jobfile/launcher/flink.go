@@ -95,7 +95,8 @@ func (l *Line) readConfProp(text string) error {
 				return fmt.Errorf("-confProp: %s must be a whole number", key)
 			}
 			l.MaxRows = &rows
-		case dirty && setting == "output-type" && !slices.Contains([]string{"", "default", "log", "print"}, strings.ToLower(value)):
+		case dirty && setting == "output-type" &&
+			!slices.Contains([]string{"", "default", "log", "print"}, strings.ToLower(value)):
 			return fmt.Errorf("-confProp: %s %s is not supported; dirty rows are kept in the ledger", key, value)
 		default:
 			l.ignored = append(l.ignored, "-confProp "+key)

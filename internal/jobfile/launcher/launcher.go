@@ -91,7 +91,8 @@ func Parse(args []string, own OwnFlag) (*Line, error) {
 		err = errors.New("no job file is given; see `waybill --help`")
 	}
 	if len(l.ignored) > 0 {
-		l.Notes = append(l.Notes, "no effect, as waybill needs no JVM or cluster and runs the job here: "+strings.Join(l.ignored, ", "))
+		l.Notes = append(l.Notes,
+			"no effect, as waybill needs no JVM or cluster and runs the job here: "+strings.Join(l.ignored, ", "))
 	}
 	return l, err
 }

@@ -64,7 +64,10 @@ func spanOf(date time.Time, zone *time.Location) span {
 }
 
 func (s span) with(from, to time.Time) span {
-	return span{slices.MinFunc([]time.Time{s.from, from}, time.Time.Compare), slices.MaxFunc([]time.Time{s.to, to}, time.Time.Compare)}
+	return span{
+		slices.MinFunc([]time.Time{s.from, from}, time.Time.Compare),
+		slices.MaxFunc([]time.Time{s.to, to}, time.Time.Compare),
+	}
 }
 
 func (s span) has(t time.Time) bool { return !t.Before(s.from) && t.Before(s.to) }
@@ -114,7 +117,8 @@ func (c Calendar) Load(ctx context.Context, date time.Time) (*Board, error) {
 }
 
 func worstFirst(a, b *Line) int {
-	return cmp.Or(cmp.Compare(slices.Index(Statuses, a.Status), slices.Index(Statuses, b.Status)), a.DueAt.Compare(b.DueAt), strings.Compare(a.Key, b.Key))
+	return cmp.Or(cmp.Compare(slices.Index(Statuses, a.Status), slices.Index(Statuses, b.Status)),
+		a.DueAt.Compare(b.DueAt), strings.Compare(a.Key, b.Key))
 }
 
 // Count returns how many slots have any of some statuses.
@@ -134,7 +138,10 @@ func (b *Board) Bad() bool {
 
 // Headline is the day in a sentence.
 func (b *Board) Headline() string {
-	all, bad, doubtful, running := len(b.Lines), b.Count(Missing, Failed, Mismatch, Dirty), b.Count(Unusual, Doubtful), b.Count(Running)
+	all := len(b.Lines)
+	bad := b.Count(Missing, Failed, Mismatch, Dirty)
+	doubtful := b.Count(Unusual, Doubtful)
+	running := b.Count(Running)
 	switch {
 	case all == 0:
 		return "No runs on this day"
@@ -143,7 +150,8 @@ func (b *Board) Headline() string {
 	case bad > 0:
 		return fmt.Sprintf("%d of %d runs %s attention", bad, all, map[bool]string{true: "needs", false: "need"}[bad == 1])
 	case doubtful > 0:
-		return fmt.Sprintf("Nothing failed, but %d of %d %s worth a look", doubtful, all, map[bool]string{true: "is", false: "are"}[doubtful == 1])
+		return fmt.Sprintf("Nothing failed, but %d of %d %s worth a look",
+			doubtful, all, map[bool]string{true: "is", false: "are"}[doubtful == 1])
 	case running > 0:
 		return fmt.Sprintf("%d of %d delivered, and %d still running", all-running, all, running)
 	case len(b.Awaited) > 0:

@@ -43,7 +43,8 @@ func at(text string) time.Time {
 }
 
 func (s *site) expect(sync, cron, zone string) {
-	check(s.t, s.Ledger.Expect(s.t.Context(), &schedule.Expectation{Job: report.Job{TaskID: "t", Sync: sync}, Cron: cron, Zone: zone, Since: at("02 00:00")}))
+	check(s.t, s.Ledger.Expect(s.t.Context(),
+		&schedule.Expectation{Job: report.Job{TaskID: "t", Sync: sync}, Cron: cron, Zone: zone, Since: at("02 00:00")}))
 }
 
 // add takes "sync VERDICT", and a schedule time that may be empty.
@@ -51,8 +52,11 @@ func (s *site) add(what, scheduled, started string, changes ...func(*report.Docu
 	s.runs++
 	sync, verdict, _ := strings.Cut(what, " ")
 	run := &report.Document{
-		RunID: fmt.Sprint("r", s.runs), Identity: report.Identity{TaskID: "t", Sync: sync}, Verdict: report.Verdict(verdict), StartedAt: at(started),
-		State: cmp.Or(map[string]report.State{"": report.Running, "FAILED": report.Failed}[verdict], report.Finished),
+		RunID:     fmt.Sprint("r", s.runs),
+		Identity:  report.Identity{TaskID: "t", Sync: sync},
+		Verdict:   report.Verdict(verdict),
+		StartedAt: at(started),
+		State:     cmp.Or(map[string]report.State{"": report.Running, "FAILED": report.Failed}[verdict], report.Finished),
 	}
 	if scheduled != "" {
 		run.ScheduleTime = at(scheduled).Format(time.RFC3339)
@@ -70,7 +74,8 @@ func (s *site) shows(day string, bad bool, want ...string) *board.Board {
 	var got []string
 	for slot, err := range s.Slots(s.t.Context(), b.Lines) {
 		check(s.t, err)
-		got = append(got, strings.Join(strings.Fields(fmt.Sprintln(slot.Status, slot.Sync, slot.DueAt.Format("02 15:04"), slot.RunID, strings.Join(slot.Superseded, " "))), " "))
+		got = append(got, strings.Join(strings.Fields(fmt.Sprintln(slot.Status, slot.Sync, slot.DueAt.Format("02 15:04"),
+			slot.RunID, strings.Join(slot.Superseded, " "))), " "))
 	}
 	if fmt.Sprintf("%q", got) != fmt.Sprintf("%q", want) || b.Bad() != bad {
 		s.t.Errorf("March %s is bad: %t\n got %q\nwant %q", day, b.Bad(), got, want)
@@ -173,7 +178,13 @@ func TestAnySyncMeetsAnExpectationOfItsTask(t *testing.T) {
 func TestNoRunIsMissedInItsGraceOrAfterPruning(t *testing.T) {
 	s, ctx, due := newSite(t), t.Context(), time.Now().UTC().Add(-30*time.Minute)
 	for grace, missing := range map[time.Duration]int{time.Hour: 0, time.Minute: 1} {
-		check(t, s.Ledger.Expect(ctx, &schedule.Expectation{Job: report.Job{TaskID: "t"}, Cron: due.Format("4 15 * * *"), Zone: "UTC", Grace: schedule.Duration{Duration: grace}}))
+		check(t, s.Ledger.Expect(ctx,
+			&schedule.Expectation{
+				Job:   report.Job{TaskID: "t"},
+				Cron:  due.Format("4 15 * * *"),
+				Zone:  "UTC",
+				Grace: schedule.Duration{Duration: grace},
+			}))
 		if b, err := s.Load(ctx, due.Truncate(schedule.Day)); err != nil || len(b.Lines) != missing || len(b.Awaited) != 1-missing {
 			t.Errorf("with a grace of %s: %+v, %v", grace, b, err)
 		}
@@ -192,9 +203,12 @@ func TestCountsFarFromTheJobsHistory(t *testing.T) {
 		rows    int64
 		want    board.Status
 	}{
-		{week, 0, board.Unusual}, {week, 30, board.Unusual}, {week, 95, board.OK}, {week, 1900, board.OK}, {week, 5000, board.Unusual},
-		{[]int64{1000, 1000}, 0, board.OK}, {[]int64{2, 1, 2}, 0, board.Unusual}, {[]int64{2, 1, 2}, 9, board.OK}, {[]int64{0, 0, 5, 0}, 0, board.OK},
-		{[]int64{1000, 1000, 1000, 0}, 0, board.Unusual}, {[]int64{1000, 1000, 1000, 0, 0, 0}, 0, board.Unusual}, {[]int64{9, 9, 9, 0, 0, 9}, 0, board.OK},
+		{week, 0, board.Unusual}, {week, 30, board.Unusual}, {week, 95, board.OK}, {week, 1900, board.OK},
+		{week, 5000, board.Unusual},
+		{[]int64{1000, 1000}, 0, board.OK}, {[]int64{2, 1, 2}, 0, board.Unusual}, {[]int64{2, 1, 2}, 9, board.OK},
+		{[]int64{0, 0, 5, 0}, 0, board.OK},
+		{[]int64{1000, 1000, 1000, 0}, 0, board.Unusual}, {[]int64{1000, 1000, 1000, 0, 0, 0}, 0, board.Unusual},
+		{[]int64{9, 9, 9, 0, 0, 9}, 0, board.OK},
 	} {
 		s := newSite(t)
 		for day, rows := range append(c.history, c.rows) {

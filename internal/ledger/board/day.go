@@ -180,7 +180,8 @@ func (d *day) empty(horizon time.Time) (lines []*Line) {
 	for _, t := range d.timetable {
 		for _, at := range t.times {
 			// Its run may have been pruned, as due then or on its date.
-			if !t.span.has(at) || t.met[at.Unix()] || at.Before(t.Since) || at.Add(earliest).Before(horizon) || d.date.Before(horizon) {
+			if !t.span.has(at) || t.met[at.Unix()] || at.Before(t.Since) || at.Add(earliest).Before(horizon) ||
+				d.date.Before(horizon) {
 				continue
 			}
 			line := &Line{Job: t.Job, DueAt: at.UTC(), deadline: new(at.Add(t.Grace.Duration))}

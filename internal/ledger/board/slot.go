@@ -90,7 +90,8 @@ func (s *Slot) judge() {
 		note(Doubtful, "the counts are inexact: "+s.Inexact)
 	}
 	if s.Disputed() {
-		note(Doubtful, fmt.Sprintf("the job reported %s, but the cluster's totals are %s", humanize.Claim(*s.OwnReport), humanize.Claim(s.Claim())))
+		note(Doubtful, fmt.Sprintf("the job reported %s, but the cluster's totals are %s",
+			humanize.Claim(*s.OwnReport), humanize.Claim(s.Claim())))
 	}
 	s.Status = cmp.Or(s.Status, OK)
 }

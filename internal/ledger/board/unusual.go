@@ -52,7 +52,9 @@ func usualRange(rows int64, history []int64) *Range {
 
 func (c Calendar) flagUnusual(ctx context.Context, lines []*Line) (err error) {
 	histories := map[report.Job][]int64{}
-	for _, line := range slices.SortedStableFunc(slices.Values(lines), func(a, b *Line) int { return a.runDue.Compare(b.runDue) }) {
+	for _, line := range slices.SortedStableFunc(slices.Values(lines), func(a, b *Line) int {
+		return a.runDue.Compare(b.runDue)
+	}) {
 		if !line.comparable {
 			continue
 		}

@@ -94,7 +94,8 @@ func (c *Sender) note(ctx context.Context, letter ledger.Message, failure error)
 		c.Log.Debug(fmt.Sprintf("sent the report %s to %s", letter.Key, letter.Destination))
 		return c.Ledger.Delivered(ctx, letter)
 	}
-	c.Log.Warn(fmt.Sprintf("the report %s did not reach %s: %v; it waits for the next run or `waybill outbox flush`", letter.Key, letter.Destination, failure))
+	c.Log.Warn(fmt.Sprintf("the report %s did not reach %s: %v; it waits for the next run or `waybill outbox flush`",
+		letter.Key, letter.Destination, failure))
 	return c.Ledger.Undelivered(ctx, letter, c.Secrets.Scrub(failure.Error()))
 }
 

@@ -16,7 +16,8 @@ import (
 var client = &http.Client{
 	// Following a 301 or 302 would turn the POST into a GET, and lose the report. The token goes nowhere else at all.
 	CheckRedirect: func(next *http.Request, earlier []*http.Request) error {
-		if next.Method != http.MethodPost || len(earlier) > 5 || strings.HasPrefix(earlier[0].Header.Get("Authorization"), "Bearer ") {
+		if next.Method != http.MethodPost || len(earlier) > 5 ||
+			strings.HasPrefix(earlier[0].Header.Get("Authorization"), "Bearer ") {
 			return http.ErrUseLastResponse
 		}
 		return nil
@@ -62,7 +63,8 @@ func (r request) send(ctx context.Context) (answer, error) {
 	case a.status/100 == 2:
 		return a, nil
 	case a.status == http.StatusUnauthorized && a.fromWaybill:
-		return a, fmt.Errorf("%w %s: it needs its WAYBILL_TOKEN, which is sent only to the --server or WAYBILL_SERVER", errAnswered, response.Status)
+		return a, fmt.Errorf("%w %s: it needs its WAYBILL_TOKEN, which is sent only to the --server or WAYBILL_SERVER",
+			errAnswered, response.Status)
 	}
 	return a, fmt.Errorf("%w %s", errAnswered, response.Status)
 }

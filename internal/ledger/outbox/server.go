@@ -39,8 +39,10 @@ func ParseServer(address, token string, secrets *secret.Scrubber) (Server, error
 	}
 	secrets.Add(token)
 	u, err := url.Parse(address)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || u.RawQuery != "" || u.Fragment != "" {
-		return Server{}, errors.New("the server must be a URL like https://waybill.example:8080, with no login or query; its token goes in WAYBILL_TOKEN")
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || u.RawQuery != "" ||
+		u.Fragment != "" {
+		return Server{}, errors.New("the server must be a URL like https://waybill.example:8080, " +
+			"with no login or query; its token goes in WAYBILL_TOKEN")
 	}
 	return Server{strings.TrimSuffix(strings.TrimRight(u.String(), "/"), reportsRoute), secret.Password(token)}, nil
 }
@@ -48,7 +50,8 @@ func ParseServer(address, token string, secrets *secret.Scrubber) (Server, error
 // Exposed reports whether the token would cross a network as it is.
 func (s Server) Exposed() bool {
 	u, err := url.Parse(s.base)
-	return err == nil && s.token != "" && u.Scheme == "http" && u.Hostname() != "localhost" && !net.ParseIP(u.Hostname()).IsLoopback()
+	return err == nil && s.token != "" && u.Scheme == "http" && u.Hostname() != "localhost" &&
+		!net.ParseIP(u.Hostname()).IsLoopback()
 }
 
 // baseOf returns the server that an address would be the reports' route of, or "".

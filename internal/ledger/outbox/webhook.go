@@ -45,7 +45,8 @@ func (c *Sender) SendAlerts(ctx context.Context, to Webhook) error {
 			c.Log.Warn(fmt.Sprintf("an alert did not reach the webhook, and waits: %v", failure))
 		}
 		err = c.Ledger.Undelivered(context.WithoutCancel(ctx), letter, c.Secrets.Scrub(failure.Error()))
-		if refused := answer.status == http.StatusBadRequest || answer.status == http.StatusRequestEntityTooLarge; !refused || letter.Tries < patientTries {
+		if refused := answer.status == http.StatusBadRequest ||
+			answer.status == http.StatusRequestEntityTooLarge; !refused || letter.Tries < patientTries {
 			break
 		}
 	}

@@ -90,7 +90,8 @@ func (e Expectation) Compile() (_ *Schedule, err error) {
 	case e.Grace.Duration > MaxGrace:
 		return nil, fmt.Errorf("the grace is over the limit of %s", Duration{MaxGrace})
 	case len(fields) == 6 || len(fields) == 7:
-		return nil, fmt.Errorf("the cron expression %q has %d fields, and should have 5; from Quartz's, drop the seconds and the year, and name any days of the week", e.Cron, len(fields))
+		return nil, fmt.Errorf("the cron expression %q has %d fields, and should have 5; from Quartz's, "+
+			"drop the seconds and the year, and name any days of the week", e.Cron, len(fields))
 	case len(fields) != 5 && (len(fields) != 1 || !strings.HasPrefix(e.Cron, "@")) || strings.Contains(e.Cron, "="):
 		return nil, fmt.Errorf(`the cron expression %q is not like "0 2 * * *" (minute, hour, day, month, day of the week) or @daily`, e.Cron)
 	}

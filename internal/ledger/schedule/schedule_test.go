@@ -42,7 +42,13 @@ func TestTimes(t *testing.T) {
 
 func TestExpressionsThatAreRefused(t *testing.T) {
 	for cron, want := range map[string]string{
-		"": "not like", "0 0 2 * * ? *": "Quartz", "@every 5m": "not like", "TZ= 0 2 * *": "not like", "61 * * * *": "61", "0 0 30 2 *": "never", "@triggered": "@triggered",
+		"":              "not like",
+		"0 0 2 * * ? *": "Quartz",
+		"@every 5m":     "not like",
+		"TZ= 0 2 * *":   "not like",
+		"61 * * * *":    "61",
+		"0 0 30 2 *":    "never",
+		"@triggered":    "@triggered",
 	} {
 		if _, err := (schedule.Expectation{Job: report.Job{TaskID: "t"}, Cron: cron, Zone: "UTC"}).Compile(); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%q: got %v, want %q", cron, err, want)

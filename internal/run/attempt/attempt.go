@@ -114,9 +114,20 @@ type attempt struct {
 // Run copies a split, and returns the attempt's last state change.
 func Run(ctx context.Context, settings *Settings, route *Route, work Assignment) coordinator.Final {
 	a := &attempt{
-		Settings: settings, log: work.Log, route: route, split: work.Split, tag: work.Tag, alone: work.Alone, wary: work.Wary, receipt: work.From, committed: work.From.Seq,
-		counted: time.Now(), beaten: time.Now(),
-		counts: counters.NewReporter(), hasher: record.NewHasher(route.Columns, route.Unverified), chunk: route.spareChunk(),
+		Settings:  settings,
+		log:       work.Log,
+		route:     route,
+		split:     work.Split,
+		tag:       work.Tag,
+		alone:     work.Alone,
+		wary:      work.Wary,
+		receipt:   work.From,
+		committed: work.From.Seq,
+		counted:   time.Now(),
+		beaten:    time.Now(),
+		counts:    counters.NewReporter(),
+		hasher:    record.NewHasher(route.Columns, route.Unverified),
+		chunk:     route.spareChunk(),
 	}
 	defer route.bufferPools.chunks.Put(a.chunk)
 	a.casts, a.recasts = route.newCasts(a.Casts)

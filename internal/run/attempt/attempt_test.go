@@ -37,7 +37,10 @@ const (
 	skipped
 )
 
-var columns = []record.Column{{Name: "id", Type: record.Type{Kind: record.Int}}, {Name: "v", Type: record.Type{Kind: record.Int}}, {Name: "filler", Type: record.Type{Kind: record.Bytes}}}
+var columns = []record.Column{
+	{Name: "id", Type: record.Type{Kind: record.Int}}, {Name: "v", Type: record.Type{Kind: record.Int}},
+	{Name: "filler", Type: record.Type{Kind: record.Bytes}},
+}
 
 type beat struct {
 	coordinator.Heartbeat
@@ -75,7 +78,13 @@ func (*rig) Name() string             { return "rig" }
 func (*rig) Close() error             { return nil }
 func (*rig) Columns() []record.Column { return columns }
 
-var spellings = map[fate][]byte{written: []byte("1"), rounded: []byte("1.2"), uncastable: []byte("x"), refused: []byte("1.2"), skipped: []byte("1.2")}
+var spellings = map[fate][]byte{
+	written:    []byte("1"),
+	rounded:    []byte("1.2"),
+	uncastable: []byte("x"),
+	refused:    []byte("1.2"),
+	skipped:    []byte("1.2"),
+}
 
 func (r *rig) Read(_ context.Context, _ connector.Split, out *connector.Emitter) error {
 	for id, f := range r.transformCounts {
@@ -105,7 +114,8 @@ func (r *rig) Write(_ context.Context, rows record.Rows) (connector.WriteResult,
 		switch id := rows.Value(row, 0).N; r.transformCounts[id] {
 		case refused:
 			if r.screens {
-				outcome.Refused = append(outcome.Refused, connector.RowError{Row: row, Cause: record.CauseDuplicate, Err: errors.New("taken")})
+				outcome.Refused = append(outcome.Refused,
+					connector.RowError{Row: row, Cause: record.CauseDuplicate, Err: errors.New("taken")})
 				continue
 			}
 			r.pending = r.pending[:before]
@@ -171,9 +181,10 @@ func (r *rig) idsOf(transformCounts ...fate) (ids []int64) {
 func TestEveryRowMeetsItsFateOnce(t *testing.T) {
 	property.Check(t, func(t *rapid.T) {
 		r := &rig{
-			transformCounts: rapid.SliceOfN(rapid.SampledFrom([]fate{written, written, written, rounded, uncastable, refused, skipped}), 0, 60).Draw(t, "fates"),
-			hint:            func(rows int) int { return rapid.IntRange(-1, rows).Draw(t, "hint") },
-			screens:         rapid.Bool().Draw(t, "screens"),
+			transformCounts: rapid.SliceOfN(rapid.SampledFrom([]fate{written, written, written, rounded, uncastable, refused, skipped}),
+				0, 60).Draw(t, "fates"),
+			hint:    func(rows int) int { return rapid.IntRange(-1, rows).Draw(t, "hint") },
+			screens: rapid.Bool().Draw(t, "screens"),
 		}
 		r.beforeCommit = func(receipt *journal.Receipt) error {
 			c := counters.Of(receipt.Snapshot.Snapshot)
@@ -187,7 +198,10 @@ func TestEveryRowMeetsItsFateOnce(t *testing.T) {
 			t.Fatalf("committed %v and kept %v as dirty, with the error %v", r.committed, r.dirty, err)
 		}
 		got := []int64{c.Read, c.Written, c.Sent.Rows(), c.Dirty, c.Filtered, c.Altered}
-		for i, want := range []int{len(r.transformCounts), len(r.committed), len(r.committed), len(r.dirty), len(r.idsOf(skipped)), len(r.idsOf(rounded))} {
+		for i, want := range []int{
+			len(r.transformCounts), len(r.committed), len(r.committed), len(r.dirty), len(r.idsOf(skipped)),
+			len(r.idsOf(rounded)),
+		} {
 			if got[i] != int64(want) {
 				t.Fatalf("count %d of %+v should be %d", i, c, want)
 			}
@@ -257,7 +271,9 @@ func TestALaterChunkThatIsUndoneAsksForAWaryAttempt(t *testing.T) {
 
 func TestAFailedCommitIsNotCounted(t *testing.T) {
 	errLost := errors.New("lost")
-	r := &rig{transformCounts: make([]fate, 25), beforeCommit: func(receipt *journal.Receipt) error { return map[int]error{3: errLost}[receipt.Seq] }}
+	r := &rig{transformCounts: make([]fate, 25), beforeCommit: func(receipt *journal.Receipt) error {
+		return map[int]error{3: errLost}[receipt.Seq]
+	}}
 	if c, err := r.run(t.Context(), &attempt.Settings{ChunkRows: 10}); !errors.Is(err, errLost) || c.Written != 20 || c.Sent.Rows() != 20 {
 		t.Errorf("got %+v, %v", c, err)
 	}
@@ -266,7 +282,8 @@ func TestAFailedCommitIsNotCounted(t *testing.T) {
 func TestAnyAttemptsGiveTheRowsAndCountsOfOne(t *testing.T) {
 	errLost := errors.New("lost")
 	property.Check(t, func(t *rapid.T) {
-		transformCounts := rapid.SliceOfN(rapid.SampledFrom([]fate{written, written, rounded, uncastable, refused, skipped}), 0, 40).Draw(t, "fates")
+		transformCounts := rapid.SliceOfN(rapid.SampledFrom([]fate{written, written, rounded, uncastable, refused, skipped}), 0, 40).
+			Draw(t, "fates")
 		clean := &rig{transformCounts: transformCounts, hint: func(int) int { return -1 }}
 		r := &rig{transformCounts: transformCounts, hint: clean.hint, unordered: rapid.Bool().Draw(t, "unordered")}
 		want, _ := clean.run(t.Context(), &attempt.Settings{})
@@ -294,7 +311,9 @@ func TestAnyAttemptsGiveTheRowsAndCountsOfOne(t *testing.T) {
 
 func TestRowsThatAreNotThoseOfTheReceiptAreNotSkipped(t *testing.T) {
 	for _, changed := range [][]fate{{rounded, written, written}, {written}} {
-		r := &rig{transformCounts: make([]fate, 3), beforeCommit: func(receipt *journal.Receipt) error { return map[int]error{2: io.EOF}[receipt.Seq] }}
+		r := &rig{transformCounts: make([]fate, 3), beforeCommit: func(receipt *journal.Receipt) error {
+			return map[int]error{2: io.EOF}[receipt.Seq]
+		}}
 		_, _ = r.run(t.Context(), &attempt.Settings{ChunkRows: 2})
 		r.transformCounts = changed
 		if _, err := r.run(t.Context(), &attempt.Settings{}); !errors.Is(err, connector.ErrChanged) || len(r.committed) != 2 {

@@ -90,7 +90,8 @@ func (a *attempt) castValues(in *input) (column int, err error) {
 		if a.Strict {
 			return -1, fmt.Errorf("%w, and --strict allows no alteration", flaws[0].Doubt)
 		}
-		c.altered = append(c.altered, alteration{row: int32(len(c.positions)), column: int32(in.block.Width() - 1), certain: true})
+		c.altered = append(c.altered,
+			alteration{row: int32(len(c.positions)), column: int32(in.block.Width() - 1), certain: true})
 		flaws = flaws[1:]
 	}
 	for column, cast := range a.casts {
@@ -118,7 +119,8 @@ func (a *attempt) castValues(in *input) (column int, err error) {
 		case (altered || alteredBySource) && a.Strict:
 			return column, strictError(v, out, alteredBySource)
 		case altered || alteredBySource || unforeseen:
-			c.altered = append(c.altered, alteration{int32(len(c.positions)), int32(column), altered || alteredBySource, unforeseen})
+			c.altered = append(c.altered,
+				alteration{int32(len(c.positions)), int32(column), altered || alteredBySource, unforeseen})
 		}
 		c.rows.Append(out)
 	}

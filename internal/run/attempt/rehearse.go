@@ -40,7 +40,14 @@ func (r *Rehearsal) Add(other Rehearsal) {
 // in place of writing them. A dirty row comes alone, with the reason, cast as far as it can be.
 func Rehearse(ctx context.Context, casts record.CastOptions, route *Route, split connector.Split, tag accumulator.Tag,
 	see func(rows record.Rows, dirty string) error) (Rehearsal, error) {
-	a := &attempt{Settings: &Settings{Casts: casts}, route: route, split: split, tag: tag, counts: counters.NewReporter(), chunk: route.spareChunk()}
+	a := &attempt{
+		Settings: &Settings{Casts: casts},
+		route:    route,
+		split:    split,
+		tag:      tag,
+		counts:   counters.NewReporter(),
+		chunk:    route.spareChunk(),
+	}
 	defer route.bufferPools.chunks.Put(a.chunk)
 	a.casts, a.recasts = route.newCasts(casts)
 	r := NewRehearsal(len(route.Columns))

@@ -47,7 +47,8 @@ func (s *skipper) ended() error {
 	if s.seen == s.want {
 		return nil
 	}
-	return fmt.Errorf("%w: %s has no key to go on from, and its first %d rows are not those that were copied", connector.ErrChanged, s.label, s.want.Rows())
+	return fmt.Errorf("%w: %s has no key to go on from, and its first %d rows are not those that were copied",
+		connector.ErrChanged, s.label, s.want.Rows())
 }
 
 // Prove fails with [connector.ErrChanged] if an attempt could not go on from a receipt.
@@ -56,14 +57,15 @@ func Prove(ctx context.Context, source connector.Source, split connector.Split, 
 	if skip.left == 0 || from.Done {
 		return nil
 	}
-	out := connector.NewEmitter(connector.NewBlock(len(source.Columns())), 0, func(block *connector.Block) (*connector.Block, error) {
-		err := skip.over(block)
-		block.Reset()
-		if err == nil && skip.left == 0 {
-			err = errProved
-		}
-		return block, err
-	})
+	out := connector.NewEmitter(connector.NewBlock(len(source.Columns())), 0,
+		func(block *connector.Block) (*connector.Block, error) {
+			err := skip.over(block)
+			block.Reset()
+			if err == nil && skip.left == 0 {
+				err = errProved
+			}
+			return block, err
+		})
 	err := source.Read(ctx, split, out)
 	if err == nil {
 		err = out.Flush()

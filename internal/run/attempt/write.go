@@ -155,7 +155,8 @@ func (a *attempt) commit(ctx context.Context) (err error) {
 	}
 	began := time.Now()
 	if err := a.Commit(ctx, a.tx.Tx, a.committed, &receipt); err != nil {
-		return a.writeError(fmt.Errorf("a commit of %d rows, which are not counted, failed or went unanswered: %w", counters.Of(gain).Written, err))
+		return a.writeError(fmt.Errorf("a commit of %d rows, which are not counted, failed or went unanswered: %w",
+			counters.Of(gain).Written, err))
 	}
 	a.committed, a.commitCost = receipt.Seq, time.Since(began)
 	return a.counts.Merge(gain)

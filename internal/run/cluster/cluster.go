@@ -35,7 +35,8 @@ type Cluster struct {
 
 // Dial fails if Temporal does not answer.
 func Dial(ctx context.Context, config *Config, log *slog.Logger) (_ *Cluster, err error) {
-	c, options := &Cluster{queue: config.Queue, secret: config.Token != "", log: log}, client.Options{HostPort: config.Address, Namespace: config.Namespace, Logger: debugLog{log}}
+	c := &Cluster{queue: config.Queue, secret: config.Token != "", log: log}
+	options := client.Options{HostPort: config.Address, Namespace: config.Namespace, Logger: debugLog{log}}
 	c.sealer, err = newSealer(string(config.Token))
 	if err != nil {
 		return nil, err

@@ -28,7 +28,8 @@ func (w *Worker) copy(ctx context.Context, input sealed) (sealed, error) {
 
 	tag := a.Order.Tag
 	w.log.Debug(fmt.Sprintf("run %s, split %d, attempt %d", tag.Run, tag.Split, tag.Attempt))
-	workerRun, release, err := w.workerRuns.take(fmt.Sprint(tag.Run, a.Order.Resumes, a.Order.Stores, a.Order.Snapshots), func() (*engine.WorkerRun, error) { return w.join(work, a) })
+	workerRun, release, err := w.workerRuns.take(fmt.Sprint(tag.Run, a.Order.Resumes, a.Order.Stores, a.Order.Snapshots),
+		func() (*engine.WorkerRun, error) { return w.join(work, a) })
 	outcome := new(engine.Outcome)
 	switch {
 	case err != nil && work.Err() != nil:
@@ -76,7 +77,9 @@ type openRun struct {
 }
 
 // take opens a workerRun if need be. release is told whether the attempt failed, after which the next opens another.
-func (h *workerRuns) take(key string, open func() (*engine.WorkerRun, error)) (_ *engine.WorkerRun, release func(failed bool), err error) {
+func (h *workerRuns) take(
+	key string, open func() (*engine.WorkerRun, error),
+) (_ *engine.WorkerRun, release func(failed bool), err error) {
 	h.mu.Lock()
 	if h.byKey == nil {
 		h.byKey = map[string]*openRun{}

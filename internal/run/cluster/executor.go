@@ -47,7 +47,9 @@ func (c *executor) Attempt(ctx context.Context, order *engine.Order, beat func(c
 			if len(box) > 0 {
 				heard = time.Now()
 			} else if time.Since(heard) > 2*lostAfter {
-				c.queued.Do(func() { c.runLog.Warn("a split is waiting, as no worker on the queue " + c.queue + " has a free slot") })
+				c.queued.Do(func() {
+					c.runLog.Warn("a split is waiting, as no worker on the queue " + c.queue + " has a free slot")
+				})
 			}
 			if heartbeat, err := unseal[coordinator.Heartbeat](c.sealer, box); err == nil && heartbeat.Snapshot != nil {
 				beat(*heartbeat)

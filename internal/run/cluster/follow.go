@@ -53,7 +53,10 @@ func outlasting(ctx context.Context, by time.Duration) (_ context.Context, stop 
 // start returns the workflow with an id, which it starts unless one is running. Only a run's id may be used again.
 func (c *Cluster) start(ctx context.Context, name, id string, input sealed, login string) (run client.WorkflowRun, err error) {
 	options := client.StartWorkflowOptions{
-		ID: id, TaskQueue: c.queue, WorkflowTaskTimeout: decisionTimeout, WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
+		ID:                       id,
+		TaskQueue:                c.queue,
+		WorkflowTaskTimeout:      decisionTimeout,
+		WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
 	}
 	if login != "" {
 		options.Memo = map[string]any{loginMemo: login}
@@ -69,11 +72,14 @@ func (c *Cluster) start(ctx context.Context, name, id string, input sealed, logi
 }
 
 // newest returns the last workflow with an id, or nil.
-func (c *Cluster) newest(ctx context.Context, id string) (run client.WorkflowRun, status enums.WorkflowExecutionStatus, err error) {
+func (c *Cluster) newest(
+	ctx context.Context, id string,
+) (run client.WorkflowRun, status enums.WorkflowExecutionStatus, err error) {
 	err = untilReachable(ctx, func() error {
 		description, err := c.temporal.DescribeWorkflow(ctx, id, "")
 		if err == nil {
-			run, status = c.temporal.GetWorkflow(ctx, id, description.WorkflowExecution.RunID), description.Status
+			run = c.temporal.GetWorkflow(ctx, id, description.WorkflowExecution.RunID)
+			status = description.Status
 		}
 		return err
 	})
@@ -85,7 +91,9 @@ func (c *Cluster) newest(ctx context.Context, id string) (run client.WorkflowRun
 
 // follow waits for a workflow's result until ctx ends, and cancels the workflow once cancelled is closed.
 // beat is given the last heartbeat again and again, or nil while no worker has the activity.
-func (c *Cluster) follow(ctx context.Context, run client.WorkflowRun, cancelled <-chan struct{}, beat func(sealed)) (result sealed, _ error) {
+func (c *Cluster) follow(
+	ctx context.Context, run client.WorkflowRun, cancelled <-chan struct{}, beat func(sealed),
+) (result sealed, _ error) {
 	id, runID, ended := run.GetID(), run.GetRunID(), make(chan error, 1)
 	go func() { ended <- untilReachable(ctx, func() error { return run.Get(ctx, &result) }) }()
 

@@ -42,7 +42,8 @@ func (w *Worker) lead(ctx context.Context, input sealed) (sealed, error) {
 		defer stop()
 		result, err = recorder.runner.Execute(work, w.Ledger)
 		// The last leader may not know yet that it was given up.
-		if errors.Is(context.Cause(work), engine.ErrHandedOver) && (result == nil || err != nil) || errors.Is(err, journal.ErrBusy) && options.Succeeds {
+		if errors.Is(context.Cause(work), engine.ErrHandedOver) && (result == nil || err != nil) ||
+			errors.Is(err, journal.ErrBusy) && options.Succeeds {
 			return nil, engine.ErrHandedOver
 		}
 	}
@@ -70,7 +71,8 @@ func (d *statusRecorder) Handle(ctx context.Context, record slog.Record) error {
 	const mostLines = 100
 	d.mu.Lock()
 	if record.Level >= slog.LevelInfo {
-		d.latest.Log = append(d.latest.Log[max(len(d.latest.Log)+1-mostLines, 0):], logLine{time.Now(), record.Level, record.Message})
+		d.latest.Log = append(d.latest.Log[max(len(d.latest.Log)+1-mostLines, 0):],
+			logLine{time.Now(), record.Level, record.Message})
 	}
 	d.mu.Unlock()
 	if !d.Handler.Enabled(ctx, record.Level) {

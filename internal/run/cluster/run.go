@@ -99,6 +99,7 @@ func (c *Cluster) Heard(ctx context.Context, run *report.Document) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), engine.DefaultRetryFor)
 	defer cancel()
 	if _, err := c.start(ctx, heardWorkflow, heardID(run), nil, ""); err != nil {
-		c.log.Warn(fmt.Sprintf("Temporal was not told that this command has ended, so the same command may give this result again: %v", err))
+		c.log.Warn(fmt.Sprintf("Temporal was not told that this command has ended, "+
+			"so the same command may give this result again: %v", err))
 	}
 }

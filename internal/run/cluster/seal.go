@@ -44,7 +44,8 @@ func seal[T any](s sealer, message *T) (sealed, error) {
 	}
 	box := s.Seal(sealed{sealVersion}, nil, codec.Pack(job.Deflate, nil, text), nil)
 	if len(box) > mostSealed {
-		return nil, fmt.Errorf("the job, or its accumulators, take %d KiB, and the limit on Temporal is %d KiB", len(box)>>10, mostSealed>>10)
+		return nil, fmt.Errorf("the job, or its accumulators, take %d KiB, and the limit on Temporal is %d KiB",
+			len(box)>>10, mostSealed>>10)
 	}
 	return box, nil
 }

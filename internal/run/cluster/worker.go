@@ -45,14 +45,17 @@ func (w *Worker) Work(ctx context.Context, ready func()) error {
 
 	fatal := make(chan error, 2)
 	options := worker.Options{
-		MaxHeartbeatThrottleInterval: beatInterval, StickyScheduleToStartTimeout: time.Second, WorkerStopTimeout: w.Drain + time.Minute,
+		MaxHeartbeatThrottleInterval:     beatInterval,
+		StickyScheduleToStartTimeout:     time.Second,
+		WorkerStopTimeout:                w.Drain + time.Minute,
 		MaxConcurrentActivityTaskPollers: 1, // each poll of a frozen worker swallows a task
 		OnFatalError:                     func(err error) { fatal <- err },
 	}
 	leading := worker.New(w.temporal, w.queue, options)
 	registerWorkflows(leading)
 	leading.RegisterActivityWithOptions(w.lead, activity.RegisterOptions{Name: leadActivity})
-	leading.RegisterActivityWithOptions(w.lead, activity.RegisterOptions{Name: concludeActivity, DisableAlreadyRegisteredCheck: true})
+	leading.RegisterActivityWithOptions(w.lead,
+		activity.RegisterOptions{Name: concludeActivity, DisableAlreadyRegisteredCheck: true})
 	options.MaxConcurrentActivityExecutionSize, options.DisableWorkflowWorker = w.Slots, true
 	copying := worker.New(w.temporal, attemptQueue(w.queue), options)
 	copying.RegisterActivityWithOptions(w.copy, activity.RegisterOptions{Name: attemptActivity})
@@ -91,8 +94,14 @@ func (w *Worker) newRunner(request *Request, options engine.Options) (*engine.Ru
 		return nil, err
 	}
 	options.Parameters, options.Server, options.Stdout = request.Parameters, w.Server, w.Stdout
-	options.CountsOnly, options.Strict, options.CommitRows, options.RetryFor = request.CountsOnly, request.Strict, request.CommitRows, request.RetryFor
-	options.Resume, options.Fresh, options.Identity, options.Unheard = request.Resume, request.Fresh, &request.Identity, request.Unheard
+	options.CountsOnly = request.CountsOnly
+	options.Strict = request.Strict
+	options.CommitRows = request.CommitRows
+	options.RetryFor = request.RetryFor
+	options.Resume = request.Resume
+	options.Fresh = request.Fresh
+	options.Identity = &request.Identity
+	options.Unheard = request.Unheard
 	return engine.New(j, options)
 }
 

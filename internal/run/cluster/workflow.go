@@ -64,7 +64,10 @@ func noteHeard(workflow.Context, sealed) error { return nil }
 
 // perform waits for an activity that is cancelled, whose result has the counts.
 func perform(ctx workflow.Context, activity string, input sealed, options workflow.ActivityOptions) (result sealed, err error) {
-	options.StartToCloseTimeout, options.HeartbeatTimeout, options.WaitForCancellation, options.DisableEagerExecution = forever, lostAfter, true, true
+	options.StartToCloseTimeout = forever
+	options.HeartbeatTimeout = lostAfter
+	options.WaitForCancellation = true
+	options.DisableEagerExecution = true
 	err = workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), activity, input).Get(ctx, &result)
 	return result, err
 }

@@ -72,11 +72,14 @@ func TestNoOrderOfEventsGivesAWrongTotal(t *testing.T) {
 				foreign.Run = "another"
 				final, reached := coordinator.Final{}, size
 				if failures > 0 {
-					final.Err, reached = errors.New("lost"), rapid.Int64Range(receipt, size).Draw(t, "reached")
+					final.Err = errors.New("lost")
+					reached = rapid.Int64Range(receipt, size).Draw(t, "reached")
 				}
 				final.Snapshot = counted(tag, 9, reached, 0)
 				for seq := range int64(3) {
-					for _, heartbeat := range []coordinator.Heartbeat{beat(tag, seq+1, receipt+(reached-receipt)*seq/3, 0), beat(foreign, 5, 1000, 0)} {
+					for _, heartbeat := range []coordinator.Heartbeat{
+						beat(tag, seq+1, receipt+(reached-receipt)*seq/3, 0), beat(foreign, 5, 1000, 0),
+					} {
 						send := func() { must(c.Heartbeat(heartbeat)) }
 						pending = append(pending, send, send)
 					}

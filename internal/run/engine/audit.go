@@ -74,7 +74,9 @@ func (r *run) audit(ctx context.Context, audit Audit) (err error) {
 }
 
 // look makes a run of work that copies no job. work gives the document its verdict.
-func (s *Runner) look(ctx context.Context, l *ledger.Ledger, kind report.Kind, work func(context.Context, *run) error) (*Result, error) {
+func (s *Runner) look(
+	ctx context.Context, l *ledger.Ledger, kind report.Kind, work func(context.Context, *run) error,
+) (*Result, error) {
 	ctx, cancel := panics.WithCancel(s.withParameters(ctx))
 	defer cancel(nil)
 	r := s.newRun(s.job, s.options, l)
@@ -141,7 +143,10 @@ func (r *run) reviewWindows(ctx context.Context) error {
 			r.log.Warn("the ledger has no position for this job, so every row up to the newest is expected in the target")
 			window, err = source.Freeze(ctx, window.From)
 		} else {
-			window.To, window.Moves, window.Review, ties = position.Exact, position.Exact.Value.Kind != record.Null, true, position.Ties
+			window.To = position.Exact
+			window.Moves = position.Exact.Value.Kind != record.Null
+			window.Review = true
+			ties = position.Ties
 		}
 		if err != nil {
 			return blame("source", err)
@@ -250,7 +255,9 @@ const exampleRows = 5
 
 var errEnough = errors.New("enough rows have been seen")
 
-func (r *run) showDifferences(ctx context.Context, c *comparison, show func(*report.Difference) error, all *report.Comparison) error {
+func (r *run) showDifferences(
+	ctx context.Context, c *comparison, show func(*report.Difference) error, all *report.Comparison,
+) error {
 	err := c.eachDifference(ctx, func(d *diff.Difference) error {
 		row := r.spell(c, d)
 		switch {

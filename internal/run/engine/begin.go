@@ -20,7 +20,8 @@ func (r *run) beginUnlessDoubling(ctx context.Context, last *lastRun, choice rer
 	if question, asks := errors.AsType[*QuestionError](err); asks && last.facts.Fresh {
 		err = nil
 		if question.Removes {
-			r.warn("this night's bounds are not known, so --fresh goes on from the position, and does not read again the rows that the job removes")
+			r.warn("this night's bounds are not known, so --fresh goes on from the position, " +
+				"and does not read again the rows that the job removes")
 		}
 	}
 	if err != nil {
@@ -42,8 +43,12 @@ func (r *run) beginUnlessDoubling(ctx context.Context, last *lastRun, choice rer
 		return last, choice, err
 	}
 	if found != nil && found.othersLost > 0 {
-		return last, choice, &QuestionError{Removes: true, Text: fmt.Sprintf("nothing was copied, as the job's preSql would remove %d rows that this night did not write. "+
-			"If later nights copied them, no run would read them again.\npreSql was tried, and has been undone.", found.othersLost)}
+		return last, choice, &QuestionError{
+			Removes: true,
+			Text: fmt.Sprintf("nothing was copied, as the job's preSql would remove %d rows that this night did not write. "+
+				"If later nights copied them, no run would read them again.\npreSql was tried, and has been undone.",
+				found.othersLost),
+		}
 	}
 	if found != nil {
 		choice = r.reconsider(found, choice)
@@ -58,7 +63,10 @@ func (r *run) beginUnlessDoubling(ctx context.Context, last *lastRun, choice rer
 
 func (r *run) begin(ctx context.Context, last *lastRun, choice rerun.Choice, repeat *journal.Repeat) error {
 	if choice.Why != "" {
-		verb := map[rerun.Action]string{rerun.New: "making a new run after", rerun.StartOver: "starting over, in place of"}[choice.Action]
+		verb := map[rerun.Action]string{
+			rerun.New:       "making a new run after",
+			rerun.StartOver: "starting over, in place of",
+		}[choice.Action]
 		r.log.Info(fmt.Sprintf("%s %s, as %s", verb, last.name(), choice.Why))
 	}
 	if last.facts.Standing == rerun.Unreported { // its report goes with this run's
@@ -69,12 +77,21 @@ func (r *run) begin(ctx context.Context, last *lastRun, choice rerun.Choice, rep
 	d := r.monitor.document()
 	r.log.Info(fmt.Sprintf("run %s copies %s to %s", d.RunID, d.Source, d.Target))
 	if repeat != nil {
-		r.log.Info(fmt.Sprintf("it reads the bounds of the run %s again, which had this schedule time, and leaves the position alone", repeat.Run))
+		r.log.Info(fmt.Sprintf("it reads the bounds of the run %s again, which had this schedule time, "+
+			"and leaves the position alone", repeat.Run))
 	}
 	s := r.runner
 	owner := &journal.RunState{
-		Run: d.RunID, JobKey: s.keys.job, Identity: d.Identity, StartedAt: d.StartedAt, Totals: spellTotals(r.job), Executor: d.Workflow,
-		Namespace: &s.namespace, SyncFromFile: s.syncFromFile(), PreSQLDone: r.preSQLDone, Repeat: repeat,
+		Run:          d.RunID,
+		JobKey:       s.keys.job,
+		Identity:     d.Identity,
+		StartedAt:    d.StartedAt,
+		Totals:       spellTotals(r.job),
+		Executor:     d.Workflow,
+		Namespace:    &s.namespace,
+		SyncFromFile: s.syncFromFile(),
+		PreSQLDone:   r.preSQLDone,
+		Repeat:       repeat,
 	}
 	if err := r.withRetries(ctx, func() error { return r.journal.Start(ctx, owner) }); err != nil {
 		return blame("target", err)

@@ -84,7 +84,9 @@ func widen(marks, more []bool) (widened bool) {
 }
 
 // compareSlice compares a slice of a target with the sources that e has for it.
-func (r *run) compareSlice(ctx context.Context, e *ends, target int, audit *Audit, s slice, omit []bool) (c *comparison, err error) {
+func (r *run) compareSlice(
+	ctx context.Context, e *ends, target int, audit *Audit, s slice, omit []bool,
+) (c *comparison, err error) {
 	info := &r.sites[target].Info
 	from := &sourceSide{run: r.monitor.identity().RunID, casts: r.job.Casts, channels: r.job.Channels}
 	for _, source := range e.sourcesOf(target) {
@@ -100,8 +102,16 @@ func (r *run) compareSlice(ctx context.Context, e *ends, target int, audit *Audi
 
 	c = &comparison{index: target, slice: s}
 	plan := &diff.Comparison{
-		Source: from, Target: to, Columns: info.Columns, Omit: omit, Scope: s.scope, Hides: info.HidesAll, Channels: r.job.Channels, Pause: audit.Pause,
-		Progress: func(rows int) { r.monitor.found.Add(int64(rows)) }, Alike: r.alike(target),
+		Source:   from,
+		Target:   to,
+		Columns:  info.Columns,
+		Omit:     omit,
+		Scope:    s.scope,
+		Hides:    info.HidesAll,
+		Channels: r.job.Channels,
+		Pause:    audit.Pause,
+		Progress: func(rows int) { r.monitor.found.Add(int64(rows)) },
+		Alike:    r.alike(target),
 		Excused: func() bool {
 			c.read = from.seen
 			return !r.job.ErrorLimit.PassedAtEnd(c.read.Dirty, c.read.Read)
@@ -132,7 +142,8 @@ func (r *run) compareSlice(ctx context.Context, e *ends, target int, audit *Audi
 }
 
 func (r *run) isUnique(target int, key []int) bool {
-	return key != nil && slices.Equal(slices.Sorted(slices.Values(key)), slices.Sorted(slices.Values(r.sites[target].Info.Unique)))
+	return key != nil && slices.Equal(slices.Sorted(slices.Values(key)),
+		slices.Sorted(slices.Values(r.sites[target].Info.Unique)))
 }
 
 // keyFor chooses the columns by which rows are paired. The source's key will not do for a
@@ -146,7 +157,8 @@ func (r *run) keyFor(target int, named []string, scope diff.Scope, omit []bool) 
 			i = slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(name, other) })
 		}
 		if i < 0 {
-			return nil, job.Place{Path: "--key"}.Errorf("the job writes no column %s; it writes %s", name, strings.Join(names, ", "))
+			return nil, job.Place{Path: "--key"}.Errorf("the job writes no column %s; it writes %s",
+				name, strings.Join(names, ", "))
 		}
 		if !slices.Contains(key, i) {
 			key = append(key, i)
@@ -215,7 +227,11 @@ func (r *run) spell(c *comparison, d *diff.Difference) report.Difference {
 		return fields
 	}
 	row := report.Difference{
-		Kind: string(d.Kind), Columns: []string{}, Source: fields(d.Source, d.Columns), Target: fields(d.Target, d.Columns), Reason: r.secrets.Scrub(d.Unfit),
+		Kind:    string(d.Kind),
+		Columns: []string{},
+		Source:  fields(d.Source, d.Columns),
+		Target:  fields(d.Target, d.Columns),
+		Reason:  r.secrets.Scrub(d.Unfit),
 	}
 	row.Key = fields(d.Source, c.Key)
 	if d.Source == nil {

@@ -29,7 +29,8 @@ const tidyTimeout = 5 * time.Second
 
 // end records how the run ended and reports it, even if it was cancelled.
 func (r *run) end(ctx context.Context, failure error) (*Result, error) {
-	if cause := context.Cause(ctx); failure != nil && (errors.Is(cause, ErrHandedOver) || r.distributed && errors.Is(cause, connector.ErrFenced)) {
+	if cause := context.Cause(ctx); failure != nil &&
+		(errors.Is(cause, ErrHandedOver) || r.distributed && errors.Is(cause, connector.ErrFenced)) {
 		return nil, cause
 	}
 	state, failure := stateOf(ctx, failure)
@@ -98,13 +99,16 @@ func stateOf(ctx context.Context, failure error) (report.State, error) {
 func (r *run) record(ctx context.Context, failure error, left carryOver) (*Result, error) {
 	r.runner.shown.Store(r.monitor)
 	entry := r.monitor.entry()
-	entry.ReportTo, entry.Delivered, entry.Positions = r.options.Server.And(r.runner.reportTo), left.delivered, left.positions
+	entry.ReportTo = r.options.Server.And(r.runner.reportTo)
+	entry.Delivered = left.delivered
+	entry.Positions = left.positions
 	result := &Result{Document: entry.Run, Totals: entry.Totals, Failure: failure}
 	switch err := r.withRetries(ctx, func() error { return r.save(ctx, entry) }); {
 	case errors.Is(err, connector.ErrFenced): // its successor speaks for the run
 		return nil, err
 	case err != nil && r.state != nil:
-		return result, fmt.Errorf("%w\nthe run's end is not recorded; once the ledger can be written, the same command goes on from where it is", err)
+		return result, fmt.Errorf("%w\nthe run's end is not recorded; once the ledger can be written, "+
+			"the same command goes on from where it is", err)
 	case err != nil:
 		return result, err
 	}
@@ -136,7 +140,11 @@ func (r *run) succeed(ctx context.Context) (left carryOver, err error) {
 		tables = r.unjudgedTables(j.Verdict, j.Reason)
 	}
 	r.conclude(r.monitor.totals(), func(d *report.Document) {
-		d.State, d.Verdict, d.Reason, d.Fingerprint.Found, d.UnverifiedColumns = report.Finished, j.Verdict, j.Reason, j.Found, j.Unverified
+		d.State = report.Finished
+		d.Verdict = j.Verdict
+		d.Reason = j.Reason
+		d.Fingerprint.Found = j.Found
+		d.UnverifiedColumns = j.Unverified
 		d.Tables, d.Warnings = tables, j.Warnings
 	})
 	return left, err
@@ -190,9 +198,15 @@ func (r *run) leaveUnfinished(ctx context.Context, failure error, counts counter
 	_, r.state.Failure.AllDirty = errors.AsType[allDirtyError](failure)
 	posting := r.state.Phase == journal.Verified && effects.PostSQL
 	startsOver := !posting && rerun.Decide(rerun.Facts{
-		Standing: rerun.Unfinished, Effects: effects, Scheduled: r.state.Identity.ScheduleTime != "", OverLimit: overLimit, Wrote: true,
-		AllDirty: r.state.Failure.AllDirty, FilesChanged: func() bool { return false },
-		Share: func() verify.Share { return verify.All }, Obstacle: func() string { return "" },
+		Standing:     rerun.Unfinished,
+		Effects:      effects,
+		Scheduled:    r.state.Identity.ScheduleTime != "",
+		OverLimit:    overLimit,
+		Wrote:        true,
+		AllDirty:     r.state.Failure.AllDirty,
+		FilesChanged: func() bool { return false },
+		Share:        func() verify.Share { return verify.All },
+		Obstacle:     func() string { return "" },
 	}).Action == rerun.StartOver
 	switch {
 	case effects.Stages && r.state.Phase < journal.Verified && (startsOver || counts.Written == 0):
@@ -201,11 +215,13 @@ func (r *run) leaveUnfinished(ctx context.Context, failure error, counts counter
 		return
 	case !r.journal.Durable() || counts.Written == 0:
 	case effects.Stages:
-		r.log.Warn(fmt.Sprintf("the %d rows that were copied wait in hidden files, for the same command to go on", counts.Written))
+		r.log.Warn(fmt.Sprintf("the %d rows that were copied wait in hidden files, for the same command to go on",
+			counts.Written))
 	case startsOver:
 		r.log.Warn(fmt.Sprintf("the %d rows that were committed stay in the target until the job is run again", counts.Written))
 	default:
-		r.log.Warn(fmt.Sprintf("the %d rows that were committed stay in the target; the same command will not copy them twice", counts.Written))
+		r.log.Warn(fmt.Sprintf("the %d rows that were committed stay in the target; the same command will not copy them twice",
+			counts.Written))
 	}
 	if r.state.Failure != (journal.Failure{}) {
 		_ = r.journal.Save(ctx) // without it, the same command only meets the failure again
@@ -221,7 +237,8 @@ func (r *run) forget(ctx context.Context, run string) {
 	bounded, cancel := context.WithTimeout(ctx, backoff)
 	defer cancel()
 	if err := r.journal.Forget(bounded); err != nil {
-		r.log.Warn(fmt.Sprintf("the run's receipts stay in the target until the job's next run: %v", errors.Join(err, r.ledger.Release(ctx, run))))
+		r.log.Warn(fmt.Sprintf("the run's receipts stay in the target until the job's next run: %v",
+			errors.Join(err, r.ledger.Release(ctx, run))))
 	}
 }
 

@@ -44,7 +44,11 @@ func (r *run) readings() [][]connector.Reading {
 	for i, split := range r.state.Splits {
 		receipt := r.journal.Receipt(i)
 		readings[split.Source] = append(readings[split.Source], connector.Reading{
-			Split: split.Split, Rows: receipt.Rows, Identities: receipt.Identities.Fingerprint, View: receipt.View, Extent: receipt.Extent,
+			Split:      split.Split,
+			Rows:       receipt.Rows,
+			Identities: receipt.Identities.Fingerprint,
+			View:       receipt.View,
+			Extent:     receipt.Extent,
 		})
 	}
 	return readings

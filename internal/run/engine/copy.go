@@ -94,7 +94,8 @@ func (r *run) copy(ctx context.Context) error {
 	}
 	_ = splits.Wait() // the cause has the error
 	if busy > 1 && r.state.Splits[0].Lines && counters.Of(r.monitor.totals()).Duplicates > 0 {
-		r.log.Warn("files were read on several channels, so if they repeat a key, which of its rows was kept is chance; one channel keeps the first")
+		r.log.Warn("files were read on several channels, so if they repeat a key, which of its rows was kept is chance; " +
+			"one channel keeps the first")
 	}
 	return context.Cause(ctx)
 }
@@ -114,7 +115,9 @@ func (r *run) copySplit(ctx context.Context, settings *attempt.Settings, index i
 		if r.journal.Receipt(index).Seq > work.From.Seq {
 			*p = backoff{log: log}
 		}
-		err, overreached, lost := failure, errors.Is(failure, attempt.ErrOverreached), errors.Is(failure, ErrLost) && ctx.Err() == nil
+		err := failure
+		overreached := errors.Is(failure, attempt.ErrOverreached)
+		lost := errors.Is(failure, ErrLost) && ctx.Err() == nil
 		if lost {
 			p.losses++
 			if p.losses > mostLosses {
@@ -152,7 +155,9 @@ func (r *run) recoverSplit(ctx context.Context, index int) (from journal.Receipt
 	return from, err
 }
 
-func (r *run) attempt(ctx context.Context, settings *attempt.Settings, route *attempt.Route, index int, work attempt.Assignment) (err error) {
+func (r *run) attempt(
+	ctx context.Context, settings *attempt.Settings, route *attempt.Route, index int, work attempt.Assignment,
+) (err error) {
 	work.Tag, err = r.monitor.start(index, work.Split.Label, work.From.Snapshot.Snapshot)
 	if err != nil {
 		return err

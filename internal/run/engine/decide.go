@@ -58,7 +58,11 @@ func (l *lastRun) name() string { return strings.TrimSpace("the last run " + l.i
 func (r *run) newLastRun(ctx context.Context) *lastRun {
 	last := new(lastRun)
 	last.facts = rerun.Facts{
-		Resume: r.options.Resume, Fresh: r.options.Fresh, Effects: r.job.Effects(), Scheduled: r.scheduled(), Incremental: r.job.Increment() != nil,
+		Resume:       r.options.Resume,
+		Fresh:        r.options.Fresh,
+		Effects:      r.job.Effects(),
+		Scheduled:    r.scheduled(),
+		Incremental:  r.job.Increment() != nil,
 		Share:        func() verify.Share { return last.presence().Share },
 		FilesChanged: func() bool { return false },
 	}
@@ -125,8 +129,10 @@ func (r *run) decide(ctx context.Context) (*lastRun, rerun.Choice, error) {
 		last.presence()
 	}
 	if choice.Action == rerun.Resume && facts.Disturbed() {
-		r.journal.State.Judgement.Overturn("the rows were verified, but some had gone or changed by the time that the run was resumed")
-	} else if choice.Action == rerun.Resume && facts.Standing == rerun.Posting && facts.Wrote && !facts.Effects.Stages && facts.Share() == verify.None {
+		r.journal.State.Judgement.Overturn("the rows were verified, " +
+			"but some had gone or changed by the time that the run was resumed")
+	} else if choice.Action == rerun.Resume && facts.Standing == rerun.Posting && facts.Wrote && !facts.Effects.Stages &&
+		facts.Share() == verify.None {
 		r.log.Warn("none of the run's rows are in the target; unless its postSql has moved them, run the job with --fresh")
 	}
 	if r.options.Resume && choice.Action == rerun.New {
@@ -156,7 +162,11 @@ func (r *run) readLedger(ctx context.Context, last *lastRun, f *rerun.Facts) (er
 		if last.past.Released {
 			obstacle = "a repair has taken its place"
 		}
-		last.id, last.written, f.Standing, f.Wrote, f.Age = d.RunID, d.NumWrites, rerun.Unfinished, true, time.Since(d.StartedAt)
+		last.id = d.RunID
+		last.written = d.NumWrites
+		f.Standing = rerun.Unfinished
+		f.Wrote = true
+		f.Age = time.Since(d.StartedAt)
 		last.presence() // which also shows whether an upsert has a key
 	}
 	return nil //nolint:nilerr // damage is a fact to decide by
@@ -282,7 +292,8 @@ func (r *run) countRecords(ctx context.Context, last *lastRun, f *rerun.Facts) (
 		last.nullKey = last.nullKey || last.deliveries[i].NullKey || r.journal.NullKeyInDoubt()
 		f.Wrote = f.Wrote || last.deliveries[i].Sent.Rows() > 0
 		if err == nil && r.sites != nil && r.sites[i].Info.Irrevocable && !r.journal.Copied() {
-			err = obstacleError{fmt.Errorf("%s cannot roll back, so it may hold rows that no receipt counts", r.targets[i].Name())}
+			err = obstacleError{fmt.Errorf("%s cannot roll back, so it may hold rows that no receipt counts",
+				r.targets[i].Name())}
 		}
 	}
 	if err != nil || r.journal.Damage != nil { // so there may be more rows than the receipts say
@@ -322,7 +333,8 @@ func (r *run) lookFor(ctx context.Context, last *lastRun) (all verify.Presence, 
 	return all, nil
 }
 
-// countLaterRows is for a table without a key, where only its size can show that a finished run's rows have changed rather than gone.
+// countLaterRows is for a table without a key, where only its size can show that a finished run's rows have changed
+// rather than gone.
 func (r *run) countLaterRows(ctx context.Context, l *lastRun, d *verify.Delivery) error {
 	if !l.verified || l.past == nil || l.past.Run.State != report.Finished || d.Baseline.Key != nil || r.job.Effects().Stages {
 		return nil

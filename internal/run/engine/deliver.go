@@ -16,7 +16,10 @@ func (r *run) deliver(ctx context.Context) error {
 		do    func(context.Context) error
 		phase journal.Phase
 		crash string
-	}{{r.prepare, journal.Prepared, "prepared"}, {r.copyAndVerify, journal.Verified, "verified"}, {r.finish, journal.Posted, "posted"}} {
+	}{
+		{r.prepare, journal.Prepared, "prepared"}, {r.copyAndVerify, journal.Verified, "verified"},
+		{r.finish, journal.Posted, "posted"},
+	} {
 		if r.state.Phase >= step.phase {
 			continue
 		}

@@ -44,7 +44,8 @@ func (r *run) explain(ctx context.Context, failure error, totals accumulator.Sna
 		return failure.Error()
 	}
 	counts := counters.Of(totals)
-	text := fmt.Sprintf("%v (%s) with %d dirty of %d rows read", coordinator.ErrErrorLimit, r.job.ErrorLimit.Setting, counts.Dirty, counts.Read)
+	text := fmt.Sprintf("%v (%s) with %d dirty of %d rows read",
+		coordinator.ErrErrorLimit, r.job.ErrorLimit.Setting, counts.Dirty, counts.Read)
 	if r.options.QuotesNoRows {
 		return text
 	}

@@ -61,7 +61,8 @@ func nearest(missing report.Difference, extra []report.Difference) report.Differ
 			if sent, held := missing.Key[i], other.Key[i]; sent.String() == held.String() {
 				changed.Key = append(changed.Key, sent)
 			} else {
-				changed.Columns, changed.Source, changed.Target = append(changed.Columns, sent.Name), append(changed.Source, sent), append(changed.Target, held)
+				changed.Columns, changed.Source, changed.Target = append(changed.Columns, sent.Name), append(changed.Source,
+					sent), append(changed.Target, held)
 			}
 		}
 		if n := len(changed.Columns); n > 0 && n <= len(changed.Key) && (best.Kind == missing.Kind || n < len(best.Columns)) {

@@ -60,8 +60,13 @@ type Outcome struct {
 
 // marks are the errors that the leader decides by.
 var marks = map[string]error{
-	"transient": connector.ErrTransient, "undone": connector.ErrRolledBack, "overreached": attempt.ErrOverreached, "fenced": connector.ErrFenced,
-	"changed": connector.ErrChanged, "error limit": coordinator.ErrErrorLimit, "lost": ErrLost,
+	"transient":   connector.ErrTransient,
+	"undone":      connector.ErrRolledBack,
+	"overreached": attempt.ErrOverreached,
+	"fenced":      connector.ErrFenced,
+	"changed":     connector.ErrChanged,
+	"error limit": coordinator.ErrErrorLimit,
+	"lost":        ErrLost,
 }
 
 // Fail gives the outcome an error, whose text must have no password.
@@ -153,7 +158,14 @@ func (r *run) recount(ctx context.Context, final coordinator.Final) coordinator.
 }
 
 func (r *run) orderFor(work attempt.Assignment) *Order {
-	order := &Order{Tag: work.Tag, Resumes: r.state.Resumes, Alone: work.Alone, Wary: work.Wary, Busy: r.busy(), Stores: r.journal.Share()}
+	order := &Order{
+		Tag:     work.Tag,
+		Resumes: r.state.Resumes,
+		Alone:   work.Alone,
+		Wary:    work.Wary,
+		Busy:    r.busy(),
+		Stores:  r.journal.Share(),
+	}
 	for _, source := range r.sources {
 		var snapshot string
 		if sharer, ok := source.(connector.Sharer); ok {

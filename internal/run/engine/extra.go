@@ -76,7 +76,8 @@ func (c *comparison) unattributed() int64 {
 }
 
 func (c *comparison) whyNotDeleted() string {
-	return fmt.Sprintf("the source lacks %d of the target's rows, but they cannot be deleted, as it is not known which rows are this job's; "+
+	return fmt.Sprintf("the source lacks %d of the target's rows, but they cannot be deleted, "+
+		"as it is not known which rows are this job's; "+
 		`say which are with --target-where CONDITION, or --target-where "1 = 1" if all are`, c.unattributed())
 }
 

@@ -78,7 +78,8 @@ func (r *run) guard(ctx context.Context, earlier []*lastRun, overtaken bool) (*f
 	}
 	if !guarded {
 		if begun && !r.options.Fresh { // the nights of an incremental job share their records
-			r.warn("a command that repeated an earlier night was killed after its preSql, so that night's rows are missing until it is run again")
+			r.warn("a command that repeated an earlier night was killed after its preSql, " +
+				"so that night's rows are missing until it is run again")
 		}
 		return nil, nil
 	}
@@ -198,7 +199,10 @@ func (r *run) reconsider(found *finding, chosen rerun.Choice) rerun.Choice {
 	choice := rerun.DecideOnLeftover(l.facts, chosen)
 	switch {
 	case l.sync != "":
-		choice = rerun.Choice{Action: rerun.Refuse, Why: fmt.Sprintf("it had the sync %s, and is otherwise this very job, whose file may have been renamed", l.sync)}
+		choice = rerun.Choice{
+			Action: rerun.Refuse,
+			Why:    fmt.Sprintf("it had the sync %s, and is otherwise this very job, whose file may have been renamed", l.sync),
+		}
 	case partly && choice.Action == rerun.Repair:
 		choice = rerun.Choice{Action: rerun.Refuse, Why: "preSql removes only some of its rows"}
 	case found.preSQLRan && choice.Action == rerun.Recall:

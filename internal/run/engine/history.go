@@ -22,7 +22,13 @@ func (h *history) start(tag accumulator.Tag, label string) {
 	if h.running == nil {
 		h.running = map[int]report.Attempt{}
 	}
-	h.running[tag.Split] = report.Attempt{Split: tag.Split, Attempt: tag.Attempt, Label: label, State: report.Running, StartedAt: now()}
+	h.running[tag.Split] = report.Attempt{
+		Split:     tag.Split,
+		Attempt:   tag.Attempt,
+		Label:     label,
+		State:     report.Running,
+		StartedAt: now(),
+	}
 }
 
 func (h *history) end(split int, state report.State, message string, totals report.Totals) {

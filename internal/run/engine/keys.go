@@ -159,7 +159,8 @@ func (r *run) returnToKey(ctx context.Context, key string) error {
 	return r.openSites(ctx, r.monitor.identity().RunID)
 }
 
-var errKeyShared = errors.New("a job that differs from this one only in its schema has an unfinished run from an earlier release; run that job first")
+var errKeyShared = errors.New("a job that differs from this one only in its schema has an unfinished run from an " +
+	"earlier release; run that job first")
 
 // claimOldKeys takes over what the first release stored for the job under its plain keys.
 func (r *run) claimOldKeys(ctx context.Context) error {

@@ -21,7 +21,8 @@ type obstacleError struct{ error }
 
 func isObstacle(err error) bool {
 	_, obstacle := errors.AsType[obstacleError](err)
-	return obstacle || errors.Is(err, connector.ErrChanged) || errors.Is(err, journal.ErrUndecided) || errors.Is(err, connector.ErrNoTable)
+	return obstacle || errors.Is(err, connector.ErrChanged) || errors.Is(err, journal.ErrUndecided) ||
+		errors.Is(err, connector.ErrNoTable)
 }
 
 // checkResumable readies the sources for the stored plan, and fails if they no longer fit it.
@@ -34,7 +35,8 @@ func (r *run) checkResumable(ctx context.Context) error {
 		return nil
 	}
 	if owner.Shape != "" && owner.Shape != r.shape() {
-		return obstacleError{errors.New("the columns of its source or target, or the format of its files, have changed since it began")}
+		return obstacleError{errors.New("the columns of its source or target, or the format of its files, " +
+			"have changed since it began")}
 	}
 	if owner.Totals != spellTotals(r.job) {
 		return obstacleError{errors.New("the job's control totals have changed since it began")}

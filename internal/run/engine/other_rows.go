@@ -48,7 +48,8 @@ func (r *run) findOtherRows(ctx context.Context, unfinished []verify.Delivery) (
 		baseline := &deliveries[i].Baseline
 		n.exist = n.exist || baseline.Method != verify.Whole
 		// A run's document does not say how many of its rows went to which of several targets.
-		n.counted = (baseline.Method == verify.Whole || baseline.Method == verify.Difference) && (len(all) == 1 || len(later) == 0)
+		n.counted = (baseline.Method == verify.Whole || baseline.Method == verify.Difference) &&
+			(len(all) == 1 || len(later) == 0)
 		n.written = deliveries[i].Written
 		n.count = baseline.Before.Rows()
 		for k := range later {

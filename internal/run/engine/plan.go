@@ -121,7 +121,8 @@ func (r *run) plan(ctx context.Context) (err error) {
 	for i, source := range r.sources {
 		target := r.targetOf(i)
 		// Many tables keep the channels busy without being split.
-		splits, err := source.Plan(ctx, connector.PlanOptions{Channels: channels, FindKey: !r.sites[target].Info.FilePerSplit && len(r.sources) < channels})
+		splits, err := source.Plan(ctx,
+			connector.PlanOptions{Channels: channels, FindKey: !r.sites[target].Info.FilePerSplit && len(r.sources) < channels})
 		if err != nil {
 			return err
 		}
@@ -145,7 +146,8 @@ func (r *run) layOut() error {
 	}
 	r.nameColumns()
 	r.chooseChannels()
-	r.log.Debug(fmt.Sprintf("planned %d splits for %d channels, and about %d rows", len(r.state.Splits), r.channels, r.state.Expected))
+	r.log.Debug(fmt.Sprintf("planned %d splits for %d channels, and about %d rows",
+		len(r.state.Splits), r.channels, r.state.Expected))
 	r.monitor.include(r.emptyTotals.Snapshot(accumulator.Tag{}))
 	r.monitor.edit(func(d *report.Document) { d.Staged = r.sites[0].Info.Staged })
 	r.monitor.begin(len(r.state.Splits), r.channels, r.job.ErrorLimit, r.state.Expected)
@@ -157,7 +159,13 @@ func (r *run) layLegs() (err error) {
 	r.routes = make([]*attempt.Route, len(r.sources))
 	for i, source := range r.sources {
 		site := &r.sites[r.targetOf(i)]
-		route := &attempt.Route{Source: source, Target: site.Target, TargetInfo: site.Info, Unverified: site.Unverified, Transformers: r.transformers[source]}
+		route := &attempt.Route{
+			Source:       source,
+			Target:       site.Target,
+			TargetInfo:   site.Info,
+			Unverified:   site.Unverified,
+			Transformers: r.transformers[source],
+		}
 		route.Totals, err = r.fitTotals(source, route.Columns)
 		if err != nil {
 			return err
@@ -186,7 +194,9 @@ func (r *run) chooseChannels() {
 	for i, site := range r.sites {
 		why := site.Info.Serial
 		if site.Info.OneWriter && len(r.state.Splits) > 1 &&
-			slices.ContainsFunc(r.state.Splits, func(s journal.Split) bool { return s.Target == i && s.Order == connector.Unordered }) {
+			slices.ContainsFunc(r.state.Splits, func(s journal.Split) bool {
+				return s.Target == i && s.Order == connector.Unordered
+			}) {
 			why = "it takes one writer, and a split must commit whole"
 		}
 		if site.Info.OneWriter && r.distributed {
@@ -210,7 +220,8 @@ func (r *run) remarkOnColumns(route *attempt.Route) {
 			r.noteUnverified(to.Name)
 		}
 		if zone := record.CrossingZone(&from.Type, &to.Type, r.job.Casts); zone != nil && zone.String() != time.UTC.String() {
-			r.log.Info(fmt.Sprintf("the column %s has a time zone at one end only, so its clock times are those of %s", to.Name, zone))
+			r.log.Info(fmt.Sprintf("the column %s has a time zone at one end only, so its clock times are those of %s",
+				to.Name, zone))
 		}
 	}
 }

@@ -44,7 +44,9 @@ func (r *run) freezeWindows(ctx context.Context) (windows []connector.Window, _ 
 	return windows, nil
 }
 
-func (r *run) startOf(ctx context.Context, table int, source connector.Incremental) (from connector.Position, ties []uint64, err error) {
+func (r *run) startOf(
+	ctx context.Context, table int, source connector.Incremental,
+) (from connector.Position, ties []uint64, err error) {
 	if increment := r.job.Increment(); increment.Start.Text != "" {
 		from = connector.Position{Started: true, Closed: !increment.HoldBack}
 		from.Value, err = source.Location(increment.Start.Text)
@@ -87,7 +89,8 @@ func (r *run) restoreWindows(ctx context.Context, owner *journal.RunState) error
 		if err != nil {
 			return err
 		}
-		window, first := owner.Windows[i], slices.IndexFunc(owner.Splits, func(s journal.Split) bool { return s.Source == i })
+		window := owner.Windows[i]
+		first := slices.IndexFunc(owner.Splits, func(s journal.Split) bool { return s.Source == i })
 		tied := window.From.Value.Kind != record.Null && !window.From.Closed && first >= 0 && !r.journal.Receipt(first).Done
 		if tied && !reflect.DeepEqual(from, window.From) {
 			return obstacleError{errors.New("this ledger does not have the position that it started from")}
@@ -122,7 +125,8 @@ func (r *run) showWindows() {
 	position := r.showPosition(w)
 	r.showLocation(counters.StartLocation, w.From.Value)
 	if !w.From.Started && !w.Repeat {
-		r.log.Info(fmt.Sprintf("the ledger has no position for this job, so every row is read, up to %s = %s", position.Column, position.End))
+		r.log.Info(fmt.Sprintf("the ledger has no position for this job, so every row is read, up to %s = %s",
+			position.Column, position.End))
 	}
 }
 
@@ -140,13 +144,18 @@ func (r *run) warnOfPositions(ctx context.Context) {
 		}
 		if why := source.Unreachable(ctx, window.To.Value); why != "" {
 			r.warn(fmt.Sprintf("the position of %s, %s = %s, %s, so later runs may copy nothing; correct the row that has it, "+
-				"and then give the job a startLocation or use waybill positions reset", shortName(r.sources[i]), r.job.Increment().Column.Text, window.To.Value, why))
+				"and then give the job a startLocation or use waybill positions reset", shortName(r.sources[i]),
+				r.job.Increment().Column.Text, window.To.Value, why))
 		}
 	}
 }
 
 func (r *run) showPosition(w *connector.Window) *report.Position {
-	position := &report.Position{Column: r.job.Increment().Column.Text, Start: r.secrets.Scrub(w.From.Value.String()), End: r.secrets.Scrub(w.To.Value.String())}
+	position := &report.Position{
+		Column: r.job.Increment().Column.Text,
+		Start:  r.secrets.Scrub(w.From.Value.String()),
+		End:    r.secrets.Scrub(w.To.Value.String()),
+	}
 	r.monitor.edit(func(d *report.Document) { d.Position = position })
 	return position
 }
@@ -175,10 +184,21 @@ func (r *run) positions(ctx context.Context) (positions []ledger.Position, _ err
 	for i, window := range r.state.Windows {
 		d := r.monitor.identity()
 		p := ledger.Position{
-			ID: r.runner.keys.position, Table: i, Location: r.secrets.Scrub(window.To.Value.String()), Column: r.job.Increment().Column.Text,
-			Sync: d.Sync, TaskID: d.TaskID, Source: r.secrets.Scrub(r.sources[i].Name()), Target: r.secrets.Scrub(r.targets[r.targetOf(i)].Name()),
-			StartLocation: r.runner.job.Increment().Start.Text, RunID: d.RunID, UpdatedAt: now(), Exact: window.To,
-			Resolved: true, Login: r.job.Login(), Repeatable: d.ScheduleTime != "" && !r.polling,
+			ID:            r.runner.keys.position,
+			Table:         i,
+			Location:      r.secrets.Scrub(window.To.Value.String()),
+			Column:        r.job.Increment().Column.Text,
+			Sync:          d.Sync,
+			TaskID:        d.TaskID,
+			Source:        r.secrets.Scrub(r.sources[i].Name()),
+			Target:        r.secrets.Scrub(r.targets[r.targetOf(i)].Name()),
+			StartLocation: r.runner.job.Increment().Start.Text,
+			RunID:         d.RunID,
+			UpdatedAt:     now(),
+			Exact:         window.To,
+			Resolved:      true,
+			Login:         r.job.Login(),
+			Repeatable:    d.ScheduleTime != "" && !r.polling,
 		}
 		var found bool
 		var err error
@@ -187,7 +207,8 @@ func (r *run) positions(ctx context.Context) (positions []ledger.Position, _ err
 		case err != nil || found || window.To.Closed || window.To.Value.Kind == record.Null:
 		case !r.job.Increment().HoldBack:
 			p.Exact.Closed = true
-			r.log.Warn("which rows at the new position were copied is in another ledger, so any that come later with that very value will be missed")
+			r.log.Warn("which rows at the new position were copied is in another ledger, " +
+				"so any that come later with that very value will be missed")
 		case !window.Moves:
 			_, p.Ties, err = r.startOf(ctx, i, r.incrementals()[i])
 		}

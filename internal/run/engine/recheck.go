@@ -30,7 +30,8 @@ func (s *Runner) Recheck(ctx context.Context, l *ledger.Ledger, past *ledger.Pas
 			d.Checks, d.Source, d.UnverifiedColumns = was.RunID, "the run "+was.RunID, was.UnverifiedColumns
 		})
 		if target := r.monitor.identity().Target; target != was.Target {
-			return job.Place{}.Errorf("the run wrote to %s, and this job writes to %s; give the job and the -p values that it had", was.Target, target)
+			return job.Place{}.Errorf("the run wrote to %s, and this job writes to %s; "+
+				"give the job and the -p values that it had", was.Target, target)
 		}
 		return r.recheckAll(ctx, past)
 	})
@@ -69,7 +70,9 @@ func (r *run) recheckAll(ctx context.Context, past *ledger.Past) error {
 }
 
 // recheck fills in one target's entry, and returns the fingerprint of the rows that it found.
-func (r *run) recheck(ctx context.Context, was *report.Document, target int, d *verify.Delivery, table *report.Table) (counters.Sum, error) {
+func (r *run) recheck(
+	ctx context.Context, was *report.Document, target int, d *verify.Delivery, table *report.Table,
+) (counters.Sum, error) {
 	table.Fingerprint.Sent = d.Sent.String()
 	table.Verdict = report.Balanced
 	found, doubt, err := r.findAgain(ctx, was.RunID, target, d)
@@ -85,7 +88,8 @@ func (r *run) recheck(ctx context.Context, was *report.Document, target int, d *
 		table.NumReads = found.Rows()
 		return found, nil
 	case found != d.Sent:
-		difference = fmt.Sprintf("the run wrote %d rows; the target has %d in their place, and they are not the same", d.Sent.Rows(), found.Rows())
+		difference = fmt.Sprintf("the run wrote %d rows; the target has %d in their place, and they are not the same",
+			d.Sent.Rows(), found.Rows())
 	}
 	table.NumReads = found.Rows()
 	table.Fingerprint.Found = found.String()
@@ -107,7 +111,9 @@ func (r *run) recheck(ctx context.Context, was *report.Document, target int, d *
 }
 
 // findAgain returns the fingerprint of a run's rows in one target as they are now, or why they cannot be judged.
-func (r *run) findAgain(ctx context.Context, run string, target int, d *verify.Delivery) (found counters.Sum, doubt string, err error) {
+func (r *run) findAgain(
+	ctx context.Context, run string, target int, d *verify.Delivery,
+) (found counters.Sum, doubt string, err error) {
 	site := verify.Site{Target: r.targets[target], Channels: r.job.Channels, Spool: r.spoolOf(run), Progress: &r.monitor.found}
 	var columns []record.Column
 	for _, column := range d.Columns {
@@ -118,7 +124,8 @@ func (r *run) findAgain(ctx context.Context, run string, target int, d *verify.D
 	site.Info, err = site.Target.Open(ctx, run, columns)
 	_, reshaped := errors.AsType[*job.Error](err)
 	if reshaped || err == nil && !slices.Equal(site.Shape(), d.Columns) {
-		return found, "it was not compared, as the columns of " + site.Target.Name() + " are no longer those that the run wrote", nil
+		return found, "it was not compared, as the columns of " + site.Target.Name() +
+			" are no longer those that the run wrote", nil
 	}
 	if err != nil {
 		return found, "", err

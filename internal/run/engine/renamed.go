@@ -62,11 +62,16 @@ func (s *Runner) differsOnlyInFileName(owner *journal.RunState) bool {
 	renamed := s.identity
 	renamed.Sync = owner.Identity.Sync
 	its := keysOf(s.job, owner.Identity)
-	return keysOf(s.job, renamed).records == its.records && (owner.JobKey == its.job || owner.JobKey == keyIn(its.job, s.namespace))
+	return keysOf(s.job, renamed).records == its.records &&
+		(owner.JobKey == its.job || owner.JobKey == keyIn(its.job, s.namespace))
 }
 
 func (r *run) openNamesake(ctx context.Context, sync string) (otherSync, error) {
-	s := &Runner{job: r.runner.job, identity: r.runner.identity, options: Options{Log: quiet, Secrets: r.secrets, RetryFor: r.options.RetryFor, Strict: r.options.Strict}}
+	s := &Runner{
+		job:      r.runner.job,
+		identity: r.runner.identity,
+		options:  Options{Log: quiet, Secrets: r.secrets, RetryFor: r.options.RetryFor, Strict: r.options.Strict},
+	}
 	s.identity.Sync = sync
 	s.plainKeys = keysOf(s.job, s.identity)
 	s.keys = s.plainKeys
@@ -88,17 +93,21 @@ func (r *run) openNamesake(ctx context.Context, sync string) (otherSync, error) 
 func (r *run) warnOfOtherPosition(ctx context.Context) {
 	positions, _ := r.ledger.Positions(ctx) // there is only no warning without them
 	for _, p := range positions {
-		if r.runner.syncFromFile() && p.Table == 0 && p.Sync != r.runner.identity.Sync && p.ID == keyIn(r.job.Key(r.runner.identity.TaskID, p.Sync), r.runner.namespace) {
-			r.warn(fmt.Sprintf("the same job has a position under the sync %s; if its file was renamed, give it --sync %[1]s from now on", p.Sync))
+		if r.runner.syncFromFile() && p.Table == 0 && p.Sync != r.runner.identity.Sync &&
+			p.ID == keyIn(r.job.Key(r.runner.identity.TaskID, p.Sync), r.runner.namespace) {
+			r.warn(fmt.Sprintf("the same job has a position under the sync %s; if its file was renamed, "+
+				"give it --sync %[1]s from now on", p.Sync))
 			return
 		}
 	}
 }
 
-// warnOfOtherLogin is for two jobs that share a position although a row policy, or a variable of the session, gives them different rows.
+// warnOfOtherLogin is for two jobs that share a position although a row policy, or a variable of the session, gives
+// them different rows.
 func (r *run) warnOfOtherLogin(ctx context.Context) {
 	position, _ := r.ledger.Position(ctx, r.runner.keys.position, 0) // there is only no warning without it
 	if position != nil && position.Login != "" && position.Login != r.job.Login() && r.job.Increment().Start.Text == "" {
-		r.warn("the position was left by a run with another account or session; if those select other rows, give each its own --sync")
+		r.warn("the position was left by a run with another account or session; if those select other rows, " +
+			"give each its own --sync")
 	}
 }

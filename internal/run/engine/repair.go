@@ -106,13 +106,16 @@ func (r *run) checkMendable(c *comparison, others otherRows) error {
 	if !mayDouble && !mayOverwrite && !mayOmit {
 		return nil
 	}
-	return job.Place{}.Errorf("%s has no key, and has rows that may or may not be this job's, so a repair could double or overwrite some; "+
+	return job.Place{}.Errorf("%s has no key, and has rows that may or may not be this job's, "+
+		"so a repair could double or overwrite some; "+
 		"say which are the job's with --target-where", r.targets[c.index].Name())
 }
 
 // mend deletes first, so that the keys which it frees can be written. It opens the target
 // anew to insert, whatever the job's mode, so that no missing row takes another's place.
-func (r *run) mend(ctx context.Context, c *comparison, deleteExtra bool, done func(context.Context, *verify.Repaired) error) error {
+func (r *run) mend(
+	ctx context.Context, c *comparison, deleteExtra bool, done func(context.Context, *verify.Repaired) error,
+) error {
 	original, _ := r.job.Writer.(*job.DatabaseWriter)
 	inserting := *original
 	inserting.Mode = job.Insert
@@ -124,7 +127,13 @@ func (r *run) mend(ctx context.Context, c *comparison, deleteExtra bool, done fu
 		return err
 	}
 	info, err := writing.targets[c.index].Open(ctx, "", columns)
-	mender := &verify.Repairer{Target: writing.targets[c.index], Columns: c.Columns, Slice: c.slice.Slice, OneByOne: info.Irrevocable, Done: done}
+	mender := &verify.Repairer{
+		Target:   writing.targets[c.index],
+		Columns:  c.Columns,
+		Slice:    c.slice.Slice,
+		OneByOne: info.Irrevocable,
+		Done:     done,
+	}
 	for _, kind := range []diff.Kind{diff.Extra, diff.Changed, diff.Missing} {
 		if err == nil && (kind != diff.Extra || deleteExtra) {
 			err = mender.Repair(ctx, c.resultFor(kind), kind)

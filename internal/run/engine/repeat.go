@@ -67,9 +67,14 @@ func (r *run) checkInOrder(ctx context.Context, position *ledger.Position) error
 	if newest == nil || newest.Run.ScheduleTime == "" || !newest.Run.Due().After(r.monitor.identity().Due()) {
 		return err
 	}
-	return &QuestionError{Removes: true, Text: fmt.Sprintf("nothing was copied, as the run %s, for the later schedule time %s, has moved the position past this night's rows.\n"+
-		"This night never had bounds of its own, so the job would remove rows and not read them again. To read from a place of your choice, give it a startLocation.",
-		newest.Run.RunID, newest.Run.ScheduleTime)}
+	return &QuestionError{
+		Removes: true,
+		Text: fmt.Sprintf("nothing was copied, as the run %s, for the later schedule time %s, "+
+			"has moved the position past this night's rows.\n"+
+			"This night never had bounds of its own, so the job would remove rows and not read them again. "+
+			"To read from a place of your choice, give it a startLocation.",
+			newest.Run.RunID, newest.Run.ScheduleTime),
+	}
 }
 
 // boundsInDocument is for a run of the first release, which kept them only as text, and only for one table.
@@ -100,10 +105,17 @@ func (r *run) boundsInDocument(ctx context.Context, past *ledger.Past, position 
 			return nil, err
 		}
 	}
-	return &journal.Repeat{Run: d.RunID, Latest: d.RunID, Overtaken: position.RunID != d.RunID, Rows: d.NumReads, Windows: []connector.Window{w}}, nil
+	return &journal.Repeat{
+		Run:       d.RunID,
+		Latest:    d.RunID,
+		Overtaken: position.RunID != d.RunID,
+		Rows:      d.NumReads,
+		Windows:   []connector.Window{w},
+	}, nil
 }
 
-// checkNoneAtStart fails if some of a night's rows may have had the very value of its start, and so would be removed and not read.
+// checkNoneAtStart fails if some of a night's rows may have had the very value of its start, and so would be removed
+// and not read.
 func (r *run) checkNoneAtStart(ctx context.Context, night *report.Document, w connector.Window) error {
 	defer r.closeSources()
 	r.incrementals()[0].Restrict(w, nil, func(context.Context, connector.TieSet, []uint64) error { return nil })
@@ -118,7 +130,8 @@ func (r *run) checkNoneAtStart(ctx context.Context, night *report.Document, w co
 }
 
 func (r *run) unrepeatable(night *report.Document, unkept string) error {
-	const text = "the run %s finished for this schedule time, and nothing was copied now, as the release that made it did not keep %s.\n" +
+	const text = "the run %s finished for this schedule time, and nothing was copied now, " +
+		"as the release that made it did not keep %s.\n" +
 		"To read from a place of your choice, give the job a startLocation."
 	return &QuestionError{Text: fmt.Sprintf(text, night.RunID, unkept), Removes: r.job.Effects().Removes()}
 }
@@ -126,7 +139,8 @@ func (r *run) unrepeatable(night *report.Document, unkept string) error {
 func (r *run) warnOfFewerRows() {
 	repeat := r.state.Repeat
 	if read := counters.Of(r.monitor.totals()).Read; repeat != nil && read < repeat.Rows {
-		r.warn(fmt.Sprintf("this night's bounds now hold %d rows, fewer than the %d that the run %s read; the others have been deleted or have changed since",
+		r.warn(fmt.Sprintf("this night's bounds now hold %d rows, fewer than the %d that the run %s read; "+
+			"the others have been deleted or have changed since",
 			read, repeat.Rows, repeat.Run))
 	}
 }

@@ -67,7 +67,8 @@ func (r *run) copiedAtEnd(ctx context.Context, repeat *journal.Repeat, table int
 	for i := range successors {
 		s := &successors[i]
 		intakes := intakesOf(r.deliveriesOf(&ledger.Past{Delivered: s.Delivered}))
-		if len(intakes) != len(r.sources) || !s.Run.Verdict.Good() || s.JobKey != keysOf(r.job, s.Run.Identity).in(r.runner.namespace).job {
+		if len(intakes) != len(r.sources) || !s.Run.Verdict.Good() ||
+			s.JobKey != keysOf(r.job, s.Run.Identity).in(r.runner.namespace).job {
 			continue
 		}
 		if w := intakes[table].Window; w.Moves && sameValue(w.From.Value, end) { // it moved the position on from there
@@ -78,7 +79,8 @@ func (r *run) copiedAtEnd(ctx context.Context, repeat *journal.Repeat, table int
 	return nil, err
 }
 
-// positionsAfterRepeat moves none. But one that is still at the night's end learns of any rows there that the repeat was first to copy.
+// positionsAfterRepeat moves none. But one that is still at the night's end learns of any rows there that the repeat
+// was first to copy.
 func (r *run) positionsAfterRepeat(ctx context.Context) (positions []ledger.Position, _ error) {
 	for i, window := range r.state.Windows {
 		position, err := r.ledger.Position(ctx, r.runner.keys.position, i)

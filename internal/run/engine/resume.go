@@ -14,7 +14,8 @@ import (
 func (r *run) resume(ctx context.Context, choice rerun.Choice) error {
 	err := r.adopt(ctx)
 	if d := r.monitor.document(); r.state != nil {
-		r.log.Info(fmt.Sprintf("resuming the run %s from %s to %s, with %d rows written, as %s", d.RunID, d.Source, d.Target, d.NumWrites, choice.Why))
+		r.log.Info(fmt.Sprintf("resuming the run %s from %s to %s, with %d rows written, as %s",
+			d.RunID, d.Source, d.Target, d.NumWrites, choice.Why))
 	}
 	return err
 }
@@ -26,7 +27,9 @@ func (r *run) adopt(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	owner.Resumes, owner.Failure, owner.Executor = owner.Resumes+1, journal.Failure{}, r.monitor.identity().Workflow
+	owner.Resumes = owner.Resumes + 1
+	owner.Failure = journal.Failure{}
+	owner.Executor = r.monitor.identity().Workflow
 	if err := r.withRetries(ctx, func() error { return r.journal.Save(ctx) }); err != nil {
 		return blame("target", err)
 	}
@@ -38,7 +41,11 @@ func (r *run) adopt(ctx context.Context) error {
 	r.state = owner
 	r.nameColumns()
 	r.monitor.edit(func(d *report.Document) {
-		d.RunID, d.StartedAt, d.ScheduleTime, d.Resumes, d.Ending = owner.Run, owner.StartedAt, owner.Identity.ScheduleTime, owner.Resumes, endings
+		d.RunID = owner.Run
+		d.StartedAt = owner.StartedAt
+		d.ScheduleTime = owner.Identity.ScheduleTime
+		d.Resumes = owner.Resumes
+		d.Ending = endings
 	})
 	switch {
 	case owner.Phase == journal.Prepared:
@@ -55,7 +62,10 @@ func (r *run) adopt(ctx context.Context) error {
 // restoreJudged is for a run that has only its last step left.
 func (r *run) restoreJudged(ctx context.Context) error {
 	r.monitor.include(r.state.Judgement.Totals.Snapshot)
-	r.monitor.edit(func(d *report.Document) { d.NumSplits, d.Channels = len(r.state.Splits), r.job.Channels })
+	r.monitor.edit(func(d *report.Document) {
+		d.NumSplits = len(r.state.Splits)
+		d.Channels = r.job.Channels
+	})
 	r.showWindows()
 	attempts, err := r.ledger.Attempts(ctx, r.monitor.identity())
 	r.monitor.restoreHistory(r.closeAttempts(attempts))
@@ -111,7 +121,12 @@ func (r *run) closeAttempts(stored []report.Attempt) (attempts []report.Attempt)
 		}
 		a, known := signed[split]
 		if !known {
-			a = report.Attempt{Split: split, Attempt: receipt.Attempt, Label: r.secrets.Scrub(planned.Label), Error: "lost with its process"}
+			a = report.Attempt{
+				Split:   split,
+				Attempt: receipt.Attempt,
+				Label:   r.secrets.Scrub(planned.Label),
+				Error:   "lost with its process",
+			}
 		}
 		a.State, a.StartedAt, a.EndedAt = cmp.Or(a.State, report.Failed), cmp.Or(a.StartedAt, r.state.StartedAt), cmp.Or(a.EndedAt, now())
 		a.Totals = report.TotalsOf(receipt.Snapshot.Snapshot, r.secrets)
@@ -126,7 +141,8 @@ func (r *run) closeAttempts(stored []report.Attempt) (attempts []report.Attempt)
 // recall gives the result of a run that has finished, and does what its process had left to do.
 func (r *run) recall(ctx context.Context, last *lastRun, choice rerun.Choice) (*Result, error) {
 	ctx, d := context.WithoutCancel(ctx), last.past.Run
-	r.log.Info(fmt.Sprintf("copying nothing, and giving the result of %s, as %s; --fresh makes a new run", last.name(), choice.Why))
+	r.log.Info(fmt.Sprintf("copying nothing, and giving the result of %s, as %s; --fresh makes a new run",
+		last.name(), choice.Why))
 	if err := r.ledger.Unclaim(ctx, d.IdempotencyKey()); err != nil {
 		return nil, err
 	}

@@ -15,7 +15,8 @@ const (
 	firstPause, longestPause = 100 * time.Millisecond, 4 * time.Second
 	// leastTries lets a step that is slow to fail be tried again, however little time is allowed.
 	leastTries = 3
-	// mostLosses keeps a split that kills its workers from going through them all. A frozen worker may swallow a few attempts.
+	// mostLosses keeps a split that kills its workers from going through them all. A frozen worker may swallow a few
+	// attempts.
 	mostLosses = 10
 )
 
@@ -31,7 +32,8 @@ type backoff struct {
 
 // waitToRetry waits before another try, or returns the error to give up with.
 func (r *run) waitToRetry(ctx context.Context, p *backoff, err error) error {
-	if ctx.Err() != nil || r.options.RetryFor <= 0 || !errors.Is(err, connector.ErrTransient) && !errors.Is(err, connector.ErrRolledBack) {
+	if ctx.Err() != nil || r.options.RetryFor <= 0 ||
+		!errors.Is(err, connector.ErrTransient) && !errors.Is(err, connector.ErrRolledBack) {
 		return err
 	}
 	p.tries++
@@ -42,7 +44,8 @@ func (r *run) waitToRetry(ctx context.Context, p *backoff, err error) error {
 		p.log.Debug(fmt.Sprintf("try %d: %v", p.tries, err))
 	}
 	if waited := time.Since(p.since); waited >= r.options.RetryFor && p.tries >= leastTries {
-		return fmt.Errorf("%w; gave up after %d tries in %s, the last with: %s", p.first, p.tries, waited.Round(time.Second), err.Error())
+		return fmt.Errorf("%w; gave up after %d tries in %s, the last with: %s",
+			p.first, p.tries, waited.Round(time.Second), err.Error())
 	}
 	pause := min(firstPause<<min(p.tries-1, 10), longestPause)
 	select {

@@ -62,11 +62,27 @@ type run struct {
 }
 
 func (s *Runner) newRun(j *job.Job, options Options, l *ledger.Ledger) *run {
-	r := &run{ends: ends{job: j, key: s.keys.records, secrets: options.Secrets}, runner: s, options: options, ledger: l, unlock: func() {}}
+	r := &run{
+		ends:    ends{job: j, key: s.keys.records, secrets: options.Secrets},
+		runner:  s,
+		options: options,
+		ledger:  l,
+		unlock:  func() {},
+	}
 	r.monitor = newMonitor(options.Log, r.secrets, j.Totals, report.Document{
-		RunID: newRunID(), Kind: report.Copy, JobFile: r.secrets.Scrub(fileOf(j)), Identity: s.identity, State: report.Running, Version: report.Version,
-		Job: r.secrets.Scrub(j.Path), Dialect: string(j.Dialect), Parameters: options.Parameters.Names(), ReportPath: s.reportTo.String(),
-		Fingerprint: report.Fingerprint{Version: record.FingerprintVersion}, UnverifiedColumns: []string{}, StartedAt: now(),
+		RunID:             newRunID(),
+		Kind:              report.Copy,
+		JobFile:           r.secrets.Scrub(fileOf(j)),
+		Identity:          s.identity,
+		State:             report.Running,
+		Version:           report.Version,
+		Job:               r.secrets.Scrub(j.Path),
+		Dialect:           string(j.Dialect),
+		Parameters:        options.Parameters.Names(),
+		ReportPath:        s.reportTo.String(),
+		Fingerprint:       report.Fingerprint{Version: record.FingerprintVersion},
+		UnverifiedColumns: []string{},
+		StartedAt:         now(),
 	})
 	r.log = r.monitor.log
 	r.distributed = options.Executor != nil
@@ -122,7 +138,8 @@ func (r *run) execute(ctx context.Context) (*Result, error) {
 	_, invalid := errors.AsType[*job.Error](err)
 	_, question := errors.AsType[*QuestionError](err)
 	switch {
-	case invalid && ctx.Err() == nil && !r.options.Succeeds && !r.preSQLDone, question, errors.Is(err, journal.ErrBusy), err != nil && r.polling && ctx.Err() != nil:
+	case invalid && ctx.Err() == nil && !r.options.Succeeds && !r.preSQLDone, question, errors.Is(err, journal.ErrBusy),
+		err != nil && r.polling && ctx.Err() != nil:
 		return nil, err
 	case err != nil:
 		return r.end(ctx, err)
@@ -212,7 +229,8 @@ func (r *run) connect(ctx context.Context) error {
 }
 
 func (r *run) nameEnds() {
-	source, target := r.secrets.Scrub(describe(r.sources)), r.secrets.Scrub(cmp.Or(describe(r.targets), r.job.TargetName()))
+	source := r.secrets.Scrub(describe(r.sources))
+	target := r.secrets.Scrub(cmp.Or(describe(r.targets), r.job.TargetName()))
 	r.monitor.edit(func(d *report.Document) { d.Source, d.Target = source, target })
 }
 

@@ -36,7 +36,8 @@ type Options struct {
 	Identity *report.Identity
 	// Executor, if set, makes the attempts.
 	Executor Executor
-	// Succeeds is set if the executor may have had another leader. Cancelled, if set too, is why any run that it left is only to be ended.
+	// Succeeds is set if the executor may have had another leader. Cancelled, if set too, is why any run that it left
+	// is only to be ended.
 	Succeeds  bool
 	Cancelled error
 	// QuotesNoRows keeps them out of the run document.

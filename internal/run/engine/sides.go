@@ -117,10 +117,11 @@ func (t *targetSide) Search(_ context.Context, key []int, values record.Rows) ([
 func (t *targetSide) parts(splits []connector.Split) (parts []diff.Part) {
 	for _, split := range splits {
 		parts = append(parts, func(ctx context.Context, see func(record.Rows, string) error) error {
-			out := connector.NewEmitter(connector.NewBlock(len(t.contents.Columns())), 0, func(block *connector.Block) (*connector.Block, error) {
-				defer block.Reset()
-				return block, see(withTimesRead(asHeld(block), t.contents.Columns()), "")
-			})
+			out := connector.NewEmitter(connector.NewBlock(len(t.contents.Columns())), 0,
+				func(block *connector.Block) (*connector.Block, error) {
+					defer block.Reset()
+					return block, see(withTimesRead(asHeld(block), t.contents.Columns()), "")
+				})
 			err := t.contents.Read(ctx, split, out)
 			if err == nil {
 				err = out.Flush()

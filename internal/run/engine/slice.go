@@ -27,7 +27,10 @@ type slice struct {
 var (
 	wholeTarget      = slice{text: "all of the target"}
 	incrementalSlice = slice{scope: diff.Keys, text: "the target's rows that are like the source's, up to the position"}
-	unknownSlice     = slice{scope: diff.Shared, text: "the target's rows that are like the source's; --target-where says which are the job's"}
+	unknownSlice     = slice{
+		scope: diff.Shared,
+		text:  "the target's rows that are like the source's; --target-where says which are the job's",
+	}
 )
 
 // sliceOf works out which of a target's rows should have come from the source.
@@ -94,7 +97,8 @@ func (r *run) sliceByJob(ctx context.Context, target int) (slice, error) {
 	case !filtered:
 		return wholeTarget, nil
 	case r.meansTheSame(target, reader):
-		return r.guess(ctx, target, connector.Slice{Where: reader.Where.Text, Borrowed: true}, reader.Where.Text+", as the reader filters")
+		return r.guess(ctx, target, connector.Slice{Where: reader.Where.Text, Borrowed: true},
+			reader.Where.Text+", as the reader filters")
 	}
 	return unknownSlice, nil
 }
@@ -108,7 +112,8 @@ func (r *run) constants(target int, filtered bool) (values []record.Value, text 
 	var parts []string
 	values = make([]record.Value, len(columns))
 	for i, constant := range r.job.Constants() {
-		if i >= len(columns) || len(r.job.Transformers) > 0 || filtered && !dated.MatchString(constant) || !sqldb.Matchable(&columns[i].Type) {
+		if i >= len(columns) || len(r.job.Transformers) > 0 || filtered && !dated.MatchString(constant) ||
+			!sqldb.Matchable(&columns[i].Type) {
 			continue
 		}
 		if v, _, err := record.NewCast(record.Type{Kind: record.Text}, columns[i], r.job.Casts).Apply(record.TextValue([]byte(constant))); err == nil && v.Kind != record.Null {

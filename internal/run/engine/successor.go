@@ -35,12 +35,14 @@ func (r *run) abandon(ctx context.Context, cancel context.CancelCauseFunc, last 
 	if why != nil {
 		cancel(why)
 	} else {
-		why = fmt.Errorf("the run lost its worker, and cannot go on by itself, as %s; the same command says what can be done", choice.Why)
+		why = fmt.Errorf("the run lost its worker, and cannot go on by itself, as %s; the same command says what can be done",
+			choice.Why)
 	}
 	return r.end(ctx, why)
 }
 
-// inherit makes a failure that of the run which a lost leader left, with the ledger's counts. It reports whether there is one.
+// inherit makes a failure that of the run which a lost leader left, with the ledger's counts. It reports whether there
+// is one.
 func (r *run) inherit(ctx context.Context) bool {
 	past, _ := r.ledger.LastOf(ctx, r.runner.keys.job) // the failure to record the run tells of any error
 	if past == nil || past.Run.Workflow != r.monitor.identity().Workflow || past.Run.State != report.Running {
@@ -49,7 +51,12 @@ func (r *run) inherit(ctx context.Context) bool {
 	r.monitor.include(past.Totals)
 	r.monitor.edit(func(d *report.Document) {
 		left := past.Run
-		d.RunID, d.StartedAt, d.Resumes, d.Ending, d.NumSplits, d.Channels = left.RunID, left.StartedAt, left.Resumes, left.Ending, left.NumSplits, left.Channels
+		d.RunID = left.RunID
+		d.StartedAt = left.StartedAt
+		d.Resumes = left.Resumes
+		d.Ending = left.Ending
+		d.NumSplits = left.NumSplits
+		d.Channels = left.Channels
 	})
 	return true
 }

@@ -18,7 +18,8 @@ type trial struct {
 	// kept, unless it is nil, has for each target how many of its rows are other nights', which preSql must leave.
 	kept []int64
 
-	// seen has what each risk's rows looked like within the transaction, and lost counts the rows of other nights that were gone there.
+	// seen has what each risk's rows looked like within the transaction, and lost counts the rows of other nights that
+	// were gone there.
 	seen []verify.Presence
 	lost int64
 	// ran is set once some preSql has taken effect.

@@ -77,7 +77,9 @@ func feeding[T any](r *run, items []T, target int) []T {
 }
 
 // verifyTarget judges the tables that feed a target, and returns what it found there, if it was read back.
-func (r *run) verifyTarget(ctx context.Context, target int, totals []accumulator.Snapshot, tables []report.Table) (*counters.Sum, error) {
+func (r *run) verifyTarget(
+	ctx context.Context, target int, totals []accumulator.Snapshot, tables []report.Table,
+) (*counters.Sum, error) {
 	found, unread, err := r.readBack(ctx, target)
 	if err != nil {
 		return nil, err
@@ -98,7 +100,8 @@ func (r *run) verifyTarget(ctx context.Context, target int, totals []accumulator
 		e.Hides = site.Info.Hides
 	}
 	if found != nil && found.Fingerprint != e.Counts.Sent && r.readTwice(target) {
-		found, e.Unread = nil, "the upsert wrote some rows twice, so which of their values are in the target is not judged"
+		found = nil
+		e.Unread = "the upsert wrote some rows twice, so which of their values are in the target is not judged"
 	}
 	if found != nil {
 		e.Found = &found.Fingerprint
@@ -133,10 +136,12 @@ func (r *run) verifyTarget(ctx context.Context, target int, totals []accumulator
 	return found, nil
 }
 
-// readTwice reports whether an upsert was given a key again, because its row moved between the splits of a source that had no snapshot.
+// readTwice reports whether an upsert was given a key again, because its row moved between the splits of a source that
+// had no snapshot.
 func (r *run) readTwice(target int) bool {
 	site := &r.sites[target]
-	doubted := slices.ContainsFunc(feeding(r, r.state.Confirmations, target), func(c connector.Confirmation) bool { return c.Doubt != "" })
+	doubted := slices.ContainsFunc(feeding(r, r.state.Confirmations, target),
+		func(c connector.Confirmation) bool { return c.Doubt != "" })
 	return doubted && site.Info.Overwrites && site.RepeatsKeys(&r.state.Targets[target])
 }
 

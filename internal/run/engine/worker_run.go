@@ -88,7 +88,14 @@ func (h *WorkerRun) Attempt(ctx context.Context, order *Order, beat func(coordin
 	ctx, cancel := panics.WithCancel(r.runner.withParameters(ctx))
 	defer cancel(nil)
 	run := r.monitor.identity()
-	work := attempt.Assignment{Log: r.splitLog(index), Split: r.state.Splits[index].Split, Tag: order.Tag, Alone: order.Alone, Wary: order.Wary, From: *cmp.Or(order.From, new(journal.Receipt))}
+	work := attempt.Assignment{
+		Log:   r.splitLog(index),
+		Split: r.state.Splits[index].Split,
+		Tag:   order.Tag,
+		Alone: order.Alone,
+		Wary:  order.Wary,
+		From:  *cmp.Or(order.From, new(journal.Receipt)),
+	}
 	err := r.ledger.CheckAttempt(ctx, run, order.Tag)
 	if err == nil && r.journal.Durable() {
 		work.From, err = r.journal.Recover(ctx, index)

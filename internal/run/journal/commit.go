@@ -27,7 +27,8 @@ type intent struct {
 type Holds func(ctx context.Context, target int, d *verify.Delivery, chunk verify.Doubt) (committed, known bool, err error)
 
 // ErrUndecided means that a chunk may or may not be in the target.
-var ErrUndecided = errors.New("a chunk was committing when contact was lost, its receipt is not in the target, and the target cannot say whether it has the rows")
+var ErrUndecided = errors.New("a chunk was committing when contact was lost, its receipt is not in the target, " +
+	"and the target cannot say whether it has the rows")
 
 // Commit commits a chunk with its receipt, which follows the one numbered after.
 func (j *Journal) Commit(ctx context.Context, chunk connector.Tx, after int, r *Receipt) (err error) {

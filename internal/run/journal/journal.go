@@ -53,7 +53,8 @@ func Open(ctx context.Context, targets []connector.Target, spare connector.State
 		provider, _ := targets[i].(connector.StateProvider)
 		j.storeOf[i], err = provider.StateStore(ctx)
 		if errors.Is(err, connector.ErrNoStateStore) {
-			log.Warn(fmt.Sprintf("%v; they go to the ledger, so resuming needs it, and stops if the target cannot say whether a chunk committed", err))
+			log.Warn(fmt.Sprintf("%v; they go to the ledger, so resuming needs it, "+
+				"and stops if the target cannot say whether a chunk committed", err))
 			j.apart, err = true, nil
 		}
 	}
@@ -136,7 +137,11 @@ func (j *Journal) evict(ctx context.Context, target int, slots ...int) error {
 }
 
 func (j *Journal) load(ctx context.Context) error {
-	j.State, j.Damage, j.doubt, j.receipts, j.markers = nil, nil, nil, map[int]*Receipt{}, map[int]connector.HookProgress{}
+	j.State = nil
+	j.Damage = nil
+	j.doubt = nil
+	j.receipts = map[int]*Receipt{}
+	j.markers = map[int]connector.HookProgress{}
 	for i, states := range j.stores {
 		entries, err := states.Entries(ctx)
 		if err != nil {

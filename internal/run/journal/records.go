@@ -79,7 +79,8 @@ func (o *RunState) IsIn(namespace string) bool {
 // A Repeat is the bounds of the run that first had a schedule time.
 type Repeat struct {
 	Run string `json:"run"`
-	// Latest is the last run that finished with those bounds, and Overtaken is set if another night has moved the position since.
+	// Latest is the last run that finished with those bounds, and Overtaken is set if another night has moved the
+	// position since.
 	Latest    string `json:"latest"`
 	Overtaken bool   `json:"overtaken,omitempty"`
 	// Rows is how many that run read.

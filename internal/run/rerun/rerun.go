@@ -137,7 +137,10 @@ func Decide(f Facts) Choice {
 	case f.Standing == Posted && stale:
 		return Choice{StartOver, "it is over 12 hours old, and had done all its work"}
 	case f.PostSQLInDoubt && !stale:
-		return Choice{Ask, "a statement of its postSql was cut short, and may have taken effect; resuming runs that statement again"}
+		return Choice{
+			Ask,
+			"a statement of its postSql was cut short, and may have taken effect; resuming runs that statement again",
+		}
 	case f.Disturbed() && f.Share() == verify.None:
 		return Choice{StartOver, "its rows are all gone"}
 	case f.FilesChanged():

@@ -73,7 +73,8 @@ func (c *Chain) Apply(source *record.Batch, index int) (*Row, error) {
 		return nil, s.failure("failed", err)
 	}
 	if row.size() > record.MaxRowBytes {
-		return nil, &RejectionError{Err: fmt.Errorf("the transformed row is larger than the limit of %d MiB", record.MaxRowBytes>>20)}
+		return nil, &RejectionError{Err: fmt.Errorf("the transformed row is larger than the limit of %d MiB",
+			record.MaxRowBytes>>20)}
 	}
 	return row, nil
 }

@@ -52,7 +52,9 @@ func computing(tree expression.Tree, changed, added job.Phrase) recipe {
 		case err != nil:
 		case changed != job.Phrase{}:
 			column, err = job.FindColumn(record.Names(in), changed)
-		case added.Text == "" || slices.ContainsFunc(in, func(c record.Column) bool { return strings.EqualFold(c.Name, added.Text) }):
+		case added.Text == "" || slices.ContainsFunc(in, func(c record.Column) bool {
+			return strings.EqualFold(c.Name, added.Text)
+		}):
 			err = added.Place.Errorf("needs a name that no other column has")
 		default:
 			*columns = append(*columns, record.Column{Name: added.Text})
@@ -61,7 +63,13 @@ func computing(tree expression.Tree, changed, added job.Phrase) recipe {
 			return nil, err
 		}
 		name := (*columns)[column].Name
-		retype(*columns, column, record.Type{Kind: cmp.Or(term.Type.Kind, record.Any), Zone: term.Type.Zone, Format: term.Type.Format, Elem: term.Type.Elem})
+		retype(*columns, column,
+			record.Type{
+				Kind:   cmp.Or(term.Type.Kind, record.Any),
+				Zone:   term.Type.Zone,
+				Format: term.Type.Format,
+				Elem:   term.Type.Elem,
+			})
 		return func() Stage {
 			term, _ := tree.Compile(in, options) // it compiled above
 			return rowFunc(func(row *Row) error {

@@ -24,8 +24,18 @@ var (
 	dotAll    = regexp.MustCompile(`\(\?[a-z]*s`)
 
 	posixClasses = map[string]string{
-		`\p{Alpha}`: "a-zA-Z", `\p{Digit}`: "0-9", `\p{Alnum}`: "a-zA-Z0-9", `\p{Upper}`: "A-Z", `\p{Lower}`: "a-z", `\p{XDigit}`: "0-9a-fA-F",
-		`\p{Space}`: `\t-\r `, `\s`: `\t-\r `, `\p{Blank}`: `\t `, `\p{Punct}`: "!-/:-@\\x5b-`{-~", `\p{ASCII}`: `\x00-\x7f`, `\p{IsHan}`: `\p{Han}`,
+		`\p{Alpha}`:  "a-zA-Z",
+		`\p{Digit}`:  "0-9",
+		`\p{Alnum}`:  "a-zA-Z0-9",
+		`\p{Upper}`:  "A-Z",
+		`\p{Lower}`:  "a-z",
+		`\p{XDigit}`: "0-9a-fA-F",
+		`\p{Space}`:  `\t-\r `,
+		`\s`:         `\t-\r `,
+		`\p{Blank}`:  `\t `,
+		`\p{Punct}`:  "!-/:-@\\x5b-`{-~",
+		`\p{ASCII}`:  `\x00-\x7f`,
+		`\p{IsHan}`:  `\p{Han}`,
 	}
 )
 
@@ -66,7 +76,8 @@ func compileJava(pattern string) (*javaPattern, error) {
 func (p *javaPattern) matches(text []byte) (bool, error) {
 	matches, err := p.MatchString(record.UnsafeString(text))
 	if err != nil { // it would quote the whole value
-		return false, fmt.Errorf("the pattern backtracks too far, or for over %s, on %s", matchLimit, record.Excerpt(record.TextValue(text)))
+		return false, fmt.Errorf("the pattern backtracks too far, or for over %s, on %s",
+			matchLimit, record.Excerpt(record.TextValue(text)))
 	}
 	return matches, nil
 }

@@ -24,7 +24,12 @@ type conversion struct {
 }
 
 func newRow(width int, options record.CastOptions) Row {
-	return Row{values: make([]record.Value, width), changed: make([]bool, width), options: options, conversions: map[conversion]*record.Cast{}}
+	return Row{
+		values:      make([]record.Value, width),
+		changed:     make([]bool, width),
+		options:     options,
+		conversions: map[conversion]*record.Cast{},
+	}
 }
 
 func (r *Row) load(source *record.Batch, index int) {

@@ -35,7 +35,9 @@ func (t *Total) newSummer() *summer {
 		return summing(record.Any, new(accumulator.Long), func(a *accumulator.Long, _ record.Value) { a.Add(1) })
 	case job.Histogram:
 		spell := t.speller(t.column.Type.Precision == 0)
-		return summing(record.Any, new(accumulator.Histogram), func(a *accumulator.Histogram, v record.Value) { a.Add(t.secrets.Scrub(spell(v))) })
+		return summing(record.Any, new(accumulator.Histogram), func(a *accumulator.Histogram, v record.Value) {
+			a.Add(t.secrets.Scrub(spell(v)))
+		})
 	case job.Distinct:
 		spell := t.speller(true)
 		return summing(record.Any, new(accumulator.Distinct), func(a *accumulator.Distinct, v record.Value) { a.Add(spell(v)) })
@@ -46,7 +48,8 @@ func (t *Total) newSummer() *summer {
 	case !kind.Numeric():
 		return nil
 	case t.kind == job.Quantiles:
-		return summing(record.Float, new(accumulator.Quantiles), func(a *accumulator.Quantiles, v record.Value) { a.Add(v.Float()) })
+		return summing(record.Float, new(accumulator.Quantiles),
+			func(a *accumulator.Quantiles, v record.Value) { a.Add(v.Float()) })
 	case t.kind == job.Avg:
 		return average(kind)
 	case kind == record.Int:

@@ -36,7 +36,14 @@ func FitTotals(j *job.Job, source, target []record.Column, secrets *secret.Scrub
 		if err != nil {
 			return nil, err
 		}
-		t := Total{Name: spec.Name.Text, Column: index, kind: spec.Kind, column: target[index], options: j.Casts, secrets: secrets}
+		t := Total{
+			Name:    spec.Name.Text,
+			Column:  index,
+			kind:    spec.Kind,
+			column:  target[index],
+			options: j.Casts,
+			secrets: secrets,
+		}
 		held := &t.column.Type
 		if held.Kind == record.Any && held.Has(record.Unpredictable) {
 			return nil, spec.Column.Place.Errorf("the target computes %s, so there are no written values to total", t.column.Name)
@@ -46,7 +53,8 @@ func FitTotals(j *job.Job, source, target []record.Column, secrets *secret.Scrub
 			*held = source[index].Type
 		}
 		if t.newSummer() == nil {
-			return nil, spec.Column.Place.Errorf("the kind %s does not fit %s, which holds %s values%s", spec.Kind, t.column.Name, heldName(held), typeHint(j, &t))
+			return nil, spec.Column.Place.Errorf("the kind %s does not fit %s, which holds %s values%s",
+				spec.Kind, t.column.Name, heldName(held), typeHint(j, &t))
 		}
 		totals[i] = t
 	}

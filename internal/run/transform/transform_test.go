@@ -141,14 +141,18 @@ func TestDataXTransformers(t *testing.T) {
 		{"nothing", ``, null, "invalid: this binary has dx_digest"},
 	} {
 		columns := []record.Column{{Name: "v", Type: record.Type{Kind: c.in.Kind}}}
-		if got := apply(t, fmt.Sprintf(`{name: "dx_%s", parameter: {columnIndex: 0, paras: [%s]}}`, c.name, c.paras), columns, c.in); !matches(got, c.want) {
+		if got := apply(t, fmt.Sprintf(`{name: "dx_%s", parameter: {columnIndex: 0, paras: [%s]}}`, c.name, c.paras),
+			columns, c.in); !matches(got, c.want) {
 			t.Errorf("dx_%s(%s) of %s: got %q, want %q", c.name, c.paras, c.in, got, c.want)
 		}
 	}
 }
 
 var (
-	order  = []record.Value{record.IntValue(7), decimal("19.99"), record.FloatValue(0.5), text(" Ünï "), when("2024-01-31"), record.BoolValue(true), null}
+	order = []record.Value{
+		record.IntValue(7), decimal("19.99"), record.FloatValue(0.5), text(" Ünï "), when("2024-01-31"),
+		record.BoolValue(true), null,
+	}
 	fields = func() (columns []record.Column) {
 		for i, name := range strings.Split("id,amount,weight,full name,day,paid,note", ",") {
 			columns = append(columns, record.Column{Name: name, Type: record.Type{Kind: order[i].Kind}})
@@ -166,22 +170,63 @@ func compute(t testing.TB, expression string) string {
 
 func TestExpressions(t *testing.T) {
 	for expression, want := range map[string]string{
-		"amount * 1.10 + ID": "28.9890", "0.1 + 0.2 == 0.3": "true", "amount + 0.000000000000000000001": "19.990000000000000000001",
-		"id / 2": "3.5", "700 / id": "100", "1 / 3": "0.3333333333333333333333333333333333", "-id % 4": "-3", "weight * id": "3.5",
-		"round(amount / 2, 2)": "10.00", "round(-2.5)": "-3", "round(1250, -2)": "1300", "round(0.004, 2)": "0.00", "floor(-amount)": "-20",
-		"ceil(0.001)": "1", "int(-2.9) + int('2.7')": "0", "int(day)": "invalid: date cannot become", "abs(-weight)": "0.5", "int('12') + number('0.50')": "12.50",
-		"id / (id - 7)": "dirty: division by zero", "id * 9223372036854775807": "dirty: out of range", "number(column(3))": "dirty: not a valid",
-		"upper(trim(column('full name')))": "ÜNÏ", "len(column(3))": "5", "column(3)[1:-1] + string(id)": "Ünï7", "'abc'[2:1]": "",
-		"replace('a-b-c', '-', '')": "abc", "column(3) contains 'n' and string(id) matches '^[0-9]$'": "true",
-		"day < '2024-01-31 00:00:01'": "true", "day == '2024-01-31'": "true", "paid ? day : '2020-01-01'": "2024-01-31", "paid == 1": "true",
-		"id in [1, 7.0]": "true", "note not in ['a', nil]": "false", "if id > 7 { 'many' } else { 'few' }": "few", "paid ? 1 : 2.5": "1",
-		"note == nil": "true", "note != 'a'": "true", "note > 'a'": "NULL", "upper(note) + 'x'": "NULL", "note ?? 'none'": "none", "nil": "NULL",
-		"note > 'a' or paid": "true", "note > 'a' and paid": "NULL", "not (note > 'a')": "NULL", "id == 7 or 1 / (id - 7) > 0": "true",
-		"amont": "invalid: there is no column amont; there are id, amount", "note * 2": "invalid: expected a number, but got text",
-		"id = 7": "invalid: at character 4", "day > 'soon'": "invalid: not a valid date", "now()": "invalid: there is no function now",
-		"id > 'x'": "invalid: do not go together", "note and paid": "invalid: expected a condition", "round()": "invalid: does not take 0",
-		"1 / 0": "invalid: division by zero", "id ** 2": "invalid: ** is not supported", "note.x": "invalid: not supported",
-		strings.Repeat("(", 5000): "invalid: limit of 4096 bytes",
+		"amount * 1.10 + ID":               "28.9890",
+		"0.1 + 0.2 == 0.3":                 "true",
+		"amount + 0.000000000000000000001": "19.990000000000000000001",
+		"id / 2":                           "3.5",
+		"700 / id":                         "100",
+		"1 / 3":                            "0.3333333333333333333333333333333333",
+		"-id % 4":                          "-3",
+		"weight * id":                      "3.5",
+		"round(amount / 2, 2)":             "10.00",
+		"round(-2.5)":                      "-3",
+		"round(1250, -2)":                  "1300",
+		"round(0.004, 2)":                  "0.00",
+		"floor(-amount)":                   "-20",
+		"ceil(0.001)":                      "1",
+		"int(-2.9) + int('2.7')":           "0",
+		"int(day)":                         "invalid: date cannot become",
+		"abs(-weight)":                     "0.5",
+		"int('12') + number('0.50')":       "12.50",
+		"id / (id - 7)":                    "dirty: division by zero",
+		"id * 9223372036854775807":         "dirty: out of range",
+		"number(column(3))":                "dirty: not a valid",
+		"upper(trim(column('full name')))": "ÜNÏ",
+		"len(column(3))":                   "5",
+		"column(3)[1:-1] + string(id)":     "Ünï7",
+		"'abc'[2:1]":                       "",
+		"replace('a-b-c', '-', '')":        "abc",
+		"column(3) contains 'n' and string(id) matches '^[0-9]$'": "true",
+		"day < '2024-01-31 00:00:01'":                             "true",
+		"day == '2024-01-31'":                                     "true",
+		"paid ? day : '2020-01-01'":                               "2024-01-31",
+		"paid == 1":                                               "true",
+		"id in [1, 7.0]":                                          "true",
+		"note not in ['a', nil]":                                  "false",
+		"if id > 7 { 'many' } else { 'few' }":                     "few",
+		"paid ? 1 : 2.5":                                          "1",
+		"note == nil":                                             "true",
+		"note != 'a'":                                             "true",
+		"note > 'a'":                                              "NULL",
+		"upper(note) + 'x'":                                       "NULL",
+		"note ?? 'none'":                                          "none",
+		"nil":                                                     "NULL",
+		"note > 'a' or paid":                                      "true",
+		"note > 'a' and paid":                                     "NULL",
+		"not (note > 'a')":                                        "NULL",
+		"id == 7 or 1 / (id - 7) > 0":                             "true",
+		"amont":                                                   "invalid: there is no column amont; there are id, amount",
+		"note * 2":                                                "invalid: expected a number, but got text",
+		"id = 7":                                                  "invalid: at character 4",
+		"day > 'soon'":                                            "invalid: not a valid date",
+		"now()":                                                   "invalid: there is no function now",
+		"id > 'x'":                                                "invalid: do not go together",
+		"note and paid":                                           "invalid: expected a condition",
+		"round()":                                                 "invalid: does not take 0",
+		"1 / 0":                                                   "invalid: division by zero",
+		"id ** 2":                                                 "invalid: ** is not supported",
+		"note.x":                                                  "invalid: not supported",
+		strings.Repeat("(", 5000):                                 "invalid: limit of 4096 bytes",
 	} {
 		if got := compute(t, expression); !matches(got, want) {
 			t.Errorf("%.60s: got %q, want %q", expression, got, want)
@@ -216,18 +261,25 @@ func TestExpressionsSeeValuesAsSQLDoes(t *testing.T) {
 		value, want string
 	}{
 		{record.Type{Kind: record.Text, Traits: record.Padded}, text("A   "), "v == 'A' and len(v) == 1", "true"},
-		{record.Type{Kind: record.Instant, Zone: time.UTC}, when("2026-01-02 23:30:00Z"), "date(v) == '2026-01-03' and v >= '2026-01-03'", "true"},
+		{
+			record.Type{Kind: record.Instant, Zone: time.UTC}, when("2026-01-02 23:30:00Z"),
+			"date(v) == '2026-01-03' and v >= '2026-01-03'", "true",
+		},
 		{interval, text("10 days"), "v < '2 days'", "invalid: the order of interval"},
 		{interval, text("10 days"), "v == '10 days'", "true"},
 	} {
-		if got := apply(t, `{name: "expr", parameter: {add: "x", value: "`+c.value+`"}}`, []record.Column{{Name: "v", Type: c.column}}, c.in); !matches(got, c.want) {
+		if got := apply(t, `{name: "expr", parameter: {add: "x", value: "`+c.value+`"}}`,
+			[]record.Column{{Name: "v", Type: c.column}}, c.in); !matches(got, c.want) {
 			t.Errorf("%s: got %q, want %q", c.value, got, c.want)
 		}
 	}
 }
 
 func FuzzExpression(f *testing.F) {
-	for _, seed := range []string{"round(amount / 3, 2) in [1.5e3, nil] ? day : note ?? '2024-01-01'", "column(3)[1:] + string(-weight % id)", "abs(nil) < floor(int(paid))"} {
+	for _, seed := range []string{
+		"round(amount / 3, 2) in [1.5e3, nil] ? day : note ?? '2024-01-01'", "column(3)[1:] + string(-weight % id)",
+		"abs(nil) < floor(int(paid))",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, expression string) {

@@ -80,7 +80,8 @@ func (c *client) fits(pointer, text string) {
 // ask makes a request, which is a POST if it has a body, and checks that the reply has some texts.
 func (c *client) ask(target, body string, status int, texts ...string) *httptest.ResponseRecorder {
 	c.t.Helper()
-	request, reply := httptest.NewRequestWithContext(c.t.Context(), http.MethodGet, target, strings.NewReader(body)), httptest.NewRecorder()
+	request := httptest.NewRequestWithContext(c.t.Context(), http.MethodGet, target, strings.NewReader(body))
+	reply := httptest.NewRecorder()
 	if body != "" {
 		request.Method = http.MethodPost
 	}
@@ -142,17 +143,23 @@ func TestEveryRouteKeepsToItsDescription(t *testing.T) {
 
 		check(t, c.Ledger.Expect(t.Context(), &schedule.Expectation{Job: report.Job{TaskID: "other"}, Cron: "0 2 * * *", Zone: "UTC"}))
 		c.ask("/api/v1/expectations", "", 200, "other")
-		c.ask("/api/v1/reconciliation?date=2026-03-01", "", 200, `[{"runId":"","kind":"copy","taskId":"other"`, `"verdict":"MISSING"`, `"status":"failed"`, `"status":"ok"`)
+		c.ask("/api/v1/reconciliation?date=2026-03-01", "", 200, `[{"runId":"","kind":"copy","taskId":"other"`,
+			`"verdict":"MISSING"`, `"status":"failed"`, `"status":"ok"`)
 		c.ask("/api/v1/reconciliation?date=2026-02-28&tz=America/Chicago&format=csv", "", 200, "failed,FAILED,nightly,s2")
-		for _, query := range []string{"reconciliation?date=2026-02-30", "reconciliation?tz=Mars", "reconciliation?format=xml", "runs?limit=1001", "runs?verdict=GOOD"} {
+		for _, query := range []string{
+			"reconciliation?date=2026-02-30", "reconciliation?tz=Mars", "reconciliation?format=xml", "runs?limit=1001",
+			"runs?verdict=GOOD",
+		} {
 			c.ask("/api/v1/"+query, "", 400)
 		}
 		c.ask(reports, "", 405)
 		c.ask("/api/v2/runs", "", 404)
 		c.ask("/api/v1/openapi.json", "", 200)
 		c.ask("/healthz", "", 200)
-		metrics := c.ask("/metrics", "", 200, `waybill_reports_total{outcome="stored"} 3`, `waybill_slots{day="today",status="ok"} 1`, `code="404",route="GET /api/v1/runs/{id}"} 1`)
-		if text := metrics.Body.String(); strings.Contains(text, "nightly") || strings.Contains(text, id(1)) || strings.Contains(text, "v2") {
+		metrics := c.ask("/metrics", "", 200, `waybill_reports_total{outcome="stored"} 3`,
+			`waybill_slots{day="today",status="ok"} 1`, `code="404",route="GET /api/v1/runs/{id}"} 1`)
+		if text := metrics.Body.String(); strings.Contains(text, "nightly") || strings.Contains(text, id(1)) ||
+			strings.Contains(text, "v2") {
 			t.Errorf("a label has a user's text:\n%s", text)
 		}
 
@@ -211,11 +218,23 @@ func TestWhatAReportIsTakenToSay(t *testing.T) {
 		c.ask("/api/v1/runs/"+taken.RunID, "", 200, fmt.Sprintf(`"verdict":%q`, verdict))
 	}
 	for body, want := range map[string]string{
-		"{": "not JSON", "[]": "one JSON object", "null": "needs numReads", `{"numReads": 1, "numWrites": 1, "numErrors": 0}`: "appId", bare(-1, 0, 0): "negative",
-		document(9, `, "numReads": "91"`): "numReads must be", document(9, `, "numReads": 1e30`): "numReads must be", document(9, `, "runId": "../x"`): "32 hex",
-		document(9, `, "state": "DONE"`): "state must", document(9, `, "state": "FAILED"`): "cannot have", document(9, `, "verdict": "MISSING"`): "cannot have",
-		document(9, `, "scheduleTime": "soon"`): "schedule time", document(9, `, "startedAt": "x"`): "a time is not", document(9, `, "version": 2`): "version 2",
-		document(9, `, "numSplits": 99999999`): "limit", document(9, `, "sync": "`+strings.Repeat("x", 513)+`"`): "sync is longer", strings.Repeat("[", 100_000): "not JSON",
+		"{":    "not JSON",
+		"[]":   "one JSON object",
+		"null": "needs numReads",
+		`{"numReads": 1, "numWrites": 1, "numErrors": 0}`: "appId",
+		bare(-1, 0, 0):                                          "negative",
+		document(9, `, "numReads": "91"`):                       "numReads must be",
+		document(9, `, "numReads": 1e30`):                       "numReads must be",
+		document(9, `, "runId": "../x"`):                        "32 hex",
+		document(9, `, "state": "DONE"`):                        "state must",
+		document(9, `, "state": "FAILED"`):                      "cannot have",
+		document(9, `, "verdict": "MISSING"`):                   "cannot have",
+		document(9, `, "scheduleTime": "soon"`):                 "schedule time",
+		document(9, `, "startedAt": "x"`):                       "a time is not",
+		document(9, `, "version": 2`):                           "version 2",
+		document(9, `, "numSplits": 99999999`):                  "limit",
+		document(9, `, "sync": "`+strings.Repeat("x", 513)+`"`): "sync is longer",
+		strings.Repeat("[", 100_000):                            "not JSON",
 	} {
 		c.ask(reports, body, 400, want)
 	}

@@ -19,8 +19,10 @@ const MaxBody = 4 << 20
 const smallBody, largeBodiesAtOnce = 64 << 10, 2
 
 var (
-	errTooLarge = refusal{http.StatusRequestEntityTooLarge, fmt.Errorf("the body is larger than the limit of %d MiB", MaxBody>>20)}
-	errBusy     = refusal{http.StatusServiceUnavailable, errors.New("the server is busy with other large reports; try again")}
+	errTooLarge = refusal{
+		http.StatusRequestEntityTooLarge, fmt.Errorf("the body is larger than the limit of %d MiB", MaxBody>>20),
+	}
+	errBusy = refusal{http.StatusServiceUnavailable, errors.New("the server is busy with other large reports; try again")}
 )
 
 // readBody returns a request's body. Unless it fails, done must be called once the body has been dealt with.

@@ -34,12 +34,20 @@ func newMetrics(a *API) *metrics {
 	in := promauto.With(registry)
 	m := &metrics{
 		api: a, handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
-		reports:  in.NewCounterVec(prometheus.CounterOpts{Name: "waybill_reports_total", Help: "Reports posted to this server."}, []string{"outcome"}),
-		requests: in.NewCounterVec(prometheus.CounterOpts{Name: "waybill_http_requests_total", Help: "Requests answered."}, []string{"route", "code"}),
-		seconds:  in.NewHistogramVec(prometheus.HistogramOpts{Name: "waybill_http_request_duration_seconds", Help: "Time to answer."}, []string{"route"}),
-		slots:    in.NewGaugeVec(prometheus.GaugeOpts{Name: "waybill_slots", Help: "Lines on a day's board."}, []string{"day", "status"}),
-		rows:     in.NewGaugeVec(prometheus.GaugeOpts{Name: "waybill_rows", Help: "Rows of the runs on a day's board."}, []string{"day", "fate"}),
-		waiting:  in.NewGaugeVec(prometheus.GaugeOpts{Name: "waybill_outbox_waiting", Help: "Letters not yet delivered."}, []string{"kind"}),
+		reports: in.NewCounterVec(prometheus.CounterOpts{Name: "waybill_reports_total", Help: "Reports posted to this server."},
+			[]string{"outcome"}),
+		requests: in.NewCounterVec(prometheus.CounterOpts{Name: "waybill_http_requests_total", Help: "Requests answered."},
+			[]string{"route", "code"}),
+		seconds: in.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "waybill_http_request_duration_seconds",
+			Help: "Time to answer.",
+		}, []string{"route"}),
+		slots: in.NewGaugeVec(prometheus.GaugeOpts{Name: "waybill_slots", Help: "Lines on a day's board."},
+			[]string{"day", "status"}),
+		rows: in.NewGaugeVec(prometheus.GaugeOpts{Name: "waybill_rows", Help: "Rows of the runs on a day's board."},
+			[]string{"day", "fate"}),
+		waiting: in.NewGaugeVec(prometheus.GaugeOpts{Name: "waybill_outbox_waiting", Help: "Letters not yet delivered."},
+			[]string{"kind"}),
 	}
 	for _, outcome := range []string{"stored", "repeated", "live", "refused", "failed"} {
 		m.reports.WithLabelValues(outcome)

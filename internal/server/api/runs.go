@@ -35,7 +35,11 @@ func (a *API) listRuns(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	filter := ledger.Filter{
-		TaskID: query.Get("taskId"), AppID: query.Get("appId"), Verdict: report.Verdict(strings.ToUpper(query.Get("verdict"))), Before: query.Get("before"), Limit: limit + 1,
+		TaskID:  query.Get("taskId"),
+		AppID:   query.Get("appId"),
+		Verdict: report.Verdict(strings.ToUpper(query.Get("verdict"))),
+		Before:  query.Get("before"),
+		Limit:   limit + 1,
 	}
 	if filter.Verdict != "" && !slices.Contains(report.Verdicts, filter.Verdict) {
 		return badRequest(fmt.Errorf("verdict must be one of %v", report.Verdicts))

@@ -87,6 +87,12 @@ func jobsOverview(views []*view) reply {
 		for state, count := range v.taskCounts() {
 			tasks[strings.ToLower(string(state))] = count
 		}
-		return jobOverview{jobName: v.jobName(), period: period, State: v.State, LastModification: max(period.Start, period.End), Tasks: tasks}
+		return jobOverview{
+			jobName:          v.jobName(),
+			period:           period,
+			State:            v.State,
+			LastModification: max(period.Start, period.End),
+			Tasks:            tasks,
+		}
 	})
 }

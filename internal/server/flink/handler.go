@@ -142,7 +142,8 @@ func pathID(r *http.Request, name string) (string, error) {
 }
 
 func badParameter(where, name, value string) error {
-	return refuse(http.StatusBadRequest, "Bad request, could not parse parameters: Cannot resolve %s parameter (%s) from value %q.", where, name, value)
+	return refuse(http.StatusBadRequest,
+		"Bad request, could not parse parameters: Cannot resolve %s parameter (%s) from value %q.", where, name, value)
 }
 
 // find returns the run that a request names.
@@ -241,9 +242,11 @@ func (h *handler) cancel(r *http.Request) (reply, error) {
 		return nil, err
 	case v.State == report.Canceled:
 	case v.State != report.Running:
-		return nil, refuse(http.StatusConflict, "Job cancellation failed because the job has already reached another terminal state (%s).", v.State)
+		return nil, refuse(http.StatusConflict,
+			"Job cancellation failed because the job has already reached another terminal state (%s).", v.State)
 	case v.live == nil:
-		return nil, refuse(http.StatusConflict, "Job %s runs in another process, which only a signal or its own routes can cancel.", v.RunID)
+		return nil, refuse(http.StatusConflict,
+			"Job %s runs in another process, which only a signal or its own routes can cancel.", v.RunID)
 	default:
 		v.live.Cancel(errCanceled)
 	}

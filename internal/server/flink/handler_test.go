@@ -70,14 +70,31 @@ func idOf(scenario string) string { return fmt.Sprintf("%x", fmt.Sprintf("%-16.1
 
 func newRun(scenario string, state report.State, attempts ...report.State) *run {
 	r := &run{Document: report.Document{
-		RunID: idOf(scenario), State: state, NumSplits: 2, Channels: 2, StartedAt: time.Now(), Totals: totals(36000), Source: "<a>", Target: "b",
-		Identity: report.Identity{AppID: "application_1", Sync: scenario}, Parameters: []string{"appId", "job", "password"}, ReportPath: "reports.jsonl",
+		RunID:      idOf(scenario),
+		State:      state,
+		NumSplits:  2,
+		Channels:   2,
+		StartedAt:  time.Now(),
+		Totals:     totals(36000),
+		Source:     "<a>",
+		Target:     "b",
+		Identity:   report.Identity{AppID: "application_1", Sync: scenario},
+		Parameters: []string{"appId", "job", "password"},
+		ReportPath: "reports.jsonl",
 	}}
 	if state != report.Running {
 		r.EndedAt = time.Now()
 	}
 	for i, state := range attempts {
-		r.attempts = append(r.attempts, report.Attempt{Split: min(i, 1), Attempt: max(i, 1), State: state, StartedAt: r.StartedAt, EndedAt: r.EndedAt, Totals: totals(18000 + int64(i))})
+		r.attempts = append(r.attempts,
+			report.Attempt{
+				Split:     min(i, 1),
+				Attempt:   max(i, 1),
+				State:     state,
+				StartedAt: r.StartedAt,
+				EndedAt:   r.EndedAt,
+				Totals:    totals(18000 + int64(i)),
+			})
 	}
 	return r
 }
@@ -93,8 +110,10 @@ func newClient(t *testing.T) client {
 	check(t, err)
 	t.Cleanup(func() { check(t, l.Close()) })
 	for _, r := range []*run{
-		newRun("finished", report.Finished, report.Finished, report.Finished), newRun("canceled", report.Canceled, report.Canceled),
-		newRun("failed", report.Failed, report.Canceled, report.Failed), newRun("restart", report.Finished, report.Finished, report.Failed, report.Finished),
+		newRun("finished", report.Finished, report.Finished, report.Finished),
+		newRun("canceled", report.Canceled, report.Canceled),
+		newRun("failed", report.Failed, report.Canceled, report.Failed),
+		newRun("restart", report.Finished, report.Finished, report.Failed, report.Finished),
 		newRun("elsewhere", report.Running),
 	} {
 		check(t, l.Save(t.Context(), ledger.Entry{Run: &r.Document, Attempts: r.attempts}))
@@ -141,7 +160,8 @@ func shapeOf(t *testing.T, body string) string {
 				walk(path+"[]", item)
 			}
 		}
-		kind := strings.NewReplacer("map[string]interface {}", "object", "[]interface {}", "array", "float64", "number").Replace(fmt.Sprintf("%T", value))
+		kind := strings.NewReplacer("map[string]interface {}", "object", "[]interface {}", "array", "float64", "number").
+			Replace(fmt.Sprintf("%T", value))
 		if !strings.Contains(path, ".inputs") && path != "" { // a lone vertex has none
 			paths[dataKeyed.ReplaceAllString(path[1:]+":"+kind, "$1.*")] = true
 		}

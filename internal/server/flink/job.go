@@ -40,7 +40,8 @@ type vertexSummary struct {
 func (v *view) details() reply {
 	period, vertices := v.period(), taskStates()
 	vertices[v.State] = 1
-	timestamps := zeros(report.Finished, report.Failed, report.Canceled, "RECONCILING", "SUSPENDED", "RESTARTING", "FAILING", "CANCELLING")
+	timestamps := zeros(report.Finished, report.Failed, report.Canceled, "RECONCILING", "SUSPENDED", "RESTARTING",
+		"FAILING", "CANCELLING")
 	timestamps[v.State] = period.End
 	for _, state := range []report.State{"INITIALIZING", created, report.Running} {
 		timestamps[state] = period.Start
@@ -84,7 +85,10 @@ type planNode struct {
 }
 
 func (v *view) plan() plan {
-	return plan{v.jobName(), jobType, []planNode{{ID: vertexID, Parallelism: v.NumSplits, Description: html.EscapeString(v.vertexName()) + "<br/>"}}}
+	return plan{
+		v.jobName(), jobType,
+		[]planNode{{ID: vertexID, Parallelism: v.NumSplits, Description: html.EscapeString(v.vertexName()) + "<br/>"}},
+	}
 }
 
 func (v *view) planReply() reply { return map[string]plan{"plan": v.plan()} }
@@ -108,5 +112,12 @@ func (v *view) config() reply {
 	return struct {
 		jobName
 		Config executionConfig `json:"execution-config"`
-	}{v.jobName(), executionConfig{RestartStrategy: "From the last receipt of the split, with back-off.", Parallelism: v.Channels, User: user}}
+	}{
+		v.jobName(),
+		executionConfig{
+			RestartStrategy: "From the last receipt of the split, with back-off.",
+			Parallelism:     v.Channels,
+			User:            user,
+		},
+	}
 }

@@ -16,7 +16,10 @@ func counter(t *report.Totals, name string) int64 {
 
 // twins stand in for the system counters in runs that were stored without them.
 var twins = map[string]string{
-	counters.NumRecordsIn: counters.NumRead, counters.NumRecordsOut: counters.NumWrite, counters.NumBytesIn: counters.ByteRead, counters.NumBytesOut: counters.ByteWrite,
+	counters.NumRecordsIn:  counters.NumRead,
+	counters.NumRecordsOut: counters.NumWrite,
+	counters.NumBytesIn:    counters.ByteRead,
+	counters.NumBytesOut:   counters.ByteWrite,
 }
 
 func metric(t *report.Totals, name string) int64 {
@@ -78,7 +81,9 @@ func (v *view) aggregatedMetrics() reply {
 		subtasks = slices.DeleteFunc(subtasks, func(a report.Attempt) bool { return !within(ranges, a.Split) })
 	}
 	give := func(aggregate string, value float64) *float64 {
-		if len(aggregates) == 0 || slices.ContainsFunc(aggregates, func(a string) bool { return strings.EqualFold(a, aggregate) }) {
+		if len(aggregates) == 0 || slices.ContainsFunc(aggregates, func(a string) bool {
+			return strings.EqualFold(a, aggregate)
+		}) {
 			return &value
 		}
 		return nil

@@ -44,8 +44,12 @@ func (v *view) exceptions() reply {
 			continue
 		}
 		e := exception{
-			Name: "waybill.AttemptFailed", Stacktrace: "waybill.AttemptFailed: " + a.Error, Timestamp: a.EndedAt.UnixMilli(),
-			Task: fmt.Sprintf("%s (%d/%d) - execution #%d", v.vertexName(), a.Split+1, v.NumSplits, a.Attempt-1), Endpoint: endpoint, TaskManager: endpoint,
+			Name:        "waybill.AttemptFailed",
+			Stacktrace:  "waybill.AttemptFailed: " + a.Error,
+			Timestamp:   a.EndedAt.UnixMilli(),
+			Task:        fmt.Sprintf("%s (%d/%d) - execution #%d", v.vertexName(), a.Split+1, v.NumSplits, a.Attempt-1),
+			Endpoint:    endpoint,
+			TaskManager: endpoint,
 		}
 		if failed && a.Split < len(latest) && latest[a.Split].Attempt == a.Attempt {
 			concurrent = append(concurrent, e)
@@ -95,9 +99,15 @@ func (v *view) executionResult() reply {
 		return out
 	}
 	out.Status.ID = "COMPLETED"
-	out.Result = &executionResult{ID: v.RunID, Status: "SUCCEEDED", Accumulators: serialized(&v.Totals), Runtime: v.period().Duration}
+	out.Result = &executionResult{
+		ID:           v.RunID,
+		Status:       "SUCCEEDED",
+		Accumulators: serialized(&v.Totals),
+		Runtime:      v.period().Duration,
+	}
 	if e, failed := v.failure(); failed {
-		out.Result.Status, out.Result.Cause = string(report.Failed), &failureCause{Class: e.Name, Stacktrace: e.Stacktrace}
+		out.Result.Status = string(report.Failed)
+		out.Result.Cause = &failureCause{Class: e.Name, Stacktrace: e.Stacktrace}
 	} else if v.State == report.Canceled {
 		out.Result.Status = string(v.State)
 	}

@@ -26,9 +26,16 @@ type ioMetrics struct {
 func ioMetricsOf(t *report.Totals, state report.State) ioMetrics {
 	known := state != created
 	return ioMetrics{
-		ReadBytes: metric(t, counters.NumBytesIn), ReadBytesComplete: known, WriteBytes: metric(t, counters.NumBytesOut), WriteBytesComplete: known,
-		ReadRecords: metric(t, counters.NumRecordsIn), ReadRecordsComplete: known, WriteRecords: metric(t, counters.NumRecordsOut), WriteRecordsComplete: known,
-		Backpressured: counter(t, counters.WriteDuration), Busy: float64(counter(t, counters.ReadDuration)),
+		ReadBytes:            metric(t, counters.NumBytesIn),
+		ReadBytesComplete:    known,
+		WriteBytes:           metric(t, counters.NumBytesOut),
+		WriteBytesComplete:   known,
+		ReadRecords:          metric(t, counters.NumRecordsIn),
+		ReadRecordsComplete:  known,
+		WriteRecords:         metric(t, counters.NumRecordsOut),
+		WriteRecordsComplete: known,
+		Backpressured:        counter(t, counters.WriteDuration),
+		Busy:                 float64(counter(t, counters.ReadDuration)),
 	}
 }
 
@@ -94,7 +101,8 @@ func (v *view) vertexDetails() reply {
 	for _, a := range v.subtasks() {
 		subtasks = append(subtasks, subtaskDetailsOf(&a))
 	}
-	metrics, durations := map[string]spread{}, map[string]spread{"CREATED": {}, "SCHEDULED": {}, "DEPLOYING": {}, "INITIALIZING": {}}
+	metrics := map[string]spread{}
+	durations := map[string]spread{"CREATED": {}, "SCHEDULED": {}, "DEPLOYING": {}, "INITIALIZING": {}}
 	durations[string(report.Running)] = spreadOf(subtasks, func(s *subtaskDetails) int64 { return s.Duration })
 	for name, value := range map[string]func(*subtaskDetails) int64{
 		"read-bytes":                     func(s *subtaskDetails) int64 { return s.Metrics.ReadBytes },
@@ -112,5 +120,8 @@ func (v *view) vertexDetails() reply {
 		Now        int64                        `json:"now"`
 		Subtasks   []subtaskDetails             `json:"subtasks"`
 		Aggregated map[string]map[string]spread `json:"aggregated"`
-	}{v.vertex(), time.Now().UnixMilli(), subtasks, map[string]map[string]spread{"metrics": metrics, "status-duration": durations}}
+	}{
+		v.vertex(), time.Now().UnixMilli(), subtasks,
+		map[string]map[string]spread{"metrics": metrics, "status-duration": durations},
+	}
 }

@@ -123,7 +123,8 @@ func zeros[K ~string](names ...K) map[K]int64 {
 }
 
 func taskStates() map[report.State]int64 {
-	return zeros(created, "SCHEDULED", "DEPLOYING", "INITIALIZING", report.Running, "CANCELING", "RECONCILING", report.Finished, report.Canceled, report.Failed)
+	return zeros(created, "SCHEDULED", "DEPLOYING", "INITIALIZING", report.Running, "CANCELING", "RECONCILING",
+		report.Finished, report.Canceled, report.Failed)
 }
 
 func (v *view) taskCounts() map[report.State]int64 {

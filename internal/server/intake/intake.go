@@ -30,7 +30,8 @@ const (
 
 var runID = regexp.MustCompile(`^[0-9a-f]{32}$`)
 
-// Parse reads a run document or a bare report. key is the request's Idempotency-Key, and query may have parts of the identity.
+// Parse reads a run document or a bare report. key is the request's Idempotency-Key, and query may have parts of the
+// identity.
 func Parse(body []byte, key string, query url.Values) (*report.Document, error) {
 	body = bytes.TrimPrefix(body, []byte("\ufeff"))
 	var said outline
@@ -81,7 +82,12 @@ func explain(err error) error {
 }
 
 func identify(run *report.Document, query url.Values) (err error) {
-	for name, part := range map[string]*string{params.TaskID: &run.TaskID, params.ScheduleTime: &run.ScheduleTime, params.Sync: &run.Sync, params.AppID: &run.AppID} {
+	for name, part := range map[string]*string{
+		params.TaskID:       &run.TaskID,
+		params.ScheduleTime: &run.ScheduleTime,
+		params.Sync:         &run.Sync,
+		params.AppID:        &run.AppID,
+	} {
 		*part = strings.ToValidUTF8(cmp.Or(*part, query.Get(name)), "\ufffd")
 		if len(*part) > MaxName {
 			return fmt.Errorf("%s is longer than the limit of %d bytes", name, MaxName)
@@ -99,8 +105,15 @@ func bare(said *report.Document) (*report.Document, error) {
 	claim, now := said.Claim(), time.Now().UTC().Truncate(time.Millisecond)
 	id := sha256.Sum256(fmt.Appendf(nil, "%q %v", said.Identity, claim))
 	run := &report.Document{
-		RunID: hex.EncodeToString(id[:16]), Kind: report.Copy, Identity: said.Identity, Origin: report.Bare, State: report.Finished, StartedAt: now, EndedAt: now, Ending: 1,
-		Totals: report.Totals{NumReads: claim.NumReads, NumWrites: claim.NumWrites, NumErrors: claim.NumErrors},
+		RunID:     hex.EncodeToString(id[:16]),
+		Kind:      report.Copy,
+		Identity:  said.Identity,
+		Origin:    report.Bare,
+		State:     report.Finished,
+		StartedAt: now,
+		EndedAt:   now,
+		Ending:    1,
+		Totals:    report.Totals{NumReads: claim.NumReads, NumWrites: claim.NumWrites, NumErrors: claim.NumErrors},
 	}
 	run.JudgeClaim("these are the job's own counts, which it may have taken before all its subtasks had ended")
 	return run, nil
@@ -124,7 +137,8 @@ func check(run *report.Document, key string) error {
 	case run.Version > report.Version:
 		return fmt.Errorf("the report has version %d, and this server reads up to %d", run.Version, report.Version)
 	case min(run.NumSplits, run.Channels, run.Resumes, run.Ending) < 0 || run.NumSplits > MaxSplits:
-		return fmt.Errorf("numSplits, channels, resumes and ending must not be negative, and numSplits has a limit of %d", MaxSplits)
+		return fmt.Errorf("numSplits, channels, resumes and ending must not be negative, and numSplits has a limit of %d",
+			MaxSplits)
 	}
 	if number, ok := strings.CutPrefix(strings.ToLower(key), run.RunID); ok && run.Ending == 0 && run.State != report.Running {
 		run.Ending, _ = strconv.Atoi(strings.TrimLeft(number, "-:/._ "))
@@ -154,7 +168,8 @@ func judge(run *report.Document) {
 	case run.Origin == report.Collected:
 		run.JudgeClaim(run.Reason)
 	case run.Copies() && run.NumReads-run.NumWrites-run.NumErrors != run.NumFiltered:
-		run.Verdict, run.Reason = report.Mismatch, fmt.Sprintf("the report's counts do not balance: %s, %d filtered", run.Claim(), run.NumFiltered)
+		run.Verdict, run.Reason = report.Mismatch, fmt.Sprintf("the report's counts do not balance: %s, %d filtered",
+			run.Claim(), run.NumFiltered)
 	case run.Copies() && run.Verdict == report.Verified && found != "" && sent != found:
 		run.Verdict, run.Reason = report.Mismatch, "the report's fingerprints differ"
 	case run.Verdict == "":

@@ -90,8 +90,10 @@ func (p *Pages) newBoardPage(ctx context.Context, date time.Time) (*boardPage, e
 		Date: b.Date, Headline: b.Headline(), Listed: len(b.Lines) > 0, Pruned: b.Pruned,
 		Previous: date.AddDate(0, 0, -1).Format(time.DateOnly), Next: date.AddDate(0, 0, 1).Format(time.DateOnly),
 		StatusCounts: []statusCount{
-			{"Missing", "bad", b.Count(board.Missing)}, {"Failed", "bad", b.Count(board.Failed)}, {"Mismatch", "bad", b.Count(board.Mismatch)},
-			{"Dirty rows", "bad", b.Count(board.Dirty)}, {"Worth a look", "warn", b.Count(board.Unusual, board.Doubtful)},
+			{"Missing", "bad", b.Count(board.Missing)}, {"Failed", "bad", b.Count(board.Failed)},
+			{"Mismatch", "bad", b.Count(board.Mismatch)},
+			{"Dirty rows", "bad", b.Count(board.Dirty)},
+			{"Worth a look", "warn", b.Count(board.Unusual, board.Doubtful)},
 			{"Running", "live", b.Count(board.Running)}, {"Delivered", "good", b.Count(board.OK)},
 		},
 	}

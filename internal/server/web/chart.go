@@ -44,7 +44,10 @@ func secondsScale(most float64) float64 {
 	return countScale(most*1000) / 1000
 }
 
-func newChart(heading string, slots []*board.Slot, scale func(most float64) float64, value func(*board.Slot) float64, spell func(float64) string) *chart {
+func newChart(
+	heading string, slots []*board.Slot, scale func(most float64) float64, value func(*board.Slot) float64,
+	spell func(float64) string,
+) *chart {
 	const fewestPlaces, filled, leastHeight = 14, 0.72, 0.015
 	var most float64
 	for _, slot := range slots {
@@ -55,7 +58,10 @@ func newChart(heading string, slots []*board.Slot, scale func(most float64) floa
 	for i, slot := range slots {
 		// The newest is at the right, and one of no rows can still be seen.
 		height, place := max(value(slot)/top, leastHeight), places-float64(len(slots)-i)
-		c.Bars = append(c.Bars, bar{slot, spell(value(slot)), percentage((place + (1-filled)/2) / places), percentage(1 - height), percentage(filled / places), percentage(height)})
+		c.Bars = append(c.Bars, bar{
+			slot, spell(value(slot)), percentage((place + (1-filled)/2) / places), percentage(1 - height),
+			percentage(filled / places), percentage(height),
+		})
 	}
 	return c
 }

@@ -23,9 +23,22 @@ func (p *Pages) functions() template.FuncMap {
 		"guarded": func() bool { return p.guarded },
 		"zone":    p.Zone.String,
 
-		"count": humanize.Count, "claim": humanize.Claim, "took": humanize.Took, "short": humanize.ShortID, "headline": humanize.Headline, "sentence": sentence, "difference": humanize.Difference,
-		"minute": in("Jan 2, 15:04"), "second": in("2006-01-02 15:04:05"), "date": in(time.DateOnly),
-		"jobURL": jobURL, "label": label, "tone": tone, "verdictTone": verdictTone, "toneOf": toneOf, "percent": percentDone,
+		"count":       humanize.Count,
+		"claim":       humanize.Claim,
+		"took":        humanize.Took,
+		"short":       humanize.ShortID,
+		"headline":    humanize.Headline,
+		"sentence":    sentence,
+		"difference":  humanize.Difference,
+		"minute":      in("Jan 2, 15:04"),
+		"second":      in("2006-01-02 15:04:05"),
+		"date":        in(time.DateOnly),
+		"jobURL":      jobURL,
+		"label":       label,
+		"tone":        tone,
+		"verdictTone": verdictTone,
+		"toneOf":      toneOf,
+		"percent":     percentDone,
 	}
 }
 

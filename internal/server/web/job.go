@@ -62,7 +62,9 @@ func (p *Pages) job(w http.ResponseWriter, r *http.Request) error {
 	slices.Reverse(copies)
 	if len(copies) > 0 {
 		view.Charts = []*chart{
-			newChart("Rows written", copies, countScale, func(s *board.Slot) float64 { return float64(s.NumWrites) }, func(n float64) string { return humanize.Count(int64(n)) }),
+			newChart("Rows written", copies, countScale, func(s *board.Slot) float64 {
+				return float64(s.NumWrites)
+			}, func(n float64) string { return humanize.Count(int64(n)) }),
 			newChart("Duration", copies, secondsScale, seconds, spellSeconds),
 		}
 	}

@@ -18,7 +18,10 @@ func nextSteps(s *board.Slot) (steps []step) {
 	id := humanize.ShortID(s.Document)
 	switch {
 	case s.Origin.Flink():
-		return []step{{"Flink's counters cannot show what the target holds. Compare both ends, with the same job file:", "waybill verify JOB.json"}}
+		return []step{{
+			"Flink's counters cannot show what the target holds. Compare both ends, with the same job file:",
+			"waybill verify JOB.json",
+		}}
 	case s.State == report.Running:
 		return []step{{"Follow it in a terminal:", "waybill show " + id + " --watch"}}
 	case s.Verdict == report.Mismatch:
@@ -26,14 +29,21 @@ func nextSteps(s *board.Slot) (steps []step) {
 	case s.Status == board.Failed && s.Copies():
 		steps = []step{{"Once the cause is put right, run the same command again. No row is copied twice.", again(s.Document)}}
 	case s.Status == board.Unusual:
-		steps = []step{{"If the source has changed since, this shows what the target lacks:", "waybill diff " + jobWords(s.Document)}}
+		steps = []step{{
+			"If the source has changed since, this shows what the target lacks:",
+			"waybill diff " + jobWords(s.Document),
+		}}
 	case s.Verdict == report.Verified && s.Copies() && s.NumErrors == 0 && len(s.Warnings) == 0:
-		steps = []step{{"Nothing needs doing. To check later that the target still has these rows:", "waybill verify --run " + id}}
+		steps = []step{{
+			"Nothing needs doing. To check later that the target still has these rows:", "waybill verify --run " + id,
+		}}
 	case s.NumErrors == 0:
 		steps = []step{{"Compare both ends as they are now:", "waybill verify " + jobWords(s.Document)}}
 	}
 	if s.NumErrors > 0 {
-		steps = append(steps, step{"Save the dirty rows, to correct and load with waybill copy:", "waybill dirty " + id + " --csv > rows.csv"})
+		steps = append(steps, step{
+			"Save the dirty rows, to correct and load with waybill copy:", "waybill dirty " + id + " --csv > rows.csv",
+		})
 	}
 	return steps
 }

@@ -42,7 +42,12 @@ func (p *Pages) run(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	view := &runPage{page: page{Title: slots[0].Name()}, Slot: slots[0], Steps: nextSteps(slots[0]), Timeline: newTimeline(run, attempts)}
+	view := &runPage{
+		page:     page{Title: slots[0].Name()},
+		Slot:     slots[0],
+		Steps:    nextSteps(slots[0]),
+		Timeline: newTimeline(run, attempts),
+	}
 	view.Dirty, err = p.Ledger.FirstDirty(r.Context(), run.RunID, shownDirtyRows)
 	if err != nil {
 		return err
@@ -81,7 +86,8 @@ func (p *Pages) dirtyCSV(w http.ResponseWriter, r *http.Request) error {
 	out := bufio.NewWriter(w)
 	_, _ = out.WriteString(humanize.CSVLine(false, header...)) // Flush has its error
 	err = p.Ledger.EachDirty(r.Context(), run.RunID, 0, func(row *report.DirtyRow) error {
-		_, err := io.WriteString(out, humanize.CSVLine(false, append([]*string{&row.Position, &row.Column, &row.Reason}, row.Values...)...))
+		_, err := io.WriteString(out,
+			humanize.CSVLine(false, append([]*string{&row.Position, &row.Column, &row.Reason}, row.Values...)...))
 		return err
 	})
 	if err != nil || out.Flush() != nil {

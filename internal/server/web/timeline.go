@@ -30,7 +30,12 @@ type lane struct {
 
 type attemptBar struct{ X, Width, Tone, Title string }
 
-var attemptTones = map[report.State]string{report.Running: "live", report.Finished: "good", report.Failed: "bad", report.Canceled: "idle"}
+var attemptTones = map[report.State]string{
+	report.Running:  "live",
+	report.Finished: "good",
+	report.Failed:   "bad",
+	report.Canceled: "idle",
+}
 
 // newTimeline takes attempts by split and then by number. It returns nil if there are none.
 func newTimeline(run *report.Document, attempts []report.Attempt) *timeline {

@@ -1,4 +1,5 @@
-// Package web is the server's pages. Each is one reply, with its style and script in it, so nothing is fetched from anywhere.
+// Package web is the server's pages. Each is one reply, with its style and script in it, so nothing is fetched from
+// anywhere.
 package web
 
 import (
@@ -40,13 +41,15 @@ type Pages struct {
 func New(calendar board.Calendar, guarded bool, log *slog.Logger) *Pages {
 	p := &Pages{Calendar: calendar, guarded: guarded, log: log, pages: map[string]*template.Template{}}
 	for _, name := range []string{"board", "job", "run", "search", "sign-in", "error"} {
-		p.pages[name] = template.Must(template.New("layout.html").Funcs(p.functions()).ParseFS(templates, "templates/layout.html", "templates/parts.html", "templates/"+name+".html"))
+		p.pages[name] = template.Must(template.New("layout.html").Funcs(p.functions()).
+			ParseFS(templates, "templates/layout.html", "templates/parts.html", "templates/"+name+".html"))
 	}
 	hash := func(text string) string {
 		sum := sha256.Sum256([]byte(text))
 		return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 	}
-	p.policy = fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; img-src data:; connect-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
+	p.policy = fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; img-src data:; connect-src 'self'; "+
+		"form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
 		hash(style), hash(script))
 	return p
 }
@@ -63,14 +66,19 @@ type page struct {
 // Register adds the pages to a mux, and gives other the paths that no one else has.
 func (p *Pages) Register(mux *http.ServeMux, other http.Handler) {
 	for pattern, serve := range map[string]func(http.ResponseWriter, *http.Request) error{
-		"GET /{$}": p.board, "GET /job": p.job, "GET /search": p.search, "GET /runs/{id}": p.run, "GET /runs/{id}/dirty.csv": p.dirtyCSV,
+		"GET /{$}":                 p.board,
+		"GET /job":                 p.job,
+		"GET /search":              p.search,
+		"GET /runs/{id}":           p.run,
+		"GET /runs/{id}/dirty.csv": p.dirtyCSV,
 	} {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { p.fail(w, r, serve(w, r)) })
 	}
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		first, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
 		switch {
-		case !strings.Contains(r.Header.Get("Accept"), "text/html"), first == "jobs", first == "v1", first == "config", first == "overview":
+		case !strings.Contains(r.Header.Get("Accept"), "text/html"), first == "jobs", first == "v1", first == "config",
+			first == "overview":
 			other.ServeHTTP(w, r)
 		case first == "sign-in":
 			http.Redirect(w, r, "/", http.StatusSeeOther)
@@ -95,12 +103,20 @@ func (p *Pages) fail(w http.ResponseWriter, r *http.Request, err error) {
 	case err == nil:
 		return
 	case errors.Is(err, ledger.ErrNoRun):
-		shown = &problem{status: http.StatusNotFound, Heading: "There is no such run", Detail: "It may have been pruned, or its report may not have come yet."}
+		shown = &problem{
+			status:  http.StatusNotFound,
+			Heading: "There is no such run",
+			Detail:  "It may have been pruned, or its report may not have come yet.",
+		}
 	case !ok:
 		if r.Context().Err() == nil {
 			p.log.Error(fmt.Sprintf("%s: %v", r.Pattern, err))
 		}
-		shown = &problem{status: http.StatusServiceUnavailable, Heading: "The ledger cannot be read just now", Detail: "The server's log says why."}
+		shown = &problem{
+			status:  http.StatusServiceUnavailable,
+			Heading: "The ledger cannot be read just now",
+			Detail:  "The server's log says why.",
+		}
 	}
 	shown.Title = shown.Heading
 	p.render(w, shown.status, "error", shown)

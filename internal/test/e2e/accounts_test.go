@@ -57,7 +57,8 @@ func TestATargetThatTakesNoRowsIsFoundBeforePreSQL(t *testing.T) {
 
 func TestTheRightToASequenceIsCheckedUnlessPreSQLGrantsIt(t *testing.T) {
 	u := parallelUser(t)
-	db := testserver.PostgreSQL(t).Exec("CREATE TABLE t (id int, n serial)", "INSERT INTO t VALUES (100)", "REVOKE ALL ON t_n_seq FROM CURRENT_USER")
+	db := testserver.PostgreSQL(t).Exec("CREATE TABLE t (id int, n serial)", "INSERT INTO t VALUES (100)",
+		"REVOKE ALL ON t_n_seq FROM CURRENT_USER")
 	u.foreseen(db, into(db, "t", emptiesT), "the sequence t_n_seq")
 	u.run(u.job(counter("5"), into(db, "t", emptiesT, `preSql: "GRANT USAGE ON t_n_seq TO CURRENT_USER"`))).verified(5)
 }

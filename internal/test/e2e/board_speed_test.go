@@ -20,7 +20,8 @@ const nightlyJobs = 500
 func stocked(u *user, db *testserver.DB, runs int) *service {
 	s := u.serve(db.Ledger())
 	for n := 0; n < nightlyJobs; n += 10 {
-		u.waybill("expect", "add", "--ledger", db.Ledger(), "--task-id", fmt.Sprint("task_", n), "--cron", "0 2 * * *", "--since", "2020-01-01").exits(0)
+		u.waybill("expect", "add", "--ledger", db.Ledger(), "--task-id", fmt.Sprint("task_", n), "--cron", "0 2 * * *",
+			"--since", "2020-01-01").exits(0)
 	}
 	db.SQL.SetMaxOpenConns(1)
 	if db.Engine == job.PostgreSQL {
@@ -33,10 +34,14 @@ func stocked(u *user, db *testserver.DB, runs int) *service {
 		for ; n < runs && len(rows) < 1000; n++ {
 			due := march1.AddDate(0, 0, n/nightlyJobs+1-runs/nightlyJobs)
 			run, brief := template, delivery(n, fmt.Sprint("task_", n%nightlyJobs), "orders", due, 91)
-			run.RunID, run.Identity, run.StartedAt, run.EndedAt = brief.RunID, brief.Identity, brief.StartedAt, brief.EndedAt
+			run.RunID = brief.RunID
+			run.Identity = brief.Identity
+			run.StartedAt = brief.StartedAt
+			run.EndedAt = brief.EndedAt
 			run.AppID = fmt.Sprintf("application_1_%07d", n)
 			rows = append(rows, fmt.Sprintf("('%s', '%s', '%s', 'orders', '%s', 'FINISHED', 'VERIFIED', %d, %[5]d, %[5]d, 91, '%s', %s)",
-				run.RunID, run.TaskID, run.ScheduleTime, run.AppID, due.UnixMilli(), encode(run), map[job.Engine]string{job.SQLite: "x''", job.PostgreSQL: "''"}[db.Engine]))
+				run.RunID, run.TaskID, run.ScheduleTime, run.AppID, due.UnixMilli(), encode(run),
+				map[job.Engine]string{job.SQLite: "x''", job.PostgreSQL: "''"}[db.Engine]))
 		}
 		db.Exec("INSERT INTO runs (id, task_id, schedule_time, sync, app_id, state, verdict, started_at, updated_at, due_at, volume, document, totals) VALUES " + strings.Join(rows, ", "))
 	}
@@ -47,7 +52,8 @@ func stocked(u *user, db *testserver.DB, runs int) *service {
 	return s
 }
 
-// BenchmarkBoard compares pages on a ledger of a hundred times the runs with those on a small one, and then posts reports to the large one.
+// BenchmarkBoard compares pages on a ledger of a hundred times the runs with those on a small one, and then posts
+// reports to the large one.
 func BenchmarkBoard(b *testing.B) {
 	testserver.Durable = true
 	for name, engine := range map[string]testserver.Engine{"SQLite": testserver.SQLite, "PostgreSQL": testserver.PostgreSQL} {
@@ -56,7 +62,9 @@ func BenchmarkBoard(b *testing.B) {
 			small, large := stocked(u, engine(b), 10_000), stocked(u, engine(b), scaled(20_000, 1_000_000))
 			for b.Loop() {
 				for page, c := range map[string][2]string{
-					"board": {"/?date=2026-03-01", "All 500 runs delivered"}, "task": {"/search?q=task_77", "task_77 / orders"}, "app": {"/search?q=application_1_0000077", "task_77 / orders"},
+					"board": {"/?date=2026-03-01", "All 500 runs delivered"},
+					"task":  {"/search?q=task_77", "task_77 / orders"},
+					"app":   {"/search?q=application_1_0000077", "task_77 / orders"},
 				} {
 					times := medians(b, c[0], c[1], small, large)
 					b.ReportMetric(times[0].Seconds()*1000, page+"-ms")
@@ -94,7 +102,8 @@ func reportsPerSecond(b *testing.B, s *service) float64 {
 	began, task := time.Now(), fmt.Sprint("posted at ", time.Now().UnixNano())
 	for n := range reports {
 		posting.Go(func() error {
-			_, err := s.try("/api/v1/reports", encode(delivery(int(began.UnixNano())+n, task, fmt.Sprint(n%nightlyJobs), march1.AddDate(0, 0, 5), 91)))
+			_, err := s.try("/api/v1/reports",
+				encode(delivery(int(began.UnixNano())+n, task, fmt.Sprint(n%nightlyJobs), march1.AddDate(0, 0, 5), 91)))
 			return err
 		})
 	}

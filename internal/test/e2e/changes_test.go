@@ -16,9 +16,14 @@ func TestARunThatCannotBeGoneOnFromAsks(t *testing.T) {
 	t.Parallel()
 	const edit = "UPDATE s SET id = -id WHERE id = 7"
 	for name, c := range map[string]struct{ before, keys, between, ledger, says string }{
-		"receipts dropped":    {between: "DROP TABLE _waybill_receipts", says: "receipts are no longer"},
-		"refilled":            {between: "DELETE FROM t; INSERT INTO t SELECT id + 1000 FROM s LIMIT 40", says: "only some"},
-		"purged, ledger lost": {before: "INSERT INTO t SELECT -id FROM s", between: "DELETE FROM t WHERE id BETWEEN -30 AND -1", ledger: "new.db", says: "only some"},
+		"receipts dropped": {between: "DROP TABLE _waybill_receipts", says: "receipts are no longer"},
+		"refilled":         {between: "DELETE FROM t; INSERT INTO t SELECT id + 1000 FROM s LIMIT 40", says: "only some"},
+		"purged, ledger lost": {
+			before:  "INSERT INTO t SELECT -id FROM s",
+			between: "DELETE FROM t WHERE id BETWEEN -30 AND -1",
+			ledger:  "new.db",
+			says:    "only some",
+		},
 		"other table emptied": {before: "CREATE TABLE audit (id int)", keys: `preSql: "DELETE FROM audit"`, between: edit, says: "changed"},
 		"upsert without key":  {keys: `writeMode: "replace"`, between: edit, says: "changed"},
 		"column added":        {between: "ALTER TABLE s ADD v int; ALTER TABLE t ADD v int", says: "columns of its source or target"},
@@ -38,7 +43,8 @@ func TestARunThatCannotBeGoneOnFromAsks(t *testing.T) {
 func TestAnAccountThatCannotSeeTheReceiptsAsks(t *testing.T) {
 	u, db := parallelUser(t), testserver.PostgreSQL(t).Exec("CREATE TABLE t (id int)")
 	u.interrupt(u.job(counter("100"), into(db, "t")), "--sync", "s")
-	u.waybill("run", u.job(counter("100"), into(db, "t", fmt.Sprintf("username: %q", db.Guest("ALL ON t")))), "--sync", "s").exits(2, "--fresh")
+	u.waybill("run", u.job(counter("100"), into(db, "t", fmt.Sprintf("username: %q", db.Guest("ALL ON t")))), "--sync", "s").
+		exits(2, "--fresh")
 	db.Want(ourRows, "30|30")
 }
 
@@ -99,7 +105,8 @@ func TestPostSQLThatWasEditedAfterSomeOfItRan(t *testing.T) {
 
 func TestAKeyThatSortsAsEqualIsNotGoneOnFrom(t *testing.T) {
 	u, db := parallelUser(t), testserver.SQLite(t)
-	db.Exec("CREATE TABLE s (k text NOT NULL COLLATE nocase, UNIQUE (k COLLATE binary))", "INSERT INTO s VALUES ('a'), ('A'), ('b')", "CREATE TABLE t (k text)")
+	db.Exec("CREATE TABLE s (k text NOT NULL COLLATE nocase, UNIQUE (k COLLATE binary))",
+		"INSERT INTO s VALUES ('a'), ('A'), ('b')", "CREATE TABLE t (k text)")
 	file := u.job(from(db, "s"), into(db, "t"))
 	u.crash("commit.after", 1, u.running(file, "--commit-rows", "1")...)
 	u.run(file).verified(3)

@@ -19,7 +19,8 @@ func (u *user) timed(file string, rows int, flags ...string) float64 {
 // BenchmarkWorkersOverhead copies one table locally and on two workers, by turns.
 func BenchmarkWorkersOverhead(b *testing.B) {
 	k := newTrack(b, scaled(20_000, 7_000_000))
-	r, s := k.route(k.orders("orders", k.rows), job.MySQL, job.PostgreSQL), newSite(k.user, testserver.SharedTemporal(b))
+	r := k.route(k.orders("orders", k.rows), job.MySQL, job.PostgreSQL)
+	s := newSite(k.user, testserver.SharedTemporal(b))
 	s.workers(2)
 	file := r.jobFile(2)
 	var local, shared float64
@@ -38,7 +39,8 @@ func BenchmarkWorkersGrowth(b *testing.B) {
 	const splits, rate = 4, 2000
 	s, each := newSite(newUser(b), testserver.SharedTemporal(b)), scaled(2, 5)*rate
 	db := testserver.PostgreSQL(b).Exec("CREATE TABLE t (id bigint)")
-	file := s.job(counter(fmt.Sprintf("[%d, %[1]d, %[1]d, %[1]d]", each)), into(db, "t", `preSql: ["TRUNCATE t"]`), fmt.Sprintf("speed: {channel: %d, record: %d}", splits, splits*rate))
+	file := s.job(counter(fmt.Sprintf("[%d, %[1]d, %[1]d, %[1]d]", each)), into(db, "t", `preSql: ["TRUNCATE t"]`),
+		fmt.Sprintf("speed: {channel: %d, record: %d}", splits, splits*rate))
 	for b.Loop() {
 		seconds := map[int]float64{}
 		for _, n := range []int{1, 2, 4} {

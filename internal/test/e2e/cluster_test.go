@@ -15,7 +15,8 @@ import (
 // onSite moves a trial to a site whose workers share its paths.
 func (r *trial) onSite(temporal *testserver.Temporal) *site {
 	s := newSite(r.user, temporal)
-	r.flags = s.flags("--shared-paths", "--commit-rows", "100", "--report-path", r.path("reports.jsonl"), "--schedule-time", "2026-03-01T02:00:00Z")
+	r.flags = s.flags("--shared-paths", "--commit-rows", "100", "--report-path", r.path("reports.jsonl"),
+		"--schedule-time", "2026-03-01T02:00:00Z")
 	return s
 }
 
@@ -56,7 +57,8 @@ func TestARunOnWorkersIsLiveAndCancellingKeepsItsCounts(t *testing.T) {
 		}
 	}
 	s.jobs = 0 // for the same file
-	s.launch(binary, s.running(s.endless(), s.flags()...), "WAYBILL_TOKEN=another-example").wait().exits(1, "is running", "the same WAYBILL_TOKEN")
+	s.launch(binary, s.running(s.endless(), s.flags()...), "WAYBILL_TOKEN=another-example").wait().
+		exits(1, "is running", "the same WAYBILL_TOKEN")
 	watcher := s.start("show", "last", "--watch")
 	defer func() { watcher.wait().exits(0, "CANCELED") }()
 	o := client.signal(syscall.SIGINT).wait().parsed()
@@ -89,7 +91,8 @@ func TestAPollingJobPrintsEachRun(t *testing.T) {
 	s := parallelSite(t)
 	db := numbered(testserver.PostgreSQL(t))
 	s.workers(1)
-	client := s.start(append([]string{"run", s.job(from(db, "s", `increColumn: "id", polling: true, pollingInterval: 50`), into(db, "t"))}, s.flags()...)...)
+	client := s.start(append([]string{"run", s.job(from(db, "s", `increColumn: "id", polling: true, pollingInterval: 50`), into(db, "t"))},
+		s.flags()...)...)
 	for _, rows := range []int64{5, 2} {
 		eventually(t, "a poll ended", func() bool { run := s.last(); return run.State == report.Finished && run.NumWrites == rows })
 		db.Exec("INSERT INTO s VALUES (6), (7) ON CONFLICT DO NOTHING")
@@ -140,7 +143,8 @@ func TestReferencesAreFilledWhereTheJobRuns(t *testing.T) {
 	db := testserver.PostgreSQL(t).Exec("CREATE TABLE t (id bigint)")
 	byName := s.job(counter("[2]"), into(db, "t", `password: "${env:SHOP}", preSql: ["DELETE FROM t"]`))
 	s.run(byName).exits(2, "SHOP is not set")
-	s.run(s.job(counter("[2]"), into(db, "t", fmt.Sprintf(`password: "${file:%s}"`, s.write("secret", testserver.Password+"\n"))))).verified(2)
+	s.run(s.job(counter("[2]"), into(db, "t", fmt.Sprintf(`password: "${file:%s}"`, s.write("secret", testserver.Password+"\n"))))).
+		verified(2)
 	s.run(s.job(counter("[2]"), into(db, "${env:HOME}"))).exits(2, "can be a reference")
 
 	s.shared[0], s.env[0] = "SHOP="+testserver.Password, "WAYBILL_TOKEN="
@@ -149,7 +153,8 @@ func TestReferencesAreFilledWhereTheJobRuns(t *testing.T) {
 
 	// With no token, nothing hides a row that an error would quote.
 	failing := transformed(counter("[1]"), `{name: "expr", parameter: {column: "id", value: "int('x' + string(id))"}}`)
-	if o := s.run(s.job(failing, nowhere, "errorLimit: {record: 0}"), s.flags()...).exits(1, "limit"); strings.Contains(o.Error, "the first is") {
+	if o := s.run(s.job(failing, nowhere, "errorLimit: {record: 0}"), s.flags()...).exits(1, "limit"); strings.Contains(o.Error,
+		"the first is") {
 		t.Errorf("the error is %s", o.Error)
 	}
 }
@@ -175,7 +180,8 @@ func TestEveryWayToStartARunTakesTheFlag(t *testing.T) {
 	file := s.job(counter("[2]"), into(db, "t"))
 	s.waybill(append([]string{file, "--jvm", "-Xmx1g"}, s.flags()...)...).exits(0, "VERIFIED", "starting the workflow")
 	s.waybill(append([]string{"-mode", "local", "-job", file}, s.flags()...)...).exits(0, "numWrite", "starting the workflow")
-	s.copy(s.flags("--shared-paths", s.path(s.write("t.csv", "id\n7\n")), db.Login(), "--table", "t")...).verified(1).exits(0, "starting the workflow")
+	s.copy(s.flags("--shared-paths", s.path(s.write("t.csv", "id\n7\n")), db.Login(), "--table", "t")...).verified(1).
+		exits(0, "starting the workflow")
 	db.Want("SELECT count(*) FROM t", "5")
 }
 
@@ -185,7 +191,8 @@ func TestACustomBinaryIsAWorker(t *testing.T) {
 		t.Fatal(err)
 	}
 	s.worker(s.path("custom"), nil)
-	file := s.job(transformed(plugin("streamreader", `sliceRecordCount: 2, column: [{name: "mail", type: "string", value: "a@example.com"}]`),
+	file := s.job(transformed(plugin("streamreader",
+		`sliceRecordCount: 2, column: [{name: "mail", type: "string", value: "a@example.com"}]`),
 		`{name: "mask_mail", parameter: {column: "mail"}}`), nowhere, channels(2))
 	s.launch(s.path("custom"), slices.Concat([]string{"run", file}, s.flags())).wait().exits(0, `{"example.com":4}`)
 }

@@ -20,7 +20,8 @@ func TestCollectingFromARealFlink(t *testing.T) {
 	u.env = []string{"WAYBILL_TOKEN=" + token}
 	collector := u.start("collect", "--flink", flink.URL(), "--server", s.url, "--every", "1s")
 	modes := []string{"plain", "early", "restart", "fail", "clash"}
-	submit := exec.CommandContext(t.Context(), "java", append([]string{"-cp", flink.ClassPath, "Counting", fmt.Sprint(flink.Port), s.url + "/api/v1/reports", token}, modes...)...)
+	submit := exec.CommandContext(t.Context(), "java",
+		append([]string{"-cp", flink.ClassPath, "Counting", fmt.Sprint(flink.Port), s.url + "/api/v1/reports", token}, modes...)...)
 	if output, err := submit.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
@@ -28,7 +29,8 @@ func TestCollectingFromARealFlink(t *testing.T) {
 	for deadline := time.Now().Add(2 * time.Minute); len(got) < len(modes) && time.Now().Before(deadline); time.Sleep(time.Second) {
 		for _, run := range s.runs("") {
 			if run.Origin == report.Collected {
-				got[run.Sync] = fmt.Sprintf("%s %s %s; inexact %t, disputed %t; %s", run.Verdict, run.AppID, run.Claim(), run.Inexact != "", run.Disputed(), run.Error)
+				got[run.Sync] = fmt.Sprintf("%s %s %s; inexact %t, disputed %t; %s",
+					run.Verdict, run.AppID, run.Claim(), run.Inexact != "", run.Disputed(), run.Error)
 			}
 		}
 	}
@@ -63,5 +65,6 @@ func TestCollectingOnce(t *testing.T) {
 	u.waybill("collect", "--flink", flink.URL, "--once", "--json").exits(0, "[]")
 	u.waybill("reconcile", "--ledger", "server.db").exits(0, "1 of 1 is worth a look", "the job reported 4 read")
 	flink.Close()
-	u.waybill("collect", "--flink", strings.Replace(flink.URL, "//", "//etl:"+testserver.Password+"@", 1), "--once").exits(1, "the cluster "+flink.URL)
+	u.waybill("collect", "--flink", strings.Replace(flink.URL, "//", "//etl:"+testserver.Password+"@", 1), "--once").
+		exits(1, "the cluster "+flink.URL)
 }

@@ -16,7 +16,8 @@ func TestCopyInfersTypesWithoutDamage(t *testing.T) {
 `
 	testserver.Each(t, func(t *testing.T, db *testserver.DB) {
 		u := newUser(t)
-		u.copy(u.write("My orders.csv", content), db.Login()).verified(2).altered(0).exits(0, `zip is read as text, because line 2 has "01234"`)
+		u.copy(u.write("My orders.csv", content), db.Login()).verified(2).altered(0).
+			exits(0, `zip is read as text, because line 2 has "01234"`)
 		u.copy(db.Login(), "back.csv", "--table", "My_orders", "--channels", "1").verified(2)
 		equal(t, "the file after a round trip", u.read("back.csv"), content)
 		if db.Engine == job.PostgreSQL {
@@ -63,7 +64,8 @@ func TestCopyStopsOrWarnsWhereAFileIsInDoubt(t *testing.T) {
 	u.copy("text.db", "back.csv", "--table", "t", "--channels", "1").verified(3)
 	equal(t, "after a round trip", u.read("back.csv"), u.read(versions))
 
-	u.copy(u.write("gbk.txt", "SQLite for;\"\xd6\xd0\n"), "utf8.tsv", "--encoding", "GBK", "--delimiter", ";", "--no-quotes", "--no-header").verified(1)
+	u.copy(u.write("gbk.txt", "SQLite for;\"\xd6\xd0\n"), "utf8.tsv", "--encoding", "GBK", "--delimiter", ";",
+		"--no-quotes", "--no-header").verified(1)
 	equal(t, "converted", u.read("utf8.tsv"), "SQLite for\t\"\"\"中\"\n")
 	u.copy(u.write("one.csv", "\"a;b\"\n\"x;y\"\n"), "again.csv").verified(1)
 	equal(t, "one column", u.read("again.csv"), u.read("one.csv"))

@@ -18,7 +18,8 @@ func TestTheLastBatchFails(t *testing.T) {
 	t.Parallel()
 	for name, engine := range map[string]testserver.Engine{"postgresql": testserver.PostgreSQL, "mysql": testserver.MySQL} {
 		t.Run(name, func(t *testing.T) {
-			u, db := parallelUser(t), engine(t).Exec("CREATE TABLE t (id int)", "CREATE TABLE posted (id int)")
+			u := parallelUser(t)
+			db := engine(t).Exec("CREATE TABLE t (id int)", "CREATE TABLE posted (id int)")
 			chunks := 0
 			flaky := db.Behind(func(toServer bool, data []byte) testserver.Fate {
 				if toServer && (bytes.Contains(data, []byte("FROM STDIN")) || bytes.Contains(data, []byte("LOAD DATA"))) {
@@ -56,12 +57,14 @@ func TestTheTargetKeepsLess(t *testing.T) {
 
 func TestTheTargetChangesOrLosesRows(t *testing.T) {
 	u := parallelUser(t)
-	db := testserver.MySQL(t).Exec("CREATE TABLE t (id int)", "CREATE TRIGGER twist BEFORE INSERT ON t FOR EACH ROW SET NEW.id = 11 - NEW.id + (NEW.id = 3)")
+	db := testserver.MySQL(t).Exec("CREATE TABLE t (id int)",
+		"CREATE TRIGGER twist BEFORE INSERT ON t FOR EACH ROW SET NEW.id = 11 - NEW.id + (NEW.id = 3)")
 	o := u.run(u.job(counter("10"), into(db, "t"))).is(report.Mismatch, 10, 10, 0)
 	if o.Fingerprint.Found == "" || o.Fingerprint.Found == o.Fingerprint.Sent {
 		t.Errorf("fingerprints %+v, want two that differ", o.Fingerprint)
 	}
-	lite := testserver.SQLite(t).Exec("CREATE TABLE t (id int)", "CREATE TRIGGER lose AFTER INSERT ON t WHEN NEW.id = 4 BEGIN DELETE FROM t WHERE id = 2; END")
+	lite := testserver.SQLite(t).Exec("CREATE TABLE t (id int)",
+		"CREATE TRIGGER lose AFTER INSERT ON t WHEN NEW.id = 4 BEGIN DELETE FROM t WHERE id = 2; END")
 	u.run(u.job(counter("10"), into(lite, "t"))).is(report.Mismatch, 10, 10, 0).exits(3, "holds 9")
 }
 
@@ -81,7 +84,8 @@ func TestAnAccountThatMayOnlyInsert(t *testing.T) {
 	u := parallelUser(t)
 	for _, db := range []*testserver.DB{testserver.PostgreSQL(t), testserver.MySQL(t)} {
 		account := db.Exec("CREATE TABLE t (id int)").Guest("INSERT ON t")
-		u.run(u.job(counter("5"), into(db, "t", fmt.Sprintf("username: %q", account)))).is(report.Balanced, 5, 5, 0).exits(0, "cannot be read")
+		u.run(u.job(counter("5"), into(db, "t", fmt.Sprintf("username: %q", account)))).is(report.Balanced, 5, 5, 0).
+			exits(0, "cannot be read")
 	}
 }
 
@@ -161,11 +165,13 @@ func TestRowsThatAMySQLTriggerRefuses(t *testing.T) {
 	u := parallelUser(t)
 	db := testserver.MySQL(t).Exec("CREATE TABLE t (id int)",
 		"CREATE TRIGGER picky BEFORE INSERT ON t FOR EACH ROW IF NEW.id % 1000 = 0 THEN SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'too round'; END IF")
-	u.run(u.job(counter("[1500, 1500]"), into(db, "t"), channels(2)), "--commit-rows", "400").is(report.Verified, 3000, 2997, 3).because("too round")
+	u.run(u.job(counter("[1500, 1500]"), into(db, "t"), channels(2)), "--commit-rows", "400").is(report.Verified, 3000, 2997, 3).
+		because("too round")
 }
 
 func TestATableThatCannotRollBack(t *testing.T) {
-	u, db := parallelUser(t), testserver.MySQL(t).Exec("CREATE TABLE t (id int, v varchar(3) CHARACTER SET latin1) ENGINE = MyISAM")
+	u := parallelUser(t)
+	db := testserver.MySQL(t).Exec("CREATE TABLE t (id int, v varchar(3) CHARACTER SET latin1) ENGINE = MyISAM")
 	u.run(u.job(fromFile(u.write("in.csv", "1,a\n2,中\n3,c\n"), ""), into(db, "t", `session: "SET sql_mode = ''"`))).
 		is(report.Verified, 3, 2, 1).exits(0, "unable to roll back")
 	db.Want("SELECT * FROM t", "1|a", "3|c")
@@ -176,7 +182,8 @@ func TestTheLimitSpansAllChannels(t *testing.T) {
 	t.Parallel()
 	testserver.Each(t, func(t *testing.T, db *testserver.DB) {
 		u := newUser(t)
-		db.Exec("CREATE TABLE s AS SELECT n AS id FROM "+db.Numbers(400), "CREATE TABLE t (id int CHECK (id % 100 <> 50))", "CREATE TABLE posted (id int)")
+		db.Exec("CREATE TABLE s AS SELECT n AS id FROM "+db.Numbers(400), "CREATE TABLE t (id int CHECK (id % 100 <> 50))",
+			"CREATE TABLE posted (id int)")
 		with := func(limit string, flags ...string) *outcome {
 			writer := into(db, "t", `preSql: ["DELETE FROM t", "DELETE FROM posted"], postSql: "INSERT INTO posted VALUES (1)"`)
 			return u.run(u.job(from(db, "s", `splitPk: "id"`), writer, channels(4), "errorLimit: "+limit), flags...)

@@ -77,7 +77,8 @@ func TestEverySourceResumes(t *testing.T) {
 		for name, reader := range map[string]string{
 			"keyed": from(source, "keyed"), "heap": from(source, "heap"), "split heap": from(source, "heap", `splitPk: "id"`),
 			"pair": from(source, "pair"), "query": fromQuery(source, "SELECT * FROM heap"),
-			"file": plugin("txtfilereader", `path: ["in.csv"], column: [{index: 0, type: "long", name: "id"}, {index: 1, type: "string", name: "v"}]`),
+			"file": plugin("txtfilereader",
+				`path: ["in.csv"], column: [{index: 0, type: "long", name: "id"}, {index: 1, type: "string", name: "v"}]`),
 		} {
 			t.Run(name, func(t *testing.T) {
 				r := newTrial(t, destinations["postgresql"], 1000)
@@ -95,7 +96,8 @@ func TestEverySourceResumes(t *testing.T) {
 func TestACheckpointBetweenEqualKeys(t *testing.T) {
 	t.Parallel()
 	testserver.Each(t, func(t *testing.T, db *testserver.DB) {
-		db.Exec("CREATE TABLE s (id int, k int)", "INSERT INTO s VALUES (1, 5), (2, 7), (3, 7), (4, 7), (5, 9)", "CREATE TABLE t (id int, k int)")
+		db.Exec("CREATE TABLE s (id int, k int)", "INSERT INTO s VALUES (1, 5), (2, 7), (3, 7), (4, 7), (5, 9)",
+			"CREATE TABLE t (id int, k int)")
 		for point, pass := range map[string]int{"commit.after": 1, "commit.before": 2} {
 			u := newUser(t)
 			file := u.job(from(db, "s"), into(db.Exec("DELETE FROM t"), "t"), `restore: {isRestore: true, restoreColumnName: "k"}`)

@@ -12,7 +12,8 @@ const defaultLedger = ".local/state/waybill/ledger.db"
 // cramped runs the trial's command where no file can grow past a size, which stands in for a full disk.
 func (r *trial) cramped(kilobytes int, flags ...string) *outcome {
 	r.t.Helper()
-	return r.launch("bash", append([]string{"-c", fmt.Sprintf(`ulimit -f %d; exec "$0" "$@"`, kilobytes), binary}, r.args(flags...)...)).wait()
+	return r.launch("bash", append([]string{"-c", fmt.Sprintf(`ulimit -f %d; exec "$0" "$@"`, kilobytes), binary}, r.args(flags...)...)).
+		wait()
 }
 
 func TestALedgerThatCannotGrow(t *testing.T) {
@@ -32,7 +33,8 @@ func TestATargetThatIsFull(t *testing.T) {
 	r.check(r.again()).exits(0, "resuming the run")
 
 	r = newTrial(t, destinations["files"], 100)
-	r.file, r.flags = r.job(counter("400000"), intoCSV()), append([]string{"--commit-rows", "50000"}, tonight...)
+	r.file = r.job(counter("400000"), intoCSV())
+	r.flags = append([]string{"--commit-rows", "50000"}, tonight...)
 	r.cramped(1024).exits(1, "file too large", "wait in hidden files")
 	equal(t, "the old files", r.read("out/part*"), "-1,-1\n-2,-2\n")
 	r.again().parsed().verified(400_000).exits(0, "resuming the run")

@@ -104,7 +104,8 @@ func (r route) againstNative(countsGoal, readBackGoal float64) []*entrant {
 		return entrants
 	}
 	if _, err := exec.LookPath("pgloader"); err == nil && r.to == job.PostgreSQL {
-		entrants = append(entrants, r.peer("pgloader", "pgloader", "--root-dir", r.path("pgloader"), r.write("pgloader.load", r.pgloaderScript())))
+		entrants = append(entrants,
+			r.peer("pgloader", "pgloader", "--root-dir", r.path("pgloader"), r.write("pgloader.load", r.pgloaderScript())))
 	}
 	if home := os.Getenv("DATAX_HOME"); home != "" {
 		entrants = append(entrants, r.peer("DataX", "python3", filepath.Join(home, "bin", "datax.py"), r.path(jobFile)))
@@ -120,7 +121,8 @@ func (r route) peer(name, program string, args ...string) *entrant {
 
 func (r route) pgloaderScript() string {
 	url := func(db *testserver.DB) string {
-		return fmt.Sprintf("%s://%s:%s@127.0.0.1:%d/%s", strings.ToLower(string(db.Engine)), testserver.User, testserver.Password, db.Port, db.Name)
+		return fmt.Sprintf("%s://%s:%s@127.0.0.1:%d/%s",
+			strings.ToLower(string(db.Engine)), testserver.User, testserver.Password, db.Port, db.Name)
 	}
 	target, name := url(r.targets[r.to])+"?sslmode=disable", r.table.name
 	switch r.from {

@@ -23,7 +23,8 @@ func TestARunOutlivesWorkersTemporalAndItsClient(t *testing.T) {
 	workers[0].signal(syscall.SIGKILL).wait()
 	workers[1].signal(syscall.SIGSTOP)
 	eventually(t, "both were given up", func() bool {
-		return strings.Count(r.waybill("show", "last", "--attempts", "--json").output(), "lost or stopped") >= 2 || r.waybill("show", "last", "--json").parsed().Resumes > 0
+		return strings.Count(r.waybill("show", "last", "--attempts", "--json").output(), "lost or stopped") >= 2 ||
+			r.waybill("show", "last", "--json").parsed().Resumes > 0
 	})
 	workers[1].signal(syscall.SIGCONT)
 	s.workers(1)
@@ -46,12 +47,23 @@ func TestARunOutlivesWorkersTemporalAndItsClient(t *testing.T) {
 func TestWorkersDieOrFreezeAtEachPoint(t *testing.T) {
 	t.Parallel()
 	points := []string{
-		"copier freeze commit.before 2", "copier kill commit.after 2", "leader kill commit.after 2", "leader kill copied 1", "copier freeze commit.after 2",
-		"leader freeze commit.before 2", "leader kill begun 1", "leader freeze copied 1", "leader kill finished 1", "leader kill recorded 1",
+		"copier freeze commit.before 2", "copier kill commit.after 2", "leader kill commit.after 2",
+		"leader kill copied 1", "copier freeze commit.after 2",
+		"leader freeze commit.before 2", "leader kill begun 1", "leader freeze copied 1", "leader kill finished 1",
+		"leader kill recorded 1",
 	}
-	unnoted := []string{"copier freeze commit.unnoted 2", "copier kill commit.unnoted 2", "copier freeze commit.before 2", "copier kill commit.before 2", "leader kill commit.unnoted 2"}
+	unnoted := []string{
+		"copier freeze commit.unnoted 2", "copier kill commit.unnoted 2", "copier freeze commit.before 2",
+		"copier kill commit.before 2", "leader kill commit.unnoted 2",
+	}
 	quick := map[string]int{"postgresql": 4, "mysql-guest": 1, "s3": 1}
-	for name, points := range map[string][]string{"postgresql": points, "mysql": points, "s3": points, "mysql-guest": unnoted, "postgresql-guest": unnoted} {
+	for name, points := range map[string][]string{
+		"postgresql":       points,
+		"mysql":            points,
+		"s3":               points,
+		"mysql-guest":      unnoted,
+		"postgresql-guest": unnoted,
+	} {
 		for _, point := range points[:scaled(quick[name], len(points))] {
 			t.Run(name+"/"+point, func(t *testing.T) {
 				t.Parallel()

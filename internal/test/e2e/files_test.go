@@ -19,9 +19,11 @@ import (
 
 func TestQuotedLineBreaksInGBK(t *testing.T) {
 	u, db := parallelUser(t), testserver.SQLite(t).Exec("CREATE TABLE t (id int, s text)")
-	content, format := "1|\"\xd6\xd0\r\n\xce\xc4\"\n2|\x83\x7c\n3|\"a|\"\"b\"\"\"", `encoding: "GBK", fieldDelimiter: "|"`
+	content := "1|\"\xd6\xd0\r\n\xce\xc4\"\n2|\x83\x7c\n3|\"a|\"\"b\"\"\""
+	format := `encoding: "GBK", fieldDelimiter: "|"`
 	for _, n := range []int{1, 4} {
-		u.run(u.job(fromFile(u.write("in.txt", content), "long string", format), into(db, "t", `preSql: "DELETE FROM t"`), channels(n))).verified(3)
+		u.run(u.job(fromFile(u.write("in.txt", content), "long string", format), into(db, "t", `preSql: "DELETE FROM t"`), channels(n))).
+			verified(3)
 		db.Want("SELECT * FROM t", "1|中\r\n文", "2|億", `3|a|"b"`)
 	}
 	u.run(u.job(from(db, "t"), intoCSV(format))).verified(3)
@@ -124,7 +126,8 @@ func TestWhatMayBeMisreadIsSaid(t *testing.T) {
 	u.run(u.job(fromFile("in", "", "skipHeader: true"), intoCSV())).verified(1).exits(0, "another header", "hidden files")
 
 	u.run(u.job(fromFile(u.write("in.csv", "a b\nc d\n"), ""), intoCSV())).verified(2).exits(0, "read as one column")
-	tabs := u.run(u.job(fromFile(u.write("in.csv", "1\tSmith, J\n2\tDoe, J\n"), "long string", `fieldDelimiter: "\t"`), intoCSV())).verified(2)
+	tabs := u.run(u.job(fromFile(u.write("in.csv", "1\tSmith, J\n2\tDoe, J\n"), "long string", `fieldDelimiter: "\t"`), intoCSV())).
+		verified(2)
 	equal(t, "a warning about a correct job", strings.Contains(tabs.output(), "warning"), false)
 }
 
@@ -176,7 +179,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 					t.Errorf("exit %d, want a failure that says %q\n%s", o.code, cause, o.stderr.String())
 				}
 			}
-			judge(u.run(u.job(fromFile(in, "long string double", "skipHeader: true"), intoCSV(`header: ["id", "name", "amount"]`), "errorLimit: {record: 0}")),
+			judge(u.run(u.job(fromFile(in, "long string double", "skipHeader: true"),
+				intoCSV(`header: ["id", "name", "amount"]`), "errorLimit: {record: 0}")),
 				c.jobError, "out/*", clean)
 			judge(u.copy(in, "copied.csv"), c.copyError, "copied.csv", clean)
 		})

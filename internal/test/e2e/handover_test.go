@@ -17,7 +17,8 @@ func (s *site) slowCopy(source, target *testserver.DB, key string, keys ...strin
 	source.Exec("CREATE TABLE s (id int "+key+")", "INSERT INTO s SELECT n FROM "+source.Numbers(slowRows))
 	target.Exec("CREATE TABLE t (id int)")
 	s.retryFor = "30s"
-	return s.running(s.job(from(source, "s", keys...), into(target, "t"), "speed: {channel: 2, record: 150}"), s.flags("--commit-rows", "25")...)
+	return s.running(s.job(from(source, "s", keys...), into(target, "t"), "speed: {channel: 2, record: 150}"),
+		s.flags("--commit-rows", "25")...)
 }
 
 func wantEachRowOnce(db *testserver.DB) {
@@ -41,7 +42,8 @@ func TestWorkersRideOutRestartsOfTheSourceAndTheLedger(t *testing.T) {
 
 func TestFreshHasItsEffectOnce(t *testing.T) {
 	s, db := parallelSite(t), testserver.PostgreSQL(t)
-	client, leader := s.withLeader(append(s.slowCopy(db, db, "PRIMARY KEY", `increColumn: "id", polling: true, pollingInterval: 50`), "--fresh"), "--drain", "0s")
+	client, leader := s.withLeader(append(s.slowCopy(db, db, "PRIMARY KEY", `increColumn: "id", polling: true, pollingInterval: 50`),
+		"--fresh"), "--drain", "0s")
 	s.workers(2)
 	s.past(0)
 	leader.signal(syscall.SIGTERM).wait().exits(0)
@@ -64,7 +66,10 @@ func TestCancellingARunWhoseLeaderDiedStopsItsRows(t *testing.T) {
 
 func TestARunThatCannotBeHandedOverFailsWithItsCounts(t *testing.T) {
 	t.Parallel()
-	for name, spoil := range map[string]string{"the source changed": "UPDATE s SET id = -id", "the target is gone": "ALTER TABLE t RENAME TO u"} {
+	for name, spoil := range map[string]string{
+		"the source changed": "UPDATE s SET id = -id",
+		"the target is gone": "ALTER TABLE t RENAME TO u",
+	} {
 		t.Run(name, func(t *testing.T) {
 			s, db := parallelSite(t), testserver.PostgreSQL(t)
 			client, leader := s.withLeader(s.slowCopy(db, db, ""), "--drain", "0s")

@@ -217,7 +217,8 @@ func (o *outcome) is(verdict report.Verdict, read, written, dirty int) *outcome 
 	o.u.t.Helper()
 	o.exits(map[report.Verdict]int{report.Failure: 1, report.Mismatch: 3}[verdict])
 	if o.Verdict != verdict || o.NumReads != int64(read) || o.NumWrites != int64(written) || o.NumErrors != int64(dirty) {
-		o.u.t.Fatalf("%s %d/%d/%d, want %s %d/%d/%d\n%s%s\n%s", o.Verdict, o.NumReads, o.NumWrites, o.NumErrors, verdict, read, written, dirty,
+		o.u.t.Fatalf("%s %d/%d/%d, want %s %d/%d/%d\n%s%s\n%s",
+			o.Verdict, o.NumReads, o.NumWrites, o.NumErrors, verdict, read, written, dirty,
 			o.stderr.String(), o.Reason, o.u.waybill("dirty", o.RunID, "--limit", "20").output())
 	}
 	if dirty > 0 && len(o.dirty()) != dirty {

@@ -58,7 +58,8 @@ func TestTiDBIsSentNothingThatItRefuses(t *testing.T) {
 	if !testserver.IsMariaDB() {
 		t.Skip("only MariaDB's version has a name to replace")
 	}
-	u, db := parallelUser(t), testserver.MySQL(t).Exec("CREATE TABLE s (id int PRIMARY KEY)", "CREATE TABLE t LIKE s")
+	u := parallelUser(t)
+	db := testserver.MySQL(t).Exec("CREATE TABLE s (id int PRIMARY KEY)", "CREATE TABLE t LIKE s")
 	db.Exec("INSERT INTO s SELECT n FROM " + db.Numbers(500))
 	var fences atomic.Int64
 	tidb := db.Behind(func(toServer bool, data []byte) testserver.Fate {
@@ -82,7 +83,8 @@ func TestTiDBIsSentNothingThatItRefuses(t *testing.T) {
 
 func TestTextKeysAndTimestampsOfAQueryOnAnyMySQL(t *testing.T) {
 	u, db := parallelUser(t), testserver.MySQL(t)
-	db.Exec("CREATE TABLE s (k varchar(9) PRIMARY KEY, at timestamp(3) NULL)", "CREATE TABLE t (k varchar(9), a timestamp(3) NULL, b timestamp(3) NULL)",
+	db.Exec("CREATE TABLE s (k varchar(9) PRIMARY KEY, at timestamp(3) NULL)",
+		"CREATE TABLE t (k varchar(9), a timestamp(3) NULL, b timestamp(3) NULL)",
 		"INSERT INTO s SELECT concat('k', n), from_unixtime(1700000000.125 + n * 86400) FROM "+db.Numbers(300))
 	const columns = "SELECT k, unix_timestamp(%s), unix_timestamp(%s) FROM %s"
 	for _, reader := range []string{

@@ -76,7 +76,9 @@ func TestThePositionMovesOnlyWithARunThatSucceeds(t *testing.T) {
 	testserver.Each(t, func(t *testing.T, db *testserver.DB) {
 		u, add, id := newUser(t), timed(db), 0
 		file := u.job(from(db, "s", `increColumn: "at"`), into(db, "t"))
-		for night, point := range []string{"begun", "prepared", "commit.before", "commit.after", "copied", "posted", "recorded", "reported"} {
+		for night, point := range []string{
+			"begun", "prepared", "commit.before", "commit.after", "copied", "posted", "recorded", "reported",
+		} {
 			grow := func(second int) {
 				id++
 				add(id, fmt.Sprintf("10:%02d:%02d", night+second/60, second%60))
@@ -95,7 +97,8 @@ func TestThePositionMovesOnlyWithARunThatSucceeds(t *testing.T) {
 
 // The two instants are the same on New York's clock, which is the server's.
 func TestAnInstantIsExactAcrossTheEndOfSummerTime(t *testing.T) {
-	u, db := parallelUser(t), testserver.MySQL(t).Exec("CREATE TABLE s (id int PRIMARY KEY, at timestamp(6) NULL)", "CREATE TABLE t (id int)")
+	u := parallelUser(t)
+	db := testserver.MySQL(t).Exec("CREATE TABLE s (id int PRIMARY KEY, at timestamp(6) NULL)", "CREATE TABLE t (id int)")
 	file := u.job(from(db, "s", `column: ["id"], increColumn: "at"`), into(db, "t"))
 	for id, at := range []string{"05:30:00.000001", "05:30:00.000002", "06:10:00", "06:30:00.000001"} {
 		db.Exec(fmt.Sprintf("INSERT INTO s VALUES (%d, '2024-11-03 %s')", id, at))
@@ -107,7 +110,8 @@ func TestPollingMakesARunForEachPollThatFindsRows(t *testing.T) {
 	t.Parallel()
 	testserver.Each(t, func(t *testing.T, db *testserver.DB) {
 		u := newUser(t)
-		file := u.job(from(numbered(db), "s", `increColumn: "id", polling: true, pollingInterval: 50, startLocation: "2"`), into(db, "t", `preSql: "DELETE FROM t"`))
+		file := u.job(from(numbered(db), "s", `increColumn: "id", polling: true, pollingInterval: 50, startLocation: "2"`),
+			into(db, "t", `preSql: "DELETE FROM t"`))
 		var written []int64
 		await := func(runs int) {
 			eventually(t, "a poll found the rows", func() bool {
@@ -150,7 +154,8 @@ func TestARowAtThePositionIsCopiedAgainOnlyForAnUpsert(t *testing.T) {
 }
 
 func TestAMismatchIsNotCopiedAgainEachNight(t *testing.T) {
-	u, db := parallelUser(t), numbered(testserver.SQLite(t)).Exec("CREATE TRIGGER twist AFTER INSERT ON t WHEN NEW.id = 2 BEGIN UPDATE t SET id = 9 WHERE id = 2; END")
+	u := parallelUser(t)
+	db := numbered(testserver.SQLite(t)).Exec("CREATE TRIGGER twist AFTER INSERT ON t WHEN NEW.id = 2 BEGIN UPDATE t SET id = 9 WHERE id = 2; END")
 	file := u.job(from(db, "s", `increColumn: "id"`), into(db, "t"))
 	u.run(file).is(report.Mismatch, 5, 5, 0)
 	u.waybill(u.running(file, tonight...)...).exits(2, "the position has not moved", "--fresh")

@@ -19,13 +19,22 @@ func TestAnInvalidScheduledJobIsRecordedAndReported(t *testing.T) {
 		"an unset variable":   {"run job1.json --task-id load --report-path out.jsonl", "job1", "column"},
 		"a dropped column":    {"run job1.json -p column=gone --task-id load --report-path out.jsonl", "job1", "gone"},
 		"a bad schedule time": {"run job1.json -p column=id --task-id load --report-path out.jsonl --schedule-time soon", "job1", "soon"},
-		"copy":                {"copy " + db.Login() + " out.csv --table s --where gone=1 --task-id load --report-path out.jsonl", "s", "gone"},
-		"copy's options":      {"copy a.csv b.db --table s --header --no-header --task-id load --report-path out.jsonl", "s", "not both"},
-		"verify":              {"verify job1.json -p column=gone --task-id load --report-path out.jsonl", "job1", "gone"},
-		"DataX's line":        {"job1.json -p -Dcolumn=gone -taskId load -reportPath out.jsonl", "job1", "gone"},
-		"FlinkX's line":       {"-mode local -job broken.json -jobid nightly -taskId load -reportPath out.jsonl", "nightly", "syntax error"},
-		"a peer's bad line":   {"-job job1.json -s savepoint -taskId load -reportPath out.jsonl", "job1", "savepoint"},
-		"a path workers lack": {"run job1.json -p column=id --temporal 127.0.0.1:1 --task-id load --report-path out.jsonl", "job1", "--shared-paths"},
+		"copy": {
+			"copy " + db.Login() + " out.csv --table s --where gone=1 --task-id load --report-path out.jsonl", "s",
+			"gone",
+		},
+		"copy's options": {"copy a.csv b.db --table s --header --no-header --task-id load --report-path out.jsonl", "s", "not both"},
+		"verify":         {"verify job1.json -p column=gone --task-id load --report-path out.jsonl", "job1", "gone"},
+		"DataX's line":   {"job1.json -p -Dcolumn=gone -taskId load -reportPath out.jsonl", "job1", "gone"},
+		"FlinkX's line": {
+			"-mode local -job broken.json -jobid nightly -taskId load -reportPath out.jsonl", "nightly",
+			"syntax error",
+		},
+		"a peer's bad line": {"-job job1.json -s savepoint -taskId load -reportPath out.jsonl", "job1", "savepoint"},
+		"a path workers lack": {
+			"run job1.json -p column=id --temporal 127.0.0.1:1 --task-id load --report-path out.jsonl", "job1",
+			"--shared-paths",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			u := parallelUser(t)
@@ -51,7 +60,8 @@ func TestAnInvalidJobThatNobodyAwaitsLeavesNoRecord(t *testing.T) {
 
 func TestAnInvalidRunDoesNotChangeWhatTheSameCommandDoes(t *testing.T) {
 	u, db := parallelUser(t), numbered(testserver.SQLite(t))
-	file, scheduled := u.job(from(db, "s", `column: ["id"]`), into(db, "t")), append([]string{"--task-id", "load"}, tonight...)
+	file := u.job(from(db, "s", `column: ["id"]`), into(db, "t"))
+	scheduled := append([]string{"--task-id", "load"}, tonight...)
 	first := u.run(file, scheduled...).verified(5)
 	db.Exec("ALTER TABLE s RENAME id TO gone")
 	equal(t, "the verdict", u.run(file, scheduled...).exits(2).Verdict, report.Failure)

@@ -54,7 +54,8 @@ func fromFile(path, types string, keys ...string) string {
 
 // intoCSV replaces the files out/part*.
 func intoCSV(keys ...string) string {
-	return plugin("txtfilewriter", append([]string{`path: "out", fileName: "part", writeMode: "truncate", fileFormat: "csv", nullFormat: ""`}, keys...)...)
+	return plugin("txtfilewriter",
+		append([]string{`path: "out", fileName: "part", writeMode: "truncate", fileFormat: "csv", nullFormat: ""`}, keys...)...)
 }
 
 // inLake is a reader or writer of the plugin that reaches a store.
@@ -65,14 +66,16 @@ func inLake(l *testserver.Lake, end string, keys ...string) string {
 
 // intoLake is intoCSV for any store and format. On S3 it empties the folder out/part.
 func intoLake(l *testserver.Lake, format job.FileFormat, keys ...string) string {
-	keys = append([]string{fmt.Sprintf("fileFormat: %q", map[job.FileFormat]string{job.Delimited: "csv", job.JSONLines: "jsonl", job.Parquet: "parquet", job.ORC: "orc"}[format])}, keys...)
+	keys = append([]string{fmt.Sprintf("fileFormat: %q",
+		map[job.FileFormat]string{job.Delimited: "csv", job.JSONLines: "jsonl", job.Parquet: "parquet", job.ORC: "orc"}[format])}, keys...)
 	switch l.Config.Protocol {
 	case job.Disk:
 		return intoCSV(append(keys, fmt.Sprintf("path: %q", l.Path("out")))...)
 	case job.S3:
 		return inLake(l, "writer", append([]string{fmt.Sprintf("object: %q, writeSingleObject: false", l.Path("out/part"))}, keys...)...)
 	}
-	return inLake(l, "writer", append([]string{fmt.Sprintf(`path: %q, fileName: "part", writeMode: "truncate", nullFormat: ""`, l.Path("out"))}, keys...)...)
+	return inLake(l, "writer",
+		append([]string{fmt.Sprintf(`path: %q, fileName: "part", writeMode: "truncate", nullFormat: ""`, l.Path("out"))}, keys...)...)
 }
 
 // counter makes the ids 1, 2, … with so many on each channel.

@@ -11,7 +11,8 @@ func TestJSONLines(t *testing.T) {
 	u, db := parallelUser(t), testserver.PostgreSQL(t)
 	const lines = `{"id": 1, "zip": "01234", "price": 1.50, "day": "2024-03-01", "ok": true}` + "\r\n\n" +
 		` { "price":9007199254740993 , "id":2, "zip":"\u5f20\ud83d\ude00\n\/", "late": null }`
-	u.copy(u.write("t.jsonl", "\ufeff"+lines), db.Login()).verified(2).exits(0, `"id" bigint, "zip" text, "price" numeric(18,2), "day" date, "ok" boolean, "late" text`)
+	u.copy(u.write("t.jsonl", "\ufeff"+lines), db.Login()).verified(2).
+		exits(0, `"id" bigint, "zip" text, "price" numeric(18,2), "day" date, "ok" boolean, "late" text`)
 	u.copy(db.Login(), "out.ndjson", "--table", "t").verified(2)
 	equal(t, "the file", u.read("out.ndjson"), `{"id":1,"zip":"01234","price":1.50,"day":"2024-03-01","ok":true,"late":null}`+"\n"+
 		`{"id":2,"zip":"张😀\n/","price":9007199254740993.00,"day":null,"ok":null,"late":null}`+"\n")

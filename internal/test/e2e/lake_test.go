@@ -25,7 +25,8 @@ func eachLake(t *testing.T, test func(*testing.T, *user, *testserver.Lake)) {
 // rowsOf reads a file that is not delimited.
 func rowsOf(t testing.TB, l *testserver.Lake, name string, format job.FileFormat) (rows []string) {
 	t.Helper()
-	source, err := files.OpenSource(t.Context(), &job.FileReader{Store: l.Config, Paths: []job.Phrase{{Text: l.Path(name)}}, FileFormat: format}, connectortest.Quiet)
+	source, err := files.OpenSource(t.Context(),
+		&job.FileReader{Store: l.Config, Paths: []job.Phrase{{Text: l.Path(name)}}, FileFormat: format}, connectortest.Quiet)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -78,7 +79,8 @@ func TestAFlinkXJobLandsATableInAPartition(t *testing.T) {
 		l.Write("t/"+name, "old\n")
 	}
 	file := u.job(from(db, "s", `column: [{name: "id", type: "int"}, {name: "name", type: "varchar"}]`), inLake(l, "writer",
-		fmt.Sprintf(`path: %q, fileName: "pt=1", writeMode: "overwrite", fileType: "text", fieldDelimiter: "\\001"`, l.Config.String()+l.Path("t")),
+		fmt.Sprintf(`path: %q, fileName: "pt=1", writeMode: "overwrite", fileType: "text", fieldDelimiter: "\\001"`,
+			l.Config.String()+l.Path("t")),
 		`column: [{name: "id", type: "int"}, {name: "name", type: "string"}], fullColumnName: ["name", "added", "id"], fullColumnType: ["string", "int", "bigint"]`))
 	u.waybill("-mode", "local", "-job", file, "-appId", "application_1_0091", "-reportPath", "report.jsonl").
 		exits(0, `send result:{"numReads":91,"numWrites":91,"numErrors":0} of appId:application_1_0091`)
@@ -88,7 +90,8 @@ func TestAFlinkXJobLandsATableInAPartition(t *testing.T) {
 
 	reader := inLake(l, "reader", fmt.Sprintf(`path: %q, fileType: "text", filterRegex: "0\\..*"`, l.Path("t")),
 		`column: [{name: "name", type: "string"}, {name: "id", index: 2, type: "int"}, {name: "pt", type: "int", isPart: true}]`)
-	matches(t, u.waybill("run", u.job(reader, plugin("streamwriter", "print: true"))).exits(0).stdout.String(), "^user1\t1\t1\nnull\t2\t1\n")
+	matches(t, u.waybill("run", u.job(reader, plugin("streamwriter", "print: true"))).exits(0).stdout.String(),
+		"^user1\t1\t1\nnull\t2\t1\n")
 }
 
 func TestWhatIsDeletedIsNeverGuessed(t *testing.T) {
@@ -105,13 +108,15 @@ func TestWhatIsDeletedIsNeverGuessed(t *testing.T) {
 	u.waybill("run", writing(`writeMode: "overwrit"`), "--dialect", "flinkx").exits(2, "unknown write mode")
 	u.waybill("run", writing(`fullColumnName: []`)).exits(2, "FlinkX empties the folder and ChunJun adds")
 	u.waybill("run", writing(`writeMode: "overwrite", fileName: "../x"`), "--dialect", "flinkx").exits(2, "within path")
-	u.waybill("run", u.job(inLake(l, "reader", fmt.Sprintf(`path: %q`, l.Path("p/old"))), inLake(l, "writer", fmt.Sprintf(`path: %q, writeMode: "overwrite"`, l.Folder)))).
+	u.waybill("run", u.job(inLake(l, "reader", fmt.Sprintf(`path: %q`, l.Path("p/old"))),
+		inLake(l, "writer", fmt.Sprintf(`path: %q, writeMode: "overwrite"`, l.Folder)))).
 		exits(2, "which the reader reads")
 	u.waybill("run", writing(`writeMode: "overwrite", fileName: "${day}"`), "--dialect", "flinkx", "-p", "day=").exits(2, "${day} is blank")
 	if err := os.Symlink(l.Path("p/old"), u.path("link")); err != nil {
 		t.Fatal(err)
 	}
-	u.waybill("run", u.job(fromFile("link", ""), inLake(l, "writer", fmt.Sprintf(`path: %q, writeMode: "overwrite"`, l.Folder))), "--dialect", "flinkx").exits(2, "which the reader reads")
+	u.waybill("run", u.job(fromFile("link", ""), inLake(l, "writer", fmt.Sprintf(`path: %q, writeMode: "overwrite"`, l.Folder))),
+		"--dialect", "flinkx").exits(2, "which the reader reads")
 	equal(t, "the files", strings.Join(l.Files(""), " "), "other p/old p__old")
 
 	u.run(writing(`fullColumnName: []`), "--dialect", "chunjun").verified(1)
@@ -127,7 +132,11 @@ func TestASourceIsSparedUnderAnotherNameOfItsServer(t *testing.T) {
 
 func TestColumnsAreFoundInFilesThatDiffer(t *testing.T) {
 	u, l := parallelUser(t), testserver.Disk(t)
-	for name, text := range map[string]string{"t/a": "ID,phone\n1,p\n", "t/b": "id,email,phone\n2,e,q\n", "hive/a": "_col0,_col1,_col2\nx,y,z\n"} {
+	for name, text := range map[string]string{
+		"t/a":    "ID,phone\n1,p\n",
+		"t/b":    "id,email,phone\n2,e,q\n",
+		"hive/a": "_col0,_col1,_col2\nx,y,z\n",
+	} {
 		u.copy(u.write("in.csv", text), l.Path(name+".orc")).verified(1)
 	}
 	printed := func(folder, columns string) string {
@@ -147,17 +156,21 @@ func TestHiveGetsItsOwnTimesAndEmptyLines(t *testing.T) {
 		return inLake(l, "writer", fmt.Sprintf(`path: %q, fileType: %q, writeMode: "append"`, l.Path(format), format))
 	}
 	u.run(u.job(from(db, "s", `column: ["at"]`), writer("orc")), "--dialect", "flinkx").verified(1)
-	equal(t, "the time on the server's clock", fmt.Sprint(rowsOf(t, l, l.Files("orc")[0], job.ORC)), fmt.Sprint(db.Rows("SELECT (at AT TIME ZONE 'America/Chicago')::text FROM s")))
+	equal(t, "the time on the server's clock", fmt.Sprint(rowsOf(t, l, l.Files("orc")[0], job.ORC)),
+		fmt.Sprint(db.Rows("SELECT (at AT TIME ZONE 'America/Chicago')::text FROM s")))
 
 	u.run(u.job(from(db, "s", `column: ["name"]`), writer("text")), "--dialect", "flinkx").verified(1)
 	l.Write("text/more", "a\n\n\\N\n")
-	u.run(u.job(inLake(l, "reader", fmt.Sprintf(`path: %q, fileType: "text"`, l.Path("text"))), writer("parquet")), "--dialect", "flinkx").verified(4)
+	u.run(u.job(inLake(l, "reader", fmt.Sprintf(`path: %q, fileType: "text"`, l.Path("text"))), writer("parquet")), "--dialect", "flinkx").
+		verified(4)
 }
 
 func TestS3ObjectsAreNamedAsChunJunNamesThem(t *testing.T) {
 	u, l := parallelUser(t), testserver.S3(t)
 	into := func(keys string) {
-		u.run(u.job(counter("[2, 1]"), inLake(l, "writer", fmt.Sprintf(`object: %q, suffix: ".csv", column: [{name: "n", type: "int"}]`, l.Path("a")), keys), channels(2))).verified(3)
+		u.run(u.job(counter("[2, 1]"),
+			inLake(l, "writer", fmt.Sprintf(`object: %q, suffix: ".csv", column: [{name: "n", type: "int"}]`, l.Path("a")), keys),
+			channels(2))).verified(3)
 	}
 	l.Write("ab/kept", "")
 	into("isFirstLineHeader: true")
@@ -166,7 +179,8 @@ func TestS3ObjectsAreNamedAsChunJunNamesThem(t *testing.T) {
 	matches(t, strings.Join(l.Files(""), " "), `^a\.csv (a/[0-9a-f]{32}_[01]\.csv ){2}(a_[0-9a-f]{32}_[01]\.csv ){2}ab/kept$`)
 	matches(t, l.Read("a.csv"), `^n\n\d\n\d\n\d\n$`)
 
-	reader := inLake(l, "reader", fmt.Sprintf(`objects: [%q], objectsRegex: "_0[.]", column: [{index: 0, type: "int"}]`, l.Path("a")[1:]+".*"))
+	reader := inLake(l, "reader",
+		fmt.Sprintf(`objects: [%q], objectsRegex: "_0[.]", column: [{index: 0, type: "int"}]`, l.Path("a")[1:]+".*"))
 	u.run(u.job(reader, nowhere)).is(report.Balanced, 4, 4, 0)
 }
 
@@ -188,7 +202,8 @@ func TestAFileWithSeveralBlocks(t *testing.T) {
 func TestUnquotedTextAndDecimalScaleOnHDFS(t *testing.T) {
 	u, l := parallelUser(t), testserver.HDFS(t)
 	in := u.write("in.csv", "1,plain\n2,\"a\nb\"\n3,c\td\n")
-	u.run(u.job(fromFile(in, ""), intoLake(l, job.Delimited, `fileFormat: "text", fieldDelimiter: "\t"`))).is(report.Verified, 3, 1, 2).because("CSV or Parquet", "CSV or Parquet")
+	u.run(u.job(fromFile(in, ""), intoLake(l, job.Delimited, `fileFormat: "text", fieldDelimiter: "\t"`))).is(report.Verified, 3, 1, 2).
+		because("CSV or Parquet", "CSV or Parquet")
 	equal(t, "the file", l.Read(l.Files("")[0]), "1\tplain\n")
 
 	db := testserver.PostgreSQL(t).Exec("CREATE TABLE s (v decimal(10, 5))", "INSERT INTO s VALUES (4100), (12.5), (-0.00001)")
@@ -202,11 +217,14 @@ func TestHivesTypesAndDirtyRowsOnHDFS(t *testing.T) {
 	u, l := parallelUser(t), testserver.HDFS(t)
 	in := u.write("in.csv", "1,ab,1.005,2024-03-01 10:00:00\n300,ab,1,\n2,abc,1,\n3,ab,1,1969-12-31 23:59:59.5\n")
 	const columns = `column: [{name: "a", type: "tinyint"}, {name: "b", type: "varchar(2)"}, {name: "c", type: "decimal(5,2)"}, {name: "d", type: "timestamp"}]`
-	u.run(u.job(fromFile(in, ""), intoLake(l, job.Delimited, `fileFormat: "text", fieldDelimiter: "|"`, columns))).is(report.Verified, 4, 2, 2).altered(1).because("tinyint", "too long")
+	u.run(u.job(fromFile(in, ""), intoLake(l, job.Delimited, `fileFormat: "text", fieldDelimiter: "|"`, columns))).
+		is(report.Verified, 4, 2, 2).altered(1).because("tinyint", "too long")
 	equal(t, "the text", l.Read(l.Files("")[0]), "1|ab|1.01|2024-03-01 10:00:00\n3|ab|1.00|1969-12-31 23:59:59.5\n")
-	o := u.run(u.job(fromFile(in, ""), intoLake(l, job.ORC, columns), fmt.Sprintf("dirty: {path: %q}", l.Config.String()+l.Path("dirty")))).is(report.Verified, 4, 1, 3)
+	o := u.run(u.job(fromFile(in, ""), intoLake(l, job.ORC, columns), fmt.Sprintf("dirty: {path: %q}", l.Config.String()+l.Path("dirty")))).
+		is(report.Verified, 4, 1, 3)
 	matches(t, l.Read("dirty/"+o.RunID+".txt"), "(?s)300.*abc.*ORC cannot hold")
-	u.waybill("check", "--offline", u.job(fromFile(in, ""), intoLake(l, job.ORC, `column: [{name: "a", type: "array<int>"}]`))).exits(2, "array<int>", "nested")
+	u.waybill("check", "--offline", u.job(fromFile(in, ""), intoLake(l, job.ORC, `column: [{name: "a", type: "array<int>"}]`))).
+		exits(2, "array<int>", "nested")
 	for key, name := range map[string]string{`fileType: "rc"`: "RCFile", `fileType: "seq"`: "SequenceFile", `compress: "lzo"`: "LZO"} {
 		u.waybill("check", "--offline", u.job(inLake(l, "reader", `path: "/a"`, key), nowhere)).exits(2, name+" is not supported")
 	}

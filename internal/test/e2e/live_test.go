@@ -149,7 +149,10 @@ func TestALostRunHasWrittenNoFiles(t *testing.T) {
 func TestTheAPIFromAnotherModule(t *testing.T) {
 	u := parallelUser(t)
 	root, _ := filepath.Abs("../../..")
-	for _, name := range []string{"go.mod", "go.sum", "api_test.go", "example_test.go", "examples/maskmail/main.go", "examples/maskmail/job.json"} {
+	for _, name := range []string{
+		"go.mod", "go.sum", "api_test.go", "example_test.go", "examples/maskmail/main.go",
+		"examples/maskmail/job.json",
+	} {
 		content, err := os.ReadFile(filepath.Join(root, name))
 		if err != nil {
 			t.Fatal(err)
@@ -171,7 +174,8 @@ func TestTheAPIFromAnotherModule(t *testing.T) {
 			t.Fatalf("go %s: %v\n%s", args[0], err, output)
 		}
 	}
-	if text := string(output); strings.Count(text, "\txxx@example.com\n") != 4 || !strings.Contains(text, `domains      {"example.com":4}`) {
+	if text := string(output); strings.Count(text, "\txxx@example.com\n") != 4 ||
+		!strings.Contains(text, `domains      {"example.com":4}`) {
 		t.Errorf("the custom binary printed:\n%s", text)
 	}
 	// The plain binary shows what it could not have run.

@@ -112,7 +112,8 @@ func TestASourceThatAllowsFewerConnectionsThanChannels(t *testing.T) {
 
 func TestARowThatALaterNightOverwroteIsThatNights(t *testing.T) {
 	u, db := parallelUser(t), testserver.SQLite(t)
-	db.Exec("CREATE TABLE s (id int PRIMARY KEY, day int, v int)", "CREATE TABLE t (id int PRIMARY KEY, day int, v int)", "INSERT INTO s VALUES (1, 1, 1), (2, 1, 2)")
+	db.Exec("CREATE TABLE s (id int PRIMARY KEY, day int, v int)", "CREATE TABLE t (id int PRIMARY KEY, day int, v int)",
+		"INSERT INTO s VALUES (1, 1, 1), (2, 1, 2)")
 	file := u.job(from(db, "s", `increColumn: "v"`), into(db, "t", `writeMode: "update", preSql: "DELETE FROM t WHERE day = ${day}"`))
 	u.run(file, night(1)...).verified(2)
 	db.Exec("UPDATE s SET v = 3 WHERE id = 1")

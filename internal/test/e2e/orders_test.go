@@ -41,13 +41,20 @@ type hop struct{ name, job string }
 func newChain(u *user, rows int) chain {
 	u.t.Helper()
 	c := chain{my: testserver.MySQL(u.t), pg: testserver.PostgreSQL(u.t), lite: testserver.SQLite(u.t)}
-	c.my.Exec("CREATE TABLE orders "+fmt.Sprintf(ordersColumns, "datetime(6)"), "INSERT INTO orders "+ordersRows+c.my.Numbers(rows)+" ORDER BY n")
+	c.my.Exec("CREATE TABLE orders "+fmt.Sprintf(ordersColumns, "datetime(6)"),
+		"INSERT INTO orders "+ordersRows+c.my.Numbers(rows)+" ORDER BY n")
 	c.pg.Exec("CREATE TABLE orders " + fmt.Sprintf(ordersColumns, "timestamp"))
 	c.lite.Exec("CREATE TABLE orders " + fmt.Sprintf(ordersColumns, "datetime"))
 	c.hops = []hop{
-		{"MySQL to PostgreSQL", u.job(from(c.my, "orders", `splitPk: "id"`), into(c.pg, "orders", `preSql: "TRUNCATE orders"`), channels(2))},
+		{
+			"MySQL to PostgreSQL",
+			u.job(from(c.my, "orders", `splitPk: "id"`), into(c.pg, "orders", `preSql: "TRUNCATE orders"`), channels(2)),
+		},
 		{"PostgreSQL to CSV", u.job(from(c.pg, "orders", `splitPk: "id"`), intoCSV(), channels(2))},
-		{"CSV to SQLite", u.job(fromFile("out", "", `nullFormat: ""`), into(c.lite, "orders", `preSql: "DELETE FROM orders"`), channels(2))},
+		{
+			"CSV to SQLite",
+			u.job(fromFile("out", "", `nullFormat: ""`), into(c.lite, "orders", `preSql: "DELETE FROM orders"`), channels(2)),
+		},
 	}
 	return c
 }
@@ -72,7 +79,8 @@ func BenchmarkDiff(b *testing.B) {
 	u.run(c.hops[0].job, "--verify", "counts").exits(0)
 	for i := range 10 {
 		c.pg.Exec(fmt.Sprintf([]string{
-			"UPDATE orders SET amount = amount + 0.01 WHERE id = %d", "DELETE FROM orders WHERE id = %d", "UPDATE orders SET note = 'x' WHERE id = %d",
+			"UPDATE orders SET amount = amount + 0.01 WHERE id = %d", "DELETE FROM orders WHERE id = %d",
+			"UPDATE orders SET note = 'x' WHERE id = %d",
 		}[i%3], 1+i*(rows/10)))
 	}
 	c.pg.Exec("VACUUM ANALYZE orders")
@@ -113,10 +121,11 @@ func discard(ctx context.Context, db *testserver.DB) error {
 	channels.SetLimit(2)
 	for _, split := range splits {
 		channels.Go(func() error {
-			return source.Read(ctx, split, connector.NewEmitter(connector.NewBlock(len(source.Columns())), 0, func(block *connector.Block) (*connector.Block, error) {
-				block.Reset()
-				return block, nil
-			}))
+			return source.Read(ctx, split,
+				connector.NewEmitter(connector.NewBlock(len(source.Columns())), 0, func(block *connector.Block) (*connector.Block, error) {
+					block.Reset()
+					return block, nil
+				}))
 		})
 	}
 	return errors.Join(err, channels.Wait())

@@ -14,7 +14,10 @@ import (
 // aBadNight gives a server a month of runs, of which those on the first of March have one of each problem.
 func aBadNight(s *service, ledger string) {
 	random, n := rand.New(rand.NewPCG(1, 1)), 0
-	for i, name := range []string{"shop orders", "shop order_items", "shop customers", "billing invoices", "billing refunds", "crm contacts", "stock levels"} {
+	for i, name := range []string{
+		"shop orders", "shop order_items", "shop customers", "billing invoices", "billing refunds", "crm contacts",
+		"stock levels",
+	} {
 		task, sync, _ := strings.Cut(name, " ")
 		for ago := 30; ago >= 0; ago-- {
 			n++
@@ -32,9 +35,12 @@ func aBadNight(s *service, ledger string) {
 			s.post(run)
 		}
 	}
-	s.waybill("expect", "add", "--ledger", ledger, "--task-id", "billing", "--sync", "invoices", "--cron", "30 2 * 2,3 *", "--since", "2026-02-01").exits(0)
+	s.waybill("expect", "add", "--ledger", ledger, "--task-id", "billing", "--sync", "invoices", "--cron",
+		"30 2 * 2,3 *", "--since", "2026-02-01").exits(0)
 	flink := delivery(999, "legacy", "clicks_to_hive", march1.Add(time.Hour), 90_000)
-	flink.Origin, flink.AppID, flink.Fingerprint = report.Collected, "application_1772330400000_0042", report.Fingerprint{}
+	flink.Origin = report.Collected
+	flink.AppID = "application_1772330400000_0042"
+	flink.Fingerprint = report.Fingerprint{}
 	s.post(flink)
 	s.ask("/api/v1/reports?appId="+flink.AppID, encode(report.Claim{NumReads: 78_718, NumWrites: 78_718}))
 }
@@ -46,18 +52,25 @@ func TestPages(t *testing.T) {
 	u.env = []string{"WAYBILL_TOKEN=" + token, "WAYBILL_SERVER=" + s.url}
 
 	b.open(s.url + "/?date=2026-03-01").shows("Sign in").looksRight("sign-in").press("wrong\r").shows("That is not the token")
-	b.until("document.activeElement.id === 'token'").press(token+"\r").shows("No run has reported yet", "--server "+s.url).looksRight("empty")
+	b.until("document.activeElement.id === 'token'").press(token+"\r").shows("No run has reported yet", "--server "+s.url).
+		looksRight("empty")
 
 	aBadNight(s, u.path("server.db"))
 	db := testserver.SQLite(t).Exec("CREATE TABLE payments (id int, amount decimal(9, 2), payer text)")
-	for name, rows := range map[string]string{"1": "1,12.50,Lee\n2,\"1.204,00\",Okafor\n", "2": "3,7.25,Rossi\n4,n/a,=1+1\n5,x,<img src=x>\n"} {
+	for name, rows := range map[string]string{
+		"1": "1,12.50,Lee\n2,\"1.204,00\",Okafor\n",
+		"2": "3,7.25,Rossi\n4,n/a,=1+1\n5,x,<img src=x>\n",
+	} {
 		u.write("in/"+name+".csv", rows)
 	}
-	o := u.run(u.job(fromFile("in", ""), into(db, "payments"), channels(2), totals("sum amount")), "--task-id", "billing", "--sync", "payments", "--schedule-time", "2026-03-01 03:30")
-	b.shows("3 of 9 runs need attention", "Missing", "billing / invoices", "Failed", "shop / order_items", "Dirty rows", "billing / payments",
+	o := u.run(u.job(fromFile("in", ""), into(db, "payments"), channels(2), totals("sum amount")), "--task-id",
+		"billing", "--sync", "payments", "--schedule-time", "2026-03-01 03:30")
+	b.shows("3 of 9 runs need attention", "Missing", "billing / invoices", "Failed", "shop / order_items", "Dirty rows",
+		"billing / payments",
 		"Unusual", "It read 0 rows", "Doubtful", "The job reported 78,718 read", "Delivered", "shop / customers").looksRight("board")
 
-	b.click("billing / payments").shows("VERIFIED", "waybill dirty "+o.RunID[:8], "is not a valid DECIMAL", "<img src=x>", "Splits and attempts", o.Fingerprint.Sent, "sum amount", "19.75")
+	b.click("billing / payments").shows("VERIFIED", "waybill dirty "+o.RunID[:8], "is not a valid DECIMAL",
+		"<img src=x>", "Splits and attempts", o.Fingerprint.Sent, "sum amount", "19.75")
 	b.looksRight("run").until("document.querySelectorAll('.timeline rect').length === 2")
 	if export := string(s.ask("/runs/"+o.RunID+"/dirty.csv", nil)); !strings.Contains(export, ",4,n/a,'=1+1\n") {
 		t.Errorf("the dirty rows are\n%s", export)
@@ -66,10 +79,12 @@ func TestPages(t *testing.T) {
 	// By the keyboard alone.
 	b.until(`(document.body.dispatchEvent(new KeyboardEvent("keydown", {key: "/", bubbles: true})), true)`)
 	b.press("refunds\r").shows("Jobs", "billing / refunds").press("\t\r").until("document.activeElement.id === 'main'").press("\t\r")
-	b.shows("Rows written", "Duration", "Last runs", "Unusual").until("document.querySelectorAll('.chart rect').length === 62").looksRight("job")
+	b.shows("Rows written", "Duration", "Last runs", "Unusual").until("document.querySelectorAll('.chart rect').length === 62").
+		looksRight("job")
 	b.open(s.url + "/search?q=application_1772").shows("legacy / clicks_to_hive").looksRight("search")
 	b.click("legacy / clicks_to_hive").shows("waybill verify", "Its own report", "Differs").looksRight("flink-run")
-	b.open(s.url+"/?date=2026-03-01").click("shop / order_items").shows("FAILED", "waybill run jobs/order_items.json --task-id shop --schedule-time 2026-03-01T02:00:00Z")
+	b.open(s.url+"/?date=2026-03-01").click("shop / order_items").
+		shows("FAILED", "waybill run jobs/order_items.json --task-id shop --schedule-time 2026-03-01T02:00:00Z")
 	b.open(s.url + "/?date=2026-03-01").click("billing / invoices").shows("Expected at 30 2")
 	b.open(s.url + "/?date=2026-02-27").shows("All 7 runs delivered").looksRight("good-board")
 	b.open(s.url + "/runs/ffff0000").shows("There is no such run").looksRight("error")
@@ -77,15 +92,18 @@ func TestPages(t *testing.T) {
 	odd := failed(delivery(1000, hostile, strings.Repeat("long", 100), march1, 1), hostile)
 	odd.Source, odd.Job, odd.AppID = hostile, hostile, hostile
 	s.post(odd)
-	b.open(s.url+"/runs/"+odd.RunID).shows(hostile).looksRight("odd-run").click("the job's history").shows("Rows written", hostile).looksRight("odd-job")
+	b.open(s.url+"/runs/"+odd.RunID).shows(hostile).looksRight("odd-run").click("the job's history").shows("Rows written", hostile).
+		looksRight("odd-job")
 	b.open(s.url + "/?date=2026-03-01").shows(hostile).looksRight("odd-board")
 
-	live := u.start(u.running(u.job(counter("[300000, 200000]"), nowhere, "speed: {channel: 2, record: 2000}"), "--task-id", "stock", "--sync", "moves")...)
+	live := u.start(u.running(u.job(counter("[300000, 200000]"), nowhere, "speed: {channel: 2, record: 2000}"),
+		"--task-id", "stock", "--sync", "moves")...)
 	b.open(s.url).click("stock / moves").shows("RUNNING", "Splits and attempts").looksRight("live-run")
 	b.until("(window.first ??= document.getElementById('read').innerText) !== document.getElementById('read').innerText")
 	live.signal(syscall.SIGTERM).wait()
 	b.shows("CANCELED").until("window.first")
 
-	b.until("(document.getElementById('theme').click(), true)").open(s.url).until("getComputedStyle(document.body).backgroundColor.startsWith('rgb(14')")
+	b.until("(document.getElementById('theme').click(), true)").open(s.url).
+		until("getComputedStyle(document.body).backgroundColor.startsWith('rgb(14')")
 	b.click("Sign out").shows("Sign in", "WAYBILL_TOKEN")
 }

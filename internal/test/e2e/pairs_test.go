@@ -31,11 +31,18 @@ var kinds = []kind{
 	{types: [3]string{"float8", "double", "double"}, spell: func(n int) string { return fmt.Sprint(0.5 + float64(n)/(1<<53)) }},
 	{types: [3]string{"real", "float", "float"}, spell: func(n int) string { return fmt.Sprint(float64(n) / 8) }},
 	{
-		types: [3]string{"numeric(12,4)", "decimal(12,4)", "decimal(12,4)"}, narrow: [3]string{"numeric(9,2)", "decimal(9,2)", "decimal(9,2)"},
-		spell: func(n int) string { return fmt.Sprintf("-%d.%02d51", n/100, n%100) },
+		types:  [3]string{"numeric(12,4)", "decimal(12,4)", "decimal(12,4)"},
+		narrow: [3]string{"numeric(9,2)", "decimal(9,2)", "decimal(9,2)"},
+		spell:  func(n int) string { return fmt.Sprintf("-%d.%02d51", n/100, n%100) },
 	},
-	{types: [3]string{"text", "text", "text"}, spell: func(n int) string { return fmt.Sprint(n/4, [...]string{"é📦", "É📦", "É📦 ", "'\n"}[n%4]) }},
-	{types: [3]string{"varchar(9)", "varchar(9)", "text"}, narrow: [3]string{"char(9)", "char(9)", "text"}, spell: func(n int) string { return fmt.Sprint("a", n) }},
+	{types: [3]string{"text", "text", "text"}, spell: func(n int) string {
+		return fmt.Sprint(n/4, [...]string{"é📦", "É📦", "É📦 ", "'\n"}[n%4])
+	}},
+	{
+		types:  [3]string{"varchar(9)", "varchar(9)", "text"},
+		narrow: [3]string{"char(9)", "char(9)", "text"},
+		spell:  func(n int) string { return fmt.Sprint("a", n) },
+	},
 	{types: [3]string{"bytea", "blob", "blob"}, spell: func(n int) string { return fmt.Sprintf(`\x00ff%04x`, n) }},
 	{types: [3]string{"bit(12)", "bit(12)", "text"}, spell: func(n int) string { return fmt.Sprintf("%012b", n) }},
 	{types: [3]string{"date", "date", "date"}, spell: func(n int) string { return epoch.AddDate(0, 0, n).Format(time.DateOnly) }},
@@ -48,7 +55,9 @@ var kinds = []kind{
 		return epoch.Add(time.Duration(n) * time.Hour).In(time.FixedZone("", 19800)).Format(time.DateTime + "-07:00")
 	}},
 	{types: [3]string{"uuid", "char(36)", "text"}, spell: func(n int) string { return fmt.Sprintf("abcdef01-2345-4789-abcd-%012x", n) }},
-	{types: [3]string{"json", "json", "text"}, narrow: [3]string{"jsonb", "json", "text"}, spell: func(n int) string { return fmt.Sprintf(`{"b":1.50,  "a": [%d, "é"]}`, n) }},
+	{types: [3]string{"json", "json", "text"}, narrow: [3]string{"jsonb", "json", "text"}, spell: func(n int) string {
+		return fmt.Sprintf(`{"b":1.50,  "a": [%d, "é"]}`, n)
+	}},
 	{types: [3]string{"int[]", "text", "text"}, spell: func(n int) string { return fmt.Sprintf("{%d,NULL}", n) }},
 }
 
@@ -186,7 +195,8 @@ func tryFaults(u *user, random *rand.Rand, source, target *end, file string) {
 		} else {
 			*n = max(*n+1, 0)
 		}
-		if got := strings.ReplaceAll(found(spoiled), `"`, ""); !strings.HasPrefix(got, fmt.Sprintf("changed [%d] ", id)) || strings.ContainsAny(got, ",;") {
+		if got := strings.ReplaceAll(found(spoiled), `"`, ""); !strings.HasPrefix(got, fmt.Sprintf("changed [%d] ", id)) ||
+			strings.ContainsAny(got, ",;") {
 			u.t.Errorf("with row %d changed in %s, the differences are %q", id, kinds[column].types[0], got)
 		}
 	}
@@ -197,8 +207,10 @@ func tryFaults(u *user, random *rand.Rand, source, target *end, file string) {
 		}
 	}
 	id := random.IntN(len(rows))
-	equal(u.t, "a dropped row", strings.ReplaceAll(found(append(slices.Clone(rows), append([]int{99}, rows[id][1:]...))), `"`, ""), "missing [99]")
-	equal(u.t, "a row once too few", strings.ReplaceAll(found(append(slices.Clone(rows), rows[id])), `"`, ""), fmt.Sprintf("missing [%d]", id))
+	equal(u.t, "a dropped row",
+		strings.ReplaceAll(found(append(slices.Clone(rows), append([]int{99}, rows[id][1:]...))), `"`, ""), "missing [99]")
+	equal(u.t, "a row once too few", strings.ReplaceAll(found(append(slices.Clone(rows), rows[id])), `"`, ""),
+		fmt.Sprintf("missing [%d]", id))
 	source.fill(append(slices.Clone(rows), rows[id]))
 	u.run(file).exits(0)
 	equal(u.t, "a doubled row", strings.ReplaceAll(found(rows), `"`, ""), fmt.Sprintf("extra [%d]", id))

@@ -74,7 +74,9 @@ func (e *entrant) run(t testing.TB) {
 
 func runTimed(pipelines []pipeline) (l lap, output string, err error) {
 	commands := slices.Concat(pipelines...)
-	outputs, failures, peaks := make([]bytes.Buffer, len(commands)), make([]error, len(commands)), make([]float64, len(commands))
+	outputs := make([]bytes.Buffer, len(commands))
+	failures := make([]error, len(commands))
+	peaks := make([]float64, len(commands))
 	for i, cmd := range commands {
 		cmd.Stdout, cmd.Stderr = &outputs[i], &outputs[i]
 	}

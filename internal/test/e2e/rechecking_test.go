@@ -92,7 +92,8 @@ func TestARowThatMovedToAnotherTableIsAMismatch(t *testing.T) {
 	u, db := parallelUser(t), testserver.SQLite(t)
 	db.Exec("CREATE TABLE s (id int)", "INSERT INTO s VALUES (1)", "CREATE TABLE s2 (id int)", "INSERT INTO s2 VALUES (2)",
 		"CREATE TABLE t (id int)", "CREATE TABLE t2 (id int)")
-	id := u.run(u.job(database(db, "reader", "", `table: ["s", "s2"]`, nil), database(db, "writer", "", `table: ["t", "t2"]`, nil))).verified(2).RunID
+	id := u.run(u.job(database(db, "reader", "", `table: ["s", "s2"]`, nil), database(db, "writer", "", `table: ["t", "t2"]`, nil))).
+		verified(2).RunID
 	db.Exec("UPDATE t SET id = 2", "UPDATE t2 SET id = 1")
 	equal(t, "the tables", verdictsOf(u.verify(report.Mismatch, "--run", id).Tables), "MISMATCH MISMATCH")
 }

@@ -40,7 +40,8 @@ func TestRepairAfterAFailedCopy(t *testing.T) {
 func TestAKilledRunIsNotResumedAfterARepair(t *testing.T) {
 	eachShape(t, func(t *testing.T, db *testserver.DB) {
 		u := newUser(t)
-		file, scheduled := u.job(counter("100"), into(db, "t")), append([]string{"--task-id", "load"}, tonight...)
+		file := u.job(counter("100"), into(db, "t"))
+		scheduled := append([]string{"--task-id", "load"}, tonight...)
 		u.interrupt(file, scheduled...)
 		u.comparing("diff", file, "--repair").exits(0) // which does not say what run it means
 		u.run(file, scheduled...).exits(2)
@@ -50,7 +51,8 @@ func TestAKilledRunIsNotResumedAfterARepair(t *testing.T) {
 
 func TestARepairOfOneNightLeavesAnothersRunToBeResumed(t *testing.T) {
 	u, db := parallelUser(t), testserver.SQLite(t)
-	db.Exec("CREATE TABLE s (id int PRIMARY KEY, day int)", "INSERT INTO s SELECT n, n % 2 FROM "+db.Numbers(100), "CREATE TABLE t (id int, day int)")
+	db.Exec("CREATE TABLE s (id int PRIMARY KEY, day int)", "INSERT INTO s SELECT n, n % 2 FROM "+db.Numbers(100),
+		"CREATE TABLE t (id int, day int)")
 	file := u.job(from(db, "s", `where: "day = ${day}"`), into(db, "t"))
 	id := u.interrupt(file, "-p", "day=0", "--task-id", "load")
 	u.comparing("diff", file, "-p", "day=1", "--repair").exits(0)
@@ -97,7 +99,8 @@ func TestRepairOfOneNightAmongOthers(t *testing.T) {
 
 func TestRepairOfAnIncrementalJobWhoseSourceIsPurged(t *testing.T) {
 	u, db := parallelUser(t), numbered(testserver.SQLite(t))
-	file, scheduled := u.job(from(db, "s", `increColumn: "id"`), into(db, "t")), append([]string{"--task-id", "load"}, tonight...)
+	file := u.job(from(db, "s", `increColumn: "id"`), into(db, "t"))
+	scheduled := append([]string{"--task-id", "load"}, tonight...)
 	u.run(file, scheduled...).verified(5)
 	db.Exec("DELETE FROM s WHERE id = 1", "DELETE FROM t WHERE id = 4")
 	u.comparing("diff", append(scheduled, file, "--repair")...).exits(0)
@@ -108,7 +111,8 @@ func TestDeleteExtraOnAnIncrementalJob(t *testing.T) {
 	t.Parallel()
 	testserver.Each(t, func(t *testing.T, db *testserver.DB) {
 		u := newUser(t)
-		db.Exec("CREATE TABLE s (id int PRIMARY KEY, n int)", "INSERT INTO s VALUES (1, 1), (2, 2), (3, 3), (4, 4)", "CREATE TABLE t (id int PRIMARY KEY, n int)")
+		db.Exec("CREATE TABLE s (id int PRIMARY KEY, n int)", "INSERT INTO s VALUES (1, 1), (2, 2), (3, 3), (4, 4)",
+			"CREATE TABLE t (id int PRIMARY KEY, n int)")
 		file := u.job(from(db, "s", `increColumn: "n"`), into(db, "t"))
 		u.run(file).verified(4)
 		db.Exec("DELETE FROM s WHERE id = 1", "UPDATE s SET n = 9 WHERE id = 2") // which the next run will bring

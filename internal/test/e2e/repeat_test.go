@@ -79,7 +79,8 @@ func TestAFileWithNewContentIsNotPassedOffAsCopied(t *testing.T) {
 		t.Run("killed at "+point, func(t *testing.T) {
 			u, db := parallelUser(t), testserver.SQLite(t).Exec("CREATE TABLE t (id int)")
 			for _, preSQL := range []string{"", "DELETE FROM t WHERE id > 0"} {
-				file := u.job(fromFile(u.write("in.csv", "1\n2\n"), ""), into(db, "t", fmt.Sprintf(`preSql: %q, postSql: "SELECT 1"`, preSQL)))
+				file := u.job(fromFile(u.write("in.csv", "1\n2\n"), ""),
+					into(db, "t", fmt.Sprintf(`preSql: %q, postSql: "SELECT 1"`, preSQL)))
 				flags := append([]string{"--task-id", file}, tonight...)
 				if point == "" {
 					u.run(file, flags...).verified(2)
@@ -118,7 +119,8 @@ func TestPreSQLThatLeavesTheEarlierRowsIsUndone(t *testing.T) {
 }
 
 func TestPreSQLThatCannotBeUndoneIsLeftOutOrSaidToHaveRun(t *testing.T) {
-	u, db := parallelUser(t), testserver.MySQL(t).Exec("CREATE TABLE t (id int)", "CREATE TABLE other (id int)")
+	u := parallelUser(t)
+	db := testserver.MySQL(t).Exec("CREATE TABLE t (id int)", "CREATE TABLE other (id int)")
 	file := u.job(counter("100"), into(db, "t", `preSql: "TRUNCATE other", postSql: "INSERT INTO other VALUES (1)"`))
 	u.run(file, tonight...).verified(100)
 	u.run(file, tonight...).verified(100).exits(0, "copying nothing")
@@ -166,9 +168,12 @@ func TestAFinishedNightThatLostARowOffersARepair(t *testing.T) {
 func TestJobsThatDifferOnlyInTheirSchemaHaveTheirOwnPositions(t *testing.T) {
 	t.Parallel()
 	for _, open := range []testserver.Engine{testserver.PostgreSQL, testserver.MySQL} {
-		u, db, target := newUser(t), open(t), testserver.SQLite(t).Exec("CREATE TABLE t (id int PRIMARY KEY)")
+		u := newUser(t)
+		db := open(t)
+		target := testserver.SQLite(t).Exec("CREATE TABLE t (id int PRIMARY KEY)")
 		choose := map[job.Engine]string{job.PostgreSQL: "SET search_path = ", job.MySQL: "USE "}[db.Engine]
-		file := u.job(from(db, "s", `increColumn: "id"`, fmt.Sprintf(`session: "%s${schema}"`, choose)), into(target, "t", `writeMode: "update"`))
+		file := u.job(from(db, "s", `increColumn: "id"`, fmt.Sprintf(`session: "%s${schema}"`, choose)),
+			into(target, "t", `writeMode: "update"`))
 		for i, rows := range []int{100, 120} {
 			schema := fmt.Sprint(db.Name, "_", i)
 			db.Exec("CREATE SCHEMA "+schema, fmt.Sprintf("CREATE TABLE %s.s AS SELECT n AS id FROM %s", schema, db.Numbers(rows)))
@@ -184,11 +189,13 @@ func TestJobsThatDifferOnlyInTheirSchemaHaveTheirOwnPositions(t *testing.T) {
 
 func TestASettingThatChangesValuesPreventsAResume(t *testing.T) {
 	u, db := parallelUser(t), testserver.PostgreSQL(t)
-	db.Exec("CREATE TABLE s (id int PRIMARY KEY, at timestamp)", "CREATE TABLE t (id int, at text)", "INSERT INTO s SELECT n, '2026-01-02' FROM "+db.Numbers(100))
+	db.Exec("CREATE TABLE s (id int PRIMARY KEY, at timestamp)", "CREATE TABLE t (id int, at text)",
+		"INSERT INTO s SELECT n, '2026-01-02' FROM "+db.Numbers(100))
 	file := u.job(from(db, "s", `session: "${session}"`), into(db, "t"))
 	u.write(file, strings.Replace(u.read(file), "{job:", `{common: {column: {datetimeFormat: "${format}"}}, job:`, 1))
 	u.interrupt(file, "-p", "format=yyyy-MM-dd", "-p", "session=SET lock_timeout = 0")
-	u.waybill("run", file, "-p", "format=dd/MM/yyyy", "-p", "session=SET lock_timeout = 0").exits(2, "has changed since it began: the formats of times")
+	u.waybill("run", file, "-p", "format=dd/MM/yyyy", "-p", "session=SET lock_timeout = 0").
+		exits(2, "has changed since it began: the formats of times")
 	u.waybill("run", file, "-p", "format=yyyy-MM-dd", "-p", "session=SET DateStyle = German").exits(2, "reader's session")
 	u.run(file, "-p", "format=yyyy-MM-dd", "-p", "session=SET work_mem = 4096").verified(100)
 	db.Want("SELECT count(*), count(DISTINCT at) FROM t", "100|1")

@@ -83,7 +83,8 @@ func TestNinetyOneRowsOnFourChannelsAreReportedOnce(t *testing.T) {
 	for round := range rounds {
 		var running []*outcome
 		for i, job := range jobs {
-			running = append(running, u.start("-mode", "local", "-job", job, "-reportPath", e.URL, "-appId", fmt.Sprint("app", round, "_", i)))
+			running = append(running,
+				u.start("-mode", "local", "-job", job, "-reportPath", e.URL, "-appId", fmt.Sprint("app", round, "_", i)))
 		}
 		for i, o := range running {
 			line := fmt.Sprintf(`send result:{"numReads":91,"numWrites":91,"numErrors":0} of appId:app%d_%d to %s`, round, i, e.URL)
@@ -92,7 +93,8 @@ func TestNinetyOneRowsOnFourChannelsAreReportedOnce(t *testing.T) {
 	}
 	apps := map[string]bool{}
 	for _, r := range e.received() {
-		equal(t, "report", fmt.Sprint(r.Verdict, r.NumReads, r.NumWrites, r.NumErrors, r.key), fmt.Sprint(report.Verified, 91, 91, 0, r.RunID+"-1"))
+		equal(t, "report", fmt.Sprint(r.Verdict, r.NumReads, r.NumWrites, r.NumErrors, r.key),
+			fmt.Sprint(report.Verified, 91, 91, 0, r.RunID+"-1"))
 		apps[r.AppID] = true
 	}
 	equal(t, "reports", len(e.received()), rounds*together)
@@ -148,11 +150,15 @@ func TestAReportPathsPasswordIsUsedAndNotStored(t *testing.T) {
 
 func TestAFailedRunIsReported(t *testing.T) {
 	u := parallelUser(t)
-	flags := []string{"--report-path", "reports/all.jsonl", "--task-id", "nightly", "--schedule-time", "2026-03-01T10:00:00+08:00", "-p", "appId=a1"}
+	flags := []string{
+		"--report-path", "reports/all.jsonl", "--task-id", "nightly", "--schedule-time", "2026-03-01T10:00:00+08:00",
+		"-p", "appId=a1",
+	}
 	failed := u.run(u.job(fromFile("missing.csv", ""), nowhere), flags...).is(report.Failure, 0, 0, 0)
 	u.run(u.job(plugin("oraclereader"), nowhere)).exits(2, "job2.json:4: job.content[0].reader.name", "oraclereader")
 	good := u.run(u.job(counter("3"), nowhere), "--report-path", "reports/all.jsonl", "--sync", "orders")
-	equal(t, "identity", failed.Identity, report.Identity{TaskID: "nightly", ScheduleTime: "2026-03-01T02:00:00Z", Sync: "job1", AppID: "a1"})
+	equal(t, "identity", failed.Identity,
+		report.Identity{TaskID: "nightly", ScheduleTime: "2026-03-01T02:00:00Z", Sync: "job1", AppID: "a1"})
 	equal(t, "state", failed.State, report.Failed)
 
 	// One document is the output of run and show, and the report.
@@ -163,7 +169,12 @@ func TestAFailedRunIsReported(t *testing.T) {
 		equal(t, "report", lines[i], string(want))
 		equal(t, "show", u.waybill("show", o.RunID[:8], "--json").stdout.String(), o.stdout.String())
 	}
-	for filter, want := range map[string]string{"--task-id=nightly": failed.RunID, "--app-id=a1": failed.RunID, "--verdict=balanced": good.RunID, "--task-id=other": ""} {
+	for filter, want := range map[string]string{
+		"--task-id=nightly":  failed.RunID,
+		"--app-id=a1":        failed.RunID,
+		"--verdict=balanced": good.RunID,
+		"--task-id=other":    "",
+	} {
 		var runs []report.Document
 		u.waybill("runs", "--json", filter).decode(&runs)
 		var ids []string
@@ -194,7 +205,8 @@ func TestASignalCancelsCleanly(t *testing.T) {
 	testserver.Each(t, func(t *testing.T, db *testserver.DB) {
 		u, e := newUser(t), newEndpoint(t)
 		db.Exec("CREATE TABLE t (id bigint)")
-		file := u.job(counter("[0, 0]"), into(db, "t", `preSql: "DELETE FROM t", postSql: "DROP TABLE t"`), "speed: {channel: 2, record: 20000}")
+		file := u.job(counter("[0, 0]"), into(db, "t", `preSql: "DELETE FROM t", postSql: "DROP TABLE t"`),
+			"speed: {channel: 2, record: 20000}")
 		for i, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
 			o := u.start("run", file, "--json", "--report-path", e.URL, "--commit-rows", "100")
 			u.waitFor(func(run report.Document) bool { return run.State == report.Running && run.NumWrites > 0 })
@@ -216,14 +228,18 @@ func TestTheEchoedJob(t *testing.T) {
 	u := parallelUser(t)
 	for _, db := range []*testserver.DB{testserver.PostgreSQL(t), testserver.MySQL(t)} {
 		db.Exec("CREATE TABLE t (id int)")
-		url, flags := db.URL("password="+testserver.Password), []string{"-v", "--report-path", "reports.jsonl", "-p", "unused=" + testserver.Password}
+		url := db.URL("password=" + testserver.Password)
+		flags := []string{"-v", "--report-path", "reports.jsonl", "-p", "unused=" + testserver.Password}
 		reader := fromFile(u.write("in.csv", "1\n"+testserver.Password+"\n"), "")
 		good := u.job(reader, intoURL(db, url, "t"))
 		u.run(good, flags...).is(report.Verified, 2, 1, 1)
 		u.run(u.job(reader, intoURL(db, url, "wrong")), flags...).exits(1)
 		u.run(u.job(reader, intoURL(db, url, "t", fmt.Sprintf(`preSql: "nonsense '%s'"`, testserver.Password))), flags...).exits(1)
 		u.run(u.job(reader, intoURL(db, strings.Replace(url, "127.0.0.1:", "127.0.0.1:x", 1), "t")), flags...).exits(2, "port")
-		for _, slip := range []string{testserver.Password, `"` + testserver.Password, `"` + testserver.Password + `" x`, `"\` + testserver.Password + `"`} {
+		for _, slip := range []string{
+			testserver.Password, `"` + testserver.Password, `"` + testserver.Password + `" x`,
+			`"\` + testserver.Password + `"`,
+		} {
 			broken := strings.Replace(u.read(good), `"`+testserver.Password+`"`, slip, 1)
 			u.run(u.write("broken.json", broken), flags...).exits(2, "broken.json:", "syntax error")
 		}

@@ -130,7 +130,8 @@ func TestARunThatPassedItsErrorLimit(t *testing.T) {
 		db.Exec("CREATE TABLE t (id int CHECK (id % 20 <> 0))")
 		file := u.job(counter("100"), into(db, "t"), "errorLimit: {record: ${limit}}")
 		failed := u.run(file, "-p", "limit=2", "--commit-rows", "10").exits(1, "error limit")
-		u.waybill("run", file, "-p", "limit=2").exits(2, "has not been raised", fmt.Sprint(failed.NumWrites, " of them are in the target"), "-p limit=... --resume")
+		u.waybill("run", file, "-p", "limit=2").exits(2, "has not been raised",
+			fmt.Sprint(failed.NumWrites, " of them are in the target"), "-p limit=... --resume")
 		equal(t, "the run", u.run(file, "-p", "limit=5").is(report.Verified, 100, 95, 5).RunID, failed.RunID)
 		db.Want(ourRows, "95|95")
 	})

@@ -117,7 +117,8 @@ func TestARestartedServer(t *testing.T) {
 // Another session takes the run's two rows in the other order, until the server picks the run as the victim.
 func TestADeadlockIsSurvived(t *testing.T) {
 	eachDestination(t, func(d destination) bool { return d.server && !d.guest }, func(t *testing.T, d destination) {
-		u, db := newUser(t), d.engine(t).Exec("CREATE TABLE t (id int PRIMARY KEY)", "CREATE TABLE ballast (id int)")
+		u := newUser(t)
+		db := d.engine(t).Exec("CREATE TABLE t (id int PRIMARY KEY)", "CREATE TABLE ballast (id int)")
 		waiting := "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'transactionid'"
 		if db.Engine == job.MySQL {
 			waiting = "SELECT 1 FROM information_schema.processlist WHERE db = database() AND info LIKE 'LOAD DATA%' AND time > 0"

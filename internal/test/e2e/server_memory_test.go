@@ -27,13 +27,17 @@ func (s *service) peakMB() float64 {
 func BenchmarkServerMemory(b *testing.B) {
 	everyList := func(s *service, date time.Time) {
 		day := date.Format(time.DateOnly)
-		for _, path := range []string{"/?date=" + day, "/api/v1/reconciliation?date=" + day, "/api/v1/reconciliation?format=csv&date=" + day, "/api/v1/runs", "/search", "/jobs/overview"} {
+		for _, path := range []string{
+			"/?date=" + day, "/api/v1/reconciliation?date=" + day, "/api/v1/reconciliation?format=csv&date=" + day,
+			"/api/v1/runs", "/search", "/jobs/overview",
+		} {
 			s.ask(path, nil)
 		}
 	}
 	b.Run("a day of 100000 runs", func(b *testing.B) {
 		u, db := newUser(b), testserver.SQLite(b)
-		template := u.run(u.job(counter("91"), into(testserver.SQLite(b).Exec("CREATE TABLE t (id int)"), "t")), "--ledger", db.Ledger(), "--task-id", "TASK")
+		template := u.run(u.job(counter("91"), into(testserver.SQLite(b).Exec("CREATE TABLE t (id int)"), "t")),
+			"--ledger", db.Ledger(), "--task-id", "TASK")
 		db.Exec(fmt.Sprintf(`INSERT INTO runs (id, task_id, schedule_time, sync, app_id, state, verdict, started_at, updated_at, due_at, volume, document, totals)
 			SELECT printf('%%032x', n), 'task_' || (n %% 500), schedule_time, sync, app_id, state, verdict, started_at, updated_at, due_at, volume,
 				replace(replace(document, '%s', printf('%%032x', n)), 'TASK', 'task_' || (n %% 500)), x''

@@ -100,13 +100,17 @@ func TestAStoppingServerFinishesTheReportUnderWay(t *testing.T) {
 
 func TestOnlyHealthNeedsNoTokenAndTLSIsServed(t *testing.T) {
 	u, cert := parallelUser(t), testserver.PostgreSQL(t).RootCert
-	s, roots := u.serve(u.path("server.db"), "--tls-cert", cert, "--tls-key", filepath.Join(filepath.Dir(cert), "server.key")), x509.NewCertPool()
+	s := u.serve(u.path("server.db"), "--tls-cert", cert, "--tls-key", filepath.Join(filepath.Dir(cert), "server.key"))
+	roots := x509.NewCertPool()
 	pem, _ := os.ReadFile(cert)
 	roots.AppendCertsFromPEM(pem)
 	s.client.Transport = &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}
 	run := delivery(1, "nightly", "orders", march1, 91)
 	s.post(run)
-	for _, path := range []string{"/healthz", "/", "/metrics", "/api/v1/runs", "/api/v1/openapi.json", "/jobs/overview", "/v1/jobs/" + run.RunID + "/accumulators", "/runs/" + run.RunID + "/dirty.csv"} {
+	for _, path := range []string{
+		"/healthz", "/", "/metrics", "/api/v1/runs", "/api/v1/openapi.json", "/jobs/overview",
+		"/v1/jobs/" + run.RunID + "/accumulators", "/runs/" + run.RunID + "/dirty.csv",
+	} {
 		s.ask(path, nil)
 		request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, s.url+path, nil)
 		response, err := s.client.Do(request)
@@ -122,7 +126,8 @@ func TestOnlyHealthNeedsNoTokenAndTLSIsServed(t *testing.T) {
 
 func TestARunElsewhereIsLiveOnItsServerWhichAloneGetsTheToken(t *testing.T) {
 	u := parallelUser(t)
-	s, db := u.serve(u.path("server.db")), testserver.SQLite(t).Exec("CREATE TABLE t (id int CHECK (id <> 2))")
+	s := u.serve(u.path("server.db"))
+	db := testserver.SQLite(t).Exec("CREATE TABLE t (id int CHECK (id <> 2))")
 	var heard sync.Map
 	other := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		heard.Store(r.Method+" "+r.URL.Path+r.Header.Get("Authorization"), true)
@@ -141,7 +146,8 @@ func TestARunElsewhereIsLiveOnItsServerWhichAloneGetsTheToken(t *testing.T) {
 	equal(t, "Flink's status", strings.TrimSpace(string(s.ask("/jobs/"+live[0].RunID+"/status", nil))), `{"status":"RUNNING"}`)
 	o.signal(syscall.SIGTERM).wait().parsed()
 	ended, details := s.runs("taskId=live")[0], fetch[ledger.Details](s, "/api/v1/runs/"+o.RunID+"/details")
-	equal(t, "the server's run", fmt.Sprint(ended.State, ended.NumWrites, len(details.Dirty), details.Attempts[0].State), fmt.Sprint(report.Canceled, o.NumWrites, 1, report.Canceled))
+	equal(t, "the server's run", fmt.Sprint(ended.State, ended.NumWrites, len(details.Dirty), details.Attempts[0].State),
+		fmt.Sprint(report.Canceled, o.NumWrites, 1, report.Canceled))
 	for request := range heard.Range {
 		if request != "GET /healthz" && request != "POST /api/v1/reports" {
 			t.Errorf("the reportPath was sent %s", request)
@@ -149,7 +155,8 @@ func TestARunElsewhereIsLiveOnItsServerWhichAloneGetsTheToken(t *testing.T) {
 	}
 
 	// A parameter cannot say whom to trust. The report waits until the user does.
-	u.run(u.job(counter("3"), nowhere), "--task-id", "untrusted", "--report-path", s.url+"/api/v1/reports", "-p", "server="+s.url).exits(0, "401", "--server")
+	u.run(u.job(counter("3"), nowhere), "--task-id", "untrusted", "--report-path", s.url+"/api/v1/reports", "-p", "server="+s.url).
+		exits(0, "401", "--server")
 	equal(t, "runs without the token", len(s.runs("taskId=untrusted")), 0)
 	u.waybill("outbox", "flush", "--server", s.url).exits(0, "1 sent")
 	equal(t, "runs with it", len(s.runs("taskId=untrusted")), 1)
@@ -168,12 +175,15 @@ func TestReconcileGivesTheServersAnswer(t *testing.T) {
 			u.waybill("reconcile", "--date", "2026-03-01", "--json").exits(code).decode(&slots)
 			equal(t, "the slots", fmt.Sprint(len(slots), " ", slots[0].Verdict), want)
 			equal(t, "the server's", string(s.ask("/api/v1/reconciliation?date=2026-03-01", nil)), string(encode(slots))+"\n")
-			equal(t, "its CSV", string(s.ask("/api/v1/reconciliation?date=2026-03-01&format=csv", nil)), u.waybill("reconcile", "--date", "2026-03-01", "--csv").stdout.String())
+			equal(t, "its CSV", string(s.ask("/api/v1/reconciliation?date=2026-03-01&format=csv", nil)),
+				u.waybill("reconcile", "--date", "2026-03-01", "--csv").stdout.String())
 		}
-		u.waybill("expect", "add", "--task-id", "nightly", "--cron", "0 10 * * *", "--tz", "Asia/Shanghai", "--since", "2026-03-01").exits(0)
+		u.waybill("expect", "add", "--task-id", "nightly", "--cron", "0 10 * * *", "--tz", "Asia/Shanghai", "--since", "2026-03-01").
+			exits(0)
 		u.waybill("expect", "list").exits(0, "nightly", "Asia/Shanghai")
 		reconcile(3, "1 MISSING")
-		file, identity := u.job(counter("3"), into(target, "t")), []string{"--task-id", "nightly", "--schedule-time", "2026-03-01T02:00:00Z"}
+		file := u.job(counter("3"), into(target, "t"))
+		identity := []string{"--task-id", "nightly", "--schedule-time", "2026-03-01T02:00:00Z"}
 		u.run(file, identity...).exits(1)
 		reconcile(3, "1 FAILED")
 		target.Exec("CREATE TABLE t (id int)")
@@ -216,7 +226,8 @@ func TestAProblemIsAlertedOnceAndOnceWhenItClears(t *testing.T) {
 			equal(t, "the alerts", fmt.Sprint(heard), fmt.Sprint(want))
 		}
 		u, due := newUser(t), time.Now().UTC().Add(-2*time.Hour).Truncate(time.Minute)
-		u.waybill("expect", "add", "--ledger", db.Ledger(), "--task-id", "t", "--sync", "<!here>", "--cron", due.Format("4 15 * * *"), "--since", due.Format(time.RFC3339)).exits(0)
+		u.waybill("expect", "add", "--ledger", db.Ledger(), "--task-id", "t", "--sync", "<!here>", "--cron",
+			due.Format("4 15 * * *"), "--since", due.Format(time.RFC3339)).exits(0)
 		flags := []string{"--webhook", hook.URL + "/Kiwi-2-example"}
 		first, second := u.serve(db.Ledger(), flags...), u.serve(db.Ledger(), flags...)
 		second.post(delivery(9, "t", "fine", due, 5))
@@ -231,14 +242,17 @@ func TestAProblemIsAlertedOnceAndOnceWhenItClears(t *testing.T) {
 		second.post(failed(delivery(4, "t", "old", march1, 5), "a backfill"))
 		eventually(t, "all the alerts", func() bool { mu.Lock(); defer mu.Unlock(); return len(heard) >= 4 })
 		second.stop(syscall.SIGTERM)
-		equal(t, "the last two", strings.Count(fmt.Sprint(heard[2:]), "cleared failed <!here>")+strings.Count(fmt.Sprint(heard[2:]), "problem failed old"), len(heard)-2)
+		equal(t, "the last two",
+			strings.Count(fmt.Sprint(heard[2:]), "cleared failed <!here>")+strings.Count(fmt.Sprint(heard[2:]), "problem failed old"),
+			len(heard)-2)
 		db.Want("SELECT count(*) FROM "+map[job.Engine]string{job.PostgreSQL: "waybill."}[db.Engine]+"outbox", "0")
 	})
 }
 
 func TestARunOnALedgerInPostgreSQLResumesFromAnotherMachine(t *testing.T) {
 	t.Parallel()
-	ledgerDB, db := testserver.PostgreSQL(t), testserver.PostgreSQL(t).Exec("CREATE TABLE s AS SELECT generate_series(1, 100) id", "CREATE TABLE t (id int CHECK (id <> 5))")
+	ledgerDB := testserver.PostgreSQL(t)
+	db := testserver.PostgreSQL(t).Exec("CREATE TABLE s AS SELECT generate_series(1, 100) id", "CREATE TABLE t (id int CHECK (id <> 5))")
 	writer := into(db, "t", fmt.Sprintf("username: %q", db.Guest("SELECT, INSERT ON t"))) // whose receipts go to the ledger
 	flags := []string{"--ledger", ledgerDB.Ledger(), "--commit-rows", "10"}
 	first, second := newUser(t), newUser(t)

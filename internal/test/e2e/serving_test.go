@@ -28,7 +28,8 @@ type service struct {
 func (u *user) serve(ledger string, flags ...string) *service {
 	u.t.Helper()
 	s := &service{user: u, client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 16}}}
-	s.cmd = exec.CommandContext(u.t.Context(), binary, append([]string{"serve", "--json", "--listen", "127.0.0.1:0", "--ledger", ledger}, flags...)...)
+	s.cmd = exec.CommandContext(u.t.Context(), binary,
+		append([]string{"serve", "--json", "--listen", "127.0.0.1:0", "--ledger", ledger}, flags...)...)
 	s.cmd.Env, s.cmd.Stderr = []string{"HOME=" + u.folder, "WAYBILL_TOKEN=" + token}, &s.log
 	out, err := s.cmd.StdoutPipe()
 	if err == nil {
@@ -107,10 +108,17 @@ func encode[T any](value T) []byte {
 // delivery is the report of a run that went well.
 func delivery(n int, task, sync string, due time.Time, rows int64) *report.Document {
 	run := &report.Document{
-		RunID: fmt.Sprintf("%08x%024x", uint32(n)*2654435761, n), Identity: report.Identity{TaskID: task, Sync: sync, ScheduleTime: due.UTC().Format(time.RFC3339)},
-		State: report.Finished, Verdict: report.Verified, Totals: report.Totals{NumReads: rows, NumWrites: rows}, Ending: 1,
-		StartedAt: due.Add(time.Second), EndedAt: due.Add(4*time.Second + time.Duration(rows)*9*time.Microsecond),
-		Source: "mysql://db1:3306/shop " + sync, Target: "postgresql://dw:5432/ods " + sync, Job: "jobs/" + sync + ".json",
+		RunID:     fmt.Sprintf("%08x%024x", uint32(n)*2654435761, n),
+		Identity:  report.Identity{TaskID: task, Sync: sync, ScheduleTime: due.UTC().Format(time.RFC3339)},
+		State:     report.Finished,
+		Verdict:   report.Verified,
+		Totals:    report.Totals{NumReads: rows, NumWrites: rows},
+		Ending:    1,
+		StartedAt: due.Add(time.Second),
+		EndedAt:   due.Add(4*time.Second + time.Duration(rows)*9*time.Microsecond),
+		Source:    "mysql://db1:3306/shop " + sync,
+		Target:    "postgresql://dw:5432/ods " + sync,
+		Job:       "jobs/" + sync + ".json",
 	}
 	run.Fingerprint.Sent, run.Fingerprint.Found = strings.Repeat(run.RunID[:8], 4), strings.Repeat(run.RunID[:8], 4)
 	return run

@@ -77,7 +77,8 @@ func (s *site) withLeader(args []string, flags ...string) (client, leader *outco
 func (s *site) workflows(kind string) (ids []string) {
 	s.t.Helper()
 	var listed []struct{ Execution struct{ WorkflowID string } }
-	if err := json.Unmarshal(s.temporal.Command("workflow", "list", "--limit", "20", "--query", "TaskQueue='"+s.queue+"' AND WorkflowType='"+kind+"'"), &listed); err != nil {
+	if err := json.Unmarshal(s.temporal.Command("workflow", "list", "--limit", "20", "--query",
+		"TaskQueue='"+s.queue+"' AND WorkflowType='"+kind+"'"), &listed); err != nil {
 		s.t.Fatal(err)
 	}
 	for _, w := range listed {
@@ -88,7 +89,8 @@ func (s *site) workflows(kind string) (ids []string) {
 
 // busy reports whether the job that the queue ran last is still at work.
 func (s *site) busy() bool {
-	return bytes.Contains(s.temporal.Command("workflow", "describe", "--workflow-id", s.workflows("waybill.run")[0]), []byte("STATUS_RUNNING"))
+	return bytes.Contains(s.temporal.Command("workflow", "describe", "--workflow-id", s.workflows("waybill.run")[0]),
+		[]byte("STATUS_RUNNING"))
 }
 
 var payload = regexp.MustCompile(`[A-Za-z0-9+/]{8,}=*`)
@@ -113,7 +115,8 @@ func (s *site) checkHistories(texts ...string) {
 	}
 	for _, id := range append(runs, attempts[:min(len(attempts), 5)]...) {
 		history := decoded(s.temporal.Command("workflow", "show", "--workflow-id", id))
-		if events := strings.Count(string(history), `"eventId"`); events < 5 || events > 30 || !bytes.Contains(history, []byte("binary/plain")) {
+		if events := strings.Count(string(history), `"eventId"`); events < 5 || events > 30 ||
+			!bytes.Contains(history, []byte("binary/plain")) {
 			s.t.Errorf("%s has %d events, or its payloads were not decoded", id, events)
 		}
 		for _, text := range append(texts, testserver.Password, token) {

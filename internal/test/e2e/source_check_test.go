@@ -141,12 +141,15 @@ func TestSplitsThatDisagreeWithTheSourceInOneSnapshot(t *testing.T) {
 	equal(t, "the table's verdict", o.Tables[0].Verdict, report.Mismatch)
 
 	db.Exec("CREATE SEQUENCE calls")
-	o = u.run(u.job(from(db, "s", `splitPk: "id"`, `where: "id <= (SELECT 50 * nextval('calls'))"`), into(target.Exec("DELETE FROM t"), "t"), channels(2)))
+	o = u.run(u.job(from(db, "s", `splitPk: "id"`, `where: "id <= (SELECT 50 * nextval('calls'))"`),
+		into(target.Exec("DELETE FROM t"), "t"), channels(2)))
 	equal(t, "the verdict", o.exits(0, "may select other rows").Verdict, report.Balanced)
 }
 
 func TestAQueryThatIsReadWholeIsRunOnce(t *testing.T) {
-	u, db := parallelUser(t), testserver.PostgreSQL(t).Exec("CREATE SEQUENCE calls", "CREATE VIEW v AS SELECT nextval('calls') AS id FROM generate_series(1, 10)")
+	u := parallelUser(t)
+	db := testserver.PostgreSQL(t).Exec("CREATE SEQUENCE calls",
+		"CREATE VIEW v AS SELECT nextval('calls') AS id FROM generate_series(1, 10)")
 	target := testserver.SQLite(t).Exec("CREATE TABLE t (id int)")
 	u.run(u.job(fromQuery(db, "SELECT * FROM v"), into(target, "t"))).verified(10)
 	u.run(u.job(from(db, "v"), into(target, "t"))).verified(10)
@@ -174,7 +177,8 @@ func TestBoundsGoBackToTheServerAsTheyCame(t *testing.T) {
 	t.Parallel()
 	t.Run("text that is not UTF-8", func(t *testing.T) {
 		u, db := parallelUser(t), testserver.SQLite(t)
-		db.Exec("CREATE TABLE s (id int NOT NULL, k text NOT NULL PRIMARY KEY)", "INSERT INTO s SELECT n, CAST(X'FF' AS TEXT) || printf('%04d', n) FROM "+db.Numbers(600))
+		db.Exec("CREATE TABLE s (id int NOT NULL, k text NOT NULL PRIMARY KEY)",
+			"INSERT INTO s SELECT n, CAST(X'FF' AS TEXT) || printf('%04d', n) FROM "+db.Numbers(600))
 		target := testserver.SQLite(t).Exec("CREATE TABLE t (id int)")
 		file := u.job(from(db, "s", `column: ["id"], splitPk: "k"`), into(target, "t"), channels(2))
 		u.crash("commit.after", 3, u.running(file)...)
@@ -226,7 +230,8 @@ func TestAPositionAheadOfTheClockIsWarnedOf(t *testing.T) {
 		equal(t, "warnings", len(u.run(file).verified(1).Warnings), 0)
 		db.Exec("INSERT INTO s VALUES (2, '2099-01-01 00:00:00')")
 		u.run(file).verified(1)
-		if warnings := u.run(file).verified(0).Warnings; len(warnings) != 1 || !strings.Contains(warnings[0], "ahead of the source's clock") {
+		if warnings := u.run(file).verified(0).Warnings; len(warnings) != 1 ||
+			!strings.Contains(warnings[0], "ahead of the source's clock") {
 			t.Errorf("the warnings are %q", warnings)
 		}
 		u.waybill("show", "last").exits(0, "warning", "2099")
@@ -235,7 +240,8 @@ func TestAPositionAheadOfTheClockIsWarnedOf(t *testing.T) {
 
 func TestAParentAndItsChildEachGetTheirOwnRows(t *testing.T) {
 	u, db := parallelUser(t), testserver.PostgreSQL(t)
-	db.Exec("CREATE TABLE s (id int)", "CREATE TABLE s1 () INHERITS (s)", "CREATE TABLE s11 () INHERITS (s1)", "CREATE TABLE s2 () INHERITS (s)",
+	db.Exec("CREATE TABLE s (id int)", "CREATE TABLE s1 () INHERITS (s)", "CREATE TABLE s11 () INHERITS (s1)",
+		"CREATE TABLE s2 () INHERITS (s)",
 		"CREATE TABLE t (id int)", "CREATE TABLE t1 () INHERITS (t)",
 		"INSERT INTO s VALUES (1)", "INSERT INTO s1 VALUES (2)", "INSERT INTO s11 VALUES (3)", "INSERT INTO s2 VALUES (4)")
 	file := u.job(from(db, "s,s1"), into(db, "t,t1"))
@@ -254,5 +260,6 @@ func TestCopyTakesInvisibleColumnsWhereTheTargetHasThem(t *testing.T) {
 		u.copy(db.Login(), db.Login(), "--table", "s", "--to-table", table).verified(1)
 		db.Want("SELECT id, extra FROM "+table, "1|7")
 	}
-	u.copy(db.Login(), db.Login(), "--table", "s", "--to-table", "narrow").verified(1).exits(0, "invisible columns of the source are not copied: extra")
+	u.copy(db.Login(), db.Login(), "--table", "s", "--to-table", "narrow").verified(1).
+		exits(0, "invisible columns of the source are not copied: extra")
 }

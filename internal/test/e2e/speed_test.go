@@ -123,7 +123,8 @@ func baseline(e *entrant) *entrant {
 }
 
 func tenfold(k *track, from, to job.Engine) []*entrant {
-	small, large := k.route(k.orders("orders", k.rows), from, to), k.route(k.orders("tenfold", 10*k.rows), from, to)
+	small := k.route(k.orders("orders", k.rows), from, to)
+	large := k.route(k.orders("tenfold", 10*k.rows), from, to)
 	e := large.waybill("ten times the rows, for each row", 1.15, large.jobFile(2), 0)
 	e.work = 10
 	return []*entrant{baseline(small.waybill("waybill", 0, small.jobFile(2), 0)), e}

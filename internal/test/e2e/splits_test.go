@@ -81,7 +81,8 @@ func TestKeysOfEveryKind(t *testing.T) {
 }
 
 func TestAZeroDateIsInOneSplit(t *testing.T) {
-	db := testserver.MySQL(t).Exec("CREATE TABLE s (k date NOT NULL)", "SET sql_mode = ''; INSERT INTO s VALUES (0), (20240101), (20240102), (20240103)")
+	db := testserver.MySQL(t).Exec("CREATE TABLE s (k date NOT NULL)",
+		"SET sql_mode = ''; INSERT INTO s VALUES (0), (20240101), (20240102), (20240103)")
 	sameOnAnyChannels(parallelUser(t), db, 4, `splitPk: "k"`)
 }
 

@@ -21,7 +21,8 @@ func TestS3CredentialsFromTheEnvironmentOrTheProfile(t *testing.T) {
 	in, url := u.write("in.csv", "id\n1\n"), l.Config.URL(l.Path("a.csv"))
 	u.env = []string{"AWS_ENDPOINT_URL=" + l.Config.Endpoint}
 	u.waybill("copy", in, url).exits(1, "Access Denied")
-	u.write(".aws/credentials", fmt.Sprintf("[etl]\naws_access_key_id = %s\naws_secret_access_key = %s\n", l.Config.User, testserver.Password))
+	u.write(".aws/credentials",
+		fmt.Sprintf("[etl]\naws_access_key_id = %s\naws_secret_access_key = %s\n", l.Config.User, testserver.Password))
 	u.env = append(u.env, "AWS_PROFILE=etl")
 	u.copy(in, url).verified(1)
 	u.env = append(u.env, "AWS_ACCESS_KEY_ID="+l.Config.User, "AWS_SECRET_ACCESS_KEY=Fig-8-example")
@@ -56,7 +57,8 @@ func TestKerberosAndANameNodeThatFailsOver(t *testing.T) {
 	l, failOver := testserver.SecureHDFS(t)
 	keys := fmt.Sprintf(`defaultFS: "hdfs://lake", path: %q, fileName: "part", writeMode: "truncate", fileType: "orc", haveKerberos: true, hadoopConfig: %s`, l.Folder, encode(l.Config.Hadoop))
 	u.waybill("run", u.job(counter("1"), plugin("hdfswriter", keys))).exits(1, "no ticket from kinit")
-	writer := plugin("hdfswriter", keys, fmt.Sprintf("kerberosKeytabFilePath: %q, kerberosPrincipal: %q", l.Config.Keytab, l.Config.Principal))
+	writer := plugin("hdfswriter", keys,
+		fmt.Sprintf("kerberosKeytabFilePath: %q, kerberosPrincipal: %q", l.Config.Keytab, l.Config.Principal))
 	u.retryFor = "2m"
 	o := u.freeze("commit.after", 2, u.running(u.job(counter("1000"), writer), "--commit-rows", "200", "--dialect", "datax")...)
 	failOver()

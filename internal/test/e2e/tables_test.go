@@ -46,8 +46,10 @@ func TestAnUpsertByTextIsExcusedOnlyIfKeysReallyMet(t *testing.T) {
 }
 
 func TestARunWhoseEveryRowIsDirtyFails(t *testing.T) {
-	u, db := parallelUser(t), testserver.SQLite(t).Exec("CREATE TABLE t (id int NOT NULL) STRICT", "CREATE TABLE log (n int)")
-	file := u.job(fromFile(u.write("in.csv", "\\N\na\nb\nc\n"), "", `nullFormat: "\\N"`), into(db, "t", `postSql: "INSERT INTO log VALUES (1)"`))
+	u := parallelUser(t)
+	db := testserver.SQLite(t).Exec("CREATE TABLE t (id int NOT NULL) STRICT", "CREATE TABLE log (n int)")
+	file := u.job(fromFile(u.write("in.csv", "\\N\na\nb\nc\n"), "", `nullFormat: "\\N"`),
+		into(db, "t", `postSql: "INSERT INTO log VALUES (1)"`))
 	limited := u.write("limited.json", u.read(file))
 	u.write(file, strings.Replace(u.read(file), "errorLimit: {record: 10}", "", 1))
 	o := u.run(file).is(report.Failure, 4, 0, 4).exits(1, "every row is dirty", "commonest reason", "line 2")

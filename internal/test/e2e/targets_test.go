@@ -17,7 +17,8 @@ func TestKeysThatInterleaveOrRepeat(t *testing.T) {
 	t.Parallel()
 	testserver.Each(t, func(t *testing.T, db *testserver.DB) {
 		u := newUser(t)
-		db.Exec("CREATE TABLE s AS SELECT n AS id, n - n % 2 AS k FROM "+db.Numbers(4001), "CREATE TABLE t (id int CHECK (id <> 3001), k int PRIMARY KEY)")
+		db.Exec("CREATE TABLE s AS SELECT n AS id, n - n % 2 AS k FROM "+db.Numbers(4001),
+			"CREATE TABLE t (id int CHECK (id <> 3001), k int PRIMARY KEY)")
 		write := func(mode string) *outcome {
 			return u.run(u.job(from(db, "s", `orderByColumn: "id"`), into(db, "t", `preSql: "DELETE FROM t", writeMode: "`+mode+`"`)))
 		}
@@ -35,7 +36,8 @@ func TestKeysThatInterleaveOrRepeat(t *testing.T) {
 func TestRowsThatReferToEachOther(t *testing.T) {
 	t.Parallel()
 	testserver.Each(t, func(t *testing.T, db *testserver.DB) {
-		db.Exec("CREATE TABLE s (id int PRIMARY KEY, boss int)", "INSERT INTO s SELECT n, nullif(n - 1, 0) FROM "+db.Numbers(2000)+" ORDER BY n",
+		db.Exec("CREATE TABLE s (id int PRIMARY KEY, boss int)",
+			"INSERT INTO s SELECT n, nullif(n - 1, 0) FROM "+db.Numbers(2000)+" ORDER BY n",
 			"CREATE TABLE t (id int PRIMARY KEY, boss int, FOREIGN KEY (boss) REFERENCES t (id))")
 		u := newUser(t)
 		u.run(u.job(from(db, "s"), into(db, "t"), channels(4))).verified(2000).exits(0, "refer to each other")
@@ -53,7 +55,8 @@ func TestATableAddedToItself(t *testing.T) {
 
 func TestAnUpsertOfDistinctKeysThatLosesRows(t *testing.T) {
 	u := parallelUser(t)
-	db := testserver.SQLite(t).Exec("CREATE TABLE t (id int PRIMARY KEY)", "CREATE TRIGGER lose AFTER INSERT ON t BEGIN DELETE FROM t WHERE id = 2; END")
+	db := testserver.SQLite(t).Exec("CREATE TABLE t (id int PRIMARY KEY)",
+		"CREATE TRIGGER lose AFTER INSERT ON t BEGIN DELETE FROM t WHERE id = 2; END")
 	u.run(u.job(counter("3"), into(db, "t", `writeMode: "update"`))).is(report.Mismatch, 3, 3, 0)
 }
 
@@ -89,7 +92,8 @@ func TestSQLiteKeysThatResolveTheirOwnConflicts(t *testing.T) {
 
 func TestMySQLTablesThatCannotUndo(t *testing.T) {
 	u := parallelUser(t)
-	db := testserver.MySQL(t).Exec("CREATE TABLE t (id int PRIMARY KEY, v tinytext CHARACTER SET latin1) ENGINE = MyISAM", "CREATE VIEW v AS SELECT * FROM t")
+	db := testserver.MySQL(t).Exec("CREATE TABLE t (id int PRIMARY KEY, v tinytext CHARACTER SET latin1) ENGINE = MyISAM",
+		"CREATE VIEW v AS SELECT * FROM t")
 	reader := fromFile(u.write("in.csv", fmt.Sprintf("1,%-300s\n2,中\n1,b\n", "a")), "")
 	u.run(u.job(reader, into(db, "t", `writeMode: "insert ignore"`))).is(report.Verified, 3, 1, 1).altered(1)
 	u.run(u.job(reader, into(db, "v", `preSql: "TRUNCATE t"`))).is(report.Verified, 3, 1, 2)
@@ -103,9 +107,11 @@ func TestAnIdleConnectionThatWasDroppedIsReplaced(t *testing.T) {
 func TestCancellingStopsAHookOnTheServer(t *testing.T) {
 	u := parallelUser(t)
 	for _, db := range []*testserver.DB{testserver.PostgreSQL(t), testserver.MySQL(t)} {
-		hook, running := "DO BENCHMARK(1e12, md5(rand()))", "SELECT 1 FROM information_schema.processlist WHERE db = database() AND info LIKE 'DO %'"
+		hook := "DO BENCHMARK(1e12, md5(rand()))"
+		running := "SELECT 1 FROM information_schema.processlist WHERE db = database() AND info LIKE 'DO %'"
 		if db.Engine == job.PostgreSQL {
-			hook, running = "DO 'BEGIN PERFORM pg_sleep(600); END'", "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND query LIKE 'DO %' AND state = 'active'"
+			hook = "DO 'BEGIN PERFORM pg_sleep(600); END'"
+			running = "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND query LIKE 'DO %' AND state = 'active'"
 		}
 		until := func(statements int) {
 			for deadline := time.Now().Add(time.Minute); len(db.Rows(running)) != statements; time.Sleep(20 * time.Millisecond) {

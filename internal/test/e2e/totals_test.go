@@ -45,18 +45,28 @@ func TestControlTotalsEqualTheDatabasesOwn(t *testing.T) {
 	u, rows := parallelUser(t), scaled(20_000, 1_000_000)
 	source := benchOrders(u, rows)
 	exact := map[string]string{
-		"sum amount": "sum(amount)", "sum customer_id": "sum(customer_id)", "min amount": "min(amount)", "max id": "max(id)", "max weight_kg": "max(weight_kg)",
-		"min status": "min(status)", "max ship_date": "concat(max(ship_date), '')", "nulls note": "count(*) - count(note)", "distinct quantity": "count(DISTINCT quantity)",
+		"sum amount":        "sum(amount)",
+		"sum customer_id":   "sum(customer_id)",
+		"min amount":        "min(amount)",
+		"max id":            "max(id)",
+		"max weight_kg":     "max(weight_kg)",
+		"min status":        "min(status)",
+		"max ship_date":     "concat(max(ship_date), '')",
+		"nulls note":        "count(*) - count(note)",
+		"distinct quantity": "count(DISTINCT quantity)",
 	}
-	names := append(slices.Collect(maps.Keys(exact)), "avg amount", "avg quantity", "sum weight_kg", "distinct customer_id", "quantiles amount", "histogram status")
+	names := append(slices.Collect(maps.Keys(exact)), "avg amount", "avg quantity", "sum weight_kg",
+		"distinct customer_id", "quantiles amount", "histogram status")
 	for _, open := range []testserver.Engine{testserver.PostgreSQL, testserver.MySQL} {
 		// The cast rounds the amounts and refuses some rows, and the server refuses others.
 		target := open(t)
 		columns := fmt.Sprintf(ordersColumns, map[job.Engine]string{job.PostgreSQL: "timestamp", job.MySQL: "datetime(6)"}[target.Engine])
-		target.Exec("CREATE TABLE orders "+strings.Replace(columns, "decimal(12,2)", "decimal(12,1)", 1), "ALTER TABLE orders ADD CHECK (id % 4999 <> 0)")
+		target.Exec("CREATE TABLE orders "+strings.Replace(columns, "decimal(12,2)", "decimal(12,1)", 1),
+			"ALTER TABLE orders ADD CHECK (id % 4999 <> 0)")
 		spoil := `{name: "expr", parameter: {column: "quantity", value: "id % 5003 == 0 ? nil : quantity"}}`
 		dirty := rows/4999 + rows/5003
-		o := u.run(u.job(transformed(from(source, "orders"), spoil), into(target, "orders"), channels(4), "errorLimit: {record: 1000}", totals(names...)),
+		o := u.run(u.job(transformed(from(source, "orders"), spoil), into(target, "orders"), channels(4),
+			"errorLimit: {record: 1000}", totals(names...)),
 			"--report-path", "report.json").is(report.Verified, rows, rows-dirty, dirty)
 
 		for name, aggregate := range exact {
@@ -73,7 +83,8 @@ func TestControlTotalsEqualTheDatabasesOwn(t *testing.T) {
 		var quantiles, histogram map[string]json.Number
 		_ = json.Unmarshal(o.Accumulators["quantiles amount"], &quantiles)
 		_ = json.Unmarshal(o.Accumulators["histogram status"], &histogram)
-		near(t, target, fmt.Sprintf("SELECT amount FROM orders ORDER BY amount LIMIT 1 OFFSET %d", (rows-dirty+1)/2-1), string(quantiles["p50"]), 0.01)
+		near(t, target, fmt.Sprintf("SELECT amount FROM orders ORDER BY amount LIMIT 1 OFFSET %d", (rows-dirty+1)/2-1),
+			string(quantiles["p50"]), 0.01)
 		var groups []string
 		for status, count := range histogram {
 			groups = append(groups, status+"|"+string(count))
@@ -118,8 +129,10 @@ func TestAnUnfitControlTotalIsAnInvalidJob(t *testing.T) {
 			u.waybill("check", job).exits(2, want)
 			u.waybill("run", job).exits(2, want)
 		}
-		u.waybill("check", "--offline", u.job(from(db, "s"), into(db, "t", `column: ["id", "name"]`), totals("sum nope"))).exits(2, "no column nope")
-		u.waybill("run", u.job(from(db, "s"), into(db, "t"), `accumulators: [{name: "numRead", kind: "sum", column: "id"}]`)).exits(2, "waybill's own")
+		u.waybill("check", "--offline", u.job(from(db, "s"), into(db, "t", `column: ["id", "name"]`), totals("sum nope"))).
+			exits(2, "no column nope")
+		u.waybill("run", u.job(from(db, "s"), into(db, "t"), `accumulators: [{name: "numRead", kind: "sum", column: "id"}]`)).
+			exits(2, "waybill's own")
 		db.Want("SELECT name FROM t", "kept")
 	})
 }
@@ -160,7 +173,8 @@ func TestTransformedRowsAreCountedAndVerified(t *testing.T) {
 		equal(t, "filtered, and the total", fmt.Sprint(o.NumFiltered, " ", o.total("sum gross")), "1 "+gross)
 		db.Want("SELECT id, phone, code FROM t WHERE id < 5", "1|138****5678|23", "3|NULL|56")
 		summary := strings.Join(strings.Fields(u.waybill(job).exits(0).stdout.String()), " ")
-		if want := "读出记录总数 : 4 读写失败总数 : " + strconv.Itoa(dirty) + " Transformer成功记录总数 : 3 Transformer失败记录总数 : 1 Transformer过滤记录总数 : 1"; !strings.Contains(summary, want) {
+		if want := "读出记录总数 : 4 读写失败总数 : " + strconv.Itoa(dirty) +
+			" Transformer成功记录总数 : 3 Transformer失败记录总数 : 1 Transformer过滤记录总数 : 1"; !strings.Contains(summary, want) {
 			t.Errorf("DataX's summary lacks %s:\n%s", want, summary)
 		}
 	})
@@ -168,8 +182,10 @@ func TestTransformedRowsAreCountedAndVerified(t *testing.T) {
 
 func TestAnUpsertOnATransformedKeyLetsTheLastRowWin(t *testing.T) {
 	u, db := parallelUser(t), testserver.PostgreSQL(t)
-	db.Exec("CREATE TABLE s (id int PRIMARY KEY, v int)", "INSERT INTO s SELECT n, n FROM "+db.Numbers(100), "CREATE TABLE t (id int PRIMARY KEY, v int)")
-	o := u.run(u.job(transformed(from(db, "s"), `{name: "expr", parameter: {column: "id", value: "id % 2"}}`), into(db, "t", `writeMode: "update"`), channels(4)))
+	db.Exec("CREATE TABLE s (id int PRIMARY KEY, v int)", "INSERT INTO s SELECT n, n FROM "+db.Numbers(100),
+		"CREATE TABLE t (id int PRIMARY KEY, v int)")
+	o := u.run(u.job(transformed(from(db, "s"), `{name: "expr", parameter: {column: "id", value: "id % 2"}}`),
+		into(db, "t", `writeMode: "update"`), channels(4)))
 	o.exits(0, "using one channel")
 	db.Want("SELECT * FROM t", "0|100", "1|99")
 }

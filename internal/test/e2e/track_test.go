@@ -46,7 +46,8 @@ type table struct {
 func (k *track) orders(name string, rows int) table {
 	const note = `IFNULL(REPLACE(REPLACE(REPLACE(REPLACE(note, '\\', '\\\\'), '\t', '\\t'), '\n', '\\n'), '\r', '\\r'), '\\N')`
 	return table{name, rows, ordersColumns, ordersRows + k.sources[job.MySQL].Numbers(rows) + " ORDER BY n", []string{
-		"id", "customer_id", "quantity", "amount", "weight_kg", "status", "customer_name", "address", note, `IFNULL(ship_date, '\\N')`, "created_at", "is_paid",
+		"id", "customer_id", "quantity", "amount", "weight_kg", "status", "customer_name", "address", note,
+		`IFNULL(ship_date, '\\N')`, "created_at", "is_paid",
 	}, rows / 2}
 }
 
@@ -61,19 +62,24 @@ func (k *track) manyColumns() table {
 	t := table{name: "many_columns", rows: k.rows / 10, columns: []string{"id"}, middle: k.rows / 20}
 	definitions, values := []string{"id bigint PRIMARY KEY"}, []string{"n"}
 	for i := 1; i < 200; i++ {
-		kind := [][2]string{{"int", "n * # % 99991"}, {"varchar(20)", "left(md5(n + #), 4 + # % 13)"}, {"decimal(12,2)", "n * # % 99991 / 100"},
-			{"%[1]s", "TIMESTAMP '2024-01-01 00:00:00' + INTERVAL n * # SECOND"}}[i%4]
+		kind := [][2]string{
+			{"int", "n * # % 99991"}, {"varchar(20)", "left(md5(n + #), 4 + # % 13)"},
+			{"decimal(12,2)", "n * # % 99991 / 100"},
+			{"%[1]s", "TIMESTAMP '2024-01-01 00:00:00' + INTERVAL n * # SECOND"},
+		}[i%4]
 		t.columns = append(t.columns, fmt.Sprint("c", i))
 		definitions, values = append(definitions, t.columns[i]+" "+kind[0]), append(values, strings.ReplaceAll(kind[1], "#", fmt.Sprint(i)))
 	}
-	t.definition, t.filling = "("+strings.Join(definitions, ", ")+")", "SELECT "+strings.Join(values, ", ")+" FROM "+k.sources[job.MySQL].Numbers(t.rows)+" ORDER BY n"
+	t.definition, t.filling = "("+strings.Join(definitions, ", ")+")", "SELECT "+strings.Join(values, ", ")+" FROM "+
+		k.sources[job.MySQL].Numbers(t.rows)+" ORDER BY n"
 	return t
 }
 
 // largeValues are 1 MiB each, and hardly compress.
 func (k *track) largeValues() table {
 	rows, db := max(k.rows/2500, 2), k.sources[job.MySQL]
-	filling := fmt.Sprintf("SELECT n, concat(md5(n), (SELECT group_concat(md5(n) SEPARATOR '') FROM %s)) FROM %s", db.Numbers(1<<15-1), db.Numbers(rows))
+	filling := fmt.Sprintf("SELECT n, concat(md5(n), (SELECT group_concat(md5(n) SEPARATOR '') FROM %s)) FROM %s",
+		db.Numbers(1<<15-1), db.Numbers(rows))
 	return table{"large_values", rows, "(id bigint PRIMARY KEY, body %[2]s)", filling, []string{"id", "body"}, rows / 2}
 }
 
@@ -142,7 +148,10 @@ func (t table) pipe(from, to *testserver.DB, where string) pipeline {
 	read := from.Client("SELECT " + strings.Join(t.columns, ", ") + " FROM " + t.name + where)
 	switch {
 	case from.Engine == job.PostgreSQL:
-		return pipeline{from.Client("COPY (SELECT * FROM " + t.name + where + ") TO STDOUT (FORMAT binary)"), to.Client("COPY " + t.name + " FROM STDIN (FORMAT binary)")}
+		return pipeline{
+			from.Client("COPY (SELECT * FROM " + t.name + where + ") TO STDOUT (FORMAT binary)"),
+			to.Client("COPY " + t.name + " FROM STDIN (FORMAT binary)"),
+		}
 	case to.Engine == job.PostgreSQL:
 		return pipeline{read, to.Client("COPY " + t.name + " FROM STDIN")}
 	}

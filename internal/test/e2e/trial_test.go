@@ -79,8 +79,16 @@ func newTrial(t *testing.T, d destination, rows int) *trial {
 	source := testserver.SQLite(t)
 	source.Exec("CREATE TABLE s (id integer PRIMARY KEY, v text)",
 		"INSERT INTO s SELECT n, CASE n % 100 WHEN 50 THEN 'x' ELSE n END FROM "+source.Numbers(rows))
-	r := &trial{user: newUser(t), rows: rows, reader: from(source, "s", `splitPk: "id"`), account: testserver.User, speed: channels(3), hooks: true}
-	r.retryFor, r.flags = "30s", []string{"--commit-rows", "100", "--report-path", "reports.jsonl", "--schedule-time", "2026-03-01T02:00:00Z"}
+	r := &trial{
+		user:    newUser(t),
+		rows:    rows,
+		reader:  from(source, "s", `splitPk: "id"`),
+		account: testserver.User,
+		speed:   channels(3),
+		hooks:   true,
+	}
+	r.retryFor = "30s"
+	r.flags = []string{"--commit-rows", "100", "--report-path", "reports.jsonl", "--schedule-time", "2026-03-01T02:00:00Z"}
 	if d.engine != nil {
 		r.db = d.engine(t).Exec("CREATE TABLE t (id int, v int)", "CREATE TABLE hooks (name varchar(9))")
 	}
@@ -112,7 +120,8 @@ func (r *trial) through(db *testserver.DB, keys ...string) {
 		writer = intoLake(r.lake, r.format)
 	}
 	r.jobs = 0 // its name is part of the job key
-	r.file = r.job(transformed(r.reader, `{name: "expr", parameter: {where: "id % 100 != 70"}}`, `{name: "expr", parameter: {column: "v", value: "int(v)"}}`),
+	r.file = r.job(transformed(r.reader, `{name: "expr", parameter: {where: "id % 100 != 70"}}`,
+		`{name: "expr", parameter: {column: "v", value: "int(v)"}}`),
 		writer, r.speed, totals("sum v", "max id"), "errorLimit: {record: 100000}")
 }
 
@@ -221,7 +230,8 @@ func (r *trial) checkTotals(o *outcome) {
 	r.t.Helper()
 	o.exits(0).parsed()
 	sum, each := r.checkTarget(), r.rows/100
-	equal(r.t, "the run", fmt.Sprintln(o.Verdict, o.NumReads, o.NumWrites, o.NumErrors, o.NumFiltered, o.total("sum v"), o.total("max id"), o.Fingerprint.Found),
+	equal(r.t, "the run", fmt.Sprintln(o.Verdict, o.NumReads, o.NumWrites, o.NumErrors, o.NumFiltered, o.total("sum v"),
+		o.total("max id"), o.Fingerprint.Found),
 		fmt.Sprintln(report.Verified, r.rows, r.rows-2*each, each, each, sum, r.rows, o.Fingerprint.Sent))
 	if r.db != nil && r.account == testserver.User {
 		r.db.Want("SELECT slot FROM _waybill_receipts")

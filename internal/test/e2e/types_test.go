@@ -20,7 +20,8 @@ func fill(db *testserver.DB, types []typed) {
 		columns, first, second = append(columns, fmt.Sprintf("c%d %s", i, c.name)), append(first, c.first), append(second, c.second)
 	}
 	db.Exec("CREATE TABLE s ("+strings.Join(columns, ", ")+")", "CREATE TABLE t ("+strings.Join(columns, ", ")+")",
-		"INSERT INTO s VALUES ("+strings.Join(first, ", ")+")", "INSERT INTO s VALUES ("+strings.Join(second, ", ")+")", "INSERT INTO s (id) VALUES (3)")
+		"INSERT INTO s VALUES ("+strings.Join(first, ", ")+")", "INSERT INTO s VALUES ("+strings.Join(second, ", ")+")",
+		"INSERT INTO s (id) VALUES (3)")
 }
 
 // roundTrips copies s to t directly, through a query, through CSV and through
@@ -51,13 +52,17 @@ func roundTrips(u *user, db *testserver.DB, compare string, others ...*testserve
 
 var postgresTypes = []typed{
 	{"smallint", "-32768", "32767"}, {"bigint", "-9223372036854775808", "0"}, {"oid", "4294967295", "0"},
-	{"real", "0.1", "'NaN'"}, {"float8", "'-Infinity'", "5e-324"}, {"numeric", "'NaN'", "-123456789012345678901234567890.000100"},
+	{"real", "0.1", "'NaN'"}, {"float8", "'-Infinity'", "5e-324"},
+	{"numeric", "'NaN'", "-123456789012345678901234567890.000100"},
 	{"numeric(6,3)", "0", "-0.001"}, {"boolean", "true", "false"},
 	{"char(4)", "'ab'", "''"}, {"varchar(3)", "'中文 '", "''"}, {"name", "'n'", "''"}, {"bytea", `'\x00ff'`, "''"},
 	{"date", "'0044-03-15 BC'", "'infinity'"}, {"time", "'24:00:00'", "'00:00:00.000001'"},
-	{"timestamp", "'-infinity'", "'12000-01-01 00:00:00.5'"}, {"timestamptz(3)", "'1883-01-01 00:00:00.001Z'", "'infinity'"},
-	{"uuid", "md5('a')::uuid", "md5('b')::uuid"}, {"json", `'{"a": 1,  "a": 2}'`, "'null'"}, {"jsonb", `'{"bb": 1.50, "a": [1e3]}'`, `'"\u00e9"'`},
-	{"bit(3)", "'101'", "'000'"}, {"varbit", "'0000000011'", "'1'"}, {"mood", "'sad'", "'o k'"}, {"positive", "1.25", "2"},
+	{"timestamp", "'-infinity'", "'12000-01-01 00:00:00.5'"},
+	{"timestamptz(3)", "'1883-01-01 00:00:00.001Z'", "'infinity'"},
+	{"uuid", "md5('a')::uuid", "md5('b')::uuid"}, {"json", `'{"a": 1,  "a": 2}'`, "'null'"},
+	{"jsonb", `'{"bb": 1.50, "a": [1e3]}'`, `'"\u00e9"'`},
+	{"bit(3)", "'101'", "'000'"}, {"varbit", "'0000000011'", "'1'"}, {"mood", "'sad'", "'o k'"},
+	{"positive", "1.25", "2"},
 }
 
 var postgresTextTypes = []typed{
@@ -88,16 +93,22 @@ func TestEveryPostgreSQLType(t *testing.T) {
 func TestEveryMySQLType(t *testing.T) {
 	u, db := parallelUser(t), testserver.MySQL(t)
 	types := []typed{
-		{"tinyint", "-128", "127"}, {"smallint unsigned", "65535", "0"}, {"mediumint", "-8388608", "1"}, {"int(6) zerofill", "4294967295", "12"},
-		{"bigint unsigned", "18446744073709551615", "0"}, {"decimal(65,30)", "-0.000000000000000000000000000001", "1e34"},
-		{"decimal(6,2) zerofill", "1.5", "0"}, {"float", "1.2345678", "-1e-30"}, {"double", "0.30000000000000004", "1e300"},
+		{"tinyint", "-128", "127"}, {"smallint unsigned", "65535", "0"}, {"mediumint", "-8388608", "1"},
+		{"int(6) zerofill", "4294967295", "12"},
+		{"bigint unsigned", "18446744073709551615", "0"},
+		{"decimal(65,30)", "-0.000000000000000000000000000001", "1e34"},
+		{"decimal(6,2) zerofill", "1.5", "0"}, {"float", "1.2345678", "-1e-30"},
+		{"double", "0.30000000000000004", "1e300"},
 		{"bit(1)", "1", "0"}, {"bit(64)", "18446744073709551615", "1"}, {"year", "1901", "2155"},
-		{"char(4)", "'ab'", "''"}, {"varchar(3) CHARACTER SET gbk", "'中文 '", "''"}, {"tinytext CHARACTER SET latin1", "repeat('é', 255)", "'€'"},
+		{"char(4)", "'ab'", "''"}, {"varchar(3) CHARACTER SET gbk", "'中文 '", "''"},
+		{"tinytext CHARACTER SET latin1", "repeat('é', 255)", "'€'"},
 		{"binary(3)", "x'00ff00'", "'abc'"}, {"blob", "x'5c4e000a09'", "''"},
-		{"date", "'1000-01-01'", "'9999-12-31'"}, {"time(3)", "'23:59:58.999'", "'00:00:00'"}, {"datetime(6)", "'1000-01-01 00:00:00.000001'", "'9999-12-31 23:59:59'"},
+		{"date", "'1000-01-01'", "'9999-12-31'"}, {"time(3)", "'23:59:58.999'", "'00:00:00'"},
+		{"datetime(6)", "'1000-01-01 00:00:00.000001'", "'9999-12-31 23:59:59'"},
 		{"timestamp(2) NULL", "'2024-11-03 04:30:00.25'", "'2024-03-10 07:00:00'"},
 		{`enum('2', '1', 'it''s, \\ok')`, "'1'", `'it''s, \\ok'`}, {"set('b', 'a')", "'a,b'", "''"},
-		{"json", `'{"a": [1, 2.5, "é"]}'`, "'null'"}, {"point", "ST_GeomFromText('POINT(1 2)')", "ST_GeomFromText('POINT(0 0)')"},
+		{"json", `'{"a": [1, 2.5, "é"]}'`, "'null'"},
+		{"point", "ST_GeomFromText('POINT(1 2)')", "ST_GeomFromText('POINT(0 0)')"},
 	}
 	if testserver.IsMariaDB() {
 		types = append(types, typed{"uuid", "'123e4567-e89b-12d3-a456-426614174000'", "uuid()"}, typed{"inet6", "'2001:db8::1'", "'::'"})
@@ -106,7 +117,8 @@ func TestEveryMySQLType(t *testing.T) {
 	o := roundTrips(u, db, "SELECT *, c7 + 0e0 FROM %s ORDER BY id", testserver.MySQL(t), testserver.PostgreSQL(t), testserver.SQLite(t))
 	equal(t, "unverified columns", len(o.UnverifiedColumns), 0)
 
-	db.Exec("CREATE TABLE long_times (v time, y year)", "INSERT INTO long_times VALUES ('-838:59:59', 0)", "CREATE TABLE again LIKE long_times")
+	db.Exec("CREATE TABLE long_times (v time, y year)", "INSERT INTO long_times VALUES ('-838:59:59', 0)",
+		"CREATE TABLE again LIKE long_times")
 	u.run(u.job(from(db, "long_times"), into(db, "again"))).verified(1)
 	db.Want("SELECT v, y + 0 FROM again", "-838:59:59|0")
 }
@@ -122,7 +134,8 @@ func TestSQLiteKeepsWhateverAColumnHolds(t *testing.T) {
 	db.Want(quoted+"t", db.Rows(quoted+"s")...)
 
 	db.Exec("CREATE TABLE numeric_affinity (v STRING)")
-	u.run(u.job(fromFile(u.write("in.csv", "12\n01234\nabc\n"), ""), into(db, "numeric_affinity"))).is(report.Verified, 3, 2, 1).because("01234")
+	u.run(u.job(fromFile(u.write("in.csv", "12\n01234\nabc\n"), ""), into(db, "numeric_affinity"))).is(report.Verified, 3, 2, 1).
+		because("01234")
 }
 
 func TestArraysAndJSONCross(t *testing.T) {
@@ -137,14 +150,18 @@ func TestArraysAndJSONCross(t *testing.T) {
 
 func TestAColumnThatCannotBePredictedIsNamed(t *testing.T) {
 	u, db := parallelUser(t), testserver.PostgreSQL(t).Exec("CREATE TABLE t (id int, wait interval)")
-	o := u.run(u.job(fromFile(u.write("in.csv", "1,90 min\n2,soon\n"), ""), into(db, "t"))).is(report.Verified, 2, 1, 1).because("column wait")
+	o := u.run(u.job(fromFile(u.write("in.csv", "1,90 min\n2,soon\n"), ""), into(db, "t"))).is(report.Verified, 2, 1, 1).
+		because("column wait")
 	equal(t, "unverified columns", strings.Join(o.UnverifiedColumns, ","), "wait")
 	db.Want("SELECT wait::text FROM t", "01:30:00")
 }
 
 func TestColumnsThatTheTargetFills(t *testing.T) {
 	u := parallelUser(t)
-	for db, key := range map[*testserver.DB]string{testserver.MySQL(t): "int PRIMARY KEY AUTO_INCREMENT", testserver.SQLite(t): "INTEGER PRIMARY KEY"} {
+	for db, key := range map[*testserver.DB]string{
+		testserver.MySQL(t):  "int PRIMARY KEY AUTO_INCREMENT",
+		testserver.SQLite(t): "INTEGER PRIMARY KEY",
+	} {
 		db.Exec("CREATE TABLE t (id " + key + ", v int, twice int GENERATED ALWAYS AS (v * 2) STORED)")
 		u.run(u.job(fromFile(u.write("in.csv", "0,1\n5,2\n"), ""), into(db, "t"))).verified(2)
 		db.Want("SELECT * FROM t", "0|1|2", "5|2|4")

@@ -48,13 +48,15 @@ func TestDaylightSaving(t *testing.T) {
 	pg.Want("SELECT d::text, dt::text FROM t", "1988-07-01|1988-04-17 02:30:00")
 	u.run(u.job(reader, intoCSV())).verified(1)
 	equal(t, "CSV", u.read("out/*"), "1988-07-01,1988-04-17 02:30:00\n")
-	u.run(u.job(reader, into(pg, "z", `session: "SET TimeZone = 'Asia/Shanghai'"`))).is(report.Verified, 1, 0, 1).because("clocks skipped it")
+	u.run(u.job(reader, into(pg, "z", `session: "SET TimeZone = 'Asia/Shanghai'"`))).is(report.Verified, 1, 0, 1).
+		because("clocks skipped it")
 }
 
 // Both instants are 01:30 on the clocks of the server's zone.
 func TestTheHourThatComesTwice(t *testing.T) {
 	u := parallelUser(t)
-	my := testserver.MySQL(t).Exec("CREATE TABLE t (ts timestamp NULL)", "INSERT INTO t VALUES ('2024-11-03 05:30:00'), ('2024-11-03 06:30:00'), ('2024-11-03 07:30:00')")
+	my := testserver.MySQL(t).Exec("CREATE TABLE t (ts timestamp NULL)",
+		"INSERT INTO t VALUES ('2024-11-03 05:30:00'), ('2024-11-03 06:30:00'), ('2024-11-03 07:30:00')")
 	const want = "2024-11-03 15:30:00+08:00\n2024-11-03 14:30:00+08:00\n2024-11-03 13:30:00+08:00\n"
 	u.run(u.job(from(my, "t", `orderByColumn: "ts DESC"`), intoCSV())).verified(3).altered(0)
 	equal(t, "from the table", u.read("out/*"), want)
@@ -99,19 +101,25 @@ func TestWhatTheServerWouldRoundIsCounted(t *testing.T) {
 // Integers, bit strings and decimals are carried exactly.
 
 func TestUnsigned64Bit(t *testing.T) {
-	u, want := parallelUser(t), []string{"9223372036854775807", "9223372036854775808", "18446744073709551615"}
-	my := testserver.MySQL(t).Exec("CREATE TABLE t (v bigint unsigned)", fmt.Sprintf("INSERT INTO t VALUES (%s), (%s), (%s)", want[0], want[1], want[2]))
+	u := parallelUser(t)
+	want := []string{"9223372036854775807", "9223372036854775808", "18446744073709551615"}
+	my := testserver.MySQL(t).Exec("CREATE TABLE t (v bigint unsigned)",
+		fmt.Sprintf("INSERT INTO t VALUES (%s), (%s), (%s)", want[0], want[1], want[2]))
 	pg := testserver.PostgreSQL(t).Exec("CREATE TABLE wide (v numeric(20))", "CREATE TABLE t (v bigint)")
 	u.run(u.job(from(my, "t"), into(pg, "wide"))).verified(3)
 	pg.Want("SELECT v::text FROM wide", want...)
-	for _, db := range []*testserver.DB{pg, testserver.SQLite(t).Exec("CREATE TABLE t (v INTEGER)"), testserver.SQLite(t).Exec("CREATE TABLE t (v NUMERIC)")} {
+	for _, db := range []*testserver.DB{
+		pg, testserver.SQLite(t).Exec("CREATE TABLE t (v INTEGER)"),
+		testserver.SQLite(t).Exec("CREATE TABLE t (v NUMERIC)"),
+	} {
 		u.run(u.job(fromQuery(my, "SELECT v FROM t"), into(db, "t"))).is(report.Verified, 3, 1, 2)
 		db.Want("SELECT v FROM t", want[0])
 	}
 	u.run(u.job(from(my, "t"), intoCSV())).verified(3)
 	u.run(u.job(fromFile("out", "long"), into(my, "t", `preSql: "TRUNCATE t"`))).verified(3)
 	my.Want("SELECT v FROM t", want...)
-	u.run(u.job(fromQuery(pg, "SELECT v + 1 FROM wide UNION ALL SELECT -1"), into(my, "t", `preSql: "TRUNCATE t"`))).is(report.Verified, 4, 2, 2)
+	u.run(u.job(fromQuery(pg, "SELECT v + 1 FROM wide UNION ALL SELECT -1"), into(my, "t", `preSql: "TRUNCATE t"`))).
+		is(report.Verified, 4, 2, 2)
 }
 
 func TestTinyintIsANumber(t *testing.T) {
@@ -133,7 +141,8 @@ func TestTinyintIsANumber(t *testing.T) {
 
 func TestDecimalsBeyondADouble(t *testing.T) {
 	u := parallelUser(t)
-	my := testserver.MySQL(t).Exec("CREATE TABLE t (a decimal(17,2), b decimal(38,18))", "INSERT INTO t VALUES (99999999999999.99, 0.000000000000000001)")
+	my := testserver.MySQL(t).Exec("CREATE TABLE t (a decimal(17,2), b decimal(38,18))",
+		"INSERT INTO t VALUES (99999999999999.99, 0.000000000000000001)")
 	pg := testserver.PostgreSQL(t).Exec("CREATE TABLE t (a numeric, b numeric)")
 	u.run(u.job(from(my, "t"), intoCSV())).verified(1)
 	equal(t, "CSV", u.read("out/*"), "99999999999999.99,0.000000000000000001\n")
@@ -147,7 +156,8 @@ func TestDecimalsBeyondADouble(t *testing.T) {
 
 func TestBitsCrossToNumbersAndBooleans(t *testing.T) {
 	u := parallelUser(t)
-	my := testserver.MySQL(t).Exec("CREATE TABLE t (a bit(1), b bit(10), c bit(64), d bit(10))", "INSERT INTO t VALUES (1, 513, 18446744073709551615, 5)")
+	my := testserver.MySQL(t).Exec("CREATE TABLE t (a bit(1), b bit(10), c bit(64), d bit(10))",
+		"INSERT INTO t VALUES (1, 513, 18446744073709551615, 5)")
 	pg := testserver.PostgreSQL(t).Exec("CREATE TABLE t (a boolean, b int, c numeric(20), d bit(10))")
 	for _, reader := range []string{from(my, "t"), fromQuery(my, "SELECT * FROM t")} {
 		u.run(u.job(reader, into(pg, "t", `preSql: "TRUNCATE t"`))).verified(1).altered(0)
@@ -161,7 +171,8 @@ func TestBitsCrossToNumbersAndBooleans(t *testing.T) {
 
 func TestANulByte(t *testing.T) {
 	u := parallelUser(t)
-	my := testserver.MySQL(t).Exec("CREATE TABLE t (id int, s text)", "INSERT INTO t VALUES (1, 'a'), (2, x'610062'), (3, 'c')", "CREATE TABLE again LIKE t")
+	my := testserver.MySQL(t).Exec("CREATE TABLE t (id int, s text)",
+		"INSERT INTO t VALUES (1, 'a'), (2, x'610062'), (3, 'c')", "CREATE TABLE again LIKE t")
 	pg := testserver.PostgreSQL(t).Exec("CREATE TABLE t (id int, s text)", "CREATE TABLE b (id int, s bytea)")
 	lite := testserver.SQLite(t).Exec("CREATE TABLE t (id int, s text)")
 	u.run(u.job(from(my, "t"), into(pg, "t"))).is(report.Verified, 3, 2, 1).because("NUL")
@@ -176,11 +187,13 @@ func TestANulByte(t *testing.T) {
 
 func TestFourByteCharacters(t *testing.T) {
 	u := parallelUser(t)
-	my := testserver.MySQL(t).Exec("CREATE TABLE four (s varchar(4) CHARACTER SET utf8mb4)", "CREATE TABLE three (s text CHARACTER SET utf8mb3)",
+	my := testserver.MySQL(t).Exec("CREATE TABLE four (s varchar(4) CHARACTER SET utf8mb4)",
+		"CREATE TABLE three (s text CHARACTER SET utf8mb3)",
 		"CREATE TABLE latin (s text CHARACTER SET latin1)", "CREATE TABLE chinese (s text CHARACTER SET gbk)")
 	reader := fromFile(u.write("in.csv", "ok😀𠮷\né\n"), "string")
 	for _, load := range []string{"allowLoadLocalInfile=true", "allowLoadLocalInfile=false"} {
-		url, keys := my.URL("characterEncoding=utf8", load), `session: "SET sql_mode = ''", preSql: "TRUNCATE @table"`
+		url := my.URL("characterEncoding=utf8", load)
+		keys := `session: "SET sql_mode = ''", preSql: "TRUNCATE @table"`
 		u.run(u.job(reader, intoURL(my, url, "four", keys))).verified(2)
 		my.Want("SELECT s FROM four", "ok😀𠮷", "é")
 		for _, table := range []string{"three", "latin", "chinese"} {

@@ -72,10 +72,12 @@ func TestWhitespaceAndFieldEdges(t *testing.T) {
 	t.Parallel()
 	testserver.Each(t, func(t *testing.T, db *testserver.DB) {
 		u := newUser(t)
-		db.Exec("CREATE TABLE s (id int PRIMARY KEY, a varchar(9), b varchar(9))", "CREATE TABLE t (id int PRIMARY KEY, a varchar(9), b varchar(9))",
+		db.Exec("CREATE TABLE s (id int PRIMARY KEY, a varchar(9), b varchar(9))",
+			"CREATE TABLE t (id int PRIMARY KEY, a varchar(9), b varchar(9))",
 			"INSERT INTO s VALUES (1, 'x\n', ''), (2, 'x ', ''), (3, 'ab', 'c'), (4, NULL, ''), (5, 'A', '')",
 			"INSERT INTO t VALUES (1, 'x\n', ''), (2, 'x', ''), (3, 'a', 'bc'), (4, '', NULL), (5, 'a', '')")
-		equal(t, "the rows", u.differences(u.job(from(db, "s"), into(db, "t"))), "changed [2] a; changed [3] a,b; changed [4] a,b; changed [5] a")
+		equal(t, "the rows", u.differences(u.job(from(db, "s"), into(db, "t"))),
+			"changed [2] a; changed [3] a,b; changed [4] a,b; changed [5] a")
 	})
 }
 
@@ -114,8 +116,10 @@ func TestALateTieIsNotMissingYet(t *testing.T) {
 
 func TestTextAndCompositeKeysUnderAnyCollation(t *testing.T) {
 	u, pg, my := parallelUser(t), testserver.PostgreSQL(t), testserver.MySQL(t)
-	pg.Exec("CREATE TABLE s (k text, n int, v int, PRIMARY KEY (k, n))", `INSERT INTO s VALUES ('a', 1, 1), ('B', 1, 1), ('é''\', 2, 1), ('_', 1, 1)`)
-	my.Exec("CREATE TABLE t (k varchar(9), n int, v int, PRIMARY KEY (k, n))", `INSERT INTO t VALUES ('A', 1, 1), ('B', 1, 1), ('é''\\', 2, 2), ('_', 1, 1)`)
+	pg.Exec("CREATE TABLE s (k text, n int, v int, PRIMARY KEY (k, n))",
+		`INSERT INTO s VALUES ('a', 1, 1), ('B', 1, 1), ('é''\', 2, 1), ('_', 1, 1)`)
+	my.Exec("CREATE TABLE t (k varchar(9), n int, v int, PRIMARY KEY (k, n))",
+		`INSERT INTO t VALUES ('A', 1, 1), ('B', 1, 1), ('é''\\', 2, 2), ('_', 1, 1)`)
 	file := u.job(from(pg, "s"), into(my, "t"))
 	equal(t, "the rows", u.differences(file), `extra ["A" 1]; missing ["a" 1]; changed ["é'\\" 2] v`)
 	u.comparing("diff", file, "--repair").exits(3)
@@ -130,7 +134,8 @@ func TestWhatALenientServerKeptIsShown(t *testing.T) {
 		"CREATE TABLE t (id int PRIMARY KEY, v decimal(5,2))", "INSERT INTO t VALUES (1, 1.5), (2, 999.99)")
 	file := u.job(from(my, "s"), into(my, "t"))
 	u.waybill("diff", file).exits(3, `v is "123456.7" in the source, "999.99" in the target`, "2 of the source's would be dirty")
-	equal(t, "past the error limit", u.differences(u.job(from(my, "s"), into(my, "t"), "errorLimit: {record: 1}")), "changed [2] v; missing [3]")
+	equal(t, "past the error limit", u.differences(u.job(from(my, "s"), into(my, "t"), "errorLimit: {record: 1}")),
+		"changed [2] v; missing [3]")
 	u.comparing("diff", file, "--repair", "--delete-extra").exits(3)
 	my.Exec("DELETE FROM t WHERE id = 2")
 	u.verify(report.Verified, file)
@@ -148,7 +153,8 @@ func TestTheSliceOfATarget(t *testing.T) {
 				{u.job(from(db, "s", `where: "day = 2"`), into(db, "t"))},
 				{u.job(query, into(db, "t", `preSql: "DELETE FROM @table WHERE day = 2"`))},
 				{u.job(query, into(db, "t")), "--target-where", "day = 2"},
-				{u.job(fromFile(u.write("in.csv", "2\n3\n"), "", `column: [{index: 0, type: "long"}, {value: "2", type: "long"}]`), into(db, "t"))},
+				{u.job(fromFile(u.write("in.csv", "2\n3\n"), "", `column: [{index: 0, type: "long"}, {value: "2", type: "long"}]`),
+					into(db, "t"))},
 			},
 			"": {
 				{u.job(query, into(db, "t"))},
@@ -171,7 +177,11 @@ func TestVerifyFollowsTheJob(t *testing.T) {
 	db.Exec("CREATE TABLE s (id int, v varchar(9))", "INSERT INTO s VALUES (1, 'a'), (2, NULL), (1, 'b'), (NULL, 'c')")
 	known := from(db, "s", `where: "id > 0"`)
 	for i, c := range []struct{ reader, columns, keys, dialect string }{
-		{transformed(from(db, "s"), `{name: "expr", parameter: {where: "id == 1"}}`, `{name: "expr", parameter: {column: "v", value: "upper(v)"}}`), "", `preSql: []`, "datax"},
+		{
+			transformed(from(db, "s"), `{name: "expr", parameter: {where: "id == 1"}}`,
+				`{name: "expr", parameter: {column: "v", value: "upper(v)"}}`),
+			"", `preSql: []`, "datax",
+		},
 		{known, "PRIMARY KEY", `writeMode: "update"`, "datax"},
 		{known, "PRIMARY KEY", `writeMode: "insert ignore"`, "datax"},
 		{known, "PRIMARY KEY", `writeMode: "update", preSql: "INSERT INTO @table VALUES (2, 'kept')"`, "chunjun"},
@@ -235,8 +245,10 @@ func TestAMismatchShowsItsRows(t *testing.T) {
 	t.Parallel()
 	for _, key := range []string{"PRIMARY KEY", ""} {
 		u, db := newUser(t), testserver.MySQL(t)
-		db.Exec("CREATE TABLE t (id int "+key+", v varchar(9))", "CREATE TRIGGER twist BEFORE INSERT ON t FOR EACH ROW SET NEW.v = upper(NEW.v)")
-		u.waybill("run", u.job(fromFile(u.write("in.csv", "1,A\n2,b\n"), ""), into(db, "t")), "--strict", "--commit-rows", "5", "--sync", "s").
+		db.Exec("CREATE TABLE t (id int "+key+", v varchar(9))",
+			"CREATE TRIGGER twist BEFORE INSERT ON t FOR EACH ROW SET NEW.v = upper(NEW.v)")
+		u.waybill("run", u.job(fromFile(u.write("in.csv", "1,A\n2,b\n"), ""), into(db, "t")), "--strict",
+			"--commit-rows", "5", "--sync", "s").
 			exits(3, `changed  id=2: v is "b" in the source, "B" in the target`, "waybill diff job1.json --sync s\n")
 	}
 }
@@ -247,7 +259,8 @@ func TestReadBackOfPartitionsAndAmongOtherWriters(t *testing.T) {
 		if db.Engine == job.MySQL {
 			db.Exec("CREATE TABLE t (id int PRIMARY KEY, v int) PARTITION BY HASH (id) PARTITIONS 2")
 		} else {
-			db.Exec("CREATE TABLE t (id int PRIMARY KEY, v int) PARTITION BY RANGE (id)", "CREATE TABLE a PARTITION OF t FOR VALUES FROM (0) TO (2)", "CREATE TABLE b PARTITION OF t DEFAULT")
+			db.Exec("CREATE TABLE t (id int PRIMARY KEY, v int) PARTITION BY RANGE (id)",
+				"CREATE TABLE a PARTITION OF t FOR VALUES FROM (0) TO (2)", "CREATE TABLE b PARTITION OF t DEFAULT")
 		}
 		reader := fromFile(u.write("in.csv", "1,1\n2,2\n1,3\n"), "")
 		for i, c := range []struct {
@@ -304,7 +317,8 @@ func TestVerifyARunIsNotExcusedByRunsThatLeftItsRowsAlone(t *testing.T) {
 
 func TestAFilterThatMeansMoreInTheTargetIsNotBorrowed(t *testing.T) {
 	u, pg, my := parallelUser(t), testserver.PostgreSQL(t), testserver.MySQL(t)
-	pg.Exec("CREATE TABLE s (id int, r text, at timestamp)", "INSERT INTO s VALUES (1, 'EU', '2026-03-01 23:59:59.7'), (2, 'eu', '2026-03-02 12:00')")
+	pg.Exec("CREATE TABLE s (id int, r text, at timestamp)",
+		"INSERT INTO s VALUES (1, 'EU', '2026-03-01 23:59:59.7'), (2, 'eu', '2026-03-02 12:00')")
 	my.Exec("CREATE TABLE t (id int PRIMARY KEY, r text, at datetime)")
 	u.run(u.job(from(pg, "s"), into(my, "t"))).verified(2)
 	for _, where := range []string{`where: "r = 'eu'"`, `where: "at >= '2026-03-02'"`} {

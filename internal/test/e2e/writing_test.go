@@ -30,11 +30,15 @@ func TestReservedWords(t *testing.T) {
 		writer := func(columns string) string {
 			return into(db, "group", "column: "+columns, `writeMode: "update", preSql: "DELETE FROM @table"`)
 		}
-		for _, columns := range []string{`["*"]`, `["id", "desc", "KEY", "from"]`, "['`id`', '`desc`', '`key`', '`from`']", `['"id"', '"desc"', '"key"', '"from"']`} {
+		for _, columns := range []string{
+			`["*"]`, `["id", "desc", "KEY", "from"]`, "['`id`', '`desc`', '`key`', '`from`']",
+			`['"id"', '"desc"', '"key"', '"from"']`,
+		} {
 			u.run(u.job(from(db, "order", "column: "+columns, `splitPk: "key"`), writer(columns), channels(2))).verified(2)
 			db.Want(quoted(db, "SELECT * FROM `group`"), "1|a|10|x", "2|b|20|y")
 		}
-		u.run(u.job(from(db, quoted(db, "`order`"), `column: ["id + 1", "'text'", "null", {name: "c", value: "it's \\ ok"}]`), writer(`["*"]`))).verified(2)
+		u.run(u.job(from(db, quoted(db, "`order`"), `column: ["id + 1", "'text'", "null", {name: "c", value: "it's \\ ok"}]`),
+			writer(`["*"]`))).verified(2)
 		db.Want(quoted(db, "SELECT * FROM `group`"), `2|text|NULL|it's \ ok`, `3|text|NULL|it's \ ok`)
 	})
 }
@@ -48,16 +52,19 @@ func TestOddNames(t *testing.T) {
 			quoted(db, "INSERT INTO `My.Table 1` VALUES (1, 2, 3, 4, 5, 6, 7, 8), (2, 2, 3, 4, 5, 6, 7, 8)"))
 		for _, mode := range []string{"insert", "update", "replace", "insert ignore"} {
 			u.run(u.job(from(db, "My.Table 1", `splitPk: "Id"`),
-				into(db, quoted(db, "Copy's `2"), fmt.Sprintf(`writeMode: %q, preSql: "DELETE FROM @table"`, mode)), channels(2))).verified(2)
+				into(db, quoted(db, "Copy's `2"), fmt.Sprintf(`writeMode: %q, preSql: "DELETE FROM @table"`, mode)), channels(2))).
+				verified(2)
 		}
 		u.copy(db.Login(), "out.csv", "--table", "My.Table 1", "--where", "1 = 0").verified(0)
-		equal(t, "header", u.read("out.csv"), "Id,a b,x.y,50%?,it's;--,\"名,字\","+map[bool]string{true: "q`q", false: `"q""q"`}[db.Engine == job.MySQL]+",a\\\n")
+		equal(t, "header", u.read("out.csv"),
+			"Id,a b,x.y,50%?,it's;--,\"名,字\","+map[bool]string{true: "q`q", false: `"q""q"`}[db.Engine == job.MySQL]+",a\\\n")
 	})
 }
 
 func TestPostgreSQLFoldsNamesAsEachPeerDoes(t *testing.T) {
 	u := parallelUser(t)
-	db := testserver.PostgreSQL(t).Exec("CREATE SCHEMA other", `CREATE TABLE other."Users" AS SELECT 'exact' AS v`, `CREATE TABLE other.users AS SELECT 'folded' AS v`)
+	db := testserver.PostgreSQL(t).Exec("CREATE SCHEMA other", `CREATE TABLE other."Users" AS SELECT 'exact' AS v`,
+		`CREATE TABLE other.users AS SELECT 'folded' AS v`)
 	for dialect, want := range map[string]string{"datax": "folded\n", "flinkx": "folded\n", "chunjun": "exact\n"} {
 		u.run(u.job(fromURL(db, db.URL("currentSchema=other"), "Users"), intoCSV()), "--dialect", dialect).verified(1)
 		equal(t, dialect, u.read("out/*"), want)
@@ -80,7 +87,10 @@ func TestWriteModesOfATable(t *testing.T) {
 		db.Want("SELECT * FROM t", "1|old|7", "2|old|7", "3|new|0")
 		equal(t, "filtered", write(`writeMode: "INSERT IGNORE"`).is(report.Verified, 4, 1, 1).NumFiltered, 2)
 		db.Want("SELECT * FROM t", "1|old|7", "2|old|7", "3|new|0")
-		for _, keys := range []string{`writeMode: "update (id)"`, `writeMode: "update", updateKey: {key: ["id"]}`, `mode: "update", uniqueKey: ["id"], allReplace: true`} {
+		for _, keys := range []string{
+			`writeMode: "update (id)"`, `writeMode: "update", updateKey: {key: ["id"]}`,
+			`mode: "update", uniqueKey: ["id"], allReplace: true`,
+		} {
 			write(keys).is(report.Verified, 4, 3, 1)
 			db.Want("SELECT * FROM t", "1|new|7", "2|NULL|7", "3|new|0")
 		}
@@ -95,7 +105,8 @@ func TestWriteModesOfATable(t *testing.T) {
 		}
 
 		repeats := fromFile(u.write("in.csv", "1,a\n2,b\n1,c\n3,d\n"), "")
-		o := u.run(u.job(repeats, into(db, "t", `column: ["id", "v"], writeMode: "insert ignore", preSql: "DELETE FROM t"`))).is(report.Verified, 4, 3, 0)
+		o := u.run(u.job(repeats, into(db, "t", `column: ["id", "v"], writeMode: "insert ignore", preSql: "DELETE FROM t"`))).
+			is(report.Verified, 4, 3, 0)
 		equal(t, "filtered", o.NumFiltered, 1)
 	})
 }
@@ -120,7 +131,12 @@ func TestNothingIsTouchedUntilBothEndsAreChecked(t *testing.T) {
 			{from(db, "s", `splitPk: "nope"`), into(db, "t", empties), 2, 2, "reader.parameter.splitPk"},
 			{from(db, "s"), into(db, "t", empties, `column: ["id", "nope"]`), 2, 2, "column[1]: t has no column nope"},
 			{from(db, "s", `column: ["id"]`), into(db, "t", empties), 2, 2, "gives 1 columns and the writer takes 2"},
-			{from(db, "s"), into(db, "t", `preSql: ["DELETE FROM t", "CREATE TABLE IF NOT EXISTS t (id int)", "DROP TABLE s"]`, `column: ["id", "nope"]`), 2, 2, "nope"},
+			{
+				from(db, "s"),
+				into(db, "t", `preSql: ["DELETE FROM t", "CREATE TABLE IF NOT EXISTS t (id int)", "DROP TABLE s"]`,
+					`column: ["id", "nope"]`),
+				2, 2, "nope",
+			},
 			{from(db, "s"), into(db, "missing", `preSql: ["DELETE FROM t", "CREATE TABLE other (id int)"]`), 1, 2, "no such table"},
 			{fromQuery(db, "DELETE FROM t"), into(db, "t"), 2, 2, "querySql[0]"},
 			{fromFile("missing.csv", ""), into(db, "t", empties), 1, 1, "missing.csv"},
@@ -149,7 +165,8 @@ func TestHooks(t *testing.T) {
 		u.run(u.job(counter("3"), into(db, "t", `preSql: ["CREATE TABLE @table (id int)"]`,
 			`postSql: ["CREATE TABLE @table_done AS SELECT '@table' AS name, count(*) AS n FROM @table;", "DELETE FROM t"]`))).verified(3)
 		db.Want("SELECT * FROM t_done", "t|3")
-		u.run(u.job(counter("3"), into(db, "t", `preSql: "nonsense"`))).is(report.Failure, 0, 0, 0).exits(1, "preSql failed", "writer.parameter.preSql")
+		u.run(u.job(counter("3"), into(db, "t", `preSql: "nonsense"`))).is(report.Failure, 0, 0, 0).
+			exits(1, "preSql failed", "writer.parameter.preSql")
 		u.run(u.job(counter("3"), into(db, "t", `postSql: "nonsense"`))).is(report.Failure, 3, 3, 0).exits(1, "postSql failed")
 	})
 }
@@ -178,7 +195,11 @@ func TestTLS(t *testing.T) {
 		}
 		root := "sslrootcert=" + db.RootCert
 		for parameters, want := range map[string]bool{
-			"sslmode=disable": false, "sslMode=prefer": true, "sslMode=REQUIRED": true, "useSSL=true": true, "sslmode=verify-full&" + root: true,
+			"sslmode=disable":             false,
+			"sslMode=prefer":              true,
+			"sslMode=REQUIRED":            true,
+			"useSSL=true":                 true,
+			"sslmode=verify-full&" + root: true,
 		} {
 			connect("127.0.0.1", parameters).verified(1)
 			equal(t, parameters+" encrypts", strings.Contains(u.read("out/*"), "TLSv1"), want)
@@ -192,7 +213,9 @@ func TestTLS(t *testing.T) {
 func TestTimeouts(t *testing.T) {
 	u := parallelUser(t)
 	pg, my := testserver.PostgreSQL(t), testserver.MySQL(t).Exec("CREATE TABLE t AS SELECT 1 AS id")
-	u.run(u.job(database(pg, "reader", "", `querySql: "SELECT pg_sleep(60)::text"`, []string{"queryTimeOut: 1"}), nowhere)).exits(1, "queryTimeOut")
-	u.run(u.job(database(pg, "reader", pg.URL("socketTimeout=1"), `querySql: "SELECT pg_sleep(60)::text"`, nil), nowhere)).exits(1, "socketTimeout")
+	u.run(u.job(database(pg, "reader", "", `querySql: "SELECT pg_sleep(60)::text"`, []string{"queryTimeOut: 1"}), nowhere)).
+		exits(1, "queryTimeOut")
+	u.run(u.job(database(pg, "reader", pg.URL("socketTimeout=1"), `querySql: "SELECT pg_sleep(60)::text"`, nil), nowhere)).
+		exits(1, "socketTimeout")
 	u.run(u.job(fromURL(my, my.URL("socketTimeout=1000"), "t", `column: ["sleep(5)"]`), nowhere)).exits(1, "timed out")
 }

@@ -137,7 +137,8 @@ func (m *model) checkQuestion(e *event) error {
 	return nil
 }
 
-// wouldRemoveOthers reports whether an incremental night comes after a later one, and would clean up rows that it will not read.
+// wouldRemoveOthers reports whether an incremental night comes after a later one, and would clean up rows that it will
+// not read.
 func (m *model) wouldRemoveOthers(e *event) bool {
 	overtaken := slices.ContainsFunc(m.runs, func(r *run) bool { return r.sync == e.sync && r.night > e.night && r.succeeded() })
 	if !m.job.incremental || !m.job.scheduled || !overtaken || m.job.cleanup == noCleanup {

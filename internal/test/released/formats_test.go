@@ -65,7 +65,8 @@ func TestWhatWasKeptInTheTargetOpensWhole(t *testing.T) {
 func TestStoredConstantsKeepTheirValues(t *testing.T) {
 	pre, post := connector.HookSlots(1)
 	for want, got := range map[string]string{
-		"phases 0 1 2 3\n":               fmt.Sprintln("phases", int(journal.Started), int(journal.Prepared), int(journal.Verified), int(journal.Posted)),
+		"phases 0 1 2 3\n": fmt.Sprintln("phases", int(journal.Started), int(journal.Prepared),
+			int(journal.Verified), int(journal.Posted)),
 		"slots -1 -2 -5 -6\n":            fmt.Sprintln("slots", connector.RunStateSlot, connector.HeartbeatSlot, pre, post),
 		"orders  repeatable keyed\n":     fmt.Sprintln("orders", connector.Unordered, connector.Repeatable, connector.Keyed),
 		"methods whole key difference\n": fmt.Sprintln("methods", verify.Whole, verify.ByKey, verify.Difference),

@@ -37,5 +37,6 @@ func writeCertificate(folder string) error {
 	write := func(name, kind string, data []byte) error {
 		return os.WriteFile(filepath.Join(folder, name), pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: data}), 0o600)
 	}
-	return errors.Join(write(certFile, "CERTIFICATE", certificate), write(keyFile, "RSA PRIVATE KEY", x509.MarshalPKCS1PrivateKey(key)))
+	return errors.Join(write(certFile, "CERTIFICATE", certificate),
+		write(keyFile, "RSA PRIVATE KEY", x509.MarshalPKCS1PrivateKey(key)))
 }

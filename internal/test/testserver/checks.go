@@ -20,7 +20,8 @@ func (db *DB) enforceCheck(statement string) {
 		return
 	}
 	table, condition := match[1], match[2]
-	names := db.Rows("SELECT column_name FROM information_schema.columns WHERE table_schema = DATABASE() AND table_name = '" + table + "'")
+	names := db.Rows("SELECT column_name FROM information_schema.columns WHERE table_schema = DATABASE() AND table_name = '" +
+		table + "'")
 	columns := regexp.MustCompile(`\b(` + strings.Join(names, "|") + `)\b`)
 	for _, event := range []string{"INSERT", "UPDATE"} {
 		db.Exec(fmt.Sprintf(`CREATE TRIGGER %[1]s_check_%[2]s BEFORE %[2]s ON %[1]s FOR EACH ROW

@@ -13,12 +13,18 @@ import (
 // Client returns the server's own client, ready to run a statement.
 func (db *DB) Client(statement string) *exec.Cmd {
 	db.t.Helper()
-	program, args := "mariadb", []string{"--no-defaults", "--host=127.0.0.1", "--port=" + strconv.Itoa(db.Port), "--user=" + User, "--skip-ssl",
-		"--default-character-set=utf8mb4", "--local-infile", "--batch", "--raw", "--quick", "--skip-column-names", "--execute=" + statement, db.Name}
+	program, args := "mariadb", []string{
+		"--no-defaults", "--host=127.0.0.1", "--port=" + strconv.Itoa(db.Port), "--user=" + User, "--skip-ssl",
+		"--default-character-set=utf8mb4", "--local-infile", "--batch", "--raw", "--quick", "--skip-column-names",
+		"--execute=" + statement, db.Name,
+	}
 	if db.Engine == job.PostgreSQL {
 		// Not the psql on Debian's PATH, which is a script and slow to start.
 		program = filepath.Join(filepath.Dir(db.server.process.Path), "psql")
-		args = []string{"-X", "-c", statement, fmt.Sprintf("host=127.0.0.1 port=%d dbname=%s user=%s sslmode=disable", db.Port, db.Name, User)}
+		args = []string{
+			"-X", "-c", statement,
+			fmt.Sprintf("host=127.0.0.1 port=%d dbname=%s user=%s sslmode=disable", db.Port, db.Name, User),
+		}
 	}
 	cmd := exec.CommandContext(db.t.Context(), program, args...)
 	cmd.Env = append(os.Environ(), "PGPASSWORD="+Password, "PGCLIENTENCODING=UTF8", "MYSQL_PWD="+Password)

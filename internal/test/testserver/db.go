@@ -134,7 +134,8 @@ func (db *DB) URL(parameters ...string) string {
 	if !slices.ContainsFunc(parameters, func(p string) bool { return strings.Contains(strings.ToLower(p), "ssl") }) {
 		parameters = append(parameters, "sslmode=disable")
 	}
-	return fmt.Sprintf("jdbc:%s://127.0.0.1:%d/%s?%s", strings.ToLower(string(db.Engine)), db.Port, db.Name, strings.Join(parameters, "&"))
+	return fmt.Sprintf("jdbc:%s://127.0.0.1:%d/%s?%s",
+		strings.ToLower(string(db.Engine)), db.Port, db.Name, strings.Join(parameters, "&"))
 }
 
 // Login returns a URL that has the account in it.
@@ -178,7 +179,8 @@ func (db *DB) Numbers(count int) string {
 	case job.PostgreSQL:
 		return fmt.Sprintf("generate_series(1, %d) AS numbers(n)", count)
 	case job.SQLite:
-		return fmt.Sprintf("(WITH RECURSIVE s(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM s WHERE n < %d) SELECT n FROM s WHERE n <= %[1]d)", count)
+		return fmt.Sprintf("(WITH RECURSIVE s(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM s WHERE n < %d) SELECT n FROM "+
+			"s WHERE n <= %[1]d)", count)
 	}
 	sum, tables := "1", []string(nil)
 	for power := 1; power < count || power == 1; power *= 10 {

@@ -41,12 +41,18 @@ func Flink(t testing.TB, source string) FlinkCluster {
 	must(err)
 	must(run(exec.CommandContext(t.Context(), "javac", "-proc:none", "-cp", c.ClassPath, "-d", folder, source)))
 
-	config := fmt.Appendf(nil, "rest.port: %d\njobmanager.rpc.port: %d\ntaskmanager.cpu.cores: 1\ntaskmanager.numberOfTaskSlots: 8\nio.tmp.dirs: %s\n", c.Port, rpcPort, folder)
-	for _, key := range []string{"jobmanager.rpc.address", "jobmanager.bind-host", "taskmanager.bind-host", "taskmanager.host", "rest.address", "rest.bind-address"} {
+	config := fmt.Appendf(nil,
+		"rest.port: %d\njobmanager.rpc.port: %d\ntaskmanager.cpu.cores: 1\ntaskmanager.numberOfTaskSlots: 8\nio.tmp.dirs: %s\n",
+		c.Port, rpcPort, folder)
+	for _, key := range []string{
+		"jobmanager.rpc.address", "jobmanager.bind-host", "taskmanager.bind-host", "taskmanager.host", "rest.address",
+		"rest.bind-address",
+	} {
 		config = fmt.Appendf(config, "%s: 127.0.0.1\n", key)
 	}
 	for _, key := range []string{
-		"task.heap.size", "task.off-heap.size", "framework.heap.size", "framework.off-heap.size", "managed.size", "jvm-metaspace.size", "network.min", "network.max", "jvm-overhead.min", "jvm-overhead.max",
+		"task.heap.size", "task.off-heap.size", "framework.heap.size", "framework.off-heap.size", "managed.size",
+		"jvm-metaspace.size", "network.min", "network.max", "jvm-overhead.min", "jvm-overhead.max",
 	} {
 		config = fmt.Appendf(config, "taskmanager.memory.%s: 192m\n", key)
 	}
@@ -67,7 +73,8 @@ func (c FlinkCluster) URL() string { return fmt.Sprint("http://127.0.0.1:", c.Po
 func (c FlinkCluster) await(ctx context.Context) error {
 	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
 		request, _ := http.NewRequestWithContext(ctx, http.MethodGet, c.URL()+"/overview", nil)
-		if response, err := http.DefaultClient.Do(request); err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK {
+		if response, err := http.DefaultClient.Do(request); err == nil && response.Body.Close() == nil &&
+			response.StatusCode == http.StatusOK {
 			return nil
 		}
 	}

@@ -61,14 +61,17 @@ var startVsftpd = startTool("vsftpd/usr/sbin/vsftpd", func(s *server, program st
 	if err != nil {
 		return err
 	}
-	config := fmt.Appendf(nil, "listen_address=127.0.0.1\nlisten_port=%d\nftp_username=%s\nanon_root=%s\nanon_umask=022\nrsa_cert_file=%s\nrsa_private_key_file=%s\nmax_per_ip=0\n",
+	config := fmt.Appendf(nil,
+		"listen_address=127.0.0.1\nlisten_port=%d\nftp_username=%s\nanon_root=%s\nanon_umask=022\nrsa_cert_file=%s\nrsa_private_key_file=%s\nmax_per_ip=0\n",
 		s.port, me.Username, s.path("data"), s.path(certFile), s.path(keyFile))
 	for _, setting := range []string{
-		"listen", "run_as_launching_user", "anonymous_enable", "write_enable", "anon_upload_enable", "anon_mkdir_write_enable", "anon_other_write_enable", "ssl_enable", "allow_anon_ssl",
+		"listen", "run_as_launching_user", "anonymous_enable", "write_enable", "anon_upload_enable",
+		"anon_mkdir_write_enable", "anon_other_write_enable", "ssl_enable", "allow_anon_ssl",
 	} {
 		config = fmt.Appendf(config, "%s=YES\n", setting)
 	}
-	if err := s.write("vsftpd.conf", string(config)+"background=NO\nseccomp_sandbox=NO\nisolate=NO\nisolate_network=NO\n"); err != nil {
+	if err := s.write("vsftpd.conf",
+		string(config)+"background=NO\nseccomp_sandbox=NO\nisolate=NO\nisolate_network=NO\n"); err != nil {
 		return err
 	}
 	return s.launch(nil, program, s.path("vsftpd.conf"))
@@ -86,8 +89,10 @@ func FTP(t testing.TB) *Lake {
 func (l *Lake) Certificate() string { return l.server.path(certFile) }
 
 var startSSHD = startTool("openssh-*/bin/sshd", func(s *server, program string) error {
-	config := fmt.Sprintf("ListenAddress %s\nHostKey %s\nAuthorizedKeysFile %s\nPidFile none\nStrictModes no\nPasswordAuthentication no\nKbdInteractiveAuthentication no\n"+
-		"MaxStartups 500\nPerSourcePenalties no\nForceCommand internal-sftp\nDisableForwarding yes\nSubsystem sftp internal-sftp\n", s.address(), s.path("host_key"), s.path("authorized_keys"))
+	config := fmt.Sprintf("ListenAddress %s\nHostKey %s\nAuthorizedKeysFile %s\nPidFile none\nStrictModes "+
+		"no\nPasswordAuthentication no\nKbdInteractiveAuthentication no\n"+
+		"MaxStartups 500\nPerSourcePenalties no\nForceCommand internal-sftp\nDisableForwarding yes\nSubsystem sftp "+
+		"internal-sftp\n", s.address(), s.path("host_key"), s.path("authorized_keys"))
 	if err := s.write("sshd_config", config); err != nil {
 		return err
 	}
@@ -102,14 +107,25 @@ func SFTP(t testing.TB) *Lake {
 	if err != nil {
 		t.Fatal(err)
 	}
-	config := job.Store{Protocol: job.SFTP, Host: s.address(), User: me.Username, PrivateKey: s.path("user_key"), KnownHosts: s.path("known_hosts"), Timeout: store.Silence}
+	config := job.Store{
+		Protocol:   job.SFTP,
+		Host:       s.address(),
+		User:       me.Username,
+		PrivateKey: s.path("user_key"),
+		KnownHosts: s.path("known_hosts"),
+		Timeout:    store.Silence,
+	}
 	return newLake(t, s, config, sftp.New(config), s.path("data"))
 }
 
 // startRclone keeps listings for an instant: its cache hides a cut upload, and with no time at all it spins.
 func startRclone(protocol string, flags ...string) func() (*server, error) {
 	return startTool("rclone-*/bin/rclone", func(s *server, program string) error {
-		return s.launch(nil, program, append([]string{"serve", protocol, "data", "--addr", s.address(), "--user", User, "--pass", Password, "--dir-cache-time", "1ms"}, flags...)...)
+		return s.launch(nil, program,
+			append([]string{
+				"serve", protocol, "data", "--addr", s.address(), "--user", User, "--pass", Password,
+				"--dir-cache-time", "1ms",
+			}, flags...)...)
 	})
 }
 
@@ -127,6 +143,13 @@ func RcloneFTP(t testing.TB) *Lake {
 func RcloneSFTP(t testing.TB) *Lake {
 	t.Helper()
 	s := requireLake(t, startRcloneSFTP)
-	config := job.Store{Protocol: job.SFTP, Host: s.address(), User: User, Password: Password, KnownHosts: s.path("known_hosts"), Timeout: store.Silence}
+	config := job.Store{
+		Protocol:   job.SFTP,
+		Host:       s.address(),
+		User:       User,
+		Password:   Password,
+		KnownHosts: s.path("known_hosts"),
+		Timeout:    store.Silence,
+	}
 	return newLake(t, s, config, sftp.New(config), "/")
 }

@@ -32,9 +32,18 @@ func newHadoop() (*hadoop, error) {
 	jars, err := tool("pyspark-*/pyspark/jars")
 	java, missing := find("java")
 	return &hadoop{java: java, jars: jars, settings: map[string]string{
-		"dfs.replication": "1", "dfs.blocksize": fmt.Sprint(BlockSize), "dfs.namenode.fs-limits.min-block-size": "0", "dfs.webhdfs.enabled": "false",
-		"dfs.namenode.safemode.extension": "0", "dfs.heartbeat.interval": "1", "dfs.namenode.replication.considerLoad": "false", "dfs.datanode.hostname": "localhost",
-		"dfs.namenode.http-address": "127.0.0.1:0", "dfs.datanode.address": "127.0.0.1:0", "dfs.datanode.http.address": "127.0.0.1:0", "dfs.datanode.ipc.address": "127.0.0.1:0",
+		"dfs.replication":                       "1",
+		"dfs.blocksize":                         fmt.Sprint(BlockSize),
+		"dfs.namenode.fs-limits.min-block-size": "0",
+		"dfs.webhdfs.enabled":                   "false",
+		"dfs.namenode.safemode.extension":       "0",
+		"dfs.heartbeat.interval":                "1",
+		"dfs.namenode.replication.considerLoad": "false",
+		"dfs.datanode.hostname":                 "localhost",
+		"dfs.namenode.http-address":             "127.0.0.1:0",
+		"dfs.datanode.address":                  "127.0.0.1:0",
+		"dfs.datanode.http.address":             "127.0.0.1:0",
+		"dfs.datanode.ipc.address":              "127.0.0.1:0",
 	}}, errors.Join(err, missing)
 }
 
@@ -47,13 +56,16 @@ func (h *hadoop) args(s *server, class string, own map[string]string) ([]string,
 	for name, value := range settings {
 		site = fmt.Appendf(site, "<property><name>%s</name><value>%s</value></property>", name, value)
 	}
-	err := errors.Join(s.write("core-site.xml", string(site)+"</configuration>"), s.write("hdfs-site.xml", string(site)+"</configuration>"),
-		s.write("log4j.properties", "log4j.rootLogger=WARN,out\nlog4j.appender.out=org.apache.log4j.ConsoleAppender\nlog4j.appender.out.layout=org.apache.log4j.SimpleLayout\n"))
+	err := errors.Join(s.write("core-site.xml", string(site)+"</configuration>"),
+		s.write("hdfs-site.xml", string(site)+"</configuration>"),
+		s.write("log4j.properties",
+			"log4j.rootLogger=WARN,out\nlog4j.appender.out=org.apache.log4j.ConsoleAppender\nlog4j.appender.out.layout=org.apache.log4j.SimpleLayout\n"))
 	for _, name := range []string{"hdfs", "datanode", "static"} {
 		err = errors.Join(err, os.MkdirAll(s.path("webapps/"+name), 0o700))
 	}
 	flags := append([]string{"-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"}, h.javaFlags...)
-	return append(flags, "-cp", s.folder+string(os.PathListSeparator)+filepath.Join(h.jars, "*"), "org.apache.hadoop.hdfs."+class), err
+	return append(flags, "-cp", s.folder+string(os.PathListSeparator)+filepath.Join(h.jars, "*"),
+		"org.apache.hadoop.hdfs."+class), err
 }
 
 func (h *hadoop) run(s *server, class string, own map[string]string, more ...string) error {

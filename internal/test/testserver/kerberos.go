@@ -28,14 +28,19 @@ func startKDC() (*server, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = s.write("krb5.conf", fmt.Sprintf("[libdefaults]\n default_realm = %s\n udp_preference_limit = 1\n dns_lookup_kdc = false\n dns_lookup_realm = false\n"+
-		"[realms]\n %[1]s = {\n  kdc = %s\n }\n", realm, s.address()))
-	err = errors.Join(err, s.write("kdc.conf", fmt.Sprintf("[realms]\n %s = {\n  kdc_listen = %s\n  kdc_tcp_listen = %[2]s\n  database_name = %s\n  key_stash_file = %s\n }\n",
-		realm, s.address(), s.path("principals"), s.path("stash"))))
+	err = s.write("krb5.conf",
+		fmt.Sprintf("[libdefaults]\n default_realm = %s\n udp_preference_limit = 1\n dns_lookup_kdc = false\n "+
+			"dns_lookup_realm = false\n"+
+			"[realms]\n %[1]s = {\n  kdc = %s\n }\n", realm, s.address()))
+	err = errors.Join(err, s.write("kdc.conf",
+		fmt.Sprintf("[realms]\n %s = {\n  kdc_listen = %s\n  kdc_tcp_listen = %[2]s\n  database_name = %s\n  "+
+			"key_stash_file = %s\n }\n",
+			realm, s.address(), s.path("principals"), s.path("stash"))))
 	env := []string{"KRB5_CONFIG=" + s.path("krb5.conf"), "KRB5_KDC_PROFILE=" + s.path("kdc.conf")}
 	steps := [][]string{{"kdb5_util", "create", "-s", "-P", Password}}
 	for _, principal := range []string{serviceName, User} {
-		steps = append(steps, []string{"kadmin.local", "addprinc", "-randkey", principal}, []string{"kadmin.local", "ktadd", "-k", s.path("keytab"), principal})
+		steps = append(steps, []string{"kadmin.local", "addprinc", "-randkey", principal},
+			[]string{"kadmin.local", "ktadd", "-k", s.path("keytab"), principal})
 	}
 	for i := 0; i < len(steps) && err == nil; i++ {
 		cmd := exec.CommandContext(context.Background(), filepath.Join(filepath.Dir(kdc), steps[i][0]), steps[i][1:]...)
@@ -68,12 +73,21 @@ func SecureHDFS(t testing.TB) (l *Lake, failOver func()) {
 	}
 	maps.Copy(h.settings, client)
 	maps.Copy(h.settings, map[string]string{
-		"fs.defaultFS": "hdfs://lake", "dfs.namenode.shared.edits.dir": "file://" + kdc.path("edits"), "dfs.permissions.enabled": "false",
-		"dfs.namenode.keytab.file": kdc.path("keytab"), "dfs.datanode.keytab.file": kdc.path("keytab"), "dfs.datanode.kerberos.principal": serviceName,
-		"dfs.block.access.token.enable": "true", "ignore.secure.ports.for.testing": "true", "hadoop.http.authentication.type": "simple",
+		"fs.defaultFS":                            "hdfs://lake",
+		"dfs.namenode.shared.edits.dir":           "file://" + kdc.path("edits"),
+		"dfs.permissions.enabled":                 "false",
+		"dfs.namenode.keytab.file":                kdc.path("keytab"),
+		"dfs.datanode.keytab.file":                kdc.path("keytab"),
+		"dfs.datanode.kerberos.principal":         serviceName,
+		"dfs.block.access.token.enable":           "true",
+		"ignore.secure.ports.for.testing":         "true",
+		"hadoop.http.authentication.type":         "simple",
 		"dfs.client.failover.proxy.provider.lake": "org.apache.hadoop.hdfs.server.namenode.ha.ConfiguredFailoverProxyProvider",
 	})
-	h.javaFlags = []string{"-Djava.security.krb5.conf=" + kdc.path("krb5.conf"), "--add-exports=java.security.jgss/sun.security.krb5=ALL-UNNAMED"}
+	h.javaFlags = []string{
+		"-Djava.security.krb5.conf=" + kdc.path("krb5.conf"),
+		"--add-exports=java.security.jgss/sun.security.krb5=ALL-UNNAMED",
+	}
 	as := func(id string) map[string]string { return map[string]string{"dfs.ha.namenode.id": id} }
 	l.must(os.Mkdir(kdc.path("edits"), 0o700))
 	l.must(h.run(nodes["a"], nameNode, as("a"), "-format", "-force"))
@@ -88,14 +102,26 @@ func SecureHDFS(t testing.TB) (l *Lake, failOver func()) {
 		args, err := h.args(kdc, "tools.DFSHAAdmin", nil)
 		l.must(err)
 		for _, cmd := range []*exec.Cmd{
-			exec.CommandContext(t.Context(), kinit, "-kt", kdc.path("keytab"), serviceName), exec.CommandContext(t.Context(), h.java, append(args, "-transitionToActive", "--forceactive", id)...),
+			exec.CommandContext(t.Context(), kinit, "-kt", kdc.path("keytab"), serviceName),
+			exec.CommandContext(t.Context(), h.java, append(args, "-transitionToActive", "--forceactive", id)...),
 		} {
-			cmd.Env = []string{"KRB5_CONFIG=" + kdc.path("krb5.conf"), "KRB5CCNAME=" + kdc.path("tickets"), "PATH=" + os.Getenv("PATH")}
+			cmd.Env = []string{
+				"KRB5_CONFIG=" + kdc.path("krb5.conf"), "KRB5CCNAME=" + kdc.path("tickets"),
+				"PATH=" + os.Getenv("PATH"),
+			}
 			l.must(run(cmd))
 		}
 	}
 	activate("b")
-	config := job.Store{Protocol: job.HDFS, Host: "lake", Hadoop: client, Kerberos: true, Keytab: kdc.path("keytab"), Principal: User + "@" + realm, Timeout: store.Silence}
+	config := job.Store{
+		Protocol:  job.HDFS,
+		Host:      "lake",
+		Hadoop:    client,
+		Kerberos:  true,
+		Keytab:    kdc.path("keytab"),
+		Principal: User + "@" + realm,
+		Timeout:   store.Silence,
+	}
 	l.must(h.launchDataNode(config))
 	return newLake(t, nodes["b"], config, hdfs.New(config), "/"), func() {
 		nodes["b"].crash()

@@ -96,7 +96,8 @@ func listening(address string) error {
 func (s *server) launch(env []string, program string, args ...string) error {
 	s.command = func() *exec.Cmd {
 		cmd := exec.CommandContext(context.Background(), program, args...)
-		cmd.Dir, cmd.Env = s.folder, append([]string{"HOME=" + s.folder, "PATH=" + os.Getenv("PATH")}, env...)
+		cmd.Dir = s.folder
+		cmd.Env = append([]string{"HOME=" + s.folder, "PATH=" + os.Getenv("PATH")}, env...)
 		return cmd
 	}
 	if s.ready == nil {
@@ -178,7 +179,8 @@ func (l *Lake) Keys() string {
 	case job.HDFS:
 		return fmt.Sprintf("defaultFS: %q, hdfsUser: %q", c.String(), c.User)
 	case job.S3:
-		return fmt.Sprintf("endpoint: %q, bucket: %q, accessKey: %q, secretKey: %q", c.Endpoint, c.Host, c.User, string(c.Password))
+		return fmt.Sprintf("endpoint: %q, bucket: %q, accessKey: %q, secretKey: %q",
+			c.Endpoint, c.Host, c.User, string(c.Password))
 	case job.Disk:
 		return `defaultFS: "file:///"`
 	case job.FTP, job.SFTP:
@@ -200,7 +202,8 @@ func (l *Lake) Behind(judge func(toServer bool, data []byte) Fate) *Lake {
 		known, err := os.ReadFile(l.Config.KnownHosts)
 		behind.Config.KnownHosts = filepath.Join(l.t.TempDir(), "known_hosts")
 		_, key, _ := strings.Cut(string(known), " ")
-		l.must(errors.Join(err, os.WriteFile(behind.Config.KnownHosts, []byte(strings.Replace("["+address, ":", "]:", 1)+" "+key), 0o600)))
+		l.must(errors.Join(err, os.WriteFile(behind.Config.KnownHosts,
+			[]byte(strings.Replace("["+address, ":", "]:", 1)+" "+key), 0o600)))
 	}
 	return &behind
 }

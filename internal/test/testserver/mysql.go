@@ -45,7 +45,9 @@ func (s *server) mysqlDatabase(t testing.TB) *DB {
 	}
 	t.Cleanup(func() { _ = s.exec("DROP DATABASE " + name) })
 	db := &DB{Engine: job.MySQL, Port: s.port, Name: name, RootCert: s.path(certFile), server: s}
-	return db.open(t, "mysql", fmt.Sprintf("%s:%s@tcp(127.0.0.1:%d)/%s?multiStatements=true&time_zone=%%27%%2B00%%3A00%%27", User, Password, s.port, name))
+	return db.open(t, "mysql",
+		fmt.Sprintf("%s:%s@tcp(127.0.0.1:%d)/%s?multiStatements=true&time_zone=%%27%%2B00%%3A00%%27",
+			User, Password, s.port, name))
 }
 
 func startMySQL() (*server, error) {
@@ -93,5 +95,6 @@ func startMySQL() (*server, error) {
 	if err := s.serve(command, "mysql", "root@unix("+s.path("socket")+")/"); err != nil {
 		return nil, err
 	}
-	return s, s.exec(fmt.Sprintf("CREATE USER %s IDENTIFIED BY '%s'", User, Password), "GRANT ALL ON *.* TO "+User+" WITH GRANT OPTION")
+	return s, s.exec(fmt.Sprintf("CREATE USER %s IDENTIFIED BY '%s'", User, Password),
+		"GRANT ALL ON *.* TO "+User+" WITH GRANT OPTION")
 }

@@ -69,16 +69,19 @@ func startPostgres() (*server, error) {
 		return nil, err
 	}
 	command := func(program string, args ...string) *exec.Cmd {
-		cmd := exec.CommandContext(context.Background(), filepath.Join(filepath.Dir(initdb), program), append(args, "-D", s.path("data"))...)
+		cmd := exec.CommandContext(context.Background(), filepath.Join(filepath.Dir(initdb), program),
+			append(args, "-D", s.path("data"))...)
 		cmd.Dir = s.folder
 		cmd.SysProcAttr = account()
 		return cmd
 	}
-	if err := run(command("initdb", "-U", "admin", "--auth-local=trust", "--auth-host=md5", "--no-sync", "-E", "UTF8", "--locale=C")); err != nil {
+	if err := run(command("initdb", "-U", "admin", "--auth-local=trust", "--auth-host=md5", "--no-sync", "-E", "UTF8",
+		"--locale=C")); err != nil {
 		return nil, err
 	}
 	settings := []string{
-		"-h", "127.0.0.1", "-p", strconv.Itoa(s.port), "-k", s.folder, "-c", "timezone=America/Chicago", "-c", "deadlock_timeout=100ms", "-c", "max_connections=300",
+		"-h", "127.0.0.1", "-p", strconv.Itoa(s.port), "-k", s.folder, "-c", "timezone=America/Chicago", "-c",
+		"deadlock_timeout=100ms", "-c", "max_connections=300",
 		"-c", "ssl=on", "-c", "ssl_cert_file=" + s.path(certFile), "-c", "ssl_key_file=" + s.path(keyFile),
 	}
 	if !Durable {

@@ -35,7 +35,10 @@ var startMinIO = sync.OnceValues(func() (*server, error) {
 		return nil, err
 	}
 	s.ready = func() error { return client.MakeBucket(context.Background(), bucket, minio.MakeBucketOptions{}) }
-	env := []string{"MINIO_ROOT_USER=" + accessKey, "MINIO_ROOT_PASSWORD=" + Password, "MINIO_UPDATE=off", "MINIO_BROWSER=off", "MINIO_API_ODIRECT=off", "MINIO_DRIVE_SYNC=off"}
+	env := []string{
+		"MINIO_ROOT_USER=" + accessKey, "MINIO_ROOT_PASSWORD=" + Password, "MINIO_UPDATE=off", "MINIO_BROWSER=off",
+		"MINIO_API_ODIRECT=off", "MINIO_DRIVE_SYNC=off",
+	}
 	return s, s.launch(env, program, "server", "--quiet", "--address", s.address(), s.path("data"))
 })
 
@@ -43,7 +46,14 @@ var startMinIO = sync.OnceValues(func() (*server, error) {
 func S3(t testing.TB) *Lake {
 	t.Helper()
 	s := requireLake(t, startMinIO)
-	config := job.Store{Protocol: job.S3, Host: bucket, Endpoint: "http://" + s.address(), User: accessKey, Password: Password, Timeout: store.Silence}
+	config := job.Store{
+		Protocol: job.S3,
+		Host:     bucket,
+		Endpoint: "http://" + s.address(),
+		User:     accessKey,
+		Password: Password,
+		Timeout:  store.Silence,
+	}
 	return newLake(t, s, config, s3.New(config), "/")
 }
 

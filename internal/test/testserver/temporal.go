@@ -80,7 +80,8 @@ func (s *Temporal) Restart() {
 // Command returns what Temporal's own client prints, as JSON with payloads in base 64.
 func (s *Temporal) Command(args ...string) []byte {
 	s.t.Helper()
-	output, err := temporalCommand(s.program, s.server, append(args, "--output", "json", "--no-json-shorthand-payloads")...).Output()
+	output, err := temporalCommand(s.program, s.server, append(args, "--output", "json", "--no-json-shorthand-payloads")...).
+		Output()
 	if err != nil {
 		s.t.Fatalf("temporal %s: %v", args, err)
 	}

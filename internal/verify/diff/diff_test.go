@@ -68,7 +68,15 @@ func (t *table) Search(_ context.Context, _ []int, keys record.Rows) ([]Part, er
 }
 
 func comparing(source, target *table, key []int) *Comparison {
-	return &Comparison{Source: source, Target: target, Columns: make([]record.Column, 2), Omit: make([]bool, 2), Key: key, Channels: 2, Excused: func() bool { return true }}
+	return &Comparison{
+		Source:   source,
+		Target:   target,
+		Columns:  make([]record.Column, 2),
+		Omit:     make([]bool, 2),
+		Key:      key,
+		Channels: 2,
+		Excused:  func() bool { return true },
+	}
 }
 
 func holding(states ...[]pair) *table { return &table{states: states, searchable: true} }
@@ -142,11 +150,17 @@ func TestWhatIsReported(t *testing.T) {
 		"the first has won":     {source: holding([]pair{{1, 1}, {1, 2}}), target: holding(one), winner: Last, want: "0 0 1, 0 0 0"},
 		"the first wins":        {source: holding([]pair{{1, 1}, {1, 2}}), target: holding(one), winner: First, want: "0 0 0, 0 0 0"},
 		"others' rows":          {source: holding(one), target: holding([]pair{{1, 1}, {1, 1}, {2, 1}}), scope: Keys, want: "0 1 0, 1 0 0"},
-		"others' like rows":     {source: holding(one), target: holding([]pair{{1, 1}, {1, 1}, {2, 1}}), scope: Shared, want: "0 0 0, 1 1 0"},
+		"others' like rows": {
+			source: holding(one),
+			target: holding([]pair{{1, 1}, {1, 1}, {2, 1}}),
+			scope:  Shared,
+			want:   "0 0 0, 1 1 0",
+		},
 	} {
 		plan := comparing(c.source, c.target, []int{0})
 		plan.Winner, plan.Scope = c.winner, c.scope
-		if r, _ := run(t, plan); fmt.Sprintf("%d %d %d, %d %d %d", r.Missing, r.Extra, r.Changed, r.Others, r.Doubtful, r.Unsettled) != c.want {
+		if r, _ := run(t, plan); fmt.Sprintf("%d %d %d, %d %d %d",
+			r.Missing, r.Extra, r.Changed, r.Others, r.Doubtful, r.Unsettled) != c.want {
 			t.Errorf("%s: got %+v, want %s", name, r.Counts, c.want)
 		}
 	}

@@ -173,7 +173,13 @@ func (r *Result) match(s *keyCounts, versions []version, use func(finding) error
 		case len(wanted) == 0:
 			f = finding{kind: Extra, target: found[0].values, rows: found[0].rows, copies: found[0].copies}
 		default:
-			f = finding{kind: Changed, source: wanted[0].values, target: found[0].values, rows: min(wanted[0].rows, found[0].rows), copies: found[0].copies}
+			f = finding{
+				kind:   Changed,
+				source: wanted[0].values,
+				target: found[0].values,
+				rows:   min(wanted[0].rows, found[0].rows),
+				copies: found[0].copies,
+			}
 		}
 		innocent := f.kind == Missing && wanted[0].origin == unfit && r.excused
 		if f.kind == Changed && r.Alike != nil {

@@ -103,7 +103,11 @@ func (s *spill) each(g group, see func(entry)) (err error) {
 			return err
 		}
 		for i := 0; i < len(block); {
-			e := entry{key: binary.LittleEndian.Uint64(block[i:]), hash: binary.LittleEndian.Uint64(block[i+8:]), origin: origin(block[i+16])}
+			e := entry{
+				key:    binary.LittleEndian.Uint64(block[i:]),
+				hash:   binary.LittleEndian.Uint64(block[i+8:]),
+				origin: origin(block[i+16]),
+			}
 			e.values = extent{at.offset + int64(i+headBytes), int32(binary.LittleEndian.Uint32(block[i+17:]))}
 			i += headBytes + int(e.values.length)
 			if g.has(bucketOf(e.key)) {

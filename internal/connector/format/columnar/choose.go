@@ -96,7 +96,8 @@ func (r *Reader) find(position int, log *slog.Logger) (record.Column, error) {
 		}
 		field := &f.fields[picked]
 		if field.Unreadable != "" {
-			return column, job.Place{File: f.String()}.Errorf("the column %s is %s, which is not supported; waybill reads flat columns, so name the others in a job", field.Name, field.Unreadable)
+			return column, job.Place{File: f.String()}.Errorf("the column %s is %s, which is not supported; "+
+				"waybill reads flat columns, so name the others in a job", field.Name, field.Unreadable)
 		}
 		if first != nil && anyName && hasMoved(f.fields, picked, first.fields[first.picks[position]].Name) {
 			shifted = cmp.Or(shifted, f)
@@ -108,7 +109,8 @@ func (r *Reader) find(position int, log *slog.Logger) (record.Column, error) {
 				column.Name = field.Name
 			}
 		case t.Kind != column.Type.Kind && (!t.Kind.Inexact() || !column.Type.Kind.Inexact()):
-			return column, fmt.Errorf("the column %s holds %s values in %s, and %s values in %s", column.Name, column.Type.Kind, first, t.Kind, f)
+			return column, fmt.Errorf("the column %s holds %s values in %s, and %s values in %s",
+				column.Name, column.Type.Kind, first, t.Kind, f)
 		default:
 			column.Type = wider(column.Type, t)
 		}
@@ -123,7 +125,8 @@ func (r *Reader) find(position int, log *slog.Logger) (record.Column, error) {
 		for i := range names {
 			names[i] = lacking.fields[i].Name
 		}
-		return column, job.Place{File: lacking.String()}.Errorf("the file has no column %s; it has %s", want.Name, strings.Join(names, ", "))
+		return column, job.Place{File: lacking.String()}.Errorf("the file has no column %s; it has %s",
+			want.Name, strings.Join(names, ", "))
 	case lacking != nil:
 		log.Warn(fmt.Sprintf("the column %s is NULL in files that lack it, such as %s", column.Name, lacking))
 	}
@@ -141,7 +144,8 @@ func (r *Reader) asDeclared(own record.Type, want *job.FileColumn) record.Type {
 	if r.casts.DataX && own.Kind == record.Int && want.Kind != record.Int {
 		own.Traits |= record.Numeral
 	}
-	if want.Kind == record.Null || want.Kind == own.Kind || own.Kind != record.Text && (own.Kind != record.Bytes || want.Kind != record.Text) {
+	if want.Kind == record.Null || want.Kind == own.Kind ||
+		own.Kind != record.Text && (own.Kind != record.Bytes || want.Kind != record.Text) {
 		return own
 	}
 	return record.Type{Kind: want.Kind, Zone: r.casts.Zone}

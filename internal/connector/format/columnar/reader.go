@@ -180,7 +180,8 @@ func (r *Reader) newRows(f *file, out *connector.Emitter) (*rows, error) {
 	for i, want := range wanted {
 		column := rowColumn{name: r.columns[i].Name, cursor: -1, constant: *cmp.Or(want.Constant, new(record.Value))}
 		if pick := f.picks[i]; pick >= 0 {
-			column.cursor, column.convert = len(rows.fields), r.conversion(&want, f.fields[pick].Type, r.columns[i].Type.Kind)
+			column.cursor = len(rows.fields)
+			column.convert = r.conversion(&want, f.fields[pick].Type, r.columns[i].Type.Kind)
 			rows.fields = append(rows.fields, pick)
 		}
 		rows.columns = append(rows.columns, column)

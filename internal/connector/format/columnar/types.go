@@ -29,7 +29,11 @@ func Bits(t *record.Type) (bits int) {
 // DecimalType returns that of a decimal.
 func DecimalType(precision, scale int) record.Type {
 	return record.Type{
-		Kind: record.Decimal, Name: fmt.Sprintf("decimal(%d,%d)", precision, scale), Precision: precision, Scale: scale, Traits: record.NoNaN | record.NoInfinity,
+		Kind:      record.Decimal,
+		Name:      fmt.Sprintf("decimal(%d,%d)", precision, scale),
+		Precision: precision,
+		Scale:     scale,
+		Traits:    record.NoNaN | record.NoInfinity,
 	}
 }
 

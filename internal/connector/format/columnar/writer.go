@@ -63,7 +63,8 @@ func (w *writer) ReadBack(ctx context.Context, files []store.File, columns []int
 				picked = index
 			}
 			if picked >= 0 && f.fields[picked].Unreadable != "" {
-				return nil, fmt.Errorf("%s: the column %s is %s, which is not supported", f, column.Name, f.fields[picked].Unreadable)
+				return nil, fmt.Errorf("%s: the column %s is %s, which is not supported",
+					f, column.Name, f.fields[picked].Unreadable)
 			}
 			f.picks = append(f.picks, picked)
 		}

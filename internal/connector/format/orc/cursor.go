@@ -32,7 +32,9 @@ type cursor struct {
 	buf   []byte
 }
 
-func newCursor(kind typeKind, column *record.Type, encoding message, streams [streamKinds]*input, zone *time.Location) (*cursor, error) {
+func newCursor(
+	kind typeKind, column *record.Type, encoding message, streams [streamKinds]*input, zone *time.Location,
+) (*cursor, error) {
 	code, text := encoding.get(encodingKind), column.Kind == record.Text || column.Kind == record.Bytes
 	ints := func(stream int, signed bool) intReader {
 		return intReader{in: streams[stream], signed: signed, version2: code&encodedInVersion2 != 0}
@@ -173,7 +175,8 @@ func (c *cursor) nextTimestamp() (record.Value, error) {
 		nanos *= int64(math.Pow10(int(zeros) + 1))
 	}
 	seconds := stored + c.epoch
-	if max(nanos, -nanos) >= 1e9 || stored > columnar.MaxSeconds || seconds > columnar.MaxSeconds || seconds < -columnar.MaxSeconds {
+	if max(nanos, -nanos) >= 1e9 || stored > columnar.MaxSeconds || seconds > columnar.MaxSeconds ||
+		seconds < -columnar.MaxSeconds {
 		c.secondary.in.fail("a timestamp is out of range")
 		return record.Value{}, nil
 	}

@@ -84,7 +84,10 @@ func (r *intReader) progress(first, step int64, count int) {
 }
 
 // widths are the numbers of bits that five bits can name.
-var widths = [32]int{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 26, 28, 30, 32, 40, 48, 56, 64}
+var widths = [32]int{
+	1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 26, 28, 30, 32, 40, 48, 56,
+	64,
+}
 
 func (r *intReader) readRun2(header byte) {
 	const repeat, direct, patched, delta = 0, 1, 2, 3
@@ -145,7 +148,10 @@ func (r *intReader) readDeltas(count int, widthCode byte) {
 // readPatched reads distances from a base, and then the high bits of the few that are far from it.
 func (r *intReader) readPatched(count, width int) {
 	third, fourth := r.in.byte(), r.in.byte()
-	baseBytes, patchWidth, gapWidth, patches := int(third>>5)+1, widths[third&31], int(fourth>>5)+1, int(fourth&31)
+	baseBytes := int(third>>5) + 1
+	patchWidth := widths[third&31]
+	gapWidth := int(fourth>>5) + 1
+	patches := int(fourth & 31)
 	magnitude, sign := r.in.bigEndian(baseBytes), uint64(1)<<(8*baseBytes-1)
 	base := int64(magnitude &^ sign)
 	if magnitude&sign != 0 {

@@ -47,8 +47,15 @@ const (
 var intKinds = map[int]typeKind{8: kindByte, 16: kindShort, 32: kindInt, 64: kindLong}
 
 var plainKinds = map[record.Kind]typeKind{
-	record.Bool: kindBoolean, record.Float32: kindFloat, record.Float: kindDouble, record.Text: kindString, record.Bytes: kindBinary,
-	record.Decimal: kindDecimal, record.Date: kindDate, record.DateTime: kindTimestamp, record.Instant: kindInstant,
+	record.Bool:     kindBoolean,
+	record.Float32:  kindFloat,
+	record.Float:    kindDouble,
+	record.Text:     kindString,
+	record.Bytes:    kindBinary,
+	record.Decimal:  kindDecimal,
+	record.Date:     kindDate,
+	record.DateTime: kindTimestamp,
+	record.Instant:  kindInstant,
 }
 
 // The kinds of stream, of those that hold values.

@@ -44,7 +44,9 @@ func TestIntegersReadBack(t *testing.T) {
 // FuzzRuns starts from the examples in the format's specification, as waybill writes no runs of the second version.
 func FuzzRuns(f *testing.F) {
 	for encoded, want := range map[string]string{
-		"0a2710": "[10000 10000 10000 10000 10000]", "5e035ca1ab1edeadbeef": "[23713 43806 57005 48879]", "c609020222424246": "[2 3 5 7 11 13 17 19 23 29]",
+		"0a2710":                               "[10000 10000 10000 10000 10000]",
+		"5e035ca1ab1edeadbeef":                 "[23713 43806 57005 48879]",
+		"c609020222424246":                     "[2 3 5 7 11 13 17 19 23 29]",
 		"8e092b2107d01e00147028323c46505afce8": "[2030 2000 2020 1000000 2040 2050 2060 2070 2080 2090]",
 	} {
 		data, _ := hex.DecodeString(encoded)

@@ -130,7 +130,9 @@ func (t *table) Cursors(in io.ReaderAt, group int, fields []int) ([]columnar.Cur
 		return nil, err
 	}
 	zone := time.UTC
-	if name := string(footer.last(stripeZone)); name != "" && slices.ContainsFunc(fields, func(i int) bool { return t.kinds[i] == kindTimestamp }) {
+	if name := string(footer.last(stripeZone)); name != "" && slices.ContainsFunc(fields, func(i int) bool {
+		return t.kinds[i] == kindTimestamp
+	}) {
 		zone, err = job.ParseZone(name)
 		if err != nil {
 			return nil, fmt.Errorf("the zone in which the file was written: %w", err)

@@ -39,22 +39,34 @@ func start(out io.Writer, columns []record.Column, config *job.FileWriter) forma
 	for _, column := range columns {
 		kind, stream := column.Type.Kind, output{packing: w.packing}
 		w.columns = append(w.columns, columnWriter{
-			Column: column, present: runWriter{output: stream, bytes: true}, extra: runWriter{output: stream, signed: kind == record.Decimal},
-			data: runWriter{output: stream, signed: true, bytes: kind == record.Bool || kind == record.Int && columnar.Bits(&column.Type) == 8},
+			Column:  column,
+			present: runWriter{output: stream, bytes: true},
+			extra:   runWriter{output: stream, signed: kind == record.Decimal},
+			data: runWriter{
+				output: stream,
+				signed: true,
+				bytes:  kind == record.Bool || kind == record.Int && columnar.Bits(&column.Type) == 8,
+			},
 		})
 	}
 	w.out.Add([]byte(magic))
 	return w
 }
 
-var errLastSecondOf1969 = errors.New("ORC cannot hold a fraction of the second before 1970-01-01 00:00:00, which its readers take for the second after")
+var errLastSecondOf1969 = errors.New("ORC cannot hold a fraction of the second before 1970-01-01 00:00:00, " +
+	"which its readers take for the second after")
 
 func (w *writer) Write(rows record.Rows) error {
 	for i := range w.columns {
 		kind := w.columns[i].Type.Kind
 		for row := 0; (kind == record.DateTime || kind == record.Instant) && row < rows.Len(); row++ {
 			if n := rows.Value(row, i).N; n < 0 && n >= 1000-record.MicrosPerSecond {
-				return &connector.RowError{Row: row, Column: w.columns[i].Name, Cause: record.CauseConversion, Err: errLastSecondOf1969}
+				return &connector.RowError{
+					Row:    row,
+					Column: w.columns[i].Name,
+					Cause:  record.CauseConversion,
+					Err:    errLastSecondOf1969,
+				}
 			}
 		}
 	}
@@ -95,7 +107,8 @@ func (c *columnWriter) add(row *record.Row, i int) {
 	case record.Int, record.Date:
 		c.data.add(row.N(i))
 	case record.Float32:
-		c.data.content = binary.LittleEndian.AppendUint32(c.data.content, math.Float32bits(float32(math.Float64frombits(uint64(row.N(i))))))
+		c.data.content = binary.LittleEndian.AppendUint32(c.data.content,
+			math.Float32bits(float32(math.Float64frombits(uint64(row.N(i))))))
 	case record.Float:
 		c.data.content = binary.LittleEndian.AppendUint64(c.data.content, uint64(row.N(i)))
 	case record.Decimal:
@@ -162,7 +175,9 @@ func (w *writer) endStripe() {
 			w.scratch = stream.pack(w.scratch, true)
 			if kinds[j] >= 0 && (kinds[j] != streamPresent || c.stripeHasNull) {
 				w.out.Add(stream.blocks...)
-				footer = footer.bytes(stripeStreams, message{}.number(streamKindField, uint64(kinds[j])).number(streamColumn, uint64(i+1)).number(streamBytes, uint64(stream.packed)))
+				footer = footer.bytes(stripeStreams,
+					message{}.number(streamKindField, uint64(kinds[j])).number(streamColumn, uint64(i+1)).
+						number(streamBytes, uint64(stream.packed)))
 			}
 			stream.blocks, stream.packed = nil, 0
 		}
@@ -194,10 +209,12 @@ func (w *writer) Close() error {
 	for i := range w.columns {
 		c := &w.columns[i]
 		root, children, types = root.bytes(typeNames, []byte(c.Name)), binary.AppendUvarint(children, uint64(i+1)), message(types).bytes(fileTypes, typeOf(&c.Type))
-		statistics = statistics.bytes(fileStatistics, message{}.number(statisticsValues, c.values).number(statisticsHasNull, min(w.allRows-c.values, 1)))
+		statistics = statistics.bytes(fileStatistics,
+			message{}.number(statisticsValues, c.values).number(statisticsHasNull, min(w.allRows-c.values, 1)))
 	}
 	footer := message{}.number(fileHeaderLength, uint64(len(magic))).number(fileContentLength, uint64(w.out.Offset)).
-		number(fileRows, w.allRows).number(fileIndexStride, 0).number(fileCalendar, gregorian).bytes(fileTypes, root.bytes(typeChildren, children))
+		number(fileRows, w.allRows).number(fileIndexStride, 0).number(fileCalendar, gregorian).
+		bytes(fileTypes, root.bytes(typeChildren, children))
 	script := message{}.number(scriptFooterLength, w.addMessage(slices.Concat(footer, types, w.stripes, statistics))).
 		number(scriptCodec, uint64(slices.Index(codecs, w.codec))).number(scriptBlockSize, uint64(w.blockSize)).
 		bytes(scriptVersion, []byte{0, 12}).number(scriptWriterVersion, lastWriterFix).bytes(scriptMagic, []byte(magic))

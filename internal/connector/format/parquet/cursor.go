@@ -111,7 +111,8 @@ func (c *cursor) binary(raw []byte) (record.Value, error) {
 }
 
 func (c *cursor) int96(raw []byte) (record.Value, error) {
-	nanos, days := int64(binary.LittleEndian.Uint64(raw)), int64(int32(binary.LittleEndian.Uint32(raw[8:])))-julian1970
+	nanos := int64(binary.LittleEndian.Uint64(raw))
+	days := int64(int32(binary.LittleEndian.Uint32(raw[8:]))) - julian1970
 	if max(days, -days) > columnar.MaxSeconds/86_400+1 {
 		return record.Value{}, errFarTime
 	}

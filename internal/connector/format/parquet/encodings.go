@@ -79,7 +79,8 @@ func cutDeltas(data []byte, most int) (numbers []int64, rest []byte, ok bool) {
 	signed := func() int64 { n := varint(); return int64(n>>1) ^ -int64(n&1) }
 	ok = true
 	blockSize, parts, count, last := varint(), varint(), varint(), signed()
-	if !ok || parts == 0 || blockSize > 1<<24 || blockSize < parts || blockSize%parts != 0 || count > uint64(min(most, mostDeltas)) {
+	if !ok || parts == 0 || blockSize > 1<<24 || blockSize < parts || blockSize%parts != 0 ||
+		count > uint64(min(most, mostDeltas)) {
 		return nil, nil, false
 	}
 	partSize := int(blockSize / parts)

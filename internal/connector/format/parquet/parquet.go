@@ -22,7 +22,12 @@ var Format = &columnar.Format{GroupName: "row group", Open: open, Start: start, 
 const magic = "PAR1"
 
 var codecs = map[meta.CompressionCodec]job.Compression{
-	meta.Uncompressed: job.Uncompressed, meta.Snappy: job.Snappy, meta.Gzip: job.Gzip, meta.Brotli: job.Brotli, meta.Zstd: job.Zstd, meta.Lz4Raw: job.LZ4,
+	meta.Uncompressed: job.Uncompressed,
+	meta.Snappy:       job.Snappy,
+	meta.Gzip:         job.Gzip,
+	meta.Brotli:       job.Brotli,
+	meta.Zstd:         job.Zstd,
+	meta.Lz4Raw:       job.LZ4,
 }
 
 // julian1970 is the day of an INT96 on 1970-01-01.
@@ -46,13 +51,23 @@ var physicalTypes = map[meta.Type]struct {
 	kind record.Kind
 	size int
 }{
-	meta.Boolean: {record.Bool, 1}, meta.Int32: {record.Int, 4}, meta.Int64: {record.Int, 8}, meta.Int96: {record.DateTime, 12},
-	meta.Float: {record.Float32, 4}, meta.Double: {record.Float, 8}, meta.ByteArray: {record.Bytes, 0}, meta.FixedLenByteArray: {record.Bytes, 0},
+	meta.Boolean:           {record.Bool, 1},
+	meta.Int32:             {record.Int, 4},
+	meta.Int64:             {record.Int, 8},
+	meta.Int96:             {record.DateTime, 12},
+	meta.Float:             {record.Float32, 4},
+	meta.Double:            {record.Float, 8},
+	meta.ByteArray:         {record.Bytes, 0},
+	meta.FixedLenByteArray: {record.Bytes, 0},
 }
 
 func leafOf(e *meta.SchemaElement) (l leaf) {
 	physical, known := physicalTypes[e.Type.V]
-	l.Name, l.physical, l.Type.Kind, l.size, l.optional = e.Name, e.Type.V, physical.kind, physical.size, e.RepetitionType.V == meta.Optional
+	l.Name = e.Name
+	l.physical = e.Type.V
+	l.Type.Kind = physical.kind
+	l.size = physical.size
+	l.optional = e.RepetitionType.V == meta.Optional
 	if l.physical == meta.FixedLenByteArray {
 		l.size = int(e.TypeLength.V)
 	}
@@ -73,7 +88,8 @@ func leafOf(e *meta.SchemaElement) (l leaf) {
 		l.Type.Kind, fits = record.UUID, binary && l.size == 16
 	case *meta.NullType:
 	case *meta.IntType:
-		l.unsigned, fits = !t.IsSigned, integer && t.BitWidth >= 8 && int(t.BitWidth) <= 8*l.size && t.BitWidth&(t.BitWidth-1) == 0
+		l.unsigned, fits = !t.IsSigned, integer && t.BitWidth >= 8 && int(t.BitWidth) <= 8*l.size &&
+			t.BitWidth&(t.BitWidth-1) == 0
 		switch {
 		case !fits:
 		case t.IsSigned:
@@ -85,7 +101,8 @@ func leafOf(e *meta.SchemaElement) (l leaf) {
 		}
 	case *meta.DecimalType:
 		const mostDigits = 1000
-		l.Type, fits = columnar.DecimalType(int(t.Precision), int(t.Scale)), (integer || binary) && t.Scale >= 0 && t.Scale <= t.Precision && t.Precision <= mostDigits
+		l.Type = columnar.DecimalType(int(t.Precision), int(t.Scale))
+		fits = (integer || binary) && t.Scale >= 0 && t.Scale <= t.Precision && t.Precision <= mostDigits
 	case *meta.DateType:
 		l.Type, fits = columnar.TimeType(record.Date), l.physical == meta.Int32
 	case *meta.TimeType:
@@ -135,9 +152,13 @@ func logicalType(e *meta.SchemaElement) meta.LogicalTypeValue {
 		return &meta.IntType{BitWidth: 8 << (old - deprecated.Int8), IsSigned: true}
 	default:
 		return map[deprecated.ConvertedType]meta.LogicalTypeValue{
-			deprecated.UTF8: new(meta.StringType), deprecated.Enum: new(meta.StringType), deprecated.Json: new(meta.JsonType), deprecated.Date: new(meta.DateType),
-			deprecated.Decimal:    &meta.DecimalType{Precision: e.Precision.V, Scale: e.Scale.V},
-			deprecated.TimeMillis: &meta.TimeType{Unit: millis}, deprecated.TimeMicros: &meta.TimeType{Unit: micros},
+			deprecated.UTF8:            new(meta.StringType),
+			deprecated.Enum:            new(meta.StringType),
+			deprecated.Json:            new(meta.JsonType),
+			deprecated.Date:            new(meta.DateType),
+			deprecated.Decimal:         &meta.DecimalType{Precision: e.Precision.V, Scale: e.Scale.V},
+			deprecated.TimeMillis:      &meta.TimeType{Unit: millis},
+			deprecated.TimeMicros:      &meta.TimeType{Unit: micros},
 			deprecated.TimestampMillis: &meta.TimestampType{Unit: millis, IsAdjustedToUTC: true},
 			deprecated.TimestampMicros: &meta.TimestampType{Unit: micros, IsAdjustedToUTC: true},
 		}[old]
@@ -150,7 +171,12 @@ func elementOf(column *record.Column, hive bool) meta.SchemaElement {
 	annotate := func(logical meta.LogicalTypeValue, old deprecated.ConvertedType) {
 		e.LogicalType.Value, e.ConvertedType = logical, thrift.New(old)
 	}
-	physical := map[record.Kind]meta.Type{record.Bool: meta.Boolean, record.Float32: meta.Float, record.Float: meta.Double, record.Bytes: meta.ByteArray}[column.Type.Kind]
+	physical := map[record.Kind]meta.Type{
+		record.Bool:    meta.Boolean,
+		record.Float32: meta.Float,
+		record.Float:   meta.Double,
+		record.Bytes:   meta.ByteArray,
+	}[column.Type.Kind]
 	switch t := &column.Type; t.Kind {
 	case record.Int:
 		bits := columnar.Bits(t)
@@ -162,7 +188,8 @@ func elementOf(column *record.Column, hive bool) meta.SchemaElement {
 		}
 	case record.Decimal:
 		const millibitsPerDigit = 3322
-		physical, e.TypeLength = meta.FixedLenByteArray, thrift.New(int32(t.Precision*millibitsPerDigit/1000+9)/8)
+		physical = meta.FixedLenByteArray
+		e.TypeLength = thrift.New(int32(t.Precision*millibitsPerDigit/1000+9) / 8)
 		e.Precision, e.Scale = thrift.New(int32(t.Precision)), thrift.New(int32(t.Scale))
 		annotate(&meta.DecimalType{Precision: e.Precision.V, Scale: e.Scale.V}, deprecated.Decimal)
 	case record.Text:

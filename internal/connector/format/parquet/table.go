@@ -79,7 +79,8 @@ func (t *table) readSchema() (chunks int, _ error) {
 		case below > 0:
 			below--
 		case children > 0:
-			t.leaves = append(t.leaves, leaf{Field: columnar.Field{Column: record.Column{Name: e.Name}, Unreadable: nestedName(e)}})
+			t.leaves = append(t.leaves,
+				leaf{Field: columnar.Field{Column: record.Column{Name: e.Name}, Unreadable: nestedName(e)}})
 		default:
 			l := leafOf(e)
 			l.chunk = chunks
@@ -145,7 +146,11 @@ func (t *table) readGroups(chunks int, end int64) error {
 			}
 			from, to = min(from, offset), max(to, offset+length)
 		}
-		t.groups, rows = append(t.groups, columnar.Group{Rows: group.NumRows, Offset: from, Length: max(to-from, 0)}), rows+group.NumRows
+		t.groups, rows = append(t.groups, columnar.Group{
+			Rows:   group.NumRows,
+			Offset: from,
+			Length: max(to-from, 0),
+		}), rows+group.NumRows
 	}
 	if rows != t.footer.NumRows {
 		return columnar.Damaged("it claims %d rows, and its row groups %d", t.footer.NumRows, rows)

@@ -61,10 +61,15 @@ func start(out io.Writer, columns []record.Column, config *job.FileWriter) forma
 			w.codec = number
 		}
 	}
-	w.footer = meta.FileMetaData{Version: 1, CreatedBy: "waybill version 1.0.0", Schema: []meta.SchemaElement{{Name: "schema", NumChildren: thrift.New(int32(len(columns)))}}}
+	w.footer = meta.FileMetaData{
+		Version:   1,
+		CreatedBy: "waybill version 1.0.0",
+		Schema:    []meta.SchemaElement{{Name: "schema", NumChildren: thrift.New(int32(len(columns)))}},
+	}
 	for i := range columns {
 		e := elementOf(&columns[i], config.Hive)
-		w.footer.Schema, w.footer.ColumnOrders = append(w.footer.Schema, e), append(w.footer.ColumnOrders, meta.ColumnOrder{Value: new(meta.TypeDefinedOrder)})
+		w.footer.Schema, w.footer.ColumnOrders = append(w.footer.Schema, e), append(w.footer.ColumnOrders,
+			meta.ColumnOrder{Value: new(meta.TypeDefinedOrder)})
 		w.columns = append(w.columns, columnWriter{physical: e.Type.V, size: int(e.TypeLength.V), chunk: emptyChunk})
 	}
 	w.out.Add([]byte(magic))
@@ -107,9 +112,11 @@ func (c *columnWriter) add(row *record.Row, i int) {
 	case meta.Boolean:
 		c.data = setBit(c.data, c.count-c.nulls-1, byte(n))
 	case meta.Int32:
-		c.data, c.chunk.least, c.chunk.most = binary.LittleEndian.AppendUint32(c.data, uint32(n)), min(c.chunk.least, n), max(c.chunk.most, n)
+		c.data, c.chunk.least, c.chunk.most = binary.LittleEndian.AppendUint32(c.data, uint32(n)), min(c.chunk.least,
+			n), max(c.chunk.most, n)
 	case meta.Int64:
-		c.data, c.chunk.least, c.chunk.most = binary.LittleEndian.AppendUint64(c.data, uint64(n)), min(c.chunk.least, n), max(c.chunk.most, n)
+		c.data, c.chunk.least, c.chunk.most = binary.LittleEndian.AppendUint64(c.data, uint64(n)), min(c.chunk.least,
+			n), max(c.chunk.most, n)
 	case meta.Float:
 		c.data = binary.LittleEndian.AppendUint32(c.data, math.Float32bits(float32(math.Float64frombits(uint64(n)))))
 	case meta.Double:
@@ -119,7 +126,8 @@ func (c *columnWriter) add(row *record.Row, i int) {
 		if clock < 0 {
 			days, clock = days-1, clock+record.MicrosPerDay
 		}
-		c.data = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint64(c.data, uint64(clock*1000)), uint32(days+julian1970))
+		c.data = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint64(c.data, uint64(clock*1000)),
+			uint32(days+julian1970))
 	case meta.FixedLenByteArray:
 		var raw [16]byte
 		digits := columnar.Unscaled(row.B(i))
@@ -154,9 +162,16 @@ func (w *writer) endPage(c *columnWriter) {
 	w.page = append(c.appendLevels(w.page[:0]), c.data...)
 	w.packed = codec.Pack(codecs[w.codec], w.packed, w.page)
 	header := encode(&meta.PageHeader{
-		Type: meta.DataPage, UncompressedPageSize: int32(len(w.page)), CompressedPageSize: int32(len(w.packed)), CRC: int32(crc32.ChecksumIEEE(w.packed)),
+		Type:                 meta.DataPage,
+		UncompressedPageSize: int32(len(w.page)),
+		CompressedPageSize:   int32(len(w.packed)),
+		CRC:                  int32(crc32.ChecksumIEEE(w.packed)),
 		DataPageHeader: thrift.New(meta.DataPageHeader{
-			NumValues: int32(c.count), Encoding: meta.Plain, DefinitionLevelEncoding: meta.RLE, RepetitionLevelEncoding: meta.RLE, Statistics: meta.Statistics{NullCount: int64(c.nulls)},
+			NumValues:               int32(c.count),
+			Encoding:                meta.Plain,
+			DefinitionLevelEncoding: meta.RLE,
+			RepetitionLevelEncoding: meta.RLE,
+			Statistics:              meta.Statistics{NullCount: int64(c.nulls)},
 		}),
 	})
 	chunk := &c.chunk
@@ -186,8 +201,15 @@ func (w *writer) endGroup() {
 			statistics.MaxValue = binary.LittleEndian.AppendUint64(nil, uint64(c.chunk.most))[:size]
 		}
 		group.Columns = append(group.Columns, meta.ColumnChunk{MetaData: meta.ColumnMetaData{
-			Type: c.physical, Encoding: []meta.Encoding{meta.Plain, meta.RLE}, PathInSchema: []string{w.footer.Schema[i+1].Name}, Codec: w.codec,
-			NumValues: w.rows, TotalUncompressedSize: c.chunk.unpacked, TotalCompressedSize: c.chunk.packed, DataPageOffset: w.out.Offset, Statistics: statistics,
+			Type:                  c.physical,
+			Encoding:              []meta.Encoding{meta.Plain, meta.RLE},
+			PathInSchema:          []string{w.footer.Schema[i+1].Name},
+			Codec:                 w.codec,
+			NumValues:             w.rows,
+			TotalUncompressedSize: c.chunk.unpacked,
+			TotalCompressedSize:   c.chunk.packed,
+			DataPageOffset:        w.out.Offset,
+			Statistics:            statistics,
 		}})
 		group.TotalByteSize, group.TotalCompressedSize = group.TotalByteSize+c.chunk.unpacked, group.TotalCompressedSize+c.chunk.packed
 		w.out.Add(c.chunk.pages...)

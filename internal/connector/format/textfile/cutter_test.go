@@ -18,16 +18,27 @@ import (
 
 func TestPiecesHaveTheRowsAndLinesOfTheWhole(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "file")
-	parts := rapid.SampledFrom([]string{"a", "some longer text", ",", ",", "\n", "\n", "\r\n", "\r", ",\"two\nlines\",", `,"""",`, `5" nail`, "\n#it's \"\n", "\\\n", " "})
+	parts := rapid.SampledFrom([]string{
+		"a", "some longer text", ",", ",", "\n", "\n", "\r\n", "\r", ",\"two\nlines\",", `,"""",`, `5" nail`,
+		"\n#it's \"\n", "\\\n", " ",
+	})
 	property.Check(t, func(t *rapid.T) {
-		content := rapid.SampledFrom([]string{"", byteOrderMark}).Draw(t, "mark") + strings.Join(rapid.SliceOfN(parts, 0, 80).Draw(t, "parts"), "")
+		content := rapid.SampledFrom([]string{"", byteOrderMark}).Draw(t, "mark") +
+			strings.Join(rapid.SliceOfN(parts, 0, 80).Draw(t, "parts"), "")
 		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		file := &sourceFile{File: store.File{Store: store.Local{}, Path: path, Size: int64(len(content))}, skipLines: rapid.IntRange(0, 2).Draw(t, "lines to skip")}
+		file := &sourceFile{
+			File:      store.File{Store: store.Local{}, Path: path, Size: int64(len(content))},
+			skipLines: rapid.IntRange(0, 2).Draw(t, "lines to skip"),
+		}
 		s := &Reader{job: job.FileReader{
 			Header: rapid.Bool().Draw(t, "header"), Comment: rapid.SampledFrom([]byte{0, '#'}).Draw(t, "comment"),
-			Format: job.TextFormat{Delimiter: ",", Quote: rapid.SampledFrom([]byte{0, '"'}).Draw(t, "quote"), Backslash: rapid.Bool().Draw(t, "backslash")},
+			Format: job.TextFormat{
+				Delimiter: ",",
+				Quote:     rapid.SampledFrom([]byte{0, '"'}).Draw(t, "quote"),
+				Backslash: rapid.Bool().Draw(t, "backslash"),
+			},
 		}}
 		var want, got []string
 		into := func(rows *[]string) func(*scanner) (bool, error) {
@@ -36,7 +47,9 @@ func TestPiecesHaveTheRowsAndLinesOfTheWhole(t *testing.T) {
 				return true, nil
 			}
 		}
-		wantErr := eachText(t.Context(), file.File, &s.job.Format, func(in text) error { return s.eachRow(s.newScanner(in, file), file, into(&want)) })
+		wantErr := eachText(t.Context(), file.File, &s.job.Format, func(in text) error {
+			return s.eachRow(s.newScanner(in, file), file, into(&want))
+		})
 		c := &cutter{reader: s, file: file, pieces: rapid.IntRange(2, 12).Draw(t, "pieces")}
 		var err error
 		var end int64
@@ -60,8 +73,10 @@ func TestPiecesHaveTheRowsAndLinesOfTheWhole(t *testing.T) {
 func TestAByteSetFindsTheFirstMember(t *testing.T) {
 	property.Check(t, func(t *rapid.T) {
 		some := rapid.SampledFrom([]byte{0, 1, ',', '-', 'a', 'b', 'c', 'd', 0x7f, 0x80, 0x81, 0xac, 0xff})
-		members, text := rapid.SliceOfN(some, 1, 5).Draw(t, "members"), rapid.SliceOfN(some, 0, 30).Draw(t, "text")
-		set, want := newByteSet(members...), slices.IndexFunc(append(text, members[0]), func(c byte) bool { return slices.Contains(members, c) })
+		members := rapid.SliceOfN(some, 1, 5).Draw(t, "members")
+		text := rapid.SliceOfN(some, 0, 30).Draw(t, "text")
+		set := newByteSet(members...)
+		want := slices.IndexFunc(append(text, members[0]), func(c byte) bool { return slices.Contains(members, c) })
 		if got := set.index(text, 0); got != want {
 			t.Fatalf("got %d, want %d", got, want)
 		}

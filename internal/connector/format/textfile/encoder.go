@@ -41,7 +41,8 @@ func newEncoder(w *job.FileWriter, names []string) *encoder {
 	e.special = newByteSet(special...)
 	for c := range e.doubtfulStart {
 		null := w.Format.Null
-		e.doubtfulStart[c] = w.QuoteAll || c <= ' ' || c == '\\' || byte(c) == byteOrderMark[0] || byte(c) == w.Format.Quote || null != nil && *null != "" && byte(c) == (*null)[0]
+		e.doubtfulStart[c] = w.QuoteAll || c <= ' ' || c == '\\' || byte(c) == byteOrderMark[0] ||
+			byte(c) == w.Format.Quote || null != nil && *null != "" && byte(c) == (*null)[0]
 	}
 	if charset := w.Format.Charset.Encoding; charset != nil {
 		// Only the first of two equal characters comes with a mark.
@@ -76,7 +77,8 @@ func (e *encoder) appendRow(dst []byte, rows record.Rows, row int) ([]byte, erro
 			line = append(line, text...)
 		case e.writer.Plain:
 			if cause := e.needsQuotes(text, column, width); cause != "" {
-				return dst, e.refusal(row, column, errors.New("the value "+cause+", and the text format has no quoting; write CSV or Parquet"))
+				return dst, e.refusal(row, column,
+					errors.New("the value "+cause+", and the text format has no quoting; write CSV or Parquet"))
 			}
 			line = append(line, text...)
 		case e.writer.QuoteAll || e.wantsQuotes(text, width):

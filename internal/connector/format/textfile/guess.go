@@ -112,10 +112,12 @@ func looksNumeric(text []byte) bool {
 func (g *guess) doubt() string {
 	switch {
 	case g.kind == record.Text && g.lookalikes*2 >= g.values:
-		return fmt.Sprintf("is read as text, because line %d has %s; only plain numbers (1234.5) or dates like 2024-01-31, in every row, get a type",
+		return fmt.Sprintf("is read as text, because line %d has %s; "+
+			"only plain numbers (1234.5) or dates like 2024-01-31, in every row, get a type",
 			g.spoilerLine, strconv.Quote(g.spoiler))
 	case g.kind == record.Decimal && g.padded != "" && g.fewestFrac < g.frac:
-		return fmt.Sprintf("is read as numbers with a decimal point, so %s is the same as %s; if they are codes, or the point groups thousands, name the column in --text",
+		return fmt.Sprintf("is read as numbers with a decimal point, so %s is the same as %s; if they are codes, "+
+			"or the point groups thousands, name the column in --text",
 			g.padded, strings.TrimSuffix(strings.TrimRight(g.padded, "0"), "."))
 	}
 	return ""

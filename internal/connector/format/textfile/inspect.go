@@ -88,7 +88,9 @@ type sampleRow struct {
 
 // padded reports whether a space follows every delimiter.
 func (r sampleRow) padded() bool {
-	return len(r.fields) > 1 && !slices.ContainsFunc(r.fields[1:], func(text string) bool { return !strings.HasPrefix(text, " ") })
+	return len(r.fields) > 1 && !slices.ContainsFunc(r.fields[1:], func(text string) bool {
+		return !strings.HasPrefix(text, " ")
+	})
 }
 
 // rows splits the sample as the reader would with a delimiter.
@@ -157,7 +159,8 @@ func (s *Reader) inspect(ctx context.Context, found store.File, sample sample) (
 	delimiter := s.job.Format.Delimiter
 	file := sourceFile{File: found, skipLines: sample.skipped, rows: -1, estimate: sample.estimate}
 	if sample.announced != "" && sample.announced != delimiter {
-		return file, fmt.Errorf("line 1 says the delimiter is %q, but the job's fieldDelimiter is %q", sample.announced, delimiter)
+		return file, fmt.Errorf("line 1 says the delimiter is %q, but the job's fieldDelimiter is %q",
+			sample.announced, delimiter)
 	}
 	rows := sample.rows(s.job, delimiter)
 	if len(rows) == 0 {
@@ -181,7 +184,8 @@ func (s *Reader) inspect(ctx context.Context, found store.File, sample sample) (
 	}
 	s.doubtDelimiter(found.String(), sample)
 	if first := preamble(rows); first > 0 && (s.job.Header || needed == 0 && rows[0].filled == 1 && file.width == 1) {
-		return file, fmt.Errorf(`the table seems to start at line %d, under a title or notes; add "skipLines": %d to the reader`, rows[first].line, rows[first].line-1)
+		return file, fmt.Errorf(`the table seems to start at line %d, under a title or notes; add "skipLines": %d to the reader`,
+			rows[first].line, rows[first].line-1)
 	}
 	if !sample.whole && len(rows) == 1 {
 		return file, s.measureFirstRow(ctx, &file)

@@ -27,7 +27,11 @@ type keySurvey struct {
 func (s *Reader) openJSON(ctx context.Context, files []store.File) error {
 	s.scanJSON()
 	untyped := func(c job.FileColumn) bool { return c.Kind == record.Null }
-	v := &keySurvey{reader: s, seen: map[string]*guess{}, whole: len(s.job.Columns) == 0 || slices.ContainsFunc(s.job.Columns, untyped)}
+	v := &keySurvey{
+		reader: s,
+		seen:   map[string]*guess{},
+		whole:  len(s.job.Columns) == 0 || slices.ContainsFunc(s.job.Columns, untyped),
+	}
 	for _, found := range files {
 		file := sourceFile{File: found, skipLines: s.job.SkipLines, rows: -1, counted: v.whole}
 		if err := v.walk(ctx, &file); err != nil {
@@ -86,7 +90,8 @@ func (v *keySurvey) observe(object []byte, line int64) error {
 		case 'n':
 		case '{', '[':
 			if g.kind != record.JSON && !v.takesAsText(string(key)) {
-				return fmt.Errorf("line %d: the column %s is nested, which is not supported; to copy its JSON as text, give it the type string, or name it in --text", line, key)
+				return fmt.Errorf("line %d: the column %s is nested, which is not supported; to copy its JSON as text, "+
+					"give it the type string, or name it in --text", line, key)
 			}
 			g.kind = record.JSON
 		case '"': // only a date is ever taken for more than text
@@ -111,7 +116,9 @@ func (v *keySurvey) takesAsText(key string) bool {
 	if config.Survey != nil {
 		return slices.ContainsFunc(config.Survey.TextColumns, func(name string) bool { return strings.EqualFold(name, key) })
 	}
-	return len(config.Columns) > 0 && !slices.ContainsFunc(config.Columns, func(c job.FileColumn) bool { return c.InFile() && c.Name == key && c.Kind != record.Text })
+	return len(config.Columns) > 0 && !slices.ContainsFunc(config.Columns, func(c job.FileColumn) bool {
+		return c.InFile() && c.Name == key && c.Kind != record.Text
+	})
 }
 
 // describe gives the reader its columns. One with no declared type is read as text, as in a survey of delimited files.

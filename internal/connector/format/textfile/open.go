@@ -82,7 +82,8 @@ func unpack(in *bufio.Reader, magic []byte, path string, format *job.TextFormat)
 	switch {
 	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):
 		return codec.NewGzipReader(in), true, nil
-	case bytes.HasPrefix(magic, []byte("BZh")) && (bytes.Index(magic, []byte("1AY&SY")) == 4 || bytes.Index(magic, []byte("\x17rE8P\x90")) == 4):
+	case bytes.HasPrefix(magic, []byte("BZh")) &&
+		(bytes.Index(magic, []byte("1AY&SY")) == 4 || bytes.Index(magic, []byte("\x17rE8P\x90")) == 4):
 		return bzip2.NewReader(in), true, nil
 	case bytes.HasPrefix(magic, []byte("\x28\xb5\x2f\xfd")), bytes.HasPrefix(magic, []byte("\x50\x2a\x4d\x18")):
 		return codec.NewZstdReader(in), true, nil // pzstd starts with a frame that is to be skipped
@@ -94,15 +95,23 @@ func unpack(in *bufio.Reader, magic []byte, path string, format *job.TextFormat)
 		return codec.NewHadoopReader(named, in), true, nil
 	case named == job.Deflate:
 		return codec.NewZlibReader(in), true, nil
-	case format.Compression != job.Uncompressed || named != job.Uncompressed && len(magic) < 16 && !bytes.HasSuffix(magic, []byte("\n")):
+	case format.Compression != job.Uncompressed ||
+		named != job.Uncompressed && len(magic) < 16 && !bytes.HasSuffix(magic, []byte("\n")):
 		return nil, false, fmt.Errorf("the file is not %s data, as it should be", named)
 	}
 	return in, false, nil
 }
 
 var foreignFormats = map[string]string{
-	"\xd0\xcf\x11\xe0": "an Excel workbook", "PAR1\x15": "Parquet", "\xfd7zXZ": "xz data", "SQLite format 3\x00": "a SQLite database",
-	"\x89LZO": "LZO data", "SEQ\x06": "a SequenceFile or an RCFile", "RCF\x01": "an RCFile", "Obj\x01": "Avro", "\x04\x22\x4d\x18": "an LZ4 frame",
+	"\xd0\xcf\x11\xe0":    "an Excel workbook",
+	"PAR1\x15":            "Parquet",
+	"\xfd7zXZ":            "xz data",
+	"SQLite format 3\x00": "a SQLite database",
+	"\x89LZO":             "LZO data",
+	"SEQ\x06":             "a SequenceFile or an RCFile",
+	"RCF\x01":             "an RCFile",
+	"Obj\x01":             "Avro",
+	"\x04\x22\x4d\x18":    "an LZ4 frame",
 }
 
 func foreignFormat(magic []byte) string {

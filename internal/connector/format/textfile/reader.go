@@ -116,7 +116,8 @@ func (s *Reader) add(file sourceFile) {
 		s.log.Warn(file.String() + " is empty")
 	}
 	if len(s.files) > 0 && file.header != nil && s.files[0].header != nil && !sameNames(file.header, s.files[0].header) {
-		s.log.Warn(fmt.Sprintf("%s has another header than %s, and its columns are taken by position all the same", file, s.files[0]))
+		s.log.Warn(fmt.Sprintf("%s has another header than %s, and its columns are taken by position all the same",
+			file, s.files[0]))
 	}
 	s.files = append(s.files, file)
 }

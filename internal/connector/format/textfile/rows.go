@@ -56,7 +56,8 @@ func (r *rowReader) emit(row *scanner) error {
 	if usual := r.file.usualWidth; !reader.Header && usual >= r.needed && usual > 0 && row.wider(usual) {
 		if !r.warned {
 			r.warned = true
-			r.reader.log.Warn(fmt.Sprintf("%s, line %d has %d fields where most rows have %d; does a value hold an unquoted %q? Such rows count as altered, and --strict makes them dirty",
+			r.reader.log.Warn(fmt.Sprintf("%s, line %d has %d fields where most rows have %d; "+
+				"does a value hold an unquoted %q? Such rows count as altered, and --strict makes them dirty",
 				r.file, row.line, len(row.fields), usual, reader.Format.Delimiter))
 		}
 		r.out.Doubt(row.strings(), errExtraFields)

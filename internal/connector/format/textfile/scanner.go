@@ -145,7 +145,8 @@ func (s *scanner) advance(parse func(text []byte) (size int, lines int64, err er
 		}
 		needed = len(text) + 1
 		if tooLarge(text, s.quote) {
-			return fmt.Errorf("line %d: the row is larger than the limit of %d MiB; is a quote left open?", s.line, record.MaxRowBytes>>20)
+			return fmt.Errorf("line %d: the row is larger than the limit of %d MiB; is a quote left open?",
+				s.line, record.MaxRowBytes>>20)
 		}
 	}
 }
@@ -219,7 +220,8 @@ func (s *scanner) record(text []byte) (size int, lines int64, err error) {
 		size, err = s.lineEnd(text, i)
 		if err == nil && s.flaw != nil && lines > 0 {
 			// A stray quote may have swallowed whole rows, which cannot be counted.
-			err = fmt.Errorf("line %d: a quote is not closed on its line, and where it closes (line %d) %w", s.line, s.line+lines, s.flaw)
+			err = fmt.Errorf("line %d: a quote is not closed on its line, and where it closes (line %d) %w",
+				s.line, s.line+lines, s.flaw)
 		}
 		return size, lines + 1, err
 	}

@@ -35,7 +35,10 @@ func scanAll(data []byte, format job.TextFormat, buffer int) (described []string
 
 // Where the buffer ends must not matter, and what encoding/csv takes must read the same.
 func FuzzScanner(f *testing.F) {
-	for _, seed := range []string{"a,b\n", "\"a\"\"b\",\"c\r\nd\"\r\n,\r", `"a"b,c`, `a, "b" ,c`, "\"open\n", `a\,b,"\""`, "a||b|||", "one,,three,é,5,6,7,\r\nthe next line,\rx\n"} {
+	for _, seed := range []string{
+		"a,b\n", "\"a\"\"b\",\"c\r\nd\"\r\n,\r", `"a"b,c`, `a, "b" ,c`, "\"open\n", `a\,b,"\""`, "a||b|||",
+		"one,,three,é,5,6,7,\r\nthe next line,\rx\n",
+	} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
@@ -89,7 +92,8 @@ func TestWhatIsEncodedScansBack(t *testing.T) {
 }
 
 func TestLinesAreCountedAsEditorsDo(t *testing.T) {
-	s := newScanner(strings.NewReader("a\r\"b\r\n\n\"\r# note\n\nc"), &job.FileReader{Format: job.TextFormat{Delimiter: ",", Quote: '"'}, Comment: '#'})
+	s := newScanner(strings.NewReader("a\r\"b\r\n\n\"\r# note\n\nc"),
+		&job.FileReader{Format: job.TextFormat{Delimiter: ",", Quote: '"'}, Comment: '#'})
 	var lines []int64
 	for s.next() == nil {
 		lines = append(lines, s.line)
@@ -108,7 +112,8 @@ func (e endless) Read(p []byte) (int, error) {
 
 func TestLimitsStopAnEndlessRow(t *testing.T) {
 	for filler, want := range map[endless]string{'x': "limit of 64 MiB", ',': "limit of 16384 fields"} {
-		if err := newScanner(filler, &job.FileReader{Format: job.TextFormat{Delimiter: ","}}).next(); !strings.Contains(fmt.Sprint(err), want) {
+		if err := newScanner(filler, &job.FileReader{Format: job.TextFormat{Delimiter: ","}}).next(); !strings.Contains(fmt.Sprint(err),
+			want) {
 			t.Errorf("got %v, want an error with %q", err, want)
 		}
 	}

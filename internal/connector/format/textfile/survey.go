@@ -103,7 +103,8 @@ func (v *surveyor) layout(ctx context.Context, found store.File) (sourceFile, er
 		return sourceFile{}, errors.New("the file is empty, or its first row never ends")
 	}
 	if first := preamble(rows); first > 0 && !reader.Survey.HeaderKnown && reader.SkipLines == 0 {
-		return sourceFile{}, fmt.Errorf("the table seems to start at line %d, under a title or notes; give --skip-lines %d, or --header if line %d has the column names",
+		return sourceFile{}, fmt.Errorf("the table seems to start at line %d, under a title or notes; "+
+			"give --skip-lines %d, or --header if line %d has the column names",
 			rows[first].line, rows[first].line-1, rows[0].line)
 	}
 	top, padded := rows[0].fields, reader.Header && rows[0].padded()
@@ -138,7 +139,8 @@ func chooseDelimiter(s sample, reader job.FileReader, path string) (string, erro
 }
 
 func (v *surveyor) wrongEncoding(line int64) error {
-	return fmt.Errorf("line %d is not valid %s; give the file's encoding, such as --encoding GBK or --encoding windows-1252", line, v.reader.job.Format.Charset)
+	return fmt.Errorf("line %d is not valid %s; give the file's encoding, such as --encoding GBK or --encoding windows-1252",
+		line, v.reader.job.Format.Charset)
 }
 
 var totalLabel = regexp.MustCompile(`(?i)^\s*((grand |sub)?totals?|sum|summe|gesamt|合计|总计|合計)\s*:?\s*$`)
@@ -164,7 +166,8 @@ func (v *surveyor) scan(ctx context.Context, file sourceFile) (rows int64, err e
 		return v.observe(row, file)
 	})
 	if err == nil && footer < 0 && rows > 1 && totalLine == lastLine {
-		err = fmt.Errorf("line %d looks like a row of totals; give --footer-rows 1 to leave it out, or --footer-rows 0 to copy it", totalLine)
+		err = fmt.Errorf("line %d looks like a row of totals; give --footer-rows 1 to leave it out, "+
+			"or --footer-rows 0 to copy it", totalLine)
 	}
 	return rows, err
 }
@@ -193,7 +196,9 @@ func (v *surveyor) walk(ctx context.Context, file sourceFile, limit int64, use f
 				return true, nil
 			}
 			rows = seen
-			if t.decoded && slices.ContainsFunc(row.fields, func(f field) bool { return bytes.Contains(f.text, []byte("\ufffd")) }) {
+			if t.decoded && slices.ContainsFunc(row.fields, func(f field) bool {
+				return bytes.Contains(f.text, []byte("\ufffd"))
+			}) {
 				return false, v.wrongEncoding(row.line)
 			}
 			return true, use(row)
@@ -201,7 +206,8 @@ func (v *surveyor) walk(ctx context.Context, file sourceFile, limit int64, use f
 	})
 	v.trimmed = limit >= 0 || seen > rows
 	if limit < 0 && seen > rows {
-		v.reader.log.Warn(fmt.Sprintf("%s ends in %d rows of bare delimiters, which are not copied; --footer-rows 0 copies them as NULLs", file, seen-rows))
+		v.reader.log.Warn(fmt.Sprintf("%s ends in %d rows of bare delimiters, which are not copied; "+
+			"--footer-rows 0 copies them as NULLs", file, seen-rows))
 	}
 	return rows, err
 }
@@ -235,13 +241,18 @@ func (v *surveyor) checkHeader() error {
 	}
 	for i, name := range v.header {
 		if name == "" && i > 0 && v.guesses[i].kind != record.Null && !reader.Survey.HeaderKnown {
-			return fmt.Errorf("the first row has no name for column %d; give --skip-lines if it is a title, or --header if it is the header", i+1)
+			return fmt.Errorf("the first row has no name for column %d; give --skip-lines if it is a title, "+
+				"or --header if it is the header", i+1)
 		}
 		if looksLikeData(name, &v.guesses[i]) && !reader.Survey.HeaderKnown {
-			return fmt.Errorf("the first row has %q, which looks like data; give --no-header if it is, --header if it names a column, or --skip-lines if it is a title", name)
+			return fmt.Errorf("the first row has %q, which looks like data; give --no-header if it is, "+
+				"--header if it names a column, or --skip-lines if it is a title", name)
 		}
-		if j := slices.IndexFunc(v.header[:i], func(other string) bool { return strings.EqualFold(other, name) }); j >= 0 && name != "" {
-			return fmt.Errorf("columns %d and %d are both named %q; if that row is not the header, give --skip-lines", j+1, i+1, name)
+		if j := slices.IndexFunc(v.header[:i], func(other string) bool {
+			return strings.EqualFold(other, name)
+		}); j >= 0 && name != "" {
+			return fmt.Errorf("columns %d and %d are both named %q; if that row is not the header, give --skip-lines",
+				j+1, i+1, name)
 		}
 	}
 	return nil

@@ -95,7 +95,8 @@ func (w *writer) Style() string {
 	if j.TimeFormat != nil {
 		times = j.TimeFormat.String()
 	}
-	return fmt.Sprintf("%s %q %d %t %s %s %q %q %q %t %q", j.FileFormat, f.Delimiter, f.Quote, f.Backslash, null, f.Charset, f.Compression, times, j.LineEnd, j.Plain, w.opening)
+	return fmt.Sprintf("%s %q %d %t %s %s %q %q %q %t %q",
+		j.FileFormat, f.Delimiter, f.Quote, f.Backslash, null, f.Charset, f.Compression, times, j.LineEnd, j.Plain, w.opening)
 }
 
 func (w *writer) Start(out io.Writer) format.Encoder { return w.newLines(out, w.opening) }
@@ -161,7 +162,11 @@ func (l *lines) Close() error {
 }
 
 func (w *writer) ReadBack(_ context.Context, files []store.File, columns []int) (format.Reader, error) {
-	s := &Reader{width: len(w.columns), verbatim: true, job: job.FileReader{FileFormat: w.job.FileFormat, Format: w.job.Format, Header: w.hasHeader, KeepBlankLines: true}}
+	s := &Reader{
+		width:    len(w.columns),
+		verbatim: true,
+		job:      job.FileReader{FileFormat: w.job.FileFormat, Format: w.job.Format, Header: w.hasHeader, KeepBlankLines: true},
+	}
 	if w.job.Plain {
 		s.job.Format.Quote, s.job.Format.Backslash = 0, false
 	}

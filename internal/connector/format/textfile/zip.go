@@ -47,7 +47,9 @@ func eachZipped(ctx context.Context, file store.File, format *job.TextFormat, us
 	if err != nil {
 		return damaged("zip file", err)
 	}
-	if slices.ContainsFunc(archive.File, func(f *zip.File) bool { return f.Name == "[Content_Types].xml" || f.Name == "mimetype" }) {
+	if slices.ContainsFunc(archive.File, func(f *zip.File) bool {
+		return f.Name == "[Content_Types].xml" || f.Name == "mimetype"
+	}) {
 		return errors.New("the file is a spreadsheet workbook, not delimited text; save the sheet as CSV")
 	}
 	for _, member := range archive.File {

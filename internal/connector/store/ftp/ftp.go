@@ -55,16 +55,20 @@ func New(config job.Store) *Store {
 func (s *Store) logIn(link *store.Link) (session, error) {
 	host, _, _ := net.SplitHostPort(s.config.Host)
 	// Many servers take a data connection only if it resumes the session of the control connection.
-	secure, dialled := &tls.Config{ServerName: host, ClientSessionCache: tls.NewLRUClientSessionCache(1)}, false
+	secure := &tls.Config{ServerName: host, ClientSessionCache: tls.NewLRUClientSessionCache(1)}
+	dialled := false
 	listing := s.lacksMLSD.Load()
-	options := []ftp.DialOption{ftp.DialWithForceListHidden(listing), ftp.DialWithDialFunc(func(network, address string) (net.Conn, error) {
-		conn, err := link.Dial(context.Background(), network, address)
-		if err == nil && s.config.TLS && dialled {
-			conn = tls.Client(conn, secure)
-		}
-		dialled = true
-		return conn, err
-	})}
+	options := []ftp.DialOption{
+		ftp.DialWithForceListHidden(listing),
+		ftp.DialWithDialFunc(func(network, address string) (net.Conn, error) {
+			conn, err := link.Dial(context.Background(), network, address)
+			if err == nil && s.config.TLS && dialled {
+				conn = tls.Client(conn, secure)
+			}
+			dialled = true
+			return conn, err
+		}),
+	}
 	if s.config.TLS {
 		options = append(options, ftp.DialWithExplicitTLS(secure))
 	}
@@ -94,7 +98,8 @@ func explain(err error) error {
 // unavailable is the one answer to a path that is missing, forbidden, or of the wrong kind.
 func unavailable(err error) bool {
 	reply, ok := errors.AsType[*textproto.Error](err)
-	return ok && (reply.Code/10 == ftp.StatusFileUnavailable/10 && reply.Code != ftp.StatusExceededStorage || reply.Code == ftp.StatusFileActionIgnored)
+	return ok && (reply.Code/10 == ftp.StatusFileUnavailable/10 && reply.Code != ftp.StatusExceededStorage ||
+		reply.Code == ftp.StatusFileActionIgnored)
 }
 
 // blame tells a missing path from a forbidden action.
@@ -143,7 +148,14 @@ func (s *Store) List(ctx context.Context, folder string) (entries []store.Entry,
 		listed, err := c.List("")
 		for _, e := range listed {
 			if name := path.Base(e.Name); name != "." && name != ".." {
-				entries = append(entries, store.Entry{Name: name, Folder: e.Type == ftp.EntryTypeFolder, Link: e.Type == ftp.EntryTypeLink, Size: int64(e.Size), Modified: e.Time})
+				entries = append(entries,
+					store.Entry{
+						Name:     name,
+						Folder:   e.Type == ftp.EntryTypeFolder,
+						Link:     e.Type == ftp.EntryTypeLink,
+						Size:     int64(e.Size),
+						Modified: e.Time,
+					})
 			}
 		}
 		return err

@@ -52,7 +52,9 @@ func explain(err error) error {
 		message, _, _ := strings.Cut(remote.Message(), "\n") // a stack trace follows
 		err = fmt.Errorf("%s: %s", path.Ext(remote.Exception())[min(1, len(remote.Exception())):], message)
 	}
-	for _, passing := range []string{"StandbyException", "SafeModeException", "RetriableException", "NotReplicatedYetException", ": EOF"} {
+	for _, passing := range []string{
+		"StandbyException", "SafeModeException", "RetriableException", "NotReplicatedYetException", ": EOF",
+	} {
 		if strings.Contains(text, passing) {
 			return connector.Transient(err)
 		}
@@ -127,7 +129,8 @@ func (s *Store) Create(ctx context.Context, name string) (store.Upload, error) {
 	defaults, err := loan.Session.ServerDefaults()
 	var file *hdfs.FileWriter
 	if err == nil {
-		replication, blockSize := settings.number("dfs.replication", int64(defaults.Replication)), settings.number("dfs.blocksize", defaults.BlockSize)
+		replication := settings.number("dfs.replication", int64(defaults.Replication))
+		blockSize := settings.number("dfs.blocksize", defaults.BlockSize)
 		file, err = loan.Session.CreateFile(whole(loan.Session, name), int(replication), blockSize, 0o666&^settings.umask)
 	}
 	if err != nil {

@@ -96,7 +96,8 @@ func (s *settings) kerberos(store *job.Store) (*client.Client, error) {
 		return nil, err
 	}
 	if store.Keytab == "" {
-		cache, err := credentials.LoadCCache(strings.TrimPrefix(cmp.Or(os.Getenv("KRB5CCNAME"), "/tmp/krb5cc_"+strconv.Itoa(os.Getuid())), "FILE:"))
+		cache, err := credentials.LoadCCache(strings.TrimPrefix(cmp.Or(os.Getenv("KRB5CCNAME"),
+			"/tmp/krb5cc_"+strconv.Itoa(os.Getuid())), "FILE:"))
 		if err != nil {
 			return nil, fmt.Errorf("the job names no keytab, and there is no ticket from kinit: %w", err)
 		}
@@ -115,6 +116,7 @@ func (s *settings) kerberos(store *job.Store) (*client.Client, error) {
 	if host, err := os.Hostname(); err == nil {
 		name = strings.Replace(name, "_HOST", strings.ToLower(host), 1)
 	}
-	kerberos := client.NewWithKeytab(name, cmp.Or(realm, realms.LibDefaults.DefaultRealm), keys, realms, client.DisablePAFXFAST(true))
+	kerberos := client.NewWithKeytab(name, cmp.Or(realm, realms.LibDefaults.DefaultRealm), keys, realms,
+		client.DisablePAFXFAST(true))
 	return kerberos, kerberos.Login()
 }

@@ -31,7 +31,14 @@ func connect(config *job.Store, transport *http.Transport) (*minio.Core, error) 
 		return nil, errors.New("the endpoint is not like https://host:port")
 	}
 	// Each step of a run is tried again as a whole, so the library need not try for long.
-	return minio.NewCore(address.Host, &minio.Options{Creds: credentialsOf(config), Secure: address.Scheme == "https", Region: region, Transport: transport, MaxRetries: 3})
+	return minio.NewCore(address.Host,
+		&minio.Options{
+			Creds:      credentialsOf(config),
+			Secure:     address.Scheme == "https",
+			Region:     region,
+			Transport:  transport,
+			MaxRetries: 3,
+		})
 }
 
 // credentialsOf asks the instance's metadata service only if the job says so.

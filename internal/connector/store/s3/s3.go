@@ -80,7 +80,13 @@ func (s *Store) explain(name string, err error) error {
 }
 
 func entryOf(object minio.ObjectInfo) store.Entry {
-	return store.Entry{Name: path.Base(object.Key), Folder: strings.HasSuffix(object.Key, "/"), Size: object.Size, Modified: object.LastModified, Version: object.ETag}
+	return store.Entry{
+		Name:     path.Base(object.Key),
+		Folder:   strings.HasSuffix(object.Key, "/"),
+		Size:     object.Size,
+		Modified: object.LastModified,
+		Version:  object.ETag,
+	}
 }
 
 // Stat implements [store.Store].
@@ -172,7 +178,8 @@ func (d download) Read(p []byte) (int, error) {
 // Put implements [store.Putter].
 func (s *Store) Put(ctx context.Context, name string, data []byte) error {
 	return s.do(name, func(c *minio.Core, key string) error {
-		_, err := c.PutObject(ctx, s.bucket, key, bytes.NewReader(data), int64(len(data)), checksum(data), "", minio.PutObjectOptions{DisableContentSha256: true})
+		_, err := c.PutObject(ctx, s.bucket, key, bytes.NewReader(data), int64(len(data)), checksum(data), "",
+			minio.PutObjectOptions{DisableContentSha256: true})
 		return err
 	})
 }
@@ -187,7 +194,8 @@ var mostCopied int64 = 5 << 30
 func (s *Store) Rename(ctx context.Context, from, to string) error {
 	return s.do(from, func(c *minio.Core, key string) error {
 		object, err := c.StatObject(ctx, s.bucket, key, minio.StatObjectOptions{})
-		source, target := minio.CopySrcOptions{Bucket: s.bucket, Object: key}, minio.CopyDestOptions{Bucket: s.bucket, Object: keyOf(to)}
+		source := minio.CopySrcOptions{Bucket: s.bucket, Object: key}
+		target := minio.CopyDestOptions{Bucket: s.bucket, Object: keyOf(to)}
 		switch {
 		case err != nil:
 		case object.Size <= mostCopied:

@@ -69,7 +69,8 @@ func (u *upload) send() error {
 				return err
 			}
 		}
-		part, err := c.PutObjectPart(u.ctx, u.store.bucket, key, u.id, len(u.parts)+1, bytes.NewReader(u.part), int64(len(u.part)),
+		part, err := c.PutObjectPart(u.ctx, u.store.bucket, key, u.id, len(u.parts)+1, bytes.NewReader(u.part),
+			int64(len(u.part)),
 			minio.PutObjectPartOptions{Md5Base64: checksum(u.part), DisableContentSha256: true})
 		u.parts, u.part = append(u.parts, minio.CompletePart{PartNumber: len(u.parts) + 1, ETag: part.ETag}), u.part[:0]
 		return err
@@ -101,6 +102,8 @@ func (u *upload) Abort() {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(u.ctx), 5*time.Second)
 	defer cancel()
 	// If this fails, the upload goes with its marker.
-	_ = u.store.do(u.name, func(c *minio.Core, key string) error { return c.AbortMultipartUpload(ctx, u.store.bucket, key, u.id) })
+	_ = u.store.do(u.name, func(c *minio.Core, key string) error {
+		return c.AbortMultipartUpload(ctx, u.store.bucket, key, u.id)
+	})
 	u.id = ""
 }

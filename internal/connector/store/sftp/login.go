@@ -75,9 +75,10 @@ func offerCredentials(client *ssh.ClientConfig, config *job.Store) error {
 	}
 	client.Auth = []ssh.AuthMethod{ssh.PublicKeys(signers...)}
 	if password != "" {
-		client.Auth = append(client.Auth, ssh.Password(password), ssh.KeyboardInteractive(func(_, _ string, questions []string, _ []bool) ([]string, error) {
-			return slices.Repeat([]string{password}, len(questions)), nil
-		}))
+		client.Auth = append(client.Auth, ssh.Password(password),
+			ssh.KeyboardInteractive(func(_, _ string, questions []string, _ []bool) ([]string, error) {
+				return slices.Repeat([]string{password}, len(questions)), nil
+			}))
 	}
 	return nil
 }
@@ -120,9 +121,11 @@ func checkHostKey(client *ssh.ClientConfig, config *job.Store) error {
 		host, port, _ := net.SplitHostPort(address)
 		switch refusal, refused := errors.AsType[*knownhosts.KeyError](err); {
 		case refused && len(refusal.Want) == 0:
-			return fmt.Errorf("its host key %s is not known; if that is the right one, give it as hostKey, or run: ssh-keyscan -p %s %s >> ~/.ssh/known_hosts", shown, port, host)
+			return fmt.Errorf("its host key %s is not known; if that is the right one, give it as hostKey, or run: "+
+				"ssh-keyscan -p %s %s >> ~/.ssh/known_hosts", shown, port, host)
 		case refused:
-			return fmt.Errorf("its host key %s is not the one at %s:%d, so this may be another server", shown, refusal.Want[0].Filename, refusal.Want[0].Line)
+			return fmt.Errorf("its host key %s is not the one at %s:%d, so this may be another server",
+				shown, refusal.Want[0].Filename, refusal.Want[0].Line)
 		}
 		return err
 	}

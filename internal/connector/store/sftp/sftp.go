@@ -73,7 +73,8 @@ func (s *Store) Open(ctx context.Context, name string, offset, length int64) (io
 	if err != nil {
 		return nil, loan.Return(err)
 	}
-	return loan.Download(bufio.NewReaderSize(io.NewSectionReader(file, offset, length), int(min(length, window))), file.Close), nil
+	return loan.Download(bufio.NewReaderSize(io.NewSectionReader(file, offset, length), int(min(length, window))),
+		file.Close), nil
 }
 
 // Create implements [store.Store]. A write that fails may leave holes, but then the file is never committed.

@@ -85,7 +85,8 @@ func (w *Watcher) dates(ctx context.Context, now time.Time, sweeping bool) ([]ti
 		if err != nil {
 			return nil, err
 		}
-		since = slices.MaxFunc([]time.Time{cmp.Or(stored, now.Add(-schedule.Day)), now.Add(-ledger.AlertsRemembered)}, time.Time.Compare)
+		since = slices.MaxFunc([]time.Time{cmp.Or(stored, now.Add(-schedule.Day)), now.Add(-ledger.AlertsRemembered)},
+			time.Time.Compare)
 	}
 	around, err := w.Ledger.ChangedDays(ctx, since.Add(-changeSlack))
 	if err != nil {
@@ -151,7 +152,8 @@ func (w *Watcher) settled(ctx context.Context, was *Alert, b *board.Board) bool 
 	}
 	if was.RunID == "" {
 		return !slices.ContainsFunc(b.Lines, func(s *board.Line) bool {
-			return s.RunID != "" && s.TaskID == was.TaskID && s.DueAt.Equal(was.DueAt) && was.Sync == "" && (s.Status == board.Running || s.Status.Bad())
+			return s.RunID != "" && s.TaskID == was.TaskID && s.DueAt.Equal(was.DueAt) && was.Sync == "" &&
+				(s.Status == board.Running || s.Status.Bad())
 		})
 	}
 	// A run that is still in the ledger, but not on this board, is on another day only in this server's zone.
@@ -173,8 +175,17 @@ func (w *Watcher) raise(ctx context.Context, date string, line *board.Line, was 
 // raised keeps the id of a problem that has only changed its kind.
 func (w *Watcher) raised(date string, slot *board.Slot, was *Alert) *Alert {
 	a := &Alert{
-		Event: "problem", Problem: strings.ToLower(rand.Text()), Status: slot.Status, Date: date, Name: slot.Name(), Identity: slot.Identity,
-		DueAt: slot.DueAt, RunID: slot.RunID, Verdict: slot.Verdict, Problems: slot.Problems, Version: 1,
+		Event:    "problem",
+		Problem:  strings.ToLower(rand.Text()),
+		Status:   slot.Status,
+		Date:     date,
+		Name:     slot.Name(),
+		Identity: slot.Identity,
+		DueAt:    slot.DueAt,
+		RunID:    slot.RunID,
+		Verdict:  slot.Verdict,
+		Problems: slot.Problems,
+		Version:  1,
 	}
 	if was != nil {
 		a.Problem = was.Problem
@@ -192,7 +203,8 @@ var chatEscapes = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "@
 
 func (w *Watcher) worded(a *Alert, headline, detail string) *Alert {
 	const mostRunes = 1000
-	a.Text = chatEscapes.Replace(fmt.Sprintf("%s: %s, due %s: %.*s", headline, a.Name, a.DueAt.In(w.Zone).Format("2006-01-02 15:04 MST"), mostRunes, detail))
+	a.Text = chatEscapes.Replace(fmt.Sprintf("%s: %s, due %s: %.*s",
+		headline, a.Name, a.DueAt.In(w.Zone).Format("2006-01-02 15:04 MST"), mostRunes, detail))
 	if w.PublicURL != "" {
 		a.URL = w.PublicURL + "/?date=" + url.QueryEscape(a.Date)
 		if a.RunID != "" {
@@ -208,5 +220,6 @@ func (w *Watcher) send(ctx context.Context, slot string, a *Alert) error {
 	if err != nil {
 		return err
 	}
-	return w.Ledger.Alert(ctx, a.Date, "alert-"+strings.ToLower(rand.Text()), ledger.Alert{Slot: slot, Body: body}, a.Event == "cleared")
+	return w.Ledger.Alert(ctx, a.Date, "alert-"+strings.ToLower(rand.Text()), ledger.Alert{Slot: slot, Body: body},
+		a.Event == "cleared")
 }

@@ -39,7 +39,8 @@ func newSite(t *testing.T) site {
 
 func (s site) report(due time.Time, state report.State, verdict report.Verdict) {
 	id := report.Identity{TaskID: "t", Sync: "orders", ScheduleTime: due.Format(time.RFC3339)}
-	s.check(s.Save(s.t.Context(), ledger.Entry{Run: &report.Document{RunID: "r", Identity: id, State: state, Verdict: verdict, StartedAt: time.Now()}}))
+	s.check(s.Save(s.t.Context(),
+		ledger.Entry{Run: &report.Document{RunID: "r", Identity: id, State: state, Verdict: verdict, StartedAt: time.Now()}}))
 }
 
 // alerts checks what a server that has just started in a zone sends.

@@ -99,7 +99,11 @@ func (c *compiler) fail(format string, args ...any) Term {
 }
 
 func literal(v record.Value) Term {
-	return Term{Type: record.Type{Kind: v.Kind}, constant: true, Eval: func([]record.Value) (record.Value, error) { return v, nil }}
+	return Term{
+		Type:     record.Type{Kind: v.Kind},
+		constant: true,
+		Eval:     func([]record.Value) (record.Value, error) { return v, nil },
+	}
 }
 
 func (c *compiler) compile(node ast.Node) Term {

@@ -18,7 +18,12 @@ const (
 )
 
 var (
-	exact    = apd.Context{Precision: maxDigits, MaxExponent: apd.MaxExponent, MinExponent: apd.MinExponent, Traps: apd.DefaultTraps | apd.Inexact}
+	exact = apd.Context{
+		Precision:   maxDigits,
+		MaxExponent: apd.MaxExponent,
+		MinExponent: apd.MinExponent,
+		Traps:       apd.DefaultTraps | apd.Inexact,
+	}
 	dividing = apd.BaseContext.WithPrecision(quotientDigits)
 
 	errZeroDivisor = errors.New("division by zero")
@@ -67,7 +72,9 @@ func (c *compiler) arithmetic(operator string, a, b Term) Term {
 	return result
 }
 
-func (c *compiler) decimal(compute func(result *apd.Decimal, operands []apd.Decimal) (apd.Condition, error), operands ...Term) Term {
+func (c *compiler) decimal(
+	compute func(result *apd.Decimal, operands []apd.Decimal) (apd.Condition, error), operands ...Term,
+) Term {
 	var result apd.Decimal
 	var text, digits []byte
 	numbers := make([]apd.Decimal, len(operands))
@@ -120,7 +127,9 @@ func (c *compiler) rounded(rounding apd.Rounder, number, places Term) Term {
 
 func (c *compiler) absolute(number Term) Term {
 	number = c.number(number)
-	result := c.decimal(func(result *apd.Decimal, v []apd.Decimal) (apd.Condition, error) { return exact.Abs(result, &v[0]) }, number)
+	result := c.decimal(func(result *apd.Decimal, v []apd.Decimal) (apd.Condition, error) {
+		return exact.Abs(result, &v[0])
+	}, number)
 	if number.Type.Kind == record.Null {
 		return result
 	}

@@ -15,12 +15,23 @@ func (c *compiler) unary(operator string, t Term) Term {
 	if operator == "-" || operator == "+" {
 		return c.arithmetic(operator, literal(record.IntValue(0)), t)
 	}
-	return c.strict(record.Bool, func(v []record.Value) (record.Value, error) { return record.BoolValue(v[0].N == 0), nil }, c.condition(t))
+	return c.strict(record.Bool, func(v []record.Value) (record.Value, error) {
+		return record.BoolValue(v[0].N == 0), nil
+	}, c.condition(t))
 }
 
 var (
-	orderings = map[string][3]bool{"<": {true, false, false}, "<=": {true, true, false}, ">": {false, false, true}, ">=": {false, true, true}}
-	searches  = map[string]func(text, part []byte) bool{"contains": bytes.Contains, "startsWith": bytes.HasPrefix, "endsWith": bytes.HasSuffix}
+	orderings = map[string][3]bool{
+		"<":  {true, false, false},
+		"<=": {true, true, false},
+		">":  {false, false, true},
+		">=": {false, true, true},
+	}
+	searches = map[string]func(text, part []byte) bool{
+		"contains":   bytes.Contains,
+		"startsWith": bytes.HasPrefix,
+		"endsWith":   bytes.HasSuffix,
+	}
 )
 
 func (c *compiler) binary(operator string, a, b Term) Term {
@@ -69,7 +80,9 @@ func (c *compiler) ordered(t Term) Term {
 }
 
 func (c *compiler) predicate(holds func(x, y record.Value) bool, a, b Term) Term {
-	return c.strict(record.Bool, func(v []record.Value) (record.Value, error) { return record.BoolValue(holds(v[0], v[1])), nil }, a, b)
+	return c.strict(record.Bool, func(v []record.Value) (record.Value, error) {
+		return record.BoolValue(holds(v[0], v[1])), nil
+	}, a, b)
 }
 
 // alike converts two terms to one kind, in which they can be compared or stand for each other.

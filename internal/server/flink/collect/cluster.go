@@ -92,7 +92,8 @@ func get[T any](ctx context.Context, c *Cluster, path string) (reply T, _ error)
 		return reply, refused
 	}
 	if err := body.Decode(&reply); err != nil {
-		return reply, fmt.Errorf("%s gave no reply of Flink's within the limits of %d MiB and %s: %w", path, maxReply>>20, replyTimeout, err)
+		return reply, fmt.Errorf("%s gave no reply of Flink's within the limits of %d MiB and %s: %w",
+			path, maxReply>>20, replyTimeout, err)
 	}
 	return reply, nil
 }

@@ -77,8 +77,11 @@ func counts(read, written int) string {
 
 func (c *cluster) has(state string, more ...string) *cluster {
 	more = append([]string{
-		"/jobs", `{"jobs": [{"id": "` + id + `", "status": "FINISHED"}]}`, job + "/status", `{"status": "FINISHED"}`, job + "/config", "{}", job + "/accumulators", counts(7, 7),
-		job, `{"name": "orders", "state": "` + state + `", "start-time": 1772330400000, "end-time": 1772330460000, "vertices": [{"id": "v", "name": "writer"}]}`,
+		"/jobs", `{"jobs": [{"id": "` + id + `", "status": "FINISHED"}]}`, job + "/status", `{"status": "FINISHED"}`,
+		job + "/config", "{}", job + "/accumulators", counts(7, 7),
+		job,
+		`{"name": "orders", "state": "` + state +
+			`", "start-time": 1772330400000, "end-time": 1772330460000, "vertices": [{"id": "v", "name": "writer"}]}`,
 	}, more...)
 	for i := 0; i < len(more); i += 2 {
 		c.replies.Store(more[i], more[i+1])
@@ -104,11 +107,19 @@ func TestWhatIsSaidOfAJob(t *testing.T) {
 		"rows lost":   {"FINISHED", []string{job + "/accumulators", counts(7, 6)}, []string{`"verdict":"MISMATCH"`}},
 		"no counters": {"FINISHED", []string{job + "/accumulators", "{}"}, []string{`"inexact":"the job has no accumulators`}},
 		"overflow":    {"FINISHED", []string{job + "/accumulators", counts(-5, -5)}, []string{"overflowed"}},
-		"restarted":   {"FINISHED", []string{job + "/vertices/v", `{"subtasks": [{"attempt": 0}, {"attempt": 2}]}`}, []string{`"inexact":"the job was restarted`, `"numSplits":2`}},
-		"restored":    {"FINISHED", []string{job + "/checkpoints", `{"counts": {"restored": 1}}`}, []string{`"inexact":"the job was restarted`}},
+		"restarted": {
+			"FINISHED", []string{job + "/vertices/v", `{"subtasks": [{"attempt": 0}, {"attempt": 2}]}`},
+			[]string{`"inexact":"the job was restarted`, `"numSplits":2`},
+		},
+		"restored": {
+			"FINISHED", []string{job + "/checkpoints", `{"counts": {"restored": 1}}`},
+			[]string{`"inexact":"the job was restarted`},
+		},
 		"passwords": {"FAILED", []string{
-			job + "/config", `{"execution-config": {"user-config": {"dag": "nightly", "scheduleTime": "20260301020000", "other": "unnamed", "job": "%7B%22password%22%3A%22Fig-8-example%22%7D"}}}`,
-			job + "/exceptions", `{"root-exception": "X\nCaused by: denied Fig-8-example at jdbc:mysql://u:Pear-9-example@db?password=Lime-1-example&a=b\n\tat y"}`,
+			job + "/config",
+			`{"execution-config": {"user-config": {"dag": "nightly", "scheduleTime": "20260301020000", "other": "unnamed", "job": "%7B%22password%22%3A%22Fig-8-example%22%7D"}}}`,
+			job + "/exceptions",
+			`{"root-exception": "X\nCaused by: denied Fig-8-example at jdbc:mysql://u:Pear-9-example@db?password=Lime-1-example&a=b\n\tat y"}`,
 		}, []string{`"error":"denied ***`, `"taskId":"nightly"`, `"scheduleTime":"2026-03-01T02:00:00Z"`, "no -example", "no unnamed"}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -160,10 +171,12 @@ func captured(t *testing.T, name string) string {
 func TestCapturedReplies(t *testing.T) {
 	for _, version := range []string{"1.18.0", "2.2.0"} {
 		replay(t, version, "running").collects(0)
-		replay(t, version, "finished").collects(1, `"verdict":"BALANCED"`, `"numReads":36000,"numWrites":35964,"numErrors":36`, `"appId":"application_0000000000000_0001"`,
+		replay(t, version, "finished").collects(1, `"verdict":"BALANCED"`,
+			`"numReads":36000,"numWrites":35964,"numErrors":36`, `"appId":"application_0000000000000_0001"`,
 			`"mod3":"{0=12000, 1=12000, 2=12000}"`, `"amount":9000.0`, "no dummy-value", "no reports.example", "no inexact")
 	}
-	replay(t, "2.2.0", "failed").collects(1, `"verdict":"FAILED"`, `"numReads":10268`, `"error":"java.lang.IllegalStateException: planned failure"`)
+	replay(t, "2.2.0", "failed").collects(1, `"verdict":"FAILED"`, `"numReads":10268`,
+		`"error":"java.lang.IllegalStateException: planned failure"`)
 
 	with := func(replies ...string) *cluster {
 		for i := 1; i < len(replies); i += 2 {
@@ -172,9 +185,12 @@ func TestCapturedReplies(t *testing.T) {
 		return newCluster(t).has("FINISHED", replies...)
 	}
 	with(job, "canceled.job", job+"/accumulators", "canceled.accumulators").collects(1, `"state":"CANCELED"`, `"verdict":"FAILED"`)
-	with(job+"/accumulators", "edge.accumulators").collects(1, `"bigLong":9007199254740994`, `"nanDouble":"NaN"`, `"emptyMax":null`, `"bigDouble":2.4691357E7`, "no inexact")
-	with(job, "clash.accumulators", job+"/accumulators", "clash.accumulators").collects(1, `"verdict":"FAILED"`, "'clash' was created with two different types")
+	with(job+"/accumulators", "edge.accumulators").collects(1, `"bigLong":9007199254740994`, `"nanDouble":"NaN"`,
+		`"emptyMax":null`, `"bigDouble":2.4691357E7`, "no inexact")
+	with(job, "clash.accumulators", job+"/accumulators", "clash.accumulators").
+		collects(1, `"verdict":"FAILED"`, "'clash' was created with two different types")
 	for _, restart := range []string{"restart-checkpoint", "restart-plain"} {
-		with(job+"/accumulators", restart+".accumulators", job+"/vertices/v/subtasks/accumulators", restart+".subtasks-accumulators").collects(1, `"inexact":"the job was restarted`)
+		with(job+"/accumulators", restart+".accumulators", job+"/vertices/v/subtasks/accumulators", restart+".subtasks-accumulators").
+			collects(1, `"inexact":"the job was restarted`)
 	}
 }

@@ -65,7 +65,11 @@ func (c *Collector) identify(ctx context.Context, j *job, run *report.Document, 
 	}
 	bounded := func(text string) string { return strings.ToValidUTF8(text[:min(len(text), intake.MaxName)], "") }
 	part := func(name string) string { return bounded(given[cmp.Or(c.Names[name], name)]) }
-	run.Identity = report.Identity{TaskID: part(params.TaskID), Sync: cmp.Or(part(params.Sync), bounded(scrub(cmp.Or(j.Name, config.Name), secrets))), AppID: part(params.AppID)}
+	run.Identity = report.Identity{
+		TaskID: part(params.TaskID),
+		Sync:   cmp.Or(part(params.Sync), bounded(scrub(cmp.Or(j.Name, config.Name), secrets))),
+		AppID:  part(params.AppID),
+	}
 	if part(params.Sync) != "" {
 		run.Parameters = []string{params.Sync}
 	}

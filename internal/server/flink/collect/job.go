@@ -57,7 +57,8 @@ func (j *job) runID() string {
 var errForgotten = errors.New("the cluster no longer has it")
 
 func clashIn(err error) string {
-	if refused, ok := errors.AsType[*refusal](err); ok && strings.Contains(strings.Join(refused.Errors, " "), "two different types") {
+	if refused, ok := errors.AsType[*refusal](err); ok &&
+		strings.Contains(strings.Join(refused.Errors, " "), "two different types") {
 		return cause(strings.Join(refused.Errors, "\n"))
 	}
 	return ""
@@ -92,7 +93,9 @@ func (c *Collector) describe(ctx context.Context, j *job) (*report.Document, []r
 		Items []item `json:"user-task-accumulators"`
 	}](ctx, c.Cluster, j.path()+"/accumulators")
 	if clash := cmp.Or(j.clash, clashIn(err)); clash != "" {
-		run.State, run.Verdict, run.Error = report.Failed, report.Failure, "the cluster cannot give the job's totals: "+scrub(clash, secrets)
+		run.State = report.Failed
+		run.Verdict = report.Failure
+		run.Error = "the cluster cannot give the job's totals: " + scrub(clash, secrets)
 		run.Complete()
 		return run, nil, nil
 	} else if err != nil {
@@ -115,7 +118,9 @@ func (c *Collector) describe(ctx context.Context, j *job) (*report.Document, []r
 }
 
 // subtasks returns the last attempt of each, as one split, and says if any was not its first.
-func (c *Collector) subtasks(ctx context.Context, j *job, secrets *secret.Scrubber) (attempts []report.Attempt, restarted string, _ error) {
+func (c *Collector) subtasks(
+	ctx context.Context, j *job, secrets *secret.Scrubber,
+) (attempts []report.Attempt, restarted string, _ error) {
 	type vertex struct {
 		Subtasks []struct {
 			Subtask, Attempt int
@@ -134,7 +139,13 @@ func (c *Collector) subtasks(ctx context.Context, j *job, secrets *secret.Scrubb
 			}
 		}
 		for i := range max(len(times.Subtasks), len(values.Subtasks)) {
-			a := report.Attempt{Split: len(attempts), Label: scrub(fmt.Sprintf("%s, subtask %d", v.Name, i), secrets), State: j.State, StartedAt: moment(j.Start), EndedAt: moment(j.End)}
+			a := report.Attempt{
+				Split:     len(attempts),
+				Label:     scrub(fmt.Sprintf("%s, subtask %d", v.Name, i), secrets),
+				State:     j.State,
+				StartedAt: moment(j.Start),
+				EndedAt:   moment(j.End),
+			}
 			if i < len(times.Subtasks) {
 				s := &times.Subtasks[i]
 				a.Attempt = s.Attempt

@@ -19,8 +19,12 @@ var (
 	jsonNumber  = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?(E-?\d+)?$`)
 	// unused has what a minimum or maximum shows if nothing was added to it.
 	unused = map[string]string{
-		"LongMinimum": "9223372036854775807", "LongMaximum": "-9223372036854775808", "IntMinimum": "2147483647", "IntMaximum": "-2147483648",
-		"DoubleMinimum": "Infinity", "DoubleMaximum": "-Infinity",
+		"LongMinimum":   "9223372036854775807",
+		"LongMaximum":   "-9223372036854775808",
+		"IntMinimum":    "2147483647",
+		"IntMaximum":    "-2147483648",
+		"DoubleMinimum": "Infinity",
+		"DoubleMaximum": "-Infinity",
 	}
 )
 
