@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-func readPastTheEnd(values []int) int { return values[len(values)] }
+func readPastTheEnd(values []int) int { return values[1000] }
 
 func TestAPanicBecomesAnErrorThatNamesItsPlace(t *testing.T) {
 	err := Catch(func() error {

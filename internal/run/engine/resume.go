@@ -27,7 +27,7 @@ func (r *run) adopt(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	owner.Resumes = owner.Resumes + 1
+	owner.Resumes++
 	owner.Failure = journal.Failure{}
 	owner.Executor = r.monitor.identity().Workflow
 	if err := r.withRetries(ctx, func() error { return r.journal.Save(ctx) }); err != nil {
