@@ -150,7 +150,7 @@ func (a *app) diffCommand() *cobra.Command {
 	out := &diffWriter{app: a}
 	cmd := &cobra.Command{
 		Use:   "diff JOB | FROM TO",
-		Short: "List the rows that are missing, extra or changed in a target, and mend them",
+		Short: "List the rows that are missing, extra or changed in a target, and repair them",
 		Long: `Compare as verify does, and list the rows that differ. Exit 3 if any is left.
 
 --repair writes the missing and changed rows and compares again. It runs no preSql or

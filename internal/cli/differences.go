@@ -145,10 +145,10 @@ func (a *app) writeComparison(run *report.Document) {
 		a.line("paired by", cmp.Or(strings.Join(c.Key, ", "), "whole rows, as there is no key; --key shows which columns differ"))
 		rows := fmt.Sprintf("%s in the source, %s in the target", humanize.Count(c.NumSource), humanize.Count(c.NumTarget))
 		if c.NumUnfit > 0 {
-			rows += fmt.Sprintf("; %s of the source's would be dirty", humanize.Count(c.NumUnfit))
+			rows += fmt.Sprintf("; %s of the source's rows would be dirty", humanize.Count(c.NumUnfit))
 		}
 		if c.NumOthers > 0 {
-			rows += fmt.Sprintf("; %s of the target's are taken to be others'", humanize.Count(c.NumOthers))
+			rows += fmt.Sprintf("; %s of the target's rows are not in the source, and are assumed to belong to other jobs", humanize.Count(c.NumOthers))
 		}
 		if c.NumUndecided > 0 {
 			rows += fmt.Sprintf("; %s cannot be judged", humanize.Count(c.NumUndecided))
@@ -156,7 +156,7 @@ func (a *app) writeComparison(run *report.Document) {
 		a.line("rows", rows)
 	}
 	if c.NumExtra > 0 && !run.Copies() {
-		a.line("note", "if the extra rows are other jobs', say which are this one's with --target-where")
+		a.line("note", "if the extra rows belong to other jobs, select this job's rows with --target-where")
 	}
 	if r := run.Repair; r != nil {
 		a.line("repaired", fmt.Sprintf("%s written, %s deleted, %s refused",

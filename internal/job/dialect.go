@@ -144,11 +144,11 @@ func chooseDialect(root *loosejson.Node, options Options) (_ Dialect, evidence s
 	}
 	switch {
 	case options.Dialect != "":
-		return options.Dialect, "--dialect says so"
+		return options.Dialect, "--dialect was given"
 	case options.Launcher == FlinkX && len(found[ChunJun]) > 0: // the two share most flags
 		return shown(ChunJun)
 	case options.Launcher != "":
-		return options.Launcher, "the command line is " + string(options.Launcher) + "'s"
+		return options.Launcher, "the command line has the flags of " + string(options.Launcher)
 	case len(found[ChunJun]) > 0:
 		return shown(ChunJun)
 	case len(found[DataX]) > len(found[FlinkX]):
@@ -159,7 +159,7 @@ func chooseDialect(root *loosejson.Node, options Options) (_ Dialect, evidence s
 	if namesHDFSColumns(root) { // too weak a sign to set against any other
 		return FlinkX, "its hdfsreader names its columns"
 	}
-	return DataX, "it shows no dialect"
+	return DataX, "it has no key that belongs to one dialect"
 }
 
 func namesHDFSColumns(n *loosejson.Node) bool {

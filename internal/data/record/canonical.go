@@ -10,7 +10,7 @@ import (
 	"github.com/zeebo/xxh3"
 )
 
-// FingerprintVersion numbers the canonical form that docs/fingerprint.md
+// FingerprintVersion numbers the canonical form that docs/dev/fingerprint.md
 // specifies. Stored fingerprints carry it, so any change needs a new number.
 const FingerprintVersion = 1
 

@@ -24,7 +24,7 @@ func canonicalOf(t Type, values ...Value) string {
 
 func jsonText(s string) Value { return Value{Kind: JSON, B: []byte(s)} }
 
-// These are docs/fingerprint.md's. Stored fingerprints depend on every byte.
+// These are docs/dev/fingerprint.md's. Stored fingerprints depend on every byte.
 func TestTheCanonicalFormOfVersion1(t *testing.T) {
 	frame := func(tag byte, body string) string { return fmt.Sprintf("%02x%08x%x", tag, len(body), body) }
 	ints := Type{Kind: Array, Elem: &Type{Kind: Int}}

@@ -67,7 +67,7 @@ func (r *run) begin(ctx context.Context, last *lastRun, choice rerun.Choice, rep
 			rerun.New:       "making a new run after",
 			rerun.StartOver: "starting over, in place of",
 		}[choice.Action]
-		r.log.Info(fmt.Sprintf("%s %s, as %s", verb, last.name(), choice.Why))
+		r.log.Info(fmt.Sprintf("%s %s, because %s", verb, last.name(), choice.Why))
 	}
 	if last.facts.Standing == rerun.Unreported { // its report goes with this run's
 		if err := r.ledger.Unclaim(ctx, last.past.Run.IdempotencyKey()); err != nil {

@@ -108,9 +108,9 @@ func Decide(f Facts) Choice {
 	case f.Ours && !f.PostSQLInDoubt && f.Obstacle() == "":
 		return f.resume("its worker was lost or stopped")
 	case f.Fresh && finished:
-		return Choice{New, "--fresh says so"}
+		return Choice{New, "--fresh was given"}
 	case f.Fresh:
-		return Choice{StartOver, "--fresh says so"}
+		return Choice{StartOver, "--fresh was given"}
 	case f.Unmoved && f.Share() == verify.None:
 		return Choice{New, "its rows are gone"}
 	case f.Unmoved && f.Effects.PreSQL:
@@ -133,7 +133,7 @@ func Decide(f Facts) Choice {
 	case f.Unplanned:
 		return Choice{StartOver, "it is another night's, and had not begun to copy"}
 	case f.Resume:
-		return f.resume("--resume says so")
+		return f.resume("--resume was given")
 	case f.Standing == Posted && stale:
 		return Choice{StartOver, "it is over 12 hours old, and had done all its work"}
 	case f.PostSQLInDoubt && !stale:

@@ -25,7 +25,7 @@ func nextSteps(s *board.Slot) (steps []step) {
 	case s.State == report.Running:
 		return []step{{"Follow it in a terminal:", "waybill show " + id + " --watch"}}
 	case s.Verdict == report.Mismatch:
-		steps = []step{{"List the rows that differ; add --repair to mend them:", "waybill diff " + jobWords(s.Document)}}
+		steps = []step{{"List the rows that differ; add --repair to fix them:", "waybill diff " + jobWords(s.Document)}}
 	case s.Status == board.Failed && s.Copies():
 		steps = []step{{"Once the cause is put right, run the same command again. No row is copied twice.", again(s.Document)}}
 	case s.Status == board.Unusual:

@@ -133,7 +133,7 @@ func TestWhatALenientServerKeptIsShown(t *testing.T) {
 	my.Exec("CREATE TABLE s (id int PRIMARY KEY, v decimal(9,1))", "INSERT INTO s VALUES (1, 1.5), (2, 123456.7), (3, 1000)",
 		"CREATE TABLE t (id int PRIMARY KEY, v decimal(5,2))", "INSERT INTO t VALUES (1, 1.5), (2, 999.99)")
 	file := u.job(from(my, "s"), into(my, "t"))
-	u.waybill("diff", file).exits(3, `v is "123456.7" in the source, "999.99" in the target`, "2 of the source's would be dirty")
+	u.waybill("diff", file).exits(3, `v is "123456.7" in the source, "999.99" in the target`, "2 of the source's rows would be dirty")
 	equal(t, "past the error limit", u.differences(u.job(from(my, "s"), into(my, "t"), "errorLimit: {record: 1}")),
 		"changed [2] v; missing [3]")
 	u.comparing("diff", file, "--repair", "--delete-extra").exits(3)

@@ -217,7 +217,7 @@ func (v *surveyor) observe(row *scanner, file sourceFile) error {
 		// Failing now spares a table that is half filled.
 		v.malformed++
 		if v.reader.job.Survey.ErrorLimit.PassedBy(v.malformed) {
-			return fmt.Errorf("line %d: %w; mend it, or allow dirty rows with --error-limit", row.line, flaw)
+			return fmt.Errorf("line %d: %w; correct it, or allow dirty rows with --error-limit", row.line, flaw)
 		}
 		return nil
 	}
