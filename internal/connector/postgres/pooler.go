@@ -79,8 +79,7 @@ func (c *conn) refuseSessionSQL(ctx context.Context, statements []job.Phrase) er
 	}
 	for i, statement := range statements {
 		if _, ok := asLocal(statements[i : i+1]); !ok {
-			return statement.Place.Errorf("a pooler in transaction mode would leave this statement's effect to its " +
-				"other clients; " +
+			return statement.Place.Errorf("a pooler in transaction mode would leave this statement's effect to its other clients; " +
 				"write it as SET name = value, or connect to the server itself")
 		}
 	}
@@ -125,7 +124,16 @@ func (c *conn) wantsOwnSession(ctx context.Context, other *conn) error {
 	default:
 		_, err = c.queryInOwnSession(ctx, "true")
 	}
-	return errors.Join(err, other.Exec(ctx, "COMMIT"))
+	if err := errors.Join(err, other.Exec(ctx, "COMMIT")); err != nil {
+		return err
+	}
+	// The other's session is now free. A pool lends it next, or after this connection's own if it goes in turn.
+	for range 2 {
+		if _, err := c.queryInOwnSession(ctx, "true"); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // queryInOwnSession evaluates an expression only if the connection still has the session that it began with.
