@@ -29,13 +29,15 @@ type RowCounter interface {
 type Reading struct {
 	Split
 	Rows int64
-	// Identities is the fingerprint of a Counter's Identity columns. It covers fewer
+	// Identities is the fingerprint of a RowCounter's Identity columns. It covers fewer
 	// rows than Rows if an earlier release read some of them.
 	Identities accumulator.Fingerprint
 	// View is what the source gave to [Emitter.SetView], or "" if the rows come from several views.
 	View string
 	// Extent is what the source gave to [Emitter.SetExtent], or nil.
 	Extent *Extent
+	// Outdated is set if an earlier process read it, and the job has other sources, to which its rows may have moved.
+	Outdated bool
 }
 
 // An Extent is the part of a file that a split covered, in bytes, row groups or stripes.

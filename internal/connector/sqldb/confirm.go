@@ -77,8 +77,7 @@ func (s *source) Count(ctx context.Context) error {
 // in the one snapshot that all splits saw, or else the identities of all the rows, read again.
 func (s *source) Confirm(ctx context.Context, read []connector.Reading) (connector.Confirmation, error) {
 	read = slices.DeleteFunc(slices.Clone(read), func(r connector.Reading) bool { return s.increment.sifts(r.Split) })
-	if len(read) == 0 || s.from == "" ||
-		len(read) == 1 && read[0].Spec == "" && (read[0].View != "" || read[0].Order != connector.Keyed) {
+	if len(read) == 0 || s.from == "" || s.readAtOnce(read) {
 		return connector.Confirmation{}, nil
 	}
 	had := sumOf(read)
@@ -92,6 +91,15 @@ func (s *source) Confirm(ctx context.Context, read []connector.Reading) (connect
 		return connector.Confirmation{}, err
 	}
 	return s.judge(had, has), nil
+}
+
+// readAtOnce reports whether the end of one statement's result is evidence enough. A query is never run again.
+func (s *source) readAtOnce(read []connector.Reading) bool {
+	only := read[0]
+	if len(read) > 1 || only.Spec != "" || only.Outdated && s.table != "" {
+		return false
+	}
+	return only.View != "" || only.Order != connector.Keyed
 }
 
 // sumOf has a view only if all the readings have the same.

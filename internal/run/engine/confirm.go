@@ -49,6 +49,7 @@ func (r *run) readings() [][]connector.Reading {
 			Identities: receipt.Identities.Fingerprint,
 			View:       receipt.View,
 			Extent:     receipt.Extent,
+			Outdated:   r.doneEarlier[i] && len(r.sources) > 1,
 		})
 	}
 	return readings

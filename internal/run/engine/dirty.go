@@ -37,8 +37,8 @@ func (r *run) scrubbed(rows []report.DirtyRow) []report.DirtyRow {
 
 // explain words a failure. One on the error limit shows a row that counted.
 func (r *run) explain(ctx context.Context, failure error, totals accumulator.Snapshot) string {
-	if _, allDirty := errors.AsType[allDirtyError](failure); allDirty {
-		return failure.Error() + r.commonestReason(ctx)
+	if allDirty, ok := errors.AsType[allDirtyError](failure); ok {
+		return failure.Error() + r.commonestReason(ctx, allDirty.target)
 	}
 	if !errors.Is(failure, coordinator.ErrErrorLimit) {
 		return failure.Error()
@@ -56,13 +56,16 @@ func (r *run) explain(ctx context.Context, failure error, totals accumulator.Sna
 	return text
 }
 
-// commonestReason groups the first dirty rows by column and category, and words the first of the largest group.
-func (r *run) commonestReason(ctx context.Context) string {
+// commonestReason groups a target's first dirty rows by column and category, and words the first of the largest group.
+func (r *run) commonestReason(ctx context.Context, target int) string {
 	const sample = 10_000
 	type kind struct{ column, category string }
 	counts, firsts := map[kind]int{}, map[kind]string{}
 	var commonest kind
 	_ = r.ledger.EachDirty(ctx, r.state.Run, sample, func(row *report.DirtyRow) error { // the failure stands without it
+		if r.targetOf(r.state.Splits[row.Split].Source) != target {
+			return nil
+		}
 		k := kind{row.Column, row.Category}
 		counts[k]++
 		if counts[k] == 1 {

@@ -14,7 +14,7 @@ import (
 func (r *run) resume(ctx context.Context, choice rerun.Choice) error {
 	err := r.adopt(ctx)
 	if d := r.monitor.document(); r.state != nil {
-		r.log.Info(fmt.Sprintf("resuming the run %s from %s to %s, with %d rows written, as %s",
+		r.log.Info(fmt.Sprintf("resuming the run %s from %s to %s, with %d rows written, because %s",
 			d.RunID, d.Source, d.Target, d.NumWrites, choice.Why))
 	}
 	return err
@@ -85,9 +85,11 @@ func (r *run) restoreSplits(ctx context.Context) error {
 	for _, a := range attempts {
 		made[a.Split] = max(made[a.Split], a.Attempt)
 	}
+	r.doneEarlier = map[int]bool{}
 	for split := range r.state.Splits {
 		receipt := r.journal.Receipt(split)
 		committed[split] = receipt.Seq
+		r.doneEarlier[split] = receipt.Done
 		if made[split] > 0 {
 			r.monitor.restore(split, made[split], receipt.Snapshot.Snapshot, receipt.Done)
 		}
@@ -141,7 +143,7 @@ func (r *run) closeAttempts(stored []report.Attempt) (attempts []report.Attempt)
 // recall gives the result of a run that has finished, and does what its process had left to do.
 func (r *run) recall(ctx context.Context, last *lastRun, choice rerun.Choice) (*Result, error) {
 	ctx, d := context.WithoutCancel(ctx), last.past.Run
-	r.log.Info(fmt.Sprintf("copying nothing, and giving the result of %s, as %s; --fresh makes a new run",
+	r.log.Info(fmt.Sprintf("copying nothing, and giving the result of %s, because %s; --fresh makes a new run",
 		last.name(), choice.Why))
 	if err := r.ledger.Unclaim(ctx, d.IdempotencyKey()); err != nil {
 		return nil, err

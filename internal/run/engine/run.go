@@ -45,6 +45,8 @@ type run struct {
 	state *journal.RunState
 	// borrowed is set if the run that was resumed is of another schedule time.
 	borrowed bool
+	// doneEarlier has the splits that other processes finished.
+	doneEarlier map[int]bool
 	// firstConversions is set while the run is one that the first release began.
 	firstConversions bool
 	// preSQLDone is set if a guard has run preSql for a run that has yet to begin.

@@ -15,9 +15,12 @@ import (
 )
 
 // An allDirtyError fails a run that wrote none of a table's rows, although its job sets no error limit.
-type allDirtyError string
+type allDirtyError struct {
+	reason string
+	target int
+}
 
-func (e allDirtyError) Error() string { return string(e) }
+func (e allDirtyError) Error() string { return e.reason }
 
 // verify reads the targets back, and gives the owner its judgement.
 func (r *run) verify(ctx context.Context) error {
@@ -56,7 +59,8 @@ func (r *run) verify(ctx context.Context) error {
 	j := &journal.Judgement{Totals: journal.Snapshot{Snapshot: r.monitor.totals()}, Tables: tables}
 	j.Verdict, j.Reason = worstOf(tables)
 	if j.Verdict == report.Failure {
-		return allDirtyError(j.Reason)
+		source := slices.IndexFunc(tables, func(t report.Table) bool { return t.Verdict == report.Failure })
+		return allDirtyError{reason: j.Reason, target: r.targetOf(source)}
 	}
 	if all != nil {
 		j.Found = all.String()

@@ -85,7 +85,7 @@ func (a Action) Stops() bool { return a >= Ask }
 // Begins reports whether the action makes a new run.
 func (a Action) Begins() bool { return a == New || a == StartOver }
 
-// A Choice is an action and its reason, which follows the word "as".
+// A Choice is an action and its reason, which follows the word "because".
 type Choice struct {
 	Action Action
 	Why    string

@@ -61,6 +61,31 @@ func TestARunWhoseEveryRowIsDirtyFails(t *testing.T) {
 	u.run(file).is(report.Verified, 2, 1, 1)
 }
 
+func TestTheReasonOfAnAllDirtyTableIsItsOwn(t *testing.T) {
+	u, db := parallelUser(t), testserver.SQLite(t)
+	db.Exec("CREATE TABLE s0 (id int)", "INSERT INTO s0 VALUES (1), (NULL), (NULL)", "CREATE TABLE s1 AS SELECT NULL + 1 AS id",
+		"CREATE TABLE t0 (id int NOT NULL)", "CREATE TABLE t1 (id int NOT NULL)")
+	file := u.job(from(db, "s[0-1]"), into(db, "t[0-1]"))
+	u.write(file, strings.Replace(u.read(file), "errorLimit: {record: 10}", "", 1))
+	u.run(file).exits(1, "s1 to t1: every row is dirty", "is that of s1, row 1")
+}
+
+func TestARowThatMovesBetweenTablesBeforeAResumeIsDoubted(t *testing.T) {
+	u, db := parallelUser(t), testserver.PostgreSQL(t)
+	db.Exec("CREATE TABLE s0 (id int PRIMARY KEY, v int)", "CREATE TABLE s1 (LIKE s0 INCLUDING ALL)",
+		"CREATE TABLE t (LIKE s0 INCLUDING ALL)", "INSERT INTO s0 VALUES (1)", "INSERT INTO s1 VALUES (2), (3)")
+	file := u.job(from(db, "s[0-1]"), into(db, "t"))
+	args := u.running(file, "--schedule-time", "2026-03-01")
+	u.crash("commit.after", 1, args...)
+	db.Exec("DELETE FROM s1 WHERE id = 3", "INSERT INTO s0 VALUES (3)")
+	o := u.waybill(args...).parsed().exits(0, "the run read 1 rows, but the source has 2")
+	equal(t, "the tables", o.tables(), "s0>t BALANCED 1/1/0, s1>t VERIFIED 1/1/0")
+
+	// Its rows were found as they were sent, so a later change to one of them shows.
+	db.Exec("UPDATE t SET v = 9 WHERE id = 1")
+	u.waybill(args...).exits(2, "only some of its rows")
+}
+
 func TestOnlyAnOrderOfColumnsThatNoOneChoseIsRefused(t *testing.T) {
 	u, db := parallelUser(t), testserver.SQLite(t)
 	db.Exec("CREATE TABLE s0 AS SELECT 1 AS a, 2 AS b", "CREATE TABLE s1 AS SELECT 4 AS b, 3 AS a", "CREATE TABLE t (a, b)")

@@ -32,6 +32,9 @@ func (m *model) judge(e *event) (outcome string, owner int, wrong error) {
 	case r == nil:
 		r = m.begin(e)
 		outcome = "new run"
+		if old := m.publishedFor(r, e); old != nil {
+			return outcome + ", unpublished", old.number, cmp.Or(m.checkWritten(old), m.checkRun(r, e))
+		}
 	case e.document.Resumes > r.last.Resumes || !r.finished() && e.document.Ending > r.last.Ending:
 		outcome = "resumed run"
 	case e.args == nil: // the rest of a command that was paused
@@ -42,6 +45,27 @@ func (m *model) judge(e *event) (outcome string, owner int, wrong error) {
 		return "old result", stranger, wrong
 	}
 	return outcome + ", " + cmp.Or(e.document.Verdict, "killed"), r.number, m.checkRun(r, e)
+}
+
+// publishedFor returns the run whose publication a new one completed before it was killed, and gives it those rows.
+func (m *model) publishedFor(r *run, e *event) *run {
+	beforePublishing := strings.Fields("begun prepared commit.before commit.after copied readBack verified publish.recorded")
+	if m.job.to != files || len(r.replaces) == 0 || !slices.Contains(beforePublishing, e.killedAt) {
+		return nil
+	}
+	old := r.replaces[len(r.replaces)-1]
+	added := ownedBy(unclaimed, e.after)
+	if old.finished() || added == nil {
+		return nil
+	}
+	old.wrote = append(old.wrote, added...)
+	for i := range e.after {
+		if e.after[i].owner == unclaimed {
+			e.after[i].owner = old.number
+		}
+	}
+	e.before = e.after
+	return old
 }
 
 func checkUntouched(e *event) error {
@@ -149,6 +173,9 @@ func (m *model) wouldRemoveOthers(e *event) bool {
 	}
 	return slices.ContainsFunc(e.before, func(held heldRow) bool {
 		isOwn := held.owner > 0 && m.runs[held.owner-1].slot == e.slot && !m.job.upserts
+		if isOwn && !m.job.targetKey { // only its values show whose it is
+			isOwn = slices.Contains(m.runs[held.owner-1].wrote, held.row)
+		}
 		return !isOwn && m.job.cleans(held, e.night)
 	})
 }

@@ -2,6 +2,7 @@ package histories
 
 import (
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -52,6 +53,8 @@ type run struct {
 	waived bool
 	// insisted is set once the user has said, by --resume, that it is to go on whatever has changed.
 	insisted bool
+	// cleanup is the job's when the run began.
+	cleanup cleanup
 	// planned is set once its preSql is done. job is as it was then.
 	planned bool
 	job     job
@@ -152,7 +155,7 @@ func (m *model) owesAnotherNight(s slot) bool {
 }
 
 func (m *model) begin(e *event) *run {
-	r := &run{slot: e.slot, number: len(m.runs) + 1}
+	r := &run{slot: e.slot, number: len(m.runs) + 1, cleanup: m.job.cleanup}
 	if at, err := time.Parse(time.RFC3339, e.document.ScheduleTime); err == nil {
 		r.night = at.Day() // which is not the command's if it was owed
 	}
@@ -174,7 +177,8 @@ func (m *model) advance(r *run, e *event) {
 	r.disturbed = r.disturbed || r.planned && !same(valuesOf(r.left), valuesOf(e.before))
 	r.left = e.after
 
-	if !r.planned && !slices.Contains([]string{"begun", "preSql.during", "preSql.after"}, e.killedAt) {
+	editedPreSQL := r.cleanup != m.job.cleanup && strings.Contains(r.last.Error, "have been edited since")
+	if !r.planned && !editedPreSQL && !slices.Contains([]string{"begun", "preSql.during", "preSql.after"}, e.killedAt) {
 		m.plan(r, e)
 	}
 	if !r.planned {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 )
 
@@ -101,18 +102,28 @@ func (m *model) checkFailed(r *run, e *event) error {
 	if r.sourceDiffers(e.source) && (!m.job.readsByKey() || hasMoved(r)) {
 		return nil // it may find only on its way that it cannot go on
 	}
+	dirty, read := m.mostDirty(r, func(row) bool { return true })
+	if m.job.fails(dirty, read) {
+		return nil
+	}
+	for table := range m.job.targetTables { // one target whose every row is dirty is enough
+		if m.job.targetTables > 1 && m.job.fails(m.mostDirty(r, func(source row) bool { return source.table == table })) {
+			return nil
+		}
+	}
+	return fmt.Errorf("it fails, with at most %d dirty rows", dirty)
+}
+
+// mostDirty returns how many of some rows a run may have found dirty, and the fewest of them that it may have read.
+func (m *model) mostDirty(r *run, among func(row) bool) (dirty, read int) {
 	var everSelected []row
-	fewest := len(e.source)
+	read = math.MaxInt
 	for _, reading := range r.readings {
-		selected := m.selection(r, reading.rows)
+		selected := filter(m.selection(r, reading.rows), among)
 		everSelected = union(everSelected, selected)
-		fewest = min(fewest, len(selected))
+		read = min(read, len(selected))
 	}
-	dirty := filter(everSelected, func(source row) bool { return m.mayBeDirty(r, source) })
-	if !m.job.fails(len(dirty), fewest) {
-		return fmt.Errorf("it fails, with at most %d dirty rows", len(dirty))
-	}
-	return nil
+	return len(filter(everSelected, func(source row) bool { return m.mayBeDirty(r, source) })), read
 }
 
 // hasMoved reports whether a row has gone from one split or bound to another during a run.

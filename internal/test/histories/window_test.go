@@ -118,6 +118,16 @@ func (m *model) settleTies(r *run) {
 		copied := filter(late, func(tie row) bool { return slices.Contains(r.wrote, m.job.arriving(tie, r.job.format)) })
 		to.ties = slices.Concat(to.ties, copied)
 	}
+	// Only the count of rows read shows whether it took a dirty one.
+	source := r.readings[len(r.readings)-1].rows
+	for table := range r.window.to {
+		to := &r.window.to[table]
+		for _, late := range withoutBy(rowsAt(source, table, to.seq), to.ties, m.tieIdentity) {
+			if m.mayBeDirty(r, late) && len(m.selection(r, source)) < r.last.NumReads {
+				to.ties = slices.Concat(to.ties, []row{late})
+			}
+		}
+	}
 }
 
 // A tie is one value of seq in one table of a sync.
