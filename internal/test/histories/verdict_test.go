@@ -37,8 +37,10 @@ func (m *model) checkRun(r *run, e *event) error {
 // readBy returns the selection of the last reading that fits what a run wrote, or else of the very last.
 func (m *model) readBy(r *run) []row {
 	for _, reading := range slices.Backward(r.readings) {
-		if selected := m.selection(r, reading.rows); m.checkComplete(r, selected) == nil {
-			return selected
+		for _, selected := range m.selections(r, reading.rows) {
+			if m.checkComplete(r, selected) == nil {
+				return selected
+			}
 		}
 	}
 	return m.selection(r, r.readings[len(r.readings)-1].rows)
@@ -190,11 +192,13 @@ func (m *model) unaccounted(r *run, selected []row) []row {
 // checkVerified checks that the run's rows are the source's: now, or when the run had read them all.
 func (m *model) checkVerified(r *run) (err error) {
 	for _, reading := range slices.Backward(r.readings) {
-		wrong := m.checkComplete(r, m.selection(r, reading.rows))
-		if wrong == nil {
-			return nil
+		for _, selected := range m.selections(r, reading.rows) {
+			wrong := m.checkComplete(r, selected)
+			if wrong == nil {
+				return nil
+			}
+			err = cmp.Or(err, wrong)
 		}
-		err = cmp.Or(err, wrong)
 		if reading.wrote {
 			break
 		}

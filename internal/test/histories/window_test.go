@@ -83,6 +83,22 @@ func (m *model) selection(r *run, source []row) []row {
 	return selected
 }
 
+// selections returns what a run may have read of a source. The rows at the start of its window may be as an
+// earlier process found them, since what comes there afterwards is behind the position.
+func (m *model) selections(r *run, source []row) [][]row {
+	all := [][]row{m.selection(r, source)}
+	if !m.job.incremental {
+		return all
+	}
+	atStart := func(rows []row) []row {
+		return filter(rows, func(at row) bool { return at.seq == r.window.from[at.table].seq })
+	}
+	for _, earlier := range r.readings {
+		all = append(all, m.selection(r, slices.Concat(without(source, atStart(source)), atStart(earlier.rows))))
+	}
+	return all
+}
+
 // repeatedSelection takes at each bound the night's own rows or, if one of those is missing, all but the other nights'.
 func (m *model) repeatedSelection(w *window, table int, rows []row) []row {
 	claimed := func(at, own, others []row) []row {
