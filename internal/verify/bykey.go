@@ -30,30 +30,38 @@ func (s *Site) sumByKey(ctx context.Context, d *Delivery) (found counters.Sum, s
 	return v.sum.Plus(replaced), v.sumsKeys && v.keysSought == v.keysFound, err
 }
 
-// lookUp shows a sieve the rows that have the keys which each gives.
+// lookUp adds to a sum the rows that have the keys which each gives.
 func (s *Site) lookUp(ctx context.Context, v *filteredSum, each func(visitor) error) error {
-	const batchRows, batchBytes = 20_000, 1 << 20
 	finder, _ := s.Target.(connector.Finder)
 	return v.pour(func(out *connector.Emitter) error {
-		keys := record.NewBatch(len(s.Info.Key))
-		find := func() error {
-			defer keys.Truncate(0)
-			v.addKeys(&v.keysSought, keys.Rows(0, keys.Len()), nil)
-			return finder.Find(ctx, keys.Rows(0, keys.Len()), out)
-		}
-		if err := each(func(_, _ uint64, key []record.Value) error {
-			for _, value := range key {
-				keys.Append(value)
-			}
-			if keys.Len() < batchRows && keys.Size() < batchBytes {
-				return nil
-			}
-			return find()
-		}); err != nil {
-			return err
-		}
-		return find()
+		return s.inBatches(each, func(keys record.Rows) error {
+			v.addKeys(&v.keysSought, keys, nil)
+			return finder.Find(ctx, keys, out)
+		})
 	})
+}
+
+// inBatches gathers the keys that each gives into batches of bounded size.
+func (s *Site) inBatches(each func(visitor) error, use func(keys record.Rows) error) error {
+	const batchRows, batchBytes = 20_000, 1 << 20
+	keys := record.NewBatch(len(s.Info.Key))
+	flush := func() error {
+		defer keys.Truncate(0)
+		return use(keys.Rows(0, keys.Len()))
+	}
+	err := each(func(_, _ uint64, key []record.Value) error {
+		for _, value := range key {
+			keys.Append(value)
+		}
+		if keys.Len() < batchRows && keys.Size() < batchBytes {
+			return nil
+		}
+		return flush()
+	})
+	if err != nil {
+		return err
+	}
+	return flush()
 }
 
 // eachLast visits the last row of each key, and sums the others. Rows whose keys may repeat

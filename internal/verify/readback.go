@@ -55,6 +55,8 @@ type Delivery struct {
 	Extents  []spool.Extent `json:"extents,omitempty"`
 	// NullKey is set if a row that was to meet its like had NULL in the key.
 	NullKey bool `json:"nullKey,omitempty"`
+	// AsSent is set if the read-back found each row with the values that were sent, whatever the verdict.
+	AsSent bool `json:"asSent,omitempty"`
 	// Columns are set once it is complete.
 	Columns []Column `json:"columns,omitempty"`
 	// Sources are set then too, with one for each source that feeds the target.
@@ -124,9 +126,15 @@ func (s *Site) Survey(ctx context.Context, expected int64) (Baseline, error) {
 	return b, err
 }
 
-// ReadBack returns the fingerprint of the run's rows as the target holds them, or else
-// why there is none. It fails if a read breaks off: that is no match, and no mismatch either.
+// ReadBack returns the fingerprint of the run's rows as the target holds them, or else why there is none, and
+// sets [Delivery.AsSent]. It fails if a read breaks off: that is no match, and no mismatch either.
 func (s *Site) ReadBack(ctx context.Context, d *Delivery) (found counters.Sum, unread string, err error) {
+	found, unread, err = s.readBack(ctx, d)
+	d.AsSent = err == nil && found == d.Sent
+	return found, unread, err
+}
+
+func (s *Site) readBack(ctx context.Context, d *Delivery) (found counters.Sum, unread string, err error) {
 	switch d.Baseline.Method {
 	case Whole, Difference:
 		found, err = s.sumAll(ctx)
@@ -175,6 +183,9 @@ func (s *Site) findOwn(ctx context.Context, d *Delivery) (found counters.Sum, un
 		unread = fmt.Sprintf("%d rows were found, but not all with the values sent; this upsert keeps the old value for a NULL",
 			found.Rows())
 	case info.Overwrites && info.Merges && info.Hides != "" && found.Rows() > 0 && !sameKeys:
+		if gone, err := s.lacksKey(ctx, d); gone || err != nil {
+			return found, "", err
+		}
 		unread = fmt.Sprintf("%d rows were found, but not all with the values sent; some may have replaced others, "+
 			"by a collation or on a second key", found.Rows())
 	}

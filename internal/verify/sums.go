@@ -28,7 +28,7 @@ type filteredSum struct {
 	keysSought, keysFound counters.Sum
 }
 
-// pour shows the sieve the rows that read emits.
+// pour adds the rows that read emits.
 func (v *filteredSum) pour(read func(*connector.Emitter) error) error {
 	columns, unverified := v.site.Info.Columns, v.site.Unverified
 	hasher, hashes := record.NewHasher(columns, unverified), []hash(nil)
@@ -68,11 +68,21 @@ func (v *filteredSum) add(hashes []hash) {
 	}
 }
 
-// addKeys adds the keys of some rows to a sum. places has their columns, or is nil if the rows are keys.
+// addKeys adds the keys of some rows to a sum. places is as for [Site.keyHashes].
 func (v *filteredSum) addKeys(sum *counters.Sum, rows record.Rows, places []int) {
 	if !v.sumsKeys {
 		return
 	}
+	hashes := v.site.keyHashes(rows, places)
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for _, h := range hashes {
+		sum.Add(h.Hi, h.Lo)
+	}
+}
+
+// keyHashes hashes the keys of some rows. places has their columns, or is nil if the rows are keys.
+func (s *Site) keyHashes(rows record.Rows, places []int) []record.Hash {
 	if places != nil {
 		keys := record.NewBatch(len(places))
 		for row := range rows.Len() {
@@ -82,12 +92,7 @@ func (v *filteredSum) addKeys(sum *counters.Sum, rows record.Rows, places []int)
 		}
 		rows = keys.Rows(0, keys.Len())
 	}
-	hashes := record.NewHasher(v.site.keyColumns(), nil).AppendHashes(nil, rows)
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	for _, h := range hashes {
-		sum.Add(h.Hi, h.Lo)
-	}
+	return record.NewHasher(s.keyColumns(), nil).AppendHashes(nil, rows)
 }
 
 func (s *Site) keyColumns() []record.Column {
@@ -98,7 +103,7 @@ func (s *Site) keyColumns() []record.Column {
 	return columns
 }
 
-// pourAll shows the sieve every row of the target.
+// pourAll adds every row of the target.
 func (v *filteredSum) pourAll(ctx context.Context) error {
 	verifiable, _ := v.site.Target.(connector.Verifiable)
 	source, err := verifiable.ReadBack(ctx)

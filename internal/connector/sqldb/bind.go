@@ -64,7 +64,8 @@ func (t *target) bind(source []record.Column, log *slog.Logger) (connector.Targe
 	if len(keys) == 1 { // which need not be the table's first
 		t.matchBy(keys[0], &layout)
 	}
-	layout.Merges = len(keys) > 1 || layout.Key == nil || slices.ContainsFunc(layout.Key, func(i int) bool {
+	layout.SecondKey = len(keys) > 1
+	layout.Merges = layout.SecondKey || layout.Key == nil || slices.ContainsFunc(layout.Key, func(i int) bool {
 		return t.columns[i].Type.Kind == record.Text && t.db.server.Engine != job.PostgreSQL
 	})
 	if slices.ContainsFunc(keys, func(key []string) bool { return t.mayRepeat(key, source) }) {

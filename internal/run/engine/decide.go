@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/waybill-sync/waybill/internal/connector"
-	"github.com/waybill-sync/waybill/internal/data/counters"
 	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/ledger"
 	"github.com/waybill-sync/waybill/internal/run/journal"
@@ -192,7 +191,7 @@ func (r *run) readFinished(ctx context.Context, last *lastRun, f *rerun.Facts) {
 	last.id, last.written, f.Standing, f.Wrote = d.RunID, d.NumWrites, rerun.Finished, d.NumWrites > 0
 	last.deliveries = r.deliveriesOf(last.past)
 	f.Judged = d.Verdict.Good()
-	last.verified = foundAsSent(d.Verdict, d.Fingerprint.Sent, d.Fingerprint.Found) && !f.Effects.Reworks && !f.Effects.Calls
+	last.verified = foundAsSent(d.Verdict, last.deliveries) && !f.Effects.Reworks && !f.Effects.Calls
 	read := verify.Intake{Rows: d.NumReads}
 	if last.deliveries != nil && last.deliveries[0].Sources != nil {
 		read = last.deliveries[0].Sources[0]
@@ -204,9 +203,10 @@ func (r *run) readFinished(ctx context.Context, last *lastRun, f *rerun.Facts) {
 	}
 }
 
-// foundAsSent also holds for a run that is BALANCED only because its source could not confirm it.
-func foundAsSent(verdict report.Verdict, sent, found string) bool {
-	return verdict == report.Verified || verdict == report.Balanced && found != "" && found == sent
+// foundAsSent also holds for a run that is BALANCED for another reason, such as a source that could not confirm it.
+func foundAsSent(verdict report.Verdict, deliveries []verify.Delivery) bool {
+	doubted := slices.ContainsFunc(deliveries, func(d verify.Delivery) bool { return !d.AsSent })
+	return verdict == report.Verified || verdict == report.Balanced && deliveries != nil && !doubted
 }
 
 // deliveriesOf returns nil unless the ledger has one for each target.
@@ -255,8 +255,7 @@ func (r *run) readRecords(ctx context.Context, last *lastRun, f *rerun.Facts) (e
 	if j := owner.Judgement; j != nil {
 		reworked := f.Standing != rerun.Unfinished && (f.Effects.Reworks || f.Effects.Calls)
 		f.Judged = j.Verdict.Good()
-		sent := counters.Of(j.Totals.Snapshot).Sent
-		last.verified = foundAsSent(j.Verdict, sent.String(), j.Found) && !reworked
+		last.verified = foundAsSent(j.Verdict, owner.Targets) && !reworked
 	}
 	var standing error // an obstacle that is known at once
 	if owner.Phase >= journal.Prepared {

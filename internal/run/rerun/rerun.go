@@ -146,7 +146,7 @@ func Decide(f Facts) Choice {
 	case f.FilesChanged():
 		return f.restartOrAsk(f.mayRestart() || !f.Wrote || f.Standing == Unfinished && f.Share() == verify.None, filesChanged)
 	case f.Standing == Posting && f.Effects.Stages && f.Obstacle() != "":
-		return f.restartOrAsk(f.mayRestart(), f.Obstacle())
+		return f.restartOrAsk(f.mayRestart() || !f.Wrote, f.Obstacle())
 	case f.Standing != Unfinished && f.Disturbed():
 		return f.restartOrAsk(f.mayRestart(), "its rows were verified, and only some of them are still there as it wrote them")
 	case (f.Standing == Posting || f.Standing == Posted) && !stale:

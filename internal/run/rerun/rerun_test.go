@@ -139,3 +139,15 @@ func TestRowsThatPreSQLLeavesStopANewRun(t *testing.T) {
 		}
 	}
 }
+
+func TestARunThatWroteNothingStartsOverWhenItsHiddenFilesAreGone(t *testing.T) {
+	got := Decide(Facts{
+		Standing:     Posting,
+		Effects:      job.Effects{Stages: true},
+		Obstacle:     func() string { return "its hidden files are gone" },
+		FilesChanged: func() bool { return false },
+	})
+	if got.Action != StartOver {
+		t.Errorf("got %+v", got)
+	}
+}

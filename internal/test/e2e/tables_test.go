@@ -43,6 +43,11 @@ func TestAnUpsertByTextIsExcusedOnlyIfKeysReallyMet(t *testing.T) {
 	pg.Exec("INSERT INTO s VALUES ('A', 3)")
 	my.Exec("DROP TRIGGER bump")
 	u.run(file).is(report.Balanced, 3, 3, 0).exits(0, "collation")
+
+	// No row has taken the place of b, so the keys that did meet do not excuse its loss.
+	o := u.freeze("copied", 1, u.running(file)...)
+	my.Exec("DELETE FROM t WHERE k = 'b'")
+	o.thaw().parsed().is(report.Mismatch, 3, 3, 0)
 }
 
 func TestARunWhoseEveryRowIsDirtyFails(t *testing.T) {
@@ -83,6 +88,17 @@ func TestARowThatMovesBetweenTablesBeforeAResumeIsDoubted(t *testing.T) {
 
 	// Its rows were found as they were sent, so a later change to one of them shows.
 	db.Exec("UPDATE t SET v = 9 WHERE id = 1")
+	u.waybill(args...).exits(2, "only some of its rows")
+}
+
+func TestAStrangersRowDoesNotPassForALostOneInATableWithoutAKey(t *testing.T) {
+	u, db := parallelUser(t), testserver.SQLite(t)
+	db.Exec("CREATE TABLE t (id int)", "INSERT INTO t VALUES (100)")
+	args := u.running(u.job(counter("3"), into(db, "t")), "--schedule-time", "2026-03-01")
+	u.crash("prepared", 1, args...)
+	db.Exec("INSERT INTO t VALUES (101)")
+	u.waybill(args...).parsed().is(report.Balanced, 3, 3, 0)
+	db.Exec("DELETE FROM t WHERE id = 2")
 	u.waybill(args...).exits(2, "only some of its rows")
 }
 

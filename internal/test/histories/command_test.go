@@ -105,6 +105,7 @@ func (h *history) observe(e event, p *process, status syscall.WaitStatus) error 
 	} else {
 		h.readResult(&e, p.output("stdout"))
 	}
+	h.claimFiles(e.document)
 	e.after = h.target.read("")
 	h.answers = answersIn(&e)
 	h.note("%sexit %d, paused %t, killed at %q: %+v", e.output, e.exit, e.paused, e.killedAt, e.document)
@@ -114,6 +115,21 @@ func (h *history) observe(e event, p *process, status syscall.WaitStatus) error 
 	h.totals.add("outcome: " + outcome)
 	h.target.claim(owner)
 	return err
+}
+
+// claimFiles goes by their names, since one run may publish another's files.
+func (h *history) claimFiles(current *document) {
+	f, ok := h.target.(*folder)
+	if !ok || current == nil {
+		return
+	}
+	for _, r := range h.model.runs {
+		for _, name := range f.visible() {
+			if r.last.RunID != current.RunID && strings.Contains(name, "__"+r.last.RunID[:8]) {
+				f.owners[name] = r.number
+			}
+		}
+	}
 }
 
 func (h *history) readResult(e *event, stdout string) {

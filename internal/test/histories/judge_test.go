@@ -32,9 +32,6 @@ func (m *model) judge(e *event) (outcome string, owner int, wrong error) {
 	case r == nil:
 		r = m.begin(e)
 		outcome = "new run"
-		if old := m.publishedFor(r, e); old != nil {
-			return outcome + ", unpublished", old.number, cmp.Or(m.checkWritten(old), m.checkRun(r, e))
-		}
 	case e.document.Resumes > r.last.Resumes || !r.finished() && e.document.Ending > r.last.Ending:
 		outcome = "resumed run"
 	case e.args == nil: // the rest of a command that was paused
@@ -44,28 +41,22 @@ func (m *model) judge(e *event) (outcome string, owner int, wrong error) {
 		r.told = r.finished()
 		return "old result", stranger, wrong
 	}
-	return outcome + ", " + cmp.Or(e.document.Verdict, "killed"), r.number, m.checkRun(r, e)
+	return outcome + ", " + cmp.Or(e.document.Verdict, "killed"), r.number, cmp.Or(m.checkPublished(r, e), m.checkRun(r, e))
 }
 
-// publishedFor returns the run whose publication a new one completed before it was killed, and gives it those rows.
-func (m *model) publishedFor(r *run, e *event) *run {
-	beforePublishing := strings.Fields("begun prepared commit.before commit.after copied readBack verified publish.recorded")
-	if m.job.to != files || len(r.replaces) == 0 || !slices.Contains(beforePublishing, e.killedAt) {
-		return nil
-	}
-	old := r.replaces[len(r.replaces)-1]
-	added := ownedBy(unclaimed, e.after)
-	if old.finished() || added == nil {
-		return nil
-	}
-	old.wrote = append(old.wrote, added...)
-	for i := range e.after {
-		if e.after[i].owner == unclaimed {
-			e.after[i].owner = old.number
+// checkPublished is for a run that first completes the publication of one that it replaces.
+func (m *model) checkPublished(r *run, e *event) error {
+	for _, old := range r.replaces {
+		published := without(ownedBy(old.number, e.after), ownedBy(old.number, e.before))
+		old.wrote = append(old.wrote, published...)
+		for _, added := range published {
+			e.before = append(e.before, heldRow{added, old.number})
+		}
+		if err := m.checkWritten(old); err != nil {
+			return err
 		}
 	}
-	e.before = e.after
-	return old
+	return nil
 }
 
 func checkUntouched(e *event) error {
@@ -184,6 +175,12 @@ func (m *model) wouldRemoveOthers(e *event) bool {
 func (m *model) isInDoubt(r *run, e *event) bool {
 	if m.job.upserts { // of whose rows the test sees only those that changed the target
 		return !r.told && r.planned && (r.disturbed || !same(valuesOf(r.left), valuesOf(e.before)))
+	}
+	if r.publishing && m.job.cleanup != overwrites && m.job.from == files && r.sourceDiffers(e.source) {
+		return true // its files would be published beside the new ones
+	}
+	if !m.job.targetKey && r.last.Verdict == mismatch && ownedBy(stranger, e.before) != nil {
+		return true // a stranger's rows may be the run's own, changed
 	}
 	if !r.hasTrace(e.before) {
 		// Without a key, as many rows of a stranger's may be the run's own, changed.

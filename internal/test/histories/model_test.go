@@ -59,6 +59,8 @@ type run struct {
 	planned bool
 	job     job
 	window  window
+	// publishing is set if its last process was killed while it published files.
+	publishing bool
 	// told is set once a command has printed that it finished, and replaced once another run has taken its place.
 	told, replaced bool
 
@@ -176,6 +178,7 @@ func (m *model) advance(r *run, e *event) {
 	r.told = r.finished() && e.killedAt == ""
 	r.disturbed = r.disturbed || r.planned && !same(valuesOf(r.left), valuesOf(e.before))
 	r.left = e.after
+	r.publishing = strings.HasPrefix(e.killedAt, "publish.")
 
 	editedPreSQL := r.cleanup != m.job.cleanup && strings.Contains(r.last.Error, "have been edited since")
 	if !r.planned && !editedPreSQL && !slices.Contains([]string{"begun", "preSql.during", "preSql.after"}, e.killedAt) {

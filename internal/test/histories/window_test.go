@@ -131,7 +131,10 @@ func (m *model) settleTies(r *run) {
 			to.ties = slices.Concat(to.ties, withoutBy(from.ties, to.ties, m.tieIdentity))
 		}
 		late := withoutBy(rowsAt(r.versions(), table, to.seq), to.ties, m.tieIdentity)
-		copied := filter(late, func(tie row) bool { return slices.Contains(r.wrote, m.job.arriving(tie, r.job.format)) })
+		copied := filter(late, func(tie row) bool {
+			isVersion := m.tieIdentity(tie) != tie && hasID(to.ties, tie.id)
+			return !isVersion && slices.Contains(r.wrote, m.job.arriving(tie, r.job.format))
+		})
 		to.ties = slices.Concat(to.ties, copied)
 	}
 	// Only the count of rows read shows whether it took a dirty one.
@@ -139,7 +142,8 @@ func (m *model) settleTies(r *run) {
 	for table := range r.window.to {
 		to := &r.window.to[table]
 		for _, late := range withoutBy(rowsAt(source, table, to.seq), to.ties, m.tieIdentity) {
-			if m.mayBeDirty(r, late) && len(m.selection(r, source)) < r.last.NumReads {
+			isDirty := late.amount == null || hasID(r.taken, late.id)
+			if isDirty && len(m.selection(r, source)) < r.last.NumReads {
 				to.ties = slices.Concat(to.ties, []row{late})
 			}
 		}
