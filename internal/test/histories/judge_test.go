@@ -46,6 +46,9 @@ func (m *model) judge(e *event) (outcome string, owner int, wrong error) {
 
 // checkPublished is for a run that first completes the publication of one that it replaces.
 func (m *model) checkPublished(r *run, e *event) error {
+	if m.job.to != files {
+		return nil
+	}
 	for _, old := range r.replaces {
 		published := without(ownedBy(old.number, e.after), ownedBy(old.number, e.before))
 		old.wrote = append(old.wrote, published...)
