@@ -56,8 +56,8 @@ type TargetInfo struct {
 	// Unique, if set, has the columns of a unique key.
 	Unique []int
 	// Merges is set if rows that differ in Key may still meet, by a collation or on another key.
-	// SecondKey is set in the latter case, where a row may be replaced by one with quite another Key.
-	Merges, SecondKey bool
+	// Displaces is set if, moreover, a row may be replaced by one that a lookup of its Key does not find.
+	Merges, Displaces bool
 }
 
 // A Tx is one transaction. It ends with Commit or Rollback.

@@ -89,9 +89,11 @@ func (s *Site) Leftover(ctx context.Context, d *Delivery, verified bool, before 
 func (s *Site) RowsLeft(ctx context.Context, d *Delivery, verified bool) (int64, error) {
 	p, err := s.Presence(ctx, d, verified)
 	switch {
+	case err == nil && p.Rows < 0 && verified && s.isListed(d): // no row is as the run left it
+		return 0, nil
 	case err != nil || p.Rows < 0:
 		return d.Written, err
-	case p.Share == Some && verified && s.Info.Overwrites && s.isListed(d):
+	case (p.Share == Some || !verified) && s.Info.Overwrites && s.isListed(d):
 		unchanged, err := s.sumContained(ctx, d)
 		return unchanged.Rows(), err
 	}

@@ -19,9 +19,9 @@ var (
 	errTooManyLookups = errors.New("too many keys are not there as they were sent")
 )
 
-// lacksKey reports whether the target is certain to have no row for some key of an upsert.
-func (s *Site) lacksKey(ctx context.Context, d *Delivery) (bool, error) {
-	if d.Baseline.Key == nil || s.Info.SecondKey {
+// LacksKey reports whether the target is certain to have no row for some key of an upsert.
+func (s *Site) LacksKey(ctx context.Context, d *Delivery) (bool, error) {
+	if d.Baseline.Key == nil || s.Info.Displaces {
 		return false, nil
 	}
 	each := func(visit visitor) error {
@@ -32,7 +32,7 @@ func (s *Site) lacksKey(ctx context.Context, d *Delivery) (bool, error) {
 		}
 		return nil
 	}
-	search := &keySearch{site: s}
+	search := &keySearch{site: s, tried: map[record.Hash]bool{}}
 	err := s.inBatches(each, func(keys record.Rows) error { return search.check(ctx, keys) })
 	if errors.Is(err, errKeyLost) || errors.Is(err, errTooManyLookups) {
 		return errors.Is(err, errKeyLost), nil
@@ -41,8 +41,8 @@ func (s *Site) lacksKey(ctx context.Context, d *Delivery) (bool, error) {
 }
 
 type keySearch struct {
-	site    *Site
-	lookups int
+	site  *Site
+	tried map[record.Hash]bool
 }
 
 // check looks up alone each key that is not there exactly as it was sent.
@@ -52,11 +52,11 @@ func (k *keySearch) check(ctx context.Context, keys record.Rows) error {
 		return err
 	}
 	for i, key := range k.site.keyHashes(keys, nil) {
-		if exact[key] {
+		if exact[key] || k.tried[key] {
 			continue
 		}
-		k.lookups++
-		if k.lookups > mostLookups {
+		k.tried[key] = true
+		if len(k.tried) > mostLookups {
 			return errTooManyLookups
 		}
 		alike, err := k.find(ctx, keys.Slice(i, i+1))

@@ -129,7 +129,7 @@ func (s *Site) bySpool(ctx context.Context, d *Delivery, verified bool) (Presenc
 		return Presence{Share: None}, err
 	case !verified && added == d.Written:
 		return Presence{Share: All, Rows: added}, err
-	case !verified && found.Rows() == 0 && added > 0, found.Rows() == 0 && added-d.Later >= d.Written:
+	case found.Rows() == 0 && (added > d.Later || !verified && added > 0): // the rows to spare may be the run's, changed
 		return Presence{Share: Some, Rows: -1}, err
 	}
 	return counted(found.Rows(), d.Written), err

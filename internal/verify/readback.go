@@ -183,7 +183,7 @@ func (s *Site) findOwn(ctx context.Context, d *Delivery) (found counters.Sum, un
 		unread = fmt.Sprintf("%d rows were found, but not all with the values sent; this upsert keeps the old value for a NULL",
 			found.Rows())
 	case info.Overwrites && info.Merges && info.Hides != "" && found.Rows() > 0 && !sameKeys:
-		if gone, err := s.lacksKey(ctx, d); gone || err != nil {
+		if gone, err := s.LacksKey(ctx, d); gone || err != nil {
 			return found, "", err
 		}
 		unread = fmt.Sprintf("%d rows were found, but not all with the values sent; some may have replaced others, "+

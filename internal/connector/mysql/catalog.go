@@ -61,8 +61,10 @@ func (c *conn) Table(ctx context.Context, name string) (*sqldb.Table, error) {
 		return table, nil
 	}
 	for _, row := range rows {
-		if nonUnique, position, column := row[1], row[3], row[4]; nonUnique == "0" {
+		nonUnique, position, column, prefix := row[1], row[3], row[4], row[7]
+		if nonUnique == "0" {
 			table.AddKeyColumn(position == "1", column)
+			table.LooseKey = table.LooseKey || prefix != ""
 		}
 	}
 	return table, err

@@ -64,10 +64,10 @@ func (t *target) bind(source []record.Column, log *slog.Logger) (connector.Targe
 	if len(keys) == 1 { // which need not be the table's first
 		t.matchBy(keys[0], &layout)
 	}
-	layout.SecondKey = len(keys) > 1
-	layout.Merges = layout.SecondKey || layout.Key == nil || slices.ContainsFunc(layout.Key, func(i int) bool {
+	layout.Merges = len(keys) > 1 || layout.Key == nil || slices.ContainsFunc(layout.Key, func(i int) bool {
 		return t.columns[i].Type.Kind == record.Text && t.db.server.Engine != job.PostgreSQL
 	})
+	layout.Displaces = layout.Merges && (len(t.table.Keys) > 1 || t.table.LooseKey)
 	if slices.ContainsFunc(keys, func(key []string) bool { return t.mayRepeat(key, source) }) {
 		layout.Serial = "the source may repeat a key, and which row wins must not be left to chance"
 		if t.plan.Mode != job.InsertIgnore {

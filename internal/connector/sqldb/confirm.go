@@ -96,7 +96,8 @@ func (s *source) Confirm(ctx context.Context, read []connector.Reading) (connect
 // readAtOnce reports whether the end of one statement's result is evidence enough. A query is never run again.
 func (s *source) readAtOnce(read []connector.Reading) bool {
 	only := read[0]
-	if len(read) > 1 || only.Spec != "" || only.Outdated && s.table != "" {
+	outdated := only.Outdated || s.db.snapshot.movedOn(s, only.View)
+	if len(read) > 1 || only.Spec != "" || outdated && s.table != "" {
 		return false
 	}
 	return only.View != "" || only.Order != connector.Keyed

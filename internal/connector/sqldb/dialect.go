@@ -220,6 +220,8 @@ type Table struct {
 	Inherited bool
 	// Collated is set if a key may tell apart text that its column sorts as equal.
 	Collated bool
+	// LooseKey is set if a unique index may take rows for equal that a comparison of its columns does not.
+	LooseKey bool
 	// OwnMode, if set, is what the table's definition makes of a plain insert.
 	OwnMode job.WriteMode
 }

@@ -58,6 +58,8 @@ type snapshot struct {
 	joined bool
 	export string
 	holder Conn
+	// takes counts the times that it has been taken.
+	takes int
 	// groups is nil until the snapshot is taken, and empty if the server refused that.
 	groups map[*source]*group
 }
@@ -85,7 +87,14 @@ func (s *snapshot) want(reader *source, splits, channels int) {
 	s.channels = max(s.channels, channels)
 }
 
-// Hold implements [connector.Counter].
+// movedOn reports whether a source was read in a snapshot that was lost, so that others may have been read in a later one.
+func (s *snapshot) movedOn(reader *source, view string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.wanted) > 1 && s.takes > 1 && (s.groups[reader] == nil || s.groups[reader].view != view)
+}
+
+// Hold implements [connector.RowCounter].
 func (s *source) Hold(ctx context.Context, channels int) error {
 	snapshot := &s.db.snapshot
 	snapshot.mu.Lock()
@@ -129,6 +138,7 @@ func (s *snapshot) take(ctx context.Context, db *database) error {
 	}
 	alignment, err := s.begin(ctx, conns)
 	if err == nil {
+		s.takes++
 		s.share(db, conns, alignment)
 		return nil
 	}

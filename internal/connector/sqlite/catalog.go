@@ -79,13 +79,16 @@ func (c *conn) readOnly() bool {
 
 var (
 	conflictClause = regexp.MustCompile(`(?is)\b(?:primary\s+key|unique)\b\s*(?:\([^)]*\))?[\w\s]*?\bon\s+conflict\s+(\w+)`)
+	collatedKey    = regexp.MustCompile(`(?is)\b(?:primary\s+key|unique)\s*\([^)]*\bcollate\b`)
 	conflictModes  = map[string]job.WriteMode{"ignore": job.InsertIgnore, "replace": job.Replace, "rollback": job.Insert}
 )
 
 // readDefinition finds what a table's keys do by themselves.
 func (c *conn) readDefinition(ctx context.Context, table *sqldb.Table, literal string) error {
 	rows, err := c.Query(ctx,
-		fmt.Sprintf(`SELECT sql, EXISTS (SELECT 1 FROM pragma_foreign_key_list(%[1]s) WHERE "table" = %[1]s COLLATE NOCASE)
+		fmt.Sprintf(`SELECT sql, EXISTS (SELECT 1 FROM pragma_foreign_key_list(%[1]s) WHERE "table" = %[1]s COLLATE NOCASE),
+			EXISTS (SELECT 1 FROM pragma_index_list(%[1]s) l JOIN sqlite_schema i ON i.name = l.name
+				WHERE "unique" AND (partial OR i.sql LIKE '%%collate%%'))
 		FROM sqlite_schema WHERE type = 'table' AND name = %[1]s COLLATE NOCASE`, literal))
 	for _, row := range rows {
 		if match := conflictClause.FindStringSubmatch(row[0]); match != nil {
@@ -93,6 +96,7 @@ func (c *conn) readDefinition(ctx context.Context, table *sqldb.Table, literal s
 		}
 		table.SelfReferring = row[1] == "1"
 		table.Collated = strings.Contains(strings.ToLower(row[0]), "collate")
+		table.LooseKey = row[2] == "1" || collatedKey.MatchString(row[0])
 	}
 	return err
 }

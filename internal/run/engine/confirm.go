@@ -74,8 +74,8 @@ func (r *run) confirm(ctx context.Context) error {
 		confirmations[i].Doubt = r.secrets.Scrub(confirmations[i].Doubt)
 	}
 	r.state.Confirmations = confirmations
-	if len(r.state.Splits) <= len(r.sources) && r.state.Resumes == 0 && !r.readsFiles() {
-		return nil // the receipts alone show that one statement read each source
+	if len(r.state.Splits) <= 1 && r.state.Resumes == 0 && !r.readsFiles() {
+		return nil // the receipt alone shows that one statement read the source
 	}
 	if err := r.withRetries(ctx, func() error { return r.journal.Save(ctx) }); err != nil {
 		return blame("target", err)

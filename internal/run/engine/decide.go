@@ -296,7 +296,7 @@ func (r *run) countRecords(ctx context.Context, last *lastRun, f *rerun.Facts) (
 		last.deliveries = append(last.deliveries, *r.journal.Delivery(i))
 		last.written += last.deliveries[i].Written
 		last.nullKey = last.nullKey || last.deliveries[i].NullKey || r.journal.NullKeyInDoubt()
-		f.Wrote = f.Wrote || last.deliveries[i].Sent.Rows() > 0
+		f.Wrote = f.Wrote || last.deliveries[i].Sent.Rows() > 0 || owner.Targets[i].Sent.Rows() > 0 // receipts may be lost
 		if err == nil && r.sites != nil && r.sites[i].Info.Irrevocable && !r.journal.Copied() {
 			err = obstacleError{fmt.Errorf("%s cannot roll back, so it may hold rows that no receipt counts",
 				r.targets[i].Name())}

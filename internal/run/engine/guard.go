@@ -91,7 +91,7 @@ func (r *run) guard(ctx context.Context, earlier []*lastRun, overtaken bool) (*f
 }
 
 func (r *run) tryPreSQL(ctx context.Context, earlier []*lastRun, overtaken bool) (_ *finding, err error) {
-	t := &trial{run: r}
+	t := &trial{run: r, earlier: earlier}
 	t.risks, err = r.risksOf(ctx, earlier)
 	if err == nil && overtaken && !r.job.Effects().Empties {
 		t.kept, err = r.rowsOfOthers(ctx, earlier)

@@ -17,6 +17,8 @@ type trial struct {
 	risks []risk
 	// kept, unless it is nil, has for each target how many of its rows are other nights', which preSql must leave.
 	kept []int64
+	// earlier has the runs whose rows are this night's.
+	earlier []*lastRun
 
 	// seen has what each risk's rows looked like within the transaction, and lost counts the rows of other nights that
 	// were gone there.
@@ -101,8 +103,14 @@ func (t *trial) countLost(ctx context.Context, target int, in connector.Target) 
 	if t.kept == nil {
 		return
 	}
-	if rows, err := in.(connector.Finder).Count(ctx, t.kept[target]); err == nil {
-		t.lost += t.kept[target] - rows
+	site := t.sites[target]
+	site.Target, site.Channels = in, 1
+	var staying []*lastRun
+	if site.Info.Overwrites || site.Info.Ignores { // any other job is stopped if rows of its own stay
+		staying = t.earlier
+	}
+	if others, err := t.othersIn(ctx, site, target, staying); err == nil {
+		t.lost += max(t.kept[target]-others, 0)
 	}
 }
 
@@ -123,31 +131,34 @@ func (r *run) rowsOfOthers(ctx context.Context, runs []*lastRun) ([]int64, error
 		return nil, nil //nolint:nilerr // preSql may be what creates it
 	}
 	others := make([]int64, len(r.targets))
-	for i, target := range r.targets {
-		rows, err := target.(connector.Finder).Count(ctx, math.MaxInt64)
+	for i, site := range r.sites {
+		var err error
+		others[i], err = r.othersIn(ctx, site, i, runs)
 		if _, unreadable := errors.AsType[*connector.UnverifiableError](err); err != nil && !unreadable {
 			return nil, blame("target", err)
 		}
-		for _, run := range runs {
-			own, err := r.rowsLeftBy(ctx, run, i)
-			if err != nil {
-				return nil, blame("target", err)
-			}
-			rows -= own
-		}
-		others[i] = max(rows, 0)
 	}
 	return others, nil
 }
 
-func (r *run) rowsLeftBy(ctx context.Context, run *lastRun, target int) (int64, error) {
-	d := run.deliveryTo(target)
-	if d == nil {
-		return 0, nil
+func (r *run) othersIn(ctx context.Context, site verify.Site, target int, runs []*lastRun) (int64, error) {
+	rows, err := site.Target.(connector.Finder).Count(ctx, math.MaxInt64)
+	if err != nil {
+		return 0, err
 	}
-	site := r.sites[target]
-	site.Spool = r.spoolOf(run.id)
-	return site.RowsLeft(ctx, d, run.verified)
+	for _, run := range runs {
+		d := run.deliveryTo(target)
+		if d == nil {
+			continue
+		}
+		site.Spool = r.spoolOf(run.id)
+		own, err := site.RowsLeft(ctx, d, run.verified)
+		if err != nil {
+			return 0, err
+		}
+		rows -= own
+	}
+	return max(rows, 0), nil
 }
 
 // trialWasBegun reports whether a command that was killed has run preSql.

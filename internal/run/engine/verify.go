@@ -103,9 +103,15 @@ func (r *run) verifyTarget(
 	if site.Info.HidesAll {
 		e.Hides = site.Info.Hides
 	}
-	if found != nil && found.Fingerprint != e.Counts.Sent && r.readTwice(target) {
-		found = nil
-		e.Unread = "the upsert wrote some rows twice, so which of their values are in the target is not judged"
+	if found != nil && found.Rows() > 0 && found.Fingerprint != e.Counts.Sent && r.readTwice(target) {
+		lost, err := site.LacksKey(ctx, &r.state.Targets[target])
+		if err != nil {
+			return nil, blame("target", err)
+		}
+		if !lost {
+			found = nil
+			e.Unread = "the upsert wrote some rows twice, so which of their values are in the target is not judged"
+		}
 	}
 	if found != nil {
 		e.Found = &found.Fingerprint

@@ -50,6 +50,28 @@ func TestANightDoesNotRemoveWhatLaterNightsCopied(t *testing.T) {
 	})
 }
 
+func TestAnUpsertingNightDoesNotRemoveWhatLaterNightsCopied(t *testing.T) {
+	for name, c := range map[string]struct{ first, later, verify string }{
+		"beside a row of its own that stays": {"(1, 1, 0), (2, 2, 1)", "INSERT INTO s VALUES (3, 3, 1)", "content"},
+		"over a row that was not read back":  {"(1, 1, 1), (2, 2, 1)", "UPDATE s SET seq = 3 WHERE id = 1", "counts"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			u, db := parallelUser(t), testserver.SQLite(t)
+			db.Exec("CREATE TABLE s (id int PRIMARY KEY, seq int, day int)", "CREATE TABLE t (id int PRIMARY KEY, seq int, day int)")
+			file := u.job(from(db, "s", `increColumn: "seq"`), into(db, "t", `writeMode: "replace"`, `preSql: "DELETE FROM t WHERE day = ${day}"`))
+			run := func(day int) *outcome {
+				return u.waybill(u.running(file, append(night(day), "--verify", c.verify)...)...)
+			}
+			db.Exec("INSERT INTO s VALUES " + c.first)
+			run(1).exits(0)
+			db.Exec(c.later)
+			run(2).exits(0)
+			run(1).exits(2, "would remove 1 rows that this night did not write")
+			db.Want("SELECT count(*) FROM t WHERE seq = 3", "1")
+		})
+	}
+}
+
 func TestARepeatThatHasClearedItsNightIsFinishedByTheNext(t *testing.T) {
 	u, db := parallelUser(t), testserver.SQLite(t)
 	file := u.dated(db, "id")

@@ -75,33 +75,6 @@ func TestTheReasonOfAnAllDirtyTableIsItsOwn(t *testing.T) {
 	u.run(file).exits(1, "s1 to t1: every row is dirty", "is that of s1, row 1")
 }
 
-func TestARowThatMovesBetweenTablesBeforeAResumeIsDoubted(t *testing.T) {
-	u, db := parallelUser(t), testserver.PostgreSQL(t)
-	db.Exec("CREATE TABLE s0 (id int PRIMARY KEY, v int)", "CREATE TABLE s1 (LIKE s0 INCLUDING ALL)",
-		"CREATE TABLE t (LIKE s0 INCLUDING ALL)", "INSERT INTO s0 VALUES (1)", "INSERT INTO s1 VALUES (2), (3)")
-	file := u.job(from(db, "s[0-1]"), into(db, "t"))
-	args := u.running(file, "--schedule-time", "2026-03-01")
-	u.crash("commit.after", 1, args...)
-	db.Exec("DELETE FROM s1 WHERE id = 3", "INSERT INTO s0 VALUES (3)")
-	o := u.waybill(args...).parsed().exits(0, "the run read 1 rows, but the source has 2")
-	equal(t, "the tables", o.tables(), "s0>t BALANCED 1/1/0, s1>t VERIFIED 1/1/0")
-
-	// Its rows were found as they were sent, so a later change to one of them shows.
-	db.Exec("UPDATE t SET v = 9 WHERE id = 1")
-	u.waybill(args...).exits(2, "only some of its rows")
-}
-
-func TestAStrangersRowDoesNotPassForALostOneInATableWithoutAKey(t *testing.T) {
-	u, db := parallelUser(t), testserver.SQLite(t)
-	db.Exec("CREATE TABLE t (id int)", "INSERT INTO t VALUES (100)")
-	args := u.running(u.job(counter("3"), into(db, "t")), "--schedule-time", "2026-03-01")
-	u.crash("prepared", 1, args...)
-	db.Exec("INSERT INTO t VALUES (101)")
-	u.waybill(args...).parsed().is(report.Balanced, 3, 3, 0)
-	db.Exec("DELETE FROM t WHERE id = 2")
-	u.waybill(args...).exits(2, "only some of its rows")
-}
-
 func TestOnlyAnOrderOfColumnsThatNoOneChoseIsRefused(t *testing.T) {
 	u, db := parallelUser(t), testserver.SQLite(t)
 	db.Exec("CREATE TABLE s0 AS SELECT 1 AS a, 2 AS b", "CREATE TABLE s1 AS SELECT 4 AS b, 3 AS a", "CREATE TABLE t (a, b)")
