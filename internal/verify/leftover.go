@@ -34,7 +34,7 @@ func (s *Site) TakeStock(ctx context.Context, d *Delivery, verified bool) (stock
 	if _, unreadable := errors.AsType[*connector.UnverifiableError](err); unreadable {
 		return Stock{Unreadable: true}, nil
 	}
-	listed := s.isListed(d) && !s.Info.HidesAll
+	listed := s.IsListed(d) && !s.Info.HidesAll
 	switch method := d.Baseline.Method; {
 	case err != nil, listed && d.Baseline.Key != nil:
 	case d.Baseline.Key == nil && (method == Whole || method == Difference):
@@ -46,7 +46,8 @@ func (s *Site) TakeStock(ctx context.Context, d *Delivery, verified bool) (stock
 	return stock, err
 }
 
-func (s *Site) isListed(d *Delivery) bool { return d.Baseline.Spooled && s.checkSpool(d) == nil }
+// IsListed reports whether the list of a delivery's rows is at hand, so that they can be looked for one by one.
+func (s *Site) IsListed(d *Delivery) bool { return d.Baseline.Spooled && s.checkSpool(d) == nil }
 
 // Leftover is [Site.Presence] after preSql. If that removed as many rows as the run wrote,
 // they are taken to be the run's, unless those are still found.
@@ -66,7 +67,7 @@ func (s *Site) Leftover(ctx context.Context, d *Delivery, verified bool, before 
 	if before.Rows-rows < max(d.Written, 1) {
 		return s.Presence(ctx, d, verified)
 	}
-	if !s.isListed(d) {
+	if !s.IsListed(d) {
 		return gone, nil
 	}
 	if before.Sum.Rows() > 0 { // other nights may have left rows that look the same
@@ -89,11 +90,11 @@ func (s *Site) Leftover(ctx context.Context, d *Delivery, verified bool, before 
 func (s *Site) RowsLeft(ctx context.Context, d *Delivery, verified bool) (int64, error) {
 	p, err := s.Presence(ctx, d, verified)
 	switch {
-	case err == nil && p.Rows < 0 && verified && s.isListed(d): // no row is as the run left it
-		return 0, nil
+	case err == nil && p.Spare > 0:
+		return min(p.Spare, d.Written), nil
 	case err != nil || p.Rows < 0:
 		return d.Written, err
-	case (p.Share == Some || !verified) && s.Info.Overwrites && s.isListed(d):
+	case p.Share == Some && verified && s.Info.Overwrites && s.IsListed(d):
 		unchanged, err := s.sumContained(ctx, d)
 		return unchanged.Rows(), err
 	}

@@ -19,6 +19,8 @@ type Presence struct {
 	Rows int64
 	// Altered is set if they all are, but not with the values that were sent. Share is then Some.
 	Altered bool
+	// Spare is set if none is there as it was sent, but the table has so many rows that may be the run's, changed.
+	Spare int64
 }
 
 // A Share is how many of a run's rows are there.
@@ -130,7 +132,7 @@ func (s *Site) bySpool(ctx context.Context, d *Delivery, verified bool) (Presenc
 	case !verified && added == d.Written:
 		return Presence{Share: All, Rows: added}, err
 	case found.Rows() == 0 && (added > d.Later || !verified && added > 0): // the rows to spare may be the run's, changed
-		return Presence{Share: Some, Rows: -1}, err
+		return Presence{Share: Some, Rows: -1, Spare: max(added-d.Later, 0)}, err
 	}
 	return counted(found.Rows(), d.Written), err
 }

@@ -67,7 +67,7 @@ func (t *target) bind(source []record.Column, log *slog.Logger) (connector.Targe
 	layout.Merges = len(keys) > 1 || layout.Key == nil || slices.ContainsFunc(layout.Key, func(i int) bool {
 		return t.columns[i].Type.Kind == record.Text && t.db.server.Engine != job.PostgreSQL
 	})
-	layout.Displaces = layout.Merges && (len(t.table.Keys) > 1 || t.table.LooseKey)
+	layout.Displaces = layout.Merges && (t.keysToMeetOn() > 1 || t.table.LooseKey)
 	if slices.ContainsFunc(keys, func(key []string) bool { return t.mayRepeat(key, source) }) {
 		layout.Serial = "the source may repeat a key, and which row wins must not be left to chance"
 		if t.plan.Mode != job.InsertIgnore {
@@ -75,6 +75,17 @@ func (t *target) bind(source []record.Column, log *slog.Logger) (connector.Targe
 		}
 	}
 	return layout, err
+}
+
+// keysToMeetOn counts the unique keys, but for those with a column that the table numbers itself.
+func (t *target) keysToMeetOn() int {
+	written := record.Names(t.columns)
+	isNumbered := func(name string) bool {
+		i := slices.Index(t.table.names(), name)
+		return i >= 0 && t.table.Columns[i].FillsNull && !slices.Contains(written, name)
+	}
+	keys := slices.DeleteFunc(slices.Clone(t.table.Keys), func(key []string) bool { return slices.ContainsFunc(key, isNumbered) })
+	return len(keys)
 }
 
 // matchBy makes the key on which rows meet the one by which they are found and compared.

@@ -26,6 +26,9 @@ func (e *QuestionError) Error() string { return e.Text }
 func (r *run) question(l *lastRun, choice rerun.Choice) error {
 	rows := fmt.Sprintf("It is known to have written %d rows; how many of them are in the target cannot be told.", l.written)
 	switch p := l.presence(); {
+	case p.Spare > 0:
+		rows = fmt.Sprintf("It wrote %d rows, and none is in the target with the same values. "+
+			"The table has no key, and %d of its rows may be those, changed.", l.written, p.Spare)
 	case p.Altered:
 		rows = fmt.Sprintf("It wrote %d rows, and some of them have other values now.", l.written)
 	case p.Share != verify.Unknown && p.Rows >= 0 || l.written == 0 && l.deliveries != nil:

@@ -106,8 +106,13 @@ func (t *trial) countLost(ctx context.Context, target int, in connector.Target) 
 	site := t.sites[target]
 	site.Target, site.Channels = in, 1
 	var staying []*lastRun
-	if site.Info.Overwrites || site.Info.Ignores { // any other job is stopped if rows of its own stay
-		staying = t.earlier
+	for _, run := range t.earlier {
+		site.Spool = t.spoolOf(run.id)
+		d := run.deliveryTo(target)
+		// Any other job is stopped if rows of its own stay. Without their list, they would only be guessed to.
+		if (site.Info.Overwrites || site.Info.Ignores) && d != nil && site.IsListed(d) {
+			staying = append(staying, run)
+		}
 	}
 	if others, err := t.othersIn(ctx, site, target, staying); err == nil {
 		t.lost += max(t.kept[target]-others, 0)
@@ -146,13 +151,16 @@ func (r *run) othersIn(ctx context.Context, site verify.Site, target int, runs [
 	if err != nil {
 		return 0, err
 	}
+	// Unless the job itself changes values, an upserted row that has other values is a later night's.
+	effects := r.job.Effects()
+	byValue := site.Info.Overwrites && !site.Info.KeepsOnNull && !effects.Reworks && !effects.Calls
 	for _, run := range runs {
 		d := run.deliveryTo(target)
 		if d == nil {
 			continue
 		}
 		site.Spool = r.spoolOf(run.id)
-		own, err := site.RowsLeft(ctx, d, run.verified)
+		own, err := site.RowsLeft(ctx, d, run.verified || byValue)
 		if err != nil {
 			return 0, err
 		}

@@ -12,18 +12,18 @@ import (
 // In these tests a row is lost or changed, and something innocent could be taken for the cause.
 
 // shards makes two source tables and one target, all keyed by id.
-func shards(db *testserver.DB, first, second string) {
+func shards(db *testserver.DB, first string) {
 	for _, table := range []string{"s0", "s1", "t"} {
 		db.Exec("CREATE TABLE " + table + " (id int PRIMARY KEY, v int)")
 	}
-	db.Exec("INSERT INTO s0 (id) VALUES "+first, "INSERT INTO s1 (id) VALUES "+second)
+	db.Exec("INSERT INTO s0 (id) VALUES "+first, "INSERT INTO s1 (id) VALUES (2), (3)")
 }
 
 const moveToFirstShard = "DELETE FROM s1 WHERE id = 3; INSERT INTO s0 (id) VALUES (3)"
 
 func TestARowThatMovesBetweenTablesBeforeAResumeIsDoubted(t *testing.T) {
 	u, db := parallelUser(t), testserver.PostgreSQL(t)
-	shards(db, "(1)", "(2), (3)")
+	shards(db, "(1)")
 	args := u.running(u.job(from(db, "s[0-1]"), into(db, "t")), tonight...)
 	u.crash("commit.after", 1, args...)
 	db.Exec(moveToFirstShard)
@@ -37,7 +37,7 @@ func TestARowThatMovesBetweenTablesBeforeAResumeIsDoubted(t *testing.T) {
 
 func TestARowThatMovesBetweenTablesWhenTheSnapshotIsLostIsDoubted(t *testing.T) {
 	u, db := parallelUser(t), testserver.PostgreSQL(t)
-	shards(db, "(1)", "(2), (3)")
+	shards(db, "(1)")
 	target := testserver.SQLite(t).Exec("CREATE TABLE t (id int, v int)")
 	o := u.freeze("commit.after", 1, u.running(u.job(from(db, "s[0-1]"), into(target, "t")))...)
 	db.Exec("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND application_name LIKE 'waybill%'")
@@ -47,7 +47,7 @@ func TestARowThatMovesBetweenTablesWhenTheSnapshotIsLostIsDoubted(t *testing.T) 
 
 func TestTablesThatOneProcessConfirmedAreNotDoubtedByTheNext(t *testing.T) {
 	u, db := parallelUser(t), testserver.SQLite(t)
-	shards(db, "(1)", "(2), (3)")
+	shards(db, "(1)")
 	args := u.running(u.job(from(db, "s[0-1]"), into(db, "t")), tonight...)
 	u.crash("readBack", 1, args...)
 	db.Exec(moveToFirstShard)
@@ -56,7 +56,7 @@ func TestTablesThatOneProcessConfirmedAreNotDoubtedByTheNext(t *testing.T) {
 
 func TestAKeyThatWasUpsertedTwiceExcusesNoLostRow(t *testing.T) {
 	u, db := parallelUser(t), testserver.SQLite(t)
-	shards(db, "(1), (2)", "(2), (3)")
+	shards(db, "(1), (2)")
 	target := testserver.SQLite(t).Exec("CREATE TABLE t (id int PRIMARY KEY, v int)")
 	args := u.running(u.job(from(db, "s[0-1]"), into(target, "t", `writeMode: "replace"`)), tonight...)
 	u.crash("commit.after", 1, args...)
@@ -69,8 +69,8 @@ func TestAKeyThatWasUpsertedTwiceExcusesNoLostRow(t *testing.T) {
 func TestACollationExcusesNoLostRow(t *testing.T) {
 	u, db := parallelUser(t), testserver.SQLite(t)
 	db.Exec("CREATE TABLE s (k text)", "INSERT INTO s SELECT 'a' FROM "+db.Numbers(1001), "INSERT INTO s VALUES ('A'), ('b')")
-	target := testserver.SQLite(t).Exec("CREATE TABLE t (k text COLLATE NOCASE PRIMARY KEY)")
-	o := u.freeze("copied", 1, u.running(u.job(from(db, "s"), into(target, "t", `writeMode: "replace"`)))...)
+	target := testserver.SQLite(t).Exec("CREATE TABLE t (id integer PRIMARY KEY, k text COLLATE NOCASE NOT NULL UNIQUE)")
+	o := u.freeze("copied", 1, u.running(u.job(from(db, "s"), into(target, "t", `column: ["k"]`, `writeMode: "replace"`)))...)
 	target.Exec("DELETE FROM t WHERE k = 'b'")
 	o.thaw().parsed().is(report.Mismatch, 1003, 1003, 0)
 }

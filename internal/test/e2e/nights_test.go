@@ -3,6 +3,8 @@ package e2e
 import (
 	"database/sql"
 	"fmt"
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/waybill-sync/waybill/internal/test/testserver"
@@ -69,6 +71,42 @@ func TestAnUpsertingNightDoesNotRemoveWhatLaterNightsCopied(t *testing.T) {
 			run(1).exits(2, "would remove 1 rows that this night did not write")
 			db.Want("SELECT count(*) FROM t WHERE seq = 3", "1")
 		})
+	}
+}
+
+func TestAnOldNightIsRepeatedIfItRemovesOnlyItsOwnRows(t *testing.T) {
+	const upsert, key, rework = `writeMode: "replace"`, "PRIMARY KEY", "UPDATE t SET v = 1"
+	for name, c := range map[string]struct {
+		key, mode, postSQL string
+		meanwhile          func(*user, *testserver.DB)
+	}{
+		"though their list is lost":    {key, upsert, "", func(u *user, _ *testserver.DB) { u.loseRowLists() }},
+		"though postSql changed them":  {key, upsert, rework, func(*user, *testserver.DB) {}},
+		"though they changed, unkeyed": {"", `writeMode: "insert"`, "", func(_ *user, db *testserver.DB) { db.Exec(rework) }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			u, db := parallelUser(t), testserver.SQLite(t)
+			db.Exec("CREATE TABLE s (id int, day int, v int)", "CREATE TABLE t (id int "+c.key+", day int, v int)")
+			writer := into(db, "t", c.mode, `preSql: "DELETE FROM t WHERE day = ${day}"`, fmt.Sprintf("postSql: %q", c.postSQL))
+			file := u.job(from(db, "s", `increColumn: "id"`), writer)
+			for day := 1; day <= 3; day++ {
+				db.Exec(fmt.Sprintf("INSERT INTO s VALUES (%d, %[1]d, 0)", day))
+				u.run(file, night(day)...).verified(1)
+			}
+			c.meanwhile(u, db)
+			u.run(file, night(2)...).verified(1)
+			db.Want("SELECT id FROM t", "1", "2", "3")
+		})
+	}
+}
+
+func (u *user) loseRowLists() {
+	lists, _ := filepath.Glob(u.path(defaultLedger + "-rows/*"))
+	equal(u.t, "there are lists of rows", len(lists) > 0, true)
+	for _, list := range lists {
+		if err := os.RemoveAll(list); err != nil {
+			u.t.Fatal(err)
+		}
 	}
 }
 
