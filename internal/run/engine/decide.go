@@ -244,6 +244,12 @@ func (r *run) readRecords(ctx context.Context, last *lastRun, f *rerun.Facts) (e
 	// Another night's preSql is not this command's to run, but a night that it has cleared must be filled again.
 	cleared := owner.Repeat != nil && (owner.PreSQLDone || !f.Effects.PreSQL)
 	f.Unplanned = r.borrowed && owner.Phase == journal.Started && !cleared
+	if f.Effects.Empties && !f.Effects.Stages && !f.Incremental && last.past != nil {
+		f.Cleared, err = r.otherRanSince(ctx, last.past.Run)
+		if err != nil {
+			return err
+		}
+	}
 	var posting bool
 	posting, f.PostSQLInDoubt = r.journal.Posting()
 	switch {
@@ -281,6 +287,17 @@ func (r *run) readRecords(ctx context.Context, last *lastRun, f *rerun.Facts) (e
 		return ""
 	})
 	return nil
+}
+
+// otherRanSince reports whether another run of the same task and sync has worked on a run's target since that began.
+func (r *run) otherRanSince(ctx context.Context, run *report.Document) (bool, error) {
+	begun := *run
+	begun.EndedAt = run.StartedAt
+	others, err := r.ledger.WritersSince(ctx, &begun)
+	return slices.ContainsFunc(others, func(other ledger.Writer) bool {
+		sameJob := other.Copies() && other.TaskID == run.TaskID && other.Sync == run.Sync
+		return sameJob && other.ScheduleTime != run.ScheduleTime && (other.State == report.Running || other.EndedAt.After(run.StartedAt))
+	}), err
 }
 
 // countRecords settles any commit in doubt, and adds up what the unfinished run has written.

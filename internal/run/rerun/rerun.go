@@ -50,6 +50,8 @@ type Facts struct {
 	AllDirty bool
 	// Unplanned is set if it is another night's, and had not come as far as a plan.
 	Unplanned bool
+	// Cleared is set if the job empties its target, and another of its runs has been at work since this one began.
+	Cleared bool
 	// Judged is set if it had a good verdict, whether or not it then finished.
 	Judged bool
 	// Unmoved is set if it finished with a mismatch, and so left an incremental job's position behind its rows.
@@ -222,6 +224,8 @@ func (f *Facts) afterUnfinished(stale bool) Choice {
 		return Choice{StartOver, "the job empties its target itself, and has no schedule time"}
 	case f.Wrote && f.Share() == verify.None:
 		return Choice{StartOver, "its rows are all gone"}
+	case f.Cleared: // so any rows that look like its own are the other run's
+		return Choice{StartOver, "another run of the job has emptied the target since"}
 	case stale:
 		return f.restartOrAsk(restartable, "it is over 12 hours old, and has no schedule time")
 	case f.AllDirty:

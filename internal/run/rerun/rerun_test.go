@@ -61,6 +61,7 @@ func TestTheFirstRuleThatFitsDecides(t *testing.T) {
 			{Standing: Unfinished, OverLimit: true, Effects: harmless}, // until its rows are found after preSql
 			{Standing: Unfinished, AllDirty: true, Effects: upserts},
 			{Standing: Unfinished, Unplanned: true, Incremental: true},
+			{Standing: Unfinished, Scheduled: true, Cleared: true, Effects: empties},
 			{Standing: Posted, FilesChanged: rewritten, Effects: preSQL},
 			{Standing: Posting, Obstacle: changed, Effects: job.Effects{Stages: true, Empties: true}},
 			{Standing: Posted, Judged: true, Share: none},

@@ -113,6 +113,17 @@ func TestStrangersRowsHideNoChangeInATableWithoutAKey(t *testing.T) {
 	}
 }
 
+func TestANightDoesNotResumeOntoTheLikeRowsOfAnother(t *testing.T) {
+	u, db := parallelUser(t), testserver.SQLite(t)
+	db.Exec("CREATE TABLE t (id int)")
+	file := u.job(counter("4"), into(db, "t", `preSql: "DELETE FROM t"`))
+	first := u.running(file, append(night(1), "--commit-rows", "2")...)
+	u.crash("commit.after", 1, first...)
+	u.run(file, night(2)...).verified(4)
+	u.waybill(first...).parsed().verified(4).exits(0, "has emptied the target since")
+	db.Want("SELECT id FROM t", "1", "2", "3", "4")
+}
+
 func TestPublishedFilesAreNotDoubledWhenTheirReceiptsAreLost(t *testing.T) {
 	u := parallelUser(t)
 	u.write("a.csv", "1\n")

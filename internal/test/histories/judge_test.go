@@ -182,14 +182,13 @@ func (m *model) isInDoubt(r *run, e *event) bool {
 	if r.publishing && m.job.cleanup != overwrites && m.job.from == files && r.sourceDiffers(e.source) {
 		return true // its files would be published beside the new ones
 	}
-	if !m.job.targetKey && r.last.Verdict == mismatch && ownedBy(stranger, e.before) != nil {
-		return true // a stranger's rows may be the run's own, changed
+	damaged := len(r.intact(e.before)) < len(r.wrote)
+	if !m.job.targetKey && m.job.to != files && damaged && ownedBy(stranger, e.before) != nil {
+		return true // without a key, a stranger's rows may be the run's own, changed
 	}
 	if !r.hasTrace(e.before) {
-		// Without a key, as many rows of a stranger's may be the run's own, changed.
-		return !m.job.targetKey && m.job.to != files && r.wrote != nil && ownedBy(stranger, e.before) != nil
+		return false
 	}
-	damaged := len(r.intact(e.before)) < len(r.wrote)
 	if damaged && !r.told {
 		return true
 	}
