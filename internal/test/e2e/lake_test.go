@@ -74,7 +74,7 @@ func TestAPartitionedFolderBecomesOneFile(t *testing.T) {
 
 func TestAFlinkXJobLandsATableInAPartition(t *testing.T) {
 	u, db, l := parallelUser(t), testserver.MySQL(t), testserver.HDFS(t)
-	db.Exec("CREATE TABLE s AS SELECT n AS id, nullif(concat('user', n), 'user2') AS name FROM " + db.Numbers(91))
+	db.Exec("CREATE TABLE s AS SELECT n AS id, nullif(concat('user', n), 'user2') AS name FROM " + db.Numbers(91) + " ORDER BY n")
 	for _, name := range []string{"pt=1/old", "pt=1/deep/old", "pt=0/kept"} {
 		l.Write("t/"+name, "old\n")
 	}
