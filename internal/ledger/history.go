@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"time"
 
 	"github.com/waybill-sync/waybill/accumulator"
 	"github.com/waybill-sync/waybill/internal/data/report"
@@ -50,12 +51,12 @@ type Writer struct {
 	JobKey string
 }
 
-// WritersSince returns the runs that have changed, or may have, a run's target since it ended.
-func (l *Ledger) WritersSince(ctx context.Context, run *report.Document) ([]Writer, error) {
+// WritersSince returns the runs that have changed, or may have, a run's target since some time.
+func (l *Ledger) WritersSince(ctx context.Context, run *report.Document, since time.Time) ([]Writer, error) {
 	target, _ := json.Marshal(run.Target) // text always encodes
 	later, err := collect(ctx, l.session, func(w *Writer) []any { return []any{jsonOf(&w.Document), &w.JobKey} },
 		"SELECT document, job_key FROM runs WHERE updated_at >= ? AND id <> ? AND document LIKE ? ESCAPE '!' ORDER BY started_at",
-		run.EndedAt.UnixMilli(), run.RunID, `%"target":`+likeEscapes.Replace(string(target))+"%")
+		since.UnixMilli(), run.RunID, `%"target":`+likeEscapes.Replace(string(target))+"%")
 	return slices.DeleteFunc(later, func(w Writer) bool {
 		repaired := w.Kind == report.Repair && (w.NumWrites > 0 || w.Repair == nil || w.Repair.NumDeleted > 0)
 		return w.Target != run.Target || w.JobKey == "" && !repaired

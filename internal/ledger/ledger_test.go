@@ -208,7 +208,7 @@ func TestPositionsAndTiesComeBack(t *testing.T) {
 		for id, target := range map[string]string{"same": "t_1", "other": "tx1"} {
 			check(t, l.Save(ctx, ledger.Entry{Run: &report.Document{RunID: id, Target: target}, JobKey: "k"}))
 		}
-		writers, err := l.WritersSince(ctx, run)
+		writers, err := l.WritersSince(ctx, run, run.EndedAt)
 		equal(t, "later writers", err == nil && len(writers) == 1 && writers[0].RunID == "same" && writers[0].JobKey == "k", true)
 	})
 }

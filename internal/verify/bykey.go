@@ -12,6 +12,16 @@ import (
 // A visitor is shown a spooled row.
 type visitor = func(hi, lo uint64, key []record.Value) error
 
+// eachSpooled visits a delivery's rows in the spool's order.
+func (s *Site) eachSpooled(d *Delivery, visit visitor) error {
+	for _, extent := range d.Extents {
+		if err := s.Spool.Each(extent, len(d.Baseline.Key), visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // sumByKey looks the run's rows up. One that a later row of the run replaced counts as found. For
 // an upsert, sameKeys says that each key was found once, exactly as it was sent, so that no two have met.
 func (s *Site) sumByKey(ctx context.Context, d *Delivery) (found counters.Sum, sameKeys bool, err error) {
@@ -93,10 +103,8 @@ func (s *Site) eachLast(d *Delivery, last visitor, replaced *counters.Sum) error
 				}
 				return nil
 			}
-			for _, extent := range d.Extents {
-				if err := s.Spool.Each(extent, len(columns), visit); err != nil {
-					return err
-				}
+			if err := s.eachSpooled(d, visit); err != nil {
+				return err
 			}
 		}
 	}

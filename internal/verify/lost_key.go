@@ -24,14 +24,7 @@ func (s *Site) LacksKey(ctx context.Context, d *Delivery) (bool, error) {
 	if d.Baseline.Key == nil || s.Info.Displaces {
 		return false, nil
 	}
-	each := func(visit visitor) error {
-		for _, extent := range d.Extents {
-			if err := s.Spool.Each(extent, len(d.Baseline.Key), visit); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
+	each := func(visit visitor) error { return s.eachSpooled(d, visit) }
 	search := &keySearch{site: s, tried: map[record.Hash]bool{}}
 	err := s.inBatches(each, func(keys record.Rows) error { return search.check(ctx, keys) })
 	if errors.Is(err, errKeyLost) || errors.Is(err, errTooManyLookups) {

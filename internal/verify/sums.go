@@ -145,16 +145,14 @@ var errNullKey = errors.New("a row was sent with NULL in its key")
 func (s *Site) checkSpool(d *Delivery) error {
 	var spooled counters.Sum
 	var nullKey bool
-	for _, extent := range d.Extents {
-		if err := s.Spool.Each(extent, len(d.Baseline.Key), func(hi, lo uint64, key []record.Value) error {
-			spooled.Add(hi, lo)
-			nullKey = nullKey || slices.ContainsFunc(key, isNull)
-			return nil
-		}); err != nil {
-			return err
-		}
-	}
+	err := s.eachSpooled(d, func(hi, lo uint64, key []record.Value) error {
+		spooled.Add(hi, lo)
+		nullKey = nullKey || slices.ContainsFunc(key, isNull)
+		return nil
+	})
 	switch {
+	case err != nil:
+		return err
 	case spooled != d.Sent || !slices.Equal(d.Baseline.Key, s.Info.Key):
 		return spool.ErrDamaged
 	case nullKey:
@@ -186,15 +184,14 @@ func (s *Site) sumContained(ctx context.Context, d *Delivery) (counters.Sum, err
 	v, passes := &filteredSum{site: s}, uint64(d.Sent.Rows()/rowsInAPass+1)
 	for pass := range passes {
 		wanted := map[uint64]int32{}
-		for _, extent := range d.Extents {
-			if err := s.Spool.Each(extent, len(d.Baseline.Key), func(hi, lo uint64, _ []record.Value) error {
-				if hi%passes == pass {
-					wanted[lo]++
-				}
-				return nil
-			}); err != nil {
-				return v.sum, err
+		err := s.eachSpooled(d, func(hi, lo uint64, _ []record.Value) error {
+			if hi%passes == pass {
+				wanted[lo]++
 			}
+			return nil
+		})
+		if err != nil {
+			return v.sum, err
 		}
 		v.approve = func(h hash) bool {
 			if wanted[h.lo] == 0 {

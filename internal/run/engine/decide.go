@@ -291,9 +291,7 @@ func (r *run) readRecords(ctx context.Context, last *lastRun, f *rerun.Facts) (e
 
 // otherRanSince reports whether another run of the same task and sync has worked on a run's target since that began.
 func (r *run) otherRanSince(ctx context.Context, run *report.Document) (bool, error) {
-	begun := *run
-	begun.EndedAt = run.StartedAt
-	others, err := r.ledger.WritersSince(ctx, &begun)
+	others, err := r.ledger.WritersSince(ctx, run, run.StartedAt)
 	return slices.ContainsFunc(others, func(other ledger.Writer) bool {
 		sameJob := other.Copies() && other.TaskID == run.TaskID && other.Sync == run.Sync
 		return sameJob && other.ScheduleTime != run.ScheduleTime && (other.State == report.Running || other.EndedAt.After(run.StartedAt))
@@ -362,7 +360,7 @@ func (r *run) countLaterRows(ctx context.Context, l *lastRun, d *verify.Delivery
 	if !l.verified || l.past == nil || l.past.Run.State != report.Finished || d.Baseline.Key != nil || r.job.Effects().Stages {
 		return nil
 	}
-	later, err := r.ledger.WritersSince(ctx, l.past.Run)
+	later, err := r.ledger.WritersSince(ctx, l.past.Run, l.past.Run.EndedAt)
 	d.Later = 0
 	for i := range later {
 		d.Later += later[i].NumWrites

@@ -65,7 +65,7 @@ func (r *run) lastDelivered(ctx context.Context) ([]verify.Delivery, []ledger.Wr
 	if err != nil || past == nil || past.Run.State != report.Finished {
 		return nil, nil, err
 	}
-	later, err := r.ledger.WritersSince(ctx, past.Run)
+	later, err := r.ledger.WritersSince(ctx, past.Run, past.Run.EndedAt)
 	later = slices.DeleteFunc(later, func(w ledger.Writer) bool { return !w.Copies() || w.NumWrites == 0 })
 	return r.deliveriesOf(past), later, err
 }

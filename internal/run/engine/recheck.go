@@ -173,7 +173,7 @@ func (r *run) excuse(ctx context.Context, was *report.Document, target string, a
 	if err != nil {
 		return "", err
 	}
-	later, err := r.ledger.WritersSince(ctx, was)
+	later, err := r.ledger.WritersSince(ctx, was, was.EndedAt)
 	for _, other := range later {
 		// A run that clears one slice of a table touches another's rows only if it has the same filter.
 		if other.Kind == report.Repair || effects.Empties || effects.Upserts && allThere || effects.Deletes && sameJob(&other) {
