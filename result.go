@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"github.com/waybill-sync/waybill/accumulator"
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/data/report"
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/run/engine"
 )
 
@@ -60,7 +60,7 @@ func (e *failedError) Unwrap() error { return e.cause }
 
 func resultOf(ended *engine.Result, err error) (*Result, error) {
 	if ended == nil {
-		if _, invalid := errors.AsType[*job.Error](err); invalid {
+		if _, invalid := errors.AsType[*config.Error](err); invalid {
 			err = invalidError{err}
 		} else if _, question := errors.AsType[*engine.QuestionError](err); question {
 			err = errors.Join(err, ErrUndecided)

@@ -13,6 +13,7 @@ import (
 	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/job/params"
+	"github.com/waybill-sync/waybill/internal/jobfile"
 	"github.com/waybill-sync/waybill/internal/ledger"
 	"github.com/waybill-sync/waybill/internal/ledger/outbox"
 	"github.com/waybill-sync/waybill/internal/run/engine"
@@ -156,9 +157,9 @@ func (j *Job) recordInvalid(ctx context.Context, known *job.Job, options engine.
 func (j *Job) load(ctx context.Context, secrets *secret.Scrubber) (loaded *job.Job, err error) {
 	switch options := (job.Options{Variables: j.Params}); {
 	case j.Text != "":
-		loaded, err = job.Parse(cmp.Or(j.Path, "job"), []byte(j.Text), options, secrets)
+		loaded, err = jobfile.Parse(cmp.Or(j.Path, "job"), []byte(j.Text), options, secrets)
 	case j.Path != "":
-		loaded, err = job.Load(ctx, j.Path, options, secrets)
+		loaded, err = jobfile.Load(ctx, j.Path, options, secrets)
 	default:
 		err = errors.New("the job has neither a Path nor a Text")
 	}

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/waybill-sync/waybill/accumulator"
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/job/params"
 	"github.com/waybill-sync/waybill/internal/run/transform"
 )
@@ -36,7 +36,7 @@ func (t *Task) Columns() []string { return record.Names(t.inner().Columns()) }
 // Column returns the index of a column, given its name in any case, or its index as text.
 // Its error, returned by Open, makes the job invalid.
 func (t *Task) Column(name string) (int, error) {
-	return job.FindColumn(t.Columns(), job.Phrase{Text: name, Place: t.inner().Transformer().Place})
+	return config.FindColumn(t.Columns(), config.Phrase{Text: name, Place: t.inner().Transformer().Place})
 }
 
 // Accumulator returns the attempt's accumulator of a name, which is empty if the name

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/data/report"
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/job/params"
 	"github.com/waybill-sync/waybill/internal/jobfile/launcher"
 )
@@ -105,7 +105,7 @@ func runArgumentsOf(root *cobra.Command, args []string) []string {
 		return args
 	}
 	words := []string{"run", line.Job}
-	if line.Dialect != "" && line.Dialect != job.FlinkX { // FlinkX's flags may come with ChunJun's job
+	if line.Dialect != "" && line.Dialect != config.FlinkX { // FlinkX's flags may come with ChunJun's job
 		words = append(words, "--dialect", strings.ToLower(string(line.Dialect)))
 	}
 	for _, name := range slices.Sorted(maps.Keys(line.Variables)) {

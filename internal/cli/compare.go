@@ -173,7 +173,7 @@ postSql, deletes only with --delete-extra, and is a run in the ledger.`,
 		}
 		f.audit.Show = out.row
 		return a.withSeries(ctx, cmd, args, &f, func(runner *engine.Runner, j *job.Job, l *ledger.Ledger) error {
-			_, a.repairable = j.Writer.(*job.DatabaseWriter)
+			a.repairable = j.Writer.Repairable
 			if repair && !a.repairable {
 				return usageError{errors.New("only a table can be repaired; run the job again to replace its files")}
 			}

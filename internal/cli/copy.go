@@ -8,9 +8,11 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/job/params"
+	"github.com/waybill-sync/waybill/internal/jobfile"
 )
 
 func (a *app) copyCommand() *cobra.Command {
@@ -50,7 +52,7 @@ A file is replaced, once the new one has been verified.`,
 
 // copyFlags describe a job that is given as FROM and TO.
 type copyFlags struct {
-	job.Copy
+	connector.Copy
 	header, noHeader bool
 	set              *pflag.FlagSet
 }
@@ -101,7 +103,7 @@ func (a *app) jobOf(args []string, f *copyFlags) (*job.Job, error) {
 	if f.header || f.noHeader {
 		f.Header = &f.header
 	}
-	j, err := f.Job(a.secrets)
+	j, err := jobfile.FromCopy(&f.Copy, a.secrets)
 	if err != nil {
 		return nil, err
 	}

@@ -10,8 +10,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/data/report"
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/ledger"
 )
 
@@ -52,7 +52,7 @@ func exitCode(ctx context.Context, err error) int {
 	stopped, signalled := errors.AsType[signalError](context.Cause(ctx))
 	_, atWork := errors.AsType[workError](err)
 	_, misused := errors.AsType[usageError](err)
-	_, invalid := errors.AsType[*job.Error](err)
+	_, invalid := errors.AsType[*config.Error](err)
 	switch {
 	case err == nil:
 		return exitOK

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/job/params"
@@ -37,7 +38,7 @@ func isInvalid(err error) bool {
 		_, question := errors.AsType[*engine.QuestionError](usage.error)
 		return !question
 	}
-	_, invalid := errors.AsType[*job.Error](err)
+	_, invalid := errors.AsType[*config.Error](err)
 	return invalid
 }
 

@@ -7,8 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/job/params"
+	"github.com/waybill-sync/waybill/internal/jobfile"
 	"github.com/waybill-sync/waybill/internal/jobfile/launcher"
 	"github.com/waybill-sync/waybill/internal/run/transform"
 )
@@ -52,13 +54,13 @@ func (a *app) loadJob(ctx context.Context, location string, f *jobFlags) (*job.J
 	global := a.globalParameters(options.Variables)
 	if f.dialect != "" {
 		var err error
-		options.Dialect, err = job.ParseDialect(f.dialect)
+		options.Dialect, err = config.ParseDialect(f.dialect)
 		if err != nil {
 			return nil, nil, usageError{err}
 		}
 	}
 
-	j, err := job.Load(ctx, location, options, a.secrets)
+	j, err := jobfile.Load(ctx, location, options, a.secrets)
 	if err == nil && !f.forWorkers {
 		err = transform.Check(j)
 	}

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/data/counters"
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/run/engine"
 )
 
@@ -70,7 +70,7 @@ func writeDataXLines(out io.Writer, lines [][2]string) {
 	fmt.Fprintln(out)
 }
 
-func writeFlinkXSummary(out io.Writer, result *engine.Result, dialect job.Dialect) {
+func writeFlinkXSummary(out io.Writer, result *engine.Result, dialect config.Dialect) {
 	run := result.Document
 	rule := strings.Repeat("*", 45)
 	fmt.Fprintln(out, rule)
@@ -79,7 +79,7 @@ func writeFlinkXSummary(out io.Writer, result *engine.Result, dialect job.Dialec
 		if value == "" {
 			continue
 		}
-		if name == counters.NumWrite && dialect != job.ChunJun {
+		if name == counters.NumWrite && dialect != config.ChunJun {
 			value = strconv.FormatInt(run.NumWrites+run.NumErrors, 10) // FlinkX counts dirty rows as written
 		}
 		fmt.Fprintf(out, "%-26s|  %s\n", name, value)

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/waybill-sync/waybill/internal/data/humanize"
-	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/data/record"
 	"github.com/waybill-sync/waybill/internal/ledger"
 	"github.com/waybill-sync/waybill/internal/ledger/board"
 )
@@ -23,7 +23,7 @@ func zoneFlag(cmd *cobra.Command, zone *string) {
 }
 
 func (a *app) withCalendar(ctx context.Context, zoneName string, use func(board.Calendar) error) error {
-	zone, err := job.ParseZone(cmp.Or(zoneName, os.Getenv("WAYBILL_TZ"), "UTC"))
+	zone, err := record.ParseZone(cmp.Or(zoneName, os.Getenv("WAYBILL_TZ"), "UTC"))
 	if err != nil {
 		return usageError{err}
 	}

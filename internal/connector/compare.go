@@ -7,12 +7,6 @@ import (
 	"github.com/waybill-sync/waybill/internal/data/record"
 )
 
-// A Scanner is an open Target that can show what it holds, whoever wrote it.
-type Scanner interface {
-	// Contents returns a source with the TargetInfo's columns. Its error is a [*job.Error] if the slice is at fault.
-	Contents(ctx context.Context, slice Slice) (Source, error)
-}
-
 // A Slice is some of a target's rows. The zero value is all.
 type Slice struct {
 	// Where is an SQL condition. Borrowed says that it was written for the source, and
@@ -32,14 +26,14 @@ type Searcher interface {
 	Search(columns []int, values record.Rows) []Split
 }
 
-// An Editor is a Chunk that can change one row that is there. Its refusals are each a [*RowError].
+// An Editor is a Tx that can change one row that is there. Its refusals are each a [*RowError].
 type Editor interface {
 	Delete(ctx context.Context, row StoredRow) error
 	// Update gives some columns the values that they have in another row.
 	Update(ctx context.Context, row StoredRow, columns []int, to []record.Value) error
 }
 
-// A StoredRow row is one of so many copies in a slice of a target.
+// A StoredRow is one of so many copies in a slice of a target.
 type StoredRow struct {
 	Slice  Slice
 	Values []record.Value

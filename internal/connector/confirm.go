@@ -14,8 +14,9 @@ type Confirmer interface {
 	Confirm(ctx context.Context, read []Reading) (Confirmation, error)
 }
 
-// A RowCounter is a Confirmer whose rows can change while they are read.
-type RowCounter interface {
+// A Snapshotter is a Confirmer whose rows can change while they are read.
+type Snapshotter interface {
+	Confirmer
 	// Hold takes the snapshot in which the planned splits will be read, so many at a time.
 	Hold(ctx context.Context, channels int) error
 	// Count asks how many rows there are in the snapshot that the splits are read in, and
@@ -23,13 +24,20 @@ type RowCounter interface {
 	Count(ctx context.Context) error
 	// Identity returns the columns by which one row is told from another.
 	Identity() []int
+
+	// Share returns what Join takes in another process, which then reads in the same snapshot if it can.
+	Share() string
+	// Join comes before Resume.
+	Join(ctx context.Context, shared string) error
+	// Renew fails with [ErrTransient] if a shared snapshot has ended, and takes a new one when it is called again.
+	Renew(ctx context.Context) error
 }
 
 // A Reading is what was read of one finished split.
 type Reading struct {
 	Split
 	Rows int64
-	// Identities is the fingerprint of a RowCounter's Identity columns. It covers fewer
+	// Identities is the fingerprint of a Snapshotter's Identity columns. It covers fewer
 	// rows than Rows if an earlier release read some of them.
 	Identities accumulator.Fingerprint
 	// View is what the source gave to [Emitter.SetView], or "" if the rows come from several views.

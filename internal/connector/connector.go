@@ -1,96 +1,79 @@
-// Package connector is the contract between the engine and the systems it
-// copies between. A connector describes columns, plans splits, moves rows and
-// classifies errors. Casting, counting and dirty rows are not its business.
+// Package connector is the contract between the engine and the systems that it copies between.
 //
-// Every connector passes the suite in connectortest.
+// A [Connector] turns the keys of a job file, or a URL, into a [Reader] or a [Writer], which
+// only describe. Those open a [Source] or a [Target], which describe columns, plan splits, move
+// rows and classify errors. Casting, counting and dirty rows are not their business.
+//
+// Package all lists the connectors, and each passes the suite in package connectortest.
+// docs/dev/connectors.md shows how to add one.
 package connector
 
 import (
-	"context"
-
+	"github.com/waybill-sync/waybill/internal/base/loosejson"
+	"github.com/waybill-sync/waybill/internal/base/secret"
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/data/record"
 )
 
-// A Source is one table, query or set of files.
-type Source interface {
-	// Name is for people, and holds no password.
-	Name() string
-	// Columns describes the rows. It is empty if there are none to judge by.
-	Columns() []record.Column
-	// Plan cuts the rows into splits that hold each exactly once.
-	Plan(ctx context.Context, options PlanOptions) ([]Split, error)
-	// Read emits the rows of a split. It returns nil only after the last one,
-	// and stops at the emitter's first error. Calls may run at the same time.
-	Read(ctx context.Context, split Split, out *Emitter) error
-	// Close may be called more than once.
-	Close() error
+// A Connector is all that waybill knows of one system, or of several that are used alike.
+type Connector struct {
+	Plugins []Plugin
+
+	// URLs are the prefixes, in lower case, of its URLs in `waybill copy`.
+	URLs []string
+	// OwnsPath, if set, reports whether a plain path is one of its locations.
+	OwnsPath func(path string) bool
+	// Locate reads such a URL or path. No message may quote it, and secrets must be told of the passwords in it.
+	Locate func(location string, secrets *secret.Scrubber) (_ Location, warnings []string, _ error)
 }
 
-// An Estimator is a Source that can cheaply guess its size, for progress.
-type Estimator interface {
-	// EstimateRows returns 0 if it cannot tell.
-	EstimateRows(ctx context.Context) int64
+// A Plugin is a reader and a writer as job files name them. It need not have both.
+type Plugin struct {
+	// Names are in lower case, and lack the ending, such as "reader". The first is the usual one.
+	Names []string
+	// ReaderKeys and WriterKeys declare the keys of its "parameter".
+	ReaderKeys, WriterKeys config.Keys
+	// ParseReader and ParseWriter read those keys, and record any faults in the node.
+	ParseReader func(parameter config.Node, settings Settings) Reader
+	ParseWriter func(parameter config.Node, reader ReaderInfo) Writer
+
+	// Dialect, if set, is the only peer that has the plugin.
+	Dialect config.Dialect
+	// Sign, if set, tells the dialect by the plugin's whole name and its parameters, which may be nil.
+	Sign func(name string, parameter *loosejson.Node) config.Sign
 }
 
-// PlanOptions say how finely to split.
-type PlanOptions struct {
-	// Channels is how many splits will be read at a time.
+// Settings are those of a job's settings on which its reader may depend.
+type Settings struct {
 	Channels int
-	// FindKey lets a table be split although the job names no key to split by.
-	FindKey bool
+	Casts    record.CastOptions
 }
 
-// A Split is a slice of a source. It is plain data, so that it can be stored
-// and read by another process.
-type Split struct {
-	// Label is for people: a file's path, or a table and a range.
-	Label string `json:"label"`
-	// Lines is set if the positions of its rows are line numbers.
-	Lines bool `json:"lines,omitempty"`
-	// Spec means something only to the source.
-	Spec string `json:"spec"`
-	// Order says how an attempt can go on where another left off.
-	Order Order `json:"order,omitempty"`
-	// Key has the columns by which the rows of a Keyed split are ordered.
-	Key []int `json:"key,omitempty"`
-}
-
-// An Order is what is known of the order of a split's rows.
-type Order string
-
-const (
-	// Unordered rows may come in any order, so the split commits whole or not at all.
-	Unordered Order = ""
-	// Repeatable rows should come in the same order again. A later attempt skips those
-	// that are done, and proves by their fingerprint that they are the same.
-	Repeatable Order = "repeatable"
-	// Keyed rows come in the order of a unique key, and their source is a [Seeker].
-	Keyed Order = "keyed"
-)
-
-// A Seeker is a Source that can read the rest of a Keyed split.
-type Seeker interface {
-	ReadAfter(ctx context.Context, split Split, key []record.Value, out *Emitter) error
-}
-
-// A Resumer is a Source that must be readied for splits that another process planned.
-type Resumer interface {
-	// Resume takes the place of Plan. It fails with [ErrChanged] if the splits no longer fit.
-	Resume(ctx context.Context, splits []Split) error
-}
-
-// A Namespaced source or target is a table or a query, whose meaning may depend on the session.
-type Namespaced interface {
-	// TableName is Name without the server.
+// A Location is one end of a [Copy].
+type Location interface {
+	// TableName suggests a name for the rows that it holds, or returns "".
 	TableName() string
-	// Namespace returns the database and schema in which the server finds it, or "" if those
-	// are the ones that the job's address and names suggest.
-	Namespace(ctx context.Context) (string, error)
+	Reader(c *Copy) (Reader, error)
+	Writer(c *Copy, table string, from Reader) (Writer, error)
 }
 
-// A HiddenColumnSource is a Source with columns that it reads only when asked to.
-type HiddenColumnSource interface {
-	HiddenColumns() []string
-	// AddColumns adds some of them to Columns.
-	AddColumns(ctx context.Context, names []string) error
+// A Copy is a job given on the command line.
+type Copy struct {
+	// From and To are URLs or paths.
+	From, To       string
+	Table, ToTable string
+	Where          string
+	Channels       int
+	ErrorLimit     int64
+
+	// Format names that of a file, and Compression that of the one written, if their names should not decide.
+	Format, Compression string
+
+	// The rest describe a delimited file: the source, if both ends are files.
+	// Header is nil if the user did not say.
+	Delimiter, Encoding, Null string
+	Header                    *bool
+	SkipLines, FooterRows     int
+	NoQuotes                  bool
+	TextColumns               []string
 }

@@ -32,6 +32,12 @@ type StateStore interface {
 	Put(ctx context.Context, slot int, body []byte) error
 	// Forget removes the records, and the claim with them.
 	Forget(ctx context.Context) error
+
+	// OtherRunStates returns the bodies of the owner records of other jobs that keep theirs in the same place.
+	OtherRunStates(ctx context.Context) ([][]byte, error)
+	// Share returns what Join takes in another process, which then commits under this one's claim.
+	Share() string
+	Join(ctx context.Context, shared string) error
 }
 
 // The slots that are no receipts. Hooks have those below.
@@ -45,12 +51,6 @@ func HookSlots(target int) (pre, post int) { return -3 - 2*target, -4 - 2*target
 
 // TrialSlot returns that of the marker of a target's preSql while the records are still an earlier run's.
 func TrialSlot(target int) int { return -1_000_000 - target }
-
-// A StateLister is a StateStore that shares its place with those of other jobs.
-type StateLister interface {
-	// OtherRunStates returns the bodies of their owner records.
-	OtherRunStates(ctx context.Context) ([][]byte, error)
-}
 
 // An Entry is what a slot holds. Its Body is JSON, in ASCII.
 type Entry struct {
@@ -66,7 +66,7 @@ type Entry struct {
 type Lease interface {
 	// TryLock succeeds unless a process that has not died holds the lease.
 	TryLock(ctx context.Context) (bool, error)
-	// Heartbeat changes the Pulse. It fails with [ErrFenced] if the job was taken over.
+	// Heartbeat changes what LastHeartbeat returns. It fails with [ErrFenced] if the job was taken over.
 	Heartbeat(ctx context.Context) error
 	LastHeartbeat(ctx context.Context) (string, error)
 	// ForceLock takes the lease from a frozen holder.
@@ -74,38 +74,14 @@ type Lease interface {
 	Unlock(ctx context.Context)
 }
 
-// A Sharer is a StateStore whose claim, or a Source whose snapshot, other processes can take part in.
-type Sharer interface {
-	// Share returns what Join takes.
-	Share() string
-	// Join takes the place of Claim, or comes before Resume.
-	Join(ctx context.Context, shared string) error
-}
-
-// A Renewer is a shared Source whose snapshot can end, which those that joined it may be the first to meet.
-type Renewer interface {
-	// Renew fails with [ErrTransient] if it has, and then takes a new one when it is called again.
-	Renew(ctx context.Context) error
-}
-
-// A Revoker is a shared Book that cannot tell an attempt's receipts from those of a later one.
-type Revoker interface {
-	// Revoke keeps the claim, and fences out every process that has joined it.
-	Revoke(ctx context.Context) error
-}
-
-// A SessionKiller is a Target on whose server a transaction can outlive its attempt.
-type SessionKiller interface {
+// A Recoverer is a Target on whose server a transaction can outlive its attempt.
+type Recoverer interface {
 	// KillSessions ends the sessions that are at work for these slots, and returns once their
 	// transactions have committed or rolled back.
 	KillSessions(ctx context.Context, slots ...int) error
-}
-
-// A CommitChecker is a Target that can be asked later whether a chunk committed.
-type CommitChecker interface {
-	// TxID names a chunk's transaction, or returns "".
-	TxID(ctx context.Context, chunk Tx) (string, error)
-	Committed(ctx context.Context, trace string) (committed, known bool, err error)
+	// TxID names an open transaction, or returns "". Committed is later asked what became of it.
+	TxID(ctx context.Context, tx Tx) (string, error)
+	Committed(ctx context.Context, id string) (committed, known bool, err error)
 }
 
 // A HookMarker records how far a hook has come.

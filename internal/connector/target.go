@@ -42,8 +42,6 @@ type TargetInfo struct {
 	Hides string
 	// HidesAll is set if it may even show none.
 	HidesAll bool
-	// Staged is set if no row is in the target before Finish.
-	Staged bool
 	// Irrevocable is set if rows cannot be taken back once they are written.
 	Irrevocable bool
 	// OneWriter is set if an open chunk keeps out all others.
@@ -62,7 +60,7 @@ type TargetInfo struct {
 
 // A Tx is one transaction. It ends with Commit or Rollback.
 type Tx interface {
-	// Write adds all of the rows, but those that its Outcome lists, or none. After a [*RowError] or [ErrWriteFewer]
+	// Write adds all of the rows, but those that its result lists, or none. After a [*RowError] or [ErrWriteFewer]
 	// the chunk goes on; after any other error it must be rolled back.
 	Write(ctx context.Context, rows record.Rows) (WriteResult, error)
 	// Commit also stores the receipt in the target's state store, unless it is nil.
@@ -71,14 +69,21 @@ type Tx interface {
 	Rollback(ctx context.Context)
 }
 
-// A FileTx is a Chunk whose commit ends a file, so it is committed early only when that file is full.
+// A FileTx is a Tx whose commit ends a file, so it is committed early only when that file is full.
 type FileTx interface {
 	Full() bool
 }
 
-// A Flusher is a Target with work to do between its last chunk and the read-back. It is safe to repeat.
-type Flusher interface {
+// A Stager is a Target whose commit mode is [Staged].
+type Stager interface {
+	StateProvider
+	// CheckSource fails if publishing would delete or replace what a source reads.
+	CheckSource(ctx context.Context, source Source) error
+	// Flush does any work that is left between the last chunk and the read-back. It is safe to repeat.
 	Flush(ctx context.Context) error
+	// Damaged is asked when what a finished run published cannot be read back. It reports whether that is
+	// gone or makes no sense, as opposed to being out of reach.
+	Damaged(ctx context.Context, run string) bool
 }
 
 // A WriteResult is what became of the rows of one Write.
@@ -91,11 +96,15 @@ type WriteResult struct {
 	Refused []RowError
 }
 
-// A Verifiable is a Target that can read back what it holds.
+// A Verifiable is an open Target that can read back what it holds. A run into any other target is never VERIFIED.
+// Both methods return a source with the TargetInfo's columns.
 type Verifiable interface {
-	// ReadBack returns a source with the TargetInfo's columns: the run's own files, or the
-	// whole table. Its error is a [*UnverifiableError] if the account may not read it.
+	// ReadBack gives only the run's own rows or, if the target is a [Finder], all that it holds.
+	// Its error is a [*UnverifiableError] if the account may not read them.
 	ReadBack(ctx context.Context) (Source, error)
+	// Contents gives what the target's users see, whoever wrote it. Its error is a [*config.Error] if it
+	// cannot pick out the slice.
+	Contents(ctx context.Context, slice Slice) (Source, error)
 }
 
 // A Finder is a Verifiable target that may hold rows other than the run's.

@@ -1,12 +1,13 @@
-// Package job turns a DataX, FlinkX or ChunJun job file into one checked [Job].
-// What the dialects mean differently is settled here; nothing past it asks.
+// Package job is the checked job: what to copy, where to, and within which limits. Package jobfile
+// makes one of a file, and settles what the dialects mean differently, so nothing past it asks.
 package job
 
 import (
-	"fmt"
-	"math/big"
-	"strings"
+	"slices"
 
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/config"
+	"github.com/waybill-sync/waybill/internal/connector/store"
 	"github.com/waybill-sync/waybill/internal/data/record"
 )
 
@@ -22,7 +23,7 @@ type Job struct {
 	// Path is where the job was read from. It is empty for a job built in code.
 	Path string
 	// Dialect is how the file was read, and Evidence why. They are for people.
-	Dialect  Dialect
+	Dialect  config.Dialect
 	Evidence string
 	// Warnings name what the file says that has no effect.
 	Warnings []string
@@ -41,78 +42,72 @@ type Job struct {
 	// DryRun asks for a check instead of a run.
 	DryRun bool
 	// DirtyFolder and LogFolder, if set, get a copy of the dirty rows and the log.
-	DirtyFolder, LogFolder string
-	DirtyStore             Store
+	DirtyFolder *Folder
+	LogFolder   string
 }
 
-// A Reader is a [*DatabaseReader], a [*FileReader] or a [*StreamReader].
-type Reader interface{ isReader() }
-
-// A Writer is a [*DatabaseWriter], a [*FileWriter] or a [*StreamWriter].
-type Writer interface{ isWriter() }
-
-// An ErrorLimit is how many dirty rows a whole run may have. The zero value
-// allows none.
-type ErrorLimit struct {
-	// Rows is the most dirty rows. A negative number is no limit.
-	Rows int64
-	// Share, if set, is the greatest fraction of the rows read.
-	Share *big.Rat
-	// Setting names where the limit came from, for messages.
-	Setting string
+// A Reader is a connector's reader, with what that tells of itself.
+type Reader struct {
+	connector.Reader
+	connector.ReaderInfo
 }
 
-// Unset reports whether the job says nothing of a limit, and so has none.
-func (l ErrorLimit) Unset() bool { return l.Rows < 0 && l.Share == nil && l.Setting == "" }
+// NewReader asks the reader once.
+func NewReader(r connector.Reader) Reader { return Reader{r, r.Info()} }
 
-// PassedBy reports whether so many dirty rows fail a run however it goes on.
-func (l ErrorLimit) PassedBy(dirty int64) bool {
-	return l.Rows >= 0 && dirty > l.Rows || l.Share != nil && l.Share.Sign() == 0 && dirty > 0
+// A Writer is a connector's writer, with what that tells of itself.
+type Writer struct {
+	connector.Writer
+	connector.WriterInfo
 }
 
-// PassedAtEnd reports whether a run that has read everything fails.
-func (l ErrorLimit) PassedAtEnd(dirty, read int64) bool {
-	return l.PassedBy(dirty) || l.Share != nil && read > 0 && big.NewRat(dirty, read).Cmp(l.Share) > 0
+// NewWriter asks the writer once.
+func NewWriter(w connector.Writer) Writer { return Writer{w, w.Info()} }
+
+// A Folder is a folder in any store.
+type Folder struct {
+	Path  string
+	Local bool
+	// OpenStore returns a store that must be closed.
+	OpenStore func() store.Store
 }
 
-// A Place is a key in a job file. The zero value is nowhere.
-type Place struct {
-	File string
-	Line int
-	Path string
-}
+// Effects returns its writer's.
+func (j *Job) Effects() connector.Effects { return j.Writer.Effects }
 
-func (p Place) String() string {
-	where := p.File
-	if p.Line > 0 {
-		where += fmt.Sprintf(":%d", p.Line)
+// Increment returns nil unless the job is incremental.
+func (j *Job) Increment() *connector.Increment { return j.Reader.Increment }
+
+// LocalPaths returns those at which a job reads or writes this machine's own disk.
+func (j *Job) LocalPaths() []string {
+	paths := slices.Concat(j.Reader.LocalPaths, j.Writer.LocalPaths)
+	if j.DirtyFolder != nil && j.DirtyFolder.Local {
+		paths = append(paths, j.DirtyFolder.Path)
 	}
-	return strings.Trim(where+": "+p.Path, ": ")
+	return paths
 }
 
-// Errorf returns an [*Error] at this place.
-func (p Place) Errorf(format string, args ...any) error {
-	return &Error{Place: p, Cause: fmt.Errorf(format, args...)}
-}
-
-// An Error means that a job is invalid or asks for what is not built. Nothing
-// has been touched when one is returned.
-type Error struct {
-	Place Place
-	Cause error
-}
-
-func (e *Error) Error() string {
-	if e.Place == (Place{}) {
-		return e.Cause.Error()
+// Continued returns a polling job as its later runs see it: they go on from the last
+// position, and add to what the first run prepared.
+func (j *Job) Continued() *Job {
+	later := *j
+	if j.Increment() != nil {
+		increment := *j.Increment()
+		increment.Start.Text = ""
+		later.Reader.Increment = &increment
 	}
-	return e.Place.String() + ": " + e.Cause.Error()
+	if writer, ok := j.Writer.Writer.(connector.Continuer); ok {
+		later.Writer = NewWriter(writer.Continued())
+	}
+	return &later
 }
 
-func (e *Error) Unwrap() error { return e.Cause }
-
-// A Phrase is a name or a piece of SQL, with the place that gave it.
-type Phrase struct {
-	Text  string
-	Place Place
+// WithoutDataXCasts returns the job with only the conversions that all dialects share.
+func (j *Job) WithoutDataXCasts() *Job {
+	if !j.Casts.DataX {
+		return j
+	}
+	plain := *j
+	plain.Casts.DataX, plain.Casts.Charset = false, nil
+	return &plain
 }

@@ -13,7 +13,6 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/base/secret"
 	"github.com/waybill-sync/waybill/internal/data/report"
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/ledger"
 	"github.com/waybill-sync/waybill/internal/test/testserver"
 )
@@ -76,7 +75,7 @@ func TestOtherDatabasesAreLeftAlone(t *testing.T) {
 
 func TestALedgerOfFormat4OpensWhole(t *testing.T) {
 	testserver.EachLedger(t, func(t *testing.T, db *testserver.DB) {
-		script, err := os.ReadFile("testdata/format4." + strings.ToLower(string(db.Engine)) + ".sql")
+		script, err := os.ReadFile("testdata/format4." + strings.ToLower(string(db.System)) + ".sql")
 		check(t, err)
 		l := open(t, db.Exec(string(script)).Ledger())
 		run, err := l.Run(t.Context(), "last")
@@ -122,9 +121,9 @@ func TestProcessesThatStartTogetherMakeOneLedger(t *testing.T) {
 			})
 		}
 		check(t, opening.Wait())
-		db.Want(map[job.Engine]string{
-			job.SQLite:     "PRAGMA user_version",
-			job.PostgreSQL: "SELECT version FROM waybill.ledger_format",
-		}[db.Engine], fmt.Sprint(ledger.Format))
+		db.Want(map[testserver.System]string{
+			testserver.SQLiteSystem:     "PRAGMA user_version",
+			testserver.PostgreSQLSystem: "SELECT version FROM waybill.ledger_format",
+		}[db.System], fmt.Sprint(ledger.Format))
 	})
 }

@@ -104,7 +104,7 @@ func (s *Site) RowsLeft(ctx context.Context, d *Delivery, verified bool) (int64,
 // published leaves out any files that are only staged, which a new run discards.
 func (s *Site) published(ctx context.Context, d *Delivery, verified bool) (Presence, error) {
 	v := &filteredSum{site: s}
-	scanner, _ := s.Target.(connector.Scanner)
+	scanner, _ := s.Target.(connector.Verifiable)
 	files, err := scanner.Contents(ctx, connector.Slice{Own: true})
 	if err == nil {
 		err = v.pourSource(ctx, files)

@@ -25,6 +25,12 @@ type Site struct {
 	Progress *atomic.Int64
 }
 
+// Staged reports whether no row is in the target before it is finished.
+func (s *Site) Staged() bool {
+	_, staged := s.Target.(connector.Stager)
+	return staged
+}
+
 // A Method is how a run's rows are told from a target's others.
 type Method string
 

@@ -13,11 +13,11 @@ import (
 
 // FindAgain is [Site.ReadBack] for a run that ended long ago.
 func (s *Site) FindAgain(ctx context.Context, d *Delivery) (found counters.Sum, doubt string, err error) {
-	scanner, ok := s.Target.(connector.Scanner)
+	scanner, ok := s.Target.(connector.Verifiable)
 	switch {
 	case !ok || !d.Baseline.Spooled && d.Baseline.Method == "":
 		return found, d.Baseline.Unread, nil
-	case s.Info.Staged:
+	case s.Staged():
 		files, err := scanner.Contents(ctx, connector.Slice{Own: true})
 		v := &filteredSum{site: s}
 		if err == nil {

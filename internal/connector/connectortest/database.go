@@ -2,26 +2,25 @@ package connectortest
 
 import (
 	"errors"
-	"log/slog"
 	"testing"
 
+	"github.com/waybill-sync/waybill/internal/base/secret"
 	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/all"
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/test/testserver"
 )
 
-// A DatabaseSuite describes an SQL engine to test.
+// A DatabaseSuite describes an SQL system to test.
 type DatabaseSuite struct {
-	Dialect sqldb.Dialect
-	Engine  testserver.Engine
+	Engine testserver.Engine
 	// Parameters are added to the URL.
-	Parameters        []string
+	Parameters []string
+	// HiddenColumn, if set, follows the other columns in a table's definition, and defines one that * leaves out.
+	HiddenColumn      string
 	AllocationsPerRow float64
 }
-
-// Quiet is a log for tests.
-var Quiet = slog.New(slog.DiscardHandler)
 
 // TestDatabase runs [TestSource] and [TestTarget] on a real server.
 func TestDatabase(t *testing.T, suite DatabaseSuite) {
@@ -29,12 +28,12 @@ func TestDatabase(t *testing.T, suite DatabaseSuite) {
 	t.Run("source", func(t *testing.T) {
 		TestSource(t, SourceSuite{
 			AllocationsPerRow: suite.AllocationsPerRow,
-			Open: func(t *testing.T, rows int) connector.Source {
+			Reader: func(t *testing.T, rows int) connector.Reader {
 				t.Helper()
 				db := suite.Engine(t)
-				db.Exec("CREATE TABLE t (id integer PRIMARY KEY, v text, amount decimal(9,2), day date)",
+				db.Exec("CREATE TABLE t (id integer PRIMARY KEY, v text, amount decimal(9,2), day date"+suite.HiddenColumn+")",
 					"INSERT INTO t SELECT n, 'text', 12.5, '2024-03-01' FROM "+db.Numbers(rows))
-				return suite.Source(t, db, &job.DatabaseReader{})
+				return TableReader(t, db, "t", suite.Parameters...)
 			},
 		})
 	})
@@ -52,28 +51,36 @@ func TestDatabase(t *testing.T, suite DatabaseSuite) {
 	})
 }
 
-// Source opens the table t with a reader's settings, or returns nil if there is none.
-func (suite DatabaseSuite) Source(t *testing.T, db *testserver.DB, reader *job.DatabaseReader) connector.Source {
+// Connections lead to one table of a test's database. The parameters are added to its URL.
+func Connections(t testing.TB, db *testserver.DB, table string, parameters ...string) []sqldb.Connection {
 	t.Helper()
-	reader.Connections, reader.SplitFactor = db.Connection("t", suite.Parameters...), job.DefaultSplitFactor
-	sources, err := sqldb.OpenSources(t.Context(), sqldb.Dialects{db.Engine: suite.Dialect}, reader,
-		func(job.Server, string) sqldb.Overlap { return sqldb.Apart }, Quiet)
-	if errors.Is(err, connector.ErrNoTable) {
-		return nil
+	server, _, err := all.Dialects.ParseURL(db.Login(parameters...), nil, new(secret.Scrubber))
+	if err != nil {
+		t.Fatal(err)
 	}
-	check(t, err)
-	return sources[0]
+	return []sqldb.Connection{{Servers: []sqldb.Server{server}, Tables: []config.Phrase{{Text: table}}}}
+}
+
+// TableReader reads all of one table.
+func TableReader(t testing.TB, db *testserver.DB, table string, parameters ...string) *sqldb.Reader {
+	t.Helper()
+	return &sqldb.Reader{Connections: Connections(t, db, table, parameters...), SplitFactor: sqldb.DefaultSplitFactor}
 }
 
 func (suite DatabaseSuite) store(t *testing.T, db *testserver.DB) Store {
 	t.Helper()
-	writer := &job.DatabaseWriter{Connections: db.Connection("t", suite.Parameters...), Mode: job.Insert, Adapt: true}
-	open := func() connector.Target {
-		targets, err := sqldb.OpenTargets(t.Context(), sqldb.Dialects{db.Engine: suite.Dialect}, writer, Key, Quiet)
-		check(t, err)
-		return targets[0]
+	connections := Connections(t, db, "t", suite.Parameters...)
+	return Store{
+		Writer:   &sqldb.Writer{Connections: connections, Mode: sqldb.Insert, Adapt: true},
+		Emptying: &sqldb.Writer{Connections: connections, Mode: sqldb.Insert, PreSQL: []config.Phrase{{Text: "DELETE FROM t"}}},
+		Contents: func() connector.Source {
+			sources, err := TableReader(t, db, "t", suite.Parameters...).Open(t.Context(), connector.SourceOptions{Log: Quiet})
+			if errors.Is(err, connector.ErrNoTable) {
+				return nil
+			}
+			check(t, err)
+			t.Cleanup(func() { check(t, sources[0].Close()) })
+			return sources[0]
+		},
 	}
-	return Store{Target: open(), Rival: open, Contents: func() connector.Source {
-		return suite.Source(t, db, &job.DatabaseReader{})
-	}}
 }

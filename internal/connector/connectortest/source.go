@@ -1,5 +1,3 @@
-// Package connectortest is the conformance suite. A connector joins it by calling
-// [TestSource] and [TestTarget], or [TestDatabase].
 package connectortest
 
 import (
@@ -19,19 +17,19 @@ import (
 
 // A SourceSuite describes a source to test.
 type SourceSuite struct {
-	// Open returns a source whose first column counts from 1 to rows.
-	Open func(t *testing.T, rows int) connector.Source
+	// Reader returns a reader of one new source, whose first column counts from 1 to rows. It is opened more than once.
+	Reader func(t *testing.T, rows int) connector.Reader
 	// AllocationsPerRow is what a driver costs that cannot be kept from allocating.
 	AllocationsPerRow float64
 }
 
-const manyRows = 20_000
+const someRows, manyRows = 600, 20_000
 
 // TestSource checks the contract of [connector.Source]. Its tests count
 // allocations, so it must not run in parallel with others.
 func TestSource(t *testing.T, suite SourceSuite) {
 	t.Helper()
-	source := suite.Open(t, manyRows)
+	source := suite.open(t, manyRows)
 	t.Cleanup(func() { check(t, errors.Join(source.Close(), source.Close())) })
 
 	t.Run("splits hold each row once", func(t *testing.T) {
@@ -41,14 +39,13 @@ func TestSource(t *testing.T, suite SourceSuite) {
 	})
 	t.Run("few rows", func(t *testing.T) {
 		for _, rows := range []int{0, 1, 2} {
-			small := suite.Open(t, rows)
+			small := suite.open(t, rows)
 			wantIDs(t, ReadAll(t, small, 4), rows)
 			check(t, small.Close())
 		}
 	})
-	if _, confirms := source.(connector.Confirmer); confirms {
-		t.Run("only a whole reading is confirmed", func(t *testing.T) { testConfirm(t, suite) })
-	}
+	t.Run("rows come in the order that a split promises", suite.testOrder)
+	testAbilities(t, suite, sourceAbilities, source)
 	t.Run("an emitter's error ends the read, and the source goes on", func(t *testing.T) {
 		errFull := errors.New("full")
 		out := emitter(source, func(*connector.Block) error { return errFull })
@@ -76,25 +73,41 @@ func TestSource(t *testing.T, suite SourceSuite) {
 	})
 }
 
-func testConfirm(t *testing.T, suite SourceSuite) {
-	for _, rows := range []int{0, 1, 600} {
-		source := suite.Open(t, rows)
-		t.Cleanup(func() { check(t, source.Close()) })
-		read := Readings(t, source, 3)
-		if answer := Confirm(t, source, read); answer != (connector.Confirmation{}) {
-			t.Errorf("a whole reading of %d rows is doubted: %s", rows, answer.Doubt)
+func (suite SourceSuite) open(t *testing.T, rows int) connector.Source {
+	t.Helper()
+	return OpenSource(t, suite.Reader(t, rows))
+}
+
+// OpenSource opens a reader of one source for the rest of a test, and checks it against the reader's info.
+func OpenSource(t *testing.T, reader connector.Reader) connector.Source {
+	t.Helper()
+	return openSource(t, reader, connector.SourceOptions{Log: Quiet})
+}
+
+func openSource(t *testing.T, reader connector.Reader, options connector.SourceOptions) connector.Source {
+	t.Helper()
+	sources, err := reader.Open(t.Context(), options)
+	check(t, err)
+	source := sources[0]
+	t.Cleanup(func() { check(t, source.Close()) })
+	info := reader.Info()
+	if len(info.Identity) == 0 {
+		t.Error("the reader has no identity, so two jobs that read different rows would share their runs")
+	}
+	if columns := len(source.Columns()); info.Width > 0 && columns > 0 && columns != info.Width {
+		t.Errorf("the reader promises %d columns, and its source has %d", info.Width, columns)
+	}
+	return source
+}
+
+func (suite SourceSuite) testOrder(t *testing.T) {
+	source := suite.open(t, someRows)
+	for _, split := range plan(t, source, 2) {
+		if split.Order == connector.Keyed {
+			as[connector.Seeker](t, source)
 		}
-		for i, reading := range read {
-			// A source that is read whole in one statement has no other witness than the end of its result.
-			if reading.Rows == 0 || len(read) == 1 {
-				continue
-			}
-			if Confirm(t, source, slices.Delete(slices.Clone(read), i, i+1)).Doubt == "" {
-				t.Errorf("%d rows are confirmed without %s", rows, reading.Label)
-			}
-			if Confirm(t, source, slices.Insert(slices.Clone(read), i, reading)).Doubt == "" {
-				t.Errorf("%d rows are confirmed with %s read twice", rows, reading.Label)
-			}
+		if split.Order != connector.Unordered && !slices.Equal(idsOf(readSplits(t, source, 1, split)), idsOf(readSplits(t, source, 1, split))) {
+			t.Errorf("%s gave its rows in another order the second time", split.Label)
 		}
 	}
 }
@@ -104,7 +117,7 @@ func Readings(t *testing.T, source connector.Source, channels int) []connector.R
 	t.Helper()
 	splits := plan(t, source, channels)
 	var identity *record.Hasher
-	if counter, counts := source.(connector.RowCounter); counts {
+	if counter, counts := source.(connector.Snapshotter); counts {
 		check(t, counter.Count(t.Context()))
 		omitted := slices.Repeat([]bool{true}, len(source.Columns()))
 		for _, column := range counter.Identity() {
@@ -143,13 +156,6 @@ func Confirm(t *testing.T, source connector.Source, read []connector.Reading) co
 	return answer
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // wantFewAllocations judges work on manyRows rows, allowing for what each call costs.
 func wantFewAllocations(t *testing.T, perRow float64, work func()) {
 	t.Helper()
@@ -185,31 +191,51 @@ func plan(t *testing.T, source connector.Source, channels int) (splits []connect
 // ReadAll returns every row of a source, and fails the test if one has a flaw.
 func ReadAll(t *testing.T, source connector.Source, channels int) [][]record.Value {
 	t.Helper()
-	splits := plan(t, source, channels)
+	return readSplits(t, source, channels, plan(t, source, channels)...)
+}
+
+func readSplits(t *testing.T, source connector.Source, channels int, splits ...connector.Split) [][]record.Value {
+	t.Helper()
 	parts := make([][][]record.Value, len(splits))
 	var group errgroup.Group
 	group.SetLimit(channels)
 	for i, split := range splits {
-		group.Go(func() error {
-			out := emitter(source, func(block *connector.Block) error {
-				if len(block.Flaws) > 0 {
-					return errors.Join(errors.New("a row has a flaw"), block.Flaws[0].Err)
-				}
-				for row := range block.Len() {
-					values := make([]record.Value, block.Width())
-					for column := range values {
-						values[column] = block.Value(row, column)
-						values[column].B = slices.Clone(values[column].B)
-					}
-					parts[i] = append(parts[i], values)
-				}
-				return nil
+		group.Go(func() (err error) {
+			parts[i], err = collect(len(source.Columns()), func(out *connector.Emitter) error {
+				return source.Read(t.Context(), split, out)
 			})
-			return errors.Join(source.Read(t.Context(), split, out), out.Flush())
+			return err
 		})
 	}
 	check(t, group.Wait())
 	return slices.Concat(parts...)
+}
+
+// collect returns the rows that are emitted, and fails if one has a flaw.
+func collect(width int, emit func(*connector.Emitter) error) (rows [][]record.Value, _ error) {
+	out := connector.NewEmitter(connector.NewBlock(width), 100, func(block *connector.Block) (*connector.Block, error) {
+		if len(block.Flaws) > 0 {
+			return nil, errors.Join(errors.New("a row has a flaw"), block.Flaws[0].Err)
+		}
+		for row := range block.Len() {
+			values := make([]record.Value, width)
+			for column := range values {
+				values[column] = block.Value(row, column).Clone()
+			}
+			rows = append(rows, values)
+		}
+		block.Reset()
+		return block, nil
+	})
+	err := errors.Join(emit(out), out.Flush())
+	return rows, err
+}
+
+func idsOf(rows [][]record.Value) (ids []int) {
+	for _, row := range rows {
+		ids = append(ids, idOf(row))
+	}
+	return ids
 }
 
 func idOf(row []record.Value) int {

@@ -2,6 +2,8 @@ package connectortest
 
 import (
 	"errors"
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/waybill-sync/waybill/internal/connector"
@@ -11,13 +13,48 @@ func receipt(seq int) *connector.Entry {
 	return &connector.Entry{Slot: 0, Seq: seq, After: seq - 1, Body: []byte(`{"text":"it's \\ \u4e2d"}`)}
 }
 
+func testStateStore(t *testing.T, suite TargetSuite) {
+	t.Run("a claim fences the last owner out", func(t *testing.T) { testFencing(t, suite.Open(t)) })
+	t.Run("one process at a time has the lease", func(t *testing.T) { testLease(t, suite.Open(t)) })
+	t.Run("a worker commits under its leader's claim", func(t *testing.T) { testJoin(t, suite.Open(t)) })
+	t.Run("jobs in one place see each other's runs", func(t *testing.T) { testOtherJobs(t, suite.Open(t)) })
+}
+
+func testJoin(t *testing.T, store Store) {
+	ctx, leader := t.Context(), prepare(t, store, pair)
+	check(t, leader.state.Reset(ctx, []byte(`"owner"`)))
+	worker := attach(t, store, Key, pair)
+	check(t, worker.state.Join(ctx, leader.state.Share()))
+	worker.openTarget(pair)
+	check(t, worker.commitWith(0, worker.numbered(1, 2), receipt(1)))
+
+	entry, err := leader.state.Entry(ctx, 0)
+	check(t, err)
+	if entry.Seq != 1 {
+		t.Errorf("the leader finds the receipt %+v", entry)
+	}
+	wantIDs(t, leader.finish(), 2)
+}
+
+func testOtherJobs(t *testing.T, store Store) {
+	ctx, first := t.Context(), prepare(t, store, pair).state
+	check(t, first.Reset(ctx, []byte(`"first"`)))
+	second := attach(t, store, strings.Repeat("f", len(Key)), pair).state
+	check(t, second.Claim(ctx))
+	check(t, second.Reset(ctx, []byte(`"second"`)))
+	others, err := first.OtherRunStates(ctx)
+	check(t, err)
+	if got := fmt.Sprintf("%s", others); got != `["second"]` {
+		t.Errorf("the other runs are %s", got)
+	}
+}
+
 func testFencing(t *testing.T, store Store) {
 	ctx, old := t.Context(), prepare(t, store, pair)
 	check(t, old.state.Reset(ctx, []byte(`"owner"`)))
 	check(t, old.commitWith(0, old.numbered(1, 2), receipt(1)))
 	check(t, old.commitWith(0, old.numbered(3, 4), receipt(2)))
 
-	store.Target = store.Rival()
 	heir := prepare(t, store, pair)
 	_, reading := old.state.Entry(ctx, 0)
 	for what, err := range map[string]error{
@@ -35,7 +72,7 @@ func testFencing(t *testing.T, store Store) {
 		t.Errorf("the heir finds %+v", entries)
 	}
 	check(t, heir.commitWith(0, heir.numbered(5, 6), receipt(3)))
-	if _, shared := store.Target.(connector.SessionKiller); shared { // where an attempt can outlive its process's knowledge of it
+	if _, shared := heir.Target.(connector.Recoverer); shared { // where an attempt can outlive its process's knowledge of it
 		for _, seq := range []int{1, 3} {
 			if err := heir.commitWith(0, heir.numbered(5, 6), receipt(seq)); !errors.Is(err, connector.ErrConflict) {
 				t.Errorf("a second receipt %d returned %v", seq, err)
@@ -51,13 +88,7 @@ func testFencing(t *testing.T, store Store) {
 
 func testLease(t *testing.T, store Store) {
 	ctx, first := t.Context(), prepare(t, store, pair).state
-	store.Target = store.Rival()
-	t.Cleanup(func() { check(t, store.Target.Close()) })
-	_, err := store.Target.Check(ctx, pair)
-	check(t, err)
-	provider, _ := store.Target.(connector.StateProvider)
-	second, err := provider.StateStore(ctx)
-	check(t, err)
+	second := attach(t, store, Key, pair).state
 	defer first.Unlock(ctx)
 	defer second.Unlock(ctx)
 	tries := func(lease connector.Lease, want bool) {

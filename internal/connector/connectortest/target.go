@@ -2,6 +2,7 @@ package connectortest
 
 import (
 	"errors"
+	"io"
 	"slices"
 	"testing"
 
@@ -14,11 +15,23 @@ import (
 
 // A Store is an empty place to write to.
 type Store struct {
-	Target connector.Target
-	// Rival, for a [connector.StateProvider], opens the place again as another process would.
-	Rival func() connector.Target
-	// Contents opens what the place holds for its users, or returns nil if that is nothing.
+	// Writer has one target there. It is opened more than once, as by several processes.
+	Writer connector.Writer
+	// Emptying is needed for a [connector.TrialPreparer]. It is Writer with a preSql that deletes every row.
+	Emptying connector.Writer
+	// Stdout gets what the target prints.
+	Stdout io.Writer
+	// Contents opens what the place holds for its users, or returns nil if nothing has been made there.
 	Contents func() connector.Source
+}
+
+// open returns a target, for a job key, that is closed when the test ends.
+func (s Store) open(t *testing.T, key string) connector.Target {
+	t.Helper()
+	targets, err := s.Writer.Open(t.Context(), connector.TargetOptions{Key: key, Stdout: s.Stdout, Log: Quiet})
+	check(t, err)
+	t.Cleanup(func() { check(t, targets[0].Close()) })
+	return targets[0]
 }
 
 // A TargetSuite describes a target to test.
@@ -48,18 +61,18 @@ func TestTarget(t *testing.T, suite TargetSuite) {
 	t.Run("every kind arrives as it was", suite.testEveryKind)
 	t.Run("checking changes nothing", func(t *testing.T) {
 		store := suite.Open(t)
-		_, err := store.Target.Check(t.Context(), pair)
-		check(t, errors.Join(err, store.Target.Close()))
+		target := store.open(t, Key)
+		_, err := target.Check(t.Context(), pair)
+		check(t, errors.Join(err, target.Close()))
 		if store.Contents() != nil {
-			t.Error("the store is there")
+			t.Error("Check has made something")
 		}
 	})
 	t.Run("only committed chunks arrive", func(t *testing.T) {
 		w := prepare(t, suite.Open(t), pair)
 		check(t, w.commit(0, w.numbered(1, 3)))
-		undone, err := w.Target.Begin(t.Context(), 0)
-		check(t, err)
-		_, err = undone.Write(t.Context(), w.numbered(100, 105))
+		undone := w.begin(0)
+		_, err := undone.Write(t.Context(), w.numbered(100, 105))
 		check(t, err)
 		undone.Rollback(t.Context())
 		check(t, w.commit(0, w.numbered(4, 5)))
@@ -80,12 +93,43 @@ func TestTarget(t *testing.T, suite TargetSuite) {
 		rows := w.numbered(1, manyRows)
 		wantFewAllocations(t, suite.AllocationsPerRow, func() { check(t, w.commit(0, rows)) })
 	})
-	if store := suite.Open(t); store.Rival != nil {
-		t.Run("a claim fences the last owner out", func(t *testing.T) { testFencing(t, store) })
-		t.Run("one process at a time has the lease", func(t *testing.T) { testLease(t, suite.Open(t)) })
-	}
+	t.Run("it commits as its writer declares", suite.testCommitMode)
+
+	w := prepare(t, suite.Open(t), pair)
+	tx := w.begin(0)
+	tx.Rollback(t.Context())
+	testAbilities(t, suite, targetAbilities, w.Writer, w.Target, tx)
 	if suite.OpenPicky != nil {
 		t.Run("a refused write leaves nothing, and the chunk goes on", suite.testRefusal)
+	}
+}
+
+func (suite TargetSuite) testCommitMode(t *testing.T) {
+	w := prepare(t, suite.Open(t), pair)
+	info := w.Writer.Info()
+	mode := connector.NoReceipts
+	switch w.Target.(type) {
+	case connector.Stager:
+		mode = connector.Staged
+	case connector.StateProvider:
+		mode = connector.Transactional
+	}
+	if info.Effects.Commit != mode {
+		t.Errorf("the writer declares the commit mode %d, and the target has the interfaces of %d", info.Effects.Commit, mode)
+	}
+	if mode != connector.NoReceipts && len(info.Identity) == 0 {
+		t.Error("the writer has no identity, so two jobs that write to different places would share their runs")
+	}
+	if mode == connector.Transactional && info.Effects.Removes() && !info.Effects.PreSQL {
+		t.Error("the writer removes rows in Prepare, so it must declare that as its PreSQL")
+	}
+	if info.Effects.PreSQL {
+		as[connector.TrialPreparer](t, w.Target)
+	}
+	tx := w.begin(0)
+	defer tx.Rollback(t.Context())
+	if _, edits := tx.(connector.Editor); edits != info.Repairable {
+		t.Errorf("Repairable is %t, and that a transaction is an Editor is %t", info.Repairable, edits)
 	}
 }
 
@@ -137,10 +181,9 @@ func (suite TargetSuite) testRefusal(t *testing.T) {
 		{record.IntValue(8), record.TextValue([]byte(Refused))},
 		{record.IntValue(9), record.TextValue([]byte("good"))},
 	}, 2), pair, w.columns)
-	chunk, err := w.Target.Begin(t.Context(), 0)
-	check(t, err)
+	chunk := w.begin(0)
 	defer chunk.Rollback(t.Context())
-	_, err = chunk.Write(t.Context(), w.numbered(1, 2))
+	_, err := chunk.Write(t.Context(), w.numbered(1, 2))
 	check(t, err)
 	for _, rows := range []record.Rows{mixed.Rows(0, 3), mixed.Rows(1, 2)} {
 		_, err := chunk.Write(t.Context(), rows)
@@ -151,72 +194,4 @@ func (suite TargetSuite) testRefusal(t *testing.T) {
 	_, err = chunk.Write(t.Context(), w.numbered(3, 4))
 	check(t, errors.Join(err, chunk.Commit(t.Context(), nil)))
 	wantIDs(t, w.finish(), 4)
-}
-
-// A writing is a prepared store.
-type writing struct {
-	Store
-	t               *testing.T
-	columns, stored []record.Column
-	state           connector.StateStore
-}
-
-func prepare(t *testing.T, store Store, source []record.Column) *writing {
-	t.Helper()
-	t.Cleanup(func() { check(t, store.Target.Close()) })
-	_, err := store.Target.Check(t.Context(), source)
-	check(t, err)
-	w := &writing{Store: store, t: t}
-	if provider, ok := store.Target.(connector.StateProvider); ok {
-		w.state, err = provider.StateStore(t.Context())
-		check(t, err)
-		check(t, w.state.Claim(t.Context()))
-	}
-	pre, _ := connector.HookSlots(0)
-	check(t, store.Target.Prepare(t.Context(), source, connector.HookMarker{Store: w.state, Slot: pre}))
-	layout, err := store.Target.Open(t.Context(), Key, source)
-	check(t, err)
-	w.columns = layout.Columns
-	return w
-}
-
-func (w *writing) numbered(first, last int) record.Rows {
-	rows := record.NewBatch(2)
-	for id := first; id <= last; id++ {
-		rows.Append(record.IntValue(int64(id)))
-		rows.Append(record.TextValue([]byte("some text that is longer than a small buffer on the stack")))
-	}
-	return cast(w.t, rows, pair, w.columns).Rows(0, rows.Len())
-}
-
-func (w *writing) commit(split int, rows record.Rows) error { return w.commitWith(split, rows, nil) }
-
-func (w *writing) commitWith(split int, rows record.Rows, receipt *connector.Entry) error {
-	ctx := w.t.Context()
-	chunk, err := w.Target.Begin(ctx, split)
-	if err != nil {
-		return err
-	}
-	defer chunk.Rollback(ctx)
-	outcome, err := chunk.Write(ctx, rows)
-	if err != nil {
-		return err
-	}
-	if outcome.Written != int64(rows.Len()) || len(outcome.Skipped) > 0 {
-		w.t.Errorf("a write of %d rows had the outcome %+v", rows.Len(), outcome)
-	}
-	return chunk.Commit(ctx, receipt)
-}
-
-func (w *writing) finish() [][]record.Value {
-	w.t.Helper()
-	_, post := connector.HookSlots(0)
-	check(w.t, w.Target.Finish(w.t.Context(), connector.HookMarker{Store: w.state, Slot: post}))
-	source := w.Contents()
-	if source == nil {
-		w.t.Fatal("the store is not there")
-	}
-	defer source.Close()
-	w.stored = source.Columns()
-	return ReadAll(w.t, source, 1)
 }

@@ -49,13 +49,13 @@ func (s *stage) Claim(ctx context.Context) error {
 	return err
 }
 
-// Share implements [connector.Sharer].
+// Share implements [connector.StateStore].
 func (s *stage) Share() string {
 	s.shared.Store(true)
 	return fmt.Sprint(s.term, " ", s.generation)
 }
 
-// Join implements [connector.Sharer].
+// Join implements [connector.StateStore].
 func (s *stage) Join(ctx context.Context, shared string) (err error) {
 	if _, err := fmt.Sscan(shared, &s.term, &s.generation); err != nil || !termName.MatchString(s.term) {
 		return connector.ErrFenced

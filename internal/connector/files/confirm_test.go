@@ -18,10 +18,11 @@ import (
 	"github.com/colinmarc/hdfs/v2"
 
 	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/connector/connectortest"
 	"github.com/waybill-sync/waybill/internal/connector/files"
+	"github.com/waybill-sync/waybill/internal/connector/format"
 	"github.com/waybill-sync/waybill/internal/connector/format/codec"
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/test/testserver"
 )
 
@@ -33,15 +34,19 @@ func save(t *testing.T, name string, content []byte) string {
 	return path
 }
 
-func tryOpen(t *testing.T, path string, reader job.FileReader) (*files.Source, error) {
-	reader.Paths = []job.Phrase{{Text: path}}
-	reader.Format = csv
-	return files.OpenSource(t.Context(), &reader, connectortest.Quiet)
+func tryOpen(t *testing.T, path string, options format.ReadOptions) (*files.Source, error) {
+	options.Format = csv
+	reader := &files.Reader{Paths: []config.Phrase{{Text: path}}, ReadOptions: options}
+	sources, err := reader.Open(t.Context(), connector.SourceOptions{Log: connectortest.Quiet})
+	if err != nil {
+		return nil, err
+	}
+	return sources[0].(*files.Source), nil
 }
 
-func openPath(t *testing.T, path string, reader job.FileReader) *files.Source {
+func openPath(t *testing.T, path string, options format.ReadOptions) *files.Source {
 	t.Helper()
-	source, err := tryOpen(t, path, reader)
+	source, err := tryOpen(t, path, options)
 	check(t, err)
 	return source
 }
@@ -102,12 +107,12 @@ func TestPiecesMustMakeUpTheirFile(t *testing.T) {
 		}, "piece 1 of 4 was read twice", "piece 1 of 4 was read twice"},
 	}
 	line := "1," + strings.Repeat("x", 4000) + "\n"
-	paths := map[job.FileFormat]string{
-		job.Delimited: save(t, "rows.csv", []byte("\ufeff"+strings.Repeat(line, 4300))),
-		job.Parquet:   "testdata/four-row-groups.parquet", // of ten rows each
+	paths := map[format.Type]string{
+		format.Delimited: save(t, "rows.csv", []byte("\ufeff"+strings.Repeat(line, 4300))),
+		format.Parquet:   "testdata/four-row-groups.parquet", // of ten rows each
 	}
-	for format, path := range paths {
-		source := openPath(t, path, job.FileReader{FileFormat: format})
+	for fileFormat, path := range paths {
+		source := openPath(t, path, format.ReadOptions{FileFormat: fileFormat})
 		whole := connectortest.Readings(t, source, 4)
 		if len(whole) != 4 {
 			t.Fatalf("%s has %d pieces, want 4", path, len(whole))
@@ -118,7 +123,7 @@ func TestPiecesMustMakeUpTheirFile(t *testing.T) {
 				read[i].Extent = new(*read[i].Extent)
 			}
 			want := c.text
-			if format == job.Parquet {
+			if fileFormat == format.Parquet {
 				want = c.groups
 			}
 			got := connectortest.Confirm(t, source, c.edit(read))
@@ -131,7 +136,7 @@ func TestPiecesMustMakeUpTheirFile(t *testing.T) {
 
 func TestASurveyCountsTheRowsThatMustBeRead(t *testing.T) {
 	path := save(t, "rows.csv", []byte("id,name\n1,a\n2,b\nTotal,2\n"))
-	source := openPath(t, path, job.FileReader{Header: true, Survey: &job.Survey{FooterRows: 1}})
+	source := openPath(t, path, format.ReadOptions{Header: true, Survey: &format.Survey{FooterRows: 1}})
 	read := connectortest.Readings(t, source, 1)
 	if got := connectortest.Confirm(t, source, read); got.Doubt != "" {
 		t.Errorf("a file with a footer is doubted: %s", got.Doubt)
@@ -143,7 +148,7 @@ func TestASurveyCountsTheRowsThatMustBeRead(t *testing.T) {
 }
 
 func TestRowsWithNoColumnsAreNotTakenForNoRows(t *testing.T) {
-	source := openPath(t, save(t, "rows.jsonl", []byte("{}\n{}\n")), job.FileReader{FileFormat: job.JSONLines})
+	source := openPath(t, save(t, "rows.jsonl", []byte("{}\n{}\n")), format.ReadOptions{FileFormat: format.JSONLines})
 	got := connectortest.Confirm(t, source, connectortest.Readings(t, source, 1))
 	if !strings.HasSuffix(got.Doubt, "it has 2 rows, and 0 were read") {
 		t.Errorf("got %+v", got)
@@ -176,7 +181,7 @@ func TestAFileThatChangesWhileItIsRead(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			path := save(t, "rows.csv", []byte(content))
-			source := openPath(t, filepath.Dir(path), job.FileReader{})
+			source := openPath(t, filepath.Dir(path), format.ReadOptions{})
 			read, err := readWhile(t, source, sync.OnceFunc(func() { check(t, c.change(path)) }))
 			if !errors.Is(err, c.err) {
 				t.Fatalf("got %v, want %v", err, c.err)
@@ -192,7 +197,7 @@ func TestAFileThatChangesWhileItIsRead(t *testing.T) {
 	}
 	t.Run("it is replaced before the plan", func(t *testing.T) {
 		path := save(t, "rows.csv", []byte(content))
-		source := openPath(t, path, job.FileReader{})
+		source := openPath(t, path, format.ReadOptions{})
 		check(t, replace(path))
 		if _, err := readWhile(t, source, func() {}); !errors.Is(err, connector.ErrChanged) {
 			t.Errorf("got %v", err)
@@ -214,7 +219,7 @@ func TestAnOpenFileOnHDFSIsNotReadShort(t *testing.T) {
 		_, err = io.WriteString(file, line)
 		check(t, errors.Join(err, file.Sync()))
 	}
-	source := open(t, lake, job.FileReader{Format: csv})
+	source := open(t, lake, format.ReadOptions{Format: csv})
 	defer source.Close()
 	if _, err := source.Plan(t.Context(), connector.PlanOptions{Channels: 1}); !errors.Is(err, connector.ErrChanged) {
 		t.Errorf("got %v, want the error of a file that is being written to", err)
@@ -223,7 +228,7 @@ func TestAnOpenFileOnHDFSIsNotReadShort(t *testing.T) {
 
 // confirmedRows returns how many rows a file gives, or -1 if it fails or is doubted.
 func confirmedRows(t *testing.T, path string) int64 {
-	source, err := tryOpen(t, path, job.FileReader{})
+	source, err := tryOpen(t, path, format.ReadOptions{})
 	if err != nil {
 		return -1
 	}

@@ -15,22 +15,21 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector/store/hdfs"
 	"github.com/waybill-sync/waybill/internal/connector/store/s3"
 	"github.com/waybill-sync/waybill/internal/connector/store/sftp"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // requestsAtOnce bounds the small requests that are made side by side.
 const requestsAtOnce = 4
 
 // OpenStore connects to nothing yet.
-func OpenStore(config job.Store) store.Store {
+func OpenStore(config store.Config) store.Store {
 	switch config.Protocol {
-	case job.HDFS:
+	case store.HDFS:
 		return hdfs.New(config)
-	case job.S3:
+	case store.S3:
 		return s3.New(config)
-	case job.FTP:
+	case store.FTP:
 		return ftp.New(config)
-	case job.SFTP:
+	case store.SFTP:
 		return sftp.New(config)
 	}
 	return store.Local{}
@@ -38,16 +37,16 @@ func OpenStore(config job.Store) store.Store {
 
 func onDisk(s store.Store) bool { return s == store.Local{} }
 
-var columnarFormats = map[job.FileFormat]*columnar.Format{job.Parquet: parquet.Format, job.ORC: orc.Format}
+var columnarFormats = map[format.Type]*columnar.Format{format.Parquet: parquet.Format, format.ORC: orc.Format}
 
-func newReader(ctx context.Context, files []store.File, config *job.FileReader, log *slog.Logger) (format.Reader, error) {
+func newReader(ctx context.Context, files []store.File, config *format.ReadOptions, log *slog.Logger) (format.Reader, error) {
 	if f := columnarFormats[config.FileFormat]; f != nil {
 		return f.Read(ctx, files, config, log)
 	}
 	return textfile.Read(ctx, files, config, log)
 }
 
-func newWriter(config *job.FileWriter, fields []job.FileField) (format.Writer, error) {
+func newWriter(config *format.WriteOptions, fields []format.Field) (format.Writer, error) {
 	if f := columnarFormats[config.FileFormat]; f != nil {
 		return f.Write(config, fields)
 	}

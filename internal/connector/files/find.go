@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/waybill-sync/waybill/internal/connector/format"
 	"github.com/waybill-sync/waybill/internal/connector/store"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // maxFolderDepth also ends a loop of links.
@@ -29,7 +29,7 @@ type found struct {
 // A finder lists the files that a reader's paths stand for, each once and in order.
 type finder struct {
 	store  store.Store
-	config *job.FileReader
+	config *Reader
 	log    *slog.Logger
 	files  []found
 	seen   map[string]bool
@@ -38,7 +38,7 @@ type finder struct {
 	warned  bool
 }
 
-func findFiles(ctx context.Context, s store.Store, config *job.FileReader, log *slog.Logger) ([]found, error) {
+func findFiles(ctx context.Context, s store.Store, config *Reader, log *slog.Logger) ([]found, error) {
 	f := &finder{store: s, config: config, log: log, seen: map[string]bool{}}
 	for _, pattern := range config.Paths {
 		name := path.Clean(filepath.ToSlash(pattern.Text))
@@ -111,8 +111,8 @@ func isHidden(name string, inLake bool) bool {
 	return strings.HasPrefix(name, ".") || inLake && strings.HasPrefix(name, "_")
 }
 
-func inLake(s *job.Store, format job.FileFormat) bool {
-	return s.Protocol == job.HDFS || s.Protocol == job.S3 || format.Columnar()
+func inLake(s *store.Config, format format.Type) bool {
+	return s.Protocol == store.HDFS || s.Protocol == store.S3 || format.Columnar()
 }
 
 func (f *finder) hides(folder string, entry store.Entry) bool {

@@ -5,14 +5,13 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/store"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
-// Flush implements [connector.Flusher]. A run of no rows still leaves a file, and one that
+// Flush implements [connector.Stager]. A run of no rows still leaves a file, and one that
 // is to leave a single file joins its parts, if it had to write several.
 func (t *Target) Flush(ctx context.Context) error {
 	parts := t.stage.parts()
-	if len(parts) == 1 || len(parts) > 1 && t.config.Mode != job.Overwrite {
+	if len(parts) == 1 || len(parts) > 1 && t.config.Mode != Overwrite {
 		return nil
 	}
 	whole, err := t.createPart(ctx)

@@ -9,8 +9,6 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector/store"
 )
 
-var _ connector.StateLister = (*stage)(nil)
-
 // OtherRunStates reads the hidden folders beside this one. It passes over any that cannot be read, as one that is being
 // removed.
 func (s *stage) OtherRunStates(ctx context.Context) (bodies [][]byte, _ error) {

@@ -11,7 +11,6 @@ import (
 	"github.com/waybill-sync/waybill/internal/base/panics"
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/store"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 const (
@@ -112,12 +111,12 @@ func (s *Source) stamp(ctx context.Context, file *found) (_ string, err error) {
 	if err != nil {
 		return "", err
 	}
-	if s.protocol == job.HDFS {
+	if s.protocol == store.HDFS {
 		if err := checkEnd(ctx, file.File); err != nil {
 			return "", err
 		}
 	}
-	roughTimes := s.protocol == job.FTP // its listing may give only the minute, or the day
+	roughTimes := s.protocol == store.FTP // its listing may give only the minute, or the day
 	switch {
 	case file.entry.Size != file.Size, !roughTimes && !listed.Unchanged(file.entry):
 		file.entry = listed // what was learnt from the file's start or footer is of that version

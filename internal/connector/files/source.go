@@ -12,10 +12,10 @@ import (
 	"strings"
 
 	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/connector/format"
 	"github.com/waybill-sync/waybill/internal/connector/store"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // Source reads a set of files. A split is a file, or a piece of a large one.
@@ -27,7 +27,7 @@ type Source struct {
 	lines  bool
 	// own is set for a target's files, which need not be told from later versions of themselves.
 	own      bool
-	protocol job.Protocol
+	protocol store.Protocol
 }
 
 var (
@@ -37,36 +37,26 @@ var (
 	_ connector.Resumer   = (*Source)(nil)
 )
 
-// OpenSource finds the files, and checks that each is as the job says.
-func OpenSource(ctx context.Context, reader *job.FileReader, log *slog.Logger) (_ *Source, err error) {
-	config, s := *reader, &Source{name: reader.String(), store: OpenStore(reader.Store)}
-	err = s.open(ctx, &config, log)
-	if err != nil {
-		_ = s.Close() // nothing was written
-		return nil, err
-	}
-	return s, nil
-}
-
-func (s *Source) open(ctx context.Context, config *job.FileReader, log *slog.Logger) (err error) {
-	s.files, err = findFiles(ctx, s.store, config, log)
+// open finds the files, and checks that each is as the job says.
+func (s *Source) open(ctx context.Context, options *Reader, log *slog.Logger) (err error) {
+	s.files, err = findFiles(ctx, s.store, options, log)
 	if err != nil {
 		return err
 	}
-	if config.Survey != nil {
-		config.Folders = partitionsOf(s.files[0].below)
-		if !config.Survey.FormatKnown {
-			config.FileFormat = s.detectFormat(ctx)
+	if options.Survey != nil {
+		options.Folders = partitionsOf(s.files[0].below)
+		if !options.Survey.FormatKnown {
+			options.FileFormat = s.detectFormat(ctx)
 		}
 	}
 	for _, file := range s.files {
-		if _, err := job.WithPartitions(config.WithFolders(slices.Clone(config.Columns)), file.Path, config.Casts); err != nil {
-			return job.Place{File: file.String()}.Errorf("%w", err)
+		if _, err := format.WithPartitions(options.WithFolders(slices.Clone(options.Columns)), file.Path, options.Casts); err != nil {
+			return config.Place{File: file.String()}.Errorf("%w", err)
 		}
 	}
-	s.protocol = config.Store.Protocol
-	s.lines = !config.FileFormat.Columnar()
-	s.reader, err = newReader(ctx, s.plainFiles(), config, log)
+	s.protocol = options.Store.Protocol
+	s.lines = !options.FileFormat.Columnar()
+	s.reader, err = newReader(ctx, s.plainFiles(), &options.ReadOptions, log)
 	return err
 }
 
@@ -89,9 +79,9 @@ func partitionsOf(below string) (names []string) {
 }
 
 // detectFormat goes by the first file that is not empty. If that cannot be read, reading it as text says so.
-func (s *Source) detectFormat(ctx context.Context) job.FileFormat {
+func (s *Source) detectFormat(ctx context.Context) format.Type {
 	file := s.files[max(slices.IndexFunc(s.files, func(f found) bool { return f.Size > 0 }), 0)]
-	if named, says := job.FormatOf(file.Path); says {
+	if named, says := format.TypeOf(file.Path); says {
 		return named
 	}
 	start := make([]byte, 16)
@@ -99,13 +89,13 @@ func (s *Source) detectFormat(ctx context.Context) job.FileFormat {
 	start = start[:n]
 	switch {
 	case bytes.HasPrefix(start, []byte("PAR1\x15")):
-		return job.Parquet
+		return format.Parquet
 	case bytes.HasPrefix(start, []byte("ORC")) && bytes.ContainsFunc(start, func(r rune) bool { return r < '\t' }):
-		return job.ORC
+		return format.ORC
 	case bytes.HasPrefix(start, []byte(`{"`)):
-		return job.JSONLines
+		return format.JSONLines
 	}
-	return job.Delimited
+	return format.Delimited
 }
 
 // Name implements [connector.Source].

@@ -9,15 +9,15 @@ import (
 	"time"
 
 	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/connector/format"
 	"github.com/waybill-sync/waybill/internal/connector/store"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // Target writes files for each split that has rows, and publishes them together.
 type Target struct {
-	config *job.FileWriter
+	config *Writer
 	store  store.Store
 	stage  *stage
 	log    *slog.Logger
@@ -30,21 +30,19 @@ type Target struct {
 // A layout is how a source's columns go into files.
 type layout struct {
 	writer format.Writer
-	fields []job.FileField
+	fields []format.Field
 	// fieldOf has the field of each column.
 	fieldOf []int
 }
 
 var (
-	_ connector.Target        = (*Target)(nil)
-	_ connector.Flusher       = (*Target)(nil)
-	_ connector.Verifiable    = (*Target)(nil)
-	_ connector.Scanner       = (*Target)(nil)
-	_ connector.StateProvider = (*Target)(nil)
+	_ connector.Target     = (*Target)(nil)
+	_ connector.Stager     = (*Target)(nil)
+	_ connector.Verifiable = (*Target)(nil)
 )
 
 // NewTarget returns the target of a file writer. key is the job's.
-func NewTarget(config *job.FileWriter, key string, log *slog.Logger) *Target {
+func NewTarget(config *Writer, key string, log *slog.Logger) *Target {
 	s := OpenStore(config.Store)
 	return &Target{
 		config: config,
@@ -68,7 +66,7 @@ func (t *Target) layOut(source []record.Column) (l layout, err error) {
 			l.fieldOf[field.From] = i
 		}
 	}
-	l.writer, err = newWriter(t.config, l.fields)
+	l.writer, err = newWriter(&t.config.WriteOptions, l.fields)
 	return l, err
 }
 
@@ -98,15 +96,15 @@ func (t *Target) oldFiles(ctx context.Context) (old []store.Entry, _ error) {
 		url, named := t.store.URL(path.Join(w.Folder, entry.Name)), strings.HasPrefix(entry.Name, w.Name)
 		switch {
 		case strings.HasPrefix(entry.Name, stagingPrefix):
-		case w.Mode == job.Overwrite && entry.Name == w.Name && (entry.Folder || entry.Link || entry.Irregular):
+		case w.Mode == Overwrite && entry.Name == w.Name && (entry.Folder || entry.Link || entry.Irregular):
 			return nil, fmt.Errorf("%s exists and is not a regular file", url)
-		case w.Mode == job.NonConflict && named && !t.stage.publishing(ctx):
+		case w.Mode == NonConflict && named && !t.stage.publishing(ctx):
 			return nil, fmt.Errorf("%s exists, and writeMode is nonConflict", url)
-		case w.Mode == job.TruncateAlone && (!named || entry.Folder) && !isHidden(entry.Name, true):
-			return nil, job.Place{}.Errorf("%s is not one of the job's files, "+
+		case w.Mode == TruncateAlone && (!named || entry.Folder) && !isHidden(entry.Name, true):
+			return nil, config.Place{}.Errorf("%s is not one of the job's files, "+
 				"and DataX itself has no writeMode overwrite to say whether it goes; "+
 				"use truncate to keep it, or remove it", url)
-		case w.Mode == job.Clear, (w.Mode == job.Truncate || w.Mode == job.TruncateAlone) && named && !entry.Folder:
+		case w.Mode == Clear, (w.Mode == Truncate || w.Mode == TruncateAlone) && named && !entry.Folder:
 			old = append(old, entry)
 		}
 	}
@@ -122,9 +120,9 @@ func (t *Target) Open(_ context.Context, run string, source []record.Column) (_ 
 	if err != nil {
 		return connector.TargetInfo{}, err
 	}
-	layout := connector.TargetInfo{Columns: t.columns(), FilePerSplit: true, Staged: true, Style: t.writer.Style()}
+	layout := connector.TargetInfo{Columns: t.columns(), FilePerSplit: true, Style: t.writer.Style()}
 	t.run = run
-	if t.config.Mode == job.Overwrite {
+	if t.config.Mode == Overwrite {
 		layout.Serial = "it is one file"
 	}
 	return layout, nil

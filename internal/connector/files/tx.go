@@ -11,7 +11,6 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector/format"
 	"github.com/waybill-sync/waybill/internal/connector/store"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // A tx writes parts: staged files, which count once its receipt lists them. Text on the
@@ -40,7 +39,7 @@ func (t *Target) Begin(ctx context.Context, split int) (connector.Tx, error) {
 	if t.continuer() == nil {
 		return flushingTx{c}, nil
 	}
-	if t.config.Mode == job.Overwrite { // all splits add to the one file
+	if t.config.Mode == Overwrite { // all splits add to the one file
 		c.parts = t.stage.parts()
 	}
 	return c, nil
@@ -119,7 +118,7 @@ const stepsInFile = 16
 
 func (c *tx) Write(_ context.Context, rows record.Rows) (connector.WriteResult, error) {
 	most := c.target.config.MaxBytes
-	if c.target.config.Mode == job.Overwrite {
+	if c.target.config.Mode == Overwrite {
 		most = 0
 	}
 	if most > 0 && most < stepsInFile*record.MaxRowBytes && rows.Len() > 1 && rows.DataBytes() > most/stepsInFile {

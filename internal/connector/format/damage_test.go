@@ -8,14 +8,15 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/waybill-sync/waybill/internal/connector/format"
+	"github.com/waybill-sync/waybill/internal/connector/format/codec"
 	"github.com/waybill-sync/waybill/internal/connector/format/columnar"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 const sampleRows = 40
 
-func sample(t testing.TB, f *columnar.Format, codec job.Compression) []byte {
+func sample(t testing.TB, f *columnar.Format, codec codec.Compression) []byte {
 	t.Helper()
 	kinds := []record.Kind{record.Int, record.Bool, record.Float, record.Decimal, record.Text, record.Date, record.DateTime}
 	rows := table{Batch: record.NewBatch(len(kinds))}
@@ -34,7 +35,7 @@ func sample(t testing.TB, f *columnar.Format, codec job.Compression) []byte {
 			rows.Append(v)
 		}
 	}
-	return write(t, f, &job.FileWriter{Hive: true, Format: job.TextFormat{Compression: codec}}, rows)
+	return write(t, f, &format.WriteOptions{Hive: true, Format: format.Text{Compression: codec}}, rows)
 }
 
 // count reads every value of a file, up to far more rows than a sample has.
@@ -68,7 +69,7 @@ func count(f *columnar.Format, file []byte) (rows int64, _ error) {
 	return rows, nil
 }
 
-var sampleCodecs = []job.Compression{job.Uncompressed, job.Snappy, job.LZ4, job.Zstd}
+var sampleCodecs = []codec.Compression{codec.Uncompressed, codec.Snappy, codec.LZ4, codec.Zstd}
 
 func TestDamageIsNeverAShorterSuccessOrALargeAllocation(t *testing.T) {
 	for name, f := range formats {

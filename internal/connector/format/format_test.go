@@ -16,12 +16,13 @@ import (
 	"time"
 
 	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/format"
+	"github.com/waybill-sync/waybill/internal/connector/format/codec"
 	"github.com/waybill-sync/waybill/internal/connector/format/columnar"
 	"github.com/waybill-sync/waybill/internal/connector/format/orc"
 	"github.com/waybill-sync/waybill/internal/connector/format/parquet"
 	"github.com/waybill-sync/waybill/internal/connector/store"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/test/testserver"
 )
 
@@ -41,12 +42,12 @@ type table struct {
 	altered int
 }
 
-func read(t *testing.T, path string, columns ...job.FileColumn) (got table, _ error) {
+func read(t *testing.T, path string, columns ...format.Column) (got table, _ error) {
 	ctx := t.Context()
 	file, err := store.Find(ctx, store.Local{}, path)
 	check(t, err)
 	reader, err := formats[path[strings.LastIndexAny(path, ".-")+1:]].Read(ctx, []store.File{file},
-		&job.FileReader{Columns: columns}, slog.New(slog.DiscardHandler))
+		&format.ReadOptions{Columns: columns}, slog.New(slog.DiscardHandler))
 	if err != nil {
 		return got, err
 	}
@@ -64,11 +65,11 @@ func read(t *testing.T, path string, columns ...job.FileColumn) (got table, _ er
 	return got, err
 }
 
-func write(t testing.TB, f *columnar.Format, config *job.FileWriter, from table) []byte {
+func write(t testing.TB, f *columnar.Format, config *format.WriteOptions, from table) []byte {
 	t.Helper()
-	var fields []job.FileField
+	var fields []format.Field
 	for _, column := range from.columns {
-		fields = append(fields, job.FileField{Name: column.Name, Source: column.Type})
+		fields = append(fields, format.Field{Name: column.Name, Source: column.Type})
 	}
 	writer, err := f.Write(config, fields)
 	check(t, err)
@@ -144,8 +145,8 @@ func TestWithPyArrow(t *testing.T) {
 			".parquet", "snappy.parquet", "gzip.parquet", "zstd.parquet", "lz4.parquet", "brotli.parquet",
 			"snappy.hive.parquet", ".orc", "snappy.orc", "deflate.orc", "zstd.orc", "lz4.orc",
 		} {
-			codec, _, _ := strings.Cut(name, ".")
-			config := &job.FileWriter{Hive: strings.Contains(name, "hive"), Format: job.TextFormat{Compression: job.Compression(codec)}}
+			packing, _, _ := strings.Cut(name, ".")
+			config := &format.WriteOptions{Hive: strings.Contains(name, "hive"), Format: format.Text{Compression: codec.Compression(packing)}}
 			args = append(args, filepath.Join(own, name))
 			check(t, os.WriteFile(args[len(args)-1], write(t, formats[filepath.Ext(name)[1:]], config, rows), 0o600))
 		}
@@ -159,7 +160,7 @@ func TestWithPyArrow(t *testing.T) {
 		if _, err := read(t, special("nested")); !strings.Contains(fmt.Sprint(err), "the column tags is a list") {
 			t.Errorf("a nested %s file gave %v", extension, err)
 		}
-		if got, err := read(t, special("nested"), job.FileColumn{Name: "ID", Index: -1}); err != nil || got.Value(1, 0).N != 2 {
+		if got, err := read(t, special("nested"), format.Column{Name: "ID", Index: -1}); err != nil || got.Value(1, 0).N != 2 {
 			t.Errorf("its flat column: %v", err)
 		}
 		if got, err := read(t, special("empty")); err != nil || got.Len() != 0 || len(got.columns) != 20 {

@@ -9,7 +9,6 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 func (c *conn) Table(ctx context.Context, name string) (*sqldb.Table, error) {
@@ -83,7 +82,7 @@ func (f tableFacts) checksJSON(column string) bool {
 
 func (c *conn) tableFacts(ctx context.Context, quoted string) (facts tableFacts, err error) {
 	literals := []string{"DATABASE()"}
-	for _, part := range job.SplitOutside(quoted, '.') {
+	for _, part := range sqldb.SplitOutside(quoted, '.') {
 		literals = append(literals, Dialect{}.QuoteText(strings.ReplaceAll(part[1:len(part)-1], "``", "`")))
 	}
 	query := `SELECT 'engine', IFNULL(e.transactions, t.table_type) FROM information_schema.tables t LEFT JOIN information_schema.engines e ON e.engine = t.engine

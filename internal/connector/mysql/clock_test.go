@@ -5,12 +5,16 @@ import (
 	"testing"
 	"time"
 
+	"github.com/waybill-sync/waybill/internal/base/secret"
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
 	"github.com/waybill-sync/waybill/internal/test/testserver"
 )
 
 func TestTheClockThatIsLearntIsTheServers(t *testing.T) {
-	server := testserver.MySQL(t).Connection("t")[0].Servers[0]
+	server, _, err := sqldb.Dialects{Dialect{}}.ParseURL(testserver.MySQL(t).Login(), nil, new(secret.Scrubber))
+	if err != nil {
+		t.Fatal(err)
+	}
 	opened, err := Dialect{}.Connect(t.Context(), server, sqldb.Read, slog.New(slog.DiscardHandler))
 	if err != nil {
 		t.Fatal(err)

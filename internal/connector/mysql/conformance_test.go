@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"github.com/waybill-sync/waybill/internal/connector/connectortest"
-	"github.com/waybill-sync/waybill/internal/connector/mysql"
 	"github.com/waybill-sync/waybill/internal/test/testserver"
 )
 
@@ -21,7 +20,8 @@ func TestConformance(t *testing.T) {
 				before := loads()
 				// The driver boxes each of the four values that it reads, and spells the time.
 				connectortest.TestDatabase(t, connectortest.DatabaseSuite{
-					Dialect: mysql.Dialect{}, Engine: testserver.MySQL, Parameters: parameters, AllocationsPerRow: 5,
+					Engine: testserver.MySQL, Parameters: parameters, AllocationsPerRow: 5,
+					HiddenColumn: " /*M! , h int INVISIBLE */ /*!80023 , h int INVISIBLE */",
 				})
 				if used := loads() != before; used != (loadData == "ON") {
 					t.Errorf("LOAD DATA was used: %t", used)

@@ -16,7 +16,6 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // rawConn is the driver's connection. Going under database/sql spares a copy of
@@ -29,10 +28,11 @@ type rawConn interface {
 }
 
 type conn struct {
-	raw    rawConn
-	server job.Server
-	host   string
-	role   sqldb.Role
+	raw     rawConn
+	dialect Dialect
+	server  sqldb.Server
+	host    string
+	role    sqldb.Role
 	session
 }
 
@@ -61,7 +61,7 @@ func (c *conn) stopStatement(ctx context.Context) {
 	defer cancel()
 	ownLock := c.ownLock
 	c.ownLock = ""
-	raw, err := dial(ctx, c.server, c.host, c.role, nil)
+	raw, err := c.dialect.dial(ctx, c.server, c.host, c.role, nil)
 	if err != nil {
 		return
 	}

@@ -12,7 +12,6 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 type decoder struct {
@@ -169,12 +168,12 @@ func (d *decoder) addEpoch(text []byte) {
 var errZeroDate = errors.New("a zero date, which zeroDateTimeBehavior=exception refuses")
 
 func (d *decoder) addZeroDate(t *record.Type, text []byte) {
-	switch d.conn.server.ZeroDates {
-	case job.ZeroDatesNull:
+	switch d.conn.dialect.zeroDates {
+	case zeroDatesNull:
 		d.out.AddAltered(record.Value{})
-	case job.ZeroDatesDirty:
+	case zeroDatesDirty:
 		d.out.AddUnreadable(text, errZeroDate)
-	case job.ZeroDatesYearOne:
+	case zeroDatesYearOne:
 		v := record.Value{Kind: t.Kind, N: firstDay}
 		if t.Kind != record.Date {
 			v.N *= record.MicrosPerDay

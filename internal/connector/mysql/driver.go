@@ -16,11 +16,13 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // Dialect is the [sqldb.Dialect] of MySQL and MariaDB.
-type Dialect struct{}
+type Dialect struct {
+	zeroDates                                           zeroDates
+	tinyIntIsBool, yearIsDate, multiQueries, noLoadData bool
+}
 
 var _ sqldb.Dialect = Dialect{}
 
@@ -81,16 +83,16 @@ func (d Dialect) Compare(column, operator string, v record.Value) string {
 }
 
 // Connect implements [sqldb.Dialect].
-func (Dialect) Connect(ctx context.Context, server job.Server, role sqldb.Role, log *slog.Logger) (sqldb.Conn, error) {
+func (d Dialect) Connect(ctx context.Context, server sqldb.Server, role sqldb.Role, log *slog.Logger) (sqldb.Conn, error) {
 	var failures []error
 	for _, host := range server.Hosts {
 		watch := new(sqldb.Watch)
-		raw, err := dial(ctx, server, host, role, watch.Dial(new(net.Dialer).DialContext))
+		raw, err := d.dial(ctx, server, host, role, watch.Dial(new(net.Dialer).DialContext))
 		if err != nil {
 			failures = append(failures, err)
 			continue
 		}
-		c := &conn{raw: raw, server: server, role: role, host: host}
+		c := &conn{raw: raw, dialect: d, server: server, role: role, host: host}
 		if err := c.setUp(ctx, log); err != nil {
 			return nil, errors.Join(err, c.Close())
 		}
@@ -101,16 +103,16 @@ func (Dialect) Connect(ctx context.Context, server job.Server, role sqldb.Role, 
 }
 
 // dial uses the driver's own way to reach the host if reach is nil.
-func dial(ctx context.Context, server job.Server, host string, role sqldb.Role, reach sqldb.DialFunc) (rawConn, error) {
+func (d Dialect) dial(ctx context.Context, server sqldb.Server, host string, role sqldb.Role, reach sqldb.DialFunc) (rawConn, error) {
 	config := mysql.NewConfig()
 	config.Net, config.Addr, config.DBName = "tcp", host, server.Database
 	config.DialFunc = reach
 	config.User, config.Passwd = server.User, string(server.Password)
 	config.ReadTimeout, config.WriteTimeout = server.SocketTimeout, server.SocketTimeout
-	config.MultiStatements = server.MultiQueries && role == sqldb.Script
+	config.MultiStatements = d.multiQueries && role == sqldb.Script
 	config.MaxAllowedPacket = 1 << 30 // the loader keeps to the server's own limit
 	config.Logger = &mysql.NopLogger{}
-	config.AllowFallbackToPlaintext = server.TLS == job.TLSPrefer
+	config.AllowFallbackToPlaintext = server.TLS == sqldb.TLSPrefer
 	var err error
 	config.TLS, err = tlsConfig(server, host)
 	if err != nil {
@@ -122,8 +124,8 @@ func dial(ctx context.Context, server job.Server, host string, role sqldb.Role, 
 	}
 	raw, err := connectWithin(ctx, opener.Connect, server.ConnectTimeout)
 	if config.AllowFallbackToPlaintext && failedHandshake(err) {
-		server.TLS = job.TLSDisable // an old server's TLS may be too old to use
-		return dial(ctx, server, host, role, reach)
+		server.TLS = sqldb.TLSDisable // an old server's TLS may be too old to use
+		return d.dial(ctx, server, host, role, reach)
 	}
 	return raw, err
 }

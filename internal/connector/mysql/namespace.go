@@ -5,13 +5,12 @@ import (
 	"strings"
 
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 var _ sqldb.Resolver = (*conn)(nil)
 
-func (c *conn) Namespace(ctx context.Context, server job.Server, table string) (string, error) {
-	if len(job.SplitOutside(table, '.')) > 1 {
+func (c *conn) Namespace(ctx context.Context, server sqldb.Server, table string) (string, error) {
+	if len(sqldb.SplitOutside(table, '.')) > 1 {
 		return "", nil
 	}
 	rows, err := c.Query(ctx, "SELECT DATABASE()")

@@ -12,7 +12,6 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // rowCauses has the error numbers that blame the data, beyond those whose
@@ -101,9 +100,9 @@ func (l *loader) judgeWarnings(ctx context.Context, rows, written int64) error {
 	}
 	count, _ := strconv.ParseInt(counted[0][0], 10, 64)
 	switch {
-	case count <= int64(len(warnings)) && (written == rows || l.plan.Mode == job.InsertIgnore):
+	case count <= int64(len(warnings)) && (written == rows || l.plan.Mode == sqldb.InsertIgnore):
 		return nil
-	case rows > 1 && written > 0 && l.plan.Mode == job.InsertIgnore:
+	case rows > 1 && written > 0 && l.plan.Mode == sqldb.InsertIgnore:
 		return sqldb.ErrOneByOne
 	case rows > 1:
 		return connector.ErrWriteFewer
@@ -141,7 +140,7 @@ func (l *loader) harmless(number uint16) bool {
 	case erNoDefault: // a column the job leaves out, on a server set to allow that
 		return !l.conn.strict()
 	case erDuplicateKey:
-		return l.plan.Mode == job.InsertIgnore
+		return l.plan.Mode == sqldb.InsertIgnore
 	}
 	return false
 }

@@ -10,8 +10,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
-	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/data/record"
 )
 
 const noSelectLimit = "18446744073709551615"
@@ -82,10 +83,10 @@ func (c *conn) setUp(ctx context.Context, log *slog.Logger) error {
 	}
 	if err := sqldb.RunSession(ctx, c, slices.Concat(
 		// By default a server gives up on a reader that a slow target holds back for a minute.
-		[]job.Phrase{{Text: "SET NAMES utf8mb4, net_write_timeout = 3600"}},
+		[]config.Phrase{{Text: "SET NAMES utf8mb4, net_write_timeout = 3600"}},
 		c.server.Session,
 		// These outrank the job's, or rows would be garbled, lost or left uncommitted.
-		[]job.Phrase{{Text: "SET NAMES utf8mb4, autocommit = 1, sql_select_limit = " + noSelectLimit}},
+		[]config.Phrase{{Text: "SET NAMES utf8mb4, autocommit = 1, sql_select_limit = " + noSelectLimit}},
 	)); err != nil {
 		return err
 	}
@@ -104,7 +105,7 @@ func (c *conn) setUp(ctx context.Context, log *slog.Logger) error {
 	c.sqlMode = strings.Split(row[1], ",")
 	c.numbersRows, c.prepares = c.mariaDB, c.mariaDB || !strings.HasPrefix(row[0], "5.")
 	// TiDB's LOAD DATA may commit by itself, and so apart from its receipt.
-	c.loadData = (row[2] == "1" || row[2] == "ON") && !c.server.NoLoadData && !c.tiDB
+	c.loadData = (row[2] == "1" || row[2] == "ON") && !c.dialect.noLoadData && !c.tiDB
 	c.maxPacket, _ = strconv.Atoi(row[3])
 	c.offset, _ = strconv.Atoi(row[6])
 	c.learnZone(row[4], row[5], row[7] != "0")
@@ -121,7 +122,7 @@ func (c *conn) learnZone(zone, systemZone string, seasonal bool) {
 	c.fixed = strings.Contains(zone, ":") || zone == "UTC" || zone == "SYSTEM" && systemZone == "UTC"
 	c.shown = c.server.Zone
 	if c.shown == nil && zone != "SYSTEM" {
-		c.shown, _ = job.ParseZone(zone)
+		c.shown, _ = record.ParseZone(zone)
 	}
 	if c.shown == nil && !seasonal {
 		c.shown = time.FixedZone(c.offsetText(), c.offset)

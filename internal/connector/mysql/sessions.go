@@ -93,7 +93,7 @@ const identityOf = "CONCAT(@@hostname, ':', @@port)"
 // probe asks after a silent session on a connection of its own.
 func (c *conn) probe(session, server string) func(context.Context) (stalled bool) {
 	return func(ctx context.Context) (stalled bool) {
-		raw, err := dial(ctx, c.server, c.host, c.role, nil)
+		raw, err := c.dialect.dial(ctx, c.server, c.host, c.role, nil)
 		if err == nil {
 			defer raw.Close()
 			var rows [][]string

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // MySQL cannot share a snapshot. But snapshots that begin with no commit to a table between
@@ -77,7 +76,7 @@ func (c *conn) lastCommits(ctx context.Context, tables []string) (times []string
 	queries := make([]string, len(tables))
 	for i, table := range tables {
 		names := []string{"DATABASE()"}
-		for _, part := range job.SplitOutside(table, '.') {
+		for _, part := range sqldb.SplitOutside(table, '.') {
 			names = append(names, Dialect{}.QuoteText(strings.ReplaceAll(part[1:len(part)-1], "``", "`")))
 		}
 		queries[i] = fmt.Sprintf(`SELECT CONCAT(%d, ' ', IFNULL(update_time, '')) FROM information_schema.tables

@@ -8,12 +8,12 @@ import (
 	"os"
 	"strings"
 
-	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/connector/sqldb"
 )
 
 // tlsConfig returns nil for a connection without TLS.
-func tlsConfig(server job.Server, address string) (*tls.Config, error) {
-	if server.TLS == job.TLSDisable {
+func tlsConfig(server sqldb.Server, address string) (*tls.Config, error) {
+	if server.TLS == sqldb.TLSDisable {
 		return nil, nil
 	}
 	host, _, err := net.SplitHostPort(address)
@@ -21,7 +21,7 @@ func tlsConfig(server job.Server, address string) (*tls.Config, error) {
 		return nil, err
 	}
 	// The lower modes encrypt without asking who the server is, by definition.
-	config := &tls.Config{ServerName: host, InsecureSkipVerify: server.TLS != job.TLSVerifyFull}
+	config := &tls.Config{ServerName: host, InsecureSkipVerify: server.TLS != sqldb.TLSVerifyFull}
 	if server.OldTLS {
 		allowOldTLS(config)
 	}
@@ -42,7 +42,7 @@ func tlsConfig(server job.Server, address string) (*tls.Config, error) {
 		}
 		config.Certificates = []tls.Certificate{pair}
 	}
-	if server.TLS == job.TLSVerifyCA {
+	if server.TLS == sqldb.TLSVerifyCA {
 		config.VerifyConnection = func(state tls.ConnectionState) error {
 			options := x509.VerifyOptions{Roots: config.RootCAs, Intermediates: x509.NewCertPool()}
 			for _, certificate := range state.PeerCertificates[1:] {

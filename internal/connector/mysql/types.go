@@ -9,7 +9,6 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 const nativePrefix = "mysql:"
@@ -56,7 +55,7 @@ func (c *conn) numberType(t *record.Type, base string, size, scale int) (isNumbe
 	switch bits := integerBits[base]; {
 	case bits == 64 && t.Has(record.Unsigned):
 		t.Kind, t.Precision = record.Decimal, 20
-	case bits == 8 && size == 1 && c.server.TinyIntIsBool && reading:
+	case bits == 8 && size == 1 && c.dialect.tinyIntIsBool && reading:
 		*t = record.Type{Kind: record.Bool, Name: t.Name}
 	case bits > 0:
 		t.Kind, t.Min, t.Max = record.Int, math.MinInt64>>(64-bits), math.MaxInt64>>(64-bits)
@@ -66,7 +65,7 @@ func (c *conn) numberType(t *record.Type, base string, size, scale int) (isNumbe
 		if bits == 8 {
 			t.Traits |= record.Boolean
 		}
-	case base == "year" && c.server.YearIsDate && reading:
+	case base == "year" && c.dialect.yearIsDate && reading:
 		*t = record.Type{Kind: record.Date, Name: t.Name}
 	case base == "year":
 		t.Kind, t.Min, t.Max = record.Int, 1901, 2155
@@ -156,7 +155,7 @@ func parseLabels(list string) []string {
 		return nil
 	}
 	var labels []string
-	for _, quoted := range job.SplitOutside(list, ',') {
+	for _, quoted := range sqldb.SplitOutside(list, ',') {
 		if len(quoted) >= 2 {
 			labels = append(labels, labelEscapes.Replace(quoted[1:len(quoted)-1]))
 		}

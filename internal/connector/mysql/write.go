@@ -15,7 +15,6 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // insertBytes is the size at which a multi-row INSERT is sent.
@@ -39,7 +38,7 @@ func (c *conn) Begin(ctx context.Context, plan *sqldb.WritePlan) (sqldb.Loader, 
 		}
 	}
 	// Each row skipped is a warning, and could hide another. But MySQL 5 copies the whole list for each call of a trigger.
-	if plan.Mode == job.InsertIgnore && (plan.Table.Untriggered || c.atLeast(8, 0)) {
+	if plan.Mode == sqldb.InsertIgnore && (plan.Table.Untriggered || c.atLeast(8, 0)) {
 		_ = c.Exec(ctx, "SET max_error_count = 65535") // if that is not allowed, fewer rows go at a time
 	}
 	if err := c.Exec(ctx, "START TRANSACTION"); err != nil {
@@ -56,7 +55,7 @@ func (l *loader) Close() { mysql.DeregisterReaderHandler(l.name) }
 // mayLoadData is false of a table with triggers, since a load that one of them fails takes the transaction with it.
 func (l *loader) mayLoadData() bool {
 	table := l.plan.Table
-	return l.conn.loadData && !l.plan.AvoidBulk.Load() && l.plan.Mode != job.Upsert && !table.NoRollback && table.Untriggered
+	return l.conn.loadData && !l.plan.AvoidBulk.Load() && l.plan.Mode != sqldb.Upsert && !table.NoRollback && table.Untriggered
 }
 
 func (l *loader) Load(ctx context.Context, rows record.Rows) (int64, error) {
@@ -84,7 +83,7 @@ func (l *loader) Load(ctx context.Context, rows record.Rows) (int64, error) {
 // judge returns how many rows a statement that succeeded really wrote.
 func (l *loader) judge(ctx context.Context, rows int, affected int64) (written int64, err error) {
 	written = affected
-	if l.plan.Mode == job.Replace || l.plan.Mode == job.Upsert {
+	if l.plan.Mode == sqldb.Replace || l.plan.Mode == sqldb.Upsert {
 		written = int64(rows) // the server counts 0, 1 or 2 for each
 	}
 	return written, l.judgeWarnings(ctx, int64(rows), written)
@@ -101,7 +100,7 @@ func (l *loader) loadStatement() string {
 		targets = append(targets, target)
 	}
 	duplicates, set := "", ""
-	if l.plan.Mode == job.Replace {
+	if l.plan.Mode == sqldb.Replace {
 		duplicates = "REPLACE"
 	}
 	if len(conversions) > 0 {
@@ -176,7 +175,7 @@ func (l *loader) insert(ctx context.Context, rows record.Rows) (written int64, e
 		n, err := l.conn.Change(ctx, string(l.statement[:len(l.statement)-1])+tail)
 		if err == nil {
 			n, err = l.judge(ctx, row-first, n)
-		} else if errorNumber(err) == erDuplicateKey && l.plan.Mode == job.InsertIgnore && l.plan.Table.NoRollback {
+		} else if errorNumber(err) == erDuplicateKey && l.plan.Mode == sqldb.InsertIgnore && l.plan.Table.NoRollback {
 			err = nil
 		}
 		if err != nil {
@@ -191,13 +190,13 @@ func (l *loader) insert(ctx context.Context, rows record.Rows) (written int64, e
 func insertClauses(plan *sqldb.WritePlan) (head, tail string) {
 	verb := "INSERT"
 	switch plan.Mode {
-	case job.InsertIgnore:
+	case sqldb.InsertIgnore:
 		if !plan.Table.NoRollback { // IGNORE would also store a bad value, for good
 			verb = "INSERT IGNORE"
 		}
-	case job.Replace:
+	case sqldb.Replace:
 		verb = "REPLACE"
-	case job.Upsert:
+	case sqldb.Upsert:
 		var updates []string
 		for _, field := range plan.Fields {
 			value := "VALUES(" + field.Quoted + ")"

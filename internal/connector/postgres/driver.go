@@ -18,11 +18,14 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // Dialect is the [sqldb.Dialect] of PostgreSQL.
-type Dialect struct{}
+type Dialect struct {
+	// choice narrows down the hosts of a URL.
+	choice      hostChoice
+	application string
+}
 
 var _ sqldb.Dialect = Dialect{}
 
@@ -30,6 +33,7 @@ var _ sqldb.Dialect = Dialect{}
 func (Dialect) Traits() sqldb.Traits {
 	return sqldb.Traits{
 		FoldsNames: true, NoReplace: true, ExportsSnapshots: true, TransactionalDDL: true,
+		ExactKeys: true, FloatsAsText: true,
 		OneIn: "random() * %d < 1", Begin: "BEGIN", ShareLock: " FOR SHARE", Schema: "current_schema()", LongText: "text",
 		OneRow: "(tableoid, ctid) = (SELECT tableoid, ctid FROM %s WHERE %s LIMIT 1)",
 		StoredOrder: "SELECT set_config(name, '0', true) FROM pg_settings WHERE name IN " +
@@ -65,14 +69,14 @@ func (d Dialect) Compare(column, operator string, v record.Value) string {
 }
 
 // Connect implements [sqldb.Dialect].
-func (Dialect) Connect(ctx context.Context, server job.Server, role sqldb.Role, log *slog.Logger) (sqldb.Conn, error) {
-	config, err := configFor(server)
+func (d Dialect) Connect(ctx context.Context, server sqldb.Server, role sqldb.Role, log *slog.Logger) (sqldb.Conn, error) {
+	config, err := d.configFor(server)
 	if err != nil {
 		return nil, err
 	}
 	plain, watch := config.Copy(), new(sqldb.Watch)
 	config.DialFunc = watch.Dial(config.DialFunc)
-	pg, err := connectTo(ctx, config, server.Choice)
+	pg, err := connectTo(ctx, config, d.choice)
 	if err != nil {
 		return nil, plainConnectError(err)
 	}
@@ -103,7 +107,7 @@ func plainConnectError(err error) error {
 	return err
 }
 
-func configFor(server job.Server) (*pgconn.Config, error) {
+func (d Dialect) configFor(server sqldb.Server) (*pgconn.Config, error) {
 	var hosts, ports []string
 	for _, address := range server.Hosts {
 		host, port, err := net.SplitHostPort(address)
@@ -116,7 +120,7 @@ func configFor(server job.Server) (*pgconn.Config, error) {
 	for key, value := range map[string]string{
 		"host": strings.Join(hosts, ","), "port": strings.Join(ports, ","), "dbname": server.Database, "user": server.User,
 		"sslmode": string(server.TLS), "sslrootcert": server.RootCert, "sslcert": server.Cert, "sslkey": server.Key,
-		"application_name": cmp.Or(server.Application, "waybill"), "search_path": server.SearchPath, "options": server.Options,
+		"application_name": cmp.Or(d.application, "waybill"), "search_path": server.SearchPath, "options": server.Options,
 	} {
 		if value != "" {
 			fmt.Fprintf(&settings, "%s='%s' ", key, strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(value))

@@ -6,8 +6,6 @@ import (
 	"net"
 
 	"github.com/jackc/pgx/v5/pgconn"
-
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 var (
@@ -16,8 +14,8 @@ var (
 )
 
 // connectTo opens the first of a configuration's hosts that is of the wanted kind or, if that is only preferred, any.
-func connectTo(ctx context.Context, config *pgconn.Config, wanted job.HostChoice) (*pgconn.PgConn, error) {
-	if wanted.Kind == job.AnyHost {
+func connectTo(ctx context.Context, config *pgconn.Config, wanted hostChoice) (*pgconn.PgConn, error) {
+	if wanted.Kind == anyHost {
 		return pgconn.ConnectConfig(ctx, config)
 	}
 	choosy := config.Copy()
@@ -30,16 +28,16 @@ func connectTo(ctx context.Context, config *pgconn.Config, wanted job.HostChoice
 }
 
 // checkKind goes by whether the session may write, as the JDBC driver does.
-func checkKind(ctx context.Context, pg *pgconn.PgConn, wanted job.HostKind) error {
+func checkKind(ctx context.Context, pg *pgconn.PgConn, wanted hostKind) error {
 	rows, err := (&conn{pg: pg}).query(ctx, "SHOW transaction_read_only")
 	if err != nil {
 		return err
 	}
 	readOnly := rows[0][0] == "on"
 	switch {
-	case wanted == job.PrimaryHost && readOnly:
+	case wanted == primaryHost && readOnly:
 		return errNotPrimary
-	case wanted == job.SecondaryHost && !readOnly:
+	case wanted == secondaryHost && !readOnly:
 		return errNotSecondary
 	}
 	return nil

@@ -7,7 +7,6 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 var (
@@ -19,7 +18,7 @@ const namespaceQuery = `
 	SELECT current_database(), array_to_string(current_schemas(false), ','),
 	       (SELECT nspname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE c.oid = to_regclass(nullif($1, '')))`
 
-func (c *conn) Namespace(ctx context.Context, server job.Server, table string) (string, error) {
+func (c *conn) Namespace(ctx context.Context, server sqldb.Server, table string) (string, error) {
 	rows, err := c.query(ctx, namespaceQuery, table)
 	if err != nil {
 		return "", err
@@ -27,7 +26,7 @@ func (c *conn) Namespace(ctx context.Context, server job.Server, table string) (
 	database, found := rows[0][0], rows[0][1]
 	named := strings.NewReplacer(`"`, "", " ", "").Replace(cmp.Or(server.SearchPath, "public"))
 	switch {
-	case len(job.SplitOutside(table, '.')) > 1:
+	case len(sqldb.SplitOutside(table, '.')) > 1:
 		found, named = "", ""
 	case table != "":
 		created, _, _ := strings.Cut(found, ",") // where a missing table will be

@@ -9,8 +9,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // A pooler may lend a session for just one transaction. A setting of the session would then be missing from
@@ -25,9 +25,9 @@ var (
 )
 
 // asLocal respells settings so that they end with the transaction. It fails if a statement is anything else.
-func asLocal(statements []job.Phrase) (local []job.Phrase, ok bool) {
+func asLocal(statements []config.Phrase) (local []config.Phrase, ok bool) {
 	for _, statement := range statements {
-		for _, part := range job.SplitOutside(statement.Text, ';') {
+		for _, part := range sqldb.SplitOutside(statement.Text, ';') {
 			if strings.TrimSpace(part) == "" {
 				continue
 			}
@@ -35,14 +35,14 @@ func asLocal(statements []job.Phrase) (local []job.Phrase, ok bool) {
 			if match == nil {
 				return nil, false
 			}
-			local = append(local, job.Phrase{Text: "SET LOCAL " + match[1], Place: statement.Place})
+			local = append(local, config.Phrase{Text: "SET LOCAL " + match[1], Place: statement.Place})
 		}
 	}
 	return local, true
 }
 
 // useLocalSettings tries the settings, and has each later transaction begin with them.
-func (c *conn) useLocalSettings(ctx context.Context, settings []job.Phrase) error {
+func (c *conn) useLocalSettings(ctx context.Context, settings []config.Phrase) error {
 	if err := c.Exec(ctx, "BEGIN"); err != nil {
 		return err
 	}
@@ -72,7 +72,7 @@ func (c *conn) withSettings(ctx context.Context, work func() error) error {
 }
 
 // refuseSessionSQL fails if statements that are more than settings would not stay with the connection.
-func (c *conn) refuseSessionSQL(ctx context.Context, statements []job.Phrase) error {
+func (c *conn) refuseSessionSQL(ctx context.Context, statements []config.Phrase) error {
 	shared, err := c.SharesSessions(ctx)
 	if err != nil || !shared {
 		return err

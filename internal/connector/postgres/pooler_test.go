@@ -31,7 +31,8 @@ func TestATransactionPoolerIsNoticedWhicheverSessionItLendsNext(t *testing.T) {
 
 func connect(t *testing.T, db *testserver.DB) sqldb.Conn {
 	t.Helper()
-	conn, err := postgres.Dialect{}.Connect(t.Context(), db.Connection("t")[0].Servers[0], sqldb.Script, connectortest.Quiet)
+	server := connectortest.Connections(t, db, "t")[0].Servers[0]
+	conn, err := postgres.Dialect{}.Connect(t.Context(), server, sqldb.Script, connectortest.Quiet)
 	if err != nil {
 		t.Fatal(err)
 	}

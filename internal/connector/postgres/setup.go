@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // A session is what a connection learned of its server.
@@ -41,12 +41,12 @@ const sessionQuery = `
 const textSettings = `SET client_encoding = 'UTF8'; SET DateStyle = 'ISO'; SET IntervalStyle = 'postgres';
 	SET extra_float_digits = 3; SET bytea_output = 'hex'`
 
-func (c *conn) setUp(ctx context.Context, own []job.Phrase, role sqldb.Role) error {
+func (c *conn) setUp(ctx context.Context, own []config.Phrase, role sqldb.Role) error {
 	if err := c.learnSession(ctx); err != nil {
 		return err
 	}
 	before := c.liftLimits(role)
-	after := []job.Phrase{{Text: textSettings}}
+	after := []config.Phrase{{Text: textSettings}}
 	if role == sqldb.Script {
 		after = nil
 	} else if c.proxied {
@@ -80,17 +80,17 @@ func (c *conn) learnSession(ctx context.Context) error {
 
 // liftLimits turns off the time limits that an account or a server sets. They suit the peers' many short
 // statements, but here one statement moves a whole split. The job's own statements in a hook keep theirs.
-func (s *session) liftLimits(role sqldb.Role) (statements []job.Phrase) {
+func (s *session) liftLimits(role sqldb.Role) (statements []config.Phrase) {
 	for _, name := range s.limits {
 		if role != sqldb.Script || name != "statement_timeout" {
-			statements = append(statements, job.Phrase{Text: "SET " + name + " = 0"})
+			statements = append(statements, config.Phrase{Text: "SET " + name + " = 0"})
 		}
 	}
 	return statements
 }
 
 // joined makes one statement of several, which saves round trips.
-func joined(statements []job.Phrase) []job.Phrase {
+func joined(statements []config.Phrase) []config.Phrase {
 	if len(statements) == 0 {
 		return nil
 	}
@@ -98,5 +98,5 @@ func joined(statements []job.Phrase) []job.Phrase {
 	for i, statement := range statements {
 		texts[i] = statement.Text
 	}
-	return []job.Phrase{{Text: strings.Join(texts, "\n; ")}}
+	return []config.Phrase{{Text: strings.Join(texts, "\n; ")}}
 }

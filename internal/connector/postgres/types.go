@@ -11,7 +11,6 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // Native names start with one of these. Only built-in types exist everywhere.
@@ -151,7 +150,7 @@ func (c *conn) zone() *time.Location {
 	} else if !strings.Contains(name, "/") && strings.ContainsAny(name, "+-") {
 		name = strings.NewReplacer("+", "-", "-", "+").Replace(name) // POSIX counts westwards
 	}
-	zone, _ := job.ParseZone(name)
+	zone, _ := record.ParseZone(name)
 	return zone
 }
 

@@ -8,7 +8,6 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // staging takes the rows that COPY cannot put straight into their table.
@@ -42,7 +41,7 @@ func (c *conn) Begin(ctx context.Context, plan *sqldb.WritePlan) (sqldb.Loader, 
 	switch {
 	case plan.Table.Ruled: // COPY passes rules by, and each row must see what the last one's did
 		l.insert = c.insertOne(plan)
-	case plan.Mode == job.Insert && !plan.Table.Indirect:
+	case plan.Mode == sqldb.Insert && !plan.Table.Indirect:
 	case plan.Table.NoStaging:
 		l.insert = c.insertOne(plan)
 	default:

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // bind pairs the source's columns with the table's and plans the writing.
@@ -18,7 +18,7 @@ func (t *target) bind(source []record.Column, log *slog.Logger) (connector.Targe
 		return connector.TargetInfo{}, err
 	}
 	t.plan = &WritePlan{Table: t.table, Mode: t.writer.Mode, KeepOnNull: t.writer.KeepOnNull}
-	if t.plan.Mode == job.Insert && t.table.OwnMode != "" {
+	if t.plan.Mode == Insert && t.table.OwnMode != "" {
 		t.plan.Mode = t.table.OwnMode
 	}
 	t.columns = make([]record.Column, len(indexes))
@@ -43,8 +43,8 @@ func (t *target) bind(source []record.Column, log *slog.Logger) (connector.Targe
 
 	layout := connector.TargetInfo{
 		Columns: t.columns, Key: t.lookupKey(), Irrevocable: t.table.NoRollback, OneWriter: t.db.turn != nil,
-		Overwrites: t.plan.Mode == job.Replace || t.plan.Mode == job.Upsert,
-		Ignores:    t.plan.Mode == job.InsertIgnore, KeepsOnNull: t.plan.KeepOnNull && t.plan.Mode == job.Upsert,
+		Overwrites: t.plan.Mode == Replace || t.plan.Mode == Upsert,
+		Ignores:    t.plan.Mode == InsertIgnore, KeepsOnNull: t.plan.KeepOnNull && t.plan.Mode == Upsert,
 	}
 	if keys, neverNull := t.uniqueKeys(); len(keys) > 0 && (neverNull > 0 || layout.Key != nil) {
 		layout.Unique = keys[0]
@@ -56,7 +56,7 @@ func (t *target) bind(source []record.Column, log *slog.Logger) (connector.Targe
 	if t.table.Indirect {
 		layout.Hides, layout.HidesAll = "a view or a row policy may not show them all", true
 	}
-	if t.plan.Mode == job.Insert {
+	if t.plan.Mode == Insert {
 		return layout, nil
 	}
 	keys, err := t.conflictKeys(log)
@@ -65,12 +65,12 @@ func (t *target) bind(source []record.Column, log *slog.Logger) (connector.Targe
 		t.matchBy(keys[0], &layout)
 	}
 	layout.Merges = len(keys) > 1 || layout.Key == nil || slices.ContainsFunc(layout.Key, func(i int) bool {
-		return t.columns[i].Type.Kind == record.Text && t.db.server.Engine != job.PostgreSQL
+		return t.columns[i].Type.Kind == record.Text && !t.db.dialect.Traits().ExactKeys
 	})
 	layout.Displaces = layout.Merges && (t.keysToMeetOn() > 1 || t.table.LooseKey)
 	if slices.ContainsFunc(keys, func(key []string) bool { return t.mayRepeat(key, source) }) {
 		layout.Serial = "the source may repeat a key, and which row wins must not be left to chance"
-		if t.plan.Mode != job.InsertIgnore {
+		if t.plan.Mode != InsertIgnore {
 			layout.Hides = "where keys repeat, later rows replace earlier ones"
 		}
 	}
@@ -94,7 +94,7 @@ func (t *target) matchBy(key []string, layout *connector.TargetInfo) {
 	for i, name := range key {
 		layout.Unique[i] = slices.Index(record.Names(t.columns), name)
 	}
-	if !t.table.Inherited && !slices.ContainsFunc(layout.Unique, func(i int) bool { return !Matchable(&t.columns[i].Type) }) {
+	if !t.table.Inherited && !slices.ContainsFunc(layout.Unique, func(i int) bool { return !t.columns[i].Type.Matchable() }) {
 		layout.Key = layout.Unique
 	}
 	t.key = layout.Key
@@ -105,7 +105,7 @@ func (t *target) pair(source []record.Column, log *slog.Logger) ([]int, error) {
 	wanted := t.writer.Columns
 	if t.writer.Adapt && !t.writer.Unnamed {
 		for _, column := range source {
-			wanted = append(wanted, job.Phrase{Text: column.Name})
+			wanted = append(wanted, config.Phrase{Text: column.Name})
 		}
 	}
 	var indexes []int
@@ -127,7 +127,7 @@ func (t *target) pair(source []record.Column, log *slog.Logger) ([]int, error) {
 		indexes = append(indexes, index)
 	}
 	if len(source) > 0 && len(source) != len(indexes) {
-		return nil, job.WidthError(t.writer.ColumnsPlace, len(source), len(indexes))
+		return nil, config.WidthError(t.writer.ColumnsPlace, len(source), len(indexes))
 	}
 	if len(wanted) == 0 && !t.writer.Adapt {
 		return indexes, t.checkOrder(source, indexes, log)
@@ -141,12 +141,12 @@ func (t *target) conflictKeys(log *slog.Logger) ([][]string, error) {
 	written := record.Names(t.columns)
 	keys := slices.DeleteFunc(slices.Clone(t.table.Keys), func(key []string) bool { return !containsAll(written, key) })
 	traits := t.db.dialect.Traits()
-	if t.plan.Mode == job.Replace && traits.NoReplace {
+	if t.plan.Mode == Replace && traits.NoReplace {
 		log.Warn(fmt.Sprintf("%s has no REPLACE, so rows are upserted: columns that the job does not write keep their values",
-			t.db.server.Engine))
-		t.plan.Mode = job.Upsert
+			t.db.server.System().Name))
+		t.plan.Mode = Upsert
 	}
-	if t.plan.Mode != job.Upsert || traits.AnyKeyUpserts {
+	if t.plan.Mode != Upsert || traits.AnyKeyUpserts {
 		if len(keys) == 0 {
 			log.Warn(fmt.Sprintf("no unique key of %s is among the columns written, so %s may only insert",
 				t.name.Text, t.plan.Mode))

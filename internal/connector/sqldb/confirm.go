@@ -13,10 +13,7 @@ import (
 	"github.com/waybill-sync/waybill/internal/data/record"
 )
 
-var (
-	_ connector.Confirmer  = (*source)(nil)
-	_ connector.RowCounter = (*source)(nil)
-)
+var _ connector.Snapshotter = (*source)(nil)
 
 // A rowStats is what the server says of the job's rows, when asked about them all at once.
 type rowStats struct {

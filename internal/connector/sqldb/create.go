@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // maxNameBytes is PostgreSQL's limit, past which it cuts a name without an error.
@@ -13,16 +13,16 @@ const maxNameBytes = 63
 
 func checkNewNames(columns []record.Column) error {
 	if len(columns) == 0 {
-		return job.Place{}.Errorf("the source has no columns to make a table from")
+		return config.Place{}.Errorf("the source has no columns to make a table from")
 	}
 	seen := map[string]bool{}
 	for _, column := range columns {
 		lower := strings.ToLower(column.Name)
 		switch {
 		case seen[lower]:
-			return job.Place{}.Errorf("the source has two columns named %s", column.Name)
+			return config.Place{}.Errorf("the source has two columns named %s", column.Name)
 		case len(column.Name) > maxNameBytes:
-			return job.Place{}.Errorf("the column name %s is longer than the limit of %d bytes", column.Name, maxNameBytes)
+			return config.Place{}.Errorf("the column name %s is longer than the limit of %d bytes", column.Name, maxNameBytes)
 		}
 		seen[lower] = true
 	}
@@ -30,7 +30,7 @@ func checkNewNames(columns []record.Column) error {
 }
 
 // creation returns the SQL of a table that holds every value of the source's columns.
-func (t *target) creation(source []record.Column) []job.Phrase {
+func (t *target) creation(source []record.Column) []config.Phrase {
 	driver := t.db.dialect
 	var definitions, key []string
 	keyed := true
@@ -53,5 +53,5 @@ func (t *target) creation(source []record.Column) []job.Phrase {
 	spellings := t.namer.spellings(t.schema, t.name.Text)
 	statement := fmt.Sprintf("CREATE TABLE %s (%s)", spellings[0], strings.Join(definitions, ", "))
 	t.db.log.Info(statement)
-	return []job.Phrase{{Text: statement}}
+	return []config.Phrase{{Text: statement}}
 }

@@ -11,13 +11,13 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/base/panics"
 	"github.com/waybill-sync/waybill/internal/connector"
-	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/connector/config"
 )
 
 // A database lends the connections of one end of a job to one server.
 type database struct {
 	dialect Dialect
-	server  job.Server
+	server  Server
 	role    Role
 	log     *slog.Logger
 	// turn, if not nil, is held by the one transaction that may write.
@@ -39,10 +39,10 @@ type database struct {
 }
 
 // connect opens the first of a connection's servers that answers.
-func connect(ctx context.Context, dialects Dialects, c job.Connection, role Role, log *slog.Logger) (*database, error) {
+func connect(ctx context.Context, c Connection, role Role, log *slog.Logger) (*database, error) {
 	var failures []error
 	for _, server := range c.Servers {
-		db := &database{dialect: dialects[server.Engine], server: server, role: role, log: log}
+		db := &database{dialect: server.Dialect, server: server, role: role, log: log}
 		conn, err := db.dial(ctx, role, log)
 		if err != nil {
 			failures = append(failures, err)
@@ -59,9 +59,6 @@ func connect(ctx context.Context, dialects Dialects, c job.Connection, role Role
 	}
 	return nil, errors.Join(failures...)
 }
-
-// Dialects has the dialect of each engine.
-type Dialects map[job.Engine]Dialect
 
 func (db *database) dial(ctx context.Context, role Role, log *slog.Logger) (Conn, error) {
 	conn, err := db.dialect.Connect(ctx, db.server, role, log)
@@ -202,7 +199,7 @@ func (db *database) release() error {
 }
 
 // RunSession runs a job's session statements on a new connection.
-func RunSession(ctx context.Context, conn Conn, statements []job.Phrase) error {
+func RunSession(ctx context.Context, conn Conn, statements []config.Phrase) error {
 	for _, statement := range statements {
 		if err := conn.Exec(ctx, statement.Text); err != nil {
 			return placed(statement.Place, fmt.Errorf("setting up the session: %w", err))

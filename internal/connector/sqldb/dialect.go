@@ -1,5 +1,5 @@
 // Package sqldb is what the SQL connectors share: resolving names, building and
-// splitting queries, hooks, and chunks with savepoints. Each engine supplies a
+// splitting queries, hooks, and chunks with savepoints. Each system supplies a
 // [Dialect].
 package sqldb
 
@@ -8,15 +8,23 @@ import (
 	"errors"
 	"log/slog"
 	"sync/atomic"
+	"time"
 
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
-// A Dialect is one engine's protocol and spelling.
+// A Dialect is all that differs between database systems. Its value holds those parameters of a URL
+// that only its system knows, and its zero value has none.
 type Dialect interface {
-	Connect(ctx context.Context, server job.Server, role Role, log *slog.Logger) (Conn, error)
+	System() System
+	// SetParameter applies one of them, by its name in lower case, to a server and to that server's Dialect.
+	// Its error continues a sentence about the parameter.
+	SetParameter(server *Server, name, value string) (known bool, err error)
+	// Conversions spells those of them that can change a value.
+	Conversions() string
+
+	Connect(ctx context.Context, server Server, role Role, log *slog.Logger) (Conn, error)
 	Traits() Traits
 	// QuoteName quotes one identifier.
 	QuoteName(name string) string
@@ -24,7 +32,7 @@ type Dialect interface {
 	QuoteText(text string) string
 	// LiteralOf returns SQL whose result is a literal for the value of expr.
 	LiteralOf(expr string, t *record.Type) string
-	// Literal spells a value other than NULL, of a type that is [Matchable].
+	// Literal spells a value other than NULL, of a type that is Matchable.
 	Literal(v record.Value) string
 	// Compare returns the condition that a column is below, at or above such a value.
 	Compare(column, operator string, v record.Value) string
@@ -38,7 +46,30 @@ type Dialect interface {
 	CanIndex(source *record.Type) bool
 }
 
-// Traits are where engines differ in what they can do.
+// A System says how jobs name a database system and reach it.
+type System struct {
+	// Name is for people. It also enters job keys, so it must never change.
+	Name string
+	// Plugins are as in [connector.Plugin], and Schemes start its URLs, after any "jdbc:".
+	Plugins, Schemes []string
+	ExampleURL       string
+	// Port is the usual one of a server.
+	Port string
+	// OwnsFile is set instead if a database is a file. It reports whether a path is, or is meant to be, one.
+	OwnsFile func(path string) bool
+	// TimeoutUnit is that of the timeouts in a URL, and ObeysUseSSL is set if useSSL=false turns TLS off.
+	TimeoutUnit time.Duration
+	ObeysUseSSL bool
+	// CutTopology, if set, takes off a word before the hosts of a URL that says how they are related.
+	CutTopology func(location string) (rest string, firstOnly bool)
+	// KeepsOnNull is set if ChunJun's upsert keeps an old value where the new one is NULL.
+	KeepsOnNull bool
+}
+
+// InFile reports whether a database is a file, with no server.
+func (s System) InFile() bool { return s.OwnsFile != nil }
+
+// Traits are where systems differ in what they can do.
 type Traits struct {
 	// FoldsNames is set if a name without quotes means its lower case.
 	FoldsNames bool
@@ -56,6 +87,14 @@ type Traits struct {
 	SavepointsReplace bool
 	// EstimatesLoosely is set if an estimate of rows may be any number of times too high.
 	EstimatesLoosely bool
+	// ExactKeys is set if text in a key meets only text that is the very same.
+	ExactKeys bool
+	// NullInPrimaryKeys is set if a primary key may hold NULL.
+	NullInPrimaryKeys bool
+	// FloatsAsText is set if a float is assigned as text, since it may be NaN.
+	FloatsAsText bool
+	// RollbackNeedsJournal is set if rolling back a table that has NoRollback could corrupt it.
+	RollbackNeedsJournal bool
 
 	// ExportsSnapshots is set if a connection can take up another's snapshot.
 	ExportsSnapshots bool
@@ -78,6 +117,8 @@ type Traits struct {
 	StoredOrder string
 	// OneRow is a format that, given a table and a condition, follows WHERE to change just one of the rows that meet it.
 	OneRow string
+	// SameTime, where a time is kept as it was spelled, is a format that is true of two spellings of one time.
+	SameTime string
 }
 
 // A Role is what a connection is for.
@@ -223,7 +264,7 @@ type Table struct {
 	// LooseKey is set if a unique index may take rows for equal that a comparison of its columns does not.
 	LooseKey bool
 	// OwnMode, if set, is what the table's definition makes of a plain insert.
-	OwnMode job.WriteMode
+	OwnMode WriteMode
 }
 
 // A TableColumn is a column that may be computed rather than written.
@@ -241,7 +282,7 @@ type WritePlan struct {
 	Table *Table
 	// Fields are the columns to write.
 	Fields []Field
-	Mode   job.WriteMode
+	Mode   WriteMode
 	// Key holds the quoted columns that an upsert matches by.
 	Key        []string
 	KeepOnNull bool

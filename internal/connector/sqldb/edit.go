@@ -10,7 +10,6 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 func (c *tx) Delete(ctx context.Context, row connector.StoredRow) error {
@@ -36,9 +35,9 @@ func (db *database) spell(v record.Value) string {
 		return db.dialect.QuoteText(strconv.FormatInt(v.N, 10))
 	case v.Kind == record.Bits:
 		return "b'" + string(v.B) + "'"
-	case v.Kind.Inexact() && db.server.Engine != job.PostgreSQL: // which alone has NaN, and spells it as text
+	case v.Kind.Inexact() && !db.dialect.Traits().FloatsAsText:
 		return strconv.FormatFloat(v.Float(), 'e', 17, 64)
-	case Matchable(&record.Type{Kind: v.Kind}):
+	case (&record.Type{Kind: v.Kind}).Matchable():
 		return db.dialect.Literal(v)
 	}
 	return db.dialect.QuoteText(v.String())
@@ -67,14 +66,15 @@ func (c *tx) edit(ctx context.Context, statement string, row connector.StoredRow
 // conditionOf names a row by its key, or else by all the values that SQL can match.
 func (c *tx) conditionOf(row connector.StoredRow) string {
 	conditions := append(c.db.conditionsOf(row.Slice, c.columns), "1 = 1")
+	sameTime := c.db.dialect.Traits().SameTime
 	for _, field := range c.plan.Fields {
 		switch v := row.Values[field.Index]; {
 		case c.key != nil && !slices.Contains(c.key, field.Index):
 		case v.Kind == record.Null:
 			conditions = append(conditions, field.Quoted+" IS NULL")
-		case v.Kind != field.Type.Kind || !Matchable(&field.Type):
-		case v.Kind.Temporal() && c.db.server.Engine == job.SQLite && c.key == nil: // which keeps a time as it was spelled
-			conditions = append(conditions, fmt.Sprintf("julianday(%s) IS julianday(%s)", field.Quoted, c.db.dialect.Literal(v)))
+		case v.Kind != field.Type.Kind || !field.Type.Matchable():
+		case v.Kind.Temporal() && sameTime != "" && c.key == nil:
+			conditions = append(conditions, fmt.Sprintf(sameTime, field.Quoted, c.db.dialect.Literal(v)))
 		default:
 			conditions = append(conditions, c.db.dialect.Compare(field.Quoted, "=", v))
 		}
@@ -88,7 +88,7 @@ func (db *database) conditionsOf(slice connector.Slice, columns []record.Column)
 		conditions = append(conditions, Enclose(slice.Where))
 	}
 	for i, v := range slice.Constants {
-		if v.Kind != record.Null && Matchable(&columns[i].Type) {
+		if v.Kind != record.Null && columns[i].Type.Matchable() {
 			conditions = append(conditions, db.dialect.Compare(db.dialect.QuoteName(columns[i].Name), "=", v))
 		}
 	}

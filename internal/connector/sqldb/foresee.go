@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // What a target would refuse is found out before preSql, which may empty it.
@@ -19,7 +19,7 @@ var permits = regexp.MustCompile(`(?is)\bgrant\b|\b(drop|disable)\s+rule\b|\bown
 
 // rehearse fails if the server would refuse the plan's writes whatever the rows.
 func (t *target) rehearse(ctx context.Context) error {
-	if slices.ContainsFunc(t.writer.PreSQL, func(sql job.Phrase) bool { return permits.MatchString(sql.Text) }) {
+	if slices.ContainsFunc(t.writer.PreSQL, func(sql config.Phrase) bool { return permits.MatchString(sql.Text) }) {
 		return nil
 	}
 	err := t.db.with(ctx, func(conn Conn) error { return conn.Rehearse(ctx, t.plan) })
@@ -46,7 +46,7 @@ func (db *database) requireOwnSessions(ctx context.Context) error {
 		return err
 	}
 	if shared {
-		return job.Place{}.Errorf("the target %s is a pooler in transaction mode, "+
+		return config.Place{}.Errorf("the target %s is a pooler in transaction mode, "+
 			"and a run needs sessions of its own to write each row "+
 			"exactly once; connect to the server itself, or to a pool in session mode", db.server)
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/connector/config"
 )
 
 var (
@@ -17,8 +17,8 @@ var (
 // preSQLMay reports whether preSql seems to do something to the table, in which
 // case a check before it proves nothing. A procedure may create any table.
 func (t *target) preSQLMay(do *regexp.Regexp) bool {
-	return slices.ContainsFunc(t.writer.PreSQL, func(sql job.Phrase) bool {
-		return do.MatchString(sql.Text) && job.Mentions(sql.Text, t.name.Text) || do == creates && calls.MatchString(sql.Text)
+	return slices.ContainsFunc(t.writer.PreSQL, func(sql config.Phrase) bool {
+		return do.MatchString(sql.Text) && mentionsTable(sql.Text, t.name.Text) || do == creates && calls.MatchString(sql.Text)
 	})
 }
 
@@ -37,7 +37,7 @@ var tablePlaceholder = regexp.MustCompile("([\\w.'\"`]?)@table([\\w'\"`]?)")
 
 // withTable replaces @table by the quoted name or, where it is part of a longer
 // name or of a string, by the name as the job wrote it.
-func (t *target) withTable(statements []job.Phrase) []job.Phrase {
+func (t *target) withTable(statements []config.Phrase) []config.Phrase {
 	quoted := t.quotedName()
 	statements = slices.Clone(statements)
 	for i, statement := range statements {

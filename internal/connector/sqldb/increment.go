@@ -54,7 +54,7 @@ func (s *source) describeIncrement(ctx context.Context, conn Conn, table *Table,
 		column:   table.Columns[index].Column,
 		holdBack: s.reader.Increment.HoldBack,
 	}
-	if t := &i.column.Type; !Matchable(t) && t.Kind != record.Any {
+	if t := &i.column.Type; !t.Matchable() && t.Kind != record.Any {
 		return wanted.Place.Errorf("%s is of the type %s; use a column of integers, decimals, dates, timestamps or text",
 			names[index], cmp.Or(t.Name, t.Kind.String()))
 	}
@@ -78,7 +78,7 @@ func (s *source) describeIncrement(ctx context.Context, conn Conn, table *Table,
 // incidentalColumns are all but the key, unless the job upserts and so wants a changed row again.
 // Otherwise they are those that may differ at each reading.
 func (s *source) incidentalColumns(table *Table, indexes []int) (incidental []bool, details []int) {
-	byKey := !s.reader.Increment.Upserts && slices.ContainsFunc(s.columns, func(c record.Column) bool { return c.Key })
+	byKey := !s.upserted && slices.ContainsFunc(s.columns, func(c record.Column) bool { return c.Key })
 	incidental = make([]bool, len(s.columns))
 	for i, column := range s.columns {
 		varies := s.mayVary(table, indexes, i)

@@ -10,7 +10,6 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // A keyCheck finds, in one query, the rows whose keys are taken. A server would refuse them one
@@ -31,7 +30,7 @@ type checkedKey struct {
 
 // newScreen returns nil unless a row with a key that is taken is certain to be turned away.
 func (t *target) newScreen() *keyCheck {
-	if t.plan.Mode != job.Insert && t.plan.Mode != job.InsertIgnore || !t.table.Untriggered || t.table.Indirect {
+	if t.plan.Mode != Insert && t.plan.Mode != InsertIgnore || !t.table.Untriggered || t.table.Indirect {
 		return nil
 	}
 	s := &keyCheck{table: t.name.Text}
@@ -42,7 +41,7 @@ func (t *target) newScreen() *keyCheck {
 			key.columns, key.quoted = append(key.columns, t.columns[place]), append(key.quoted,
 				t.db.dialect.QuoteName(t.columns[place].Name))
 		}
-		if !slices.ContainsFunc(key.columns, func(column record.Column) bool { return !Matchable(&column.Type) }) {
+		if !slices.ContainsFunc(key.columns, func(column record.Column) bool { return !column.Type.Matchable() }) {
 			s.keys = append(s.keys, key)
 		}
 	}
@@ -190,7 +189,7 @@ func (c *tx) loadAllBut(
 		case len(duplicates) == 0 || duplicates[0].row != row:
 			fresh.add(rows, row)
 			continue
-		case c.plan.Mode == job.InsertIgnore:
+		case c.plan.Mode == InsertIgnore:
 			ignored.add(rows, row)
 		default:
 			outcome.Refused = append(outcome.Refused, c.keyCheck.refusal(rows, duplicates[0]))
@@ -198,7 +197,7 @@ func (c *tx) loadAllBut(
 		duplicates = duplicates[1:]
 	}
 	outcome.Written, err = c.loadSelection(ctx, fresh)
-	if err != nil || c.plan.Mode != job.InsertIgnore {
+	if err != nil || c.plan.Mode != InsertIgnore {
 		return outcome, err
 	}
 	// Such rows are not kept, so the server must agree, and find nothing else wrong with them.

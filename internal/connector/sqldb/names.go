@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/waybill-sync/waybill/internal/connector"
-	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/connector/config"
 )
 
 // A namer finds what the names in a job mean. A name may be bare or quoted, and
@@ -40,7 +40,7 @@ func unquote(name string) (_ string, quoted bool) {
 
 // spellings returns the quoted names that a job's table may mean, likeliest first.
 func (n namer) spellings(schema, table string) []string {
-	dotted := job.SplitOutside(table, '.')
+	dotted := SplitOutside(table, '.')
 	var spellings []string
 	for _, parts := range [][]string{dotted, {table}} {
 		if len(parts) > 2 {
@@ -67,7 +67,7 @@ func (n namer) spellings(schema, table string) []string {
 }
 
 // table describes a job's table, or fails with [connector.ErrNoTable].
-func (n namer) table(ctx context.Context, conn Conn, schema string, name job.Phrase) (*Table, error) {
+func (n namer) table(ctx context.Context, conn Conn, schema string, name config.Phrase) (*Table, error) {
 	for _, spelling := range n.spellings(schema, name.Text) {
 		if table, err := conn.Table(ctx, spelling); !errors.Is(err, connector.ErrNoTable) {
 			return table, err
@@ -77,8 +77,8 @@ func (n namer) table(ctx context.Context, conn Conn, schema string, name job.Phr
 }
 
 // placed points at the job's key for an error that is not the job's fault.
-func placed(place job.Place, err error) error {
-	if place == (job.Place{}) {
+func placed(place config.Place, err error) error {
+	if place == (config.Place{}) {
 		return err
 	}
 	return fmt.Errorf("%w (%s)", err, place)

@@ -4,13 +4,12 @@ import (
 	"context"
 
 	"github.com/waybill-sync/waybill/internal/connector"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // A Resolver is a Conn whose session can change what a table's name means.
 type Resolver interface {
 	// Namespace is [connector.Namespaced] for a quoted table, or for queries if that is "".
-	Namespace(ctx context.Context, server job.Server, table string) (string, error)
+	Namespace(ctx context.Context, server Server, table string) (string, error)
 }
 
 var (

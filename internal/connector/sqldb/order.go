@@ -19,24 +19,12 @@ type order struct {
 	setUp string
 }
 
-// Matchable reports whether a value that was read from a column can be put in SQL, and
-// then compares with the column as the column sorts.
-func Matchable(t *record.Type) bool {
-	switch t.Kind {
-	case record.Int, record.Decimal, record.UUID, record.Bytes, record.Date, record.DateTime, record.Instant:
-		return true
-	case record.Text:
-		return t.Labels == nil && !t.Has(record.Rewritten|record.Unpredictable)
-	}
-	return false
-}
-
 var subquery = regexp.MustCompile(`(?i)\bselect\b`)
 
 // chooseOrder prefers a key, by which a read can go on however the table has changed.
 // indexes has the table's column for each of the source's, or -1.
 func (s *source) chooseOrder(table *Table, indexes []int) {
-	if s.table == "" || s.overlap == SameTable {
+	if s.table == "" || s.overlap == sameTable {
 		return
 	}
 	var best *order
@@ -65,7 +53,7 @@ func (s *source) orderOf(table *Table, key, indexes []int) order {
 		column := &table.Columns[index]
 		t, place := &column.Type, slices.Index(indexes, index)
 		long := (t.Kind == record.Text || t.Kind == record.Bytes) && (t.Length == 0 || t.Length > longestSorted)
-		if place < 0 || !Matchable(t) || table.Collated && t.Kind == record.Text ||
+		if place < 0 || !t.Matchable() || table.Collated && t.Kind == record.Text ||
 			s.db.dialect.Traits().BlindCollations && (long || t.Kind == record.Instant) {
 			o.kind = connector.Repeatable
 		}

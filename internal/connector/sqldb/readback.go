@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // contents returns a source for the whole table.
@@ -20,7 +20,7 @@ func (t *target) contents() *source {
 		names[i] = t.db.dialect.QuoteName(name)
 	}
 	return &source{
-		db: t.db, reader: &job.DatabaseReader{SplitFactor: 1}, name: t.name.Text, columns: t.columns, plain: names,
+		db: t.db, reader: &Reader{SplitFactor: 1}, name: t.name.Text, columns: t.columns, plain: names,
 		selection: "SELECT " + strings.Join(names, ", ") + " FROM " + t.table.Name, from: t.table.Name,
 	}
 }
@@ -86,7 +86,7 @@ func (t *target) Contents(ctx context.Context, slice connector.Slice) (connector
 	return s, t.db.with(ctx, func(conn Conn) error {
 		_, err := conn.Describe(ctx, query)
 		if err != nil && ctx.Err() == nil && !t.db.dialect.Transient(err) {
-			return job.Place{Path: "--target-where"}.Errorf("%w", err)
+			return config.Place{Path: "--target-where"}.Errorf("%w", err)
 		}
 		return err
 	})
@@ -116,11 +116,11 @@ func (t *target) uniqueKeys() (keys [][]int, neverNull int) {
 // may be NULL will do where rows are matched by it, or where primary keys may be.
 func (t *target) lookupKey() []int {
 	keys, neverNull := t.uniqueKeys()
-	if t.plan.Mode == job.Insert && t.db.server.Engine != job.SQLite {
+	if t.plan.Mode == Insert && !t.db.dialect.Traits().NullInPrimaryKeys {
 		keys = keys[:neverNull]
 	}
 	for _, key := range keys {
-		if !slices.ContainsFunc(key, func(i int) bool { return !Matchable(&t.columns[i].Type) }) {
+		if !slices.ContainsFunc(key, func(i int) bool { return !t.columns[i].Type.Matchable() }) {
 			return key
 		}
 	}

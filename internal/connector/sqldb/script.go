@@ -13,7 +13,7 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/base/crash"
 	"github.com/waybill-sync/waybill/internal/connector"
-	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/connector/config"
 )
 
 // script runs users' SQL on a connection of its own, so that it neither sees nor
@@ -56,13 +56,13 @@ type hook struct {
 	*target
 	name   string
 	marker connector.HookMarker
-	all    []job.Phrase
+	all    []config.Phrase
 	conn   Conn
 	// atomic is set if the marker can be written in the statements' transaction.
 	atomic bool
 }
 
-func (t *target) runHook(ctx context.Context, name string, statements []job.Phrase, marker connector.HookMarker) error {
+func (t *target) runHook(ctx context.Context, name string, statements []config.Phrase, marker connector.HookMarker) error {
 	if len(statements) == 0 {
 		return nil
 	}
@@ -98,7 +98,7 @@ func (h *hook) connect(ctx context.Context, work func() error) error {
 }
 
 func (h *hook) ownsSession() bool {
-	return slices.ContainsFunc(h.all, func(s job.Phrase) bool {
+	return slices.ContainsFunc(h.all, func(s config.Phrase) bool {
 		return ownsSession.MatchString(leadingComments.ReplaceAllString(s.Text, ""))
 	})
 }
@@ -115,9 +115,9 @@ func (h *hook) ownBook() bool {
 	return h.db.state != nil && h.marker.Store == connector.StateStore(h.db.state)
 }
 
-func (h *hook) mannerOf(statement job.Phrase) execMode {
+func (h *hook) mannerOf(statement config.Phrase) execMode {
 	all := func(patterns ...*regexp.Regexp) bool {
-		return !slices.ContainsFunc(job.SplitOutside(statement.Text, ';'), func(part string) bool {
+		return !slices.ContainsFunc(SplitOutside(statement.Text, ';'), func(part string) bool {
 			part = leadingComments.ReplaceAllString(part, "")
 			return !slices.ContainsFunc(patterns, func(p *regexp.Regexp) bool { return p.MatchString(part) })
 		})
@@ -132,7 +132,7 @@ func (h *hook) mannerOf(statement job.Phrase) execMode {
 	return alone
 }
 
-func (h *hook) run(ctx context.Context, statements []job.Phrase, done int) error {
+func (h *hook) run(ctx context.Context, statements []config.Phrase, done int) error {
 	if h.ownsSession() {
 		return h.alone(ctx, statements, 0)
 	}
@@ -162,7 +162,7 @@ func (h *hook) run(ctx context.Context, statements []job.Phrase, done int) error
 	return nil
 }
 
-func (h *hook) execute(ctx context.Context, statements []job.Phrase) error {
+func (h *hook) execute(ctx context.Context, statements []config.Phrase) error {
 	for _, statement := range statements {
 		h.db.log.Debug("running " + h.name + " " + statement.Place.Path)
 		if err := h.conn.Exec(ctx, statement.Text); err != nil {
@@ -174,7 +174,7 @@ func (h *hook) execute(ctx context.Context, statements []job.Phrase) error {
 }
 
 // transact runs statements in one transaction, which check, if it is not nil, may keep from committing.
-func (h *hook) transact(ctx context.Context, statements []job.Phrase, before int, check func() error) error {
+func (h *hook) transact(ctx context.Context, statements []config.Phrase, before int, check func() error) error {
 	restore, err := h.guardStateTable(ctx, statements)
 	if err != nil {
 		return err
@@ -215,9 +215,9 @@ func (h *hook) begin(ctx context.Context, done connector.HookProgress) error {
 }
 
 // executeAndCommit commits any transaction that the statements leave open, which closing the connection would undo.
-func (h *hook) executeAndCommit(ctx context.Context, statements []job.Phrase) error {
+func (h *hook) executeAndCommit(ctx context.Context, statements []config.Phrase) error {
 	err := h.execute(ctx, statements)
-	if err != nil || !slices.ContainsFunc(h.all, func(s job.Phrase) bool { return mayOpenTransaction.MatchString(s.Text) }) {
+	if err != nil || !slices.ContainsFunc(h.all, func(s config.Phrase) bool { return mayOpenTransaction.MatchString(s.Text) }) {
 		return err
 	}
 	if err := h.conn.Exec(ctx, cmp.Or(h.db.dialect.Traits().CommitAny, "COMMIT")); err != nil {
@@ -226,7 +226,7 @@ func (h *hook) executeAndCommit(ctx context.Context, statements []job.Phrase) er
 	return nil
 }
 
-func (h *hook) alone(ctx context.Context, statements []job.Phrase, before int) error {
+func (h *hook) alone(ctx context.Context, statements []config.Phrase, before int) error {
 	restore, err := h.guardStateTable(ctx, statements)
 	if err == nil {
 		err = h.marker.Save(ctx, h.progress(before, true))
@@ -249,8 +249,8 @@ func (h *hook) alone(ctx context.Context, statements []job.Phrase, before int) e
 }
 
 // guardStateTable returns how to bring the owner record back, or nil if the statements cannot take it away.
-func (h *hook) guardStateTable(ctx context.Context, statements []job.Phrase) (restore func() error, err error) {
-	sweeping := slices.ContainsFunc(statements, func(s job.Phrase) bool {
+func (h *hook) guardStateTable(ctx context.Context, statements []config.Phrase) (restore func() error, err error) {
+	sweeping := slices.ContainsFunc(statements, func(s config.Phrase) bool {
 		return calls.MatchString(s.Text) || dropsAll.MatchString(s.Text) || strings.Contains(s.Text, receiptsTable)
 	})
 	if !sweeping || !h.ownBook() {

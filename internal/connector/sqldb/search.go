@@ -89,7 +89,7 @@ func (s *source) Search(columns []int, values record.Rows) (splits []connector.S
 	names := make([]string, len(columns))
 	for i, column := range columns {
 		t := &s.columns[column].Type
-		if s.plain == nil || s.plain[column] == "" || !Matchable(t) {
+		if s.plain == nil || s.plain[column] == "" || !t.Matchable() {
 			return nil
 		}
 		names[i] = s.plain[column]

@@ -94,7 +94,7 @@ func (s *snapshot) movedOn(reader *source, view string) bool {
 	return len(s.wanted) > 1 && s.takes > 1 && (s.groups[reader] == nil || s.groups[reader].view != view)
 }
 
-// Hold implements [connector.RowCounter].
+// Hold implements [connector.Snapshotter].
 func (s *source) Hold(ctx context.Context, channels int) error {
 	snapshot := &s.db.snapshot
 	snapshot.mu.Lock()

@@ -167,13 +167,13 @@ func (s *snapshot) shared() (export string, joined bool) {
 	return s.export, s.joined
 }
 
-// Share implements [connector.Sharer].
+// Share implements [connector.Snapshotter].
 func (s *source) Share() string {
 	export, _ := s.db.snapshot.shared()
 	return export
 }
 
-// Join implements [connector.Sharer].
+// Join implements [connector.Snapshotter].
 func (s *source) Join(_ context.Context, export string) error {
 	snapshot := &s.db.snapshot
 	snapshot.mu.Lock()
@@ -182,7 +182,7 @@ func (s *source) Join(_ context.Context, export string) error {
 	return nil
 }
 
-// Renew implements [connector.Renewer].
+// Renew implements [connector.Snapshotter].
 func (s *source) Renew(ctx context.Context) error {
 	snapshot := &s.db.snapshot
 	snapshot.mu.Lock()

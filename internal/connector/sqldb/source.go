@@ -9,16 +9,16 @@ import (
 	"time"
 
 	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // A source is one table or query.
 type source struct {
 	db      *database
-	reader  *job.DatabaseReader
+	reader  *Reader
 	schema  string
-	input   job.Phrase
+	input   config.Phrase
 	name    string
 	columns []record.Column
 	// plain, if set, has the quoted name of each column that is the table's own.
@@ -41,7 +41,9 @@ type source struct {
 	increment *increment // nil unless the job is incremental
 
 	company bool // the job reads more from this database
-	overlap Overlap
+	overlap overlap
+	// upserted is set if the job is incremental, and its writer upserts.
+	upserted bool
 
 	// stable is set if the query selects the same rows each time that it is run on one snapshot.
 	// unversioned is set if no snapshot covers the table, as with MyISAM.
@@ -111,7 +113,7 @@ func (s *source) Plan(ctx context.Context, options connector.PlanOptions) ([]con
 	case s.increment != nil && s.increment.between() == nothing:
 		splits = nil
 	// A later split of a table that is added to itself would see what an earlier one wrote.
-	case s.key != nil && options.Channels > 1 && (s.key.named || options.FindKey) && s.overlap != SameTable:
+	case s.key != nil && options.Channels > 1 && (s.key.named || options.FindKey) && s.overlap != sameTable:
 		err := s.db.with(ctx, func(conn Conn) (err error) {
 			splits, err = s.splitByKey(ctx, conn, options.Channels*s.reader.SplitFactor)
 			return err
@@ -163,7 +165,7 @@ func (s *source) expect(splits []connector.Split, channels int) {
 // inSnapshot reports whether the source can be read in one. In SQLite, that would keep the run from writing to the same
 // file.
 func (s *source) inSnapshot() bool {
-	return !s.unversioned && (s.overlap == Apart || !s.db.dialect.Traits().OneWriter)
+	return !s.unversioned && (s.overlap == apart || !s.db.dialect.Traits().OneWriter)
 }
 
 func (s *source) relationRead() Relation {
@@ -206,7 +208,7 @@ func (s *source) readQuery(ctx context.Context, query string, out *connector.Emi
 var errQueryTimeout = errors.New("no row came within queryTimeOut")
 
 func (s *source) read(ctx context.Context, conn session, query string, out *connector.Emitter) (err error) {
-	if spooler, ok := conn.Conn.(Spooler); ok && s.overlap != Apart {
+	if spooler, ok := conn.Conn.(Spooler); ok && s.overlap != apart {
 		query, err = spooler.Spool(ctx, query, len(s.columns))
 		if err != nil {
 			return err

@@ -5,47 +5,46 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"slices"
 	"strings"
 
 	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
-// An Overlap is how near a job writes to where it reads.
-type Overlap uint8
+// An overlap is how near a job writes to where it reads.
+type overlap uint8
 
 // The overlaps. SQLite locks whole files.
 const (
-	Apart Overlap = iota
-	SameFile
-	SameTable
+	apart overlap = iota
+	sameFile
+	sameTable
 )
 
-// OpenSources connects, and describes each table and query of a reader. Sources that
-// come with an error must still be closed.
-func OpenSources(
-	ctx context.Context, dialects Dialects, r *job.DatabaseReader,
-	overlap func(server job.Server, table string) Overlap, log *slog.Logger,
-) ([]connector.Source, error) {
+// Open connects, and describes each table and query.
+func (r *Reader) Open(ctx context.Context, options connector.SourceOptions) ([]connector.Source, error) {
+	reader := *r
+	reader.Increment = options.Increment
+	upserted := options.Increment != nil && options.Writer != nil && options.Writer.Info().Effects.Upserts
 	var sources []connector.Source
 	var described []*source
 	for _, c := range r.Connections {
-		db, err := connect(ctx, dialects, c, Read, log)
+		db, err := connect(ctx, c, Read, options.Log)
 		if err != nil {
 			return sources, err
 		}
 		err = db.with(ctx, func(conn Conn) error {
 			for i, input := range slices.Concat(c.Tables, c.Queries) {
 				s := &source{
-					db:      db,
-					reader:  r,
-					schema:  c.Schema,
-					input:   input,
-					company: len(c.Tables)+len(c.Queries) > 1,
-					overlap: overlap(db.server, input.Text),
+					db:       db,
+					reader:   &reader,
+					upserted: upserted,
+					schema:   c.Schema,
+					input:    input,
+					company:  len(c.Tables)+len(c.Queries) > 1,
+					overlap:  overlapOf(options.Writer, db.server, input.Text),
 				}
 				var err error
 				if i < len(c.Tables) {
@@ -69,7 +68,7 @@ func OpenSources(
 }
 
 // describe blames the job's key if the server refuses the query.
-func describe(ctx context.Context, conn Conn, query string, place job.Place) ([]record.Column, error) {
+func describe(ctx context.Context, conn Conn, query string, place config.Place) ([]record.Column, error) {
 	columns, err := conn.Describe(ctx, query)
 	switch _, refused := errors.AsType[*QueryError](err); {
 	case refused:
@@ -84,7 +83,7 @@ func describe(ctx context.Context, conn Conn, query string, place job.Place) ([]
 
 // relation returns what follows FROM, as a table. A job's "table" may also be a
 // join or a subquery, which the peers put in their SQL as it is.
-func (s *source) relation(ctx context.Context, conn Conn, n namer, schema string, input job.Phrase) (*Table, error) {
+func (s *source) relation(ctx context.Context, conn Conn, n namer, schema string, input config.Phrase) (*Table, error) {
 	from := input.Text
 	s.name = input.Text
 	if s.reader.Subquery.Text != "" {

@@ -9,23 +9,17 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/waybill-sync/waybill/internal/connector/connectortest"
-	"github.com/waybill-sync/waybill/internal/connector/mysql"
-	"github.com/waybill-sync/waybill/internal/connector/postgres"
-	"github.com/waybill-sync/waybill/internal/connector/sqldb"
-	"github.com/waybill-sync/waybill/internal/connector/sqlite"
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/test/property"
 	"github.com/waybill-sync/waybill/internal/test/testserver"
 )
 
 func TestMain(m *testing.M) { os.Exit(testserver.Main(m)) }
 
-var dialects = sqldb.Dialects{job.MySQL: mysql.Dialect{}, job.PostgreSQL: postgres.Dialect{}, job.SQLite: sqlite.Dialect{}}
-
 // The servers themselves compare the keys, each by its own collation.
 func TestSplitsPartitionAnyKeySet(t *testing.T) {
 	testserver.Each(t, func(t *testing.T, db *testserver.DB) {
-		driver := dialects[db.Engine]
+		reader := connectortest.TableReader(t, db, "t")
+		driver := reader.Connections[0].Servers[0].Dialect
 		db.Exec("CREATE TABLE t (id int, whole bigint, word varchar(9), fraction double precision)")
 		orNull := func(literals *rapid.Generator[string]) *rapid.Generator[string] {
 			return rapid.OneOf(literals, literals, literals, rapid.Just("NULL"))
@@ -46,7 +40,8 @@ func TestSplitsPartitionAnyKeySet(t *testing.T) {
 				db.Exec("INSERT INTO t VALUES (" + strings.Join(values, ", ") + ")")
 			}
 			key := rapid.SampledFrom([]string{"whole", "word", "fraction"}).Draw(rt, "splitPk")
-			source := connectortest.DatabaseSuite{Dialect: driver}.Source(t, db, &job.DatabaseReader{SplitKey: job.Phrase{Text: key}})
+			reader.SplitKey.Text = key
+			source := connectortest.OpenSource(t, reader)
 			defer source.Close()
 			read := connectortest.ReadAll(t, source, rapid.IntRange(2, 4).Draw(rt, "channels"))
 			seen := map[int64]bool{}

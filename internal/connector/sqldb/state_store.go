@@ -13,7 +13,6 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/filelease"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 const receiptsTable = "_waybill_receipts"
@@ -45,8 +44,8 @@ func (t *target) StateStore(ctx context.Context) (connector.StateStore, error) {
 		return nil, err
 	}
 	b := &stateStore{db: t.db, token: rand.Text()}
-	b.Lease = (&serverLease{state: b})
-	if t.db.server.Engine == job.SQLite {
+	b.Lease = &serverLease{state: b}
+	if t.db.server.System().InFile() {
 		b.Lease = filelease.New(t.db.server.Database + "-waybill-" + t.db.key)
 	}
 	err := t.db.with(ctx, func(conn Conn) (err error) {
@@ -60,7 +59,7 @@ func (t *target) StateStore(ctx context.Context) (connector.StateStore, error) {
 	case err == nil:
 		t.db.state = b
 		return b, nil
-	case ctx.Err() != nil, errors.Is(err, connector.ErrTransient), t.db.server.Engine == job.SQLite:
+	case ctx.Err() != nil, errors.Is(err, connector.ErrTransient), t.db.server.System().InFile():
 		return nil, err
 	}
 	return nil, fmt.Errorf("%w: %w", connector.ErrNoStateStore, err)
@@ -69,7 +68,7 @@ func (t *target) StateStore(ctx context.Context) (connector.StateStore, error) {
 // beside returns the whole name of another table in the target's schema.
 func (t *target) beside(ctx context.Context, conn Conn, name string) (string, error) {
 	quoted := t.db.dialect.QuoteName(name)
-	if parts := job.SplitOutside(t.quotedName(), '.'); len(parts) == 2 {
+	if parts := SplitOutside(t.quotedName(), '.'); len(parts) == 2 {
 		return parts[0] + "." + quoted, nil
 	}
 	rows, err := conn.Query(ctx, "SELECT "+t.db.dialect.Traits().Schema)
@@ -327,4 +326,16 @@ func (b *stateStore) restore(ctx context.Context, owner connector.Entry) error {
 		}
 		return err
 	})
+}
+
+func (b *stateStore) OtherRunStates(ctx context.Context) (bodies [][]byte, err error) {
+	query := fmt.Sprintf("SELECT body FROM %s WHERE slot = %d AND job_key <> '%s'", b.table, connector.RunStateSlot, b.db.key)
+	err = b.db.with(ctx, func(conn Conn) error {
+		rows, err := conn.Query(ctx, query)
+		for _, row := range rows {
+			bodies = append(bodies, []byte(row[0]))
+		}
+		return err
+	})
+	return bodies, err
 }

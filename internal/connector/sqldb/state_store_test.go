@@ -10,30 +10,26 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/connectortest"
-	"github.com/waybill-sync/waybill/internal/connector/mysql"
-	"github.com/waybill-sync/waybill/internal/connector/postgres"
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/test/testserver"
 )
 
 // claim opens the state store of the table t as a run does.
 func claim(t *testing.T, db *testserver.DB) connector.StateStore {
 	t.Helper()
-	dialects := sqldb.Dialects{job.PostgreSQL: postgres.Dialect{}, job.MySQL: mysql.Dialect{}}
-	writer := &job.DatabaseWriter{Connections: db.Connection("t")}
-	targets, err := sqldb.OpenTargets(t.Context(), dialects, writer, db.Name, connectortest.Quiet)
+	writer := &sqldb.Writer{Connections: connectortest.Connections(t, db, "t")}
+	targets, err := writer.Open(t.Context(), connector.TargetOptions{Key: db.Name, Log: connectortest.Quiet})
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = targets[0].Close() })
 	provider, _ := targets[0].(connector.StateProvider)
-	evictor, _ := targets[0].(connector.SessionKiller)
+	recoverer, _ := targets[0].(connector.Recoverer)
 	states, err := provider.StateStore(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := errors.Join(evictor.KillSessions(t.Context(), connector.RunStateSlot), states.Claim(t.Context())); err != nil {
+	if err := errors.Join(recoverer.KillSessions(t.Context(), connector.RunStateSlot), states.Claim(t.Context())); err != nil {
 		t.Fatal(err)
 	}
 	return states

@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // Quote encloses text in a quote character, doubling any inside it.
@@ -30,9 +29,9 @@ func (p *WritePlan) ColumnList() string {
 // OnConflict returns the clause by which PostgreSQL and SQLite ignore or upsert.
 func (p *WritePlan) OnConflict() string {
 	switch p.Mode {
-	case job.InsertIgnore:
+	case InsertIgnore:
 		return " ON CONFLICT DO NOTHING"
-	case job.Upsert:
+	case Upsert:
 		var updates []string
 		for _, field := range p.Fields {
 			if !slices.Contains(p.Key, field.Quoted) {

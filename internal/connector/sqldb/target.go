@@ -4,21 +4,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"strconv"
 
 	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // A target is one table.
 type target struct {
 	db     *database
-	writer *job.DatabaseWriter
+	writer *Writer
 	namer  namer
 	schema string
-	name   job.Phrase
+	name   config.Phrase
 
 	// table is nil until it is known to exist.
 	table *Table
@@ -33,30 +32,29 @@ type target struct {
 var (
 	_ connector.Target        = (*target)(nil)
 	_ connector.Finder        = (*target)(nil)
-	_ connector.Scanner       = (*target)(nil)
 	_ connector.StateProvider = (*target)(nil)
-	_ connector.SessionKiller = (*target)(nil)
-	_ connector.CommitChecker = (*target)(nil)
+	_ connector.Recoverer     = (*target)(nil)
 )
 
-// OpenTargets connects, and returns a target for each table of a writer. key is the
-// job's. Targets that come with an error must still be closed.
-func OpenTargets(
-	ctx context.Context, dialects Dialects, w *job.DatabaseWriter, key string, log *slog.Logger,
-) ([]connector.Target, error) {
+// Open connects, and returns a target for each table.
+func (w *Writer) Open(ctx context.Context, options connector.TargetOptions) ([]connector.Target, error) {
+	writer := *w
+	if options.InsertOnly {
+		writer.Mode = Insert
+	}
 	var targets []connector.Target
 	for i, c := range w.Connections {
-		db, err := connect(ctx, dialects, c, Write, log)
+		db, err := connect(ctx, c, Write, options.Log)
 		if err != nil {
 			return targets, err
 		}
-		db.key = key + "." + strconv.Itoa(i) // two connections may lead to one database
-		if i == 0 && key != "" && db.turn == nil {
+		db.key = options.Key + "." + strconv.Itoa(i) // two connections may lead to one database
+		if i == 0 && options.Key != "" && db.turn == nil {
 			db.dialAhead(ctx) // for the lease
 		}
 		for _, name := range c.Tables {
 			targets = append(targets,
-				&target{db: db, writer: w, namer: newNamer(db.dialect, w.ExactNames), schema: c.Schema, name: name})
+				&target{db: db, writer: &writer, namer: newNamer(db.dialect, w.ExactNames), schema: c.Schema, name: name})
 		}
 	}
 	return targets, nil
@@ -87,7 +85,7 @@ func (t *target) Check(ctx context.Context, source []record.Column) ([]record.Co
 	if err == nil && !t.preSQLMay(reshapes) {
 		return t.columns, t.rehearse(ctx)
 	}
-	_, unfit := errors.AsType[*job.Error](err)
+	_, unfit := errors.AsType[*config.Error](err)
 	if missing && t.preSQLMay(creates) || unfit && t.preSQLMay(reshapes) {
 		t.db.log.Info(fmt.Sprintf("preSql may create or change %s, so its columns are checked after it", t.name.Text))
 		return nil, nil

@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 var _ connector.TrialPreparer = (*target)(nil)
@@ -58,7 +58,7 @@ func (t *target) TryPrepare(
 }
 
 func (h *hook) fitsOneTransaction() bool {
-	return !h.ownsSession() && !slices.ContainsFunc(h.all, func(s job.Phrase) bool { return h.mannerOf(s) == alone })
+	return !h.ownsSession() && !slices.ContainsFunc(h.all, func(s config.Phrase) bool { return h.mannerOf(s) == alone })
 }
 
 var (
@@ -69,12 +69,12 @@ var (
 
 // withoutHarmless leaves out the statements that cannot be undone and plainly remove none of the
 // table's rows, so that a trial does not run them for a run that then never begins.
-func (h *hook) withoutHarmless() []job.Phrase {
+func (h *hook) withoutHarmless() []config.Phrase {
 	direct := h.table != nil && !h.table.Indirect
-	return slices.DeleteFunc(slices.Clone(h.all), func(s job.Phrase) bool {
+	return slices.DeleteFunc(slices.Clone(h.all), func(s config.Phrase) bool {
 		sql := leadingComments.ReplaceAllString(s.Text, "")
 		elsewhere := direct && !h.db.dialect.Traits().TransactionalDDL && definesTable.MatchString(sql) &&
-			!job.Mentions(sql, h.target.name.Text)
+			!mentionsTable(sql, h.target.name.Text)
 		return h.mannerOf(s) == alone && (keepsRows.MatchString(sql) || elsewhere)
 	})
 }
@@ -125,7 +125,7 @@ type oneConnDriver struct {
 	conn Conn
 }
 
-func (d oneConnDriver) Connect(context.Context, job.Server, Role, *slog.Logger) (Conn, error) {
+func (d oneConnDriver) Connect(context.Context, Server, Role, *slog.Logger) (Conn, error) {
 	return borrowedConn{d.conn}, nil
 }
 

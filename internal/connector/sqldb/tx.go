@@ -8,7 +8,6 @@ import (
 	"github.com/waybill-sync/waybill/internal/base/crash"
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // A tx is a transaction in which each Write has a savepoint.
@@ -112,7 +111,7 @@ func (c *tx) undo(ctx context.Context) error {
 func (c *tx) load(ctx context.Context, rows record.Rows) (connector.WriteResult, error) {
 	written, err := c.loader.Load(ctx, rows)
 	switch {
-	case err != nil || c.plan.Mode != job.InsertIgnore || written == int64(rows.Len()):
+	case err != nil || c.plan.Mode != InsertIgnore || written == int64(rows.Len()):
 		return connector.WriteResult{Written: written}, err
 	case written > 0: // the fingerprint must leave out the very rows that were skipped
 		return connector.WriteResult{}, ErrOneByOne
@@ -131,7 +130,7 @@ func (c *tx) loadEach(ctx context.Context, rows record.Rows) (connector.WriteRes
 	}
 	untaken, err := pipeliner.LoadEach(ctx, rows)
 	outcome := connector.WriteResult{Written: int64(rows.Len() - len(untaken))}
-	if c.plan.Mode == job.InsertIgnore {
+	if c.plan.Mode == InsertIgnore {
 		outcome.Skipped = untaken
 	}
 	return outcome, err
@@ -172,7 +171,7 @@ func (c *tx) Rollback(ctx context.Context) {
 		return
 	}
 	statement := "ROLLBACK"
-	if c.plan.Table.NoRollback && c.db.server.Engine == job.SQLite { // with no journal, that could corrupt the file
+	if c.plan.Table.NoRollback && c.db.dialect.Traits().RollbackNeedsJournal {
 		statement = "COMMIT"
 	}
 	_ = c.end(ctx, statement) // if it fails, the connection is closed, which ends the transaction

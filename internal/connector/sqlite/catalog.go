@@ -10,11 +10,10 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 func (c *conn) Table(ctx context.Context, name string) (*sqldb.Table, error) {
-	parts := append([]string{`"main"`}, job.SplitOutside(name, '.')...)
+	parts := append([]string{`"main"`}, sqldb.SplitOutside(name, '.')...)
 	schema, bare := parts[len(parts)-2], parts[len(parts)-1]
 	if !strings.EqualFold(schema, `"main"`) {
 		return nil, connector.ErrNoTable
@@ -80,7 +79,7 @@ func (c *conn) readOnly() bool {
 var (
 	conflictClause = regexp.MustCompile(`(?is)\b(?:primary\s+key|unique)\b\s*(?:\([^)]*\))?[\w\s]*?\bon\s+conflict\s+(\w+)`)
 	collatedKey    = regexp.MustCompile(`(?is)\b(?:primary\s+key|unique)\s*\([^)]*\bcollate\b`)
-	conflictModes  = map[string]job.WriteMode{"ignore": job.InsertIgnore, "replace": job.Replace, "rollback": job.Insert}
+	conflictModes  = map[string]sqldb.WriteMode{"ignore": sqldb.InsertIgnore, "replace": sqldb.Replace, "rollback": sqldb.Insert}
 )
 
 // readDefinition finds what a table's keys do by themselves.

@@ -17,9 +17,9 @@ import (
 
 	"github.com/ncruces/go-sqlite3"
 
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // lockWait is how long a statement waits for another process's lock.
@@ -33,15 +33,18 @@ var _ sqldb.Dialect = Dialect{}
 // Traits implements [sqldb.Dialect].
 func (Dialect) Traits() sqldb.Traits {
 	return sqldb.Traits{
-		OneWriter:        true,
-		EstimatesLoosely: true,
-		OneIn:            "random() %% %d = 0",
-		TransactionalDDL: true,
-		Begin:            "BEGIN IMMEDIATE",
-		Schema:           "'main'",
-		LongText:         "text",
-		CommitAny:        "SAVEPOINT waybill; COMMIT",
-		OneRow:           "_rowid_ = (SELECT _rowid_ FROM %s WHERE %s LIMIT 1)",
+		OneWriter:            true,
+		NullInPrimaryKeys:    true,
+		RollbackNeedsJournal: true,
+		SameTime:             "julianday(%s) IS julianday(%s)",
+		EstimatesLoosely:     true,
+		OneIn:                "random() %% %d = 0",
+		TransactionalDDL:     true,
+		Begin:                "BEGIN IMMEDIATE",
+		Schema:               "'main'",
+		LongText:             "text",
+		CommitAny:            "SAVEPOINT waybill; COMMIT",
+		OneRow:               "_rowid_ = (SELECT _rowid_ FROM %s WHERE %s LIMIT 1)",
 	}
 }
 
@@ -87,7 +90,7 @@ func (Dialect) Duplicate(err error) bool { return errors.Is(err, sqlite3.CONSTRA
 
 // Connect implements [sqldb.Dialect]. Only a Script connection creates the file,
 // so that checking a job leaves none behind.
-func (Dialect) Connect(ctx context.Context, server job.Server, role sqldb.Role, _ *slog.Logger) (sqldb.Conn, error) {
+func (Dialect) Connect(ctx context.Context, server sqldb.Server, role sqldb.Role, _ *slog.Logger) (sqldb.Conn, error) {
 	path, flags := server.Database, sqlite3.OPEN_READWRITE|sqlite3.OPEN_CREATE
 	switch _, err := os.Stat(path); {
 	case err == nil:
@@ -114,7 +117,7 @@ func (Dialect) Connect(ctx context.Context, server job.Server, role sqldb.Role, 
 	return c, nil
 }
 
-func (c *conn) setUp(ctx context.Context, session []job.Phrase) error {
+func (c *conn) setUp(ctx context.Context, session []config.Phrase) error {
 	if err := c.db.BusyTimeout(lockWait); err != nil {
 		return err
 	}

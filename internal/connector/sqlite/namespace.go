@@ -4,13 +4,12 @@ import (
 	"context"
 
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 var _ sqldb.Resolver = (*conn)(nil)
 
 // Namespace names the files that the session has attached, which only a query can read.
-func (c *conn) Namespace(ctx context.Context, _ job.Server, table string) (string, error) {
+func (c *conn) Namespace(ctx context.Context, _ sqldb.Server, table string) (string, error) {
 	if table != "" {
 		return "", nil
 	}

@@ -12,7 +12,6 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 type loader struct {
@@ -32,9 +31,9 @@ func (c *conn) Begin(ctx context.Context, plan *sqldb.WritePlan) (sqldb.Loader, 
 
 func insertOne(plan *sqldb.WritePlan) string {
 	verb := "INSERT"
-	if plan.Mode == job.Replace {
+	if plan.Mode == sqldb.Replace {
 		verb = "REPLACE"
-	} else if plan.Table.OwnMode == job.Insert {
+	} else if plan.Table.OwnMode == sqldb.Insert {
 		verb = "INSERT OR ABORT" // rather than undo the whole chunk for one row
 	}
 	places := "?" + strings.Repeat(", ?", len(plan.Fields)-1)

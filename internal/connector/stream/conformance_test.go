@@ -7,16 +7,17 @@ import (
 	"testing"
 
 	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/connector/connectortest"
 	"github.com/waybill-sync/waybill/internal/connector/files"
+	"github.com/waybill-sync/waybill/internal/connector/format"
 	"github.com/waybill-sync/waybill/internal/connector/stream"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 func TestSourceConformance(t *testing.T) {
-	connectortest.TestSource(t, connectortest.SourceSuite{Open: func(_ *testing.T, rows int) connector.Source {
-		reader := &job.StreamReader{Columns: []job.StreamColumn{
+	connectortest.TestSource(t, connectortest.SourceSuite{Reader: func(_ *testing.T, rows int) connector.Reader {
+		reader := &stream.Reader{Columns: []stream.Column{
 			{Kind: record.Int, Counter: true}, {Kind: record.Text, Min: 1, Max: 10}, {Kind: record.Decimal, Min: -5, Max: 5},
 		}}
 		for _, count := range []int{rows - rows/3, rows / 3} {
@@ -24,18 +25,18 @@ func TestSourceConformance(t *testing.T) {
 				reader.Counts = append(reader.Counts, int64(count))
 			}
 		}
-		return stream.NewSource(reader)
+		return reader
 	}})
 }
 
 func TestTargetConformance(t *testing.T) {
-	writer := &job.StreamWriter{Print: true, Delimiter: "\x01", Null: "\x02"}
+	writer := &stream.Writer{Print: true, Delimiter: "\x01", Null: "\x02"}
 	connectortest.TestTarget(t, connectortest.TargetSuite{
 		Fits: func(v record.Value) bool { return v.Kind != record.Text || !bytes.ContainsAny(v.B, "\r\n") },
 		Open: func(t *testing.T) connectortest.Store {
 			t.Helper()
 			var printed bytes.Buffer
-			return connectortest.Store{Target: stream.NewTarget(writer, &printed), Contents: func() connector.Source {
+			return connectortest.Store{Writer: writer, Stdout: &printed, Contents: func() connector.Source {
 				if printed.Len() == 0 {
 					return nil
 				}
@@ -43,22 +44,16 @@ func TestTargetConformance(t *testing.T) {
 				if err := os.WriteFile(path, printed.Bytes(), 0o600); err != nil {
 					t.Fatal(err)
 				}
-				reader := &job.FileReader{
-					Paths:  []job.Phrase{{Text: path}},
-					Format: job.TextFormat{Delimiter: writer.Delimiter, Null: &writer.Null},
-				}
-				source, err := files.OpenSource(t.Context(), reader, connectortest.Quiet)
-				if err != nil {
-					t.Fatal(err)
-				}
-				return source
+				reader := &files.Reader{Paths: []config.Phrase{{Text: path}}}
+				reader.Format = format.Text{Delimiter: writer.Delimiter, Null: &writer.Null}
+				return connectortest.OpenSource(t, reader)
 			}}
 		},
 	})
 }
 
 func TestRandomValuesStayInTheirBounds(t *testing.T) {
-	source := stream.NewSource(&job.StreamReader{Counts: []int64{2000}, Columns: []job.StreamColumn{
+	source := connectortest.OpenSource(t, &stream.Reader{Counts: []int64{2000}, Columns: []stream.Column{
 		{Kind: record.Int, Min: -1, Max: 1}, {Kind: record.Text, Min: 0, Max: 2}, {Kind: record.Bool, Min: 0, Max: 5},
 	}})
 	numbers, lengths := map[int64]bool{}, map[int]bool{}

@@ -10,20 +10,16 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // Source makes the rows that a stream reader describes.
-type Source struct{ reader *job.StreamReader }
+type Source struct{ reader *Reader }
 
 var (
 	_ connector.Source    = (*Source)(nil)
 	_ connector.Estimator = (*Source)(nil)
 	_ connector.Confirmer = (*Source)(nil)
 )
-
-// NewSource returns the source of a stream reader.
-func NewSource(reader *job.StreamReader) *Source { return &Source{reader} }
 
 // Name implements [connector.Source].
 func (*Source) Name() string { return "stream" }
@@ -38,7 +34,7 @@ func (s *Source) Columns() []record.Column {
 	for i, column := range s.reader.Columns {
 		columns[i] = record.Column{
 			Name: column.Name,
-			Type: record.Type{Kind: column.Kind, Zone: s.reader.Casts.Zone},
+			Type: record.Type{Kind: column.Kind, Zone: s.reader.Zone},
 			Key:  column.Counter && !keyed,
 		}
 		keyed = keyed || column.Counter
@@ -49,7 +45,7 @@ func (s *Source) Columns() []record.Column {
 // EstimateRows implements [connector.Estimator].
 func (s *Source) EstimateRows(context.Context) (rows int64) {
 	for _, count := range s.reader.Counts {
-		if count == job.Endless {
+		if count == Endless {
 			return 0
 		}
 		rows += count
@@ -127,7 +123,7 @@ type generator struct {
 	buf     []byte
 }
 
-func (g *generator) value(column *job.StreamColumn) record.Value {
+func (g *generator) value(column *Column) record.Value {
 	switch {
 	case column.Constant != nil:
 		return *column.Constant

@@ -7,22 +7,16 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // Target prints each row on a line, or only counts it.
 type Target struct {
-	writer *job.StreamWriter
+	writer *Writer
 	mu     sync.Mutex
 	out    io.Writer
 }
 
 var _ connector.Target = (*Target)(nil)
-
-// NewTarget returns a target that prints to out.
-func NewTarget(writer *job.StreamWriter, out io.Writer) *Target {
-	return &Target{writer: writer, out: out}
-}
 
 // Name implements [connector.Target].
 func (*Target) Name() string { return "stream" }

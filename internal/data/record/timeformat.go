@@ -2,6 +2,7 @@ package record
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -198,4 +199,12 @@ func (c *cursor) name(n int, nameOf func(int) string) int {
 	}
 	c.failed = true
 	return 0
+}
+
+// Quoted returns the pattern in quotes. It takes nil for an empty one.
+func (f *TimeFormat) Quoted() string {
+	if f == nil {
+		return `""`
+	}
+	return strconv.Quote(f.pattern)
 }

@@ -206,3 +206,15 @@ func AsText(columns []Column, like Type) []Column {
 	}
 	return text
 }
+
+// Matchable reports whether a value that was read from a column can be put in SQL, and
+// then compares with the column as the column sorts.
+func (t *Type) Matchable() bool {
+	switch t.Kind {
+	case Int, Decimal, UUID, Bytes, Date, DateTime, Instant:
+		return true
+	case Text:
+		return t.Labels == nil && !t.Has(Rewritten|Unpredictable)
+	}
+	return false
+}

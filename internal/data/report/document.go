@@ -70,7 +70,7 @@ func (j Job) Name() string { return strings.Trim(j.TaskID+" / "+j.Sync, " /") }
 // Of returns the job that a run is of.
 func (id Identity) Of() Job { return Job{id.TaskID, id.Sync} }
 
-// A Document is everything that is known of a run. docs/runs.md describes it.
+// A Document is everything that is known of a run. docs/reference/runs.md describes it.
 type Document struct {
 	RunID string `json:"runId"`
 	Kind  Kind   `json:"kind,omitempty"`

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/connector/config"
 )
 
 // clusterFlags configure Java, Flink or Hadoop. The value is true if only ChunJun has one.
@@ -24,7 +24,7 @@ var clusterFlags = map[string]bool{
 var flinkFlags = []string{"job", "jobid", "jobName", "jobType", "mode", "p", "pj", "confProp", "s"}
 
 func (l *Line) readFlink(arguments []argument) error {
-	l.Dialect = job.FlinkX
+	l.Dialect = config.FlinkX
 	var first error
 	for _, a := range arguments {
 		first = cmp.Or(first, l.readFlinkFlag(a))
@@ -33,10 +33,10 @@ func (l *Line) readFlink(arguments []argument) error {
 		}
 		if clusterFlags[a.name] || slices.Contains([]string{"jobType", "jobName", "pj"}, a.name) ||
 			a.name == "mode" && strings.Contains(a.value, "-") || a.name == "p" && isJSONForm(a.value) {
-			l.Dialect = job.ChunJun
+			l.Dialect = config.ChunJun
 		}
 	}
-	if l.Dialect == job.ChunJun {
+	if l.Dialect == config.ChunJun {
 		for name, value := range l.Variables {
 			l.Variables[name] = strings.TrimSpace(value)
 		}
@@ -86,7 +86,7 @@ func (l *Line) readConfProp(text string) error {
 	for _, key := range slices.Sorted(maps.Keys(properties)) {
 		setting, dirty := strings.CutPrefix(key, "chunjun.dirty-data.")
 		if dirty {
-			l.Dialect = job.ChunJun
+			l.Dialect = config.ChunJun
 		}
 		switch value := properties[key]; {
 		case dirty && setting == "max-rows":

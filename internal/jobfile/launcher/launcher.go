@@ -10,8 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/job/params"
+	"github.com/waybill-sync/waybill/internal/jobfile"
 )
 
 // A Line is what a peer's command line says.
@@ -19,7 +20,7 @@ type Line struct {
 	// DataX is set for datax.py's form, and not for FlinkX's or ChunJun's.
 	DataX bool
 	// Dialect is the one that the flags show, if they show any.
-	Dialect job.Dialect
+	Dialect config.Dialect
 	Job     string
 	JobName string
 	// Variables are the -p values, and Parameters the other arguments.
@@ -166,12 +167,12 @@ func (l *Line) readDataX(arguments []argument) error {
 			l.Parameters.Put(a.name, a.value)
 			continue
 		}
-		l.Dialect = job.DataX
+		l.Dialect = config.DataX
 	}
 	if first != nil || reader == "" && writer == "" {
 		return first
 	}
 	var err error
-	l.Template, err = template(reader, writer)
+	l.Template, err = jobfile.Outline(reader, writer)
 	return err
 }

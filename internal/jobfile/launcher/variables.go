@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/shlex"
 
-	"github.com/waybill-sync/waybill/internal/job/loosejson"
+	"github.com/waybill-sync/waybill/internal/base/loosejson"
 )
 
 // No error here quotes its input, since a value may be a password.

@@ -10,8 +10,8 @@ import (
 
 	cron "github.com/netresearch/go-cron"
 
+	"github.com/waybill-sync/waybill/internal/data/record"
 	"github.com/waybill-sync/waybill/internal/data/report"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // MaxGrace bounds how far back a run can still turn out to be missing.
@@ -95,7 +95,7 @@ func (e Expectation) Compile() (_ *Schedule, err error) {
 	case len(fields) != 5 && (len(fields) != 1 || !strings.HasPrefix(e.Cron, "@")) || strings.Contains(e.Cron, "="):
 		return nil, fmt.Errorf(`the cron expression %q is not like "0 2 * * *" (minute, hour, day, month, day of the week) or @daily`, e.Cron)
 	}
-	s.Location, err = job.ParseZone(e.Zone)
+	s.Location, err = record.ParseZone(e.Zone)
 	if err != nil {
 		return nil, err
 	}

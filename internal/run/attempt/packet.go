@@ -56,7 +56,7 @@ func (a *attempt) newPacker() (k packer) {
 	if a.split.Order == connector.Repeatable {
 		k.prover = record.NewHasher(a.route.Source.Columns(), nil)
 	}
-	if counter, ok := a.route.Source.(connector.RowCounter); ok && counter.Identity() != nil {
+	if counter, ok := a.route.Source.(connector.Snapshotter); ok && counter.Identity() != nil {
 		k.identifier = record.HasherOf(a.route.Source.Columns(), counter.Identity())
 		k.sameProofs = k.prover != nil && len(counter.Identity()) == len(a.route.Source.Columns())
 	}

@@ -11,7 +11,7 @@ import (
 	"go.temporal.io/sdk/activity"
 
 	"github.com/waybill-sync/waybill/internal/base/logs"
-	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/run/engine"
 	"github.com/waybill-sync/waybill/internal/run/journal"
 )
@@ -112,7 +112,7 @@ func (d *statusRecorder) last(result *engine.Result, err error) *status {
 		n.Last = new(endingOf(result))
 	}
 	if err != nil {
-		_, n.Invalid = errors.AsType[*job.Error](err)
+		_, n.Invalid = errors.AsType[*config.Error](err)
 		n.Question, _ = errors.AsType[*engine.QuestionError](err)
 		n.Error = err.Error()
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/waybill-sync/waybill/accumulator"
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/job/params"
@@ -75,7 +76,7 @@ func (n *status) failure() (err error) {
 	case n.Question != nil:
 		err = n.Question
 	case n.Invalid:
-		err = job.Place{}.Errorf("%s", n.Error)
+		err = config.Place{}.Errorf("%s", n.Error)
 	case n.Error != "":
 		err = errors.New(n.Error)
 	}

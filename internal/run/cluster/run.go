@@ -10,8 +10,8 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/data/report"
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/run/engine"
 )
 
@@ -67,7 +67,7 @@ func (c *Cluster) attach(ctx context.Context, id string, request Request) (clien
 	}
 	input, err := seal(c.sealer, &request)
 	if err != nil {
-		return nil, job.Place{}.Errorf("%w", err)
+		return nil, config.Place{}.Errorf("%w", err)
 	}
 	c.log.Info(fmt.Sprintf("starting the workflow %s, which goes on if this process is killed", id))
 	return c.start(ctx, runWorkflow, id, input, request.Login)

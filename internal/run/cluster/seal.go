@@ -10,7 +10,6 @@ import (
 	"fmt"
 
 	"github.com/waybill-sync/waybill/internal/connector/format/codec"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // sealed is all that Temporal is given to keep: a version, and then JSON that is packed and encrypted.
@@ -42,7 +41,7 @@ func seal[T any](s sealer, message *T) (sealed, error) {
 	if err != nil {
 		return nil, err
 	}
-	box := s.Seal(sealed{sealVersion}, nil, codec.Pack(job.Deflate, nil, text), nil)
+	box := s.Seal(sealed{sealVersion}, nil, codec.Pack(codec.Deflate, nil, text), nil)
 	if len(box) > mostSealed {
 		return nil, fmt.Errorf("the job, or its accumulators, take %d KiB, and the limit on Temporal is %d KiB",
 			len(box)>>10, mostSealed>>10)
@@ -61,7 +60,7 @@ func unseal[T any](s sealer, box sealed) (*T, error) {
 	if err != nil {
 		return nil, errOtherToken
 	}
-	text, err = codec.Unpack(job.Deflate, nil, text, mostText)
+	text, err = codec.Unpack(codec.Deflate, nil, text, mostText)
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ import (
 	"go.temporal.io/sdk/worker"
 
 	"github.com/waybill-sync/waybill/internal/base/secret"
+	"github.com/waybill-sync/waybill/internal/jobfile"
 	"github.com/waybill-sync/waybill/internal/ledger"
 	"github.com/waybill-sync/waybill/internal/ledger/outbox"
 	"github.com/waybill-sync/waybill/internal/run/engine"
@@ -86,7 +87,7 @@ func (w *Worker) Work(ctx context.Context, ready func()) error {
 // newRunner reads a request's job as the client did, with this worker's secrets and row functions.
 func (w *Worker) newRunner(request *Request, options engine.Options) (*engine.Runner, error) {
 	request.Parameters.Conceal(options.Secrets)
-	j, err := request.Recipe.Job(options.Secrets)
+	j, err := jobfile.FromRecipe(request.Recipe, options.Secrets)
 	if err == nil {
 		j.Name, err = request.Name, transform.Check(j)
 	}

@@ -11,10 +11,10 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/base/panics"
 	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/data/counters"
 	"github.com/waybill-sync/waybill/internal/data/record"
 	"github.com/waybill-sync/waybill/internal/data/report"
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/ledger"
 	"github.com/waybill-sync/waybill/internal/verify/diff"
 )
@@ -87,7 +87,7 @@ func (s *Runner) look(
 	stopWatching := r.watch(context.WithoutCancel(ctx))
 	failure := panics.Catch(func() error { return work(ctx, r) })
 	stopWatching()
-	_, invalid := errors.AsType[*job.Error](failure)
+	_, invalid := errors.AsType[*config.Error](failure)
 	_, tooSoon := errors.AsType[*RunFirstError](failure)
 	if failure != nil && (kind == "" || (invalid || tooSoon) && r.unlisted.Load()) {
 		return nil, failure
@@ -114,7 +114,7 @@ func (r *run) openToCompare(ctx context.Context) error {
 		return err
 	}
 	if len(r.sources[0].Columns()) == 0 {
-		return job.Place{}.Errorf("%s is empty, so it has no columns to compare", r.sources[0].Name())
+		return config.Place{}.Errorf("%s is empty, so it has no columns to compare", r.sources[0].Name())
 	}
 	if err := r.openSites(ctx, r.monitor.identity().RunID); err != nil {
 		return blame("target", err)

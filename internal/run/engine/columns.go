@@ -6,8 +6,8 @@ import (
 
 	"github.com/waybill-sync/waybill/accumulator"
 	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/run/transform"
 )
 
@@ -31,10 +31,10 @@ func (e *ends) columnsFor(target int) ([]record.Column, error) {
 	columns := slices.Clone(e.transformers[sources[0]].Columns)
 	for _, other := range sources[1:] {
 		if first, n := len(sources[0].Columns()), len(other.Columns()); n != first {
-			return nil, job.Place{}.Errorf("%s gives %d columns, but %s gives %d", sources[0].Name(), first, other.Name(), n)
+			return nil, config.Place{}.Errorf("%s gives %d columns, but %s gives %d", sources[0].Name(), first, other.Name(), n)
 		}
-		if !e.job.ListsColumns() && inAnotherOrder(sources[0].Columns(), other.Columns()) {
-			return nil, job.Place{}.Errorf(`%s has the columns of %s in another order, and "*" pairs them by position; list the columns`, other.Name(), sources[0].Name())
+		if !e.job.Reader.ListsColumns && inAnotherOrder(sources[0].Columns(), other.Columns()) {
+			return nil, config.Place{}.Errorf(`%s has the columns of %s in another order, and "*" pairs them by position; list the columns`, other.Name(), sources[0].Name())
 		}
 		for i := range columns {
 			columns[i].Key = false // two tables can have one key

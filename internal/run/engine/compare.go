@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/data/record"
 	"github.com/waybill-sync/waybill/internal/data/report"
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/run/attempt"
 	"github.com/waybill-sync/waybill/internal/verify/diff"
 )
@@ -157,7 +157,7 @@ func (r *run) keyFor(target int, named []string, scope diff.Scope, omit []bool) 
 			i = slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(name, other) })
 		}
 		if i < 0 {
-			return nil, job.Place{Path: "--key"}.Errorf("the job writes no column %s; it writes %s",
+			return nil, config.Place{Path: "--key"}.Errorf("the job writes no column %s; it writes %s",
 				name, strings.Join(names, ", "))
 		}
 		if !slices.Contains(key, i) {
@@ -184,7 +184,7 @@ func (r *run) alike(target int) func(column int, sent, held record.Value) bool {
 	switch info := &r.sites[target].Info; {
 	case info.KeepsOnNull:
 		return func(_ int, sent, _ record.Value) bool { return sent.Kind == record.Null }
-	case !info.Staged:
+	case !r.sites[target].Staged():
 		return nil
 	}
 	// Another program may have spelled a number or a time in its own way.

@@ -13,9 +13,9 @@ import (
 	"github.com/waybill-sync/waybill/internal/base/crash"
 	"github.com/waybill-sync/waybill/internal/base/panics"
 	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/data/counters"
 	"github.com/waybill-sync/waybill/internal/data/report"
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/ledger"
 	"github.com/waybill-sync/waybill/internal/ledger/outbox"
 	"github.com/waybill-sync/waybill/internal/run/coordinator"
@@ -36,7 +36,7 @@ func (r *run) end(ctx context.Context, failure error) (*Result, error) {
 	state, failure := stateOf(ctx, failure)
 	ctx = context.WithoutCancel(ctx)
 	if r.state == nil && r.options.Succeeds && !r.inherit(ctx) {
-		if _, invalid := errors.AsType[*job.Error](failure); invalid || r.options.Cancelled != nil {
+		if _, invalid := errors.AsType[*config.Error](failure); invalid || r.options.Cancelled != nil {
 			return nil, failure
 		}
 	}
@@ -129,7 +129,7 @@ func (r *run) succeed(ctx context.Context) (left carryOver, err error) {
 	j, effects := r.state.Judgement, r.job.Effects()
 	if j.Verdict.Good() {
 		left.positions, err = r.positions(ctx)
-	} else if effects.Stages && r.state.Resumes == 0 {
+	} else if effects.Stages() && r.state.Resumes == 0 {
 		r.log.Warn("the new files are discarded, and the old ones are as they were")
 	}
 	if err == nil {
@@ -167,7 +167,7 @@ func (r *run) fail(ctx context.Context, state report.State, failure error) {
 	if _, judged := errors.AsType[allDirtyError](failure); !judged {
 		tables = r.unjudgedTables(report.Failure, "the run did not finish")
 	}
-	if r.job.Effects().Stages {
+	if r.job.Effects().Stages() {
 		for i := range tables {
 			tables[i].NumWrites = 0
 			tables[i].Fingerprint.Sent = new(counters.Sum).String()
@@ -209,12 +209,12 @@ func (r *run) leaveUnfinished(ctx context.Context, failure error, counts counter
 		Obstacle:     func() string { return "" },
 	}).Action == rerun.StartOver
 	switch {
-	case effects.Stages && r.state.Phase < journal.Verified && (startsOver || counts.Written == 0):
+	case effects.Stages() && r.state.Phase < journal.Verified && (startsOver || counts.Written == 0):
 		r.log.Warn("the new files are discarded, and the old ones are as they were")
 		_ = r.journal.Forget(ctx) // what is left goes with the next run
 		return
 	case !r.journal.Durable() || counts.Written == 0:
-	case effects.Stages:
+	case effects.Stages():
 		r.log.Warn(fmt.Sprintf("the %d rows that were copied wait in hidden files, for the same command to go on",
 			counts.Written))
 	case startsOver:
@@ -231,7 +231,7 @@ func (r *run) leaveUnfinished(ctx context.Context, failure error, counts counter
 // forget is a run's last act, so that records which are left show that its end was never told.
 func (r *run) forget(ctx context.Context, run string) {
 	backoff := tidyTimeout
-	if r.job.Effects().Stages { // a store takes a request for each receipt
+	if r.job.Effects().Stages() { // a store takes a request for each receipt
 		backoff = time.Minute
 	}
 	bounded, cancel := context.WithTimeout(ctx, backoff)

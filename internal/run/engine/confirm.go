@@ -7,7 +7,6 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/data/counters"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/verify"
 )
 
@@ -18,7 +17,7 @@ func (r *run) holdSnapshots(ctx context.Context) error {
 		channels = 1
 	}
 	for _, source := range r.sources {
-		counter, ok := source.(connector.RowCounter)
+		counter, ok := source.(connector.Snapshotter)
 		if !ok {
 			continue
 		}
@@ -31,7 +30,7 @@ func (r *run) holdSnapshots(ctx context.Context) error {
 
 // countSource fails no run, since the source can still be asked when it confirms.
 func (r *run) countSource(ctx context.Context, index int) {
-	if counter, ok := r.sources[index].(connector.RowCounter); ok {
+	if counter, ok := r.sources[index].(connector.Snapshotter); ok {
 		if err := counter.Count(ctx); err != nil {
 			r.log.Debug("counting the source: " + err.Error())
 		}
@@ -74,18 +73,13 @@ func (r *run) confirm(ctx context.Context) error {
 		confirmations[i].Doubt = r.secrets.Scrub(confirmations[i].Doubt)
 	}
 	r.state.Confirmations = confirmations
-	if len(r.state.Splits) <= 1 && r.state.Resumes == 0 && !r.readsFiles() {
+	if len(r.state.Splits) <= 1 && r.state.Resumes == 0 && !r.job.Reader.Files {
 		return nil // the receipt alone shows that one statement read the source
 	}
 	if err := r.withRetries(ctx, func() error { return r.journal.Save(ctx) }); err != nil {
 		return blame("target", err)
 	}
 	return nil
-}
-
-func (r *run) readsFiles() bool {
-	_, files := r.job.Reader.(*job.FileReader)
-	return files
 }
 
 // intakes sums up what the journal's run has read of each source.
@@ -95,7 +89,7 @@ func (r *run) intakes() []verify.Intake {
 	for i, split := range owner.Splits {
 		receipt, intake := r.journal.Receipt(i), &intakes[split.Source]
 		intake.Rows += receipt.Rows
-		if r.readsFiles() {
+		if r.job.Reader.Files {
 			intake.Content = intake.Content.Plus(receipt.Proof)
 		}
 	}

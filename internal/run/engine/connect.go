@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"slices"
 	"strings"
 	"sync"
 
@@ -14,17 +13,10 @@ import (
 	"github.com/waybill-sync/waybill/internal/base/panics"
 	"github.com/waybill-sync/waybill/internal/base/secret"
 	"github.com/waybill-sync/waybill/internal/connector"
-	"github.com/waybill-sync/waybill/internal/connector/files"
-	"github.com/waybill-sync/waybill/internal/connector/mysql"
-	"github.com/waybill-sync/waybill/internal/connector/postgres"
-	"github.com/waybill-sync/waybill/internal/connector/sqldb"
-	"github.com/waybill-sync/waybill/internal/connector/sqlite"
-	"github.com/waybill-sync/waybill/internal/connector/stream"
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/run/transform"
 )
-
-var dialects = sqldb.Dialects{job.MySQL: mysql.Dialect{}, job.PostgreSQL: postgres.Dialect{}, job.SQLite: sqlite.Dialect{}}
 
 var quiet = slog.New(slog.DiscardHandler)
 
@@ -64,7 +56,7 @@ func (e *ends) openEnds(ctx context.Context, stdout io.Writer) error {
 	openTargets := sync.OnceValue(func() error {
 		return panics.Catch(func() error { return e.openTargets(ctx, stdout) })
 	})
-	if onServer(e.job.Writer) { // logging in is much of a small job's time, and changes nothing
+	if e.job.Writer.Remote { // logging in is much of a small job's time, and changes nothing
 		go openTargets() //nolint:errcheck // the call below returns it too
 	}
 	err := e.openSources(ctx)
@@ -75,7 +67,7 @@ func (e *ends) openEnds(ctx context.Context, stdout io.Writer) error {
 	}
 	if err != nil {
 		cancel()
-		if onServer(e.job.Writer) {
+		if e.job.Writer.Remote {
 			_ = openTargets() // only to wait for it
 			e.closeTargets()
 			e.targets = nil
@@ -110,74 +102,36 @@ func (e *ends) revealColumns(ctx context.Context) (err error) {
 	return e.fitTransformers(ctx)
 }
 
-func onServer(writer job.Writer) bool {
-	database, ok := writer.(*job.DatabaseWriter)
-	return ok && database.Connections[0].Servers[0].Engine != job.SQLite
-}
-
 func (e *ends) checkEnds(ctx context.Context) error {
 	for i := range e.targets {
 		if err := e.checkTarget(ctx, i); err != nil {
 			return err
 		}
 	}
-	from, fromFiles := e.sources[0].(*files.Source)
-	if to, toFiles := e.targets[0].(*files.Target); fromFiles && toFiles {
-		return to.Spares(ctx, from)
+	if stager, ok := e.targets[0].(connector.Stager); ok {
+		return stager.CheckSource(ctx, e.sources[0])
 	}
 	return nil
 }
 
 // blame names the end at fault, unless the error points into the job file.
 func blame(end string, err error) error {
-	if _, invalid := errors.AsType[*job.Error](err); invalid {
+	if _, invalid := errors.AsType[*config.Error](err); invalid {
 		return err
 	}
 	return fmt.Errorf("the %s: %w", end, err)
 }
 
 func (e *ends) openSources(ctx context.Context) (err error) {
-	switch reader := e.job.Reader.(type) {
-	case *job.DatabaseReader:
-		near := func(server job.Server, table string) sqldb.Overlap { return overlap(e.job.Writer, server, table) }
-		e.sources, err = sqldb.OpenSources(ctx, dialects, reader, near, e.log)
-	case *job.FileReader:
-		var source *files.Source
-		source, err = files.OpenSource(ctx, reader, e.log)
-		if err == nil {
-			e.sources = []connector.Source{source}
-		}
-	case *job.StreamReader:
-		e.sources = []connector.Source{stream.NewSource(reader)}
-	}
+	options := connector.SourceOptions{Casts: e.job.Casts, Increment: e.job.Increment(), Writer: e.job.Writer.Writer, Log: e.log}
+	options.Casts.KeepEmpty = false // which concerns only the targets
+	e.sources, err = e.job.Reader.Open(ctx, options)
 	return err
 }
 
 func (e *ends) openTargets(ctx context.Context, stdout io.Writer) (err error) {
-	switch writer := e.job.Writer.(type) {
-	case *job.DatabaseWriter:
-		e.targets, err = sqldb.OpenTargets(ctx, dialects, writer, e.key, e.log)
-	case *job.FileWriter:
-		e.targets = []connector.Target{files.NewTarget(writer, e.key, e.log)}
-	case *job.StreamWriter:
-		e.targets = []connector.Target{stream.NewTarget(writer, stdout)}
-	}
+	e.targets, err = e.job.Writer.Open(ctx, connector.TargetOptions{Key: e.key, Stdout: stdout, Log: e.log})
 	return err
-}
-
-// overlap says how near a writer writes to a table that is read.
-func overlap(writer job.Writer, read job.Server, table string) (near sqldb.Overlap) {
-	database, ok := writer.(*job.DatabaseWriter)
-	for i := 0; ok && i < len(database.Connections); i++ {
-		switch c := &database.Connections[i]; {
-		case !slices.ContainsFunc(c.Servers, read.Same):
-		case slices.ContainsFunc(c.Tables, func(written job.Phrase) bool { return strings.EqualFold(written.Text, table) }):
-			return sqldb.SameTable
-		case read.Engine == job.SQLite:
-			near = sqldb.SameFile
-		}
-	}
-	return near
 }
 
 // targetOf returns the index of the target that a source feeds.

@@ -76,7 +76,7 @@ func (r *run) newLastRun(ctx context.Context) *lastRun {
 
 // watchFiles has a run that read all of its source files compared with them, if that comes to matter.
 func (r *run) watchFiles(ctx context.Context, last *lastRun, read verify.Intake) {
-	if !r.readsFiles() {
+	if !r.job.Reader.Files {
 		return
 	}
 	last.facts.FilesChanged = sync.OnceValue(func() bool {
@@ -131,7 +131,7 @@ func (r *run) decide(ctx context.Context) (*lastRun, rerun.Choice, error) {
 	if choice.Action == rerun.Resume && facts.Disturbed() {
 		r.journal.State.Judgement.Overturn("the rows were verified, " +
 			"but some had gone or changed by the time that the run was resumed")
-	} else if choice.Action == rerun.Resume && facts.Standing == rerun.Posting && facts.Wrote && !facts.Effects.Stages &&
+	} else if choice.Action == rerun.Resume && facts.Standing == rerun.Posting && facts.Wrote && !facts.Effects.Stages() &&
 		facts.Share() == verify.None {
 		r.log.Warn("none of the run's rows are in the target; unless its postSql has moved them, run the job with --fresh")
 	}
@@ -158,7 +158,7 @@ func (r *run) readLedger(ctx context.Context, last *lastRun, f *rerun.Facts) (er
 		r.readFinished(ctx, last, f)
 	case d.State == report.Running && r.alive(ctx, d.RunID): // with an account whose records are elsewhere
 		return journal.ErrBusy
-	case (d.NumWrites > 0 || d.State == report.Running || last.past.Released) && !f.Effects.Stages: // a killed run's count lags
+	case (d.NumWrites > 0 || d.State == report.Running || last.past.Released) && !f.Effects.Stages(): // a killed run's count lags
 		if last.past.Released {
 			obstacle = "a repair has taken its place"
 		}
@@ -180,7 +180,7 @@ func (r *run) alive(ctx context.Context, run string) bool {
 // unmoved reports whether a finished run left the position behind rows that the next may add again.
 func (r *run) unmoved(d *report.Document) bool {
 	h := r.job.Effects()
-	if d.Verdict != report.Mismatch || d.NumWrites == 0 || r.job.Increment() == nil || h.Empties || h.Upserts || h.Stages {
+	if d.Verdict != report.Mismatch || d.NumWrites == 0 || r.job.Increment() == nil || h.Empties || h.Upserts || h.Stages() {
 		return false
 	}
 	return r.journal.State.Repeat == nil
@@ -244,7 +244,7 @@ func (r *run) readRecords(ctx context.Context, last *lastRun, f *rerun.Facts) (e
 	// Another night's preSql is not this command's to run, but a night that it has cleared must be filled again.
 	cleared := owner.Repeat != nil && (owner.PreSQLDone || !f.Effects.PreSQL)
 	f.Unplanned = r.borrowed && owner.Phase == journal.Started && !cleared
-	if f.Effects.Empties && !f.Effects.Stages && !f.Incremental && last.past != nil {
+	if f.Effects.Empties && !f.Effects.Stages() && !f.Incremental && last.past != nil {
 		f.Cleared, err = r.otherRanSince(ctx, last.past.Run)
 		if err != nil {
 			return err
@@ -357,7 +357,7 @@ func (r *run) lookFor(ctx context.Context, last *lastRun) (all verify.Presence, 
 // countLaterRows is for a table without a key, where only its size can show that a finished run's rows have changed
 // rather than gone.
 func (r *run) countLaterRows(ctx context.Context, l *lastRun, d *verify.Delivery) error {
-	if !l.verified || l.past == nil || l.past.Run.State != report.Finished || d.Baseline.Key != nil || r.job.Effects().Stages {
+	if !l.verified || l.past == nil || l.past.Run.State != report.Finished || d.Baseline.Key != nil || r.job.Effects().Stages() {
 		return nil
 	}
 	later, err := r.ledger.WritersSince(ctx, l.past.Run, l.past.Run.EndedAt)

@@ -50,8 +50,8 @@ func (r *run) copyAndVerify(ctx context.Context) error {
 		return err
 	}
 	crash.At("copied")
-	if sealer, ok := r.targets[0].(connector.Flusher); ok {
-		if err := r.withRetries(ctx, func() error { return sealer.Flush(ctx) }); err != nil {
+	if stager, ok := r.targets[0].(connector.Stager); ok {
+		if err := r.withRetries(ctx, func() error { return stager.Flush(ctx) }); err != nil {
 			return blame("target", err)
 		}
 	}

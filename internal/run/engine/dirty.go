@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/waybill-sync/waybill/accumulator"
-	"github.com/waybill-sync/waybill/internal/connector/files"
 	"github.com/waybill-sync/waybill/internal/connector/store"
 	"github.com/waybill-sync/waybill/internal/data/counters"
 	"github.com/waybill-sync/waybill/internal/data/report"
@@ -85,7 +84,7 @@ func (r *run) commonestReason(ctx context.Context, target int) string {
 // exportDirty copies the dirty rows to FlinkX's dirty.path, in its format. The
 // ledger has them in any case, so a failure here is only a warning.
 func (r *run) exportDirty(ctx context.Context, ended *report.Document) {
-	if r.job.DirtyFolder == "" || ended.NumErrors == 0 {
+	if r.job.DirtyFolder == nil || ended.NumErrors == 0 {
 		return
 	}
 	if err := r.writeDirtyFile(ctx, ended.EndedAt); err != nil {
@@ -94,9 +93,11 @@ func (r *run) exportDirty(ctx context.Context, ended *report.Document) {
 }
 
 func (r *run) writeDirtyFile(ctx context.Context, at time.Time) error {
-	s, name := files.OpenStore(r.job.DirtyStore), path.Join(r.job.DirtyFolder, r.state.Run+".txt")
+	folder := r.job.DirtyFolder
+	name := path.Join(folder.Path, r.state.Run+".txt")
+	s := folder.OpenStore()
 	defer s.Close()
-	if err := cmp.Or(s.MakeFolder(ctx, r.job.DirtyFolder), store.Gone(s.Remove(ctx, name))); err != nil {
+	if err := cmp.Or(s.MakeFolder(ctx, folder.Path), store.Gone(s.Remove(ctx, name))); err != nil {
 		return err
 	}
 	file, err := s.Create(ctx, name)

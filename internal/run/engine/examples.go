@@ -16,7 +16,7 @@ const examplesPatience, examplesAmong = 30 * time.Second, 200
 // findExamples puts a few of a mismatch's rows in its document, if they are soon found.
 // It reads the source again, so not through row functions, which run once for a row.
 func (r *run) findExamples(ctx context.Context) {
-	if r.sites == nil || r.sites[0].Info.Staged || transform.HasFunctions(r.job) {
+	if r.sites == nil || r.sites[0].Staged() || transform.HasFunctions(r.job) {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, examplesPatience)

@@ -132,7 +132,7 @@ func (r *run) delegate(ctx context.Context, settings *attempt.Settings, work att
 // takeBack first ends a failed attempt in the ledger, which is what stops one that is only frozen.
 func (r *run) takeBack(ctx context.Context, split int) (journal.Receipt, error) {
 	err := r.saveLive(ctx)
-	if source, ok := r.sources[r.state.Splits[split].Source].(connector.Renewer); ok && err == nil {
+	if source, ok := r.sources[r.state.Splits[split].Source].(connector.Snapshotter); ok && err == nil {
 		err = source.Renew(ctx)
 	}
 	if err != nil {
@@ -168,7 +168,7 @@ func (r *run) orderFor(work attempt.Assignment) *Order {
 	}
 	for _, source := range r.sources {
 		var snapshot string
-		if sharer, ok := source.(connector.Sharer); ok {
+		if sharer, ok := source.(connector.Snapshotter); ok {
 			snapshot = sharer.Share()
 		}
 		order.Snapshots = append(order.Snapshots, snapshot)

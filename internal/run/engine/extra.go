@@ -4,21 +4,18 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/verify/diff"
 )
 
 // confirmExtra compares an incremental job's target once more, with the whole of its source.
 // A row that the source has changed since the position has left the window, and is not extra for that.
 func (r *run) confirmExtra(ctx context.Context, c *comparison, audit *Audit) error {
-	reader, ok := r.job.Reader.(*job.DatabaseReader)
-	if !ok || reader.Increment == nil || c.Scope != diff.Whole || c.Extra == 0 {
+	if r.job.Increment() == nil || c.Scope != diff.Whole || c.Extra == 0 {
 		return nil
 	}
-	unconfined := *reader
-	unconfined.Increment = nil
 	wholeJob := *r.job
-	wholeJob.Reader = &unconfined
+	wholeJob.Reader.Increment = nil
 	whole := &ends{job: &wholeJob, log: quiet, secrets: r.secrets, targets: r.targets}
 	defer whole.closeSources()
 	if err := whole.openSources(ctx); err != nil {
@@ -86,5 +83,5 @@ func (r *run) checkDeletable(c *comparison) error {
 	if c.Extra > 0 || c.unattributed() == 0 {
 		return nil
 	}
-	return job.Place{Path: "--delete-extra"}.Errorf("in %s, %s", r.targets[c.index].Name(), c.whyNotDeleted())
+	return config.Place{Path: "--delete-extra"}.Errorf("in %s, %s", r.targets[c.index].Name(), c.whyNotDeleted())
 }

@@ -36,12 +36,12 @@ type finding struct {
 // earlierRuns returns those whose rows must not be in the target when a new run begins.
 func (r *run) earlierRuns(ctx context.Context, last *lastRun, namesakes []otherSync) (earlier []*lastRun, _ error) {
 	f, effects := &last.facts, r.job.Effects()
-	if f.Fresh || effects.Stages && effects.Empties {
+	if f.Fresh || effects.Stages() && effects.Empties {
 		return nil, nil
 	}
 	finished := f.Standing == rerun.Finished || f.Standing == rerun.Unreported
 	retried := f.Standing == rerun.Unreported && f.Age <= rerun.StaleAfter
-	if f.Unmoved || retried || finished && f.Scheduled || f.Standing >= rerun.Unfinished && !effects.Stages {
+	if f.Unmoved || retried || finished && f.Scheduled || f.Standing >= rerun.Unfinished && !effects.Stages() {
 		earlier = append(earlier, last)
 	}
 	for _, n := range namesakes {

@@ -84,7 +84,7 @@ func (v *InvalidRun) Record(ctx context.Context, l *ledger.Ledger) (*Result, err
 // syncOf gives a job file that could not be read the name that its earlier runs took from inside it.
 func (v *InvalidRun) syncOf(ctx context.Context, l *ledger.Ledger, run *report.Document) (string, error) {
 	const recentRuns = 200
-	if v.runner.job.Reader != nil || run.Job == "" || run.SyncGiven() {
+	if v.runner.job.Reader.Reader != nil || run.Job == "" || run.SyncGiven() {
 		return run.Sync, nil
 	}
 	earlier, err := l.Briefs(ctx, ledger.Filter{TaskID: run.TaskID, Limit: recentRuns})

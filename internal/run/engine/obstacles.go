@@ -28,7 +28,7 @@ func isObstacle(err error) bool {
 // checkResumable readies the sources for the stored plan, and fails if they no longer fit it.
 func (r *run) checkResumable(ctx context.Context) error {
 	owner := r.journal.State
-	if owner.Phase == journal.Verified && r.job.Effects().Stages && owner.Judgement.Verdict.Good() {
+	if owner.Phase == journal.Verified && r.job.Effects().Stages() && owner.Judgement.Verdict.Good() {
 		return r.checkStaged(ctx)
 	}
 	if owner.Phase != journal.Prepared {

@@ -149,7 +149,7 @@ func (r *run) layOut() error {
 	r.log.Debug(fmt.Sprintf("planned %d splits for %d channels, and about %d rows",
 		len(r.state.Splits), r.channels, r.state.Expected))
 	r.monitor.include(r.emptyTotals.Snapshot(accumulator.Tag{}))
-	r.monitor.edit(func(d *report.Document) { d.Staged = r.sites[0].Info.Staged })
+	r.monitor.edit(func(d *report.Document) { d.Staged = r.sites[0].Staged() })
 	r.monitor.begin(len(r.state.Splits), r.channels, r.job.ErrorLimit, r.state.Expected)
 	r.showWindows()
 	return nil

@@ -45,7 +45,7 @@ func (r *run) question(l *lastRun, choice rerun.Choice) error {
 		Text: strings.TrimSpace(fmt.Sprintf("%s of this job %s, and nothing was copied now, because %s.\n%s %s",
 			l.name(), ending, choice.Why, rows, l.note)),
 		Resumable:  choice.Action == rerun.Ask,
-		Repairable: choice.Action == rerun.Repair && !r.job.Effects().Stages,
+		Repairable: choice.Action == rerun.Repair && !r.job.Effects().Stages(),
 		Sync:       l.sync,
 	}
 }

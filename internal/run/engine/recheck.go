@@ -7,10 +7,11 @@ import (
 	"io"
 	"slices"
 
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/data/counters"
 	"github.com/waybill-sync/waybill/internal/data/record"
 	"github.com/waybill-sync/waybill/internal/data/report"
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/ledger"
 	"github.com/waybill-sync/waybill/internal/verify"
 )
@@ -30,7 +31,7 @@ func (s *Runner) Recheck(ctx context.Context, l *ledger.Ledger, past *ledger.Pas
 			d.Checks, d.Source, d.UnverifiedColumns = was.RunID, "the run "+was.RunID, was.UnverifiedColumns
 		})
 		if target := r.monitor.identity().Target; target != was.Target {
-			return job.Place{}.Errorf("the run wrote to %s, and this job writes to %s; "+
+			return config.Place{}.Errorf("the run wrote to %s, and this job writes to %s; "+
 				"give the job and the -p values that it had", was.Target, target)
 		}
 		return r.recheckAll(ctx, past)
@@ -78,7 +79,7 @@ func (r *run) recheck(
 	found, doubt, err := r.findAgain(ctx, was.RunID, target, d)
 	var difference string
 	switch {
-	case err != nil && was.Fingerprint.Found != "" && r.filesAreAtFault(ctx, was.RunID, err):
+	case err != nil && was.Fingerprint.Found != "" && r.isDamaged(ctx, target, was.RunID, err):
 		difference = fmt.Sprintf("the run wrote %d rows, and its files are gone or can no longer be read: %v", d.Sent.Rows(), err)
 		found = counters.Sum{}
 	case err != nil:
@@ -110,6 +111,12 @@ func (r *run) recheck(
 	return found, err
 }
 
+// isDamaged reports whether a failure to read what a run published lies in that itself.
+func (r *run) isDamaged(ctx context.Context, target int, run string, failure error) bool {
+	stager, ok := r.targets[target].(connector.Stager)
+	return ok && ctx.Err() == nil && !errors.Is(failure, connector.ErrTransient) && stager.Damaged(ctx, run)
+}
+
 // findAgain returns the fingerprint of a run's rows in one target as they are now, or why they cannot be judged.
 func (r *run) findAgain(
 	ctx context.Context, run string, target int, d *verify.Delivery,
@@ -122,7 +129,7 @@ func (r *run) findAgain(
 		site.Unverified = append(site.Unverified, column.Omitted)
 	}
 	site.Info, err = site.Target.Open(ctx, run, columns)
-	_, reshaped := errors.AsType[*job.Error](err)
+	_, reshaped := errors.AsType[*config.Error](err)
 	if reshaped || err == nil && !slices.Equal(site.Shape(), d.Columns) {
 		return found, "it was not compared, as the columns of " + site.Target.Name() +
 			" are no longer those that the run wrote", nil

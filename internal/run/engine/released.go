@@ -30,7 +30,7 @@ func (r *run) useFirstConversions(ctx context.Context) (undo func() error, _ err
 func (r *run) useJob(ctx context.Context, j *job.Job) error {
 	changed := j != r.job
 	r.job = j
-	if !changed || !r.readsFiles() {
+	if !changed || !r.job.Reader.Files {
 		return nil
 	}
 	r.closeSources()

@@ -5,8 +5,10 @@ import (
 	"testing"
 
 	"github.com/waybill-sync/waybill/internal/base/secret"
+	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/jobfile"
 	"github.com/waybill-sync/waybill/internal/test/released"
 )
 
@@ -15,7 +17,7 @@ type releasedJob struct {
 	Name     string
 	File     json.RawMessage
 	Options  job.Options
-	Copy     *job.Copy
+	Copy     *connector.Copy
 	Identity report.Identity
 	Keys     releasedKeys
 }
@@ -31,7 +33,7 @@ func TestJobsKeepTheirReleasedKeys(t *testing.T) {
 	for _, sample := range samples {
 		t.Run(sample.Name, func(t *testing.T) {
 			recipe := job.Recipe{Path: "job.json", Text: sample.File, Options: sample.Options, Copy: sample.Copy}
-			j, err := recipe.Job(new(secret.Scrubber))
+			j, err := jobfile.FromRecipe(recipe, new(secret.Scrubber))
 			if err != nil {
 				t.Fatal(err)
 			}

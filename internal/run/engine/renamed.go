@@ -28,7 +28,7 @@ func (n otherSync) close(ctx context.Context) {
 
 // findNamesakes takes on the unfinished runs that the job left under other names of its file.
 func (r *run) findNamesakes(ctx context.Context) (found []otherSync, _ error) {
-	if effects := r.job.Effects(); effects.Stages && effects.Empties {
+	if effects := r.job.Effects(); effects.Stages() && effects.Empties {
 		return nil, nil
 	}
 	owners, err := r.journal.OtherRunStates(ctx)

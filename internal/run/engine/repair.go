@@ -2,12 +2,12 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/data/counters"
 	"github.com/waybill-sync/waybill/internal/data/report"
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/verify"
 	"github.com/waybill-sync/waybill/internal/verify/diff"
 )
@@ -106,7 +106,7 @@ func (r *run) checkMendable(c *comparison, others otherRows) error {
 	if !mayDouble && !mayOverwrite && !mayOmit {
 		return nil
 	}
-	return job.Place{}.Errorf("%s has no key, and has rows that may or may not be this job's, "+
+	return config.Place{}.Errorf("%s has no key, and has rows that may or may not be this job's, "+
 		"so a repair could double or overwrite some; "+
 		"say which are the job's with --target-where", r.targets[c.index].Name())
 }
@@ -116,13 +116,13 @@ func (r *run) checkMendable(c *comparison, others otherRows) error {
 func (r *run) mend(
 	ctx context.Context, c *comparison, deleteExtra bool, done func(context.Context, *verify.Repaired) error,
 ) error {
-	original, _ := r.job.Writer.(*job.DatabaseWriter)
-	inserting := *original
-	inserting.Mode = job.Insert
-	writing := ends{job: &job.Job{Writer: &inserting}, log: quiet}
-	defer writing.close()
 	columns, err := r.columnsFor(c.index)
-	err = errors.Join(err, writing.openTargets(ctx, nil))
+	if err != nil {
+		return err
+	}
+	writing := ends{log: quiet}
+	defer writing.close()
+	writing.targets, err = r.job.Writer.Open(ctx, connector.TargetOptions{InsertOnly: true, Log: quiet})
 	if err != nil {
 		return err
 	}

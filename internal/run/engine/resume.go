@@ -69,7 +69,7 @@ func (r *run) restoreJudged(ctx context.Context) error {
 	r.showWindows()
 	attempts, err := r.ledger.Attempts(ctx, r.monitor.identity())
 	r.monitor.restoreHistory(r.closeAttempts(attempts))
-	if err != nil || !r.job.Effects().Stages {
+	if err != nil || !r.job.Effects().Stages() {
 		return err
 	}
 	return r.openSites(ctx, r.state.Run) // files are named by their run

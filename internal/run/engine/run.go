@@ -17,6 +17,7 @@ import (
 	"github.com/waybill-sync/waybill/internal/base/logs"
 	"github.com/waybill-sync/waybill/internal/base/panics"
 	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/data/record"
 	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/job"
@@ -137,7 +138,7 @@ func (r *run) execute(ctx context.Context) (*Result, error) {
 		return nil, nil
 	}
 
-	_, invalid := errors.AsType[*job.Error](err)
+	_, invalid := errors.AsType[*config.Error](err)
 	_, question := errors.AsType[*QuestionError](err)
 	switch {
 	case invalid && ctx.Err() == nil && !r.options.Succeeds && !r.preSQLDone, question, errors.Is(err, journal.ErrBusy),
@@ -232,7 +233,7 @@ func (r *run) connect(ctx context.Context) error {
 
 func (r *run) nameEnds() {
 	source := r.secrets.Scrub(describe(r.sources))
-	target := r.secrets.Scrub(cmp.Or(describe(r.targets), r.job.TargetName()))
+	target := r.secrets.Scrub(cmp.Or(describe(r.targets), r.job.Writer.Name))
 	r.monitor.edit(func(d *report.Document) { d.Source, d.Target = source, target })
 }
 

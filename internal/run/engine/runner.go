@@ -16,6 +16,7 @@ import (
 	"github.com/waybill-sync/waybill/accumulator"
 	"github.com/waybill-sync/waybill/internal/base/panics"
 	"github.com/waybill-sync/waybill/internal/base/secret"
+	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/data/counters"
 	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/job"
@@ -195,7 +196,7 @@ func (s *Runner) ended(result *Result) {
 }
 
 // poll makes a run whenever there are new rows, until one fails or ctx ends.
-func (s *Runner) poll(ctx context.Context, l *ledger.Ledger, increment *job.Increment) (last *Result, _ error) {
+func (s *Runner) poll(ctx context.Context, l *ledger.Ledger, increment *connector.Increment) (last *Result, _ error) {
 	s.options.Log.Info("polling every " + increment.Poll.String())
 	for options, first := s.options, true; ; options.Resume, options.Fresh, options.Succeeds, first = false, false, false, false {
 		j := s.job

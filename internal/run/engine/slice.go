@@ -9,9 +9,8 @@ import (
 	"strings"
 
 	"github.com/waybill-sync/waybill/internal/connector"
-	"github.com/waybill-sync/waybill/internal/connector/sqldb"
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/verify/diff"
 )
 
@@ -77,11 +76,11 @@ func (r *run) incrementalSliceOf(ctx context.Context, target int, deleteExtra bo
 
 // sliceByJob takes the slice from what the job reads and clears.
 func (r *run) sliceByJob(ctx context.Context, target int) (slice, error) {
-	reader, _ := r.job.Reader.(*job.DatabaseReader)
+	reader := &r.job.Reader
 	var cleared string
 	emptied := r.job.Effects().Empties
-	if w, ok := r.job.Writer.(*job.DatabaseWriter); ok {
-		cleared, emptied = w.Cleared(w.Tables()[target])
+	if tables := r.job.Writer.Tables; tables != nil {
+		cleared, emptied = tables[target].Cleared, tables[target].Emptied
 	}
 	switch {
 	case emptied:
@@ -89,16 +88,16 @@ func (r *run) sliceByJob(ctx context.Context, target int) (slice, error) {
 	case cleared != "":
 		return r.guess(ctx, target, connector.Slice{Where: cleared}, cleared+", as preSql deletes")
 	}
-	filtered := r.job.Queries() || reader != nil && reader.Where.Text != ""
+	filtered := reader.Filters || r.job.Reader.Where != ""
 	switch constants, text := r.constants(target, filtered); {
 	case constants != nil:
 		return r.guess(ctx, target, connector.Slice{Constants: constants}, text+", as the reader has it constant")
-	case r.job.Queries() || len(r.job.Constants()) > 0 && !filtered:
+	case reader.Filters || len(reader.Constants) > 0 && !filtered:
 	case !filtered:
 		return wholeTarget, nil
-	case r.meansTheSame(target, reader):
-		return r.guess(ctx, target, connector.Slice{Where: reader.Where.Text, Borrowed: true},
-			reader.Where.Text+", as the reader filters")
+	case r.meansTheSame(target):
+		return r.guess(ctx, target, connector.Slice{Where: r.job.Reader.Where, Borrowed: true},
+			r.job.Reader.Where+", as the reader filters")
 	}
 	return unknownSlice, nil
 }
@@ -111,9 +110,9 @@ func (r *run) constants(target int, filtered bool) (values []record.Value, text 
 	columns := r.sites[target].Info.Columns
 	var parts []string
 	values = make([]record.Value, len(columns))
-	for i, constant := range r.job.Constants() {
+	for i, constant := range r.job.Reader.Constants {
 		if i >= len(columns) || len(r.job.Transformers) > 0 || filtered && !dated.MatchString(constant) ||
-			!sqldb.Matchable(&columns[i].Type) {
+			!columns[i].Type.Matchable() {
 			continue
 		}
 		if v, _, err := record.NewCast(record.Type{Kind: record.Text}, columns[i], r.job.Casts).Apply(record.TextValue([]byte(constant))); err == nil && v.Kind != record.Null {
@@ -129,18 +128,17 @@ func (r *run) constants(target int, filtered bool) (values []record.Value, text 
 
 // meansTheSame reports whether a reader's where would pick no rows in the target but those that it
 // picks in the source. Each column that it names must arrive under its name, unrounded, and compare as before.
-func (r *run) meansTheSame(target int, reader *job.DatabaseReader) bool {
+func (r *run) meansTheSame(target int) bool {
 	from, to := r.sourcesOf(target)[0].Columns(), r.sites[target].Info.Columns
-	writer, ok := r.job.Writer.(*job.DatabaseWriter)
-	if !ok || len(r.job.Transformers) > 0 {
+	if len(r.job.Transformers) > 0 {
 		return false
 	}
-	blind := writer.Connections[0].Servers[0].Engine == job.MySQL && reader.Connections[0].Servers[0].Engine != job.MySQL
+	blind := r.job.Writer.IgnoresCase && !r.job.Reader.IgnoresCase
 	for i := range to {
 		was, is := &from[i].Type, &to[i].Type
 		rounds := is.Kind.Inexact() || is.Scale < was.Scale && !is.Has(record.Dynamic)
 		kept := record.SameNative(was, is) || was.Kind == is.Kind && !rounds && (is.Kind != record.Text || !blind)
-		if job.Mentions(reader.Where.Text, to[i].Name) && (!kept || !strings.EqualFold(from[i].Name, to[i].Name)) {
+		if mentions(r.job.Reader.Where, to[i].Name) && (!kept || !strings.EqualFold(from[i].Name, to[i].Name)) {
 			return false
 		}
 	}
@@ -150,16 +148,22 @@ func (r *run) meansTheSame(target int, reader *job.DatabaseReader) bool {
 // guess takes a condition if the target understands it.
 func (r *run) guess(ctx context.Context, target int, guess connector.Slice, text string) (slice, error) {
 	_, err := r.contents(ctx, target, guess)
-	if _, refused := errors.AsType[*job.Error](err); refused {
+	if _, refused := errors.AsType[*config.Error](err); refused {
 		return unknownSlice, nil
 	}
 	return slice{Slice: guess, guessed: true, text: "the target's rows where " + text}, err
 }
 
 func (r *run) contents(ctx context.Context, target int, s connector.Slice) (connector.Source, error) {
-	scanner, ok := r.targets[target].(connector.Scanner)
+	scanner, ok := r.targets[target].(connector.Verifiable)
 	if !ok {
-		return nil, job.Place{}.Errorf("a %s target cannot be read, so there is nothing to compare", r.targets[target].Name())
+		return nil, config.Place{}.Errorf("a %s target cannot be read, so there is nothing to compare", r.targets[target].Name())
 	}
 	return scanner.Contents(ctx, s)
+}
+
+// mentions reports whether SQL has a column's name as a word.
+func mentions(sql, column string) bool {
+	last := column[strings.LastIndexByte(column, '.')+1:] // a name with a dot may be quoted in parts
+	return regexp.MustCompile(`(?i)(^|\W)` + regexp.QuoteMeta(strings.Trim(last, "`\"")) + `(\W|$)`).MatchString(sql)
 }

@@ -96,7 +96,7 @@ func (r *run) verifyTarget(
 	e := verify.Evidence{
 		Counts: counters.Of(total), Unread: unread, Unforeseen: counters.UnforeseenColumns(total),
 		ByContent: r.state.Targets[target].Baseline.Method == verify.Difference,
-		Shared:    !site.Info.Staged,
+		Shared:    !site.Staged(),
 		Blind:     !slices.Contains(site.Unverified, false),
 		Unlimited: r.job.ErrorLimit.Unset() && r.job.Increment() == nil,
 	}

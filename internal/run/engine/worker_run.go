@@ -61,7 +61,7 @@ func (r *run) join(ctx context.Context, order *Order) (err error) {
 		}
 	}
 	for i, source := range r.sources {
-		if sharer, ok := source.(connector.Sharer); ok {
+		if sharer, ok := source.(connector.Snapshotter); ok {
 			if err := sharer.Join(ctx, order.Snapshots[i]); err != nil {
 				return err
 			}

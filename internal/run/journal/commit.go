@@ -70,7 +70,7 @@ func (j *Journal) commitApart(ctx context.Context, chunk connector.Tx, r *Receip
 		return connector.Transient(errors.New("another chunk's commit is in doubt"))
 	}
 	next := &intent{Receipt: *r}
-	if checker, ok := j.targets[j.State.Splits[r.Split].Target].(connector.CommitChecker); ok {
+	if checker, ok := j.targets[j.State.Splits[r.Split].Target].(connector.Recoverer); ok {
 		next.Trace, err = checker.TxID(ctx, chunk)
 		if err != nil {
 			return err
@@ -137,7 +137,7 @@ func (j *Journal) fate(ctx context.Context, doubt *intent) (committed bool, err 
 		return false, nil
 	}
 	var known bool
-	if checker, ok := j.targets[target].(connector.CommitChecker); ok {
+	if checker, ok := j.targets[target].(connector.Recoverer); ok {
 		committed, known, err = checker.Committed(ctx, doubt.Trace)
 	}
 	if !known && err == nil {

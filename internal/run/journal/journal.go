@@ -130,8 +130,8 @@ func (j *Journal) evictAll(ctx context.Context) error {
 }
 
 func (j *Journal) evict(ctx context.Context, target int, slots ...int) error {
-	if evictor, ok := j.targets[target].(connector.SessionKiller); ok {
-		return evictor.KillSessions(ctx, slots...)
+	if recoverer, ok := j.targets[target].(connector.Recoverer); ok {
+		return recoverer.KillSessions(ctx, slots...)
 	}
 	return nil
 }

@@ -2,8 +2,6 @@ package journal
 
 import (
 	"context"
-
-	"github.com/waybill-sync/waybill/internal/connector"
 )
 
 // Peek returns the owner record, or nil, without claiming the job.
@@ -17,11 +15,7 @@ func (j *Journal) OtherRunStates(ctx context.Context) (owners []*RunState, _ err
 	if !j.Durable() {
 		return nil, nil
 	}
-	lister, ok := j.stores[0].(connector.StateLister)
-	if !ok {
-		return nil, nil
-	}
-	bodies, err := lister.OtherRunStates(ctx)
+	bodies, err := j.stores[0].OtherRunStates(ctx)
 	// A run has one for each of its connections.
 	seen := map[string]bool{}
 	for _, body := range bodies {

@@ -13,9 +13,7 @@ func (j *Journal) Apart() bool { return j.apart }
 // Share returns what [Journal.Join] takes in another process.
 func (j *Journal) Share() (shared []string) {
 	for _, states := range j.stores {
-		if sharer, ok := states.(connector.Sharer); ok {
-			shared = append(shared, sharer.Share())
-		}
+		shared = append(shared, states.Share())
 	}
 	return shared
 }
@@ -23,11 +21,10 @@ func (j *Journal) Share() (shared []string) {
 // Join commits under another process's claim, and loads the records.
 func (j *Journal) Join(ctx context.Context, shared []string) error {
 	for i, states := range j.stores {
-		sharer, ok := states.(connector.Sharer)
-		if !ok || len(shared) != len(j.stores) {
+		if len(shared) != len(j.stores) {
 			return connector.ErrNoStateStore
 		}
-		if err := sharer.Join(ctx, shared[i]); err != nil {
+		if err := states.Join(ctx, shared[i]); err != nil {
 			return err
 		}
 	}
@@ -44,11 +41,17 @@ func (j *Journal) TakeBack(ctx context.Context, split int) (Receipt, error) {
 	return j.Recover(ctx, split)
 }
 
+// A revoker is a state store that cannot tell an attempt's receipts from those of a later one.
+type revoker interface {
+	// Revoke keeps the claim, and fences out every process that has joined it.
+	Revoke(ctx context.Context) error
+}
+
 // takeDoubt makes that process's last commit this one's to settle.
 func (j *Journal) takeDoubt(ctx context.Context, split int) error {
 	states := j.stores[0]
-	if revoker, ok := states.(connector.Revoker); ok {
-		if err := revoker.Revoke(ctx); err != nil {
+	if store, ok := states.(revoker); ok {
+		if err := store.Revoke(ctx); err != nil {
 			return err
 		}
 	}

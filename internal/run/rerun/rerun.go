@@ -1,12 +1,12 @@
 // Package rerun decides what the same command does when its job has run before.
-// docs/exactly-once.md has its rules as a table.
+// docs/reference/rerun.md has its rules as a table.
 package rerun
 
 import (
 	"strings"
 	"time"
 
-	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/verify"
 )
 
@@ -36,7 +36,7 @@ type Facts struct {
 	Unheard bool
 	// Resume and Fresh are the flags.
 	Resume, Fresh          bool
-	Effects                job.Effects
+	Effects                connector.Effects
 	Scheduled, Incremental bool
 
 	Standing Standing
@@ -147,7 +147,7 @@ func Decide(f Facts) Choice {
 		return Choice{StartOver, "its rows are all gone"}
 	case f.FilesChanged():
 		return f.restartOrAsk(f.mayRestart() || !f.Wrote || f.Standing == Unfinished && f.Share() == verify.None, filesChanged)
-	case f.Standing == Posting && f.Effects.Stages && f.Obstacle() != "":
+	case f.Standing == Posting && f.Effects.Stages() && f.Obstacle() != "":
 		return f.restartOrAsk(f.mayRestart() || !f.Wrote, f.Obstacle())
 	case f.Standing != Unfinished && f.Disturbed():
 		return f.restartOrAsk(f.mayRestart(), "its rows were verified, and only some of them are still there as it wrote them")
@@ -168,7 +168,7 @@ func (f *Facts) Disturbed() bool {
 
 // mayRestart is false for files that are added to a folder, once some may have been published.
 func (f *Facts) mayRestart() bool {
-	published := f.Effects.Stages && f.Standing != Unfinished
+	published := f.Effects.Stages() && f.Standing != Unfinished
 	return f.Effects.Restartable() && (!published || f.Effects.Empties)
 }
 
@@ -233,7 +233,7 @@ func (f *Facts) afterUnfinished(stale bool) Choice {
 	case f.OverLimit:
 		return f.restartOrAsk(restartable, "it passed its error limit, which has not been raised enough")
 	case f.Wrote && f.Share() == verify.Some:
-		return f.restartOrAsk(f.Effects.Stages, "only some of its rows are there")
+		return f.restartOrAsk(f.Effects.Stages(), "only some of its rows are there")
 	case f.Obstacle() != "":
 		return f.restartOrAsk(restartable, f.Obstacle())
 	}

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/verify"
 )
 
@@ -17,9 +17,9 @@ func TestTheFirstRuleThatFitsDecides(t *testing.T) {
 		rewritten = func() bool { return true }
 		changed   = func() string { return "the source has changed" }
 
-		preSQL, upserts = job.Effects{PreSQL: true, Deletes: true}, job.Effects{Upserts: true}
-		harmless        = job.Effects{PreSQL: true}
-		empties, files  = job.Effects{PreSQL: true, Deletes: true, Empties: true}, job.Effects{Stages: true}
+		preSQL, upserts = connector.Effects{PreSQL: true, Deletes: true}, connector.Effects{Upserts: true}
+		harmless        = connector.Effects{PreSQL: true}
+		empties, files  = connector.Effects{PreSQL: true, Deletes: true, Empties: true}, connector.Effects{Commit: connector.Staged}
 	)
 	for want, cases := range map[Action][]Facts{
 		New: {
@@ -35,7 +35,7 @@ func TestTheFirstRuleThatFitsDecides(t *testing.T) {
 			{Standing: Finished, Unheard: true, Incremental: true},
 			{Standing: Finished, Unheard: true, Share: none},
 			{Standing: Finished, Unheard: true, Fresh: true},
-			{Standing: Finished, Scheduled: true, Share: some, Effects: job.Effects{Ignores: true}},
+			{Standing: Finished, Scheduled: true, Share: some, Effects: connector.Effects{Ignores: true}},
 			{Standing: Unreported, FilesChanged: rewritten, Effects: upserts},
 			{Standing: Unreported, Judged: true, Share: none},
 			{Standing: Unreported, Unmoved: true, Effects: harmless},
@@ -63,7 +63,7 @@ func TestTheFirstRuleThatFitsDecides(t *testing.T) {
 			{Standing: Unfinished, Unplanned: true, Incremental: true},
 			{Standing: Unfinished, Scheduled: true, Cleared: true, Effects: empties},
 			{Standing: Posted, FilesChanged: rewritten, Effects: preSQL},
-			{Standing: Posting, Obstacle: changed, Effects: job.Effects{Stages: true, Empties: true}},
+			{Standing: Posting, Obstacle: changed, Effects: connector.Effects{Commit: connector.Staged, Empties: true}},
 			{Standing: Posted, Judged: true, Share: none},
 		},
 		Ask: {
@@ -96,7 +96,7 @@ func TestTheFirstRuleThatFitsDecides(t *testing.T) {
 			{Standing: Unfinished, Resume: true, Share: some, OverLimit: true, Age: old},
 			{Standing: Posting, Share: none, Effects: empties}, // postSql may have moved them
 			{Standing: Posting, PostSQLInDoubt: true, Resume: true},
-			{Standing: Posted, Judged: true, Share: none, Effects: job.Effects{PostSQL: true, Calls: true}},
+			{Standing: Posted, Judged: true, Share: none, Effects: connector.Effects{PostSQL: true, Calls: true}},
 		},
 	} {
 		for _, f := range cases {
@@ -144,7 +144,7 @@ func TestRowsThatPreSQLLeavesStopANewRun(t *testing.T) {
 func TestARunThatWroteNothingStartsOverWhenItsHiddenFilesAreGone(t *testing.T) {
 	got := Decide(Facts{
 		Standing:     Posting,
-		Effects:      job.Effects{Stages: true},
+		Effects:      connector.Effects{Commit: connector.Staged},
 		Obstacle:     func() string { return "its hidden files are gone" },
 		FilesChanged: func() bool { return false },
 	})

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"unicode/utf16"
 
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/data/record"
 	"github.com/waybill-sync/waybill/internal/job"
 )
@@ -60,7 +61,7 @@ func (p *paras) size(i, most int, what string) int {
 }
 
 func (p *paras) column(columns []record.Column) (int, error) {
-	return job.FindColumn(make([]string, len(columns)), p.Parameters[columnIndex])
+	return config.FindColumn(make([]string, len(columns)), p.Parameters[columnIndex])
 }
 
 // dataXText returns the cast that spells a column's values as DataX's transformers see them.

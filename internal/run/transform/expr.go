@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/data/record"
 	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/run/transform/expression"
@@ -44,14 +45,14 @@ func keeping(tree expression.Tree) recipe {
 }
 
 // computing sets the column that is changed or, if that is the zero phrase, one that is added.
-func computing(tree expression.Tree, changed, added job.Phrase) recipe {
+func computing(tree expression.Tree, changed, added config.Phrase) recipe {
 	return func(columns *[]record.Column, options record.CastOptions) (func() Stage, error) {
 		in, column := slices.Clone(*columns), len(*columns)
 		term, err := tree.Compile(in, options)
 		switch {
 		case err != nil:
-		case changed != job.Phrase{}:
-			column, err = job.FindColumn(record.Names(in), changed)
+		case changed != config.Phrase{}:
+			column, err = config.FindColumn(record.Names(in), changed)
 		case added.Text == "" || slices.ContainsFunc(in, func(c record.Column) bool {
 			return strings.EqualFold(c.Name, added.Text)
 		}):

@@ -5,6 +5,7 @@ import (
 
 	"github.com/waybill-sync/waybill/accumulator"
 	"github.com/waybill-sync/waybill/internal/base/secret"
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/data/record"
 	"github.com/waybill-sync/waybill/internal/job"
 )
@@ -24,7 +25,7 @@ type Total struct {
 }
 
 // FitTotals finds the column of each of a job's control totals. source describes the
-// rows that are cast to target. Its error is a [*job.Error].
+// rows that are cast to target. Its error is a [*config.Error].
 func FitTotals(j *job.Job, source, target []record.Column, secrets *secret.Scrubber) ([]Total, error) {
 	totals := make([]Total, len(j.Totals))
 	for i, spec := range j.Totals {
@@ -62,13 +63,13 @@ func FitTotals(j *job.Job, source, target []record.Column, secrets *secret.Scrub
 }
 
 // findTotalled prefers the names in a file's header to the source's.
-func findTotalled(j *job.Job, names []string, column job.Phrase) (int, error) {
-	if writer, ok := j.Writer.(*job.FileWriter); ok && len(writer.Header) == len(names) {
-		if index, err := job.FindColumn(writer.Header, column); err == nil {
+func findTotalled(j *job.Job, names []string, column config.Phrase) (int, error) {
+	if header := j.Writer.Header; len(header) == len(names) {
+		if index, err := config.FindColumn(header, column); err == nil {
 			return index, nil
 		}
 	}
-	return job.FindColumn(names, column)
+	return config.FindColumn(names, column)
 }
 
 func heldName(t *record.Type) string {
@@ -79,7 +80,7 @@ func heldName(t *record.Type) string {
 }
 
 func typeHint(j *job.Job, t *Total) string {
-	if _, fromFile := j.Reader.(*job.FileReader); fromFile && t.Uncast && t.column.Type.Kind == record.Text {
+	if j.Reader.Files && t.Uncast && t.column.Type.Kind == record.Text {
 		return "; give its type in the reader's column list"
 	}
 	return ""

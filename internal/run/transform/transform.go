@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/data/record"
 	"github.com/waybill-sync/waybill/internal/job"
 )
@@ -54,15 +55,15 @@ func recipeOf(t *job.Transformer) (recipe, error) {
 }
 
 // Check finds the faults in a job's transformers and control totals that show
-// without connecting. Each is a [*job.Error].
+// without connecting. Each is a [*config.Error].
 func Check(j *job.Job) error {
 	var faults []error
-	unnamed := make([]string, j.ReaderWidth())
+	unnamed := make([]string, j.Reader.Width)
 	for i := range j.Transformers {
 		t := &j.Transformers[i]
 		_, err := recipeOf(t)
 		if index, ok := t.Parameters[columnIndex]; ok && err == nil && len(unnamed) > 0 && builtIn[t.Name.Text] != nil {
-			_, err = job.FindColumn(unnamed, index)
+			_, err = config.FindColumn(unnamed, index)
 		}
 		if _, adds := t.Parameters[job.AddedColumn]; adds && len(unnamed) > 0 {
 			unnamed = append(unnamed, "")
@@ -98,7 +99,7 @@ type step struct {
 	newStage func() Stage
 }
 
-// NewPlan fails with a [*job.Error] if a transformer does not fit the columns.
+// NewPlan fails with a [*config.Error] if a transformer does not fit the columns.
 func NewPlan(j *job.Job, source []record.Column) (*Plan, error) {
 	p := &Plan{Columns: source, job: j}
 	if len(source) == 0 { // an empty file has no columns, and no rows either

@@ -10,8 +10,10 @@ import (
 
 	"github.com/waybill-sync/waybill/accumulator"
 	"github.com/waybill-sync/waybill/internal/base/secret"
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/data/record"
 	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/jobfile"
 	"github.com/waybill-sync/waybill/internal/run/transform"
 )
 
@@ -28,7 +30,7 @@ func when(s string) record.Value {
 // apply passes one row through transformers, and spells the last column or the row's fate.
 func apply(t testing.TB, transformers string, columns []record.Column, values ...record.Value) string {
 	t.Helper()
-	j, err := job.Parse("job", []byte(`{job: {content: [{reader: {name: "txtfilereader", parameter: {path: "x", column: ["*"]}},
+	j, err := jobfile.Parse("job", []byte(`{job: {content: [{reader: {name: "txtfilereader", parameter: {path: "x", column: ["*"]}},
 		writer: {name: "streamwriter"}, transformer: [`+transformers+`]}]}}`), job.Options{}, new(secret.Scrubber))
 	if err == nil {
 		err = transform.Check(j)
@@ -37,7 +39,7 @@ func apply(t testing.TB, transformers string, columns []record.Column, values ..
 	if err == nil {
 		plan, err = transform.NewPlan(j, columns)
 	}
-	if _, invalid := errors.AsType[*job.Error](err); invalid {
+	if _, invalid := errors.AsType[*config.Error](err); invalid {
 		return "invalid: " + err.Error()
 	} else if err != nil {
 		t.Fatal(err)

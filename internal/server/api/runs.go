@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/waybill-sync/waybill/internal/data/record"
 	"github.com/waybill-sync/waybill/internal/data/report"
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/ledger"
 	"github.com/waybill-sync/waybill/internal/ledger/board"
 	"github.com/waybill-sync/waybill/internal/server"
@@ -102,7 +102,7 @@ func (a *API) showDetails(w http.ResponseWriter, r *http.Request) error {
 func (a *API) reconcile(w http.ResponseWriter, r *http.Request) (err error) {
 	query, calendar := r.URL.Query(), a.Calendar
 	if zone := query.Get("tz"); zone != "" {
-		calendar.Zone, err = job.ParseZone(zone)
+		calendar.Zone, err = record.ParseZone(zone)
 		if err != nil {
 			return badRequest(err)
 		}

@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"github.com/waybill-sync/waybill/internal/data/report"
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/test/testserver"
 )
 
@@ -46,11 +45,11 @@ func TestATargetThatTakesNoRowsIsFoundBeforePreSQL(t *testing.T) {
 		u := newUser(t)
 		db.Exec("CREATE TABLE t (id int)", "INSERT INTO t VALUES (100)", "CREATE VIEW v AS SELECT DISTINCT id FROM t")
 		u.foreseen(db, into(db, "v", emptiesT), "v cannot be written to")
-		readOnly := map[job.Engine]string{
-			job.PostgreSQL: "SET default_transaction_read_only = on",
-			job.MySQL:      "SET SESSION TRANSACTION READ ONLY",
-			job.SQLite:     "PRAGMA query_only = 1",
-		}[db.Engine]
+		readOnly := map[testserver.System]string{
+			testserver.PostgreSQLSystem: "SET default_transaction_read_only = on",
+			testserver.MySQLSystem:      "SET SESSION TRANSACTION READ ONLY",
+			testserver.SQLiteSystem:     "PRAGMA query_only = 1",
+		}[db.System]
 		u.foreseen(db, into(db, "t", emptiesT, fmt.Sprintf("session: %q", readOnly)), "t cannot be written to")
 	})
 }

@@ -10,7 +10,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/waybill-sync/waybill/internal/data/report"
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/test/testserver"
 )
 
@@ -24,7 +23,7 @@ func stocked(u *user, db *testserver.DB, runs int) *service {
 			"--since", "2020-01-01").exits(0)
 	}
 	db.SQL.SetMaxOpenConns(1)
-	if db.Engine == job.PostgreSQL {
+	if db.System == testserver.PostgreSQLSystem {
 		db.Exec("SET search_path = waybill")
 	}
 	// A real run's document, for its size.
@@ -41,12 +40,12 @@ func stocked(u *user, db *testserver.DB, runs int) *service {
 			run.AppID = fmt.Sprintf("application_1_%07d", n)
 			rows = append(rows, fmt.Sprintf("('%s', '%s', '%s', 'orders', '%s', 'FINISHED', 'VERIFIED', %d, %[5]d, %[5]d, 91, '%s', %s)",
 				run.RunID, run.TaskID, run.ScheduleTime, run.AppID, due.UnixMilli(), encode(run),
-				map[job.Engine]string{job.SQLite: "x''", job.PostgreSQL: "''"}[db.Engine]))
+				map[testserver.System]string{testserver.SQLiteSystem: "x''", testserver.PostgreSQLSystem: "''"}[db.System]))
 		}
 		db.Exec("INSERT INTO runs (id, task_id, schedule_time, sync, app_id, state, verdict, started_at, updated_at, due_at, volume, document, totals) VALUES " + strings.Join(rows, ", "))
 	}
 	db.Exec("INSERT INTO jobs SELECT DISTINCT task_id, sync FROM runs")
-	if db.Engine == job.PostgreSQL {
+	if db.System == testserver.PostgreSQLSystem {
 		db.Exec("VACUUM ANALYZE runs").Checkpoint()
 	}
 	return s

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/waybill-sync/waybill/internal/data/report"
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/test/testserver"
 )
 
@@ -64,8 +63,8 @@ func TestDuplicatesAreLeftOutAsTheServerWould(t *testing.T) {
 			o := u.run(u.job(fromFile(in, "", `nullFormat: ""`), into(db, "t", fmt.Sprintf("writeMode: %q", mode)))).
 				is(report.Verified, 10, 5, dirty)
 			db.Want("SELECT * FROM t", "1|a|9", "2|NULL|9", "3|b|1", "4|NULL|1", "5|NULL|1", "6|d|1", "8|x|1")
-			triggered := db.Engine == job.MySQL && db.Before(8) // in place of CHECK, so the server finds the duplicates
-			if mode == "insert" && db.Engine != job.SQLite && !triggered {
+			triggered := db.System == testserver.MySQLSystem && db.Before(8) // in place of CHECK, so the server finds the duplicates
+			if mode == "insert" && db.System != testserver.SQLiteSystem && !triggered {
 				o.because("t already has id 1", `t already has mail "a"`, "t already has id 5", "line 7", `t already has mail "b"`)
 			}
 		}

@@ -6,7 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/test/testserver"
 )
 
@@ -19,7 +18,7 @@ func (u *user) timed(file string, rows int, flags ...string) float64 {
 // BenchmarkWorkersOverhead copies one table locally and on two workers, by turns.
 func BenchmarkWorkersOverhead(b *testing.B) {
 	k := newTrack(b, scaled(20_000, 7_000_000))
-	r := k.route(k.orders("orders", k.rows), job.MySQL, job.PostgreSQL)
+	r := k.route(k.orders("orders", k.rows), testserver.MySQLSystem, testserver.PostgreSQLSystem)
 	s := newSite(k.user, testserver.SharedTemporal(b))
 	s.workers(2)
 	file := r.jobFile(2)

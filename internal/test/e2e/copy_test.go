@@ -4,7 +4,6 @@ import (
 	"testing"
 
 	"github.com/waybill-sync/waybill/internal/data/report"
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/test/testserver"
 )
 
@@ -20,7 +19,7 @@ func TestCopyInfersTypesWithoutDamage(t *testing.T) {
 			exits(0, `zip is read as text, because line 2 has "01234"`)
 		u.copy(db.Login(), "back.csv", "--table", "My_orders", "--channels", "1").verified(2)
 		equal(t, "the file after a round trip", u.read("back.csv"), content)
-		if db.Engine == job.PostgreSQL {
+		if db.System == testserver.PostgreSQLSystem {
 			db.Want(`SELECT string_agg(data_type, ', ' ORDER BY ordinal_position) FROM information_schema.columns WHERE table_name = 'My_orders'`,
 				"bigint, text, text, numeric, numeric, date, timestamp without time zone, text, text, text, text")
 		}

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/waybill-sync/waybill/internal/data/report"
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/test/testserver"
 )
 
@@ -132,10 +131,10 @@ func TestEveryKindOfRefusalIsIsolated(t *testing.T) {
 	t.Parallel()
 	testserver.Each(t, func(t *testing.T, db *testserver.DB) {
 		u, deferred, session := newUser(t), " DEFERRABLE INITIALLY DEFERRED", "session: []"
-		switch db.Engine {
-		case job.MySQL:
+		switch db.System {
+		case testserver.MySQLSystem:
 			deferred = ""
-		case job.SQLite:
+		case testserver.SQLiteSystem:
 			session = `session: "PRAGMA foreign_keys = ON"`
 		}
 		db.Exec("CREATE TABLE parent (id int PRIMARY KEY)", "INSERT INTO parent VALUES (1)",

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/waybill-sync/waybill/internal/data/report"
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/test/testserver"
 )
 
@@ -103,7 +102,7 @@ func (r route) againstNative(countsGoal, readBackGoal float64) []*entrant {
 	if !r.peers || r.table.name != "orders" || r.from == parquetFiles || r.to == parquetFiles {
 		return entrants
 	}
-	if _, err := exec.LookPath("pgloader"); err == nil && r.to == job.PostgreSQL {
+	if _, err := exec.LookPath("pgloader"); err == nil && r.to == testserver.PostgreSQLSystem {
 		entrants = append(entrants,
 			r.peer("pgloader", "pgloader", "--root-dir", r.path("pgloader"), r.write("pgloader.load", r.pgloaderScript())))
 	}
@@ -122,14 +121,14 @@ func (r route) peer(name, program string, args ...string) *entrant {
 func (r route) pgloaderScript() string {
 	url := func(db *testserver.DB) string {
 		return fmt.Sprintf("%s://%s:%s@127.0.0.1:%d/%s",
-			strings.ToLower(string(db.Engine)), testserver.User, testserver.Password, db.Port, db.Name)
+			strings.ToLower(string(db.System)), testserver.User, testserver.Password, db.Port, db.Name)
 	}
 	target, name := url(r.targets[r.to])+"?sslmode=disable", r.table.name
 	switch r.from {
 	case csvFiles:
 		return fmt.Sprintf("LOAD CSV FROM '%s' WITH ENCODING UTF8 INTO %s TARGET TABLE %s WITH fields terminated by ',', fields optionally enclosed by '\"', "+
 			"fields escaped by double-quote, keep unquoted blanks;", r.path(name+".csv"), target, name)
-	case job.PostgreSQL:
+	case testserver.PostgreSQLSystem:
 		return fmt.Sprintf("LOAD DATABASE FROM %s?sslmode=disable INTO %s WITH data only, prefetch rows = 10000 INCLUDING ONLY TABLE NAMES MATCHING '%s' IN SCHEMA 'public';",
 			url(r.sources[r.from]), target, name)
 	}

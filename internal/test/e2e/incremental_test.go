@@ -8,13 +8,12 @@ import (
 	"testing"
 
 	"github.com/waybill-sync/waybill/internal/data/report"
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/test/testserver"
 )
 
 // timed makes the tables s and t, each with an id and a time.
 func timed(db *testserver.DB) (add func(id int, clock string)) {
-	kind := map[bool]string{true: "timestamp", false: "datetime"}[db.Engine == job.PostgreSQL]
+	kind := map[bool]string{true: "timestamp", false: "datetime"}[db.System == testserver.PostgreSQLSystem]
 	db.Exec("CREATE TABLE s (id int PRIMARY KEY, at "+kind+")", "CREATE TABLE t (id int, at "+kind+")")
 	return func(id int, clock string) {
 		db.Exec(fmt.Sprintf("INSERT INTO s VALUES (%d, '2024-05-01 %s')", id, clock))

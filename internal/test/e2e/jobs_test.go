@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/connector/format"
+	"github.com/waybill-sync/waybill/internal/connector/store"
 	"github.com/waybill-sync/waybill/internal/test/testserver"
 )
 
@@ -17,7 +18,7 @@ func plugin(name string, keys ...string) string {
 }
 
 func database(db *testserver.DB, end, url, input string, keys []string) string {
-	return plugin(strings.ToLower(string(db.Engine))+end, append([]string{
+	return plugin(strings.ToLower(string(db.System))+end, append([]string{
 		fmt.Sprintf("username: %q, password: %q", testserver.User, testserver.Password),
 		fmt.Sprintf(`column: ["*"], connection: [{jdbcUrl: %q, %s}]`, cmp.Or(url, db.URL()), input),
 	}, keys...)...)
@@ -60,18 +61,18 @@ func intoCSV(keys ...string) string {
 
 // inLake is a reader or writer of the plugin that reaches a store.
 func inLake(l *testserver.Lake, end string, keys ...string) string {
-	system := map[job.Protocol]string{job.Disk: "hdfs", job.HDFS: "hdfs", job.S3: "s3", job.FTP: "ftp", job.SFTP: "ftp"}[l.Config.Protocol]
+	system := map[store.Protocol]string{store.Disk: "hdfs", store.HDFS: "hdfs", store.S3: "s3", store.FTP: "ftp", store.SFTP: "ftp"}[l.Config.Protocol]
 	return plugin(system+end, append([]string{l.Keys()}, keys...)...)
 }
 
 // intoLake is intoCSV for any store and format. On S3 it empties the folder out/part.
-func intoLake(l *testserver.Lake, format job.FileFormat, keys ...string) string {
+func intoLake(l *testserver.Lake, fileFormat format.Type, keys ...string) string {
 	keys = append([]string{fmt.Sprintf("fileFormat: %q",
-		map[job.FileFormat]string{job.Delimited: "csv", job.JSONLines: "jsonl", job.Parquet: "parquet", job.ORC: "orc"}[format])}, keys...)
+		map[format.Type]string{format.Delimited: "csv", format.JSONLines: "jsonl", format.Parquet: "parquet", format.ORC: "orc"}[fileFormat])}, keys...)
 	switch l.Config.Protocol {
-	case job.Disk:
+	case store.Disk:
 		return intoCSV(append(keys, fmt.Sprintf("path: %q", l.Path("out")))...)
-	case job.S3:
+	case store.S3:
 		return inLake(l, "writer", append([]string{fmt.Sprintf("object: %q, writeSingleObject: false", l.Path("out/part"))}, keys...)...)
 	}
 	return inLake(l, "writer",

@@ -8,10 +8,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/connector/connectortest"
 	"github.com/waybill-sync/waybill/internal/connector/files"
+	"github.com/waybill-sync/waybill/internal/connector/format"
+	"github.com/waybill-sync/waybill/internal/connector/store"
 	"github.com/waybill-sync/waybill/internal/data/report"
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/test/testserver"
 )
 
@@ -23,13 +26,15 @@ func eachLake(t *testing.T, test func(*testing.T, *user, *testserver.Lake)) {
 }
 
 // rowsOf reads a file that is not delimited.
-func rowsOf(t testing.TB, l *testserver.Lake, name string, format job.FileFormat) (rows []string) {
+func rowsOf(t testing.TB, l *testserver.Lake, name string, format format.Type) (rows []string) {
 	t.Helper()
-	source, err := files.OpenSource(t.Context(),
-		&job.FileReader{Store: l.Config, Paths: []job.Phrase{{Text: l.Path(name)}}, FileFormat: format}, connectortest.Quiet)
+	reader := &files.Reader{Store: l.Config, Paths: []config.Phrase{{Text: l.Path(name)}}}
+	reader.FileFormat = format
+	sources, err := reader.Open(t.Context(), connector.SourceOptions{Log: connectortest.Quiet})
 	if err != nil {
 		t.Fatal(err)
 	}
+	source := sources[0]
 	defer source.Close()
 	test, _ := t.(*testing.T)
 	for _, values := range connectortest.ReadAll(test, source, 1) {
@@ -68,7 +73,7 @@ func TestAPartitionedFolderBecomesOneFile(t *testing.T) {
 		l.Write("t/_SUCCESS", "")
 		l.Write("t/.staging/part", "id\n4\n")
 		u.copy(l.URL("t"), l.URL("one.parquet")).verified(3).exits(0, "hidden files such as")
-		equal(t, "the rows", fmt.Sprint(rowsOf(t, l, "one.parquet", job.Parquet)), "[3| 1|a:b 2|a:b]")
+		equal(t, "the rows", fmt.Sprint(rowsOf(t, l, "one.parquet", format.Parquet)), "[3| 1|a:b 2|a:b]")
 	})
 }
 
@@ -156,7 +161,7 @@ func TestHiveGetsItsOwnTimesAndEmptyLines(t *testing.T) {
 		return inLake(l, "writer", fmt.Sprintf(`path: %q, fileType: %q, writeMode: "append"`, l.Path(format), format))
 	}
 	u.run(u.job(from(db, "s", `column: ["at"]`), writer("orc")), "--dialect", "flinkx").verified(1)
-	equal(t, "the time on the server's clock", fmt.Sprint(rowsOf(t, l, l.Files("orc")[0], job.ORC)),
+	equal(t, "the time on the server's clock", fmt.Sprint(rowsOf(t, l, l.Files("orc")[0], format.ORC)),
 		fmt.Sprint(db.Rows("SELECT (at AT TIME ZONE 'America/Chicago')::text FROM s")))
 
 	u.run(u.job(from(db, "s", `column: ["name"]`), writer("text")), "--dialect", "flinkx").verified(1)
@@ -202,12 +207,12 @@ func TestAFileWithSeveralBlocks(t *testing.T) {
 func TestUnquotedTextAndDecimalScaleOnHDFS(t *testing.T) {
 	u, l := parallelUser(t), testserver.HDFS(t)
 	in := u.write("in.csv", "1,plain\n2,\"a\nb\"\n3,c\td\n")
-	u.run(u.job(fromFile(in, ""), intoLake(l, job.Delimited, `fileFormat: "text", fieldDelimiter: "\t"`))).is(report.Verified, 3, 1, 2).
+	u.run(u.job(fromFile(in, ""), intoLake(l, format.Delimited, `fileFormat: "text", fieldDelimiter: "\t"`))).is(report.Verified, 3, 1, 2).
 		because("CSV or Parquet", "CSV or Parquet")
 	equal(t, "the file", l.Read(l.Files("")[0]), "1\tplain\n")
 
 	db := testserver.PostgreSQL(t).Exec("CREATE TABLE s (v decimal(10, 5))", "INSERT INTO s VALUES (4100), (12.5), (-0.00001)")
-	u.run(u.job(from(db, "s"), intoLake(l, job.Parquet, `column: [{name: "v", type: "decimal(18,6)"}]`))).verified(3)
+	u.run(u.job(from(db, "s"), intoLake(l, format.Parquet, `column: [{name: "v", type: "decimal(18,6)"}]`))).verified(3)
 	script := "import sys, pyarrow.parquet as p; v = p.read_table(sys.argv[1])['v']; print(v.type, *v.to_pylist())"
 	output, _ := testserver.PyArrow(t, "-c", script, u.path(u.write("v", l.Read(l.Files("")[0])))).CombinedOutput()
 	equal(t, "what pyarrow reads", string(output), "decimal128(18, 6) 4100.000000 12.500000 -0.000010\n")
@@ -217,13 +222,13 @@ func TestHivesTypesAndDirtyRowsOnHDFS(t *testing.T) {
 	u, l := parallelUser(t), testserver.HDFS(t)
 	in := u.write("in.csv", "1,ab,1.005,2024-03-01 10:00:00\n300,ab,1,\n2,abc,1,\n3,ab,1,1969-12-31 23:59:59.5\n")
 	const columns = `column: [{name: "a", type: "tinyint"}, {name: "b", type: "varchar(2)"}, {name: "c", type: "decimal(5,2)"}, {name: "d", type: "timestamp"}]`
-	u.run(u.job(fromFile(in, ""), intoLake(l, job.Delimited, `fileFormat: "text", fieldDelimiter: "|"`, columns))).
+	u.run(u.job(fromFile(in, ""), intoLake(l, format.Delimited, `fileFormat: "text", fieldDelimiter: "|"`, columns))).
 		is(report.Verified, 4, 2, 2).altered(1).because("tinyint", "too long")
 	equal(t, "the text", l.Read(l.Files("")[0]), "1|ab|1.01|2024-03-01 10:00:00\n3|ab|1.00|1969-12-31 23:59:59.5\n")
-	o := u.run(u.job(fromFile(in, ""), intoLake(l, job.ORC, columns), fmt.Sprintf("dirty: {path: %q}", l.Config.String()+l.Path("dirty")))).
+	o := u.run(u.job(fromFile(in, ""), intoLake(l, format.ORC, columns), fmt.Sprintf("dirty: {path: %q}", l.Config.String()+l.Path("dirty")))).
 		is(report.Verified, 4, 1, 3)
 	matches(t, l.Read("dirty/"+o.RunID+".txt"), "(?s)300.*abc.*ORC cannot hold")
-	u.waybill("check", "--offline", u.job(fromFile(in, ""), intoLake(l, job.ORC, `column: [{name: "a", type: "array<int>"}]`))).
+	u.waybill("check", "--offline", u.job(fromFile(in, ""), intoLake(l, format.ORC, `column: [{name: "a", type: "array<int>"}]`))).
 		exits(2, "array<int>", "nested")
 	for key, name := range map[string]string{`fileType: "rc"`: "RCFile", `fileType: "seq"`: "SequenceFile", `compress: "lzo"`: "LZO"} {
 		u.waybill("check", "--offline", u.job(inLake(l, "reader", `path: "/a"`, key), nowhere)).exits(2, name+" is not supported")
@@ -241,13 +246,13 @@ func TestAFailedOverwriteOnEveryStore(t *testing.T) {
 			}
 			return testserver.Pass
 		})
-		old := map[bool]string{false: "out/part__old", true: "out/part/old"}[l.Config.Protocol == job.S3]
+		old := map[bool]string{false: "out/part__old", true: "out/part/old"}[l.Config.Protocol == store.S3]
 		l.Write(old, "1\n2\n3\n")
 		l.Write("out/notes.txt", "mine")
-		u.run(u.job(from(flaky, "t"), intoLake(l, job.Parquet)), "--commit-rows", "1000").exits(1, "reading the source")
+		u.run(u.job(from(flaky, "t"), intoLake(l, format.Parquet)), "--commit-rows", "1000").exits(1, "reading the source")
 		equal(t, "the files", fmt.Sprint(l.Files(""), l.Read(old)), fmt.Sprint([]string{"out/notes.txt", old}, "1\n2\n3\n"))
 
-		u.run(u.job(from(db, "t"), intoLake(l, job.Parquet))).verified(10_000)
+		u.run(u.job(from(db, "t"), intoLake(l, format.Parquet))).verified(10_000)
 		if names := l.Files(""); len(names) != 2 || slices.Contains(names, old) || l.Read("out/notes.txt") != "mine" {
 			t.Errorf("the files are %q", names)
 		}
@@ -261,7 +266,7 @@ func TestFilesEndAtMaxFileSize(t *testing.T) {
 		fmt.Fprintf(&rows, "%d,%s\n", id, rand.Text())
 	}
 	in := u.write("in.csv", rows.String())
-	for _, format := range []job.FileFormat{job.Delimited, job.JSONLines, job.Parquet, job.ORC} {
+	for _, format := range []format.Type{format.Delimited, format.JSONLines, format.Parquet, format.ORC} {
 		l := testserver.Disk(t)
 		u.run(u.job(fromFile(in, ""), intoLake(l, format, "maxFileSize: 100000"))).verified(20_000)
 		names := l.Files("")

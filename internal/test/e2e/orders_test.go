@@ -1,20 +1,15 @@
 package e2e
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"testing"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/waybill-sync/waybill/internal/connector"
-	"github.com/waybill-sync/waybill/internal/connector/mysql"
-	"github.com/waybill-sync/waybill/internal/connector/postgres"
-	"github.com/waybill-sync/waybill/internal/connector/sqldb"
-	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/connector/connectortest"
 	"github.com/waybill-sync/waybill/internal/test/testserver"
 )
 
@@ -88,7 +83,7 @@ func BenchmarkDiff(b *testing.B) {
 		began := time.Now()
 		var readers errgroup.Group
 		for _, db := range []*testserver.DB{c.my, c.pg} {
-			readers.Go(func() error { return discard(b.Context(), db) })
+			readers.Go(func() error { return discard(b, db) })
 		}
 		if err := readers.Wait(); err != nil {
 			b.Fatal(err)
@@ -107,10 +102,9 @@ func BenchmarkDiff(b *testing.B) {
 }
 
 // discard reads the orders on two channels, and does nothing with them.
-func discard(ctx context.Context, db *testserver.DB) error {
-	sources, err := sqldb.OpenSources(ctx, sqldb.Dialects{job.MySQL: mysql.Dialect{}, job.PostgreSQL: postgres.Dialect{}},
-		&job.DatabaseReader{Connections: db.Connection("orders"), SplitFactor: job.DefaultSplitFactor},
-		func(job.Server, string) sqldb.Overlap { return sqldb.Apart }, slog.New(slog.DiscardHandler))
+func discard(t testing.TB, db *testserver.DB) error {
+	ctx := t.Context()
+	sources, err := connectortest.TableReader(t, db, "orders").Open(ctx, connector.SourceOptions{Log: connectortest.Quiet})
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/waybill-sync/waybill/internal/data/report"
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/test/testserver"
 )
 
@@ -82,7 +81,7 @@ func newEnd(u *user, engine testserver.Engine, name string) *end {
 		if name == "t" && k.narrow[0] != "" {
 			k.types = k.narrow
 		}
-		e.types = append(e.types, k.types[slices.Index([]job.Engine{job.PostgreSQL, job.MySQL, job.SQLite}, e.db.Engine)])
+		e.types = append(e.types, k.types[slices.Index([]testserver.System{testserver.PostgreSQLSystem, testserver.MySQLSystem, testserver.SQLiteSystem}, e.db.System)])
 		columns = append(columns, fmt.Sprintf("c%d %s", i, e.types[i]))
 	}
 	e.db.Exec("CREATE TABLE " + name + " (" + strings.Join(columns, ", ") + ")")

@@ -11,6 +11,7 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/base/secret"
 	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/jobfile"
 )
 
 // Each folder of testdata/released is what the first release left in a user's folder, with each SQLite file
@@ -66,7 +67,7 @@ func (u upgrader) placeholders(jobText string) *strings.Replacer {
 		u.t.Fatal(err)
 	}
 	absolute := strings.NewReplacer("jdbc:sqlite:", "jdbc:sqlite:"+folder+"/", `"out"`, `"`+folder+`/out"`)
-	j, err := job.Parse("job.json", []byte(absolute.Replace(jobText)), job.Options{}, new(secret.Scrubber))
+	j, err := jobfile.Parse("job.json", []byte(absolute.Replace(jobText)), job.Options{}, new(secret.Scrubber))
 	if err != nil {
 		u.t.Fatal(err)
 	}

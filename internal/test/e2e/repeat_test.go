@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/waybill-sync/waybill/internal/data/report"
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/test/testserver"
 )
 
@@ -171,7 +170,7 @@ func TestJobsThatDifferOnlyInTheirSchemaHaveTheirOwnPositions(t *testing.T) {
 		u := newUser(t)
 		db := open(t)
 		target := testserver.SQLite(t).Exec("CREATE TABLE t (id int PRIMARY KEY)")
-		choose := map[job.Engine]string{job.PostgreSQL: "SET search_path = ", job.MySQL: "USE "}[db.Engine]
+		choose := map[testserver.System]string{testserver.PostgreSQLSystem: "SET search_path = ", testserver.MySQLSystem: "USE "}[db.System]
 		file := u.job(from(db, "s", `increColumn: "id"`, fmt.Sprintf(`session: "%s${schema}"`, choose)),
 			into(target, "t", `writeMode: "update"`))
 		for i, rows := range []int{100, 120} {

@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/test/testserver"
 )
 
@@ -120,7 +119,7 @@ func TestADeadlockIsSurvived(t *testing.T) {
 		u := newUser(t)
 		db := d.engine(t).Exec("CREATE TABLE t (id int PRIMARY KEY)", "CREATE TABLE ballast (id int)")
 		waiting := "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'transactionid'"
-		if db.Engine == job.MySQL {
+		if db.System == testserver.MySQLSystem {
 			waiting = "SELECT 1 FROM information_schema.processlist WHERE db = database() AND info LIKE 'LOAD DATA%' AND time > 0"
 		}
 		u.retryFor = "30s"

@@ -18,7 +18,6 @@ import (
 	"time"
 
 	"github.com/waybill-sync/waybill/internal/data/report"
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/ledger"
 	"github.com/waybill-sync/waybill/internal/ledger/board"
 	"github.com/waybill-sync/waybill/internal/ledger/board/alert"
@@ -245,7 +244,7 @@ func TestAProblemIsAlertedOnceAndOnceWhenItClears(t *testing.T) {
 		equal(t, "the last two",
 			strings.Count(fmt.Sprint(heard[2:]), "cleared failed <!here>")+strings.Count(fmt.Sprint(heard[2:]), "problem failed old"),
 			len(heard)-2)
-		db.Want("SELECT count(*) FROM "+map[job.Engine]string{job.PostgreSQL: "waybill."}[db.Engine]+"outbox", "0")
+		db.Want("SELECT count(*) FROM "+map[testserver.System]string{testserver.PostgreSQLSystem: "waybill."}[db.System]+"outbox", "0")
 	})
 }
 

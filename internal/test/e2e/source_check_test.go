@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/waybill-sync/waybill/internal/data/report"
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/test/testserver"
 )
 
@@ -16,7 +15,7 @@ import (
 func splitSource(t *testing.T, db *testserver.DB, rows int) (target *testserver.DB) {
 	t.Helper()
 	db.Exec("CREATE TABLE s (id int PRIMARY KEY, k int)", "INSERT INTO s SELECT n, n FROM "+db.Numbers(rows))
-	if db.Engine == job.SQLite {
+	if db.System == testserver.SQLiteSystem {
 		db.Exec("PRAGMA journal_mode = WAL")
 	}
 	return testserver.SQLite(t).Exec("CREATE TABLE t (id int, k int)")
@@ -41,16 +40,16 @@ func inBackground(t *testing.T, db *testserver.DB, statements string) (wait func
 
 func TestATableThatIsReloadedBetweenSplitsArrivesWhole(t *testing.T) {
 	t.Parallel()
-	waiting := map[job.Engine]string{
-		job.PostgreSQL: "SELECT count(*) FROM pg_locks WHERE NOT granted AND relation = 's'::regclass",
-		job.MySQL:      "SELECT count(*) FROM information_schema.processlist WHERE db = DATABASE() AND state LIKE 'Waiting for table metadata%'",
+	waiting := map[testserver.System]string{
+		testserver.PostgreSQLSystem: "SELECT count(*) FROM pg_locks WHERE NOT granted AND relation = 's'::regclass",
+		testserver.MySQLSystem:      "SELECT count(*) FROM information_schema.processlist WHERE db = DATABASE() AND state LIKE 'Waiting for table metadata%'",
 	}
 	for _, open := range []testserver.Engine{testserver.PostgreSQL, testserver.MySQL} {
 		u, db := newUser(t), open(t)
 		target := splitSource(t, db, 1000)
 		o := u.freeze("commit.after", 1, u.running(u.job(from(db, "s", `splitPk: "k"`), into(target, "t"), channels(2)))...)
 		wait := inBackground(t, db, "TRUNCATE s; INSERT INTO s VALUES (1, 1)")
-		for db.Rows(waiting[db.Engine])[0] == "0" {
+		for db.Rows(waiting[db.System])[0] == "0" {
 			time.Sleep(10 * time.Millisecond)
 		}
 		o.thaw().parsed().verified(1000)
@@ -208,7 +207,7 @@ func TestALateTieInAViewIsToldFromTheRowLikeIt(t *testing.T) {
 		u := newUser(t)
 		db.Exec("CREATE TABLE s (n int, c varchar(5), day date)", "CREATE TABLE t (n int, c varchar(5), day date, seen varchar(40))",
 			"CREATE VIEW v AS SELECT n, c, day FROM s ORDER BY day LIMIT 100", "INSERT INTO s VALUES (5, 'a', '2026-01-02')")
-		random := map[job.Engine]string{job.MySQL: "rand()"}[db.Engine]
+		random := map[testserver.System]string{testserver.MySQLSystem: "rand()"}[db.System]
 		if random == "" {
 			random = "random()"
 		}

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/test/testserver"
 )
 
@@ -67,13 +66,13 @@ func (r race) round(t testing.TB, entrants []*entrant) {
 }
 
 var (
-	engineNames = map[job.Engine]string{job.PostgreSQL: "PostgreSQL", job.MySQL: "MariaDB", csvFiles: "CSV"}
+	engineNames = map[testserver.System]string{testserver.PostgreSQLSystem: "PostgreSQL", testserver.MySQLSystem: "MariaDB", csvFiles: "CSV"}
 	paths       = []struct {
-		from, to         job.Engine
+		from, to         testserver.System
 		counts, readBack float64
 	}{
-		{job.PostgreSQL, job.PostgreSQL, 1.1, 1.6}, {job.MySQL, job.MySQL, 1.2, 1.55}, {job.MySQL, job.PostgreSQL, 1.05, 1.4},
-		{csvFiles, job.PostgreSQL, 1.05, 1.4}, {job.PostgreSQL, csvFiles, 1.2, 1.8},
+		{testserver.PostgreSQLSystem, testserver.PostgreSQLSystem, 1.1, 1.6}, {testserver.MySQLSystem, testserver.MySQLSystem, 1.2, 1.55}, {testserver.MySQLSystem, testserver.PostgreSQLSystem, 1.05, 1.4},
+		{csvFiles, testserver.PostgreSQLSystem, 1.05, 1.4}, {testserver.PostgreSQLSystem, csvFiles, 1.2, 1.8},
 	}
 )
 
@@ -94,12 +93,12 @@ func races() (all []race) {
 		add("1 MiB values", name, 1, func(k *track) []*entrant { return k.route(k.largeValues(), p.from, p.to).againstNative(0, 0) })
 		add("tenfold", name, 1, func(k *track) []*entrant { return tenfold(k, p.from, p.to) })
 	}
-	for _, ends := range [][2]job.Engine{{job.PostgreSQL, parquetFiles}, {parquetFiles, job.PostgreSQL}} {
+	for _, ends := range [][2]testserver.System{{testserver.PostgreSQLSystem, parquetFiles}, {parquetFiles, testserver.PostgreSQLSystem}} {
 		add("paths", fmt.Sprint(ends[0], " to ", ends[1]), 1, func(k *track) []*entrant {
 			return k.route(k.orders("orders", k.rows), ends[0], ends[1]).againstNative(1.3, 0)
 		})
 	}
-	for _, engine := range []job.Engine{job.PostgreSQL, job.MySQL} {
+	for _, engine := range []testserver.System{testserver.PostgreSQLSystem, testserver.MySQLSystem} {
 		orders := func(k *track) route { return k.route(k.orders("orders", k.rows), engine, engine) }
 		add("rejects", engineNames[engine], 1, func(k *track) []*entrant { return rejects(orders(k)) })
 		add("foreign keys", engineNames[engine], 1, func(k *track) []*entrant { return foreignKeys(orders(k)) })
@@ -111,7 +110,7 @@ func races() (all []race) {
 		})
 	}
 	add("skew", "one file", 1, func(k *track) []*entrant {
-		r := k.route(k.orders("orders", k.rows), csvFiles, job.PostgreSQL)
+		r := k.route(k.orders("orders", k.rows), csvFiles, testserver.PostgreSQLSystem)
 		return []*entrant{baseline(r.waybill("1 channel", 0, r.jobFile(1), 0)), r.waybill("2 channels", 0, r.jobFile(2), 0)}
 	})
 	return all
@@ -122,7 +121,7 @@ func baseline(e *entrant) *entrant {
 	return e
 }
 
-func tenfold(k *track, from, to job.Engine) []*entrant {
+func tenfold(k *track, from, to testserver.System) []*entrant {
 	small := k.route(k.orders("orders", k.rows), from, to)
 	large := k.route(k.orders("tenfold", 10*k.rows), from, to)
 	e := large.waybill("ten times the rows, for each row", 1.15, large.jobFile(2), 0)
@@ -192,7 +191,7 @@ func upserts(r route) []*entrant {
 	changing.prepare = func() {
 		r.fillTarget("true")
 		r.targets[r.to].Exec("UPDATE orders SET quantity = -1")
-		if r.to == job.PostgreSQL {
+		if r.to == testserver.PostgreSQLSystem {
 			r.targets[r.to].Exec("VACUUM FULL orders").Checkpoint()
 		}
 	}

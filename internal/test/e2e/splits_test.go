@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"github.com/waybill-sync/waybill/internal/data/report"
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/test/testserver"
 )
 
@@ -48,7 +47,7 @@ func TestKeysAtTheEndsOfTheRange(t *testing.T) {
 	testserver.Each(t, func(t *testing.T, db *testserver.DB) {
 		db.Exec("CREATE TABLE s (k bigint)", "INSERT INTO s VALUES (-9223372036854775808), (0), (9223372036854775807)")
 		sameOnAnyChannels(newUser(t), db, 3, `splitPk: "k"`)
-		if db.Engine == job.MySQL {
+		if db.System == testserver.MySQLSystem {
 			db.Exec("DROP TABLE s", "CREATE TABLE s (k bigint unsigned)", "INSERT INTO s VALUES (1), (2), (18446744073709551615)")
 			sameOnAnyChannels(newUser(t), db, 3, `splitPk: "k"`)
 		}
@@ -58,22 +57,22 @@ func TestKeysAtTheEndsOfTheRange(t *testing.T) {
 func TestKeysOfEveryKind(t *testing.T) {
 	t.Parallel()
 	texts := `('a'), ('A'), ('a '), (''), ('o''k'), ('b\\'), ('中'), (NULL)`
-	keys := map[job.Engine]map[string]string{
-		job.PostgreSQL: {
+	keys := map[testserver.System]map[string]string{
+		testserver.PostgreSQLSystem: {
 			"text": texts, "float4": "(0.1), (0.2), ('NaN'), ('-Infinity'), (0.1), (1e30), (0), (NULL)",
 			"numeric":     "(0.1), (0.10), ('NaN'), (-1), (2.5), (1e30), (0), (NULL)",
 			"timestamptz": "('2024-11-03 06:30Z'), ('2024-11-03 07:30Z'), ('infinity'), ('0001-01-01 BC'), ('2000-01-01'), ('2001-01-01'), ('2002-01-01'), (NULL)",
 		},
-		job.MySQL: {
+		testserver.MySQLSystem: {
 			"varchar(8)": texts, "varbinary(8)": "(x'ff'), (x'00'), (x'e4'), (''), ('a'), ('A'), ('\\''), (NULL)",
 			"float":                         "(0.1), (0.2), (0.3), (-1), (0.1), (1e30), (0), (NULL)",
 			"enum('z', 'm', 'a', 'q', 'b')": "('z'), ('m'), ('a'), ('q'), ('b'), ('a'), ('z'), (NULL)",
 			"date":                          "('2024-01-01'), ('2024-01-02'), ('1000-01-01'), ('9999-12-31'), ('2024-01-02'), ('2000-01-01'), ('2001-01-01'), (NULL)",
 		},
-		job.SQLite: {"text COLLATE NOCASE": texts, "": "(1), (2.5), ('10'), ('9'), (x'00'), (-1), ('a'), (NULL)"},
+		testserver.SQLiteSystem: {"text COLLATE NOCASE": texts, "": "(1), (2.5), ('10'), ('9'), (x'00'), (-1), ('a'), (NULL)"},
 	}
 	testserver.Each(t, func(t *testing.T, db *testserver.DB) {
-		for kind, values := range keys[db.Engine] {
+		for kind, values := range keys[db.System] {
 			db.Exec("DROP TABLE IF EXISTS s", "CREATE TABLE s (k "+kind+")", "INSERT INTO s VALUES "+values)
 			sameOnAnyChannels(newUser(t), db, 8, `splitPk: "k"`)
 		}

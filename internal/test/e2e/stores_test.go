@@ -12,7 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/connector/format"
+	"github.com/waybill-sync/waybill/internal/connector/store"
 	"github.com/waybill-sync/waybill/internal/test/testserver"
 )
 
@@ -70,7 +71,7 @@ func TestKerberosAndANameNodeThatFailsOver(t *testing.T) {
 func TestAStoreThatKeepsBreaking(t *testing.T) {
 	eachDestination(t, func(d destination) bool { return d.lake != nil }, func(t *testing.T, d destination) {
 		r := newTrial(t, d, 1000)
-		if r.lake.Config.Protocol == job.Disk {
+		if r.lake.Config.Protocol == store.Disk {
 			return
 		}
 		var cuts atomic.Int64
@@ -98,10 +99,10 @@ func TestAStoreThatKeepsBreaking(t *testing.T) {
 func TestAKilledUploadIsAborted(t *testing.T) {
 	u, l := parallelUser(t), testserver.S3(t)
 	reader := plugin("streamreader", `column: [{type: "string", random: "1000,1000"}], sliceRecordCount: [30000]`)
-	killed := u.start(u.running(u.job(reader, intoLake(l, job.Delimited), "speed: {bytes: 4000000}"), "--sync", "s")...)
+	killed := u.start(u.running(u.job(reader, intoLake(l, format.Delimited), "speed: {bytes: 4000000}"), "--sync", "s")...)
 	eventually(t, "an upload in parts", func() bool { return len(l.Uploads()) > 0 })
 	killed.signal(syscall.SIGKILL).wait()
-	u.run(u.job(reader, intoLake(l, job.Delimited)), "--sync", "s").verified(30_000)
+	u.run(u.job(reader, intoLake(l, format.Delimited)), "--sync", "s").verified(30_000)
 	equal(t, "uploads and files", fmt.Sprint(l.Uploads(), len(l.Files(""))), "[] 1")
 }
 

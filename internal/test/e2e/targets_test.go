@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/waybill-sync/waybill/internal/data/report"
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/test/testserver"
 )
 
@@ -109,14 +108,14 @@ func TestCancellingStopsAHookOnTheServer(t *testing.T) {
 	for _, db := range []*testserver.DB{testserver.PostgreSQL(t), testserver.MySQL(t)} {
 		hook := "DO BENCHMARK(1e12, md5(rand()))"
 		running := "SELECT 1 FROM information_schema.processlist WHERE db = database() AND info LIKE 'DO %'"
-		if db.Engine == job.PostgreSQL {
+		if db.System == testserver.PostgreSQLSystem {
 			hook = "DO 'BEGIN PERFORM pg_sleep(600); END'"
 			running = "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND query LIKE 'DO %' AND state = 'active'"
 		}
 		until := func(statements int) {
 			for deadline := time.Now().Add(time.Minute); len(db.Rows(running)) != statements; time.Sleep(20 * time.Millisecond) {
 				if time.Now().After(deadline) {
-					t.Fatalf("%s never ran %d of the hook", db.Engine, statements)
+					t.Fatalf("%s never ran %d of the hook", db.System, statements)
 				}
 			}
 		}

@@ -12,7 +12,6 @@ import (
 	"testing"
 
 	"github.com/waybill-sync/waybill/internal/data/report"
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/test/testserver"
 )
 
@@ -60,7 +59,7 @@ func TestControlTotalsEqualTheDatabasesOwn(t *testing.T) {
 	for _, open := range []testserver.Engine{testserver.PostgreSQL, testserver.MySQL} {
 		// The cast rounds the amounts and refuses some rows, and the server refuses others.
 		target := open(t)
-		columns := fmt.Sprintf(ordersColumns, map[job.Engine]string{job.PostgreSQL: "timestamp", job.MySQL: "datetime(6)"}[target.Engine])
+		columns := fmt.Sprintf(ordersColumns, map[testserver.System]string{testserver.PostgreSQLSystem: "timestamp", testserver.MySQLSystem: "datetime(6)"}[target.System])
 		target.Exec("CREATE TABLE orders "+strings.Replace(columns, "decimal(12,2)", "decimal(12,1)", 1),
 			"ALTER TABLE orders ADD CHECK (id % 4999 <> 0)")
 		spoil := `{name: "expr", parameter: {column: "quantity", value: "id % 5003 == 0 ? nil : quantity"}}`
@@ -166,7 +165,7 @@ func TestTransformedRowsAreCountedAndVerified(t *testing.T) {
 			`{name: "expr", parameter: {add: "gross", value: "round(price * 1.19, 2)"}}`,
 		), into(db, "t", `preSql: "DELETE FROM t"`), channels(2), totals("sum gross"))
 		written, dirty, gross := 2, 2, "12.80"
-		if db.Engine == "SQLite" { // which does not hold a column to its precision
+		if db.System == "SQLite" { // which does not hold a column to its precision
 			written, dirty, gross = 3, 1, "1190011.61"
 		}
 		o := u.run(job).is(report.Verified, 5, written, dirty).because(`column phone: dx_replace: the start 3 is past the end of "x"`)

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/test/testserver"
 )
 
@@ -17,18 +16,18 @@ type track struct {
 	rows int
 	// peers lets other tools take part.
 	peers   bool
-	sources map[job.Engine]*testserver.DB
-	targets map[job.Engine]*testserver.DB
+	sources map[testserver.System]*testserver.DB
+	targets map[testserver.System]*testserver.DB
 	// digests has that of each table that has been filled, on each engine.
-	digests map[string]map[job.Engine]string
+	digests map[string]map[testserver.System]string
 }
 
 func newTrack(t testing.TB, rows int) *track {
 	t.Helper()
-	pair := func() map[job.Engine]*testserver.DB {
-		return map[job.Engine]*testserver.DB{job.PostgreSQL: testserver.PostgreSQL(t), job.MySQL: testserver.MySQL(t)}
+	pair := func() map[testserver.System]*testserver.DB {
+		return map[testserver.System]*testserver.DB{testserver.PostgreSQLSystem: testserver.PostgreSQL(t), testserver.MySQLSystem: testserver.MySQL(t)}
 	}
-	return &track{user: newUser(t), rows: rows, sources: pair(), targets: pair(), digests: map[string]map[job.Engine]string{}}
+	return &track{user: newUser(t), rows: rows, sources: pair(), targets: pair(), digests: map[string]map[testserver.System]string{}}
 }
 
 // A table is what a race copies. Its key is id.
@@ -45,7 +44,7 @@ type table struct {
 
 func (k *track) orders(name string, rows int) table {
 	const note = `IFNULL(REPLACE(REPLACE(REPLACE(REPLACE(note, '\\', '\\\\'), '\t', '\\t'), '\n', '\\n'), '\r', '\\r'), '\\N')`
-	return table{name, rows, ordersColumns, ordersRows + k.sources[job.MySQL].Numbers(rows) + " ORDER BY n", []string{
+	return table{name, rows, ordersColumns, ordersRows + k.sources[testserver.MySQLSystem].Numbers(rows) + " ORDER BY n", []string{
 		"id", "customer_id", "quantity", "amount", "weight_kg", "status", "customer_name", "address", note,
 		`IFNULL(ship_date, '\\N')`, "created_at", "is_paid",
 	}, rows / 2}
@@ -71,13 +70,13 @@ func (k *track) manyColumns() table {
 		definitions, values = append(definitions, t.columns[i]+" "+kind[0]), append(values, strings.ReplaceAll(kind[1], "#", fmt.Sprint(i)))
 	}
 	t.definition, t.filling = "("+strings.Join(definitions, ", ")+")", "SELECT "+strings.Join(values, ", ")+" FROM "+
-		k.sources[job.MySQL].Numbers(t.rows)+" ORDER BY n"
+		k.sources[testserver.MySQLSystem].Numbers(t.rows)+" ORDER BY n"
 	return t
 }
 
 // largeValues are 1 MiB each, and hardly compress.
 func (k *track) largeValues() table {
-	rows, db := max(k.rows/2500, 2), k.sources[job.MySQL]
+	rows, db := max(k.rows/2500, 2), k.sources[testserver.MySQLSystem]
 	filling := fmt.Sprintf("SELECT n, concat(md5(n), (SELECT group_concat(md5(n) SEPARATOR '') FROM %s)) FROM %s",
 		db.Numbers(1<<15-1), db.Numbers(rows))
 	return table{"large_values", rows, "(id bigint PRIMARY KEY, body %[2]s)", filling, []string{"id", "body"}, rows / 2}
@@ -86,7 +85,7 @@ func (k *track) largeValues() table {
 // create makes a table anew, with more constraints.
 func (t table) create(db *testserver.DB, constraints ...string) {
 	definition := fmt.Sprintf(t.definition+"%.0[2]s", "datetime(6)", "longtext")
-	if db.Engine == job.PostgreSQL {
+	if db.System == testserver.PostgreSQLSystem {
 		definition = fmt.Sprintf(t.definition+"%.0[2]s WITH (autovacuum_enabled = off)", "timestamp", "text")
 	}
 	db.Exec("DROP TABLE IF EXISTS "+t.name, "CREATE TABLE "+t.name+" "+definition)
@@ -99,7 +98,7 @@ func (t table) create(db *testserver.DB, constraints ...string) {
 // digest has the server count and sum the rows that meet a condition.
 func (t table) digest(db *testserver.DB, where string) string {
 	hash := "hashtext(t::text)"
-	if db.Engine == job.MySQL {
+	if db.System == testserver.MySQLSystem {
 		hash = "crc32(concat_ws('|', " + strings.Join(t.columns, ", ") + "))"
 	}
 	return db.Rows(fmt.Sprintf("SELECT count(*), sum(%s) FROM %s t WHERE %s", hash, t.name, where))[0]
@@ -119,7 +118,7 @@ func (k *track) fill(t table) table {
 	if k.digests[t.name] != nil {
 		return t
 	}
-	my, pg := k.sources[job.MySQL], k.sources[job.PostgreSQL]
+	my, pg := k.sources[testserver.MySQLSystem], k.sources[testserver.PostgreSQLSystem]
 	t.create(my)
 	t.create(pg)
 	my.Exec("INSERT INTO "+t.name+" "+t.filling, "ANALYZE TABLE "+t.name)
@@ -129,8 +128,8 @@ func (k *track) fill(t table) table {
 		k.must(t.dump(pg, where, k.path(fmt.Sprintf("%s.%d.csv", t.name, i))))
 	}
 	k.must(t.dump(pg, "", k.path(t.name+".csv")))
-	k.digests[t.name] = map[job.Engine]string{job.MySQL: t.digest(my, "true"), job.PostgreSQL: t.digest(pg, "true")}
-	if digest := k.digests[t.name][job.PostgreSQL]; !strings.HasPrefix(digest, fmt.Sprint(t.rows, "|")) {
+	k.digests[t.name] = map[testserver.System]string{testserver.MySQLSystem: t.digest(my, "true"), testserver.PostgreSQLSystem: t.digest(pg, "true")}
+	if digest := k.digests[t.name][testserver.PostgreSQLSystem]; !strings.HasPrefix(digest, fmt.Sprint(t.rows, "|")) {
 		k.t.Fatalf("%s has the digest %s, and should have %d rows", t.name, digest, t.rows)
 	}
 	return t
@@ -147,12 +146,12 @@ func (k *track) must(p pipeline) {
 func (t table) pipe(from, to *testserver.DB, where string) pipeline {
 	read := from.Client("SELECT " + strings.Join(t.columns, ", ") + " FROM " + t.name + where)
 	switch {
-	case from.Engine == job.PostgreSQL:
+	case from.System == testserver.PostgreSQLSystem:
 		return pipeline{
 			from.Client("COPY (SELECT * FROM " + t.name + where + ") TO STDOUT (FORMAT binary)"),
 			to.Client("COPY " + t.name + " FROM STDIN (FORMAT binary)"),
 		}
-	case to.Engine == job.PostgreSQL:
+	case to.System == testserver.PostgreSQLSystem:
 		return pipeline{read, to.Client("COPY " + t.name + " FROM STDIN")}
 	}
 	return pipeline{read, to.Client("LOAD DATA LOCAL INFILE '/dev/stdin' INTO TABLE " + t.name + " CHARACTER SET utf8mb4")}
@@ -167,18 +166,20 @@ func (t table) load(to *testserver.DB, path string) pipeline {
 }
 
 // These stand in a route for files. Parquet races against the native path with CSV.
-const csvFiles, parquetFiles job.Engine = "CSV", "Parquet"
+const csvFiles, parquetFiles testserver.System = "CSV", "Parquet"
 
-func isFiles(engine job.Engine) bool { return engine == csvFiles || engine == parquetFiles }
+func isFiles(engine testserver.System) bool { return engine == csvFiles || engine == parquetFiles }
 
 // A route is a table's way from one engine to another.
 type route struct {
 	*track
 	table    table
-	from, to job.Engine
+	from, to testserver.System
 }
 
-func (k *track) route(t table, from, to job.Engine) route { return route{k, k.fill(t), from, to} }
+func (k *track) route(t table, from, to testserver.System) route {
+	return route{k, k.fill(t), from, to}
+}
 
 // empty readies the route's end.
 func (r route) empty() {
@@ -197,7 +198,7 @@ func (r route) empty() {
 func (r route) arrived(string) error {
 	engine := r.to
 	if isFiles(engine) {
-		engine = job.PostgreSQL
+		engine = testserver.PostgreSQLSystem
 		r.table.create(r.targets[engine])
 		if parquet := r.list("out/*.parquet"); parquet != nil {
 			r.must(r.arrow("csv", r.path("out/part.csv"), r.path("out/*.parquet")))

@@ -8,8 +8,9 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/waybill-sync/waybill/internal/connector/format"
+	"github.com/waybill-sync/waybill/internal/connector/store"
 	"github.com/waybill-sync/waybill/internal/data/report"
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/test/testserver"
 )
 
@@ -18,7 +19,7 @@ type destination struct {
 	// engine is nil for files.
 	engine testserver.Engine
 	lake   testserver.LakeKind
-	format job.FileFormat
+	format format.Type
 	// guest has the job log in with an account that cannot create tables.
 	server, guest bool
 	// typical marks one for each way of committing: receipts, none, a rename, and an upload.
@@ -32,10 +33,10 @@ var destinations = map[string]destination{
 	"mysql-guest":      {engine: testserver.MySQL, server: true, guest: true, typical: true},
 	"sqlite":           {engine: testserver.SQLite},
 	"files":            {lake: testserver.Disk, typical: true},
-	"hdfs":             {lake: testserver.HDFS, format: job.ORC},
-	"s3":               {lake: testserver.S3, format: job.Parquet, typical: true},
+	"hdfs":             {lake: testserver.HDFS, format: format.ORC},
+	"s3":               {lake: testserver.S3, format: format.Parquet, typical: true},
 	"ftp":              {lake: testserver.FTP},
-	"sftp":             {lake: testserver.SFTP, format: job.JSONLines},
+	"sftp":             {lake: testserver.SFTP, format: format.JSONLines},
 }
 
 func eachDestination(t *testing.T, fits func(destination) bool, test func(*testing.T, destination)) {
@@ -64,7 +65,7 @@ type trial struct {
 	// db is nil if the target is files, and lake if it is not.
 	db      *testserver.DB
 	lake    *testserver.Lake
-	format  job.FileFormat
+	format  format.Type
 	reader  string
 	account string
 	rows    int
@@ -94,7 +95,7 @@ func newTrial(t *testing.T, d destination, rows int) *trial {
 	}
 	if d.lake != nil {
 		r.lake, r.format = d.lake(t), d.format
-		if r.lake.Config.Protocol == job.Disk {
+		if r.lake.Config.Protocol == store.Disk {
 			r.lake.Folder = r.folder
 		}
 	}
@@ -132,7 +133,7 @@ func (r *trial) reset() {
 		return
 	}
 	for name, content := range map[string]string{"other.csv": "0,0\n", "part__old1": "-1,-1\n", "part__old2": "-2,-2\n"} {
-		if r.lake.Config.Protocol == job.S3 && name != "other.csv" { // where the job has a folder to itself
+		if r.lake.Config.Protocol == store.S3 && name != "other.csv" { // where the job has a folder to itself
 			name = "part/" + name
 		}
 		r.lake.Write("out/"+name, content)
@@ -216,7 +217,7 @@ func (r *trial) rowsInFiles() (rows []string) {
 		switch {
 		case strings.Contains(name, "/."):
 			r.t.Errorf("%s is left", name)
-		case r.format == job.Delimited || strings.Contains(name, "__old") || name == "out/other.csv":
+		case r.format == format.Delimited || strings.Contains(name, "__old") || name == "out/other.csv":
 			rows = append(rows, strings.Fields(strings.ReplaceAll(r.lake.Read(name), ",", "|"))...)
 		default:
 			rows = append(rows, rowsOf(r.t, r.lake, name, r.format)...)

@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/waybill-sync/waybill/internal/data/report"
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/test/testserver"
 )
 
@@ -256,7 +255,7 @@ func TestAMismatchShowsItsRows(t *testing.T) {
 func TestReadBackOfPartitionsAndAmongOtherWriters(t *testing.T) {
 	eachDestination(t, func(d destination) bool { return d.server && !d.guest }, func(t *testing.T, d destination) {
 		u, db := newUser(t), d.engine(t)
-		if db.Engine == job.MySQL {
+		if db.System == testserver.MySQLSystem {
 			db.Exec("CREATE TABLE t (id int PRIMARY KEY, v int) PARTITION BY HASH (id) PARTITIONS 2")
 		} else {
 			db.Exec("CREATE TABLE t (id int PRIMARY KEY, v int) PARTITION BY RANGE (id)",

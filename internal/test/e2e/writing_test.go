@@ -6,13 +6,12 @@ import (
 	"testing"
 
 	"github.com/waybill-sync/waybill/internal/data/report"
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/test/testserver"
 )
 
 // quoted respells backticks for the engine.
 func quoted(db *testserver.DB, sql string) string {
-	if db.Engine == job.MySQL {
+	if db.System == testserver.MySQLSystem {
 		return sql
 	}
 	return strings.ReplaceAll(sql, "`", `"`)
@@ -57,7 +56,7 @@ func TestOddNames(t *testing.T) {
 		}
 		u.copy(db.Login(), "out.csv", "--table", "My.Table 1", "--where", "1 = 0").verified(0)
 		equal(t, "header", u.read("out.csv"),
-			"Id,a b,x.y,50%?,it's;--,\"名,字\","+map[bool]string{true: "q`q", false: `"q""q"`}[db.Engine == job.MySQL]+",a\\\n")
+			"Id,a b,x.y,50%?,it's;--,\"名,字\","+map[bool]string{true: "q`q", false: `"q""q"`}[db.System == testserver.MySQLSystem]+",a\\\n")
 	})
 }
 
@@ -95,8 +94,8 @@ func TestWriteModesOfATable(t *testing.T) {
 			db.Want("SELECT * FROM t", "1|new|7", "2|NULL|7", "3|new|0")
 		}
 		write(`writeMode: "replace"`).is(report.Verified, 4, 3, 1)
-		db.Want("SELECT * FROM t WHERE id = 1", map[bool]string{true: "1|new|7", false: "1|new|0"}[db.Engine == job.PostgreSQL])
-		if db.Engine == job.MySQL {
+		db.Want("SELECT * FROM t WHERE id = 1", map[bool]string{true: "1|new|7", false: "1|new|0"}[db.System == testserver.PostgreSQLSystem])
+		if db.System == testserver.MySQLSystem {
 			write(`writeMode: "update"`, "--dialect", "chunjun").is(report.Balanced, 4, 3, 1)
 			db.Want("SELECT * FROM t", "1|new|7", "2|old|7", "3|new|0")
 		} else {
@@ -141,7 +140,7 @@ func TestNothingIsTouchedUntilBothEndsAreChecked(t *testing.T) {
 			{fromQuery(db, "DELETE FROM t"), into(db, "t"), 2, 2, "querySql[0]"},
 			{fromFile("missing.csv", ""), into(db, "t", empties), 1, 1, "missing.csv"},
 		}
-		if db.Engine != job.SQLite {
+		if db.System != testserver.SQLiteSystem {
 			attempts = append(attempts,
 				attempt{from(db.ClosedPort(), "s"), into(db, "t", empties), 1, 1, "the source: cannot connect"},
 				attempt{from(db, "s"), into(db.ClosedPort(), "t", empties), 1, 1, "the target: cannot connect"},
@@ -187,7 +186,7 @@ func TestTLS(t *testing.T) {
 		testserver.MySQL(t):      "SHOW STATUS LIKE 'Ssl_version'",
 	} {
 		connect := func(host string, parameters ...string) *outcome {
-			if db.Engine == job.MySQL && db.Before(8) { // whose build has nothing newer
+			if db.System == testserver.MySQLSystem && db.Before(8) { // whose build has nothing newer
 				parameters = append(parameters, "enabledTLSProtocols=TLSv1.1")
 			}
 			url := strings.Replace(db.URL(parameters...), "127.0.0.1", host, 1)

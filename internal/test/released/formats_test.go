@@ -19,7 +19,7 @@ import (
 )
 
 func TestWhatWasGivenToWorkersOpensWhole(t *testing.T) {
-	released.OpensWhole[job.Copy](t, "copy.json")
+	released.OpensWhole[connector.Copy](t, "copy.json")
 	released.OpensWhole[job.Options](t, "options.json")
 	released.OpensWhole[job.Recipe](t, "recipe.json")
 	released.OpensWhole[counters.Counts](t, "counts.json")

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
-
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // declaresCheck finds a table's name, and a condition with parentheses at most two deep.
@@ -16,7 +14,7 @@ var declaresCheck = regexp.MustCompile(`(?s)^(?:CREATE|ALTER) TABLE (\w+).* CHEC
 func (db *DB) enforceCheck(statement string) {
 	db.t.Helper()
 	match := declaresCheck.FindStringSubmatch(statement)
-	if match == nil || db.Engine != job.MySQL || !db.Before(8) {
+	if match == nil || db.System != MySQLSystem || !db.Before(8) {
 		return
 	}
 	table, condition := match[1], match[2]

@@ -6,8 +6,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
-
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // Client returns the server's own client, ready to run a statement.
@@ -18,7 +16,7 @@ func (db *DB) Client(statement string) *exec.Cmd {
 		"--default-character-set=utf8mb4", "--local-infile", "--batch", "--raw", "--quick", "--skip-column-names",
 		"--execute=" + statement, db.Name,
 	}
-	if db.Engine == job.PostgreSQL {
+	if db.System == PostgreSQLSystem {
 		// Not the psql on Debian's PATH, which is a script and slow to start.
 		program = filepath.Join(filepath.Dir(db.server.process.Path), "psql")
 		args = []string{
@@ -34,7 +32,7 @@ func (db *DB) Client(statement string) *exec.Cmd {
 // Checkpoint has PostgreSQL write out what it has put off, so that a timed run does not pay for an earlier one.
 func (db *DB) Checkpoint() {
 	db.t.Helper()
-	if db.Engine != job.PostgreSQL {
+	if db.System != PostgreSQLSystem {
 		return
 	}
 	if err := db.server.exec("CHECKPOINT"); err != nil {

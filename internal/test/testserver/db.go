@@ -10,9 +10,6 @@ import (
 	"testing"
 
 	_ "github.com/ncruces/go-sqlite3/driver" // checks results by a way that the connector does not use
-
-	"github.com/waybill-sync/waybill/internal/base/secret"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // Durable makes servers started from now on sync their commits, as benchmarks need.
@@ -20,7 +17,7 @@ var Durable bool
 
 // A DB is one test's database, and a session in UTC to set it up and inspect it.
 type DB struct {
-	Engine job.Engine
+	System System
 	Port   int
 	// Name is the database's or, for SQLite, its file.
 	Name string
@@ -60,7 +57,7 @@ func each(t *testing.T, engines map[string]Engine, test func(*testing.T, *DB)) {
 // SQLite returns a new database file.
 func SQLite(t testing.TB) *DB {
 	t.Helper()
-	db := &DB{Engine: job.SQLite, Name: filepath.Join(t.TempDir(), "test.db")}
+	db := &DB{System: SQLiteSystem, Name: filepath.Join(t.TempDir(), "test.db")}
 	return db.open(t, "sqlite3", db.Name).Exec("VACUUM")
 }
 
@@ -93,7 +90,7 @@ func (db *DB) Restart() {
 // Before reports whether the server is PostgreSQL or MySQL, not MariaDB, of a major version below this one.
 func (db *DB) Before(major int) bool {
 	db.t.Helper()
-	if db.Engine == job.SQLite || db.Engine == job.MySQL && IsMariaDB() {
+	if db.System == SQLiteSystem || db.System == MySQLSystem && IsMariaDB() {
 		return false
 	}
 	version := strings.TrimPrefix(db.Rows("SELECT version()")[0], "PostgreSQL ")
@@ -109,7 +106,7 @@ func (db *DB) Guest(privileges ...string) (account string) {
 	db.t.Helper()
 	account = "guest_" + db.Name
 	db.Exec(fmt.Sprintf("CREATE USER %s %s", account, db.PasswordClause(Password)))
-	if db.Engine == job.PostgreSQL {
+	if db.System == PostgreSQLSystem {
 		db.Exec("REVOKE CREATE ON SCHEMA public FROM PUBLIC")
 	}
 	for _, privilege := range privileges {
@@ -120,7 +117,7 @@ func (db *DB) Guest(privileges ...string) (account string) {
 
 // PasswordClause is how CREATE USER and ALTER USER set a password.
 func (db *DB) PasswordClause(password string) string {
-	if db.Engine == job.PostgreSQL {
+	if db.System == PostgreSQLSystem {
 		return "PASSWORD '" + password + "'"
 	}
 	return "IDENTIFIED BY '" + password + "'"
@@ -128,14 +125,14 @@ func (db *DB) PasswordClause(password string) string {
 
 // URL returns a JDBC URL with the parameters. TLS is off unless they say otherwise.
 func (db *DB) URL(parameters ...string) string {
-	if db.Engine == job.SQLite {
+	if db.System == SQLiteSystem {
 		return "jdbc:sqlite:" + db.Name
 	}
 	if !slices.ContainsFunc(parameters, func(p string) bool { return strings.Contains(strings.ToLower(p), "ssl") }) {
 		parameters = append(parameters, "sslmode=disable")
 	}
 	return fmt.Sprintf("jdbc:%s://127.0.0.1:%d/%s?%s",
-		strings.ToLower(string(db.Engine)), db.Port, db.Name, strings.Join(parameters, "&"))
+		strings.ToLower(string(db.System)), db.Port, db.Name, strings.Join(parameters, "&"))
 }
 
 // Login returns a URL that has the account in it.
@@ -145,20 +142,10 @@ func (db *DB) Login(parameters ...string) string {
 
 // Ledger returns the database's address as a ledger.
 func (db *DB) Ledger() string {
-	if db.Engine == job.SQLite {
+	if db.System == SQLiteSystem {
 		return db.Name
 	}
 	return fmt.Sprintf("postgres://%s:%s@127.0.0.1:%d/%s?sslmode=disable", User, Password, db.Port, db.Name)
-}
-
-// Connection returns a job's connection to one table.
-func (db *DB) Connection(table string, parameters ...string) []job.Connection {
-	db.t.Helper()
-	server, _, err := job.ParseServer(db.Login(parameters...), nil, new(secret.Scrubber))
-	if err != nil {
-		db.t.Fatal(err)
-	}
-	return []job.Connection{{Servers: []job.Server{server}, Tables: []job.Phrase{{Text: table}}}}
 }
 
 // Exec runs statements, and fails the test if one does.
@@ -175,10 +162,10 @@ func (db *DB) Exec(statements ...string) *DB {
 
 // Numbers returns a subquery whose column n counts from 1 to count.
 func (db *DB) Numbers(count int) string {
-	switch db.Engine {
-	case job.PostgreSQL:
+	switch db.System {
+	case PostgreSQLSystem:
 		return fmt.Sprintf("generate_series(1, %d) AS numbers(n)", count)
-	case job.SQLite:
+	case SQLiteSystem:
 		return fmt.Sprintf("(WITH RECURSIVE s(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM s WHERE n < %d) SELECT n FROM "+
 			"s WHERE n <= %[1]d)", count)
 	}
@@ -232,3 +219,13 @@ func (db *DB) Want(query string, want ...string) {
 		db.t.Errorf("%s\n got %.100q\nwant %.100q", query, got, want)
 	}
 }
+
+// A System is a family of databases.
+type System string
+
+// The systems. MySQL includes MariaDB.
+const (
+	MySQLSystem      System = "MySQL"
+	PostgreSQLSystem System = "PostgreSQL"
+	SQLiteSystem     System = "SQLite"
+)

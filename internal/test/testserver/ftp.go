@@ -17,7 +17,6 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector/store"
 	"github.com/waybill-sync/waybill/internal/connector/store/ftp"
 	"github.com/waybill-sync/waybill/internal/connector/store/sftp"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // startTool starts a server whose files are in its folder data.
@@ -81,7 +80,7 @@ var startVsftpd = startTool("vsftpd/usr/sbin/vsftpd", func(s *server, program st
 func FTP(t testing.TB) *Lake {
 	t.Helper()
 	s := requireLake(t, startVsftpd)
-	config := job.Store{Protocol: job.FTP, Host: s.address(), User: "anonymous", Password: Password, Timeout: store.Silence}
+	config := store.Config{Protocol: store.FTP, Host: s.address(), User: "anonymous", Password: Password, Timeout: store.Silence}
 	return newLake(t, s, config, ftp.New(config), s.path("data"))
 }
 
@@ -107,8 +106,8 @@ func SFTP(t testing.TB) *Lake {
 	if err != nil {
 		t.Fatal(err)
 	}
-	config := job.Store{
-		Protocol:   job.SFTP,
+	config := store.Config{
+		Protocol:   store.SFTP,
 		Host:       s.address(),
 		User:       me.Username,
 		PrivateKey: s.path("user_key"),
@@ -135,7 +134,7 @@ var startRcloneFTP, startRcloneSFTP = startRclone("ftp"), startRclone("sftp", "-
 func RcloneFTP(t testing.TB) *Lake {
 	t.Helper()
 	s := requireLake(t, startRcloneFTP)
-	config := job.Store{Protocol: job.FTP, Host: s.address(), User: User, Password: Password, Timeout: store.Silence}
+	config := store.Config{Protocol: store.FTP, Host: s.address(), User: User, Password: Password, Timeout: store.Silence}
 	return newLake(t, s, config, ftp.New(config), "/")
 }
 
@@ -143,8 +142,8 @@ func RcloneFTP(t testing.TB) *Lake {
 func RcloneSFTP(t testing.TB) *Lake {
 	t.Helper()
 	s := requireLake(t, startRcloneSFTP)
-	config := job.Store{
-		Protocol:   job.SFTP,
+	config := store.Config{
+		Protocol:   store.SFTP,
 		Host:       s.address(),
 		User:       User,
 		Password:   Password,

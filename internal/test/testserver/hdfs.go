@@ -15,7 +15,6 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/connector/store"
 	"github.com/waybill-sync/waybill/internal/connector/store/hdfs"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // BlockSize is HDFS's in the tests, so that a small file has several blocks.
@@ -87,7 +86,7 @@ func (h *hadoop) launch(s *server, class string, own map[string]string) error {
 const nameNode = "server.namenode.NameNode"
 
 // launchDataNode returns once a file can be written.
-func (h *hadoop) launchDataNode(config job.Store) error {
+func (h *hadoop) launchDataNode(config store.Config) error {
 	s, err := newServer(syscall.SIGKILL)
 	if err != nil {
 		return err
@@ -98,8 +97,8 @@ func (h *hadoop) launchDataNode(config job.Store) error {
 	return h.launch(s, "server.datanode.DataNode", nil)
 }
 
-func hdfsConfig(s *server) job.Store {
-	config := job.Store{Protocol: job.HDFS, Host: s.address(), Timeout: store.Silence}
+func hdfsConfig(s *server) store.Config {
+	config := store.Config{Protocol: store.HDFS, Host: s.address(), Timeout: store.Silence}
 	if me, err := user.Current(); err == nil { // who is the superuser
 		config.User = me.Username
 	}

@@ -13,7 +13,6 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/connector/store"
 	"github.com/waybill-sync/waybill/internal/connector/store/hdfs"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 const realm, serviceName = "EXAMPLE.TEST", "hdfs/localhost@EXAMPLE.TEST"
@@ -113,8 +112,8 @@ func SecureHDFS(t testing.TB) (l *Lake, failOver func()) {
 		}
 	}
 	activate("b")
-	config := job.Store{
-		Protocol:  job.HDFS,
+	config := store.Config{
+		Protocol:  store.HDFS,
 		Host:      "lake",
 		Hadoop:    client,
 		Kerberos:  true,

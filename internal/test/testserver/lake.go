@@ -16,12 +16,11 @@ import (
 	"testing"
 
 	"github.com/waybill-sync/waybill/internal/connector/store"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // A Lake is a folder of one test's own, which does not exist yet, in some store.
 type Lake struct {
-	Config job.Store
+	Config store.Config
 	Store  store.Store
 	Folder string
 
@@ -41,7 +40,7 @@ func Disk(t testing.TB) *Lake {
 	return &Lake{t: t, Store: store.Local{}, Folder: filepath.Join(t.TempDir(), "lake")}
 }
 
-func newLake(t testing.TB, s *server, config job.Store, opened store.Store, root string) *Lake {
+func newLake(t testing.TB, s *server, config store.Config, opened store.Store, root string) *Lake {
 	t.Helper()
 	t.Cleanup(func() { _ = opened.Close() })
 	return &Lake{t: t, server: s, Config: config, Store: opened, Folder: path.Join(root, strings.ToLower(rand.Text()[:10]))}
@@ -145,7 +144,7 @@ func (l *Lake) Files(folder string) (names []string) {
 	for _, entry := range entries {
 		name := path.Join(folder, entry.Name)
 		// S3 has no folders, although MinIO lists one in which a killed client had begun an object.
-		if !entry.Folder || strings.HasPrefix(entry.Name, ".") && l.Config.Protocol != job.S3 {
+		if !entry.Folder || strings.HasPrefix(entry.Name, ".") && l.Config.Protocol != store.S3 {
 			names = append(names, name)
 		} else {
 			names = append(names, l.Files(name)...)
@@ -160,13 +159,13 @@ func (l *Lake) URL(name string) string {
 	c := &l.Config
 	login, options := c.User+":"+string(c.Password)+"@", ""
 	switch c.Protocol {
-	case job.Disk:
+	case store.Disk:
 		return l.Path(name)
-	case job.S3:
+	case store.S3:
 		options = "?endpoint=" + c.Endpoint
-	case job.SFTP:
+	case store.SFTP:
 		options = "?knownHosts=" + c.KnownHosts + "&privateKey=" + c.PrivateKey
-	case job.HDFS, job.FTP:
+	case store.HDFS, store.FTP:
 	}
 	return string(c.Protocol) + "://" + login + c.Host + l.Path(name) + options
 }
@@ -176,14 +175,14 @@ func (l *Lake) Keys() string {
 	c := &l.Config
 	host, port, _ := net.SplitHostPort(c.Host)
 	switch c.Protocol {
-	case job.HDFS:
+	case store.HDFS:
 		return fmt.Sprintf("defaultFS: %q, hdfsUser: %q", c.String(), c.User)
-	case job.S3:
+	case store.S3:
 		return fmt.Sprintf("endpoint: %q, bucket: %q, accessKey: %q, secretKey: %q",
 			c.Endpoint, c.Host, c.User, string(c.Password))
-	case job.Disk:
+	case store.Disk:
 		return `defaultFS: "file:///"`
-	case job.FTP, job.SFTP:
+	case store.FTP, store.SFTP:
 	}
 	return fmt.Sprintf("protocol: %q, host: %q, port: %s, username: %q, password: %q, keyPath: %q, knownHosts: %q",
 		c.Protocol, host, port, c.User, string(c.Password), c.PrivateKey, c.KnownHosts)
@@ -193,7 +192,7 @@ func (l *Lake) Keys() string {
 func (l *Lake) Behind(judge func(toServer bool, data []byte) Fate) *Lake {
 	behind := *l
 	address := fmt.Sprint("127.0.0.1:", startProxy(l.t, l.server.port, judge))
-	if l.Config.Protocol == job.S3 {
+	if l.Config.Protocol == store.S3 {
 		behind.Config.Endpoint = "http://" + address
 	} else {
 		behind.Config.Host = address

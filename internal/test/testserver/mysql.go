@@ -13,8 +13,6 @@ import (
 	"testing"
 
 	"github.com/go-sql-driver/mysql"
-
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // mysqldVariable names MySQL's own server program, to test on in place of MariaDB.
@@ -44,7 +42,7 @@ func (s *server) mysqlDatabase(t testing.TB) *DB {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = s.exec("DROP DATABASE " + name) })
-	db := &DB{Engine: job.MySQL, Port: s.port, Name: name, RootCert: s.path(certFile), server: s}
+	db := &DB{System: MySQLSystem, Port: s.port, Name: name, RootCert: s.path(certFile), server: s}
 	return db.open(t, "mysql",
 		fmt.Sprintf("%s:%s@tcp(127.0.0.1:%d)/%s?multiStatements=true&time_zone=%%27%%2B00%%3A00%%27",
 			User, Password, s.port, name))

@@ -13,8 +13,6 @@ import (
 	"testing"
 
 	_ "github.com/jackc/pgx/v5/stdlib" // checks results by a way that waybill does not use
-
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // initdbVariable names the initdb of another PostgreSQL, to test on in place of the system's.
@@ -43,7 +41,7 @@ func (s *server) postgresDatabase(t testing.TB) *DB {
 	t.Cleanup(func() { // WITH (FORCE) needs PostgreSQL 13
 		_ = s.exec("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '"+name+"'", "DROP DATABASE "+name)
 	})
-	db := &DB{Engine: job.PostgreSQL, Port: s.port, Name: name, RootCert: s.path(certFile), server: s}
+	db := &DB{System: PostgreSQLSystem, Port: s.port, Name: name, RootCert: s.path(certFile), server: s}
 	return db.open(t, "pgx", fmt.Sprintf("host=127.0.0.1 port=%d dbname=%s user=%s password=%s sslmode=disable timezone=UTC "+
 		"extra_float_digits=3 default_query_exec_mode=simple_protocol", s.port, name, User, Password))
 }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/connector/store"
 	"github.com/waybill-sync/waybill/internal/connector/store/s3"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 const bucket, accessKey = "lake", "example-access-key"
@@ -46,8 +45,8 @@ var startMinIO = sync.OnceValues(func() (*server, error) {
 func S3(t testing.TB) *Lake {
 	t.Helper()
 	s := requireLake(t, startMinIO)
-	config := job.Store{
-		Protocol: job.S3,
+	config := store.Config{
+		Protocol: store.S3,
 		Host:     bucket,
 		Endpoint: "http://" + s.address(),
 		User:     accessKey,

@@ -16,8 +16,6 @@ import (
 	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
-
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // A packer can be given one output after another.
@@ -26,11 +24,11 @@ type packer interface {
 	Reset(io.Writer)
 }
 
-var packers = map[job.Compression]*sync.Pool{
-	job.Gzip:   {New: func() any { return gzip.NewWriter(nil) }},
-	job.Brotli: {New: func() any { return brotli.NewWriterLevel(nil, 4) }},
-	job.Zstd:   {New: func() any { return NewZstdWriter(nil) }},
-	job.Deflate: {New: func() any {
+var packers = map[Compression]*sync.Pool{
+	Gzip:   {New: func() any { return gzip.NewWriter(nil) }},
+	Brotli: {New: func() any { return brotli.NewWriterLevel(nil, 4) }},
+	Zstd:   {New: func() any { return NewZstdWriter(nil) }},
+	Deflate: {New: func() any {
 		w, _ := flate.NewWriter(nil, flate.DefaultCompression) // the level is valid
 		return w
 	}},
@@ -51,13 +49,13 @@ func NewZstdReader(in io.Reader) *zstd.Decoder {
 var zstdReaders = sync.Pool{New: func() any { return NewZstdReader(nil) }}
 
 // Pack returns a block packed, in buf if that has room.
-func Pack(c job.Compression, buf, block []byte) []byte {
+func Pack(c Compression, buf, block []byte) []byte {
 	switch c {
-	case job.Uncompressed:
+	case Uncompressed:
 		return append(buf[:0], block...)
-	case job.Snappy:
+	case Snappy:
 		return s2.EncodeSnappy(buf[:cap(buf)], block)
-	case job.LZ4:
+	case LZ4:
 		buf = resize(buf, lz4.CompressBlockBound(len(block)))
 		n, _ := lz4.CompressBlock(block, buf, nil) // it has room
 		return buf[:n]
@@ -79,30 +77,30 @@ var errTooLarge = errors.New("it holds more than it should")
 const mostGrowth = 256
 
 // Unpack returns the content of a block, in buf if that has room. It fails if that is over so many bytes.
-func Unpack(c job.Compression, buf, block []byte, most int) (content []byte, err error) {
+func Unpack(c Compression, buf, block []byte, most int) (content []byte, err error) {
 	switch in := bytes.NewReader(block); c {
-	case job.Snappy:
+	case Snappy:
 		if size, _ := s2.DecodedLen(block); size > min(most, mostGrowth*len(block)) {
 			err = errTooLarge
 		} else {
 			content, err = s2.Decode(buf[:cap(buf)], block)
 		}
-	case job.LZ4:
+	case LZ4:
 		var n int
 		buf = resize(buf, min(most, mostGrowth*len(block)))
 		n, err = lz4.UncompressBlock(block, buf)
 		content = buf[:max(n, 0)]
-	case job.Gzip:
+	case Gzip:
 		var r *gzip.Reader
 		r, err = gzip.NewReader(in)
 		if err == nil {
 			content, err = drain(r, buf, most)
 		}
-	case job.Deflate:
+	case Deflate:
 		content, err = drain(flate.NewReader(in), buf, most)
-	case job.Brotli:
+	case Brotli:
 		content, err = drain(brotli.NewReader(in), buf, most)
-	case job.Zstd:
+	case Zstd:
 		r, _ := zstdReaders.Get().(*zstd.Decoder)
 		defer zstdReaders.Put(r)
 		err = r.Reset(in)
@@ -134,12 +132,12 @@ const mostInHadoopFrame = 128 << 20
 
 // NewHadoopReader unpacks the frames in which Hadoop keeps Snappy and LZ4: each is the size of
 // its content, and then blocks with their own sizes before them.
-func NewHadoopReader(c job.Compression, in io.Reader) io.Reader {
+func NewHadoopReader(c Compression, in io.Reader) io.Reader {
 	return &hadoopReader{codec: c, in: in}
 }
 
 type hadoopReader struct {
-	codec       job.Compression
+	codec       Compression
 	in          io.Reader
 	block       bytes.Buffer
 	buf, unread []byte

@@ -8,12 +8,13 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/waybill-sync/waybill/internal/connector/config"
+	"github.com/waybill-sync/waybill/internal/connector/format"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // choose finds the job's columns in every file. With none, it takes each that any file has.
-func (r *Reader) choose(reader *job.FileReader, log *slog.Logger) error {
+func (r *Reader) choose(reader *format.ReadOptions, log *slog.Logger) error {
 	if len(r.wanted) == 0 {
 		r.wanted = reader.WithFolders(r.everyField())
 	}
@@ -27,7 +28,7 @@ func (r *Reader) choose(reader *job.FileReader, log *slog.Logger) error {
 	return nil
 }
 
-func (r *Reader) everyField() (all []job.FileColumn) {
+func (r *Reader) everyField() (all []format.Column) {
 	seen, spelling := map[string]bool{}, map[string]string{}
 	for i := range r.files {
 		fields := r.files[i].fields
@@ -36,7 +37,7 @@ func (r *Reader) everyField() (all []job.FileColumn) {
 			other, known := spelling[strings.ToLower(field.Name)]
 			if !seen[field.Name] && (!known || slices.ContainsFunc(fields, func(f Field) bool { return f.Name == other })) {
 				seen[field.Name], spelling[strings.ToLower(field.Name)] = true, field.Name
-				all = append(all, job.FileColumn{Name: field.Name, Index: -1})
+				all = append(all, format.Column{Name: field.Name, Index: -1})
 			}
 		}
 	}
@@ -96,7 +97,7 @@ func (r *Reader) find(position int, log *slog.Logger) (record.Column, error) {
 		}
 		field := &f.fields[picked]
 		if field.Unreadable != "" {
-			return column, job.Place{File: f.String()}.Errorf("the column %s is %s, which is not supported; "+
+			return column, config.Place{File: f.String()}.Errorf("the column %s is %s, which is not supported; "+
 				"waybill reads flat columns, so name the others in a job", field.Name, field.Unreadable)
 		}
 		if first != nil && anyName && hasMoved(f.fields, picked, first.fields[first.picks[position]].Name) {
@@ -125,7 +126,7 @@ func (r *Reader) find(position int, log *slog.Logger) (record.Column, error) {
 		for i := range names {
 			names[i] = lacking.fields[i].Name
 		}
-		return column, job.Place{File: lacking.String()}.Errorf("the file has no column %s; it has %s",
+		return column, config.Place{File: lacking.String()}.Errorf("the file has no column %s; it has %s",
 			want.Name, strings.Join(names, ", "))
 	case lacking != nil:
 		log.Warn(fmt.Sprintf("the column %s is NULL in files that lack it, such as %s", column.Name, lacking))
@@ -140,7 +141,7 @@ func hasMoved(fields []Field, place int, name string) bool {
 }
 
 // asDeclared keeps a file's own type, which says more than a job's, unless the file has only text or bytes.
-func (r *Reader) asDeclared(own record.Type, want *job.FileColumn) record.Type {
+func (r *Reader) asDeclared(own record.Type, want *format.Column) record.Type {
 	if r.casts.DataX && own.Kind == record.Int && want.Kind != record.Int {
 		own.Traits |= record.Numeral
 	}

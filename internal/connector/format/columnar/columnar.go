@@ -8,7 +8,6 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/connector/format"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // A Format is Parquet or ORC.
@@ -16,7 +15,7 @@ type Format struct {
 	// Open reads a file's footer, and checks the sizes in it.
 	Open func(in io.ReaderAt, size int64) (Table, error)
 	// Start begins a file. Its columns have types from [TypeFor].
-	Start func(out io.Writer, columns []record.Column, writer *job.FileWriter) format.Encoder
+	Start func(out io.Writer, columns []record.Column, writer *format.WriteOptions) format.Encoder
 	// HasTime is set if it has a type for the time of day.
 	HasTime bool
 	// GroupName is its word for a group of rows.

@@ -3,15 +3,15 @@ package columnar
 import (
 	"time"
 
+	"github.com/waybill-sync/waybill/internal/connector/format"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // A conversion has the outcomes of [record.Cast.Apply]. It belongs to one goroutine.
 type conversion func(record.Value) (_ record.Value, altered bool, _ error)
 
 // conversion turns a field's values into those of its column. It is nil if they stay as they are.
-func (r *Reader) conversion(want *job.FileColumn, from record.Type, to record.Kind) conversion {
+func (r *Reader) conversion(want *format.Column, from record.Type, to record.Kind) conversion {
 	convert := r.toDeclared(want, from, to)
 	if r.null == nil || !maySpell(from.Kind, *r.null) {
 		return convert
@@ -39,7 +39,7 @@ func maySpell(kind record.Kind, text string) bool {
 	return err == nil && v.Kind != record.Null
 }
 
-func (r *Reader) toDeclared(want *job.FileColumn, from record.Type, to record.Kind) conversion {
+func (r *Reader) toDeclared(want *format.Column, from record.Type, to record.Kind) conversion {
 	switch dataX := r.casts.DataX; {
 	case dataX && want.Kind == record.Int && (from.Kind.Inexact() || from.Kind == record.Decimal):
 		return truncate

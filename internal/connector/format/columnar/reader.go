@@ -14,14 +14,13 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector/format"
 	"github.com/waybill-sync/waybill/internal/connector/store"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // A Reader reads files a run of groups at a time.
 type Reader struct {
 	format  *Format
 	files   []file
-	wanted  []job.FileColumn
+	wanted  []format.Column
 	columns []record.Column
 	casts   record.CastOptions
 	// null, if set, spells the values that stand for NULL.
@@ -45,7 +44,7 @@ type file struct {
 var bucketName = regexp.MustCompile(`^\d{6}_\d+`)
 
 // Read reads each file's footer, and fails unless the job's columns are in them.
-func (f *Format) Read(ctx context.Context, files []store.File, reader *job.FileReader, log *slog.Logger) (*Reader, error) {
+func (f *Format) Read(ctx context.Context, files []store.File, reader *format.ReadOptions, log *slog.Logger) (*Reader, error) {
 	r := &Reader{format: f, wanted: reader.Columns, casts: reader.Casts}
 	if reader.Casts.DataX && len(reader.Columns) > 0 { // DataX heeds nullFormat only in columns that are listed
 		r.null = reader.Format.Null
@@ -175,7 +174,7 @@ type rowColumn struct {
 }
 
 func (r *Reader) newRows(f *file, out *connector.Emitter) (*rows, error) {
-	wanted, err := job.WithPartitions(r.wanted, f.Path, r.casts)
+	wanted, err := format.WithPartitions(r.wanted, f.Path, r.casts)
 	rows := &rows{out: out}
 	for i, want := range wanted {
 		column := rowColumn{name: r.columns[i].Name, cursor: -1, constant: *cmp.Or(want.Constant, new(record.Value))}

@@ -10,18 +10,17 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector/format"
 	"github.com/waybill-sync/waybill/internal/connector/store"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 type writer struct {
 	format  *Format
-	job     *job.FileWriter
+	options *format.WriteOptions
 	columns []record.Column
 }
 
 // Write returns the writer of files with some fields.
-func (f *Format) Write(config *job.FileWriter, fields []job.FileField) (format.Writer, error) {
-	w := &writer{format: f, job: config}
+func (f *Format) Write(config *format.WriteOptions, fields []format.Field) (format.Writer, error) {
+	w := &writer{format: f, options: config}
 	for _, field := range fields {
 		t := f.TypeFor(field.Source, field.Type)
 		if config.Hive && t.Kind == record.Instant { // it has no such type, and its ORC reader refuses a file that does
@@ -29,21 +28,23 @@ func (f *Format) Write(config *job.FileWriter, fields []job.FileField) (format.W
 		}
 		w.columns = append(w.columns, record.Column{Name: field.Name, Type: t})
 	}
-	return w, job.CheckFieldNames(fields, config)
+	return w, format.CheckFieldNames(fields, config)
 }
 
 func (w *writer) Columns() []record.Column { return w.columns }
 
 func (w *writer) Style() string {
 	var style strings.Builder
-	fmt.Fprint(&style, w.job.FileFormat, w.job.Format.Compression, w.job.Hive)
+	fmt.Fprint(&style, w.options.FileFormat, w.options.Format.Compression, w.options.Hive)
 	for _, column := range w.columns {
 		fmt.Fprintf(&style, " %q %s", column.Name, column.Type.Name)
 	}
 	return style.String()
 }
 
-func (w *writer) Start(out io.Writer) format.Encoder { return w.format.Start(out, w.columns, w.job) }
+func (w *writer) Start(out io.Writer) format.Encoder {
+	return w.format.Start(out, w.columns, w.options)
+}
 
 // ReadBack converts what another program wrote in another type.
 func (w *writer) ReadBack(ctx context.Context, files []store.File, columns []int) (format.Reader, error) {
@@ -53,7 +54,7 @@ func (w *writer) ReadBack(ctx context.Context, files []store.File, columns []int
 	}
 	for _, index := range columns {
 		column := w.columns[index]
-		want := job.FileColumn{Name: column.Name, Index: index}
+		want := format.Column{Name: column.Name, Index: index}
 		r.columns, r.wanted = append(r.columns, column), append(r.wanted, want)
 		isNamed := slices.ContainsFunc(r.files, func(f file) bool { return named(f.fields, want.Name) >= 0 })
 		for i := range r.files {

@@ -6,9 +6,9 @@
 package orc
 
 import (
+	"github.com/waybill-sync/waybill/internal/connector/format/codec"
 	"github.com/waybill-sync/waybill/internal/connector/format/columnar"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // Format is ORC.
@@ -17,7 +17,7 @@ var Format = &columnar.Format{GroupName: "stripe", Open: open, Start: start}
 const magic = "ORC"
 
 // codecs are in the order of their numbers.
-var codecs = []job.Compression{job.Uncompressed, job.Deflate, job.Snappy, "LZO", job.LZ4, job.Zstd, job.Brotli}
+var codecs = []codec.Compression{codec.Uncompressed, codec.Deflate, codec.Snappy, "LZO", codec.LZ4, codec.Zstd, codec.Brotli}
 
 // A typeKind is ORC's number for a type.
 type typeKind uint64

@@ -6,13 +6,12 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/connector/format/codec"
 	"github.com/waybill-sync/waybill/internal/connector/format/columnar"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // A packing is how a file's streams are cut into blocks. Three bytes before each
 // block hold twice its length, and one more if it was left unpacked.
 type packing struct {
-	codec     job.Compression
+	codec     codec.Compression
 	blockSize int
 }
 
@@ -43,7 +42,7 @@ func (in *input) fill() bool {
 }
 
 func (in *input) nextBlock() ([]byte, error) {
-	if in.codec == job.Uncompressed {
+	if in.codec == codec.Uncompressed {
 		held, err := in.span.Peek(1)
 		if err != nil {
 			return nil, err
@@ -144,7 +143,7 @@ func (out *output) pack(scratch []byte, end bool) []byte {
 		content := rest[:min(len(rest), out.blockSize)]
 		block := content
 		rest = rest[len(content):]
-		if out.codec == job.Uncompressed {
+		if out.codec == codec.Uncompressed {
 			block = bytes.Clone(content)
 		} else {
 			scratch = codec.Pack(out.codec, scratch, content)

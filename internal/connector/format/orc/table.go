@@ -7,8 +7,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/waybill-sync/waybill/internal/connector/format"
 	"github.com/waybill-sync/waybill/internal/connector/format/columnar"
-	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/data/record"
 )
 
 // A table is a file's footer.
@@ -77,7 +78,7 @@ func (t *table) input(in io.ReaderAt, offset, length int64, among int) *input {
 
 func (t *table) readTypes(footer message) error {
 	// A type takes at least a byte, so a footer could hold more than memory does.
-	const mostTypes = 16 * job.MaxColumns
+	const mostTypes = 16 * format.MaxColumns
 	var types []message
 	for each := range footer.all(fileTypes) {
 		types = append(types, each)
@@ -133,7 +134,7 @@ func (t *table) Cursors(in io.ReaderAt, group int, fields []int) ([]columnar.Cur
 	if name := string(footer.last(stripeZone)); name != "" && slices.ContainsFunc(fields, func(i int) bool {
 		return t.kinds[i] == kindTimestamp
 	}) {
-		zone, err = job.ParseZone(name)
+		zone, err = record.ParseZone(name)
 		if err != nil {
 			return nil, fmt.Errorf("the zone in which the file was written: %w", err)
 		}

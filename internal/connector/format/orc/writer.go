@@ -12,7 +12,6 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector/format"
 	"github.com/waybill-sync/waybill/internal/connector/format/columnar"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // A writer makes no index and no least or greatest values, so readers skip nothing.
@@ -34,7 +33,7 @@ type columnWriter struct {
 	stripeHasNull        bool
 }
 
-func start(out io.Writer, columns []record.Column, config *job.FileWriter) format.Encoder {
+func start(out io.Writer, columns []record.Column, config *format.WriteOptions) format.Encoder {
 	w := &writer{packing: packing{config.Format.Compression, 64 << 10}, out: columnar.Output{To: out}}
 	for _, column := range columns {
 		kind, stream := column.Type.Kind, output{packing: w.packing}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/connector/format/codec"
 	"github.com/waybill-sync/waybill/internal/connector/format/columnar"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // pages reads those of a column chunk.
@@ -126,9 +125,9 @@ func (p *pages) unpack(body []byte, size int) (content []byte, err error) {
 	case meta.Uncompressed:
 		content = body
 	case meta.Lz4: // which meant Hadoop's frames to some writers, and a bare block to others
-		content, err = io.ReadAll(io.LimitReader(codec.NewHadoopReader(job.LZ4, bytes.NewReader(body)), int64(size)))
+		content, err = io.ReadAll(io.LimitReader(codec.NewHadoopReader(codec.LZ4, bytes.NewReader(body)), int64(size)))
 		if err != nil || len(content) < size {
-			content, err = codec.Unpack(job.LZ4, content, body, size)
+			content, err = codec.Unpack(codec.LZ4, content, body, size)
 		}
 	default:
 		content, err = codec.Unpack(codecs[p.codec], p.buf, body, size)

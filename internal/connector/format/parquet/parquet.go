@@ -11,9 +11,9 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	meta "github.com/parquet-go/parquet-go/format"
 
+	"github.com/waybill-sync/waybill/internal/connector/format/codec"
 	"github.com/waybill-sync/waybill/internal/connector/format/columnar"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // Format is Parquet.
@@ -21,13 +21,13 @@ var Format = &columnar.Format{GroupName: "row group", Open: open, Start: start, 
 
 const magic = "PAR1"
 
-var codecs = map[meta.CompressionCodec]job.Compression{
-	meta.Uncompressed: job.Uncompressed,
-	meta.Snappy:       job.Snappy,
-	meta.Gzip:         job.Gzip,
-	meta.Brotli:       job.Brotli,
-	meta.Zstd:         job.Zstd,
-	meta.Lz4Raw:       job.LZ4,
+var codecs = map[meta.CompressionCodec]codec.Compression{
+	meta.Uncompressed: codec.Uncompressed,
+	meta.Snappy:       codec.Snappy,
+	meta.Gzip:         codec.Gzip,
+	meta.Brotli:       codec.Brotli,
+	meta.Zstd:         codec.Zstd,
+	meta.Lz4Raw:       codec.LZ4,
 }
 
 // julian1970 is the day of an INT96 on 1970-01-01.

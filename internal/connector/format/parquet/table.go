@@ -12,7 +12,6 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/connector/format/columnar"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // A table is a file's footer.
@@ -117,7 +116,7 @@ func (t *table) zoneInt96() {
 		l.Type.Kind = record.Instant
 		for _, pair := range t.footer.KeyValueMetadata {
 			if pair.Key == "writer.time.zone" {
-				l.Type.Zone, _ = job.ParseZone(pair.Value) // without it, the instant is still right
+				l.Type.Zone, _ = record.ParseZone(pair.Value) // without it, the instant is still right
 			}
 		}
 	}

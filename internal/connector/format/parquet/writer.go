@@ -14,7 +14,6 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector/format/codec"
 	"github.com/waybill-sync/waybill/internal/connector/format/columnar"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // A writer makes plain pages of the first version, which every reader takes, each with a checksum.
@@ -54,7 +53,7 @@ var emptyChunk = chunkWriter{least: math.MaxInt64, most: math.MinInt64}
 // mostInPage also ends a page of NULLs or booleans.
 const mostInPage = 1 << 16
 
-func start(out io.Writer, columns []record.Column, config *job.FileWriter) format.Encoder {
+func start(out io.Writer, columns []record.Column, config *format.WriteOptions) format.Encoder {
 	w := &writer{out: columnar.Output{To: out}, pageBytes: min(max(4<<20/max(len(columns), 1), 8<<10), 128<<10)}
 	for number, compression := range codecs {
 		if compression == config.Format.Compression {

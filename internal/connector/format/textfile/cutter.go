@@ -40,7 +40,7 @@ func (s *Reader) Cut(ctx context.Context, index, pieces int) int {
 
 // cuttable reports whether a file's bytes are its text, and all of them its table's.
 func (s *Reader) cuttable(ctx context.Context, file *sourceFile) (plain bool) {
-	err := eachText(ctx, file.File, &s.job.Format, func(t text) error {
+	err := eachText(ctx, file.File, &s.options.Format, func(t text) error {
 		plain = !t.packed && !t.decoded
 		return nil
 	})

@@ -11,8 +11,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/format"
 	"github.com/waybill-sync/waybill/internal/connector/store"
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/test/property"
 )
 
@@ -32,9 +32,9 @@ func TestPiecesHaveTheRowsAndLinesOfTheWhole(t *testing.T) {
 			File:      store.File{Store: store.Local{}, Path: path, Size: int64(len(content))},
 			skipLines: rapid.IntRange(0, 2).Draw(t, "lines to skip"),
 		}
-		s := &Reader{job: job.FileReader{
+		s := &Reader{options: format.ReadOptions{
 			Header: rapid.Bool().Draw(t, "header"), Comment: rapid.SampledFrom([]byte{0, '#'}).Draw(t, "comment"),
-			Format: job.TextFormat{
+			Format: format.Text{
 				Delimiter: ",",
 				Quote:     rapid.SampledFrom([]byte{0, '"'}).Draw(t, "quote"),
 				Backslash: rapid.Bool().Draw(t, "backslash"),
@@ -47,7 +47,7 @@ func TestPiecesHaveTheRowsAndLinesOfTheWhole(t *testing.T) {
 				return true, nil
 			}
 		}
-		wantErr := eachText(t.Context(), file.File, &s.job.Format, func(in text) error {
+		wantErr := eachText(t.Context(), file.File, &s.options.Format, func(in text) error {
 			return s.eachRow(s.newScanner(in, file), file, into(&want))
 		})
 		c := &cutter{reader: s, file: file, pieces: rapid.IntRange(2, 12).Draw(t, "pieces")}

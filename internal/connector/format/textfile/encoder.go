@@ -10,13 +10,13 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/format"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // An encoder spells rows of text as lines that read back as the same rows.
 type encoder struct {
-	writer *job.FileWriter
+	writer *format.WriteOptions
 	names  []string
 	// special marks the bytes that a bare field cannot hold, or that may start
 	// the delimiter.
@@ -29,7 +29,7 @@ type encoder struct {
 	line, spelled []byte
 }
 
-func newEncoder(w *job.FileWriter, names []string) *encoder {
+func newEncoder(w *format.WriteOptions, names []string) *encoder {
 	e := &encoder{writer: w, names: names}
 	special := []byte{'\n', '\r', w.Format.Delimiter[0]}
 	if !w.Plain {

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/waybill-sync/waybill/internal/connector/format"
 	"github.com/waybill-sync/waybill/internal/connector/store"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 const (
@@ -42,7 +42,7 @@ var (
 	sepLine    = regexp.MustCompile(`^"?sep=([^\r\n"])"?[\r\n]`)
 )
 
-func takeSample(ctx context.Context, file store.File, reader job.FileReader) (s sample, err error) {
+func takeSample(ctx context.Context, file store.File, reader format.ReadOptions) (s sample, err error) {
 	reader.Format.Delimiter = "," // lines are only skipped here
 	err = eachText(ctx, file, &reader.Format, func(t text) error {
 		lines := newScanner(t, &reader)
@@ -94,7 +94,7 @@ func (r sampleRow) padded() bool {
 }
 
 // rows splits the sample as the reader would with a delimiter.
-func (s sample) rows(reader job.FileReader, delimiter string) []sampleRow {
+func (s sample) rows(reader format.ReadOptions, delimiter string) []sampleRow {
 	reader.Format.Delimiter = delimiter
 	records := newScanner(bytes.NewReader(s.text), &reader)
 	var rows []sampleRow
@@ -124,7 +124,7 @@ func usualWidth(rows []sampleRow) (width, count int) {
 }
 
 // likelyDelimiters returns those that split the most rows evenly.
-func (s sample) likelyDelimiters(reader job.FileReader) []string {
+func (s sample) likelyDelimiters(reader format.ReadOptions) []string {
 	var best []string
 	most := 0
 	for _, delimiter := range usualDelimiters {
@@ -156,19 +156,19 @@ func preamble(rows []sampleRow) int {
 
 // inspect refuses a file that the job's settings would misread from end to end.
 func (s *Reader) inspect(ctx context.Context, found store.File, sample sample) (sourceFile, error) {
-	delimiter := s.job.Format.Delimiter
+	delimiter := s.options.Format.Delimiter
 	file := sourceFile{File: found, skipLines: sample.skipped, rows: -1, estimate: sample.estimate}
 	if sample.announced != "" && sample.announced != delimiter {
 		return file, fmt.Errorf("line 1 says the delimiter is %q, but the job's fieldDelimiter is %q",
 			sample.announced, delimiter)
 	}
-	rows := sample.rows(s.job, delimiter)
+	rows := sample.rows(s.options, delimiter)
 	if len(rows) == 0 {
 		return file, s.measureFirstRow(ctx, &file)
 	}
-	file.width, file.padded = len(rows[0].fields), s.job.Header && rows[0].padded()
+	file.width, file.padded = len(rows[0].fields), s.options.Header && rows[0].padded()
 
-	if s.job.Header {
+	if s.options.Header {
 		file.header = rows[0].fields
 	}
 	width, count := usualWidth(rows)
@@ -176,14 +176,14 @@ func (s *Reader) inspect(ctx context.Context, found store.File, sample sample) (
 		file.usualWidth = width
 	}
 
-	needed := neededFields(s.job.Columns)
-	if tooFew := width < needed || s.job.Header && file.width == 1 && needed > 1; tooFew {
-		if likely := sample.likelyDelimiters(s.job); len(likely) > 0 && !slices.Contains(likely, delimiter) {
+	needed := neededFields(s.options.Columns)
+	if tooFew := width < needed || s.options.Header && file.width == 1 && needed > 1; tooFew {
+		if likely := sample.likelyDelimiters(s.options); len(likely) > 0 && !slices.Contains(likely, delimiter) {
 			return file, fmt.Errorf("the fields are separated by %q, but the job's fieldDelimiter is %q", likely[0], delimiter)
 		}
 	}
 	s.doubtDelimiter(found.String(), sample)
-	if first := preamble(rows); first > 0 && (s.job.Header || needed == 0 && rows[0].filled == 1 && file.width == 1) {
+	if first := preamble(rows); first > 0 && (s.options.Header || needed == 0 && rows[0].filled == 1 && file.width == 1) {
 		return file, fmt.Errorf(`the table seems to start at line %d, under a title or notes; add "skipLines": %d to the reader`,
 			rows[first].line, rows[first].line-1)
 	}
@@ -199,12 +199,12 @@ func (s *Reader) doubtDelimiter(path string, sample sample) {
 	if len(s.files) > 0 {
 		return
 	}
-	given := s.job.Format.Delimiter
-	width, _ := usualWidth(sample.rows(s.job, given))
-	switch others := slices.DeleteFunc(sample.likelyDelimiters(s.job), func(other string) bool { return other == given }); {
+	given := s.options.Format.Delimiter
+	width, _ := usualWidth(sample.rows(s.options, given))
+	switch others := slices.DeleteFunc(sample.likelyDelimiters(s.options), func(other string) bool { return other == given }); {
 	case len(others) > 0 && (given == "," || width == 1):
 		s.log.Warn(fmt.Sprintf("%s is split at %q as told, although its rows also split evenly at %q", path, given, others[0]))
-	case width == 1 && len(s.job.Columns) == 0:
+	case width == 1 && len(s.options.Columns) == 0:
 		s.log.Warn(fmt.Sprintf("%s has no %q in most rows, so each line is read as one column", path, given))
 	}
 }
@@ -215,11 +215,11 @@ func sameNames(a, b []string) bool {
 
 // measureFirstRow reads as far as it takes, for a row larger than a sample.
 func (s *Reader) measureFirstRow(ctx context.Context, file *sourceFile) error {
-	headless := Reader{job: s.job}
-	headless.job.Header, headless.job.KeepBlankLines, file.width = false, true, 0
-	return eachText(ctx, file.File, &s.job.Format, func(t text) error {
+	headless := Reader{options: s.options}
+	headless.options.Header, headless.options.KeepBlankLines, file.width = false, true, 0
+	return eachText(ctx, file.File, &s.options.Format, func(t text) error {
 		return headless.eachRow(s.newScanner(t, file), file, func(row *scanner) (bool, error) {
-			if !row.blank() || s.job.Format.EmptyIsNull() || s.job.Hive {
+			if !row.blank() || s.options.Format.EmptyIsNull() || s.options.Hive {
 				file.width = len(row.fields)
 			}
 			return row.blank(), nil

@@ -3,14 +3,14 @@ package textfile
 import (
 	"fmt"
 
+	"github.com/waybill-sync/waybill/internal/connector/format"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // scanJSON has the scanner give whole lines, since no JSON has a NUL byte.
 func (s *Reader) scanJSON() {
-	s.job.Format = job.TextFormat{Delimiter: "\x00", Charset: s.job.Format.Charset, Compression: s.job.Format.Compression}
-	s.job.Header, s.job.KeepBlankLines = false, false
+	s.options.Format = format.Text{Delimiter: "\x00", Charset: s.options.Format.Charset, Compression: s.options.Format.Compression}
+	s.options.Header, s.options.KeepBlankLines = false, false
 }
 
 // An objectReader turns lines of JSON into rows of the job's columns. A key that a line lacks is NULL.

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/waybill-sync/waybill/internal/connector/format"
 	"github.com/waybill-sync/waybill/internal/connector/store"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // A keySurvey is what the lines of some files have under their keys.
@@ -26,24 +26,24 @@ type keySurvey struct {
 
 func (s *Reader) openJSON(ctx context.Context, files []store.File) error {
 	s.scanJSON()
-	untyped := func(c job.FileColumn) bool { return c.Kind == record.Null }
+	untyped := func(c format.Column) bool { return c.Kind == record.Null }
 	v := &keySurvey{
 		reader: s,
 		seen:   map[string]*guess{},
-		whole:  len(s.job.Columns) == 0 || slices.ContainsFunc(s.job.Columns, untyped),
+		whole:  len(s.options.Columns) == 0 || slices.ContainsFunc(s.options.Columns, untyped),
 	}
 	for _, found := range files {
-		file := sourceFile{File: found, skipLines: s.job.SkipLines, rows: -1, counted: v.whole}
+		file := sourceFile{File: found, skipLines: s.options.SkipLines, rows: -1, counted: v.whole}
 		if err := v.walk(ctx, &file); err != nil {
 			return cmp.Or(context.Cause(ctx), blame(found, err))
 		}
 		s.files = append(s.files, file)
 	}
-	if s.job.Survey != nil && len(v.keys) == 0 {
+	if s.options.Survey != nil && len(v.keys) == 0 {
 		return blame(files[0], errors.New("the file is empty, so its columns are not known"))
 	}
 	v.describe()
-	if s.job.Survey != nil {
+	if s.options.Survey != nil {
 		return s.finishSurvey()
 	}
 	return nil
@@ -51,7 +51,7 @@ func (s *Reader) openJSON(ctx context.Context, files []store.File) error {
 
 func (v *keySurvey) walk(ctx context.Context, file *sourceFile) error {
 	s := v.reader
-	return eachText(ctx, file.File, &s.job.Format, func(t text) error {
+	return eachText(ctx, file.File, &s.options.Format, func(t text) error {
 		return s.eachRow(s.newScanner(t, file), file, func(row *scanner) (more bool, _ error) {
 			if row.blank() {
 				return true, nil
@@ -80,8 +80,8 @@ func (v *keySurvey) observe(object []byte, line int64) error {
 		key, _ := unquote(&v.buf, quoted)
 		g := v.seen[string(key)]
 		if g == nil {
-			if len(v.keys) == job.MaxColumns {
-				return fmt.Errorf("line %d: the lines have more keys than the limit of %d", line, job.MaxColumns)
+			if len(v.keys) == format.MaxColumns {
+				return fmt.Errorf("line %d: the lines have more keys than the limit of %d", line, format.MaxColumns)
 			}
 			g, v.keys = new(guess), append(v.keys, string(key))
 			v.seen[string(key)] = g
@@ -112,11 +112,11 @@ func (v *keySurvey) observe(object []byte, line int64) error {
 
 // takesAsText reports whether a key is asked for as text, or is not read at all.
 func (v *keySurvey) takesAsText(key string) bool {
-	config := &v.reader.job
+	config := &v.reader.options
 	if config.Survey != nil {
 		return slices.ContainsFunc(config.Survey.TextColumns, func(name string) bool { return strings.EqualFold(name, key) })
 	}
-	return len(config.Columns) > 0 && !slices.ContainsFunc(config.Columns, func(c job.FileColumn) bool {
+	return len(config.Columns) > 0 && !slices.ContainsFunc(config.Columns, func(c format.Column) bool {
 		return c.InFile() && c.Name == key && c.Kind != record.Text
 	})
 }
@@ -124,18 +124,18 @@ func (v *keySurvey) takesAsText(key string) bool {
 // describe gives the reader its columns. One with no declared type is read as text, as in a survey of delimited files.
 func (v *keySurvey) describe() {
 	s := v.reader
-	s.job.Columns = slices.Clone(s.job.Columns)
-	if len(s.job.Columns) == 0 {
+	s.options.Columns = slices.Clone(s.options.Columns)
+	if len(s.options.Columns) == 0 {
 		for _, key := range v.keys {
-			s.job.Columns = append(s.job.Columns, job.FileColumn{Name: key})
+			s.options.Columns = append(s.options.Columns, format.Column{Name: key})
 		}
 	}
-	for i := range s.job.Columns {
-		column, t := &s.job.Columns[i], record.Type{Kind: record.Text, Zone: s.job.Casts.Zone}
+	for i := range s.options.Columns {
+		column, t := &s.options.Columns[i], record.Type{Kind: record.Text, Zone: s.options.Casts.Zone}
 		switch g := v.seen[column.Name]; {
 		case column.Kind != record.Null:
 			t.Kind = column.Kind
-		case g != nil && g.kind != record.JSON && (s.job.Survey == nil || !v.takesAsText(column.Name)):
+		case g != nil && g.kind != record.JSON && (s.options.Survey == nil || !v.takesAsText(column.Name)):
 			t = g.result()
 		}
 		if v.seen[column.Name] == nil && column.InFile() && len(v.keys) > 0 {

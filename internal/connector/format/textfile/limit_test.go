@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/waybill-sync/waybill/internal/connector/format"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 func TestEscapesCountAsWhatTheyStandFor(t *testing.T) {
@@ -26,7 +26,7 @@ func TestEscapesCountAsWhatTheyStandFor(t *testing.T) {
 func TestALineOfHexMayBeLongerThanARow(t *testing.T) {
 	const digits = record.MaxRowBytes + 1<<20
 	in := io.MultiReader(strings.NewReader(`\x`), io.LimitReader(endless('f'), digits), strings.NewReader("\nnext\n"))
-	rows := newScanner(in, &job.FileReader{Format: job.TextFormat{Delimiter: ","}})
+	rows := newScanner(in, &format.ReadOptions{Format: format.Text{Delimiter: ","}})
 	for _, want := range []int{2 + digits, len("next")} {
 		if err := rows.next(); err != nil || len(rows.fields[0].text) != want {
 			t.Fatalf("the field of %d bytes was not read: %v", want, err)

@@ -15,9 +15,9 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/format"
 	"github.com/waybill-sync/waybill/internal/connector/format/codec"
 	"github.com/waybill-sync/waybill/internal/connector/store"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // A text is the content of a file, or of one file in a zip archive, as UTF-8.
@@ -38,13 +38,13 @@ func damaged(what string, err error) error {
 }
 
 // eachText unpacks a file, and calls use for each text in it.
-func eachText(ctx context.Context, file store.File, format *job.TextFormat, use func(text) error) error {
-	_, err := readTexts(ctx, file, format, use)
+func eachText(ctx context.Context, file store.File, style *format.Text, use func(text) error) error {
+	_, err := readTexts(ctx, file, style, use)
 	return err
 }
 
 // readTexts is eachText that also returns how many of the file's bytes went into the texts.
-func readTexts(ctx context.Context, file store.File, format *job.TextFormat, use func(text) error) (int64, error) {
+func readTexts(ctx context.Context, file store.File, style *format.Text, use func(text) error) (int64, error) {
 	raw := file.Section(ctx, 0, file.Size)
 	defer raw.Close()
 	fetched := &countingReader{in: raw}
@@ -55,13 +55,13 @@ func readTexts(ctx context.Context, file store.File, format *job.TextFormat, use
 	}
 	if bytes.HasPrefix(magic, []byte("PK\x03\x04")) {
 		// The archive's directory accounts for its bytes, and each member has a checksum.
-		return file.Size, eachZipped(ctx, file, format, use)
+		return file.Size, eachZipped(ctx, file, style, use)
 	}
-	plain, packed, err := unpack(in, magic, file.Path, format)
+	plain, packed, err := unpack(in, magic, file.Path, style)
 	if err != nil {
 		return 0, err
 	}
-	err = use(decode(plain, format, packed))
+	err = use(decode(plain, style, packed))
 	return fetched.bytes - int64(in.Buffered()), err
 }
 
@@ -77,8 +77,8 @@ func (c *countingReader) Read(p []byte) (int, error) {
 }
 
 // unpack goes by what a file's first bytes say it is, or else by its name.
-func unpack(in *bufio.Reader, magic []byte, path string, format *job.TextFormat) (_ io.Reader, packed bool, _ error) {
-	named := cmp.Or(format.Compression, job.CompressionOf(path))
+func unpack(in *bufio.Reader, magic []byte, path string, style *format.Text) (_ io.Reader, packed bool, _ error) {
+	named := cmp.Or(style.Compression, codec.Of(path))
 	switch {
 	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):
 		return codec.NewGzipReader(in), true, nil
@@ -91,12 +91,12 @@ func unpack(in *bufio.Reader, magic []byte, path string, format *job.TextFormat)
 		return s2.NewReader(in), true, nil
 	case foreignFormat(magic) != "":
 		return nil, false, fmt.Errorf("the file is %s, not delimited text", foreignFormat(magic))
-	case named == job.Snappy, named == job.LZ4:
+	case named == codec.Snappy, named == codec.LZ4:
 		return codec.NewHadoopReader(named, in), true, nil
-	case named == job.Deflate:
+	case named == codec.Deflate:
 		return codec.NewZlibReader(in), true, nil
-	case format.Compression != job.Uncompressed ||
-		named != job.Uncompressed && len(magic) < 16 && !bytes.HasSuffix(magic, []byte("\n")):
+	case style.Compression != codec.Uncompressed ||
+		named != codec.Uncompressed && len(magic) < 16 && !bytes.HasSuffix(magic, []byte("\n")):
 		return nil, false, fmt.Errorf("the file is not %s data, as it should be", named)
 	}
 	return in, false, nil
@@ -134,9 +134,9 @@ func (f failing) Read([]byte) (int, error) { return 0, f.error }
 
 // decode converts before anything is split, since a GBK character's second byte
 // may be the delimiter. A byte-order mark outranks the job's encoding.
-func decode(raw io.Reader, format *job.TextFormat, packed bool) text {
+func decode(raw io.Reader, style *format.Text, packed bool) text {
 	in := bufio.NewReader(raw)
-	charset := format.Charset.Encoding
+	charset := style.Charset.Encoding
 	switch start, err := in.Peek(3); {
 	case err != nil && err != io.EOF: // not every unpacker gives its error twice
 		return text{Reader: failing{err}, packed: packed}

@@ -13,14 +13,14 @@ import (
 	"github.com/waybill-sync/waybill/internal/base/panics"
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/format"
+	"github.com/waybill-sync/waybill/internal/connector/format/codec"
 	"github.com/waybill-sync/waybill/internal/connector/store"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // A Reader reads files whole or, if they are large and plain, in pieces.
 type Reader struct {
-	job     job.FileReader
+	options format.ReadOptions
 	log     *slog.Logger
 	files   []sourceFile
 	columns []record.Column
@@ -55,10 +55,10 @@ type sourceFile struct {
 var _ format.Reader = (*Reader)(nil)
 
 // Read checks that each file starts as the job says.
-func Read(ctx context.Context, files []store.File, config *job.FileReader, log *slog.Logger) (*Reader, error) {
-	s := &Reader{job: *config, log: log}
+func Read(ctx context.Context, files []store.File, config *format.ReadOptions, log *slog.Logger) (*Reader, error) {
+	s := &Reader{options: *config, log: log}
 	switch {
-	case config.FileFormat == job.JSONLines:
+	case config.FileFormat == format.JSONLines:
 		return s, s.openJSON(ctx, files)
 	case config.Survey != nil:
 		return s, s.survey(ctx, files)
@@ -77,8 +77,8 @@ func Read(ctx context.Context, files []store.File, config *job.FileReader, log *
 
 // declareColumns describes those of the job's columns that have not been.
 func (s *Reader) declareColumns() {
-	for _, column := range s.job.Columns[len(s.columns):] {
-		t := record.Type{Kind: column.Kind, Zone: s.job.Casts.Zone, Traits: record.Spelled}
+	for _, column := range s.options.Columns[len(s.columns):] {
+		t := record.Type{Kind: column.Kind, Zone: s.options.Casts.Zone, Traits: record.Spelled}
 		s.columns = append(s.columns, record.Column{Name: column.Name, Type: t})
 	}
 }
@@ -91,7 +91,7 @@ func (s *Reader) inspectAll(ctx context.Context, files []store.File) error {
 		for i := range some {
 			sampling.Go(func() {
 				failures[i] = panics.Catch(func() (err error) {
-					samples[i], err = takeSample(ctx, some[i], s.job)
+					samples[i], err = takeSample(ctx, some[i], s.options)
 					return err
 				})
 			})
@@ -132,7 +132,7 @@ func (s *Reader) takeEveryField() error {
 		}
 	}
 	for i := range s.width {
-		s.job.Columns = append(s.job.Columns, job.FileColumn{Name: job.IndexName(i), Index: i, Kind: record.Text})
+		s.options.Columns = append(s.options.Columns, format.Column{Name: format.IndexName(i), Index: i, Kind: record.Text})
 	}
 	return nil
 }
@@ -161,12 +161,12 @@ func (s *Reader) Measure(index int) format.Measure {
 func (s *Reader) Read(ctx context.Context, index, piece int, out *connector.Emitter) error {
 	file := &s.files[index]
 	rows, err := newRowReader(s, file, out)
-	if err != nil || file.Size == 0 && s.job.Format.Compression == job.Uncompressed {
+	if err != nil || file.Size == 0 && s.options.Format.Compression == codec.Uncompressed {
 		out.SetExtent(connector.Extent{})
 		return errors.Join(err, ctx.Err())
 	}
 	emit, left, done := rows.emit, file.rows, ctx.Done()
-	if s.job.FileFormat == job.JSONLines {
+	if s.options.FileFormat == format.JSONLines {
 		emit = newObjectReader(rows).emit
 	}
 	use := func(row *scanner) (more bool, err error) {
@@ -185,7 +185,7 @@ func (s *Reader) Read(ctx context.Context, index, piece int, out *connector.Emit
 	if file.cutter != nil {
 		covered, err = file.cutter.read(ctx, piece, use)
 	} else {
-		covered.To, err = readTexts(ctx, file.File, &s.job.Format, func(t text) error {
+		covered.To, err = readTexts(ctx, file.File, &s.options.Format, func(t text) error {
 			rows.decoded = t.decoded && !s.verbatim
 			return s.eachRow(s.newScanner(t, file), file, use)
 		})
@@ -195,7 +195,7 @@ func (s *Reader) Read(ctx context.Context, index, piece int, out *connector.Emit
 }
 
 func (s *Reader) newScanner(in io.Reader, file *sourceFile) *scanner {
-	rows := newScanner(in, &s.job)
+	rows := newScanner(in, &s.options)
 	rows.trim = rows.trim || file.padded
 	return rows
 }
@@ -207,12 +207,12 @@ func (s *Reader) eachRow(rows *scanner, file *sourceFile, use func(*scanner) (mo
 		err = rows.skipLine()
 	}
 	// In a file of one column, an empty line is how NULL is written, if that is "".
-	keepEmpty := file.width == 1 && (s.job.Format.EmptyIsNull() || s.job.Hive)
-	for header, more := atStart && s.job.Header, true; err == nil && more; {
+	keepEmpty := file.width == 1 && (s.options.Format.EmptyIsNull() || s.options.Hive)
+	for header, more := atStart && s.options.Header, true; err == nil && more; {
 		err = rows.next()
 		switch {
 		case err != nil:
-		case rows.blank() && !s.job.KeepBlankLines && (header || file.width != 1 || len(rows.fields[0].text) == 0 && !keepEmpty):
+		case rows.blank() && !s.options.KeepBlankLines && (header || file.width != 1 || len(rows.fields[0].text) == 0 && !keepEmpty):
 		case header:
 			header = false
 		default:

@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/format"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // A rowReader turns records into rows of the job's columns.
@@ -15,7 +15,7 @@ type rowReader struct {
 	reader  *Reader
 	file    *sourceFile
 	out     *connector.Emitter
-	columns []job.FileColumn
+	columns []format.Column
 	parsers []record.Parser
 	needed  int
 	// needsValues is set if a row of empty fields can be neither text nor NULLs.
@@ -25,19 +25,19 @@ type rowReader struct {
 }
 
 func newRowReader(s *Reader, file *sourceFile, out *connector.Emitter) (*rowReader, error) {
-	columns, err := job.WithPartitions(s.job.Columns, file.Path, s.job.Casts)
+	columns, err := format.WithPartitions(s.options.Columns, file.Path, s.options.Casts)
 	r := &rowReader{reader: s, file: file, out: out, columns: columns, needed: max(s.width, neededFields(columns))}
 	for _, column := range columns {
-		r.parsers = append(r.parsers, record.NewParser(column.Kind, column.Format, s.job.Casts))
+		r.parsers = append(r.parsers, record.NewParser(column.Kind, column.Format, s.options.Casts))
 		r.needsValues = r.needsValues || column.Constant == nil && column.Kind != record.Text && column.Kind != record.Bytes
 	}
-	if s.job.Format.EmptyIsNull() || s.job.Hive {
+	if s.options.Format.EmptyIsNull() || s.options.Hive {
 		r.needsValues = false
 	}
 	return r, err
 }
 
-func neededFields(columns []job.FileColumn) (n int) {
+func neededFields(columns []format.Column) (n int) {
 	for _, column := range columns {
 		if column.InFile() {
 			n = max(n, column.Index+1)
@@ -51,7 +51,7 @@ func (r *rowReader) emit(row *scanner) error {
 		r.out.AddMalformed(row.strings(), flaw)
 		return r.out.EndRowAt(row.line)
 	}
-	reader := &r.reader.job
+	reader := &r.reader.options
 	// The peers take such a row, and with no header to go by it may be meant so.
 	if usual := r.file.usualWidth; !reader.Header && usual >= r.needed && usual > 0 && row.wider(usual) {
 		if !r.warned {
@@ -80,7 +80,7 @@ func (r *rowReader) emit(row *scanner) error {
 func (r *rowReader) add(column int, text []byte) {
 	switch {
 	case r.decoded && bytes.Contains(text, []byte("\ufffd")):
-		r.out.AddUnreadable(text, fmt.Errorf("the field has bytes that are not valid %s", r.reader.job.Format.Charset))
+		r.out.AddUnreadable(text, fmt.Errorf("the field has bytes that are not valid %s", r.reader.options.Format.Charset))
 	case r.columns[column].Kind == record.Text:
 		r.out.AddBytes(record.Text, text)
 	default:
@@ -109,7 +109,7 @@ var errOnlyDelimiters = errors.New(`the row has only delimiters; if it is meant 
 
 func (r *rowReader) shapeFlaw(row *scanner) error {
 	most := r.reader.width
-	if r.reader.job.Header {
+	if r.reader.options.Header {
 		most = r.file.width
 	}
 	if err := row.shapeFlaw(r.needed, most); err != nil || !r.needsValues || !row.bareDelimiters() {

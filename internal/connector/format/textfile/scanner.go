@@ -9,8 +9,8 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/waybill-sync/waybill/internal/connector/format"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 const initialBuffer = 256 << 10
@@ -50,7 +50,7 @@ type scanner struct {
 	unescaped []byte
 }
 
-func newScanner(in io.Reader, r *job.FileReader) *scanner {
+func newScanner(in io.Reader, r *format.ReadOptions) *scanner {
 	s := &scanner{
 		in: in, delimiter: []byte(r.Format.Delimiter), quote: r.Format.Quote, backslash: r.Format.Backslash,
 		comment: r.Comment, trim: r.TrimSpace, buf: make([]byte, 0, initialBuffer), nextLine: 1,
@@ -195,8 +195,8 @@ func (s *scanner) record(text []byte) (size int, lines int64, err error) {
 	}
 	s.fields = s.fields[:0]
 	for i := 0; ; i += len(s.delimiter) {
-		if len(s.fields) == job.MaxColumns {
-			return 0, 0, fmt.Errorf("line %d: the row has more than the limit of %d fields", s.line, job.MaxColumns)
+		if len(s.fields) == format.MaxColumns {
+			return 0, 0, fmt.Errorf("line %d: the row has more than the limit of %d fields", s.line, format.MaxColumns)
 		}
 		var f field
 		if open := s.skipSpaces(text, i); s.quote != 0 && open < len(text) && text[open] == s.quote {
@@ -232,7 +232,7 @@ func (s *scanner) plainRecord(text []byte) (size int, ok bool) {
 	if s.unusual || s.trim || s.backslash || len(s.delimiter) > 1 {
 		return 0, false
 	}
-	const longest = job.MaxColumns - 1
+	const longest = format.MaxColumns - 1
 	end := bytes.IndexByte(text[:min(len(text), longest)], '\n')
 	if end < 0 {
 		s.unusual = bytes.IndexByte(text[:min(len(text), longest)], '\r') >= 0 && len(text) >= longest

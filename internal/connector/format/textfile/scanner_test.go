@@ -12,14 +12,14 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/waybill-sync/waybill/internal/connector/format"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/test/property"
 )
 
 // scanAll describes each record, using a buffer that starts at the given size.
-func scanAll(data []byte, format job.TextFormat, buffer int) (described []string, records [][]string, err error) {
-	s := newScanner(bytes.NewReader(data), &job.FileReader{Format: format})
+func scanAll(data []byte, text format.Text, buffer int) (described []string, records [][]string, err error) {
+	s := newScanner(bytes.NewReader(data), &format.ReadOptions{Format: text})
 	s.buf, s.unusual = make([]byte, 0, buffer), buffer == 1 // so that the quick way is checked against the other
 	for err = s.next(); err == nil; err = s.next() {
 		described = append(described, fmt.Sprint(s.line, s.fields, s.flaw))
@@ -42,17 +42,17 @@ func FuzzScanner(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		plain := job.TextFormat{Delimiter: ",", Quote: '"'}
-		for _, format := range []job.TextFormat{plain, {Delimiter: "||", Quote: '"', Backslash: true}, {Delimiter: ",", Backslash: true}} {
-			want, _, wantErr := scanAll(data, format, len(data)+1)
-			if got, _, err := scanAll(data, format, 1); !slices.Equal(got, want) || fmt.Sprint(err) != fmt.Sprint(wantErr) {
+		plain := format.Text{Delimiter: ",", Quote: '"'}
+		for _, text := range []format.Text{plain, {Delimiter: "||", Quote: '"', Backslash: true}, {Delimiter: ",", Backslash: true}} {
+			want, _, wantErr := scanAll(data, text, len(data)+1)
+			if got, _, err := scanAll(data, text, 1); !slices.Equal(got, want) || fmt.Sprint(err) != fmt.Sprint(wantErr) {
 				t.Fatalf("with a small buffer\n got %v, %v\nwant %v, %v", got, err, want, wantErr)
 			}
 		}
 		reference := csv.NewReader(bytes.NewReader(data))
 		reference.FieldsPerRecord = -1
 		want, err := reference.ReadAll()
-		if err != nil || bytes.ContainsRune(data, '\r') || bytes.Count(data, []byte(",")) >= job.MaxColumns {
+		if err != nil || bytes.ContainsRune(data, '\r') || bytes.Count(data, []byte(",")) >= format.MaxColumns {
 			return
 		}
 		if _, got, err := scanAll(data, plain, 1); err != nil || !slices.EqualFunc(got, want, slices.Equal) {
@@ -63,9 +63,9 @@ func FuzzScanner(f *testing.F) {
 
 func TestWhatIsEncodedScansBack(t *testing.T) {
 	property.Check(t, func(t *rapid.T) {
-		w := &job.FileWriter{
+		w := &format.WriteOptions{
 			Plain: rapid.Bool().Draw(t, "plain"), LineEnd: rapid.SampledFrom([]string{"\n", "\r\n", "\r"}).Draw(t, "line end"),
-			Format: job.TextFormat{
+			Format: format.Text{
 				Delimiter: rapid.SampledFrom([]string{",", " ", "||", "é"}).Draw(t, "delimiter"), Quote: '"',
 				Null: new(rapid.SampledFrom([]string{"", `\N`}).Draw(t, "null")), Backslash: rapid.Bool().Draw(t, "backslash"),
 			},
@@ -79,7 +79,7 @@ func TestWhatIsEncodedScansBack(t *testing.T) {
 		if err != nil && w.Plain {
 			return // it is a dirty row
 		}
-		s := newScanner(bytes.NewReader(line), &job.FileReader{Format: w.Format})
+		s := newScanner(bytes.NewReader(line), &format.ReadOptions{Format: w.Format})
 		if err := errors.Join(err, s.next(), s.flaw); err != nil || !slices.Equal(s.strings(), want) {
 			t.Fatalf("%q was read as %q, %v", line, s.strings(), err)
 		}
@@ -93,7 +93,7 @@ func TestWhatIsEncodedScansBack(t *testing.T) {
 
 func TestLinesAreCountedAsEditorsDo(t *testing.T) {
 	s := newScanner(strings.NewReader("a\r\"b\r\n\n\"\r# note\n\nc"),
-		&job.FileReader{Format: job.TextFormat{Delimiter: ",", Quote: '"'}, Comment: '#'})
+		&format.ReadOptions{Format: format.Text{Delimiter: ",", Quote: '"'}, Comment: '#'})
 	var lines []int64
 	for s.next() == nil {
 		lines = append(lines, s.line)
@@ -112,7 +112,7 @@ func (e endless) Read(p []byte) (int, error) {
 
 func TestLimitsStopAnEndlessRow(t *testing.T) {
 	for filler, want := range map[endless]string{'x': "limit of 64 MiB", ',': "limit of 16384 fields"} {
-		if err := newScanner(filler, &job.FileReader{Format: job.TextFormat{Delimiter: ","}}).next(); !strings.Contains(fmt.Sprint(err),
+		if err := newScanner(filler, &format.ReadOptions{Format: format.Text{Delimiter: ","}}).next(); !strings.Contains(fmt.Sprint(err),
 			want) {
 			t.Errorf("got %v, want an error with %q", err, want)
 		}

@@ -12,9 +12,10 @@ import (
 	"unicode/utf8"
 
 	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/config"
+	"github.com/waybill-sync/waybill/internal/connector/format"
 	"github.com/waybill-sync/waybill/internal/connector/store"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // A surveyor works out the layout and the types of files that no job describes.
@@ -69,15 +70,15 @@ func blame(file store.File, err error) error {
 	if errors.Is(err, connector.ErrTransient) {
 		return fmt.Errorf("%s: %w", file, err)
 	}
-	return job.Place{File: file.String()}.Errorf("%w", err)
+	return config.Place{File: file.String()}.Errorf("%w", err)
 }
 
 func (s *Reader) finishSurvey() error {
-	s.job.Columns = s.job.WithFolders(s.job.Columns)
+	s.options.Columns = s.options.WithFolders(s.options.Columns)
 	s.declareColumns()
-	for _, name := range s.job.Survey.TextColumns {
+	for _, name := range s.options.Survey.TextColumns {
 		if !slices.ContainsFunc(s.columns, func(c record.Column) bool { return strings.EqualFold(c.Name, name) }) {
-			return job.Place{Path: "--text"}.Errorf("the file has no column %s", name)
+			return config.Place{Path: "--text"}.Errorf("the file has no column %s", name)
 		}
 	}
 	return nil
@@ -85,7 +86,7 @@ func (s *Reader) finishSurvey() error {
 
 func (v *surveyor) layout(ctx context.Context, found store.File) (sourceFile, error) {
 	path := found.String()
-	reader := &v.reader.job
+	reader := &v.reader.options
 	sample, err := takeSample(ctx, found, *reader)
 	if err != nil {
 		return sourceFile{}, err
@@ -123,7 +124,7 @@ func (v *surveyor) layout(ctx context.Context, found store.File) (sourceFile, er
 	return sourceFile{File: found, width: len(top), skipLines: sample.skipped, padded: padded}, nil
 }
 
-func chooseDelimiter(s sample, reader job.FileReader, path string) (string, error) {
+func chooseDelimiter(s sample, reader format.ReadOptions, path string) (string, error) {
 	likely := s.likelyDelimiters(reader)
 	switch {
 	case s.announced != "":
@@ -140,7 +141,7 @@ func chooseDelimiter(s sample, reader job.FileReader, path string) (string, erro
 
 func (v *surveyor) wrongEncoding(line int64) error {
 	return fmt.Errorf("line %d is not valid %s; give the file's encoding, such as --encoding GBK or --encoding windows-1252",
-		line, v.reader.job.Format.Charset)
+		line, v.reader.options.Format.Charset)
 }
 
 var totalLabel = regexp.MustCompile(`(?i)^\s*((grand |sub)?totals?|sum|summe|gesamt|合计|总计|合計)\s*:?\s*$`)
@@ -148,7 +149,7 @@ var totalLabel = regexp.MustCompile(`(?i)^\s*((grand |sub)?totals?|sum|summe|ges
 // scan feeds every value to its column's guess, and returns how many rows the
 // table has. Rows of bare delimiters at the end, as spreadsheets leave, are not its.
 func (v *surveyor) scan(ctx context.Context, file sourceFile) (rows int64, err error) {
-	footer := v.reader.job.Survey.FooterRows
+	footer := v.reader.options.Survey.FooterRows
 	limit := int64(-1)
 	if footer > 0 {
 		limit, err = v.walk(ctx, file, -1, func(*scanner) error { return nil })
@@ -181,8 +182,8 @@ func isTotalLabel(f field) bool {
 // them up to the last that is not empty.
 func (v *surveyor) walk(ctx context.Context, file sourceFile, limit int64, use func(*scanner) error) (rows int64, err error) {
 	var seen, texts int64
-	keepEmpty := v.reader.job.Survey.FooterRows == 0
-	err = eachText(ctx, file.File, &v.reader.job.Format, func(t text) error {
+	keepEmpty := v.reader.options.Survey.FooterRows == 0
+	err = eachText(ctx, file.File, &v.reader.options.Format, func(t text) error {
 		texts++
 		if texts > 1 {
 			return errors.New("the archive holds several files, which may differ in their columns; unpack it")
@@ -216,12 +217,12 @@ func (v *surveyor) observe(row *scanner, file sourceFile) error {
 	if flaw := row.shapeFlaw(file.width, file.width); flaw != nil {
 		// Failing now spares a table that is half filled.
 		v.malformed++
-		if v.reader.job.Survey.ErrorLimit.PassedBy(v.malformed) {
+		if most := v.reader.options.Survey.MostMalformed; most >= 0 && v.malformed > most {
 			return fmt.Errorf("line %d: %w; correct it, or allow dirty rows with --error-limit", row.line, flaw)
 		}
 		return nil
 	}
-	null := v.reader.job.Format.Null
+	null := v.reader.options.Format.Null
 	for i, f := range row.fields[:file.width] {
 		if !utf8.Valid(f.text) {
 			return v.wrongEncoding(row.line)
@@ -235,7 +236,7 @@ func (v *surveyor) observe(row *scanner, file sourceFile) error {
 
 // checkHeader refuses to lose a first row that looks like the rows below it.
 func (v *surveyor) checkHeader() error {
-	reader := &v.reader.job
+	reader := &v.reader.options
 	if !reader.Header {
 		return nil
 	}
@@ -274,20 +275,20 @@ func (v *surveyor) nameColumns() {
 	s := v.reader
 	for i, name := range v.header {
 		g := &v.guesses[i]
-		if name == "" && g.kind == record.Null && s.job.Header && len(v.header) > 1 {
+		if name == "" && g.kind == record.Null && s.options.Header && len(v.header) > 1 {
 			continue // a delimiter at the end of each line
 		}
-		if name == "" || !s.job.Header {
+		if name == "" || !s.options.Header {
 			name = "column_" + strconv.Itoa(i+1)
 		}
-		if slices.ContainsFunc(s.job.Survey.TextColumns, func(text string) bool { return strings.EqualFold(text, name) }) {
+		if slices.ContainsFunc(s.options.Survey.TextColumns, func(text string) bool { return strings.EqualFold(text, name) }) {
 			g.kind = record.Text
 		} else if doubt := g.doubt(); doubt != "" {
 			s.log.Warn(fmt.Sprintf("the column %s %s", name, doubt))
 		}
 		t := g.result()
 		t.Traits |= record.Spelled
-		s.job.Columns = append(s.job.Columns, job.FileColumn{Name: name, Index: i, Kind: record.Text})
+		s.options.Columns = append(s.options.Columns, format.Column{Name: name, Index: i, Kind: record.Text})
 		s.columns = append(s.columns, record.Column{Name: name, Type: t})
 	}
 }

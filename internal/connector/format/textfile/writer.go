@@ -14,11 +14,10 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector/format/codec"
 	"github.com/waybill-sync/waybill/internal/connector/store"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 type writer struct {
-	job     *job.FileWriter
+	options *format.WriteOptions
 	columns []record.Column
 	// opening is what every file starts with: any byte-order mark, and any header.
 	opening   []byte
@@ -31,27 +30,27 @@ var _ format.Continuer = (*writer)(nil)
 type speller func(dst []byte, rows record.Rows, row int) ([]byte, error)
 
 // Write returns the writer of files with some fields.
-func Write(config *job.FileWriter, fields []job.FileField) (format.Writer, error) {
-	w := &writer{job: config}
+func Write(config *format.WriteOptions, fields []format.Field) (format.Writer, error) {
+	w := &writer{options: config}
 	for _, field := range fields {
 		w.columns = append(w.columns, record.Column{Name: field.Name, Type: w.typeOf(&field)})
 	}
-	if config.FileFormat == job.JSONLines {
-		return w, job.CheckFieldNames(fields, config)
+	if config.FileFormat == format.JSONLines {
+		return w, format.CheckFieldNames(fields, config)
 	}
 	return w, w.encodeOpening()
 }
 
 // typeOf is text, but for the types that a job declares, and those that JSON has.
-func (w *writer) typeOf(field *job.FileField) record.Type {
-	text := record.Type{Kind: record.Text, Traits: record.Spelled, Format: w.job.TimeFormat}
-	if w.job.Plain && w.job.FileFormat == job.Delimited {
-		text.NullText = w.job.Format.Null
+func (w *writer) typeOf(field *format.Field) record.Type {
+	text := record.Type{Kind: record.Text, Traits: record.Spelled, Format: w.options.TimeFormat}
+	if w.options.Plain && w.options.FileFormat == format.Delimited {
+		text.NullText = w.options.Format.Null
 	}
 	switch t := field.Type; {
-	case t == nil && w.job.FileFormat == job.JSONLines && (field.Source.Kind.Numeric() || field.Source.Kind == record.Bool):
+	case t == nil && w.options.FileFormat == format.JSONLines && (field.Source.Kind.Numeric() || field.Source.Kind == record.Bool):
 		return record.Type{Kind: field.Source.Kind}
-	case t == nil, t.Kind == record.Bytes, t.Kind.Temporal() && w.job.TimeFormat != nil:
+	case t == nil, t.Kind == record.Bytes, t.Kind.Temporal() && w.options.TimeFormat != nil:
 	case t.Kind == record.Text:
 		text.Name, text.Length = t.Name, t.Length
 	default:
@@ -61,17 +60,17 @@ func (w *writer) typeOf(field *job.FileField) record.Type {
 }
 
 func (w *writer) encodeOpening() error {
-	names := w.job.Header
-	if w.job.NamedHeader {
+	names := w.options.Header
+	if w.options.NamedHeader {
 		names = record.Names(w.columns)
 	}
-	encoder := newEncoder(w.job, names)
+	encoder := newEncoder(w.options, names)
 	w.opening, w.hasHeader = encoder.mark, len(names) > 0
 	if !w.hasHeader {
 		return nil
 	}
 	if len(w.columns) > 0 && len(names) != len(w.columns) {
-		return w.job.HeaderPlace.Errorf("the header has %d names and the reader gives %d columns", len(names), len(w.columns))
+		return w.options.HeaderPlace.Errorf("the header has %d names and the reader gives %d columns", len(names), len(w.columns))
 	}
 	row := record.NewBatch(len(names))
 	for _, name := range names {
@@ -80,7 +79,7 @@ func (w *writer) encodeOpening() error {
 	var err error
 	w.opening, err = encoder.appendRow(w.opening, row.Rows(0, 1), 0)
 	if err != nil {
-		return w.job.HeaderPlace.Errorf("the header cannot be written: %w", err)
+		return w.options.HeaderPlace.Errorf("the header cannot be written: %w", err)
 	}
 	return nil
 }
@@ -88,7 +87,7 @@ func (w *writer) encodeOpening() error {
 func (w *writer) Columns() []record.Column { return w.columns }
 
 func (w *writer) Style() string {
-	j, f, null, times := w.job, &w.job.Format, "no NULL", ""
+	j, f, null, times := w.options, &w.options.Format, "no NULL", ""
 	if f.Null != nil {
 		null = strconv.Quote(*f.Null)
 	}
@@ -106,17 +105,17 @@ func (w *writer) Continue(out io.Writer) format.Encoder { return w.newLines(out,
 
 func (w *writer) newLines(out io.Writer, opening []byte) *lines {
 	l := &lines{out: out, opening: opening}
-	if w.job.FileFormat == job.JSONLines {
+	if w.options.FileFormat == format.JSONLines {
 		l.spell = newObjectSpeller(w.columns)
 	} else {
-		l.spell = newEncoder(w.job, record.Names(w.columns)).appendRow
+		l.spell = newEncoder(w.options, record.Names(w.columns)).appendRow
 	}
-	switch w.job.Format.Compression {
-	case job.Gzip:
+	switch w.options.Format.Compression {
+	case codec.Gzip:
 		l.packer = gzip.NewWriter(out)
-	case job.Bzip2:
+	case codec.Bzip2:
 		l.packer, _ = bzip2.NewWriter(out, nil) // only its settings can be wrong
-	case job.Zstd:
+	case codec.Zstd:
 		l.packer = codec.NewZstdWriter(out)
 	default:
 		return l
@@ -165,17 +164,17 @@ func (w *writer) ReadBack(_ context.Context, files []store.File, columns []int) 
 	s := &Reader{
 		width:    len(w.columns),
 		verbatim: true,
-		job:      job.FileReader{FileFormat: w.job.FileFormat, Format: w.job.Format, Header: w.hasHeader, KeepBlankLines: true},
+		options:  format.ReadOptions{FileFormat: w.options.FileFormat, Format: w.options.Format, Header: w.hasHeader, KeepBlankLines: true},
 	}
-	if w.job.Plain {
-		s.job.Format.Quote, s.job.Format.Backslash = 0, false
+	if w.options.Plain {
+		s.options.Format.Quote, s.options.Format.Backslash = 0, false
 	}
-	if w.job.FileFormat == job.JSONLines {
+	if w.options.FileFormat == format.JSONLines {
 		s.scanJSON()
 	}
 	for _, i := range columns {
 		s.columns = append(s.columns, w.columns[i])
-		s.job.Columns = append(s.job.Columns, job.FileColumn{Name: w.columns[i].Name, Index: i, Kind: w.columns[i].Type.Kind})
+		s.options.Columns = append(s.options.Columns, format.Column{Name: w.columns[i].Name, Index: i, Kind: w.columns[i].Type.Kind})
 	}
 	for _, file := range files {
 		s.files = append(s.files, sourceFile{File: file, width: s.width, rows: -1})

@@ -12,8 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/waybill-sync/waybill/internal/connector/format"
 	"github.com/waybill-sync/waybill/internal/connector/store"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // blocks serves the many small reads of an archive from few requests.
@@ -38,7 +38,7 @@ func (b *blocks) ReadAt(p []byte, offset int64) (n int, err error) {
 	return n, err
 }
 
-func eachZipped(ctx context.Context, file store.File, format *job.TextFormat, use func(text) error) error {
+func eachZipped(ctx context.Context, file store.File, style *format.Text, use func(text) error) error {
 	raw := &blocks{in: file.ReaderAt(ctx)}
 	archive, err := zip.NewReader(raw, file.Size)
 	if err == nil {
@@ -58,7 +58,7 @@ func eachZipped(ctx context.Context, file store.File, format *job.TextFormat, us
 		}
 		in, err := member.Open()
 		if err == nil {
-			err = errors.Join(use(decode(in, format, true)), in.Close())
+			err = errors.Join(use(decode(in, style, true)), in.Close())
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", member.Name, err)

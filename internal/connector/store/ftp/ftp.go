@@ -19,13 +19,12 @@ import (
 	"github.com/waybill-sync/waybill/internal/base/panics"
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/store"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // Store is one account on a server.
 type Store struct {
 	store.Pool[session]
-	config job.Store
+	config store.Config
 	// lacksMLSD is set once the server is known to need LIST -a to show hidden files.
 	lacksMLSD atomic.Bool
 }
@@ -46,7 +45,7 @@ func (s session) whole(name string) string {
 }
 
 // New connects to nothing yet.
-func New(config job.Store) *Store {
+func New(config store.Config) *Store {
 	s := &Store{config: config}
 	s.Pool = store.Pool[session]{Server: config.String(), Patience: config.Timeout, LogIn: s.logIn, Explain: explain}
 	return s

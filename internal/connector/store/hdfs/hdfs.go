@@ -15,7 +15,6 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/store"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // Store is one user's view of a name service.
@@ -27,7 +26,7 @@ type Store struct {
 var _ store.Store = (*Store)(nil)
 
 // New connects to nothing yet.
-func New(config job.Store) *Store {
+func New(config store.Config) *Store {
 	s := &Store{settings: sync.OnceValues(func() (*settings, error) { return settingsOf(&config) })}
 	s.Pool = store.Pool[*hdfs.Client]{
 		Server: config.String(), Patience: config.Timeout, LogIn: s.logIn, Explain: explain,

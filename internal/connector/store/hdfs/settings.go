@@ -19,7 +19,7 @@ import (
 	"github.com/jcmturner/gokrb5/v8/credentials"
 	"github.com/jcmturner/gokrb5/v8/keytab"
 
-	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/connector/store"
 )
 
 // settings are the job's hadoopConfig, over the files in HADOOP_CONF_DIR.
@@ -29,7 +29,7 @@ type settings struct {
 	umask fs.FileMode
 }
 
-func settingsOf(store *job.Store) (*settings, error) {
+func settingsOf(store *store.Config) (*settings, error) {
 	site, err := hadoopconf.LoadFromEnvironment()
 	if err != nil {
 		return nil, fmt.Errorf("reading Hadoop's configuration: %w", err)
@@ -90,7 +90,7 @@ func (s *settings) number(key string, otherwise int64) int64 {
 }
 
 // kerberos logs in with a keytab, or else takes the tickets that kinit left.
-func (s *settings) kerberos(store *job.Store) (*client.Client, error) {
+func (s *settings) kerberos(store *store.Config) (*client.Client, error) {
 	realms, err := config.Load(cmp.Or(s.conf["java.security.krb5.conf"], os.Getenv("KRB5_CONFIG"), "/etc/krb5.conf"))
 	if _, partly := errors.AsType[config.UnsupportedDirective](err); err != nil && !partly {
 		return nil, err

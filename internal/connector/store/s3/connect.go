@@ -11,10 +11,10 @@ import (
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
 
-	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/connector/store"
 )
 
-func connect(config *job.Store, transport *http.Transport) (*minio.Core, error) {
+func connect(config *store.Config, transport *http.Transport) (*minio.Core, error) {
 	region := cmp.Or(config.Region, os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"))
 	endpoint := config.Endpoint
 	if endpoint == "" {
@@ -42,7 +42,7 @@ func connect(config *job.Store, transport *http.Transport) (*minio.Core, error) 
 }
 
 // credentialsOf asks the instance's metadata service only if the job says so.
-func credentialsOf(config *job.Store) *credentials.Credentials {
+func credentialsOf(config *store.Config) *credentials.Credentials {
 	switch {
 	case config.User != "":
 		return credentials.NewStaticV4(config.User, string(config.Password), string(config.SessionToken))

@@ -19,7 +19,6 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/store"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // Store is a bucket.
@@ -35,10 +34,10 @@ var (
 )
 
 // New connects to nothing yet.
-func New(config job.Store) *Store {
+func New(config store.Config) *Store {
 	s := &Store{bucket: config.Host, transport: &http.Transport{
 		Proxy: http.ProxyFromEnvironment, DialContext: store.NewLink(config.Timeout).Dial,
-		MaxIdleConnsPerHost: job.MaxChannels, IdleConnTimeout: store.Silence / 4, DisableCompression: true,
+		MaxIdleConnsPerHost: mostIdle, IdleConnTimeout: store.Silence / 4, DisableCompression: true,
 	}}
 	s.client = sync.OnceValues(func() (*minio.Core, error) { return connect(&config, s.transport) })
 	return s
@@ -240,3 +239,6 @@ func (s *Store) Close() error {
 	s.transport.CloseIdleConnections()
 	return nil
 }
+
+// mostIdle leaves a connection for each of the most channels that a job may have.
+const mostIdle = 256

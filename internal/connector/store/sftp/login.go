@@ -19,10 +19,9 @@ import (
 	"golang.org/x/crypto/ssh/knownhosts"
 
 	"github.com/waybill-sync/waybill/internal/connector/store"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
-func logIn(link *store.Link, config *job.Store) (*sftp.Client, error) {
+func logIn(link *store.Link, config *store.Config) (*sftp.Client, error) {
 	client := &ssh.ClientConfig{User: config.User}
 	if me, err := user.Current(); err == nil {
 		client.User = cmp.Or(config.User, me.Username)
@@ -59,7 +58,7 @@ func inSSHFolder(name string) string {
 	return filepath.Join(home, ".ssh", name)
 }
 
-func offerCredentials(client *ssh.ClientConfig, config *job.Store) error {
+func offerCredentials(client *ssh.ClientConfig, config *store.Config) error {
 	password, keys := string(config.Password), []string{config.PrivateKey}
 	if config.PrivateKey == "" && password == "" {
 		keys = []string{inSSHFolder("id_ed25519"), inSSHFolder("id_ecdsa"), inSSHFolder("id_rsa")}
@@ -95,7 +94,7 @@ func readKey(path, passphrase string) (ssh.Signer, error) {
 	return signer, err
 }
 
-func checkHostKey(client *ssh.ClientConfig, config *job.Store) error {
+func checkHostKey(client *ssh.ClientConfig, config *store.Config) error {
 	files := []string{config.KnownHosts}
 	if config.KnownHosts == "" {
 		files = slices.DeleteFunc([]string{inSSHFolder("known_hosts"), "/etc/ssh/ssh_known_hosts"}, func(path string) bool {

@@ -13,7 +13,6 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/store"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 // window is how much is asked for or sent at once, so that a distant server is kept busy.
@@ -25,7 +24,7 @@ type Store struct{ store.Pool[*sftp.Client] }
 var _ store.Store = (*Store)(nil)
 
 // New connects to nothing yet.
-func New(config job.Store) *Store {
+func New(config store.Config) *Store {
 	return &Store{store.Pool[*sftp.Client]{
 		Server: config.String(), Patience: config.Timeout, Explain: explain,
 		LogIn: func(link *store.Link) (*sftp.Client, error) { return logIn(link, &config) },

@@ -19,7 +19,7 @@ import (
 	"github.com/waybill-sync/waybill/internal/ledger/schedule"
 )
 
-// An Alert is the body that a webhook is sent. docs/server.md describes it.
+// An Alert is the body that a webhook is sent. docs/dev/formats.md describes it.
 type Alert struct {
 	// Event is "problem" or "cleared". Problem is the same in both, and Status is what is or was wrong.
 	Event   string       `json:"event"`

@@ -14,8 +14,8 @@ import (
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/parser"
 
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/data/record"
-	"github.com/waybill-sync/waybill/internal/job"
 )
 
 const maxBytes = 4096
@@ -32,12 +32,12 @@ type Term struct {
 
 // A Tree is an expression whose syntax has been checked.
 type Tree struct {
-	text job.Phrase
+	text config.Phrase
 	root ast.Node
 }
 
 // Parse checks an expression's syntax.
-func Parse(text job.Phrase) (Tree, error) {
+func Parse(text config.Phrase) (Tree, error) {
 	if len(text.Text) > maxBytes {
 		return Tree{}, text.Place.Errorf("the expression is longer than the limit of %d bytes", maxBytes)
 	}
@@ -84,7 +84,7 @@ type compiler struct {
 	err     error
 }
 
-func (c *compiler) fault(place job.Place) error {
+func (c *compiler) fault(place config.Place) error {
 	if c.err == nil {
 		return nil
 	}
@@ -144,7 +144,7 @@ func (c *compiler) compile(node ast.Node) Term {
 }
 
 func (c *compiler) column(name string) Term {
-	i, err := job.FindColumn(record.Names(c.columns), job.Phrase{Text: name})
+	i, err := config.FindColumn(record.Names(c.columns), config.Phrase{Text: name})
 	if err != nil {
 		return c.fail("%s", err.Error())
 	}

@@ -1,0 +1,210 @@
+package connectortest
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"slices"
+	"testing"
+
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/config"
+	"github.com/waybill-sync/waybill/internal/data/record"
+)
+
+// targetAbilities are those of a writer, of its target and of that target's transactions.
+var targetAbilities = []ability[TargetSuite]{
+	optional[connector.Continuer](testContinued),
+	optional[connector.StateProvider](testStateStore),
+	optional[connector.Stager](testStaging),
+	optional[connector.Recoverer](testRecovery),
+	optional[connector.Verifiable](testContents),
+	optional[connector.Finder](testFind),
+	optional[connector.ColumnChecker](testAccepts),
+	optional[connector.TrialPreparer](testTrial),
+	optional[connector.Namespaced](testTargetNamespace),
+	optional[connector.Editor](testEdit),
+	optional[connector.FileTx](testFull),
+}
+
+var keyedPair = []record.Column{{Name: idColumn.Name, Type: idColumn.Type, Key: true}, pair[1]}
+
+// filled returns a store to which the ids from 1 to rows have been committed.
+func filled(t *testing.T, suite TargetSuite, rows int) *writing {
+	t.Helper()
+	w := prepare(t, suite.Open(t), keyedPair)
+	check(t, w.commit(0, w.numbered(1, rows)))
+	return w
+}
+
+func testContinued(t *testing.T, suite TargetSuite) {
+	store := suite.Open(t)
+	writer := cmp.Or(store.Emptying, store.Writer)
+	first, later := writer.Info(), as[connector.Continuer](t, writer).Continued().Info()
+	if !later.Effects.Appends() || !bytes.Equal(later.Identity, first.Identity) {
+		t.Errorf("later polls have the effects %+v and the identity %q", later.Effects, later.Identity)
+	}
+}
+
+func testStaging(t *testing.T, suite TargetSuite) {
+	ctx, w := t.Context(), filled(t, suite, 3)
+	stager := as[connector.Stager](t, w.Target)
+	check(t, stager.Flush(ctx))
+	check(t, stager.Flush(ctx))
+	if shown := w.Contents(); shown != nil && len(ReadAll(t, shown, 1)) > 0 {
+		t.Error("rows show before Finish")
+	}
+	wantIDs(t, w.finish(), 3)
+
+	if !stager.Damaged(ctx, Key) {
+		t.Error("the target is within reach, so a failure to read it must count as damage")
+	}
+	if err := stager.CheckSource(ctx, w.Contents()); (err != nil) != w.Writer.Info().Effects.Empties {
+		t.Errorf("for a source that reads the target itself, CheckSource returned %v", err)
+	}
+	elsewhere := filled(t, suite, 1)
+	elsewhere.finish()
+	check(t, stager.CheckSource(ctx, elsewhere.Contents()))
+}
+
+func testRecovery(t *testing.T, suite TargetSuite) {
+	ctx, w := t.Context(), prepare(t, suite.Open(t), pair)
+	recoverer := as[connector.Recoverer](t, w.Target)
+	check(t, recoverer.KillSessions(ctx, 0)) // as a run does when it claims the job
+
+	// A target with one writer has no sessions that could outlive their process.
+	for i, kill := range []bool{false, !w.info.OneWriter} {
+		tx := w.begin(0)
+		_, err := tx.Write(ctx, w.numbered(i+1, i+1))
+		check(t, err)
+		id, err := recoverer.TxID(ctx, tx)
+		check(t, err)
+		if kill {
+			check(t, recoverer.KillSessions(ctx, 0))
+		}
+		if err := tx.Commit(ctx, nil); (err != nil) != kill {
+			t.Errorf("that its session was ended is %t, and Commit returned %v", kill, err)
+		}
+		committed, known, err := recoverer.Committed(ctx, id)
+		check(t, err)
+		if known && committed == kill {
+			t.Errorf("that its session was ended is %t, and so is that it committed", kill)
+		}
+	}
+}
+
+func testContents(t *testing.T, suite TargetSuite) {
+	w := filled(t, suite, 5)
+	w.finish()
+	other := attach(t, w.Store, "", keyedPair)
+	other.openTarget(keyedPair)
+	verifiable := as[connector.Verifiable](t, other.Target)
+	contents, err := verifiable.Contents(t.Context(), connector.Slice{})
+	check(t, err)
+	wantIDs(t, ReadAll(t, contents, 2), 5)
+
+	// Rows outside a slice could be deleted by a repair, so a slice must be obeyed or refused.
+	for _, slice := range []connector.Slice{{Where: "id = 1"}, {Constants: []record.Value{w.numbered(1, 1).Value(0, 0), {}}}} {
+		contents, err := verifiable.Contents(t.Context(), slice)
+		if _, refused := errors.AsType[*config.Error](err); !refused {
+			check(t, err)
+			wantIDs(t, ReadAll(t, contents, 1), 1)
+		}
+	}
+}
+
+func testFind(t *testing.T, suite TargetSuite) {
+	w := filled(t, suite, 5)
+	finder := as[connector.Finder](t, w.Target)
+	for limit, want := range map[int64]int64{1: 1, 100: 5} {
+		if got, err := finder.Count(t.Context(), limit); err != nil || got != want {
+			t.Errorf("a count up to %d gave %d, %v", limit, got, err)
+		}
+	}
+	if w.info.Key == nil {
+		return
+	}
+	keys := record.NewBatch(1)
+	for _, id := range []int{2, 1, 6} {
+		keys.Append(w.numbered(id, id).Value(0, 0))
+	}
+	found, err := collect(len(w.columns), func(out *connector.Emitter) error {
+		return finder.Find(t.Context(), keys.Rows(0, keys.Len()), out)
+	})
+	check(t, err)
+	wantIDs(t, found, 2)
+}
+
+func testAccepts(t *testing.T, suite TargetSuite) {
+	checker := as[connector.ColumnChecker](t, filled(t, suite, 1).Target)
+	if got, err := checker.Accepts(t.Context(), []string{"v", "other"}); err != nil || !slices.Equal(got, []string{"v"}) {
+		t.Errorf("of v and other it accepts %v, %v", got, err)
+	}
+}
+
+func testTrial(t *testing.T, suite TargetSuite) {
+	ctx, store := t.Context(), filled(t, suite, 3).Store
+	if store.Emptying == nil {
+		t.Fatal("the store needs an Emptying writer")
+	}
+	store.Writer = store.Emptying
+	w := attach(t, store, Key, keyedPair)
+	check(t, w.state.Claim(ctx))
+	w.openTarget(keyedPair)
+
+	marker := connector.HookMarker{Store: w.state, Slot: connector.TrialSlot(0)}
+	for _, c := range []struct {
+		approved bool
+		left     int
+	}{{false, 3}, {true, 0}} {
+		seen := int64(-1)
+		undone, err := as[connector.TrialPreparer](t, w.Target).TryPrepare(ctx, marker, func(within connector.Target) bool {
+			seen, _ = as[connector.Finder](t, within).Count(ctx, 10)
+			return c.approved
+		})
+		check(t, err)
+		if seen != 0 || undone == c.approved {
+			t.Errorf("the trial showed %d rows; approved is %t and undone is %t", seen, c.approved, undone)
+		}
+		wantIDs(t, ReadAll(t, w.Contents(), 1), c.left)
+	}
+}
+
+func testTargetNamespace(t *testing.T, suite TargetSuite) {
+	store := suite.Open(t)
+	wantOneNamespace(t, store.open(t, Key), store.open(t, Key))
+}
+
+func testEdit(t *testing.T, suite TargetSuite) {
+	ctx, w := t.Context(), filled(t, suite, 3)
+	stored := func(id int) connector.StoredRow {
+		row := w.numbered(id, id)
+		return connector.StoredRow{Values: []record.Value{row.Value(0, 0), row.Value(0, 1)}, Copies: 1}
+	}
+	tx := w.begin(0)
+	defer tx.Rollback(ctx)
+	editor := as[connector.Editor](t, tx)
+	check(t, editor.Delete(ctx, stored(3)))
+	check(t, editor.Update(ctx, stored(2), []int{1}, []record.Value{{}, record.TextValue([]byte("new"))}))
+	if _, refused := errors.AsType[*connector.RowError](editor.Delete(ctx, stored(9))); !refused {
+		t.Error("deleting a row that is not there was not refused")
+	}
+	check(t, tx.Commit(ctx, nil))
+
+	rows := w.finish()
+	wantIDs(t, rows, 2)
+	if rows[0][1].String() == "new" || rows[1][1].String() != "new" {
+		t.Errorf("the rows are %v", rows)
+	}
+}
+
+func testFull(t *testing.T, suite TargetSuite) {
+	w := prepare(t, suite.Open(t), pair)
+	tx := w.begin(0)
+	defer tx.Rollback(t.Context())
+	_, err := tx.Write(t.Context(), w.numbered(1, 2))
+	check(t, err)
+	if as[connector.FileTx](t, tx).Full() {
+		t.Error("a file is full after two rows")
+	}
+}

@@ -1,0 +1,63 @@
+package connector
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/waybill-sync/waybill/internal/connector/config"
+	"github.com/waybill-sync/waybill/internal/data/record"
+)
+
+// A Reader is the reading end of a job, checked as far as that needs no connection. It never changes.
+type Reader interface {
+	Info() ReaderInfo
+	// Open returns a source for each table, query or set of files. Sources that come with an error must still be closed.
+	Open(ctx context.Context, options SourceOptions) ([]Source, error)
+}
+
+// A ReaderInfo is what the job alone shows of a reader. Only its Identity must be set.
+type ReaderInfo struct {
+	EndInfo
+	// Sources is how many Open returns, if that is more than one.
+	Sources int
+	// Width is the number of columns, or 0 if only the source can tell.
+	Width int
+	// ListsColumns is set if the job names the columns, rather than take them as the source has them.
+	ListsColumns bool
+	// Constants has the text of each column that is the same in every row, by its place.
+	Constants map[int]string
+	// Where is the SQL condition that its rows meet. Filters is set if it may leave out rows in some other way.
+	Where   string
+	Filters bool
+	// Increment is nil unless each run reads only the rows that are new. Its sources are then [Incremental].
+	Increment *Increment
+	// Files is set if it reads files, which stay as they were and so can be read again and compared with a run.
+	Files bool
+	// RowsPerSecond, if not 0, caps each channel.
+	RowsPerSecond int64
+}
+
+// SourceOptions are what a reader needs to open its sources.
+type SourceOptions struct {
+	Casts record.CastOptions
+	// Increment takes the place of the one in the reader's info.
+	Increment *Increment
+	// Writer is the job's, which may write to the very place that is read. It may be nil.
+	Writer Writer
+	Log    *slog.Logger
+}
+
+// An Increment has each run read only the rows whose value in a column is new.
+type Increment struct {
+	// Column is a name, or an index into the reader's columns.
+	Column config.Phrase
+	// Start, if set, outranks the position that the last run left.
+	Start config.Phrase
+	// HoldBack leaves the rows at the greatest value for a later run, and takes those at the start.
+	HoldBack bool
+	// Poll, if not 0, has the job look for new rows this often, and never end.
+	Poll time.Duration
+	// Zone, if set, is the clock on which an epoch is read for a column without a zone.
+	Zone *time.Location
+}

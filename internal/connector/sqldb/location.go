@@ -1,0 +1,71 @@
+package sqldb
+
+import (
+	"errors"
+	"path/filepath"
+	"strings"
+
+	"github.com/waybill-sync/waybill/internal/base/secret"
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/config"
+)
+
+// A location is a database, as `waybill copy` is given one.
+type location struct{ server Server }
+
+// ownerOf returns the dialect of the database in a file, or nil.
+func (all Dialects) ownerOf(path string) Dialect {
+	for _, dialect := range all {
+		if system := dialect.System(); system.InFile() && system.OwnsFile(path) {
+			return dialect
+		}
+	}
+	return nil
+}
+
+func (all Dialects) locate(text string, secrets *secret.Scrubber) (connector.Location, []string, error) {
+	scheme := urlScheme.FindStringSubmatch(text)
+	isURL := scheme != nil && all.withScheme(strings.ToLower(scheme[1])) != nil
+	if dialect := all.ownerOf(text); dialect != nil && !isURL {
+		return location{Server{Dialect: dialect, Database: filepath.Clean(text)}}, nil, nil
+	}
+	server, warnings, err := all.ParseURL(text, nil, secrets)
+	return location{server}, warnings, err
+}
+
+func (location) TableName() string { return "" }
+
+func (l location) connections(table string) []Connection {
+	return []Connection{{Servers: []Server{l.server}, Tables: []config.Phrase{{Text: table}}}}
+}
+
+func (l location) Reader(c *connector.Copy) (connector.Reader, error) {
+	if c.Table == "" {
+		return nil, errors.New("name the table to copy with --table")
+	}
+	return &Reader{
+		Connections: l.connections(c.Table),
+		Where:       config.Phrase{Text: trimSQL(c.Where), Place: config.Place{Path: "--where"}},
+		SplitFactor: DefaultSplitFactor,
+		ExactNames:  true,
+	}, nil
+}
+
+func (l location) Writer(c *connector.Copy, table string, from connector.Reader) (connector.Writer, error) {
+	source, fromDatabase := from.(*Reader)
+	switch {
+	case c.Compression != "":
+		return nil, errors.New("--compression needs a file to copy to")
+	case table == "":
+		return nil, errors.New("name the table to write with --table")
+	case fromDatabase && table == c.Table && source.Connections[0].Servers[0].Same(l.server):
+		return nil, errors.New("that would add a table to itself; name the new one with --to-table")
+	}
+	return &Writer{
+		Connections: l.connections(table),
+		Mode:        Insert,
+		ExactNames:  true,
+		Adapt:       true,
+		Unnamed:     c.Header != nil && !*c.Header,
+	}, nil
+}
