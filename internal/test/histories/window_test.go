@@ -53,7 +53,7 @@ func (m *model) windowOf(r *run, source []row) window {
 	return w
 }
 
-// tieIdentity is what tells rows with one seq apart, as docs/incremental.md promises.
+// tieIdentity is what tells rows with one seq apart, as docs/guides/incremental.md promises.
 func (m *model) tieIdentity(r row) row {
 	if m.job.readsByKey() && !m.job.upserts {
 		return row{id: r.id}
