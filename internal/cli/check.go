@@ -28,9 +28,10 @@ func (a *app) checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check JOB",
 		Short: "Say whether a job would run, without changing anything",
-		Long: `Read a job, connect to both ends, and check its tables and columns.
+		Long: `Read a job, connect to its source and target, and check its tables and columns.
 
-Exit codes: 0 it would run, 1 an end cannot be reached, 2 it is invalid or unsupported.`,
+The exit code is 0 if the job would run, 1 if the source or the target cannot be reached,
+and 2 if the job is invalid or unsupported.`,
 		Example: `  waybill check orders.json -p day=2026-03-01
   for job in jobs/*.json; do waybill check --offline "$job"; done`,
 		Args: arguments("JOB"),

@@ -88,7 +88,7 @@ func (a *app) rootCommand() *cobra.Command {
 		Use:   "waybill",
 		Short: "Copy rows between databases and files, and prove that they arrived",
 		Long: `waybill copies rows between databases and files and proves that they arrived.
-It runs DataX, FlinkX and ChunJun job files as they are, and takes their command lines.
+It runs DataX, FlinkX and ChunJun job files as they are, and accepts those tools' command lines.
 
 Exit codes: 0 VERIFIED or BALANCED, 1 FAILED, 2 bad usage or an invalid job,
 3 MISMATCH, 128 plus the signal if one cancelled the run.`,
@@ -96,8 +96,8 @@ Exit codes: 0 VERIFIED or BALANCED, 1 FAILED, 2 bad usage or an invalid job,
   waybill copy orders.csv postgres://etl@db/shop --table orders
   waybill show last
 
-  waybill orders.json -p "-Dday=2026-03-01"                            # DataX's line
-  waybill -mode local -job orders.json -reportPath URL -appId ID       # FlinkX's line`,
+  waybill orders.json -p "-Dday=2026-03-01"                            # as for DataX
+  waybill -mode local -job orders.json -reportPath URL -appId ID       # as for FlinkX`,
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -109,8 +109,8 @@ Exit codes: 0 VERIFIED or BALANCED, 1 FAILED, 2 bad usage or an invalid job,
 	}
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.ledgerPath, "ledger", "",
-		"the ledger's `file`, or a postgres:// URL (default $WAYBILL_LEDGER, else in your state folder)")
-	flags.BoolVar(&a.json, "json", false, "print one JSON document; all else goes to standard error")
+		"keep the record of runs in this `file` or postgres:// URL (default $WAYBILL_LEDGER, else your state folder)")
+	flags.BoolVar(&a.json, "json", false, "print one JSON document, and send all other output to standard error")
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "the same as --log-level debug")
 	flags.StringVar(&a.logLevel, "log-level", "info", "log from this `level` up: debug, info, warn or error")
 	flags.StringVar(&a.logFormat, "log-format", "text",

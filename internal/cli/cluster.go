@@ -27,12 +27,14 @@ type temporalFlags struct{ cluster.Config }
 func (f *temporalFlags) register(cmd *cobra.Command, usage string) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.Address, "temporal", "", usage)
-	flags.StringVar(&f.Namespace, "temporal-namespace", "", "Temporal's `namespace` (default: $TEMPORAL_NAMESPACE, else default)")
+	flags.StringVar(&f.Namespace, "temporal-namespace", "",
+		"the Temporal `namespace` (default: $TEMPORAL_NAMESPACE, else the one named default)")
 	flags.StringVar(&f.Queue, "temporal-queue", "waybill", "the workers' task `queue`")
-	flags.BoolVar(&f.TLS, "temporal-tls", false, "reach Temporal by TLS, as $TEMPORAL_API_KEY and the files do")
-	flags.StringVar(&f.CA, "temporal-ca", "", "trust the authorities in this PEM `file` for Temporal")
-	flags.StringVar(&f.Cert, "temporal-cert", "", "show Temporal the certificate in this PEM `file`")
-	flags.StringVar(&f.Key, "temporal-key", "", "that certificate's key, in this PEM `file`")
+	flags.BoolVar(&f.TLS, "temporal-tls", false,
+		"connect to Temporal with TLS; $TEMPORAL_API_KEY or a certificate file implies this")
+	flags.StringVar(&f.CA, "temporal-ca", "", "check Temporal's certificate against the authorities in this PEM `file`")
+	flags.StringVar(&f.Cert, "temporal-cert", "", "log in to Temporal with the client certificate in this PEM `file`")
+	flags.StringVar(&f.Key, "temporal-key", "", "the PEM `file` with the key of --temporal-cert")
 }
 
 func (a *app) withCluster(ctx context.Context, f *temporalFlags, use func(*cluster.Cluster, *ledger.Ledger) error) error {
@@ -55,7 +57,7 @@ func (a *app) workerCommand() *cobra.Command {
 	w := &cluster.Worker{}
 	cmd := &cobra.Command{
 		Use:   "worker --temporal ADDR",
-		Short: "Do the work of runs that are started with --temporal",
+		Short: "Start a worker for the runs that are started with --temporal",
 		Long: `Take runs and their splits from Temporal, until SIGTERM. All workers of a queue need
 the same ledger, and the same $WAYBILL_TOKEN as the commands that start runs.`,
 		Example: `  waybill worker --temporal temporal:7233 --ledger postgres://waybill@db/ledger`,
@@ -84,9 +86,10 @@ the same ledger, and the same $WAYBILL_TOKEN as the commands that start runs.`,
 	}
 	temporal.register(cmd, "take work from the Temporal server at this `address`, such as localhost:7233")
 	serverFlag(cmd, &server)
-	cmd.Flags().IntVar(&w.Slots, "slots", 4, "copy up to `N` splits at a time; with 0, only lead runs")
+	cmd.Flags().IntVar(&w.Slots, "slots", 4,
+		"copy up to `N` splits at a time; with 0, the worker only coordinates runs")
 	cmd.Flags().DurationVar(&w.Drain, "drain", 10*time.Second,
-		"after SIGTERM, let splits and runs finish for this `long`; the rest move to other workers")
+		"after SIGTERM, give work this much `time` to finish before it moves to other workers")
 	return cmd
 }
 

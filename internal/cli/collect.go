@@ -66,10 +66,10 @@ global job parameters only taskId, scheduleTime, sync and appId are kept.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&address, "flink", "", "the `URL` of the cluster's REST API")
-	flags.BoolVar(&once, "once", false, "look once, and exit")
-	flags.DurationVar(&every, "every", 5*time.Second, "look this `often`")
+	flags.BoolVar(&once, "once", false, "ask the cluster once, and exit")
+	flags.DurationVar(&every, "every", 5*time.Second, "ask the cluster for ended jobs at this `interval`")
 	flags.StringToStringVar(&names, "name", nil,
-		"take a part of the identity from another job parameter, given as `part=parameter`")
+		"read taskId, scheduleTime, sync or appId from another job parameter, given as `field=parameter`")
 	serverFlag(cmd, &serverURL)
 	cobra.CheckErr(cmd.MarkFlagRequired("flink")) // it fails only for a flag that does not exist
 	return cmd

@@ -29,8 +29,9 @@ func (f *compareFlags) register(cmd *cobra.Command) {
 	flags.StringSliceVar(&f.audit.Key, "key", nil,
 		"pair rows by these `columns` of the target (default: its unique key, else the source's)")
 	flags.StringVar(&f.audit.TargetWhere, "target-where", "",
-		"the SQL `condition` of the job's rows in the target (default: worked out from the job)")
-	flags.DurationVar(&f.audit.Pause, "recheck-after", time.Second, "wait this `long` before checking differences again")
+		"compare only the target's rows that meet this SQL `condition` (default: worked out from the job)")
+	flags.DurationVar(&f.audit.Pause, "recheck-after", time.Second,
+		"wait this much `time` before reading the rows that differ a second time")
 	f.reading.register(cmd)
 	f.running.registerIdentity(cmd)
 	f.ends.register(cmd, "with FROM TO: ")
@@ -68,9 +69,10 @@ func (a *app) verifyCommand() *cobra.Command {
 	var run, jobFile string
 	cmd := &cobra.Command{
 		Use:   "verify JOB | FROM TO | --run RUN",
-		Short: "Prove that a target has its source's rows, or still has a run's",
-		Long: `Compare a source and a target as they are now, through the job's filter, transformers
-and casts, whatever made the copy. Neither is changed. The result is a run in the ledger.
+		Short: "Check that a target matches its source, or still holds the rows of a run",
+		Long: `Compare a source and a target as they are now, whichever tool made the copy. The source's
+rows first go through the job's filter, transformers and casts. Neither end is changed, and
+the result is recorded in the ledger as a run.
 
 With --run, compare the target with the fingerprint of that run, and leave the source alone.
 The job file is read again for the login, so give the -p values that the run had. For a
@@ -151,10 +153,11 @@ func (a *app) diffCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff JOB | FROM TO",
 		Short: "List the rows that are missing, extra or changed in a target, and repair them",
-		Long: `Compare as verify does, and list the rows that differ. Exit 3 if any is left.
+		Long: `Compare a source and a target as verify does, and list the rows that differ.
+The exit code is 3 if any row still differs at the end.
 
 --repair writes the missing and changed rows and compares again. It runs no preSql or
-postSql, deletes only with --delete-extra, and is a run in the ledger.`,
+postSql, deletes rows only with --delete-extra, and is recorded in the ledger as a run.`,
 		Example: `  waybill diff orders.json
   waybill diff orders.csv shop.db --key id --csv > differences.csv
   waybill diff orders.json --repair --delete-extra --dry-run`,

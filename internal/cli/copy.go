@@ -23,9 +23,9 @@ func (a *app) copyCommand() *cobra.Command {
 
 FROM and TO are each a database (postgres://, mysql://, sqlite:, a JDBC URL, or a file
 that ends in .db or .sqlite) or a file: a path, or s3://, hdfs://, ftp:// or sftp://.
-Its name tells its format: .csv, .tsv, .jsonl, .parquet or .orc. FROM may be a folder.
+A file's name tells its format: .csv, .tsv, .jsonl, .parquet or .orc. FROM may be a folder.
 
-A missing table is created. Rows are added to one that exists, by column name.
+A missing table is created. If the table exists, the rows are added to it by column name.
 A file is replaced, once the new one has been verified.`,
 		Example: `  waybill copy orders.csv shop.db
   waybill copy mysql://etl@db1/shop postgres://etl@db2/shop --table orders
@@ -57,16 +57,17 @@ type copyFlags struct {
 
 func (f *copyFlags) register(cmd *cobra.Command, prefix string) {
 	c, flags := &f.Copy, pflag.NewFlagSet("", pflag.ContinueOnError)
-	flags.StringVar(&c.Table, "table", "", "the table's `name` (default: the source file's)")
-	flags.StringVar(&c.ToTable, "to-table", "", "the target table's `name`, if it is another")
+	flags.StringVar(&c.Table, "table", "", "the table's `name` (default: that of the source file, without its suffix)")
+	flags.StringVar(&c.ToTable, "to-table", "", "the target table's `name`, if it differs from the source's")
 	flags.StringVar(&c.Where, "where", "", "take only the rows that meet this SQL `condition`")
 	flags.IntVar(&c.Channels, "channels", 2, "read up to `N` splits at a time")
-	flags.Int64Var(&c.ErrorLimit, "error-limit", 0, "allow `N` dirty rows; -1 is any number")
+	flags.Int64Var(&c.ErrorLimit, "error-limit", 0,
+		"allow up to `N` dirty rows, which cannot be written; -1 allows any number")
 	flags.StringVar(&c.Format, "format", "", "the file's `format`: csv, jsonl, parquet or orc (default: by its name)")
 	flags.StringVar(&c.Compression, "compression", "",
 		"the target file's `codec` (default: by its name; snappy for Parquet and ORC)")
 	flags.StringVar(&c.Delimiter, "delimiter", "", "the file's field `separator` (default: detected; a comma, or a tab for .tsv)")
-	flags.StringVar(&c.Encoding, "encoding", "UTF-8", "the file's `charset`")
+	flags.StringVar(&c.Encoding, "encoding", "UTF-8", "the `charset` in which the file is written")
 	flags.StringVar(&c.Null, "null", "", "the unquoted `text` that stands for NULL in the file")
 	flags.BoolVar(&c.NoQuotes, "no-quotes", false, "quotes in the file are ordinary characters")
 	flags.StringSliceVar(&c.TextColumns, "text", nil, "make these `columns` of the source file text, whatever they look like")
@@ -74,7 +75,7 @@ func (f *copyFlags) register(cmd *cobra.Command, prefix string) {
 	flags.BoolVar(&f.noHeader, "no-header", false, "the file has no row of names")
 	flags.IntVar(&c.SkipLines, "skip-lines", 0, "skip `N` lines above the table in the source file")
 	flags.IntVar(&c.FooterRows, "footer-rows", -1,
-		"leave out `N` rows at the end of the source file; -1 stops at a row of totals")
+		"leave out the source file's last `N` rows; with -1, stop and ask if it ends in a row of totals")
 	flags.VisitAll(func(flag *pflag.Flag) { flag.Usage = prefix + flag.Usage })
 	f.set = flags
 	cmd.Flags().AddFlagSet(flags)

@@ -31,8 +31,10 @@ func (a *app) dirtyCommand() *cobra.Command {
   waybill copy rows.csv postgres://etl@db/shop --table orders`,
 	}
 	cmd.Flags().IntVar(&limit, "limit", 0, "only the first `N` rows (default: all)")
-	cmd.Flags().BoolVar(&csv, "csv", false, "print the values under the target's names, as waybill copy reads them")
-	cmd.Flags().BoolVar(&raw, "raw", false, "with --csv: leave text that a spreadsheet would run as it is")
+	cmd.Flags().BoolVar(&csv, "csv", false,
+		"print the rows as CSV with the target's column names, ready for waybill copy")
+	cmd.Flags().BoolVar(&raw, "raw", false,
+		"with --csv: put no apostrophe before text that a spreadsheet would run as a formula")
 	return a.runCommandOn(cmd, func(ctx context.Context, l *ledger.Ledger, run *report.Document) (err error) {
 		out := bufio.NewWriter(a.stdout) // which keeps the first error for Flush
 		each := func(use func(*report.DirtyRow) error) error { return l.EachDirty(ctx, run.RunID, limit, use) }

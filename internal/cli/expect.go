@@ -30,7 +30,8 @@ func (a *app) expectCommand() *cobra.Command {
 
 func jobFlagsOf(cmd *cobra.Command, job *report.Job) {
 	cmd.Flags().StringVar(&job.TaskID, "task-id", "", "the scheduler's `id` for the task")
-	cmd.Flags().StringVar(&job.Sync, "sync", "", "the `name` of one copy within it (default: any)")
+	cmd.Flags().StringVar(&job.Sync, "sync", "",
+		"the `name` of one copy within the task (default: any copy of the task)")
 	cobra.CheckErr(cmd.MarkFlagRequired("task-id")) // it fails only for a flag that does not exist
 }
 
@@ -38,7 +39,7 @@ func (a *app) expectAddCommand() *cobra.Command {
 	e, since := schedule.Expectation{Grace: schedule.Duration{Duration: time.Hour}}, ""
 	cmd := &cobra.Command{
 		Use:     "add",
-		Short:   "Expect a task at the times of a cron expression, in place of any earlier expectation of it",
+		Short:   "Expect a task to run on a cron schedule, replacing any earlier expectation of it",
 		Example: `  waybill expect add --task-id nightly --sync orders --cron "0 2 * * *" --tz Asia/Shanghai --grace 2h`,
 		Args:    arguments(),
 		RunE: action(func(ctx context.Context, _ []string) error {
@@ -63,10 +64,11 @@ func (a *app) expectAddCommand() *cobra.Command {
 	}
 	jobFlagsOf(cmd, &e.Job)
 	flags := cmd.Flags()
-	flags.StringVar(&e.Cron, "cron", "", "when it runs, as a cron `expression` of 5 fields")
+	flags.StringVar(&e.Cron, "cron", "", "when the task runs, as a cron `expression` of 5 fields")
 	flags.StringVar(&e.Zone, "tz", "", "the expression's time `zone` (default $WAYBILL_TZ, else UTC)")
-	flags.Var(&e.Grace, "grace", "how `long` after its time a run is missing")
-	flags.StringVar(&since, "since", "", "expect no run before this `time`; a date is its start in --tz (default: now)")
+	flags.Var(&e.Grace, "grace", "count a run as missing if it has not started this much `time` after it was due")
+	flags.StringVar(&since, "since", "",
+		"expect no run before this `time`; a date means the start of that day in --tz (default: now)")
 	cobra.CheckErr(cmd.MarkFlagRequired("cron"))
 	return cmd
 }

@@ -24,7 +24,8 @@ type jobFlags struct {
 func (f *jobFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVarP(&f.variables, "param", "p", nil,
 		"fill ${name} in the job, given as `name=value`; can be repeated")
-	cmd.Flags().StringVar(&f.dialect, "dialect", "", "read the job as this `peer`: datax, flinkx or chunjun (default: guessed)")
+	cmd.Flags().StringVar(&f.dialect, "dialect", "",
+		"read the job as this `tool` would: datax, flinkx or chunjun (default: guessed)")
 	completeFlag(cmd, "dialect", "datax", "flinkx", "chunjun")
 	cmd.ValidArgsFunction = cobra.FixedCompletions([]string{"json"}, cobra.ShellCompDirectiveFilterFileExt)
 }

@@ -27,8 +27,9 @@ const defaultLinger = 4 * time.Second
 
 func (f *listenFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.address, "listen", "",
-		"serve Flink's REST routes on this `address`, such as :8081; loopback only without $WAYBILL_TOKEN")
-	cmd.Flags().DurationVar(&f.linger, "linger", 0, "serve them for this `long` after the run (default: 4s if anyone has asked)")
+		"serve Flink's REST routes on this `address`, such as :8081; other machines need $WAYBILL_TOKEN")
+	cmd.Flags().DurationVar(&f.linger, "linger", 0,
+		"with --listen: go on serving for this much `time` after the run (default: 4s if a request came)")
 	f.lingerGiven = func() bool { return cmd.Flags().Changed("linger") }
 }
 

@@ -14,7 +14,7 @@ import (
 
 func serverFlag(cmd *cobra.Command, address *string) {
 	cmd.Flags().StringVar(address, "server", "",
-		"report to the waybill server at this `URL`, the only one to be sent $WAYBILL_TOKEN (default $WAYBILL_SERVER)")
+		"report to the waybill server at this `URL`, logging in with $WAYBILL_TOKEN (default $WAYBILL_SERVER)")
 }
 
 // trusted takes the server from the command line or the environment, and never from a job or its parameters.
@@ -49,7 +49,8 @@ func (a *app) outboxCommand() *cobra.Command {
 			})
 		}),
 	}
-	flush.Flags().StringVar(&reportPath, "report-path", "", "the `URL` again, if it has a password, which is never stored")
+	flush.Flags().StringVar(&reportPath, "report-path", "",
+		"the report's `URL`, needed again if it has a password, since that is never stored")
 	serverFlag(flush, &serverURL)
 	cmd := &cobra.Command{
 		Use:   "outbox",

@@ -20,7 +20,7 @@ func (a *app) pruneCommand() *cobra.Command {
 		Use:   "prune",
 		Short: "Delete old runs and dirty rows from the ledger",
 		Long: `Delete old runs and dirty rows from the ledger. A run that can still be resumed is kept, and so are
-positions, expectations and reports that wait.
+positions, expectations and reports that have not been delivered.
 
 The ledger no longer knows of a pruned run, so its command would copy its rows again.`,
 		Example: "  waybill prune --older-than 400d --dirty-older-than 30d --dry-run",
@@ -51,8 +51,8 @@ The ledger no longer knows of a pruned run, so its command would copy its rows a
 			}
 		})
 	})
-	cmd.Flags().Var(&runs, "older-than", "delete runs of over this `age`, such as 400d, with their dirty rows")
-	cmd.Flags().Var(&dirty, "dirty-older-than", "delete the dirty rows of runs of over this `age`")
-	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "only count them")
+	cmd.Flags().Var(&runs, "older-than", "delete runs above this `age`, such as 400d, with their dirty rows")
+	cmd.Flags().Var(&dirty, "dirty-older-than", "delete only the dirty rows of runs above this `age`")
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "count what would be deleted, and delete nothing")
 	return cmd
 }

@@ -19,7 +19,7 @@ import (
 
 func zoneFlag(cmd *cobra.Command, zone *string) {
 	cmd.Flags().StringVar(zone, "tz", "",
-		"the `zone` of times, and of the days of jobs without an expectation (default $WAYBILL_TZ, else UTC)")
+		"show times in this `zone`; jobs with no expectation count days in it (default $WAYBILL_TZ, else UTC)")
 }
 
 func (a *app) withCalendar(ctx context.Context, zoneName string, use func(board.Calendar) error) error {
@@ -36,7 +36,8 @@ func (a *app) reconcileCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "reconcile",
 		Short: "List a day's runs and missing runs, the worst first",
-		Long:  "List a day's runs and missing runs, the worst first. Exit 3 on any bad verdict or dirty row.",
+		Long: "List a day's runs and missing runs, the worst first.\n" +
+			"The exit code is 3 if a run is missing, failed, mismatched or left dirty rows.",
 		Example: `  waybill reconcile
   waybill reconcile --date 2026-03-01 --csv > night.csv`,
 		Args: arguments(),
@@ -47,7 +48,7 @@ func (a *app) reconcileCommand() *cobra.Command {
 			return a.withCalendar(ctx, zone, func(calendar board.Calendar) error { return a.reconcile(ctx, calendar, date, csv) })
 		}),
 	}
-	cmd.Flags().StringVar(&date, "date", "today", "the `day`: like 2026-03-01, or today or yesterday")
+	cmd.Flags().StringVar(&date, "date", "today", "the `day` to list: a date such as 2026-03-01, today or yesterday")
 	cmd.Flags().BoolVar(&csv, "csv", false, "print CSV")
 	zoneFlag(cmd, &zone)
 	return cmd

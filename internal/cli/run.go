@@ -40,13 +40,15 @@ func (f *runFlags) registerIdentity(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	f.verify = "content"
 	flags.DurationVar(&f.retryFor, "retry-for", engine.DefaultRetryFor,
-		"after a lost connection, try again for this `long`; 0 is never")
+		"after a lost connection, keep trying for this much `time`; 0 turns retries off")
 	serverFlag(cmd, &f.server)
 	f.named = map[string]*string{
-		params.TaskID: flags.String("task-id", "", "the scheduler's `id` for this task (default: Airflow's)"),
+		params.TaskID: flags.String("task-id", "",
+			"the scheduler's `id` for this task (default: from Airflow's environment)"),
 		params.ScheduleTime: flags.String("schedule-time", "",
-			"the `time` that the run is for; UTC unless it has an offset (default: Airflow's)"),
-		params.Sync: flags.String("sync", "", "the `name` of this copy within its task (default: the job's)"),
+			"the scheduled `time` of this run, in UTC unless it has an offset (default: from Airflow's environment)"),
+		params.Sync: flags.String("sync", "",
+			"the `name` of this copy within its task (default: the name of the job or of its file)"),
 		params.AppID: flags.String("app-id", "",
 			"the application's `id` (default: the YARN application or Kubernetes pod)"),
 		params.ReportPath: flags.String("report-path", "", "post the report to this `URL`, or append it to this file"),
@@ -63,13 +65,16 @@ func (f *runFlags) putNamed(global params.Set) {
 func (f *runFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	f.registerIdentity(cmd)
-	flags.StringVar(&f.verify, "verify", "content", "check `what`: content reads the target back, counts does not")
-	flags.BoolVar(&f.strict, "strict", false, "make a row dirty rather than alter one of its values")
+	flags.StringVar(&f.verify, "verify", "content",
+		"the `method` of checking: content reads the target back, and counts checks only the row counts")
+	flags.BoolVar(&f.strict, "strict", false,
+		"reject a row as dirty rather than round or otherwise alter one of its values")
 	flags.IntVar(&f.commitRows, "commit-rows", 0, "commit every `N` rows (default: by size and time)")
-	flags.BoolVar(&f.resume, "resume", false, "go on with the job's unfinished run, even if it is old or in doubt")
+	flags.BoolVar(&f.resume, "resume", false,
+		"continue the job's unfinished run, even where waybill would stop and ask")
 	flags.BoolVar(&f.fresh, "fresh", false, "make a new run, whatever the job's last one left in the target")
 	f.liveServer.register(cmd)
-	f.temporal.register(cmd, "have the workers of the Temporal server at this `address` run it")
+	f.temporal.register(cmd, "run on the workers of the Temporal server at this `address`")
 	flags.BoolVar(&f.sharedPaths, "shared-paths", false,
 		"with --temporal: every worker has the job's local files at the same paths")
 	completeFlag(cmd, "verify", "content", "counts")

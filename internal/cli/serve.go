@@ -34,7 +34,7 @@ func (a *app) serveCommand() *cobra.Command {
 	var f serveFlags
 	cmd := &cobra.Command{
 		Use:   "serve",
-		Short: "Take reports, and show whether every job delivered",
+		Short: "Start a server that receives reports and shows whether every job delivered",
 		Long: `Serve the ledger: web pages, the HTTP API, Flink's routes and metrics.
 
 With WAYBILL_TOKEN set, every route but /healthz needs it. Without it, only this machine is served.`,
@@ -53,10 +53,12 @@ With WAYBILL_TOKEN set, every route but /healthz needs it. Without it, only this
 		}),
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&f.options.Address, "listen", ":8080", "the `address` to serve on; loopback only without $WAYBILL_TOKEN")
+	flags.StringVar(&f.options.Address, "listen", ":8080",
+		"the `address` to serve on; other machines are served only if $WAYBILL_TOKEN is set")
 	flags.StringVar(&f.options.CertFile, "tls-cert", "", "serve HTTPS with the certificate in this PEM `file`")
 	flags.StringVar(&f.options.KeyFile, "tls-key", "", "the certificate's key, in a PEM `file`")
-	flags.StringVar(&f.webhook, "webhook", "", "post each problem, and its clearing, to this `URL` (default $WAYBILL_WEBHOOK)")
+	flags.StringVar(&f.webhook, "webhook", "",
+		"post an alert to this `URL` when a problem appears or clears (default $WAYBILL_WEBHOOK)")
 	flags.StringVar(&f.publicURL, "public-url", "", "the `URL` at which people reach this server, for links in alerts")
 	zoneFlag(cmd, &f.zone)
 	return cmd
