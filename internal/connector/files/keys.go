@@ -74,7 +74,7 @@ var (
 		{Name: "path", Required: true, Example: `"out"`, Help: "The folder to write to."},
 		{Name: "fileName", Example: `"name"`, Help: "DataX requires it, and starts the names of the files with it. " +
 			"In FlinkX and ChunJun it is a folder within `path`."},
-		{Name: "writeMode", Example: `"nonConflict"`, Help: "What becomes of earlier files. DataX has `truncate`, `append` " +
+		{Name: "writeMode", Example: `"append"`, Help: "What becomes of earlier files. DataX has `truncate`, `append` " +
 			"and `nonConflict`. FlinkX and ChunJun have `overwrite` and `append`."},
 	}
 	namedHeaderKey = config.Key{
