@@ -69,25 +69,6 @@ linters:
           allow:
             - github.com/waybill-sync/waybill/internal/base/
             - github.com/waybill-sync/waybill/internal/data
-        job:
-          files: ["**/internal/job/**", "!$test"]
-          list-mode: lax
-          deny: *internal
-          allow:
-            - github.com/waybill-sync/waybill/internal/base/
-            - github.com/waybill-sync/waybill/internal/data/
-            - github.com/waybill-sync/waybill/internal/job$
-            - github.com/waybill-sync/waybill/internal/job/
-        jobfile:
-          files: ["**/internal/jobfile/**", "!$test"]
-          list-mode: lax
-          deny: *internal
-          allow:
-            - github.com/waybill-sync/waybill/internal/base/
-            - github.com/waybill-sync/waybill/internal/data/
-            - github.com/waybill-sync/waybill/internal/job$
-            - github.com/waybill-sync/waybill/internal/job/
-            - github.com/waybill-sync/waybill/internal/jobfile
         connector:
           files: ["**/internal/connector/**", "!$test", "!**/connectortest/**"]
           list-mode: lax
@@ -95,8 +76,20 @@ linters:
           allow:
             - github.com/waybill-sync/waybill/internal/base/
             - github.com/waybill-sync/waybill/internal/data/record
-            - github.com/waybill-sync/waybill/internal/job$
             - github.com/waybill-sync/waybill/internal/connector
+        # job, verify and run know the contracts of connectors, and no connector itself.
+        job:
+          files: ["**/internal/job/**", "!$test"]
+          list-mode: lax
+          deny: *internal
+          allow:
+            - github.com/waybill-sync/waybill/internal/base/
+            - github.com/waybill-sync/waybill/internal/data/
+            - github.com/waybill-sync/waybill/internal/connector$
+            - github.com/waybill-sync/waybill/internal/connector/config
+            - github.com/waybill-sync/waybill/internal/connector/store$
+            - github.com/waybill-sync/waybill/internal/job$
+            - github.com/waybill-sync/waybill/internal/job/
         verify:
           files: ["**/internal/verify/**", "!$test"]
           list-mode: lax
@@ -106,16 +99,6 @@ linters:
             - github.com/waybill-sync/waybill/internal/data/
             - github.com/waybill-sync/waybill/internal/connector$
             - github.com/waybill-sync/waybill/internal/verify
-        ledger:
-          files: ["**/internal/ledger/**", "!$test"]
-          list-mode: lax
-          deny: *internal
-          allow:
-            - github.com/waybill-sync/waybill/internal/base/
-            - github.com/waybill-sync/waybill/internal/data/
-            - github.com/waybill-sync/waybill/internal/job$
-            - github.com/waybill-sync/waybill/internal/connector
-            - github.com/waybill-sync/waybill/internal/ledger
         run:
           files: ["**/internal/run/**", "!$test"]
           list-mode: lax
@@ -123,12 +106,38 @@ linters:
           allow:
             - github.com/waybill-sync/waybill/internal/base/
             - github.com/waybill-sync/waybill/internal/data/
-            - github.com/waybill-sync/waybill/internal/job$
-            - github.com/waybill-sync/waybill/internal/job/
-            - github.com/waybill-sync/waybill/internal/connector
+            - github.com/waybill-sync/waybill/internal/connector$
+            - github.com/waybill-sync/waybill/internal/connector/config
+            - github.com/waybill-sync/waybill/internal/connector/store$
+            - github.com/waybill-sync/waybill/internal/connector/format/codec
+            - github.com/waybill-sync/waybill/internal/job
             - github.com/waybill-sync/waybill/internal/verify
             - github.com/waybill-sync/waybill/internal/ledger
             - github.com/waybill-sync/waybill/internal/run
+        # It also uses files, for the folder that gets a copy of the dirty rows.
+        jobfile:
+          files: ["**/internal/jobfile/**", "!$test"]
+          list-mode: lax
+          deny: *internal
+          allow:
+            - github.com/waybill-sync/waybill/internal/base/
+            - github.com/waybill-sync/waybill/internal/data/
+            - github.com/waybill-sync/waybill/internal/connector$
+            - github.com/waybill-sync/waybill/internal/connector/config
+            - github.com/waybill-sync/waybill/internal/connector/all
+            - github.com/waybill-sync/waybill/internal/connector/files
+            - github.com/waybill-sync/waybill/internal/connector/store$
+            - github.com/waybill-sync/waybill/internal/job
+        ledger:
+          files: ["**/internal/ledger/**", "!$test"]
+          list-mode: lax
+          deny: *internal
+          allow:
+            - github.com/waybill-sync/waybill/internal/base/
+            - github.com/waybill-sync/waybill/internal/data/
+            - github.com/waybill-sync/waybill/internal/connector
+            - github.com/waybill-sync/waybill/internal/job/params
+            - github.com/waybill-sync/waybill/internal/ledger
         server:
           files: ["**/internal/server/**", "!$test"]
           list-mode: lax
@@ -136,8 +145,7 @@ linters:
           allow:
             - github.com/waybill-sync/waybill/internal/base/
             - github.com/waybill-sync/waybill/internal/data/
-            - github.com/waybill-sync/waybill/internal/job$
-            - github.com/waybill-sync/waybill/internal/job/
+            - github.com/waybill-sync/waybill/internal/job/params
             - github.com/waybill-sync/waybill/internal/ledger
             - github.com/waybill-sync/waybill/internal/server
         cli:

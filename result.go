@@ -9,6 +9,7 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/run/engine"
+	"github.com/waybill-sync/waybill/internal/run/rerun"
 )
 
 // A Verdict says whether a run's rows arrived.
@@ -62,7 +63,7 @@ func resultOf(ended *engine.Result, err error) (*Result, error) {
 	if ended == nil {
 		if _, invalid := errors.AsType[*config.Error](err); invalid {
 			err = invalidError{err}
-		} else if _, question := errors.AsType[*engine.QuestionError](err); question {
+		} else if _, question := errors.AsType[*rerun.QuestionError](err); question {
 			err = errors.Join(err, ErrUndecided)
 		}
 		return nil, err

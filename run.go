@@ -17,6 +17,7 @@ import (
 	"github.com/waybill-sync/waybill/internal/ledger"
 	"github.com/waybill-sync/waybill/internal/ledger/outbox"
 	"github.com/waybill-sync/waybill/internal/run/engine"
+	"github.com/waybill-sync/waybill/internal/run/runenv"
 	"github.com/waybill-sync/waybill/internal/run/transform"
 )
 
@@ -103,7 +104,7 @@ func Start(ctx context.Context, j Job) (*Execution, error) {
 func (j *Job) options(secrets *secret.Scrubber) engine.Options {
 	options := engine.Options{
 		Parameters: params.Set{}, Strict: j.Strict, CountsOnly: j.CountsOnly, Secrets: secrets,
-		Resume: j.Resume, Fresh: j.Fresh, RetryFor: engine.DefaultRetryFor,
+		Resume: j.Resume, Fresh: j.Fresh, RetryFor: runenv.DefaultRetryFor,
 		Log: secrets.Logger(cmp.Or(j.Log, slog.New(slog.DiscardHandler))), Stdout: j.Stdout,
 	}
 	if j.Stdout == nil {

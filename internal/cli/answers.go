@@ -7,11 +7,11 @@ import (
 	"strings"
 
 	"github.com/waybill-sync/waybill/internal/data/humanize"
-	"github.com/waybill-sync/waybill/internal/run/engine"
+	"github.com/waybill-sync/waybill/internal/run/rerun"
 )
 
 // withAnswers adds the commands that answer a question.
-func (a *app) withAnswers(question *engine.QuestionError) error {
+func (a *app) withAnswers(question *rerun.QuestionError) error {
 	command, resume := retyped(a.args), ""
 	var hint string
 	if strings.Contains(command, "...") {

@@ -11,7 +11,7 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/job/params"
-	"github.com/waybill-sync/waybill/internal/run/engine"
+	"github.com/waybill-sync/waybill/internal/run/pipeline"
 )
 
 // A checkResult is the output of check --json.
@@ -51,7 +51,7 @@ and 2 if the job is invalid or unsupported.`,
 func (a *app) check(ctx context.Context, j *job.Job, offline bool) error {
 	var err error
 	if !offline {
-		err = engine.Check(ctx, j, a.log)
+		err = pipeline.Check(ctx, j, a.log)
 		if errors.Is(err, connector.ErrNoTable) {
 			err = usageError{err}
 		}

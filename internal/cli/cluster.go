@@ -19,6 +19,8 @@ import (
 	"github.com/waybill-sync/waybill/internal/ledger"
 	"github.com/waybill-sync/waybill/internal/run/cluster"
 	"github.com/waybill-sync/waybill/internal/run/engine"
+	"github.com/waybill-sync/waybill/internal/run/progress"
+	"github.com/waybill-sync/waybill/internal/run/rerun"
 )
 
 // temporalFlags are what worker, run and copy share.
@@ -144,10 +146,10 @@ func (a *app) runOnCluster(ctx context.Context, j *job.Job, global params.Set, f
 			run.Origin = report.Reported
 			_, _, _ = l.Receive(context.WithoutCancel(ctx), ledger.Entry{Run: &run}) // the workers' ledger has it in any case
 		}
-		progress := a.newProgress()
+		line := a.newProgress()
 		result, err := c.Run(ctx, runner.Key(), request, cluster.Watcher{
-			Live: func(run *report.Document, state engine.Progress) {
-				progress.show(state)
+			Live: func(run *report.Document, state progress.Status) {
+				line.show(state)
 				keep(*run)
 			},
 			Ended: func(result *engine.Result) {
@@ -155,7 +157,7 @@ func (a *app) runOnCluster(ctx context.Context, j *job.Job, global params.Set, f
 				keep(*result.Document)
 			},
 		})
-		if question, ok := errors.AsType[*engine.QuestionError](err); ok {
+		if question, ok := errors.AsType[*rerun.QuestionError](err); ok {
 			return usageError{a.withAnswers(question)}
 		}
 		if result != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/job/params"
 	"github.com/waybill-sync/waybill/internal/ledger"
+	"github.com/waybill-sync/waybill/internal/run/audit"
 	"github.com/waybill-sync/waybill/internal/run/engine"
 )
 
@@ -21,7 +22,7 @@ type compareFlags struct {
 	reading jobFlags
 	ends    copyFlags
 	running runFlags
-	audit   engine.Audit
+	audit   audit.Options
 }
 
 func (f *compareFlags) register(cmd *cobra.Command) {

@@ -13,6 +13,7 @@ import (
 	"github.com/waybill-sync/waybill/internal/jobfile/launcher"
 	"github.com/waybill-sync/waybill/internal/ledger"
 	"github.com/waybill-sync/waybill/internal/run/engine"
+	"github.com/waybill-sync/waybill/internal/run/rerun"
 )
 
 // A request is what a command line asks to be run, as far as it could be understood.
@@ -35,7 +36,7 @@ func (a *app) unreadJob(location string) *job.Job {
 // isInvalid reports whether an error refuses the job or its options, and is not a question.
 func isInvalid(err error) bool {
 	if usage, ok := errors.AsType[usageError](err); ok {
-		_, question := errors.AsType[*engine.QuestionError](usage.error)
+		_, question := errors.AsType[*rerun.QuestionError](usage.error)
 		return !question
 	}
 	_, invalid := errors.AsType[*config.Error](err)

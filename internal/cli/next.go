@@ -8,7 +8,7 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/data/humanize"
 	"github.com/waybill-sync/waybill/internal/data/report"
-	"github.com/waybill-sync/waybill/internal/run/engine"
+	"github.com/waybill-sync/waybill/internal/run/audit"
 )
 
 // nextAfterMismatch returns the command that shows or mends a mismatch's rows.
@@ -55,7 +55,7 @@ func (a *app) diffOfStoredRun(run *report.Document) string {
 
 // withJobToRunFirst adds the job's own command to the error of a repair that must wait for it.
 func (a *app) withJobToRunFirst(err error, fromAndTo bool) error {
-	first, ok := errors.AsType[*engine.RunFirstError](err)
+	first, ok := errors.AsType[*audit.RunFirstError](err)
 	if !ok {
 		return err
 	}

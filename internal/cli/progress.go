@@ -6,14 +6,14 @@ import (
 	"time"
 
 	"github.com/waybill-sync/waybill/internal/data/humanize"
-	"github.com/waybill-sync/waybill/internal/run/engine"
+	"github.com/waybill-sync/waybill/internal/run/progress"
 )
 
 // logEvery is the time between lines of progress where there is no terminal.
 const logEvery = 5 * time.Second
 
-// A progress shows a live run: as a bar on a terminal, and otherwise as lines.
-type progress struct {
+// A progressLine shows a live run: as a bar on a terminal, and otherwise as lines.
+type progressLine struct {
 	app     *app
 	started time.Time
 	logged  time.Time
@@ -21,11 +21,11 @@ type progress struct {
 	readingSince time.Time
 }
 
-func (a *app) newProgress() *progress {
-	return &progress{app: a, started: time.Now(), logged: time.Now()}
+func (a *app) newProgress() *progressLine {
+	return &progressLine{app: a, started: time.Now(), logged: time.Now()}
 }
 
-func (p *progress) show(state engine.Progress) {
+func (p *progressLine) show(state progress.Status) {
 	now := time.Now()
 	s := stage{
 		verb:  "copying",

@@ -16,6 +16,8 @@ import (
 	"github.com/waybill-sync/waybill/internal/job/params"
 	"github.com/waybill-sync/waybill/internal/ledger"
 	"github.com/waybill-sync/waybill/internal/run/engine"
+	"github.com/waybill-sync/waybill/internal/run/rerun"
+	"github.com/waybill-sync/waybill/internal/run/runenv"
 )
 
 // runFlags are what run and copy share.
@@ -39,7 +41,7 @@ var identityParameters = []string{params.TaskID, params.ScheduleTime, params.Syn
 func (f *runFlags) registerIdentity(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	f.verify = "content"
-	flags.DurationVar(&f.retryFor, "retry-for", engine.DefaultRetryFor,
+	flags.DurationVar(&f.retryFor, "retry-for", runenv.DefaultRetryFor,
 		"after a lost connection, keep trying for this much `time`; 0 turns retries off")
 	serverFlag(cmd, &f.server)
 	f.named = map[string]*string{
@@ -147,7 +149,7 @@ func (a *app) run(ctx context.Context, j *job.Job, global params.Set, f *runFlag
 		}
 		defer routes.close()
 		result, err := run.Execute(ctx, l)
-		if question, ok := errors.AsType[*engine.QuestionError](err); ok {
+		if question, ok := errors.AsType[*rerun.QuestionError](err); ok {
 			return usageError{a.withAnswers(question)}
 		}
 		if result != nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/waybill-sync/waybill/internal/data/record"
 )
@@ -53,4 +54,13 @@ func (j *Job) ValueSettings() map[string]string {
 	maps.Copy(settings, j.Reader.Settings)
 	maps.Copy(settings, j.Writer.Settings)
 	return settings
+}
+
+// SpellTotals gives the control totals as a run stores them, since it can be resumed only with the same.
+func (j *Job) SpellTotals() string {
+	var parts []string
+	for _, total := range j.Totals {
+		parts = append(parts, fmt.Sprintf("%q=%s(%q)", total.Name.Text, total.Kind, total.Column.Text))
+	}
+	return strings.Join(parts, " ")
 }

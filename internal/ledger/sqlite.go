@@ -12,6 +12,7 @@ import (
 	"github.com/ncruces/go-sqlite3"
 	"github.com/ncruces/go-sqlite3/driver"
 
+	"github.com/waybill-sync/waybill/internal/base/retry"
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/filelease"
 )
@@ -76,12 +77,9 @@ func pendingInFile(ctx context.Context, s session) (script string, err error) {
 // useWAL lets readers go on beside a writer. SQLite does not wait for the lock
 // that the switch needs, so this does.
 func useWAL(ctx context.Context, s session) error {
-	for deadline := time.Now().Add(lockWait); ; time.Sleep(10 * time.Millisecond) {
-		err := s.exec(ctx, "PRAGMA journal_mode = WAL")
-		if !errors.Is(err, sqlite3.BUSY) || time.Now().After(deadline) {
-			return err
-		}
-	}
+	const pause = 20 * time.Millisecond
+	policy := retry.Policy{Retryable: retry.On(sqlite3.BUSY), FirstPause: pause, LongestPause: pause, For: lockWait}
+	return policy.Do(ctx, func() error { return s.exec(ctx, "PRAGMA journal_mode = WAL") })
 }
 
 func (f *file) name() string                              { return f.path }

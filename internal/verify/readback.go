@@ -197,3 +197,11 @@ func (s *Site) findOwn(ctx context.Context, d *Delivery) (found counters.Sum, un
 	}
 	return found, unread, err
 }
+
+// IntakesOf returns those of all the sources of some deliveries.
+func IntakesOf(deliveries []Delivery) (intakes []Intake) {
+	for i := range deliveries {
+		intakes = append(intakes, deliveries[i].Sources...)
+	}
+	return intakes
+}

@@ -43,3 +43,6 @@ func (h handler) WithAttrs(attrs []slog.Attr) slog.Handler {
 }
 
 func (h handler) WithGroup(string) slog.Handler { return h }
+
+// Discard is a logger that writes nothing.
+var Discard = slog.New(slog.DiscardHandler)

@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/waybill-sync/waybill/accumulator"
+	"github.com/waybill-sync/waybill/internal/base/retry"
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/data/counters"
 	"github.com/waybill-sync/waybill/internal/run/coordinator"
@@ -34,26 +34,33 @@ type transaction struct {
 	begun time.Time
 }
 
+var chunkRetries = retry.Policy{
+	Retryable:    retry.On(connector.ErrRolledBack),
+	FirstPause:   64 * time.Millisecond,
+	LongestPause: 4 * time.Second,
+	Tries:        chunkTries,
+}
+
 // settle writes the chunk, and commits if that is due and a later attempt could go on from there.
 func (a *attempt) settle(ctx context.Context) error {
 	a.counts.Spent(a.elapsed(), 0)
 	a.beat() // the write may wait for any time
 	a.receipt.Seq++
 	first := a.tx == nil
-	err := a.transact(ctx, a.alone)
-	// The target undid the whole chunk, so writing it again doubles nothing. It
-	// goes alone, so that it cannot meet the run's other chunks a second time.
-	for try := 1; errors.Is(err, connector.ErrRolledBack) && first && try < chunkTries; try++ {
-		a.log.Debug(fmt.Sprintf("writing a chunk of %s again: %v", a.split.Label, err))
-		a.rollBack(ctx)
-		a.wary = true
-		select {
-		case <-time.After(rand.N(50 * time.Millisecond << try)):
-			err = a.transact(ctx, true)
-		case <-ctx.Done():
-			err = context.Cause(ctx)
-		}
+	var policy retry.Policy
+	if first { // so the target undid just this chunk, and writing it again doubles nothing
+		policy = chunkRetries
 	}
+	alone := a.alone
+	err := policy.Do(ctx, func() error {
+		err := a.transact(ctx, alone)
+		if first && errors.Is(err, connector.ErrRolledBack) {
+			a.log.Debug(fmt.Sprintf("a chunk of %s was undone: %v", a.split.Label, err))
+			a.rollBack(ctx)
+			a.wary, alone = true, true // so that it cannot meet the run's other chunks a second time
+		}
+		return err
+	})
 	if errors.Is(err, connector.ErrRolledBack) && !first && !a.wary && a.split.Order != connector.Unordered {
 		err = fmt.Errorf("%w: %w", ErrOverreached, err)
 	}

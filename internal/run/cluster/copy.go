@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/waybill-sync/waybill/internal/run/coordinator"
-	"github.com/waybill-sync/waybill/internal/run/engine"
+	"github.com/waybill-sync/waybill/internal/run/copier"
 )
 
 // refusalPause keeps a worker that is set up wrongly from using up a split's tries before another has a slot for it.
@@ -23,20 +23,20 @@ func (w *Worker) copy(ctx context.Context, input sealed) (sealed, error) {
 		return nil, refuse(w.own(err))
 	}
 	var latest atomic.Pointer[coordinator.Heartbeat]
-	work, stop := beating(ctx, w, latest.Load, engine.ErrLost)
+	work, stop := beating(ctx, w, latest.Load, copier.ErrLost)
 	defer stop()
 
 	tag := a.Order.Tag
 	w.log.Debug(fmt.Sprintf("run %s, split %d, attempt %d", tag.Run, tag.Split, tag.Attempt))
 	workerRun, release, err := w.workerRuns.take(fmt.Sprint(tag.Run, a.Order.Resumes, a.Order.Stores, a.Order.Snapshots),
-		func() (*engine.WorkerRun, error) { return w.join(work, a) })
-	outcome := new(engine.Outcome)
+		func() (*copier.WorkerRun, error) { return w.join(work, a) })
+	outcome := new(copier.Outcome)
 	switch {
 	case err != nil && work.Err() != nil:
-		outcome.Fail(engine.ErrLost)
+		outcome.Fail(copier.ErrLost)
 	case err != nil:
 		outcome.Fail(w.own(err))
-		if errors.Is(err, engine.ErrLost) {
+		if errors.Is(err, copier.ErrLost) {
 			time.Sleep(refusalPause)
 		}
 	default:
@@ -45,12 +45,12 @@ func (w *Worker) copy(ctx context.Context, input sealed) (sealed, error) {
 	release(outcome.Error != "")
 	box, err := seal(w.sealer, outcome)
 	if err != nil {
-		return seal(w.sealer, new(engine.Outcome).Fail(err))
+		return seal(w.sealer, new(copier.Outcome).Fail(err))
 	}
 	return box, nil
 }
 
-func (w *Worker) join(ctx context.Context, a *assignment) (*engine.WorkerRun, error) {
+func (w *Worker) join(ctx context.Context, a *assignment) (*copier.WorkerRun, error) {
 	options := w.optionsFor(w.log)
 	runner, err := w.newRunner(a.Request, options)
 	if err != nil {
@@ -60,8 +60,8 @@ func (w *Worker) join(ctx context.Context, a *assignment) (*engine.WorkerRun, er
 	return workerRun, options.Secrets.Error(err)
 }
 
-// idleHand is how long a run's connections are kept for its next attempt.
-const idleHand = 3 * time.Second
+// idleRun is how long a run's connections are kept for its next attempt.
+const idleRun = 3 * time.Second
 
 // workerRuns are the runs that a worker has open.
 type workerRuns struct {
@@ -71,15 +71,15 @@ type workerRuns struct {
 
 type openRun struct {
 	joining   sync.Mutex
-	workerRun *engine.WorkerRun
+	workerRun *copier.WorkerRun
 	users     int
 	used      time.Time
 }
 
 // take opens a workerRun if need be. release is told whether the attempt failed, after which the next opens another.
 func (h *workerRuns) take(
-	key string, open func() (*engine.WorkerRun, error),
-) (_ *engine.WorkerRun, release func(failed bool), err error) {
+	key string, open func() (*copier.WorkerRun, error),
+) (_ *copier.WorkerRun, release func(failed bool), err error) {
 	h.mu.Lock()
 	if h.byKey == nil {
 		h.byKey = map[string]*openRun{}

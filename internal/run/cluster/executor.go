@@ -11,7 +11,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/waybill-sync/waybill/internal/run/coordinator"
-	"github.com/waybill-sync/waybill/internal/run/engine"
+	"github.com/waybill-sync/waybill/internal/run/copier"
 )
 
 // An executor gives each attempt to whichever worker is free.
@@ -26,12 +26,12 @@ type executor struct {
 // An assignment is an attempt's input.
 type assignment struct {
 	Request *Request      `json:"request"`
-	Order   *engine.Order `json:"order"`
+	Order   *copier.Order `json:"order"`
 }
 
 func (c *executor) Name() string { return c.name }
 
-func (c *executor) Attempt(ctx context.Context, order *engine.Order, beat func(coordinator.Heartbeat)) (*engine.Outcome, error) {
+func (c *executor) Attempt(ctx context.Context, order *copier.Order, beat func(coordinator.Heartbeat)) (*copier.Outcome, error) {
 	input, err := seal(c.sealer, &assignment{c.request, order})
 	if err != nil {
 		return nil, err
@@ -57,10 +57,10 @@ func (c *executor) Attempt(ctx context.Context, order *engine.Order, beat func(c
 		})
 	}
 	if refusal, ok := errors.AsType[*temporal.ApplicationError](err); ok && refusal.NonRetryable() {
-		return nil, fmt.Errorf("%w (%s)", engine.ErrLost, refusal.Message())
+		return nil, fmt.Errorf("%w (%s)", copier.ErrLost, refusal.Message())
 	} else if err != nil {
 		c.log.Debug(fmt.Sprintf("%s: %v", id, err))
-		return nil, engine.ErrLost
+		return nil, copier.ErrLost
 	}
-	return unseal[engine.Outcome](c.sealer, box)
+	return unseal[copier.Outcome](c.sealer, box)
 }

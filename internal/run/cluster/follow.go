@@ -10,6 +10,9 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/converter"
 	"google.golang.org/grpc/codes"
+
+	"github.com/waybill-sync/waybill/internal/base/panics"
+	"github.com/waybill-sync/waybill/internal/base/retry"
 )
 
 // lookInterval is how often a workflow's heartbeat is read, and a request repeated.
@@ -27,17 +30,12 @@ func unreachable(err error) bool {
 
 // untilReachable repeats a request for as long as Temporal cannot be reached.
 func untilReachable(ctx context.Context, request func() error) error {
-	for {
-		err := request()
-		if err == nil || !unreachable(err) {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(lookInterval):
-		}
+	policy := retry.Policy{Retryable: unreachable, FirstPause: lookInterval, LongestPause: lookInterval, For: retry.Forever}
+	err := policy.Do(ctx, request)
+	if err != nil && unreachable(err) { // so ctx has ended
+		return context.Cause(ctx)
 	}
+	return err
 }
 
 // outlasting returns a context that ends some time after ctx does.
@@ -95,7 +93,8 @@ func (c *Cluster) follow(
 	ctx context.Context, run client.WorkflowRun, cancelled <-chan struct{}, beat func(sealed),
 ) (result sealed, _ error) {
 	id, runID, ended := run.GetID(), run.GetRunID(), make(chan error, 1)
-	go func() { ended <- untilReachable(ctx, func() error { return run.Get(ctx, &result) }) }()
+	get := func() error { return panics.Catch(func() error { return run.Get(ctx, &result) }) }
+	go func() { ended <- untilReachable(ctx, get) }()
 
 	ticker := time.NewTicker(lookInterval)
 	defer ticker.Stop()

@@ -8,16 +8,17 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/waybill-sync/waybill/internal/run/engine"
+	"github.com/waybill-sync/waybill/internal/base/panics"
+	"github.com/waybill-sync/waybill/internal/run/copier"
 )
 
 const beatInterval = time.Second / 2
 
 // beating sends an activity's newest details from a ticker, so that a slow query is not taken for a lost worker.
-// Its context ends with the cause cancelled if the workflow is, and with [engine.ErrHandedOver] if Temporal has
+// Its context ends with the cause cancelled if the workflow is, and with [copier.ErrHandedOver] if Temporal has
 // given the activity up or the worker leaves.
 func beating[T any](ctx context.Context, w *Worker, details func() *T, cancelled error) (_ context.Context, stop func()) {
-	work, end := context.WithCancelCause(context.WithoutCancel(ctx))
+	work, end := panics.WithCancel(context.WithoutCancel(ctx))
 	beat := func() {
 		box, _ := seal(w.sealer, details()) // without them it is still a heartbeat
 		activity.RecordHeartbeat(ctx, box)
@@ -25,7 +26,7 @@ func beating[T any](ctx context.Context, w *Worker, details func() *T, cancelled
 		case ctx.Err() != nil && temporal.IsCanceledError(context.Cause(ctx)):
 			end(cancelled)
 		case ctx.Err() != nil, w.leaving.Err() != nil:
-			end(engine.ErrHandedOver)
+			end(copier.ErrHandedOver)
 		}
 	}
 	beat() // a worker that was frozen learns here that its task is stale
@@ -33,6 +34,7 @@ func beating[T any](ctx context.Context, w *Worker, details func() *T, cancelled
 	stopped := make(chan struct{})
 	var beater sync.WaitGroup
 	beater.Go(func() {
+		defer panics.Cancel(work)
 		for {
 			select {
 			case <-stopped:

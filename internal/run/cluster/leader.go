@@ -12,8 +12,11 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/base/logs"
 	"github.com/waybill-sync/waybill/internal/connector/config"
+	"github.com/waybill-sync/waybill/internal/run/copier"
 	"github.com/waybill-sync/waybill/internal/run/engine"
 	"github.com/waybill-sync/waybill/internal/run/journal"
+	"github.com/waybill-sync/waybill/internal/run/progress"
+	"github.com/waybill-sync/waybill/internal/run/rerun"
 )
 
 var errCancelled = errors.New("cancelled through Temporal")
@@ -42,9 +45,9 @@ func (w *Worker) lead(ctx context.Context, input sealed) (sealed, error) {
 		defer stop()
 		result, err = recorder.runner.Execute(work, w.Ledger)
 		// The last leader may not know yet that it was given up.
-		if errors.Is(context.Cause(work), engine.ErrHandedOver) && (result == nil || err != nil) ||
+		if errors.Is(context.Cause(work), copier.ErrHandedOver) && (result == nil || err != nil) ||
 			errors.Is(err, journal.ErrBusy) && options.Succeeds {
-			return nil, engine.ErrHandedOver
+			return nil, copier.ErrHandedOver
 		}
 	}
 	box, err := seal(w.sealer, recorder.last(result, options.Secrets.Error(err)))
@@ -81,7 +84,7 @@ func (d *statusRecorder) Handle(ctx context.Context, record slog.Record) error {
 	return d.Handler.Handle(ctx, record)
 }
 
-func (d *statusRecorder) progress(p engine.Progress) {
+func (d *statusRecorder) progress(p progress.Status) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.latest.Progress = p
@@ -113,7 +116,7 @@ func (d *statusRecorder) last(result *engine.Result, err error) *status {
 	}
 	if err != nil {
 		_, n.Invalid = errors.AsType[*config.Error](err)
-		n.Question, _ = errors.AsType[*engine.QuestionError](err)
+		n.Question, _ = errors.AsType[*rerun.QuestionError](err)
 		n.Error = err.Error()
 	}
 	return n

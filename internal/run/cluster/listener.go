@@ -7,12 +7,13 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/run/engine"
+	"github.com/waybill-sync/waybill/internal/run/progress"
 )
 
 // A Watcher is told of a series as it goes, from one goroutine.
 type Watcher struct {
 	// Live is given the run that is at work.
-	Live func(*report.Document, engine.Progress)
+	Live func(*report.Document, progress.Status)
 	// Ended is as in [engine.Options].
 	Ended func(*engine.Result)
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/job/params"
 	"github.com/waybill-sync/waybill/internal/run/engine"
+	"github.com/waybill-sync/waybill/internal/run/progress"
+	"github.com/waybill-sync/waybill/internal/run/rerun"
 )
 
 // A Request is a command line, as far as it decides a run.
@@ -36,16 +38,16 @@ type Request struct {
 type status struct {
 	// Document is nil until there is a run.
 	Document *report.Document `json:"document,omitempty"`
-	Progress engine.Progress  `json:"progress"`
+	Progress progress.Status  `json:"progress"`
 	Log      []logLine        `json:"log,omitempty"`
 	// Earlier has the newest runs after which the series went on.
 	Earlier []resultPayload `json:"earlier,omitempty"`
 
 	// The rest is set in the result.
-	Last     *resultPayload        `json:"last,omitempty"`
-	Error    string                `json:"error,omitempty"`
-	Invalid  bool                  `json:"invalid,omitempty"`
-	Question *engine.QuestionError `json:"question,omitempty"`
+	Last     *resultPayload       `json:"last,omitempty"`
+	Error    string               `json:"error,omitempty"`
+	Invalid  bool                 `json:"invalid,omitempty"`
+	Question *rerun.QuestionError `json:"question,omitempty"`
 }
 
 // A resultPayload is an [engine.Result] that can be sent.

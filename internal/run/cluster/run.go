@@ -13,9 +13,10 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/run/engine"
+	"github.com/waybill-sync/waybill/internal/run/runenv"
 )
 
-// Run has the workers run a job, or attaches if they are at it, and returns what [engine.Series.Execute]
+// Run has the workers run a job, or attaches if they are at it, and returns what [engine.Runner.Execute]
 // does. key is the job's. The end of ctx cancels the run; the end of this process does not.
 func (c *Cluster) Run(ctx context.Context, key string, request *Request, watcher Watcher) (*engine.Result, error) {
 	waiting, stop := outlasting(ctx, time.Minute)
@@ -96,7 +97,7 @@ func (c *Cluster) Heard(ctx context.Context, run *report.Document) {
 	if run.State != report.Finished {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), engine.DefaultRetryFor)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), runenv.DefaultRetryFor)
 	defer cancel()
 	if _, err := c.start(ctx, heardWorkflow, heardID(run), nil, ""); err != nil {
 		c.log.Warn(fmt.Sprintf("Temporal was not told that this command has ended, "+

@@ -71,8 +71,8 @@ func (w *Worker) Work(ctx context.Context, ready func()) error {
 		select {
 		case <-ctx.Done():
 		case err = <-fatal:
-		case <-time.After(idleHand):
-			w.workerRuns.closeIdle(idleHand)
+		case <-time.After(idleRun):
+			w.workerRuns.closeIdle(idleRun)
 		}
 	}
 

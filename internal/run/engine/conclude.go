@@ -18,19 +18,21 @@ import (
 	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/ledger"
 	"github.com/waybill-sync/waybill/internal/ledger/outbox"
+	"github.com/waybill-sync/waybill/internal/run/claim"
 	"github.com/waybill-sync/waybill/internal/run/coordinator"
+	"github.com/waybill-sync/waybill/internal/run/copier"
 	"github.com/waybill-sync/waybill/internal/run/journal"
+	"github.com/waybill-sync/waybill/internal/run/position"
+	"github.com/waybill-sync/waybill/internal/run/progress"
 	"github.com/waybill-sync/waybill/internal/run/rerun"
+	"github.com/waybill-sync/waybill/internal/run/verification"
 	"github.com/waybill-sync/waybill/internal/verify"
 )
-
-// tidyTimeout bounds what a run that is ending still asks of its target, which may be gone.
-const tidyTimeout = 5 * time.Second
 
 // end records how the run ended and reports it, even if it was cancelled.
 func (r *run) end(ctx context.Context, failure error) (*Result, error) {
 	if cause := context.Cause(ctx); failure != nil &&
-		(errors.Is(cause, ErrHandedOver) || r.distributed && errors.Is(cause, connector.ErrFenced)) {
+		(errors.Is(cause, copier.ErrHandedOver) || r.Distributed && errors.Is(cause, connector.ErrFenced)) {
 		return nil, cause
 	}
 	state, failure := stateOf(ctx, failure)
@@ -51,34 +53,28 @@ func (r *run) end(ctx context.Context, failure error) (*Result, error) {
 		r.fail(ctx, state, failure)
 	}
 	result, err := r.record(ctx, failure, left)
-	if err == nil && failure == nil && !r.unmoved(result.Document) { // whose records stop the next run
+	if err == nil && failure == nil && !r.guard.IsUnmoved(result.Document) { // whose records stop the next run
 		// Its list of rows is kept for verify --run, unless the next run replaces them all or is seconds away.
-		r.forget(ctx, r.state.Run)
-		if r.job.Effects().Empties || r.polling {
-			r.spoolOf(r.state.Run).Remove()
+		r.claim.Forget(ctx, r.state.Run)
+		if r.Job.Effects().Empties || r.Polling {
+			r.pipe.SpoolOf(r.state.Run).Remove()
 		} else {
 			r.keepSpool()
 		}
-		r.unshareSpool(ctx, r.state.Run)
+		r.pipe.DropSharedSpool(ctx, r.state.Run)
 	}
 	return result, err
 }
 
 // keepSpool keeps a shared one on this machine, as the ledger is no place for it once the run is over.
 func (r *run) keepSpool() {
-	kept := r.spoolOf(r.state.Run)
+	kept := r.pipe.SpoolOf(r.state.Run)
 	for _, delivery := range r.state.Targets {
 		for _, extent := range delivery.Extents {
 			_ = kept.Fetch(extent) // whoever needs it finds it damaged
 		}
 	}
 	kept.Expire()
-}
-
-func (r *run) unshareSpool(ctx context.Context, run string) {
-	if r.distributed {
-		_ = r.ledger.DropSpool(ctx, run) // or it goes when the run is pruned
-	}
 }
 
 // stateOf returns the state in which a run ends, and its failure's first cause.
@@ -97,13 +93,13 @@ func stateOf(ctx context.Context, failure error) (report.State, error) {
 
 // record stores a run that has been concluded, and reports it.
 func (r *run) record(ctx context.Context, failure error, left carryOver) (*Result, error) {
-	r.runner.shown.Store(r.monitor)
-	entry := r.monitor.entry()
+	r.runner.shown.Store(r.Monitor)
+	entry := r.Monitor.Entry()
 	entry.ReportTo = r.options.Server.And(r.runner.reportTo)
 	entry.Delivered = left.delivered
 	entry.Positions = left.positions
 	result := &Result{Document: entry.Run, Totals: entry.Totals, Failure: failure}
-	switch err := r.withRetries(ctx, func() error { return r.save(ctx, entry) }); {
+	switch err := r.Retry.Do(ctx, func() error { return r.Monitor.Save(ctx, entry) }); {
 	case errors.Is(err, connector.ErrFenced): // its successor speaks for the run
 		return nil, err
 	case err != nil && r.state != nil:
@@ -126,20 +122,20 @@ type carryOver struct {
 }
 
 func (r *run) succeed(ctx context.Context) (left carryOver, err error) {
-	j, effects := r.state.Judgement, r.job.Effects()
+	j, effects := r.state.Judgement, r.Job.Effects()
 	if j.Verdict.Good() {
-		left.positions, err = r.positions(ctx)
+		left.positions, err = position.New(r.pipe).Next(ctx, r.state)
 	} else if effects.Stages() && r.state.Resumes == 0 {
-		r.log.Warn("the new files are discarded, and the old ones are as they were")
+		r.Log.Warn("the new files are discarded, and the old ones are as they were")
 	}
 	if err == nil {
 		left.delivered, err = json.Marshal(r.state.Targets)
 	}
 	tables := j.Tables
 	if tables == nil { // the first release judged it
-		tables = r.unjudgedTables(j.Verdict, j.Reason)
+		tables = r.phases.Tables(j.Verdict, j.Reason)
 	}
-	r.conclude(r.monitor.totals(), func(d *report.Document) {
+	r.conclude(r.Monitor.Totals(), func(d *report.Document) {
 		d.State = report.Finished
 		d.Verdict = j.Verdict
 		d.Reason = j.Reason
@@ -151,29 +147,29 @@ func (r *run) succeed(ctx context.Context) (left carryOver, err error) {
 }
 
 func (r *run) conclude(totals accumulator.Snapshot, do func(*report.Document)) {
-	r.monitor.conclude(totals, func(d *report.Document) {
-		d.Staged, d.EndedAt, d.Ending = false, now(), d.Ending+1
+	r.Monitor.Conclude(totals, func(d *report.Document) {
+		d.Staged, d.EndedAt, d.Ending = false, progress.Now(), d.Ending+1
 		do(d)
 	})
 }
 
 func (r *run) fail(ctx context.Context, state report.State, failure error) {
-	totals := r.monitor.totals()
-	message := r.secrets.Scrub(r.explain(ctx, failure, totals))
+	totals := r.Monitor.Totals()
+	message := r.Secrets.Scrub(r.explain(ctx, failure, totals))
 	if r.state != nil && !errors.Is(failure, connector.ErrFenced) {
 		r.leaveUnfinished(ctx, failure, counters.Of(totals))
 	}
-	tables := slices.Clone(r.monitor.identity().Tables)
-	if _, judged := errors.AsType[allDirtyError](failure); !judged {
-		tables = r.unjudgedTables(report.Failure, "the run did not finish")
+	tables := slices.Clone(r.Monitor.Identity().Tables)
+	if _, judged := errors.AsType[verification.AllDirtyError](failure); !judged && r.state != nil {
+		tables = r.phases.Tables(report.Failure, "the run did not finish")
 	}
-	if r.job.Effects().Stages() {
+	if r.Job.Effects().Stages() {
 		for i := range tables {
 			tables[i].NumWrites = 0
 			tables[i].Fingerprint.Sent = new(counters.Sum).String()
 		}
 		var controlTotals []string
-		for _, total := range r.job.Totals {
+		for _, total := range r.Job.Totals {
 			controlTotals = append(controlTotals, total.Name.Text)
 		}
 		totals = counters.Unwritten(totals, controlTotals)
@@ -186,16 +182,16 @@ func (r *run) fail(ctx context.Context, state report.State, failure error) {
 
 // leaveUnfinished notes what the same command must know of a failure, and says what it will find.
 func (r *run) leaveUnfinished(ctx context.Context, failure error, counts counters.Counts) {
-	ctx, cancel := context.WithTimeout(ctx, tidyTimeout)
+	ctx, cancel := context.WithTimeout(ctx, claim.TidyTimeout)
 	defer cancel()
-	overLimit, effects := errors.Is(failure, coordinator.ErrErrorLimit), r.job.Effects()
+	overLimit, effects := errors.Is(failure, coordinator.ErrErrorLimit), r.Job.Effects()
 	if overLimit {
 		r.state.Failure.Dirty = counts.Dirty
-		if r.journal.Copied() {
+		if r.claim.Journal.Copied() {
 			r.state.Failure.Read = counts.Read
 		}
 	}
-	_, r.state.Failure.AllDirty = errors.AsType[allDirtyError](failure)
+	_, r.state.Failure.AllDirty = errors.AsType[verification.AllDirtyError](failure)
 	posting := r.state.Phase == journal.Verified && effects.PostSQL
 	startsOver := !posting && rerun.Decide(rerun.Facts{
 		Standing:     rerun.Unfinished,
@@ -210,35 +206,21 @@ func (r *run) leaveUnfinished(ctx context.Context, failure error, counts counter
 	}).Action == rerun.StartOver
 	switch {
 	case effects.Stages() && r.state.Phase < journal.Verified && (startsOver || counts.Written == 0):
-		r.log.Warn("the new files are discarded, and the old ones are as they were")
-		_ = r.journal.Forget(ctx) // what is left goes with the next run
+		r.Log.Warn("the new files are discarded, and the old ones are as they were")
+		_ = r.claim.Journal.Forget(ctx) // what is left goes with the next run
 		return
-	case !r.journal.Durable() || counts.Written == 0:
+	case !r.claim.Journal.Durable() || counts.Written == 0:
 	case effects.Stages():
-		r.log.Warn(fmt.Sprintf("the %d rows that were copied wait in hidden files, for the same command to go on",
+		r.Log.Warn(fmt.Sprintf("the %d rows that were copied wait in hidden files, for the same command to go on",
 			counts.Written))
 	case startsOver:
-		r.log.Warn(fmt.Sprintf("the %d rows that were committed stay in the target until the job is run again", counts.Written))
+		r.Log.Warn(fmt.Sprintf("the %d rows that were committed stay in the target until the job is run again", counts.Written))
 	default:
-		r.log.Warn(fmt.Sprintf("the %d rows that were committed stay in the target; the same command will not copy them twice",
+		r.Log.Warn(fmt.Sprintf("the %d rows that were committed stay in the target; the same command will not copy them twice",
 			counts.Written))
 	}
 	if r.state.Failure != (journal.Failure{}) {
-		_ = r.journal.Save(ctx) // without it, the same command only meets the failure again
-	}
-}
-
-// forget is a run's last act, so that records which are left show that its end was never told.
-func (r *run) forget(ctx context.Context, run string) {
-	backoff := tidyTimeout
-	if r.job.Effects().Stages() { // a store takes a request for each receipt
-		backoff = time.Minute
-	}
-	bounded, cancel := context.WithTimeout(ctx, backoff)
-	defer cancel()
-	if err := r.journal.Forget(bounded); err != nil {
-		r.log.Warn(fmt.Sprintf("the run's receipts stay in the target until the job's next run: %v",
-			errors.Join(err, r.ledger.Release(ctx, run))))
+		_ = r.claim.Journal.Save(ctx) // without it, the same command only meets the failure again
 	}
 }
 
@@ -248,12 +230,12 @@ const outboxPatience = 10 * time.Second
 func (r *run) report(ctx context.Context, d *report.Document) {
 	reportTo := r.runner.reportTo
 	if reportTo.String() != "" && d.AppID != "" {
-		r.log.Log(ctx, LevelReport, fmt.Sprintf(`send result:{"numReads":%d,"numWrites":%d,"numErrors":%d} of appId:%s to %s`,
+		r.Log.Log(ctx, LevelReport, fmt.Sprintf(`send result:{"numReads":%d,"numWrites":%d,"numErrors":%d} of appId:%s to %s`,
 			d.NumReads, d.NumWrites, d.NumErrors, d.AppID, reportTo))
 	}
-	sender := outbox.Sender{Ledger: r.ledger, Known: reportTo, Server: r.options.Server, Secrets: r.secrets, Log: r.log}
+	sender := outbox.Sender{Ledger: r.Ledger, Known: reportTo, Server: r.options.Server, Secrets: r.Secrets, Log: r.Log}
 	if _, err := sender.Drain(ctx, d.IdempotencyKey(), outboxPatience); err != nil {
-		r.log.Warn(fmt.Sprintf("the outbox could not be drained: %v", err))
+		r.Log.Warn(fmt.Sprintf("the outbox could not be drained: %v", err))
 	}
 }
 

@@ -15,40 +15,24 @@ import (
 	"github.com/waybill-sync/waybill/internal/data/counters"
 	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/run/coordinator"
+	"github.com/waybill-sync/waybill/internal/run/verification"
 )
-
-func (r *run) saveDirty(ctx context.Context, split, seq int, rows []report.DirtyRow) error {
-	return r.ledger.SaveDirty(ctx, r.monitor.identity(), split, seq, r.scrubbed(rows))
-}
-
-func (r *run) scrubbed(rows []report.DirtyRow) []report.DirtyRow {
-	for i := range rows {
-		row := &rows[i]
-		row.Position, row.Reason = r.secrets.Scrub(row.Position), r.secrets.Scrub(row.Reason)
-		for _, value := range row.Values {
-			if value != nil {
-				*value = r.secrets.Scrub(*value)
-			}
-		}
-	}
-	return rows
-}
 
 // explain words a failure. One on the error limit shows a row that counted.
 func (r *run) explain(ctx context.Context, failure error, totals accumulator.Snapshot) string {
-	if allDirty, ok := errors.AsType[allDirtyError](failure); ok {
-		return failure.Error() + r.commonestReason(ctx, allDirty.target)
+	if allDirty, ok := errors.AsType[verification.AllDirtyError](failure); ok {
+		return failure.Error() + r.commonestReason(ctx, allDirty.Target)
 	}
 	if !errors.Is(failure, coordinator.ErrErrorLimit) {
 		return failure.Error()
 	}
 	counts := counters.Of(totals)
 	text := fmt.Sprintf("%v (%s) with %d dirty of %d rows read",
-		coordinator.ErrErrorLimit, r.job.ErrorLimit.Setting, counts.Dirty, counts.Read)
+		coordinator.ErrErrorLimit, r.Job.ErrorLimit.Setting, counts.Dirty, counts.Read)
 	if r.options.QuotesNoRows {
 		return text
 	}
-	_ = r.ledger.EachDirty(ctx, r.state.Run, 1, func(row *report.DirtyRow) error { // the text stands without it
+	_ = r.Ledger.EachDirty(ctx, r.state.Run, 1, func(row *report.DirtyRow) error { // the text stands without it
 		text += "; the first is " + row.Summary()
 		return nil
 	})
@@ -61,8 +45,8 @@ func (r *run) commonestReason(ctx context.Context, target int) string {
 	type kind struct{ column, category string }
 	counts, firsts := map[kind]int{}, map[kind]string{}
 	var commonest kind
-	_ = r.ledger.EachDirty(ctx, r.state.Run, sample, func(row *report.DirtyRow) error { // the failure stands without it
-		if r.targetOf(r.state.Splits[row.Split].Source) != target {
+	_ = r.Ledger.EachDirty(ctx, r.state.Run, sample, func(row *report.DirtyRow) error { // the failure stands without it
+		if r.pipe.TargetOf(r.state.Splits[row.Split].Source) != target {
 			return nil
 		}
 		k := kind{row.Column, row.Category}
@@ -84,16 +68,16 @@ func (r *run) commonestReason(ctx context.Context, target int) string {
 // exportDirty copies the dirty rows to FlinkX's dirty.path, in its format. The
 // ledger has them in any case, so a failure here is only a warning.
 func (r *run) exportDirty(ctx context.Context, ended *report.Document) {
-	if r.job.DirtyFolder == nil || ended.NumErrors == 0 {
+	if r.Job.DirtyFolder == nil || ended.NumErrors == 0 {
 		return
 	}
 	if err := r.writeDirtyFile(ctx, ended.EndedAt); err != nil {
-		r.log.Warn(fmt.Sprintf("the dirty rows were not copied to dirty.path: %v", err))
+		r.Log.Warn(fmt.Sprintf("the dirty rows were not copied to dirty.path: %v", err))
 	}
 }
 
 func (r *run) writeDirtyFile(ctx context.Context, at time.Time) error {
-	folder := r.job.DirtyFolder
+	folder := r.Job.DirtyFolder
 	name := path.Join(folder.Path, r.state.Run+".txt")
 	s := folder.OpenStore()
 	defer s.Close()
@@ -106,7 +90,7 @@ func (r *run) writeDirtyFile(ctx context.Context, at time.Time) error {
 	}
 	defer file.Abort()
 	out := bufio.NewWriter(file)
-	err = r.ledger.EachDirty(ctx, r.state.Run, 0, func(row *report.DirtyRow) error {
+	err = r.Ledger.EachDirty(ctx, r.state.Run, 0, func(row *report.DirtyRow) error {
 		values, err := json.Marshal(row.Values)
 		if err == nil {
 			_, err = fmt.Fprintf(out, "%s\x01%s\x01%q\x01%s\n", values, row.Category, row.Reason, at.Format(time.DateTime))

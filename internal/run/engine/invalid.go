@@ -58,7 +58,7 @@ func NewInvalidRun(j *job.Job, kind report.Kind, cause error, options Options) (
 // Awaited reports whether it has a task id, a report path or a server.
 func (v *InvalidRun) Awaited() bool {
 	s := v.runner
-	return s.identity.TaskID != "" || len(s.options.Server.And(s.reportTo)) > 0
+	return s.keys.Identity.TaskID != "" || len(s.options.Server.And(s.reportTo)) > 0
 }
 
 // Record stores and reports it as a run that failed. That run has no job key, so it
@@ -66,17 +66,17 @@ func (v *InvalidRun) Awaited() bool {
 func (v *InvalidRun) Record(ctx context.Context, l *ledger.Ledger) (*Result, error) {
 	s := v.runner
 	r := s.newRun(s.job, s.options, l)
-	name, err := v.syncOf(ctx, l, r.monitor.identity())
+	name, err := v.syncOf(ctx, l, r.Monitor.Identity())
 	if err != nil {
 		return nil, err
 	}
-	r.nameEnds()
-	r.conclude(r.monitor.totals(), func(d *report.Document) {
+	r.pipe.NameEnds()
+	r.conclude(r.Monitor.Totals(), func(d *report.Document) {
 		d.Kind = v.kind
 		d.Sync = name
 		d.State = report.Failed
 		d.Verdict = report.Failure
-		d.Error = r.secrets.Scrub(v.cause.Error())
+		d.Error = r.Secrets.Scrub(v.cause.Error())
 	})
 	return r.record(ctx, v.cause, carryOver{})
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/jobfile"
+	"github.com/waybill-sync/waybill/internal/run/jobkey"
 	"github.com/waybill-sync/waybill/internal/test/released"
 )
 
@@ -37,8 +38,8 @@ func TestJobsKeepTheirReleasedKeys(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			k := keysOf(j, sample.Identity)
-			got := releasedKeys{Job: k.job, Records: k.records, Position: k.position}
+			k := jobkey.Of(j, sample.Identity)
+			got := releasedKeys{Job: k.Job, Records: k.Records, Position: k.Position}
 			if got != sample.Keys {
 				t.Errorf("the keys are %+v, and were %+v", got, sample.Keys)
 			}

@@ -1,5 +1,5 @@
-// Package engine takes a run through its steps: connect and check, take the job on,
-// prepare, plan, copy, read back, finish, and report. Each is safe to repeat.
+// Package engine puts the parts of a run together: it connects, claims the job, decides what the command
+// does, takes the run through its phases, and then records and reports how it ended.
 package engine
 
 import (
@@ -9,11 +9,11 @@ import (
 	"io"
 	"log/slog"
 	"os"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/waybill-sync/waybill/accumulator"
+	"github.com/waybill-sync/waybill/internal/base/logs"
 	"github.com/waybill-sync/waybill/internal/base/panics"
 	"github.com/waybill-sync/waybill/internal/base/secret"
 	"github.com/waybill-sync/waybill/internal/connector"
@@ -23,11 +23,11 @@ import (
 	"github.com/waybill-sync/waybill/internal/job/params"
 	"github.com/waybill-sync/waybill/internal/ledger"
 	"github.com/waybill-sync/waybill/internal/ledger/outbox"
+	"github.com/waybill-sync/waybill/internal/run/copier"
+	"github.com/waybill-sync/waybill/internal/run/jobkey"
 	"github.com/waybill-sync/waybill/internal/run/journal"
+	"github.com/waybill-sync/waybill/internal/run/progress"
 )
-
-// DefaultRetryFor is long enough for a server to restart.
-const DefaultRetryFor = 30 * time.Second
 
 // Options are what a run needs besides its job.
 type Options struct {
@@ -36,7 +36,7 @@ type Options struct {
 	// Identity, if set, is taken as it is.
 	Identity *report.Identity
 	// Executor, if set, makes the attempts.
-	Executor Executor
+	Executor copier.Executor
 	// Succeeds is set if the executor may have had another leader. Cancelled, if set too, is why any run that it left
 	// is only to be ended.
 	Succeeds  bool
@@ -62,8 +62,8 @@ type Options struct {
 	// Stdout is where a stream writer prints.
 	Stdout io.Writer
 	// Progress, if set, is called from one goroutine while a run is live.
-	Progress func(Progress)
-	// Ended, if set, is given each run of a series after which the series goes on.
+	Progress func(progress.Status)
+	// Ended, if set, is given each run after which the runner makes another.
 	Ended func(*Result)
 }
 
@@ -80,30 +80,27 @@ type Result struct {
 type Runner struct {
 	job      *job.Job
 	options  Options
-	identity report.Identity
+	keys     *jobkey.Set
 	reportTo outbox.Destination
-	// plainKeys go by the job's text. keys are the same until the first connection has shown the namespace.
-	plainKeys, keys keys
-	namespace       string
-	resolving       sync.Once
 	// shown is the newest run that has an id for good, or nil.
-	shown atomic.Pointer[monitor]
-	// stopped ends when the series is cancelled from outside its context.
+	shown atomic.Pointer[progress.Monitor]
+	// stopped ends when the runner is cancelled from outside its context.
 	stopped context.Context
 	stop    context.CancelCauseFunc
 }
 
-// New returns a series that has touched nothing. It fails if a parameter is malformed.
-func New(j *job.Job, options Options) (_ *Runner, err error) {
+// New returns a runner that has touched nothing. It fails if a parameter is malformed.
+func New(j *job.Job, options Options) (*Runner, error) {
 	if options.Resume && options.Fresh {
 		return nil, errors.New("give --resume or --fresh, not both")
 	}
 	s := &Runner{job: j, options: options}
-	s.identity, err = options.Parameters.Identity(j.Name, os.Getenv)
+	identity, err := options.Parameters.Identity(j.Name, os.Getenv)
 	if err != nil {
 		return nil, err
 	}
-	s.identity = *cmp.Or(options.Identity, &s.identity)
+	s.keys = jobkey.NewSet(j, *cmp.Or(options.Identity, &identity))
+	s.keys.SyncFromFile = j.NamedByFile && options.Parameters[params.Sync] == ""
 	s.reportTo, err = outbox.ParseDestination(options.Parameters[params.ReportPath], options.Secrets)
 	if err != nil {
 		return nil, err
@@ -111,22 +108,20 @@ func New(j *job.Job, options Options) (_ *Runner, err error) {
 	if options.Server.Exposed() {
 		options.Log.Warn("the server's URL is not https, so the token is sent as it is")
 	}
-	s.plainKeys = keysOf(j, s.identity)
-	s.keys = s.plainKeys
 	s.stopped, s.stop = context.WithCancelCause(context.Background())
 	return s, nil
 }
 
 // Identity returns that of its runs.
-func (s *Runner) Identity() report.Identity { return s.identity }
+func (s *Runner) Identity() report.Identity { return s.keys.Identity }
 
 // Key is the same for the same command.
-func (s *Runner) Key() string { return s.plainKeys.job }
+func (s *Runner) Key() string { return s.keys.Plain.Job }
 
 // Document returns the present run as it stands, or nil if there is none yet.
 func (s *Runner) Document() *report.Document {
 	if m := s.shown.Load(); m != nil {
-		return m.document()
+		return m.Document()
 	}
 	return nil
 }
@@ -134,7 +129,7 @@ func (s *Runner) Document() *report.Document {
 // Totals returns that run's accumulators, which are at most a heartbeat old.
 func (s *Runner) Totals() accumulator.Snapshot {
 	if m := s.shown.Load(); m != nil {
-		return m.totals()
+		return m.Totals()
 	}
 	return counters.NewReporter().Snapshot(accumulator.Tag{})
 }
@@ -142,12 +137,12 @@ func (s *Runner) Totals() accumulator.Snapshot {
 // Attempts returns that run's attempts so far, by split and then by number.
 func (s *Runner) Attempts() []report.Attempt {
 	if m := s.shown.Load(); m != nil {
-		return m.attempts()
+		return m.Attempts()
 	}
 	return nil
 }
 
-// Cancel stops the series as the end of its context would.
+// Cancel stops the runner as the end of its context would.
 func (s *Runner) Cancel(cause error) { s.stop(cause) }
 
 // Execute runs the job, and returns its last run. A run that fails is a result, not an
@@ -161,31 +156,33 @@ func (s *Runner) Execute(ctx context.Context, l *ledger.Ledger) (*Result, error)
 
 	if increment := s.job.Increment(); increment != nil && increment.Poll > 0 {
 		s.resolveKeys(ctx, l)
-		release, err := journal.Hold(ctx, l.Lease("polling-"+s.keys.position), s.options.Log, cancel)
+		release, err := journal.Hold(ctx, l.Lease("polling-"+s.keys.Position), s.options.Log, cancel)
 		if err != nil {
 			return nil, err
 		}
 		defer release()
 		return s.poll(ctx, l, increment)
 	}
-	for options := s.options; ; options.Resume, options.Fresh = false, false {
+	options := s.options
+	for {
 		r := s.newRun(s.job, options, l)
 		result, err := r.execute(ctx)
-		if err != nil || !r.borrowed || !result.Document.Verdict.Good() {
+		if err != nil || !r.borrowed() || !result.Document.Verdict.Good() {
 			return result, err
 		}
 		s.ended(result)
+		options.Resume, options.Fresh = false, false
 	}
 }
 
 // resolveKeys settles them before any run is made. The first run reports any failure, which it meets too.
 func (s *Runner) resolveKeys(ctx context.Context, l *ledger.Ledger) {
 	options := s.options
-	options.Log = quiet
+	options.Log = logs.Discard
 	r := s.newRun(s.job, options, l)
-	defer r.close()
-	if r.openEnds(ctx, io.Discard) == nil && s.namespace != "" {
-		_ = l.ClaimPositions(ctx, s.plainKeys.position, s.keys.position)
+	defer r.pipe.Close()
+	if r.pipe.Open(ctx) == nil && s.keys.Namespace != "" {
+		_ = l.ClaimPositions(ctx, s.keys.Plain.Position, s.keys.Position)
 	}
 }
 
@@ -198,9 +195,10 @@ func (s *Runner) ended(result *Result) {
 // poll makes a run whenever there are new rows, until one fails or ctx ends.
 func (s *Runner) poll(ctx context.Context, l *ledger.Ledger, increment *connector.Increment) (last *Result, _ error) {
 	s.options.Log.Info("polling every " + increment.Poll.String())
-	for options, first := s.options, true; ; options.Resume, options.Fresh, options.Succeeds, first = false, false, false, false {
+	options := s.options
+	for first := true; ; first = false {
 		j := s.job
-		position, err := l.Position(ctx, s.keys.position, 0)
+		position, err := l.Position(ctx, s.keys.Position, 0)
 		if err != nil {
 			return last, err
 		}
@@ -208,7 +206,7 @@ func (s *Runner) poll(ctx context.Context, l *ledger.Ledger, increment *connecto
 			j = j.Continued()
 		}
 		r := s.newRun(j, options, l)
-		r.polling, r.established = true, !first
+		r.Polling, r.established = true, !first
 		result, err := r.execute(ctx)
 		switch {
 		case result == nil && err != nil:
@@ -220,10 +218,21 @@ func (s *Runner) poll(ctx context.Context, l *ledger.Ledger, increment *connecto
 			s.ended(result)
 			last = result
 		}
+		options.Resume, options.Fresh, options.Succeeds = false, false, false
 		select {
 		case <-time.After(increment.Poll):
 		case <-ctx.Done():
 			return last, context.Cause(ctx)
 		}
 	}
+}
+
+func (s *Runner) withParameters(ctx context.Context) context.Context {
+	return params.NewContext(ctx, s.options.Parameters.With(s.keys.Identity))
+}
+
+// Join opens the job's ends as an order's leader has them.
+func (s *Runner) Join(ctx context.Context, l *ledger.Ledger, order *copier.Order) (*copier.WorkerRun, error) {
+	r := s.newRun(s.job, s.options, l)
+	return copier.Join(ctx, r.pipe, order, s.options.CommitRows, s.options.Parameters.With(s.keys.Identity))
 }

@@ -227,3 +227,23 @@ func (j *Journal) delivery(target int, instead *Receipt) *verify.Delivery {
 	}
 	return d
 }
+
+// Intakes sums up what the run has read of each of its sources, with their content if they are files.
+func (j *Journal) Intakes(sources int, files bool) []verify.Intake {
+	owner := j.State
+	intakes := make([]verify.Intake, sources)
+	for i, split := range owner.Splits {
+		receipt, intake := j.Receipt(i), &intakes[split.Source]
+		intake.Rows += receipt.Rows
+		if files {
+			intake.Content = intake.Content.Plus(receipt.Proof)
+		}
+	}
+	for i := range owner.Windows {
+		intakes[i].Window, intakes[i].BoundsOf = &owner.Windows[i], owner.Run
+		if owner.Repeat != nil {
+			intakes[i].BoundsOf = owner.Repeat.Run
+		}
+	}
+	return intakes
+}

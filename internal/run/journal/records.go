@@ -205,3 +205,9 @@ func Decode[T any](body []byte) (*T, error) {
 	}
 	return record, nil
 }
+
+// BegunByFirstRelease reports whether the run must go on with that release's conversions. Otherwise its
+// target would end with two spellings of one value, and its fingerprint with two sets of columns.
+func (o *RunState) BegunByFirstRelease() bool {
+	return o != nil && o.Phase >= Prepared && o.Settings == nil
+}

@@ -12,8 +12,10 @@ import (
 	"github.com/waybill-sync/waybill/internal/ledger"
 	"github.com/waybill-sync/waybill/internal/ledger/schedule"
 	"github.com/waybill-sync/waybill/internal/run/coordinator"
-	"github.com/waybill-sync/waybill/internal/run/engine"
+	"github.com/waybill-sync/waybill/internal/run/copier"
 	"github.com/waybill-sync/waybill/internal/run/journal"
+	"github.com/waybill-sync/waybill/internal/run/progress"
+	"github.com/waybill-sync/waybill/internal/run/rerun"
 	"github.com/waybill-sync/waybill/internal/test/released"
 	"github.com/waybill-sync/waybill/internal/verify"
 )
@@ -23,10 +25,10 @@ func TestWhatWasGivenToWorkersOpensWhole(t *testing.T) {
 	released.OpensWhole[job.Options](t, "options.json")
 	released.OpensWhole[job.Recipe](t, "recipe.json")
 	released.OpensWhole[counters.Counts](t, "counts.json")
-	released.OpensWhole[engine.Progress](t, "progress.json")
-	released.OpensWhole[engine.QuestionError](t, "question.json")
-	released.OpensWhole[engine.Order](t, "order.json")
-	released.OpensWhole[engine.Outcome](t, "outcome.json")
+	released.OpensWhole[progress.Status](t, "progress.json")
+	released.OpensWhole[rerun.QuestionError](t, "question.json")
+	released.OpensWhole[copier.Order](t, "order.json")
+	released.OpensWhole[copier.Outcome](t, "outcome.json")
 	released.OpensWhole[coordinator.Heartbeat](t, "heartbeat.json")
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/colinmarc/hdfs/v2"
 
+	"github.com/waybill-sync/waybill/internal/base/retry"
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/store"
 )
@@ -140,19 +141,17 @@ func (s *Store) Create(ctx context.Context, name string) (store.Upload, error) {
 
 // complete waits for the DataNodes to tell the NameNode of the last block.
 func complete(ctx context.Context, file *hdfs.FileWriter) error {
-	for pause := time.Millisecond; ; pause *= 2 {
-		err := file.Close()
-		if !errors.Is(err, hdfs.ErrReplicating) || ctx.Err() != nil {
-			return err
-		}
-		if pause > store.Silence/4 {
-			return connector.Transient(errors.New("the file's last block was not replicated in time"))
-		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-		}
+	policy := retry.Policy{
+		Retryable:    retry.On(hdfs.ErrReplicating),
+		FirstPause:   time.Millisecond,
+		LongestPause: store.Silence / 8,
+		For:          store.Silence / 2,
 	}
+	err := policy.Do(ctx, file.Close)
+	if errors.Is(err, hdfs.ErrReplicating) && ctx.Err() == nil {
+		return connector.Transient(errors.New("the file's last block was not replicated in time"))
+	}
+	return err
 }
 
 type upload struct {

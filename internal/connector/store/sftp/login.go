@@ -18,6 +18,7 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
 
+	"github.com/waybill-sync/waybill/internal/base/panics"
 	"github.com/waybill-sync/waybill/internal/connector/store"
 )
 
@@ -48,7 +49,13 @@ func keepAlive(conn ssh.Conn, link *store.Link) {
 		case <-link.Done():
 			return
 		case <-time.After(store.Silence / 3):
-			_, _, _ = conn.SendRequest("keepalive@openssh.com", true, nil) // the next operation meets any failure
+			err := panics.Catch(func() error {
+				_, _, _ = conn.SendRequest("keepalive@openssh.com", true, nil) // the next operation meets any failure
+				return nil
+			})
+			if err != nil {
+				link.Cut()
+			}
 		}
 	}
 }

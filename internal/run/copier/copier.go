@@ -1,0 +1,185 @@
+// Package copier copies the splits of a run's plan, in this process or on workers, and tries each again after a failure that may pass.
+package copier
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+
+	"github.com/waybill-sync/waybill/internal/base/logs"
+	"github.com/waybill-sync/waybill/internal/base/panics"
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/data/counters"
+	"github.com/waybill-sync/waybill/internal/run/attempt"
+	"github.com/waybill-sync/waybill/internal/run/coordinator"
+	"github.com/waybill-sync/waybill/internal/run/journal"
+	"github.com/waybill-sync/waybill/internal/run/pipeline"
+	"github.com/waybill-sync/waybill/internal/run/progress"
+	"github.com/waybill-sync/waybill/internal/run/runenv"
+)
+
+// Options say how a plan is copied.
+type Options struct {
+	Channels int
+	// CommitRows, if not 0, is the number of rows in a chunk.
+	CommitRows int
+	// Executor, if set, makes the attempts.
+	Executor Executor
+}
+
+// A Copier copies the splits of the journal's run along a pipeline that has been built.
+type Copier struct {
+	*runenv.Env
+	pipe    *pipeline.Pipeline
+	journal *journal.Journal
+	state   *journal.RunState
+	options Options
+}
+
+// New returns one that has copied nothing.
+func New(pipe *pipeline.Pipeline, records *journal.Journal, options Options) *Copier {
+	return &Copier{Env: pipe.Env, pipe: pipe, journal: records, state: records.State, options: options}
+}
+
+// Copy sees each unfinished split through, as many at a time as there are channels.
+// It returns only once all attempts have ended, so the totals are then final.
+func (c *Copier) Copy(ctx context.Context) error {
+	ctx, stop := panics.WithCancel(ctx)
+	defer stop(nil)
+	settings := c.settings(c.busy())
+	settings.Heartbeat = func(beat coordinator.Heartbeat) {
+		if err := c.Monitor.Heartbeat(beat); err != nil {
+			stop(err)
+		}
+	}
+	if err := c.Monitor.Failure(); err != nil { // as the receipts alone may pass the error limit
+		return err
+	}
+	if !c.journal.Copied() {
+		if err := c.holdSnapshots(ctx); err != nil {
+			return err
+		}
+	}
+
+	schedule := c.schedule(ctx, settings)
+	var channels sync.WaitGroup
+	for range c.busy() {
+		channels.Go(func() {
+			defer panics.Cancel(ctx)
+			schedule.work(func(q *queue, err error) {
+				if c.stopsEveryTable(err) {
+					stop(err) // only the first cause is kept; the others follow from it
+				} else {
+					c.giveUp(q, err)
+				}
+			})
+		})
+	}
+	channels.Wait()
+
+	if c.busy() > 1 && c.state.Splits[0].Lines && counters.Of(c.Monitor.Totals()).Duplicates > 0 {
+		c.Log.Warn("files were read on several channels, so if they repeat a key, any one of its rows may have been kept; " +
+			"one channel keeps the first")
+	}
+	return cmp.Or(context.Cause(ctx), schedule.failure)
+}
+
+// schedule gives each target a queue of its unfinished splits.
+func (c *Copier) schedule(ctx context.Context, settings *attempt.Settings) *schedule {
+	// A count is of use only if every split is read in its snapshot.
+	counted := make([]bool, len(c.pipe.Routes))
+	for i, split := range c.state.Splits {
+		counted[split.Source] = counted[split.Source] || c.journal.Receipt(i).Done
+	}
+	s := newSchedule(ctx, len(c.pipe.Targets))
+	for i, split := range c.state.Splits {
+		if !counted[split.Source] {
+			counted[split.Source] = true
+			s.add(split.Target, func(ctx context.Context) error {
+				c.countSource(ctx, split.Source)
+				return nil
+			})
+		}
+		if from := c.journal.Receipt(i); !from.Done {
+			s.add(split.Target, func(ctx context.Context) error { return c.copySplit(ctx, settings, i, from) })
+		}
+	}
+	return s
+}
+
+// stopsEveryTable reports whether the other tables must not go on after one has failed. On one channel
+// they are copied in the job's order, on which a foreign key between them may depend.
+func (c *Copier) stopsEveryTable(err error) bool {
+	concernAll := []error{coordinator.ErrErrorLimit, connector.ErrFenced, connector.ErrTransient, ErrLost, panics.ErrPanic}
+	is := func(mark error) bool { return errors.Is(err, mark) }
+	return len(c.pipe.Targets) == 1 || c.busy() == 1 || slices.ContainsFunc(concernAll, is)
+}
+
+func (c *Copier) giveUp(q *queue, err error) {
+	route := c.pipe.Routes[q.target]
+	route.Failure = err
+	c.Log.Warn(fmt.Sprintf("%v; the other tables are still copied", err), logs.Table, route.Name())
+}
+
+// A run's channels share chunkBudget, within bounds past which a write's round trips, or its memory, outweigh the gain.
+const (
+	chunkBudget   = 12 << 20
+	smallestChunk = 1 << 20
+	largestChunk  = 4 << 20
+	// countedChunk is the size at which a chunk ends although it lacks the rows asked for.
+	countedChunk = 16 << 20
+)
+
+// busy returns how many attempts run at a time.
+func (c *Copier) busy() int { return max(min(c.options.Channels, len(c.state.Splits)), 1) }
+
+// settings lacks only Heartbeat.
+func (c *Copier) settings(busy int) *attempt.Settings {
+	settings := &attempt.Settings{
+		Casts: c.Job.Casts, Strict: c.Strict, ErrorLimit: c.Job.ErrorLimit,
+		ChunkBytes: min(max(chunkBudget/busy, smallestChunk), largestChunk), ChunkRows: c.options.CommitRows,
+		Interval: progress.Interval, Throttle: attempt.NewThrottle(c.Job.RowsPerSecond, c.Job.BytesPerSecond, busy),
+		SaveDirty: c.Monitor.SaveDirty, Commit: c.journal.Commit,
+	}
+	if c.options.CommitRows > 0 {
+		settings.ChunkBytes = countedChunk
+	}
+	return settings
+}
+
+// holdSnapshots has the sources take theirs before any split is read.
+func (c *Copier) holdSnapshots(ctx context.Context) error {
+	channels := c.busy()
+	if c.Distributed { // the workers have connections of their own
+		channels = 1
+	}
+	for _, route := range c.pipe.Routes {
+		counter, ok := route.Source.(connector.Snapshotter)
+		if !ok {
+			continue
+		}
+		if err := c.Retry.Do(ctx, func() error { return counter.Hold(ctx, channels) }); err != nil {
+			return runenv.Blame("source", err)
+		}
+	}
+	return nil
+}
+
+// countSource fails no run, since the source can still be asked when it confirms.
+func (c *Copier) countSource(ctx context.Context, index int) {
+	if counter, ok := c.pipe.Routes[index].Source.(connector.Snapshotter); ok {
+		if err := counter.Count(ctx); err != nil {
+			c.Log.Debug("counting the source: " + err.Error())
+		}
+	}
+}
+
+// splitLog returns the log for what concerns one split.
+func (c *Copier) splitLog(index int) *slog.Logger {
+	source := c.pipe.Routes[c.state.Splits[index].Source].Source
+	return c.Log.With(logs.Table, source.Name(), logs.Split, index)
+}

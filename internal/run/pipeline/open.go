@@ -1,0 +1,174 @@
+package pipeline
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"strings"
+	"sync"
+
+	"github.com/waybill-sync/waybill/internal/base/panics"
+	"github.com/waybill-sync/waybill/internal/base/secret"
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/run/attempt"
+	"github.com/waybill-sync/waybill/internal/run/journal"
+	"github.com/waybill-sync/waybill/internal/run/runenv"
+)
+
+// Check connects to both ends of a job and checks their columns. It changes nothing.
+func Check(ctx context.Context, j *job.Job, log *slog.Logger) error {
+	p := &Pipeline{Env: &runenv.Env{Job: j, Log: log, Secrets: new(secret.Scrubber)}, stdout: io.Discard}
+	defer p.Close()
+	if err := p.connect(ctx); err != nil {
+		return err
+	}
+	return p.Check(ctx)
+}
+
+// Open connects, and settles the job's keys, which depend on what the servers take its names to mean.
+// The pipeline must be closed even if it fails.
+func (p *Pipeline) Open(ctx context.Context) error {
+	if err := p.connect(ctx); err != nil {
+		return err
+	}
+	namespace, err := p.Namespace(ctx)
+	if err != nil {
+		return err
+	}
+	p.Keys.Resolve(namespace)
+	return p.UseKey(ctx, p.Keys.Records)
+}
+
+func (p *Pipeline) connect(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	openTargets := sync.OnceValue(func() error {
+		return panics.Catch(func() error { return p.OpenTargets(ctx) })
+	})
+	if p.Job.Writer.Remote { // logging in is much of a small job's time, and changes nothing
+		go openTargets() //nolint:errcheck // the call below returns it too
+	}
+	if err := p.OpenSources(ctx); err != nil {
+		cancel()
+		if p.Job.Writer.Remote {
+			_ = openTargets() // only to wait for it
+			p.closeTargets()
+			p.Targets = nil
+		}
+		return err
+	}
+	if err := openTargets(); err != nil {
+		return runenv.Blame("target", err)
+	}
+	return p.revealColumns(ctx)
+}
+
+// OpenSources gives each source a route, with its transformers.
+func (p *Pipeline) OpenSources(ctx context.Context) error {
+	if err := p.openSources(ctx); err != nil {
+		return runenv.Blame("source", err)
+	}
+	return p.fitTransformers(ctx)
+}
+
+func (p *Pipeline) openSources(ctx context.Context) error {
+	options := connector.SourceOptions{Casts: p.Job.Casts, Increment: p.Job.Increment(), Writer: p.Job.Writer.Writer, Log: p.Log}
+	options.Casts.KeepEmpty = false // which concerns only the targets
+	sources, err := p.Job.Reader.Open(ctx, options)
+	p.Routes = make([]*Route, len(sources))
+	for i, source := range sources {
+		p.Routes[i] = &Route{Route: attempt.Route{Source: source}}
+	}
+	return err
+}
+
+// OpenTargets opens them under the pipeline's Key.
+func (p *Pipeline) OpenTargets(ctx context.Context) (err error) {
+	p.Targets, err = p.Job.Writer.Open(ctx, connector.TargetOptions{Key: p.Key, Stdout: p.stdout, Log: p.Log})
+	return err
+}
+
+// UseKey opens the targets anew if their records are under another key.
+func (p *Pipeline) UseKey(ctx context.Context, key string) error {
+	if key == p.Key {
+		return nil
+	}
+	p.closeTargets()
+	p.Key = key
+	if err := p.OpenTargets(ctx); err != nil {
+		return runenv.Blame("target", err)
+	}
+	return nil
+}
+
+// revealColumns has a copy read the columns that * leaves out, if the target has a place for them.
+func (p *Pipeline) revealColumns(ctx context.Context) (err error) {
+	source, ok := p.Routes[0].Source.(connector.HiddenColumnSource)
+	if !ok || p.Job.Recipe.Copy == nil || len(source.HiddenColumns()) == 0 {
+		return nil
+	}
+	var wanted []string
+	if target, ok := p.Targets[0].(connector.ColumnChecker); ok {
+		wanted, err = target.Accepts(ctx, source.HiddenColumns())
+		if err != nil {
+			return runenv.Blame("target", err)
+		}
+	}
+	if err := source.AddColumns(ctx, wanted); err != nil {
+		return runenv.Blame("source", err)
+	}
+	if left := source.HiddenColumns(); len(left) > 0 {
+		p.Log.Warn("these invisible columns of the source are not copied: " + strings.Join(left, ", "))
+	}
+	return p.fitTransformers(ctx)
+}
+
+// Check fails if the open sources' rows could not be written. It changes nothing.
+func (p *Pipeline) Check(ctx context.Context) error {
+	for i := range p.Targets {
+		if err := p.checkTarget(ctx, i); err != nil {
+			return err
+		}
+	}
+	if stager, ok := p.Targets[0].(connector.Stager); ok {
+		return stager.CheckSource(ctx, p.Routes[0].Source)
+	}
+	return nil
+}
+
+func (p *Pipeline) checkTarget(ctx context.Context, index int) error {
+	given, err := p.ColumnsFor(index)
+	if err != nil {
+		return err
+	}
+	taken, err := p.Targets[index].Check(ctx, given)
+	if err != nil {
+		return runenv.Blame("target", err)
+	}
+	for _, route := range p.RoutesTo(index) {
+		if taken == nil { // until preSql has run
+			break
+		}
+		if _, err := p.fitTotals(route, taken); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Resume readies the sources for a plan that another process made.
+func (p *Pipeline) Resume(ctx context.Context, planned []journal.Split) error {
+	splits := make([][]connector.Split, len(p.Routes))
+	for _, split := range planned {
+		splits[split.Source] = append(splits[split.Source], split.Split)
+	}
+	for i, route := range p.Routes {
+		if resumer, ok := route.Source.(connector.Resumer); ok {
+			if err := resumer.Resume(ctx, splits[i]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

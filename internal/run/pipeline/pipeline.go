@@ -1,0 +1,104 @@
+// Package pipeline opens a job's sources and targets, and builds the route of each source's rows.
+package pipeline
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+
+	"github.com/waybill-sync/waybill/accumulator"
+	"github.com/waybill-sync/waybill/internal/base/logs"
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/job"
+	"github.com/waybill-sync/waybill/internal/ledger"
+	"github.com/waybill-sync/waybill/internal/run/attempt"
+	"github.com/waybill-sync/waybill/internal/run/runenv"
+	"github.com/waybill-sync/waybill/internal/verify"
+)
+
+// A Pipeline is the routes of one run. There is one target, or one for each route.
+type Pipeline struct {
+	*runenv.Env
+	// Key names the job's records in its targets.
+	Key    string
+	stdout io.Writer
+
+	// Routes has one for each source, once those are open.
+	Routes  []*Route
+	Targets []connector.Target
+	// Sites has each target with its columns, once those have been settled for a run.
+	Sites []verify.Site
+
+	// emptyTotals has each control total that has been fitted to a column.
+	emptyTotals accumulator.Registry
+	// firstConversions is set while the run is one that the first release began.
+	firstConversions bool
+}
+
+// A Route is the way of one source's rows. It has its Source and Transformers from the start, and
+// the rest once it has been built.
+type Route struct {
+	attempt.Route
+	// Failure is why its rows could not be copied, if the other routes went on without it.
+	Failure error
+}
+
+// Name returns that of its source.
+func (r *Route) Name() string { return r.Source.Name() }
+
+// New returns a pipeline that has opened nothing. stdout is where a stream writer prints.
+func New(env *runenv.Env, stdout io.Writer) *Pipeline {
+	return &Pipeline{Env: env, Key: env.Keys.Records, stdout: stdout}
+}
+
+// Fork returns one for another look at a job's ends, which logs and prints nothing. It must be closed.
+func (p *Pipeline) Fork(j *job.Job) *Pipeline {
+	env := *p.Env
+	env.Job, env.Log = j, logs.Discard
+	return &Pipeline{Env: &env, stdout: io.Discard}
+}
+
+// TargetOf returns the index of a route's target.
+func (p *Pipeline) TargetOf(route int) int { return min(route, len(p.Targets)-1) }
+
+// RoutesTo returns the routes that feed a target.
+func (p *Pipeline) RoutesTo(target int) []*Route { return Feeding(p, p.Routes, target) }
+
+// Feeding returns those of a list, with one item for each route, that belong to a target.
+func Feeding[T any](p *Pipeline, items []T, target int) []T {
+	if len(p.Targets) == 1 {
+		return items
+	}
+	return items[target : target+1]
+}
+
+// DeliveriesOf returns what a past run wrote, or nil unless the ledger has that for each target.
+func (p *Pipeline) DeliveriesOf(past *ledger.Past) (deliveries []verify.Delivery) {
+	if json.Unmarshal(past.Delivered, &deliveries) != nil || len(deliveries) != len(p.Targets) {
+		return nil
+	}
+	return deliveries
+}
+
+// CloseSources lets go of their connections and snapshots. They can still be read afterwards.
+func (p *Pipeline) CloseSources() {
+	for _, route := range p.Routes {
+		if err := route.Source.Close(); err != nil {
+			p.Log.Debug(fmt.Sprintf("closing %s: %v", route.Source.Name(), err))
+		}
+	}
+}
+
+// Close may be called more than once.
+func (p *Pipeline) Close() {
+	p.CloseSources()
+	p.closeTargets()
+}
+
+func (p *Pipeline) closeTargets() {
+	for _, target := range p.Targets {
+		if err := target.Close(); err != nil {
+			p.Log.Debug(fmt.Sprintf("closing %s: %v", target.Name(), err))
+		}
+	}
+}

@@ -1,0 +1,105 @@
+package rerun
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/waybill-sync/waybill/internal/base/crash"
+	"github.com/waybill-sync/waybill/internal/run/journal"
+	"github.com/waybill-sync/waybill/internal/run/runenv"
+)
+
+// Begin records the new run that was chosen. If that would double an earlier run's
+// rows, it begins none, and returns that run and what to do instead.
+func (g *Guard) Begin(ctx context.Context, last *LastRun, choice Choice) (*LastRun, Choice, error) {
+	if last.facts.Standing >= Unfinished {
+		g.pipe.CloseSources() // preSql may fill them, so any snapshot that was taken to decide must go
+	}
+	repeat, err := g.boundsToRepeat(ctx, last)
+	if question, asks := errors.AsType[*QuestionError](err); asks && last.facts.Fresh {
+		err = nil
+		if question.Removes {
+			g.Monitor.Warn("this night's bounds are not known, so --fresh goes on from the position, " +
+				"and does not read again the rows that the job removes")
+		}
+	}
+	if err != nil {
+		return last, choice, err
+	}
+	namesakes, err := g.findNamesakes(ctx)
+	for _, n := range namesakes {
+		defer n.claim.Close(ctx)
+	}
+	if err != nil {
+		return last, choice, err
+	}
+	earlier, err := g.earlierRuns(ctx, last, namesakes)
+	if err != nil {
+		return last, choice, err
+	}
+	found, err := g.check(ctx, earlier, repeat != nil && repeat.Overtaken && !last.facts.Fresh)
+	if err != nil {
+		return last, choice, err
+	}
+	if found != nil && found.othersLost > 0 {
+		return last, choice, &QuestionError{
+			Removes: true,
+			Text: fmt.Sprintf("nothing was copied, as the job's preSql would remove %d rows that this night did not write. "+
+				"If later nights copied them, no run would read them again.\npreSql was tried, and has been undone.",
+				found.othersLost),
+		}
+	}
+	if found != nil {
+		choice = g.reconsider(found, choice)
+		return found.run, choice, found.run.err
+	}
+	for _, n := range namesakes {
+		g.Log.Info(fmt.Sprintf("this run also takes the place of %s, which had the sync %s", n.last.id, n.last.sync))
+		n.claim.Forget(ctx, n.last.id)
+	}
+	return last, choice, g.record(ctx, last, choice, repeat)
+}
+
+func (g *Guard) record(ctx context.Context, last *LastRun, choice Choice, repeat *journal.Repeat) error {
+	if choice.Why != "" {
+		verb := map[Action]string{
+			New:       "making a new run after",
+			StartOver: "starting over, in place of",
+		}[choice.Action]
+		g.Log.Info(fmt.Sprintf("%s %s, because %s", verb, last.Name(), choice.Why))
+	}
+	if last.facts.Standing == Unreported { // its report goes with this run's
+		if err := g.Ledger.Unclaim(ctx, last.Past.Run.IdempotencyKey()); err != nil {
+			return err
+		}
+	}
+	d := g.Monitor.Document()
+	g.Log.Info(fmt.Sprintf("run %s copies %s to %s", d.RunID, d.Source, d.Target))
+	if repeat != nil {
+		g.Log.Info(fmt.Sprintf("it reads the bounds of the run %s again, which had this schedule time, "+
+			"and leaves the position alone", repeat.Run))
+	}
+	owner := &journal.RunState{
+		Run:          d.RunID,
+		JobKey:       g.Keys.Job,
+		Identity:     d.Identity,
+		StartedAt:    d.StartedAt,
+		Totals:       g.Job.SpellTotals(),
+		Executor:     d.Workflow,
+		Namespace:    &g.Keys.Namespace,
+		SyncFromFile: g.Keys.SyncFromFile,
+		PreSQLDone:   g.PreSQLDone,
+		Repeat:       repeat,
+	}
+	if err := g.Retry.Do(ctx, func() error { return g.journal.Start(ctx, owner) }); err != nil {
+		return runenv.Blame("target", err)
+	}
+	g.Borrowed = false
+	if last.id != "" && (choice.Action == StartOver || !g.Job.Effects().Appends()) {
+		g.pipe.SpoolOf(last.id).Remove()
+		g.pipe.DropSharedSpool(ctx, last.id)
+	}
+	crash.At("begun")
+	return nil
+}
