@@ -54,7 +54,7 @@ type Emitter struct {
 	settled        int // the block's size before this row
 	started        atomic.Bool
 	flushRequested atomic.Bool
-	sieve          func(record.Rows) bool
+	keep           func(record.Rows) bool
 	view           atomic.Pointer[string]
 	extent         *Extent
 }
@@ -125,7 +125,7 @@ func (e *Emitter) EndRowAt(position int64) error {
 	if !e.started.Load() {
 		e.started.Store(true)
 	}
-	if row := len(e.block.Positions); e.sieve != nil && !e.sieve(e.block.Rows(row, row+1)) {
+	if row := len(e.block.Positions); e.keep != nil && !e.keep(e.block.Rows(row, row+1)) {
 		e.block.Truncate(row)
 		e.block.Flaws = slices.DeleteFunc(e.block.Flaws, func(flaw Flaw) bool { return flaw.Row == row })
 		return nil
@@ -142,7 +142,7 @@ func (e *Emitter) EndRowAt(position int64) error {
 func (e *Emitter) CountFrom(rows int64) { e.rows = rows }
 
 // Filter has the emitter pass on only the rows that keep approves, each given on its own.
-func (e *Emitter) Filter(keep func(row record.Rows) bool) { e.sieve = keep }
+func (e *Emitter) Filter(keep func(row record.Rows) bool) { e.keep = keep }
 
 // SetView names the state of the source that the rows come from. A source calls it before the first row.
 func (e *Emitter) SetView(view string) { e.view.Store(&view) }

@@ -13,7 +13,7 @@ import (
 type visitor = func(hi, lo uint64, key []record.Value) error
 
 // eachSpooled visits a delivery's rows in the spool's order.
-func (s *Site) eachSpooled(d *Delivery, visit visitor) error {
+func (s *Sink) eachSpooled(d *Delivery, visit visitor) error {
 	for _, extent := range d.Extents {
 		if err := s.Spool.Each(extent, len(d.Baseline.Key), visit); err != nil {
 			return err
@@ -24,11 +24,11 @@ func (s *Site) eachSpooled(d *Delivery, visit visitor) error {
 
 // sumByKey looks the run's rows up. One that a later row of the run replaced counts as found. For
 // an upsert, sameKeys says that each key was found once, exactly as it was sent, so that no two have met.
-func (s *Site) sumByKey(ctx context.Context, d *Delivery) (found counters.Sum, sameKeys bool, err error) {
+func (s *Sink) sumByKey(ctx context.Context, d *Delivery) (found counters.Sum, sameKeys bool, err error) {
 	if err := s.checkSpool(d); err != nil {
 		return found, false, err
 	}
-	v := &filteredSum{site: s, sumsKeys: s.Info.Overwrites}
+	v := &filteredSum{sink: s, sumsKeys: s.Info.Overwrites}
 	var replaced counters.Sum
 	if s.Info.Overwrites && s.Info.Hides != "" {
 		err = s.lookUp(ctx, v, func(last visitor) error { return s.eachLast(d, last, &replaced) })
@@ -41,9 +41,9 @@ func (s *Site) sumByKey(ctx context.Context, d *Delivery) (found counters.Sum, s
 }
 
 // lookUp adds to a sum the rows that have the keys which each gives.
-func (s *Site) lookUp(ctx context.Context, v *filteredSum, each func(visitor) error) error {
+func (s *Sink) lookUp(ctx context.Context, v *filteredSum, each func(visitor) error) error {
 	finder, _ := s.Target.(connector.Finder)
-	return v.pour(func(out *connector.Emitter) error {
+	return v.addEmitted(func(out *connector.Emitter) error {
 		return s.inBatches(each, func(keys record.Rows) error {
 			v.addKeys(&v.keysSought, keys, nil)
 			return finder.Find(ctx, keys, out)
@@ -52,7 +52,7 @@ func (s *Site) lookUp(ctx context.Context, v *filteredSum, each func(visitor) er
 }
 
 // inBatches gathers the keys that each gives into batches of bounded size.
-func (s *Site) inBatches(each func(visitor) error, use func(keys record.Rows) error) error {
+func (s *Sink) inBatches(each func(visitor) error, use func(keys record.Rows) error) error {
 	const batchRows, batchBytes = 20_000, 1 << 20
 	keys := record.NewBatch(len(s.Info.Key))
 	flush := func() error {
@@ -77,7 +77,7 @@ func (s *Site) inBatches(each func(visitor) error, use func(keys record.Rows) er
 // eachLast visits the last row of each key, and sums the others. Rows whose keys may repeat
 // were written on one channel, and so in the spool's order. To bound its memory, it takes
 // a share of the keys at a time.
-func (s *Site) eachLast(d *Delivery, last visitor, replaced *counters.Sum) error {
+func (s *Sink) eachLast(d *Delivery, last visitor, replaced *counters.Sum) error {
 	const keysInAPass = 1_000_000
 	columns := s.keyColumns()
 	hasher := record.NewHasher(columns, nil)
@@ -112,7 +112,7 @@ func (s *Site) eachLast(d *Delivery, last visitor, replaced *counters.Sum) error
 }
 
 // RepeatsKeys reports whether a run wrote some key more than once.
-func (s *Site) RepeatsKeys(d *Delivery) bool {
+func (s *Sink) RepeatsKeys(d *Delivery) bool {
 	if d.Baseline.Key == nil || s.checkSpool(d) != nil {
 		return false
 	}

@@ -10,13 +10,13 @@ import (
 )
 
 // Idempotent reports whether writing a delivery's rows again would leave each of them once.
-func (s *Site) Idempotent(d *Delivery) bool {
+func (s *Sink) Idempotent(d *Delivery) bool {
 	meets := s.Info.Overwrites || s.Info.Ignores && s.Info.Unique != nil
 	return meets && !d.NullKey && !errors.Is(s.checkSpool(d), errNullKey)
 }
 
-// A Stock is what a table held before preSql, for when a run's rows may not be recognized after it.
-type Stock struct {
+// PriorRows are what a table held before preSql, for when a run's rows may not be recognized after it.
+type PriorRows struct {
 	// Unreadable is set if the account may not read the table.
 	Unreadable bool
 	// Rows is 0 if they were not counted, and Sum is empty if they were not read.
@@ -24,34 +24,34 @@ type Stock struct {
 	Sum  counters.Sum
 }
 
-// TakeStock reads no more than [Site.Leftover] will need. verified is as for [Site.Presence].
-func (s *Site) TakeStock(ctx context.Context, d *Delivery, verified bool) (stock Stock, _ error) {
+// CountPrior reads no more than [Sink.Leftover] will need. verified is as for [Sink.Presence].
+func (s *Sink) CountPrior(ctx context.Context, d *Delivery, verified bool) (prior PriorRows, _ error) {
 	finder, ok := s.Target.(connector.Finder)
 	if !ok {
-		return stock, nil
+		return prior, nil
 	}
 	_, err := finder.Count(ctx, 1)
 	if _, unreadable := errors.AsType[*connector.UnverifiableError](err); unreadable {
-		return Stock{Unreadable: true}, nil
+		return PriorRows{Unreadable: true}, nil
 	}
 	listed := s.IsListed(d) && !s.Info.HidesAll
 	switch method := d.Baseline.Method; {
 	case err != nil, listed && d.Baseline.Key != nil:
 	case d.Baseline.Key == nil && (method == Whole || method == Difference):
-		stock.Sum, err = s.sumAll(ctx)
-		stock.Rows = stock.Sum.Rows()
+		prior.Sum, err = s.sumAll(ctx)
+		prior.Rows = prior.Sum.Rows()
 	case !listed || !verified:
-		stock.Rows, err = finder.Count(ctx, math.MaxInt64)
+		prior.Rows, err = finder.Count(ctx, math.MaxInt64)
 	}
-	return stock, err
+	return prior, err
 }
 
 // IsListed reports whether the list of a delivery's rows is at hand, so that they can be looked for one by one.
-func (s *Site) IsListed(d *Delivery) bool { return d.Baseline.Spooled && s.checkSpool(d) == nil }
+func (s *Sink) IsListed(d *Delivery) bool { return d.Baseline.Spooled && s.checkSpool(d) == nil }
 
-// Leftover is [Site.Presence] after preSql. If that removed as many rows as the run wrote,
+// Leftover is [Sink.Presence] after preSql. If that removed as many rows as the run wrote,
 // they are taken to be the run's, unless those are still found.
-func (s *Site) Leftover(ctx context.Context, d *Delivery, verified bool, before Stock) (Presence, error) {
+func (s *Sink) Leftover(ctx context.Context, d *Delivery, verified bool, before PriorRows) (Presence, error) {
 	gone := Presence{Share: None}
 	finder, ok := s.Target.(connector.Finder)
 	if !ok {
@@ -87,7 +87,7 @@ func (s *Site) Leftover(ctx context.Context, d *Delivery, verified bool, before 
 
 // RowsLeft counts a run's rows in a table, or takes them all to be there if that cannot be done.
 // A row that has been overwritten since is no longer the run's.
-func (s *Site) RowsLeft(ctx context.Context, d *Delivery, verified bool) (int64, error) {
+func (s *Sink) RowsLeft(ctx context.Context, d *Delivery, verified bool) (int64, error) {
 	p, err := s.Presence(ctx, d, verified)
 	switch {
 	case err == nil && p.Spare > 0:
@@ -102,12 +102,12 @@ func (s *Site) RowsLeft(ctx context.Context, d *Delivery, verified bool) (int64,
 }
 
 // published leaves out any files that are only staged, which a new run discards.
-func (s *Site) published(ctx context.Context, d *Delivery, verified bool) (Presence, error) {
-	v := &filteredSum{site: s}
+func (s *Sink) published(ctx context.Context, d *Delivery, verified bool) (Presence, error) {
+	v := &filteredSum{sink: s}
 	scanner, _ := s.Target.(connector.Verifiable)
 	files, err := scanner.Contents(ctx, connector.Slice{Own: true})
 	if err == nil {
-		err = v.pourSource(ctx, files)
+		err = v.addSource(ctx, files)
 	}
 	return inFiles(ctx, v.sum, err, d, verified)
 }

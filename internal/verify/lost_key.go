@@ -20,12 +20,12 @@ var (
 )
 
 // LacksKey reports whether the target is certain to have no row for some key of an upsert.
-func (s *Site) LacksKey(ctx context.Context, d *Delivery) (bool, error) {
+func (s *Sink) LacksKey(ctx context.Context, d *Delivery) (bool, error) {
 	if d.Baseline.Key == nil || s.Info.Displaces {
 		return false, nil
 	}
 	each := func(visit visitor) error { return s.eachSpooled(d, visit) }
-	search := &keySearch{site: s, tried: map[record.Hash]bool{}}
+	search := &keySearch{sink: s, tried: map[record.Hash]bool{}}
 	err := s.inBatches(each, func(keys record.Rows) error { return search.check(ctx, keys) })
 	if errors.Is(err, errKeyLost) || errors.Is(err, errTooManyLookups) {
 		return errors.Is(err, errKeyLost), nil
@@ -34,7 +34,7 @@ func (s *Site) LacksKey(ctx context.Context, d *Delivery) (bool, error) {
 }
 
 type keySearch struct {
-	site  *Site
+	sink  *Sink
 	tried map[record.Hash]bool
 }
 
@@ -44,7 +44,7 @@ func (k *keySearch) check(ctx context.Context, keys record.Rows) error {
 	if err != nil {
 		return err
 	}
-	for i, key := range k.site.keyHashes(keys, nil) {
+	for i, key := range k.sink.keyHashes(keys, nil) {
 		if exact[key] || k.tried[key] {
 			continue
 		}
@@ -65,16 +65,16 @@ func (k *keySearch) check(ctx context.Context, keys record.Rows) error {
 
 // find returns the hashes of the keys of the rows that some keys find.
 func (k *keySearch) find(ctx context.Context, keys record.Rows) (map[record.Hash]bool, error) {
-	info := &k.site.Info
+	info := &k.sink.Info
 	found := map[record.Hash]bool{}
 	out := connector.NewEmitter(connector.NewBlock(len(info.Columns)), 0, func(block *connector.Block) (*connector.Block, error) {
-		for _, key := range k.site.keyHashes(block.Rows(0, block.Len()), info.Key) {
+		for _, key := range k.sink.keyHashes(block.Rows(0, block.Len()), info.Key) {
 			found[key] = true
 		}
 		block.Reset()
 		return block, nil
 	})
-	finder, _ := k.site.Target.(connector.Finder)
+	finder, _ := k.sink.Target.(connector.Finder)
 	if err := finder.Find(ctx, keys, out); err != nil {
 		return nil, err
 	}

@@ -83,7 +83,7 @@ func inFiles(ctx context.Context, found counters.Sum, failure error, d *Delivery
 }
 
 // Presence looks for a run's rows. verified says that they were last known to be as they were sent.
-func (s *Site) Presence(ctx context.Context, d *Delivery, verified bool) (Presence, error) {
+func (s *Sink) Presence(ctx context.Context, d *Delivery, verified bool) (Presence, error) {
 	finder, ok := s.Target.(connector.Finder)
 	if !ok {
 		found, err := s.sumAll(ctx)
@@ -110,7 +110,7 @@ func (s *Site) Presence(ctx context.Context, d *Delivery, verified bool) (Presen
 	return p, err
 }
 
-func (s *Site) bySpool(ctx context.Context, d *Delivery, verified bool) (Presence, error) {
+func (s *Sink) bySpool(ctx context.Context, d *Delivery, verified bool) (Presence, error) {
 	switch {
 	case !d.Baseline.Spooled:
 		return unknown, spool.ErrDamaged
@@ -137,7 +137,7 @@ func (s *Site) bySpool(ctx context.Context, d *Delivery, verified bool) (Presenc
 	return counted(found.Rows(), d.Written), err
 }
 
-func (s *Site) withoutSpool(ctx context.Context, d *Delivery, verified bool) (Presence, error) {
+func (s *Sink) withoutSpool(ctx context.Context, d *Delivery, verified bool) (Presence, error) {
 	if d.Baseline.Method == Whole || d.Baseline.Method == Difference {
 		now, err := s.sumAll(ctx)
 		switch added := now.Rows() - d.Baseline.Before.Rows(); {
@@ -163,12 +163,12 @@ func (s *Site) withoutSpool(ctx context.Context, d *Delivery, verified bool) (Pr
 	return unknown, err
 }
 
-func (s *Site) findable(key []record.Value) bool {
+func (s *Sink) findable(key []record.Value) bool {
 	return len(key) > 0 && len(key) == len(s.Info.Key) && !slices.ContainsFunc(key, isNull)
 }
 
 // Intact reports whether the target can be read, and has just the run's rows.
-func (s *Site) Intact(ctx context.Context, d *Delivery) bool {
+func (s *Sink) Intact(ctx context.Context, d *Delivery) bool {
 	found, err := s.sumAll(ctx)
 	return err == nil && found == d.Sent
 }
@@ -183,7 +183,7 @@ type Doubt struct {
 }
 
 // Holds decides whether a chunk in doubt committed. d is the delivery without it.
-func (s *Site) Holds(ctx context.Context, d *Delivery, chunk Doubt) (committed, known bool, err error) {
+func (s *Sink) Holds(ctx context.Context, d *Delivery, chunk Doubt) (committed, known bool, err error) {
 	keyed := s.findable(chunk.Key) && !chunk.NullKey
 	switch method := d.Baseline.Method; {
 	case s.Info.Overwrites && keyed: // writing it again comes to the same

@@ -13,8 +13,8 @@ import (
 	"github.com/waybill-sync/waybill/internal/verify/spool"
 )
 
-// A Site is an open target.
-type Site struct {
+// A Sink is a target that has been opened for a run, and so has its columns.
+type Sink struct {
 	Target connector.Target
 	Info   connector.TargetInfo
 	// Unverified marks the columns that are left out of the fingerprint.
@@ -26,7 +26,7 @@ type Site struct {
 }
 
 // Staged reports whether no row is in the target before it is finished.
-func (s *Site) Staged() bool {
+func (s *Sink) Staged() bool {
 	_, staged := s.Target.(connector.Stager)
 	return staged
 }
@@ -66,15 +66,15 @@ type Delivery struct {
 	// Columns are set once it is complete.
 	Columns []Column `json:"columns,omitempty"`
 	// Sources are set then too, with one for each source that feeds the target.
-	Sources []Intake `json:"sources,omitempty"`
+	Sources []Input `json:"sources,omitempty"`
 	// Later is how many rows other runs are known to have written since.
 	Later int64 `json:"-"`
 	// Samples are the keys of some of its rows, for when the spool is lost.
 	Samples [][]record.Value `json:"-"`
 }
 
-// An Intake is what a run read of one source.
-type Intake struct {
+// An Input is what a run read of one source.
+type Input struct {
 	Rows int64 `json:"rows"`
 	// Content is the fingerprint of a file's rows, as they were read.
 	Content counters.Sum `json:"content,omitzero"`
@@ -90,8 +90,8 @@ type Column struct {
 	Omitted bool        `json:"omitted,omitempty"`
 }
 
-// Shape returns the site's columns.
-func (s *Site) Shape() (columns []Column) {
+// Shape returns the sink's columns.
+func (s *Sink) Shape() (columns []Column) {
 	for i, column := range s.Info.Columns {
 		columns = append(columns, Column{column.Name, column.Type.Kind, s.Unverified[i]})
 	}
@@ -102,7 +102,7 @@ func (s *Site) Shape() (columns []Column) {
 const cheapRows, cheapFactor = 250_000, 3
 
 // Survey takes the baseline for a run of about so many rows.
-func (s *Site) Survey(ctx context.Context, expected int64) (Baseline, error) {
+func (s *Sink) Survey(ctx context.Context, expected int64) (Baseline, error) {
 	finder, ok := s.Target.(connector.Finder)
 	if _, verifiable := s.Target.(connector.Verifiable); !verifiable {
 		return Baseline{Unread: fmt.Sprintf("a %s target cannot be read back", s.Target.Name())}, nil
@@ -134,13 +134,13 @@ func (s *Site) Survey(ctx context.Context, expected int64) (Baseline, error) {
 
 // ReadBack returns the fingerprint of the run's rows as the target holds them, or else why there is none, and
 // sets [Delivery.AsSent]. It fails if a read breaks off: that is no match, and no mismatch either.
-func (s *Site) ReadBack(ctx context.Context, d *Delivery) (found counters.Sum, unread string, err error) {
+func (s *Sink) ReadBack(ctx context.Context, d *Delivery) (found counters.Sum, unread string, err error) {
 	found, unread, err = s.readBack(ctx, d)
 	d.AsSent = err == nil && found == d.Sent
 	return found, unread, err
 }
 
-func (s *Site) readBack(ctx context.Context, d *Delivery) (found counters.Sum, unread string, err error) {
+func (s *Sink) readBack(ctx context.Context, d *Delivery) (found counters.Sum, unread string, err error) {
 	switch d.Baseline.Method {
 	case Whole, Difference:
 		found, err = s.sumAll(ctx)
@@ -171,7 +171,7 @@ func (s *Site) readBack(ctx context.Context, d *Delivery) (found counters.Sum, u
 }
 
 // findOwn looks for the run's rows by its spool, in a table that may have others.
-func (s *Site) findOwn(ctx context.Context, d *Delivery) (found counters.Sum, unread string, err error) {
+func (s *Sink) findOwn(ctx context.Context, d *Delivery) (found counters.Sum, unread string, err error) {
 	info := &s.Info
 	var sameKeys bool
 	if d.Baseline.Key == nil {
@@ -198,10 +198,10 @@ func (s *Site) findOwn(ctx context.Context, d *Delivery) (found counters.Sum, un
 	return found, unread, err
 }
 
-// IntakesOf returns those of all the sources of some deliveries.
-func IntakesOf(deliveries []Delivery) (intakes []Intake) {
+// InputsOf returns those of all the sources of some deliveries.
+func InputsOf(deliveries []Delivery) (inputs []Input) {
 	for i := range deliveries {
-		intakes = append(intakes, deliveries[i].Sources...)
+		inputs = append(inputs, deliveries[i].Sources...)
 	}
-	return intakes
+	return inputs
 }

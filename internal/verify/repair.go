@@ -30,7 +30,7 @@ type Repaired struct {
 	Kept error
 }
 
-// Repair mends the differences of one kind.
+// Repair repairs the differences of one kind.
 func (m *Repairer) Repair(ctx context.Context, result *diff.Result, kind diff.Kind) error {
 	const mostRows, mostBytes = 2000, 8 << 20
 	var batch []*diff.Difference

@@ -11,17 +11,17 @@ import (
 	"github.com/waybill-sync/waybill/internal/verify/spool"
 )
 
-// FindAgain is [Site.ReadBack] for a run that ended long ago.
-func (s *Site) FindAgain(ctx context.Context, d *Delivery) (found counters.Sum, doubt string, err error) {
+// FindAgain is [Sink.ReadBack] for a run that ended long ago.
+func (s *Sink) FindAgain(ctx context.Context, d *Delivery) (found counters.Sum, doubt string, err error) {
 	scanner, ok := s.Target.(connector.Verifiable)
 	switch {
 	case !ok || !d.Baseline.Spooled && d.Baseline.Method == "":
 		return found, d.Baseline.Unread, nil
 	case s.Staged():
 		files, err := scanner.Contents(ctx, connector.Slice{Own: true})
-		v := &filteredSum{site: s}
+		v := &filteredSum{sink: s}
 		if err == nil {
-			err = v.pourSource(ctx, files)
+			err = v.addSource(ctx, files)
 		}
 		return v.sum, "", err
 	}

@@ -17,7 +17,7 @@ type hash struct{ hi, lo uint64 }
 
 // A filteredSum sums the rows that it is shown and approves, from any number of goroutines.
 type filteredSum struct {
-	site *Site
+	sink *Sink
 	// approve, if set, is called under the lock.
 	approve func(hash) bool
 
@@ -28,9 +28,9 @@ type filteredSum struct {
 	keysSought, keysFound counters.Sum
 }
 
-// pour adds the rows that read emits.
-func (v *filteredSum) pour(read func(*connector.Emitter) error) error {
-	columns, unverified := v.site.Info.Columns, v.site.Unverified
+// addEmitted adds the rows that read emits.
+func (v *filteredSum) addEmitted(read func(*connector.Emitter) error) error {
+	columns, unverified := v.sink.Info.Columns, v.sink.Unverified
 	hasher, hashes := record.NewHasher(columns, unverified), []hash(nil)
 	out := connector.NewEmitter(connector.NewBlock(len(columns)), 0, func(block *connector.Block) (*connector.Block, error) {
 		rows, flaws := block.Rows(0, block.Len()), block.Flaws
@@ -47,7 +47,7 @@ func (v *filteredSum) pour(read func(*connector.Emitter) error) error {
 			hashes = append(hashes, hash{hi, lo})
 		}
 		v.add(hashes)
-		v.addKeys(&v.keysFound, rows, v.site.Info.Key)
+		v.addKeys(&v.keysFound, rows, v.sink.Info.Key)
 		block.Reset()
 		return block, nil
 	})
@@ -58,7 +58,7 @@ func (v *filteredSum) pour(read func(*connector.Emitter) error) error {
 }
 
 func (v *filteredSum) add(hashes []hash) {
-	v.site.Progress.Add(int64(len(hashes)))
+	v.sink.Progress.Add(int64(len(hashes)))
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	for _, h := range hashes {
@@ -68,12 +68,12 @@ func (v *filteredSum) add(hashes []hash) {
 	}
 }
 
-// addKeys adds the keys of some rows to a sum. places is as for [Site.keyHashes].
+// addKeys adds the keys of some rows to a sum. places is as for [Sink.keyHashes].
 func (v *filteredSum) addKeys(sum *counters.Sum, rows record.Rows, places []int) {
 	if !v.sumsKeys {
 		return
 	}
-	hashes := v.site.keyHashes(rows, places)
+	hashes := v.sink.keyHashes(rows, places)
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	for _, h := range hashes {
@@ -82,7 +82,7 @@ func (v *filteredSum) addKeys(sum *counters.Sum, rows record.Rows, places []int)
 }
 
 // keyHashes hashes the keys of some rows. places has their columns, or is nil if the rows are keys.
-func (s *Site) keyHashes(rows record.Rows, places []int) []record.Hash {
+func (s *Sink) keyHashes(rows record.Rows, places []int) []record.Hash {
 	if places != nil {
 		keys := record.NewBatch(len(places))
 		for row := range rows.Len() {
@@ -95,7 +95,7 @@ func (s *Site) keyHashes(rows record.Rows, places []int) []record.Hash {
 	return record.NewHasher(s.keyColumns(), nil).AppendHashes(nil, rows)
 }
 
-func (s *Site) keyColumns() []record.Column {
+func (s *Sink) keyColumns() []record.Column {
 	columns := make([]record.Column, len(s.Info.Key))
 	for i, column := range s.Info.Key {
 		columns[i] = s.Info.Columns[column]
@@ -103,24 +103,24 @@ func (s *Site) keyColumns() []record.Column {
 	return columns
 }
 
-// pourAll adds every row of the target.
-func (v *filteredSum) pourAll(ctx context.Context) error {
-	verifiable, _ := v.site.Target.(connector.Verifiable)
+// addAll adds every row of the target.
+func (v *filteredSum) addAll(ctx context.Context) error {
+	verifiable, _ := v.sink.Target.(connector.Verifiable)
 	source, err := verifiable.ReadBack(ctx)
 	if err != nil {
 		return err
 	}
-	return v.pourSource(ctx, source)
+	return v.addSource(ctx, source)
 }
 
-func (v *filteredSum) pourSource(ctx context.Context, source connector.Source) error {
+func (v *filteredSum) addSource(ctx context.Context, source connector.Source) error {
 	defer source.Close()
-	splits, err := source.Plan(ctx, connector.PlanOptions{Channels: v.site.Channels, FindKey: true})
+	splits, err := source.Plan(ctx, connector.PlanOptions{Channels: v.sink.Channels, FindKey: true})
 	if err != nil {
 		return err
 	}
-	return inParallel(ctx, v.site.Channels, splits, func(ctx context.Context, split connector.Split) error {
-		return v.pour(func(out *connector.Emitter) error { return source.Read(ctx, split, out) })
+	return inParallel(ctx, v.sink.Channels, splits, func(ctx context.Context, split connector.Split) error {
+		return v.addEmitted(func(out *connector.Emitter) error { return source.Read(ctx, split, out) })
 	})
 }
 
@@ -133,16 +133,16 @@ func inParallel[T any](ctx context.Context, channels int, items []T, work func(c
 	return group.Wait()
 }
 
-func (s *Site) sumAll(ctx context.Context) (counters.Sum, error) {
-	v := &filteredSum{site: s}
-	err := v.pourAll(ctx)
+func (s *Sink) sumAll(ctx context.Context) (counters.Sum, error) {
+	v := &filteredSum{sink: s}
+	err := v.addAll(ctx)
 	return v.sum, err
 }
 
 var errNullKey = errors.New("a row was sent with NULL in its key")
 
 // checkSpool fails unless the spool has exactly the rows that were sent.
-func (s *Site) checkSpool(d *Delivery) error {
+func (s *Sink) checkSpool(d *Delivery) error {
 	var spooled counters.Sum
 	var nullKey bool
 	err := s.eachSpooled(d, func(hi, lo uint64, key []record.Value) error {
@@ -164,24 +164,24 @@ func (s *Site) checkSpool(d *Delivery) error {
 func isNull(v record.Value) bool { return v.Kind == record.Null }
 
 // countKeys returns how many rows have one of some keys.
-func (s *Site) countKeys(ctx context.Context, samples [][]record.Value) (int64, error) {
+func (s *Sink) countKeys(ctx context.Context, samples [][]record.Value) (int64, error) {
 	finder, _ := s.Target.(connector.Finder)
-	keys, v := record.NewBatch(len(s.Info.Key)), &filteredSum{site: s}
+	keys, v := record.NewBatch(len(s.Info.Key)), &filteredSum{sink: s}
 	for _, value := range slices.Concat(samples...) {
 		keys.Append(value)
 	}
-	err := v.pour(func(out *connector.Emitter) error { return finder.Find(ctx, keys.Rows(0, keys.Len()), out) })
+	err := v.addEmitted(func(out *connector.Emitter) error { return finder.Find(ctx, keys.Rows(0, keys.Len()), out) })
 	return v.sum.Rows(), err
 }
 
 // sumContained returns the sum of those of the run's rows for which the table has an equal
 // one. To bound its memory, it reads the table once for each so many of them.
-func (s *Site) sumContained(ctx context.Context, d *Delivery) (counters.Sum, error) {
+func (s *Sink) sumContained(ctx context.Context, d *Delivery) (counters.Sum, error) {
 	const rowsInAPass = 2_000_000
 	if err := s.checkSpool(d); err != nil && !errors.Is(err, errNullKey) {
 		return counters.Sum{}, err
 	}
-	v, passes := &filteredSum{site: s}, uint64(d.Sent.Rows()/rowsInAPass+1)
+	v, passes := &filteredSum{sink: s}, uint64(d.Sent.Rows()/rowsInAPass+1)
 	for pass := range passes {
 		wanted := map[uint64]int32{}
 		err := s.eachSpooled(d, func(hi, lo uint64, _ []record.Value) error {
@@ -200,7 +200,7 @@ func (s *Site) sumContained(ctx context.Context, d *Delivery) (counters.Sum, err
 			wanted[h.lo]--
 			return true
 		}
-		if err := v.pourAll(ctx); err != nil {
+		if err := v.addAll(ctx); err != nil {
 			return v.sum, err
 		}
 	}

@@ -55,7 +55,7 @@ func testFencing(t *testing.T, store Store) {
 	check(t, old.commitWith(0, old.numbered(1, 2), receipt(1)))
 	check(t, old.commitWith(0, old.numbered(3, 4), receipt(2)))
 
-	heir := prepare(t, store, pair)
+	successor := prepare(t, store, pair)
 	_, reading := old.state.Entry(ctx, 0)
 	for what, err := range map[string]error{
 		"a commit": old.commitWith(0, old.numbered(5, 6), receipt(3)), "Entry": reading,
@@ -65,23 +65,23 @@ func testFencing(t *testing.T, store Store) {
 			t.Errorf("%s by the old owner returned %v", what, err)
 		}
 	}
-	entries, err := heir.state.Entries(ctx)
+	entries, err := successor.state.Entries(ctx)
 	check(t, err)
 	if e := entries[0]; e.Seq != 2 || string(e.Body) != string(receipt(2).Body) ||
 		string(entries[connector.RunStateSlot].Body) != `"owner"` {
-		t.Errorf("the heir finds %+v", entries)
+		t.Errorf("the successor finds %+v", entries)
 	}
-	check(t, heir.commitWith(0, heir.numbered(5, 6), receipt(3)))
-	if _, shared := heir.Target.(connector.Recoverer); shared { // where an attempt can outlive its process's knowledge of it
+	check(t, successor.commitWith(0, successor.numbered(5, 6), receipt(3)))
+	if _, shared := successor.Target.(connector.Recoverer); shared { // where an attempt can outlive its process's knowledge of it
 		for _, seq := range []int{1, 3} {
-			if err := heir.commitWith(0, heir.numbered(5, 6), receipt(seq)); !errors.Is(err, connector.ErrConflict) {
+			if err := successor.commitWith(0, successor.numbered(5, 6), receipt(seq)); !errors.Is(err, connector.ErrConflict) {
 				t.Errorf("a second receipt %d returned %v", seq, err)
 			}
 		}
 	}
-	wantIDs(t, heir.finish(), 6)
-	check(t, heir.state.Forget(ctx))
-	if entries, err := heir.state.Entries(ctx); err != nil || len(entries) > 0 {
+	wantIDs(t, successor.finish(), 6)
+	check(t, successor.state.Forget(ctx))
+	if entries, err := successor.state.Entries(ctx); err != nil || len(entries) > 0 {
 		t.Errorf("after Forget there are %+v, %v", entries, err)
 	}
 }
@@ -102,7 +102,7 @@ func testLease(t *testing.T, store Store) {
 	before, err := second.LastHeartbeat(ctx)
 	check(t, errors.Join(err, first.Heartbeat(ctx)))
 	if after, err := second.LastHeartbeat(ctx); err != nil || after == before {
-		t.Errorf("the pulse went from %q to %q, %v", before, after, err)
+		t.Errorf("the heartbeat went from %q to %q, %v", before, after, err)
 	}
 	check(t, errors.Join(second.ForceLock(ctx), second.Claim(ctx)))
 	_ = first.Heartbeat(ctx) // which finds that its connection was ended

@@ -71,7 +71,7 @@ func TestTarget(t *testing.T, suite TargetSuite) {
 	t.Run("only committed chunks arrive", func(t *testing.T) {
 		w := prepare(t, suite.Open(t), pair)
 		check(t, w.commit(0, w.numbered(1, 3)))
-		undone := w.begin(0)
+		undone := w.begin()
 		_, err := undone.Write(t.Context(), w.numbered(100, 105))
 		check(t, err)
 		undone.Rollback(t.Context())
@@ -96,7 +96,7 @@ func TestTarget(t *testing.T, suite TargetSuite) {
 	t.Run("it commits as its writer declares", suite.testCommitMode)
 
 	w := prepare(t, suite.Open(t), pair)
-	tx := w.begin(0)
+	tx := w.begin()
 	tx.Rollback(t.Context())
 	testAbilities(t, suite, targetAbilities, w.Writer, w.Target, tx)
 	if suite.OpenPicky != nil {
@@ -126,7 +126,7 @@ func (suite TargetSuite) testCommitMode(t *testing.T) {
 	if info.Effects.PreSQL {
 		as[connector.TrialPreparer](t, w.Target)
 	}
-	tx := w.begin(0)
+	tx := w.begin()
 	defer tx.Rollback(t.Context())
 	if _, edits := tx.(connector.Editor); edits != info.Repairable {
 		t.Errorf("Repairable is %t, and that a transaction is an Editor is %t", info.Repairable, edits)
@@ -181,7 +181,7 @@ func (suite TargetSuite) testRefusal(t *testing.T) {
 		{record.IntValue(8), record.TextValue([]byte(Refused))},
 		{record.IntValue(9), record.TextValue([]byte("good"))},
 	}, 2), pair, w.columns)
-	chunk := w.begin(0)
+	chunk := w.begin()
 	defer chunk.Rollback(t.Context())
 	_, err := chunk.Write(t.Context(), w.numbered(1, 2))
 	check(t, err)

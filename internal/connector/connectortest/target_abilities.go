@@ -74,7 +74,7 @@ func testRecovery(t *testing.T, suite TargetSuite) {
 
 	// A target with one writer has no sessions that could outlive their process.
 	for i, kill := range []bool{false, !w.info.OneWriter} {
-		tx := w.begin(0)
+		tx := w.begin()
 		_, err := tx.Write(ctx, w.numbered(i+1, i+1))
 		check(t, err)
 		id, err := recoverer.TxID(ctx, tx)
@@ -181,7 +181,7 @@ func testEdit(t *testing.T, suite TargetSuite) {
 		row := w.numbered(id, id)
 		return connector.StoredRow{Values: []record.Value{row.Value(0, 0), row.Value(0, 1)}, Copies: 1}
 	}
-	tx := w.begin(0)
+	tx := w.begin()
 	defer tx.Rollback(ctx)
 	editor := as[connector.Editor](t, tx)
 	check(t, editor.Delete(ctx, stored(3)))
@@ -200,7 +200,7 @@ func testEdit(t *testing.T, suite TargetSuite) {
 
 func testFull(t *testing.T, suite TargetSuite) {
 	w := prepare(t, suite.Open(t), pair)
-	tx := w.begin(0)
+	tx := w.begin()
 	defer tx.Rollback(t.Context())
 	_, err := tx.Write(t.Context(), w.numbered(1, 2))
 	check(t, err)

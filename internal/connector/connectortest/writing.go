@@ -51,9 +51,9 @@ func (w *writing) openTarget(source []record.Column) {
 	w.columns = w.info.Columns
 }
 
-func (w *writing) begin(split int) connector.Tx {
+func (w *writing) begin() connector.Tx {
 	w.t.Helper()
-	tx, err := w.Target.Begin(w.t.Context(), split)
+	tx, err := w.Target.Begin(w.t.Context(), 0)
 	check(w.t, err)
 	return tx
 }

@@ -76,13 +76,13 @@ func fill(t *testing.T, writer *files.Writer, columns []record.Column, rows int)
 	states, err := target.StateStore(ctx)
 	check(t, err)
 	check(t, states.Claim(ctx))
-	layout, err := target.Open(ctx, connectortest.Key, columns)
+	info, err := target.Open(ctx, connectortest.Key, columns)
 	check(t, err)
 	for split := range 3 {
 		batch := record.NewBatch(len(columns))
 		for id := split + 1; id <= rows; id += 3 {
 			for i, text := range []string{fmt.Sprint(id), `a "b"`, "12.50", "2024-03-01 10:00:00"} {
-				v, _, err := record.NewCast(record.Type{Kind: record.Text}, layout.Columns[i], record.CastOptions{}).
+				v, _, err := record.NewCast(record.Type{Kind: record.Text}, info.Columns[i], record.CastOptions{}).
 					Apply(record.TextValue([]byte(text)))
 				check(t, err)
 				batch.Append(v)

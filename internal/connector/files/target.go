@@ -120,12 +120,12 @@ func (t *Target) Open(_ context.Context, run string, source []record.Column) (_ 
 	if err != nil {
 		return connector.TargetInfo{}, err
 	}
-	layout := connector.TargetInfo{Columns: t.columns(), FilePerSplit: true, Style: t.writer.Style()}
+	info := connector.TargetInfo{Columns: t.columns(), FilePerSplit: true, Style: t.writer.Style()}
 	t.run = run
 	if t.config.Mode == Overwrite {
-		layout.Serial = "it is one file"
+		info.Serial = "it is one file"
 	}
-	return layout, nil
+	return info, nil
 }
 
 // StateStore implements [connector.StateProvider].

@@ -41,40 +41,40 @@ func (t *target) bind(source []record.Column, log *slog.Logger) (connector.Targe
 			"and a failed run may leave more than it counted, and cannot be resumed")
 	}
 
-	layout := connector.TargetInfo{
+	info := connector.TargetInfo{
 		Columns: t.columns, Key: t.lookupKey(), Irrevocable: t.table.NoRollback, OneWriter: t.db.turn != nil,
 		Overwrites: t.plan.Mode == Replace || t.plan.Mode == Upsert,
 		Ignores:    t.plan.Mode == InsertIgnore, KeepsOnNull: t.plan.KeepOnNull && t.plan.Mode == Upsert,
 	}
-	if keys, neverNull := t.uniqueKeys(); len(keys) > 0 && (neverNull > 0 || layout.Key != nil) {
-		layout.Unique = keys[0]
+	if keys, neverNull := t.uniqueKeys(); len(keys) > 0 && (neverNull > 0 || info.Key != nil) {
+		info.Unique = keys[0]
 	}
-	t.key, t.keyCheck = layout.Key, t.newScreen()
+	t.key, t.keyCheck = info.Key, t.newKeyCheck()
 	if t.table.SelfReferring {
-		layout.Serial = "its rows refer to each other, and so must keep their order"
+		info.Serial = "its rows refer to each other, and so must keep their order"
 	}
 	if t.table.Indirect {
-		layout.Hides, layout.HidesAll = "a view or a row policy may not show them all", true
+		info.Hides, info.HidesAll = "a view or a row policy may not show them all", true
 	}
 	if t.plan.Mode == Insert {
-		return layout, nil
+		return info, nil
 	}
 	keys, err := t.conflictKeys(log)
-	layout.Overwrites = layout.Overwrites && len(keys) > 0
+	info.Overwrites = info.Overwrites && len(keys) > 0
 	if len(keys) == 1 { // which need not be the table's first
-		t.matchBy(keys[0], &layout)
+		t.matchBy(keys[0], &info)
 	}
-	layout.Merges = len(keys) > 1 || layout.Key == nil || slices.ContainsFunc(layout.Key, func(i int) bool {
+	info.Merges = len(keys) > 1 || info.Key == nil || slices.ContainsFunc(info.Key, func(i int) bool {
 		return t.columns[i].Type.Kind == record.Text && !t.db.dialect.Traits().ExactKeys
 	})
-	layout.Displaces = layout.Merges && (t.keysToMeetOn() > 1 || t.table.LooseKey)
+	info.Displaces = info.Merges && (t.keysToMeetOn() > 1 || t.table.LooseKey)
 	if slices.ContainsFunc(keys, func(key []string) bool { return t.mayRepeat(key, source) }) {
-		layout.Serial = "the source may repeat a key, and which row wins must not be left to chance"
+		info.Serial = "the source may repeat a key, and which row wins must not be left to chance"
 		if t.plan.Mode != InsertIgnore {
-			layout.Hides = "where keys repeat, later rows replace earlier ones"
+			info.Hides = "where keys repeat, later rows replace earlier ones"
 		}
 	}
-	return layout, err
+	return info, err
 }
 
 // keysToMeetOn counts the unique keys, but for those with a column that the table numbers itself.
@@ -89,15 +89,15 @@ func (t *target) keysToMeetOn() int {
 }
 
 // matchBy makes the key on which rows meet the one by which they are found and compared.
-func (t *target) matchBy(key []string, layout *connector.TargetInfo) {
-	layout.Unique, layout.Key = make([]int, len(key)), nil
+func (t *target) matchBy(key []string, info *connector.TargetInfo) {
+	info.Unique, info.Key = make([]int, len(key)), nil
 	for i, name := range key {
-		layout.Unique[i] = slices.Index(record.Names(t.columns), name)
+		info.Unique[i] = slices.Index(record.Names(t.columns), name)
 	}
-	if !t.table.Inherited && !slices.ContainsFunc(layout.Unique, func(i int) bool { return !t.columns[i].Type.Matchable() }) {
-		layout.Key = layout.Unique
+	if !t.table.Inherited && !slices.ContainsFunc(info.Unique, func(i int) bool { return !t.columns[i].Type.Matchable() }) {
+		info.Key = info.Unique
 	}
-	t.key = layout.Key
+	t.key = info.Key
 }
 
 // pair returns the index in the table of each column to write.

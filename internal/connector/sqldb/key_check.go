@@ -17,7 +17,7 @@ import (
 type keyCheck struct {
 	table string
 	keys  []checkedKey
-	// crowded is set while keys are found to be taken, so that the next rows are screened first.
+	// crowded is set while keys are found to be taken, so that the next rows are checked first.
 	// broken is set if the table cannot be searched.
 	crowded, broken atomic.Bool
 }
@@ -28,8 +28,8 @@ type checkedKey struct {
 	quoted  []string
 }
 
-// newScreen returns nil unless a row with a key that is taken is certain to be turned away.
-func (t *target) newScreen() *keyCheck {
+// newKeyCheck returns nil unless a row with a key that is taken is certain to be turned away.
+func (t *target) newKeyCheck() *keyCheck {
 	if t.plan.Mode != Insert && t.plan.Mode != InsertIgnore || !t.table.Untriggered || t.table.Indirect {
 		return nil
 	}
@@ -51,8 +51,8 @@ func (t *target) newScreen() *keyCheck {
 	return s
 }
 
-// loadScreened loads rows in bulk, leaving out any that are found to be duplicates.
-func (c *tx) loadScreened(ctx context.Context, rows record.Rows) (connector.WriteResult, error) {
+// loadChecked loads rows in bulk, leaving out any that are found to be duplicates.
+func (c *tx) loadChecked(ctx context.Context, rows record.Rows) (connector.WriteResult, error) {
 	if c.keyCheck == nil || c.keyCheck.broken.Load() {
 		return c.guarded(ctx, rows, c.load)
 	}

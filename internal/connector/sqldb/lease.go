@@ -58,13 +58,13 @@ func (l *serverLease) TryLock(ctx context.Context) (locked bool, err error) {
 	return locked, err
 }
 
-func (l *serverLease) LastHeartbeat(ctx context.Context) (pulse string, err error) {
+func (l *serverLease) LastHeartbeat(ctx context.Context) (heartbeat string, err error) {
 	err = l.use(ctx, func(conn Conn) error {
 		entries, err := l.state.read(ctx, conn, l.state.where(connector.HeartbeatSlot))
-		pulse = string(entries[connector.HeartbeatSlot].Body)
+		heartbeat = string(entries[connector.HeartbeatSlot].Body)
 		return err
 	})
-	return pulse, err
+	return heartbeat, err
 }
 
 func (l *serverLease) Heartbeat(ctx context.Context) error {

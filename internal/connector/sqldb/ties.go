@@ -151,7 +151,7 @@ type markSet struct {
 	found int
 }
 
-func newRoster(marks []uint64) *markSet {
+func newMarkSet(marks []uint64) *markSet {
 	r := &markSet{stored: map[uint64]int{}}
 	for _, mark := range marks {
 		r.stored[mark]++
@@ -205,7 +205,7 @@ func (all markGroups) add(r *markSet, marks []uint64) {
 // recognize reads a tie once more if it must count the rows that it finds, or choose between some that are alike in
 // their steady columns.
 func (s *source) recognize(ctx context.Context, query string, marks []uint64, count bool) (*markSet, error) {
-	r := newRoster(marks)
+	r := newMarkSet(marks)
 	if len(marks) == 0 || len(s.increment.details) == 0 && !count {
 		return r, nil
 	}

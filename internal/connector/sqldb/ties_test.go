@@ -20,7 +20,7 @@ func TestLikeRowsAreToldApartByTheirOtherColumns(t *testing.T) {
 		"only first marks stored":  {[]uint64{1}, [][]uint64{{1, 10, 91}, {1, 20, 92}}, []bool{true, false}},
 		"another row is unrelated": {[]uint64{1, 20, 90}, [][]uint64{{2, 21, 91}, {1, 20, 92}}, []bool{false, true}},
 	} {
-		r := newRoster(c.stored)
+		r := newMarkSet(c.stored)
 		found := markGroups{}
 		for _, marks := range c.rows {
 			found.add(r, marks)

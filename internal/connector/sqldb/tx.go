@@ -63,7 +63,7 @@ func (c *tx) write(ctx context.Context, rows record.Rows) (connector.WriteResult
 		return c.loadEach(ctx, rows)
 	}
 	if !c.oneByOne {
-		outcome, err := c.loadScreened(ctx, rows)
+		outcome, err := c.loadChecked(ctx, rows)
 		c.oneByOne = errors.Is(err, ErrOneByOne)
 		if !c.oneByOne {
 			return outcome, err

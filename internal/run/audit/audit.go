@@ -88,7 +88,7 @@ func (a *Auditor) open(ctx context.Context) error {
 	if len(a.pipe.Routes[0].Source.Columns()) == 0 {
 		return config.Place{}.Errorf("%s is empty, so it has no columns to compare", a.pipe.Routes[0].Source.Name())
 	}
-	if err := a.pipe.OpenSites(ctx, a.Monitor.Identity().RunID); err != nil {
+	if err := a.pipe.OpenSinks(ctx, a.Monitor.Identity().RunID); err != nil {
 		return runenv.Blame("target", err)
 	}
 	a.pipe.NameColumns()

@@ -40,7 +40,7 @@ func (a *Auditor) compare(ctx context.Context, target int, options *Options) (*c
 	if err != nil {
 		return nil, err
 	}
-	omit := slices.Clone(a.pipe.Sites[target].Unverified)
+	omit := slices.Clone(a.pipe.Sinks[target].Unverified)
 	c, err := a.compareSlice(ctx, a.pipe, target, options, s, omit)
 	if err != nil {
 		return nil, err
@@ -88,7 +88,7 @@ func widen(marks, more []bool) (widened bool) {
 func (a *Auditor) compareSlice(
 	ctx context.Context, sources *pipeline.Pipeline, target int, options *Options, s slice, omit []bool,
 ) (c *comparison, err error) {
-	info := &a.pipe.Sites[target].Info
+	info := &a.pipe.Sinks[target].Info
 	from := &sourceSide{run: a.Monitor.Identity().RunID, casts: a.Job.Casts, channels: a.Job.Channels}
 	for _, route := range sources.RoutesTo(target) {
 		from.routes = append(from.routes, &attempt.Route{Source: route.Source, TargetInfo: *info, Transformers: route.Transformers})
@@ -144,13 +144,13 @@ func (a *Auditor) compareSlice(
 
 func (a *Auditor) isUnique(target int, key []int) bool {
 	return key != nil && slices.Equal(slices.Sorted(slices.Values(key)),
-		slices.Sorted(slices.Values(a.pipe.Sites[target].Info.Unique)))
+		slices.Sorted(slices.Values(a.pipe.Sinks[target].Info.Unique)))
 }
 
 // keyFor chooses the columns by which rows are paired. The source's key will not do for a
 // target that may have each of its rows from many nights.
 func (a *Auditor) keyFor(target int, named []string, scope diff.Scope, omit []bool) (key []int, _ error) {
-	info := &a.pipe.Sites[target].Info
+	info := &a.pipe.Sinks[target].Info
 	names := record.Names(info.Columns)
 	for _, name := range named {
 		i := slices.Index(names, name)
@@ -182,16 +182,16 @@ func (a *Auditor) keyFor(target int, named []string, scope diff.Scope, omit []bo
 
 // alike returns what a target may rightly hold in place of the values sent, or nil if nothing.
 func (a *Auditor) alike(target int) func(column int, sent, held record.Value) bool {
-	switch info := &a.pipe.Sites[target].Info; {
+	switch info := &a.pipe.Sinks[target].Info; {
 	case info.KeepsOnNull:
 		return func(_ int, sent, _ record.Value) bool { return sent.Kind == record.Null }
-	case !a.pipe.Sites[target].Staged():
+	case !a.pipe.Sinks[target].Staged():
 		return nil
 	}
 	// Another program may have spelled a number or a time in its own way.
 	columns, _ := a.pipe.ColumnsFor(target) // the target was opened with them
 	return func(column int, sent, held record.Value) bool {
-		read := record.NewConversion(a.pipe.Sites[target].Info.Columns[column].Type, columns[column].Type.Kind, a.Job.Casts)
+		read := record.NewConversion(a.pipe.Sinks[target].Info.Columns[column].Type, columns[column].Type.Kind, a.Job.Casts)
 		pair := record.NewBatch(1)
 		for _, text := range []record.Value{sent, held} {
 			v, altered, err := read.Apply(text)

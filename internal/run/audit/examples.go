@@ -17,7 +17,7 @@ const examplesPatience, examplesAmong = 30 * time.Second, 200
 // FindExamples puts a few of a mismatch's rows in its document, if they are soon found.
 // It reads the source again, so not through row functions, which run once for a row.
 func (a *Auditor) FindExamples(ctx context.Context, records *journal.Journal) {
-	if a.pipe.Sites == nil || a.pipe.Sites[0].Staged() || transform.HasFunctions(a.Job) {
+	if a.pipe.Sinks == nil || a.pipe.Sinks[0].Staged() || transform.HasFunctions(a.Job) {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, examplesPatience)

@@ -119,17 +119,17 @@ func (a *Auditor) isDamaged(ctx context.Context, target int, run string, failure
 func (a *Auditor) findAgain(
 	ctx context.Context, run string, target int, d *verify.Delivery,
 ) (found counters.Sum, doubt string, err error) {
-	site := verify.Site{Target: a.pipe.Targets[target], Channels: a.Job.Channels, Spool: a.pipe.SpoolOf(run), Progress: &a.Monitor.Found}
+	sink := verify.Sink{Target: a.pipe.Targets[target], Channels: a.Job.Channels, Spool: a.pipe.SpoolOf(run), Progress: &a.Monitor.Found}
 	var columns []record.Column
 	for _, column := range d.Columns {
 		// Files take their types from the source, for which the kinds that the run wrote stand in.
 		columns = append(columns, record.Column{Name: column.Name, Type: record.Type{Kind: column.Kind}})
-		site.Unverified = append(site.Unverified, column.Omitted)
+		sink.Unverified = append(sink.Unverified, column.Omitted)
 	}
-	site.Info, err = site.Target.Open(ctx, run, columns)
+	sink.Info, err = sink.Target.Open(ctx, run, columns)
 	_, reshaped := errors.AsType[*config.Error](err)
-	if reshaped || err == nil && !slices.Equal(site.Shape(), d.Columns) {
-		return found, "it was not compared, as the columns of " + site.Target.Name() +
+	if reshaped || err == nil && !slices.Equal(sink.Shape(), d.Columns) {
+		return found, "it was not compared, as the columns of " + sink.Target.Name() +
 			" are no longer those that the run wrote", nil
 	}
 	if err != nil {
@@ -142,7 +142,7 @@ func (a *Auditor) findAgain(
 		}
 	}
 	err = a.Retry.Do(ctx, func() (err error) {
-		found, doubt, err = site.FindAgain(ctx, d)
+		found, doubt, err = sink.FindAgain(ctx, d)
 		return err
 	})
 	return found, doubt, err

@@ -108,7 +108,7 @@ var dated = regexp.MustCompile(`^\d{4}[-/]?\d\d`)
 // constants returns the values that the reader gives to every row, or nil. Beside a filter only
 // a date is taken for the mark of the job's rows, as a flag may be on other jobs' too.
 func (a *Auditor) constants(target int, filtered bool) (values []record.Value, text string) {
-	columns := a.pipe.Sites[target].Info.Columns
+	columns := a.pipe.Sinks[target].Info.Columns
 	var parts []string
 	values = make([]record.Value, len(columns))
 	for i, constant := range a.Job.Reader.Constants {
@@ -130,7 +130,7 @@ func (a *Auditor) constants(target int, filtered bool) (values []record.Value, t
 // meansTheSame reports whether a reader's where would pick no rows in the target but those that it
 // picks in the source. Each column that it names must arrive under its name, unrounded, and compare as before.
 func (a *Auditor) meansTheSame(target int) bool {
-	from, to := a.pipe.RoutesTo(target)[0].Source.Columns(), a.pipe.Sites[target].Info.Columns
+	from, to := a.pipe.RoutesTo(target)[0].Source.Columns(), a.pipe.Sinks[target].Info.Columns
 	if len(a.Job.Transformers) > 0 {
 		return false
 	}

@@ -27,7 +27,7 @@ func (c *Claim) OpenJournal(ctx context.Context) (err error) {
 		return err
 	}
 	c.Journal.Holds = func(ctx context.Context, target int, d *verify.Delivery, chunk verify.Doubt) (bool, bool, error) {
-		return c.pipe.Sites[target].Holds(ctx, d, chunk)
+		return c.pipe.Sinks[target].Holds(ctx, d, chunk)
 	}
 	return nil
 }
@@ -50,10 +50,10 @@ func (c *Claim) returnToKey(ctx context.Context, key string) error {
 	if err := c.pipe.UseKey(ctx, key); err != nil {
 		return err
 	}
-	if c.pipe.Sites == nil {
+	if c.pipe.Sinks == nil {
 		return nil
 	}
-	return c.pipe.OpenSites(ctx, c.Monitor.Identity().RunID)
+	return c.pipe.OpenSinks(ctx, c.Monitor.Identity().RunID)
 }
 
 var errKeyShared = errors.New("a job that differs from this one only in its schema has an unfinished run from an " +

@@ -10,7 +10,7 @@ import (
 	"github.com/waybill-sync/waybill/internal/run/progress"
 )
 
-// A Watcher is told of a series as it goes, from one goroutine.
+// A Watcher is told of a runner as it goes, from one goroutine.
 type Watcher struct {
 	// Live is given the run that is at work.
 	Live func(*report.Document, progress.Status)
@@ -53,7 +53,7 @@ func (l *listener) hear(box sealed) (*status, error) {
 	return n, nil
 }
 
-// resultOf gives the very result that was told, if a series ends on it.
+// resultOf gives the very result that was told, if a runner ends on it.
 func (l *listener) resultOf(last *resultPayload) *engine.Result {
 	switch {
 	case last == nil:

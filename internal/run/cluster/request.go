@@ -40,7 +40,7 @@ type status struct {
 	Document *report.Document `json:"document,omitempty"`
 	Progress progress.Status  `json:"progress"`
 	Log      []logLine        `json:"log,omitempty"`
-	// Earlier has the newest runs after which the series went on.
+	// Earlier has the newest runs after which the runner went on.
 	Earlier []resultPayload `json:"earlier,omitempty"`
 
 	// The rest is set in the result.

@@ -39,7 +39,7 @@ func Join(ctx context.Context, pipe *pipeline.Pipeline, order *Order, commitRows
 	}
 	if err != nil {
 		pipe.Close()
-		return nil, lostIfAstray(err)
+		return nil, lostIfLocal(err)
 	}
 	return &WorkerRun{New(pipe, records, Options{CommitRows: commitRows}), parameters}, nil
 }
@@ -83,7 +83,7 @@ func joinPlan(ctx context.Context, pipe *pipeline.Pipeline, records *journal.Jou
 			}
 		}
 	}
-	if err := pipe.OpenSites(ctx, state.Run); err != nil {
+	if err := pipe.OpenSinks(ctx, state.Run); err != nil {
 		return err
 	}
 	if state.Shape != pipe.Shape() {
@@ -120,7 +120,7 @@ func (w *WorkerRun) Attempt(ctx context.Context, order *Order, beat func(coordin
 		work.From, err = c.journal.Recover(ctx, index)
 	}
 	if err != nil {
-		return new(Outcome).Fail(c.Secrets.Error(lostIfAstray(err)))
+		return new(Outcome).Fail(c.Secrets.Error(lostIfLocal(err)))
 	}
 
 	route := &c.pipe.Routes[c.state.Splits[index].Source].Route
@@ -173,13 +173,13 @@ func (w *WorkerRun) outcomeOf(final coordinator.Final, stopped error) *Outcome {
 	case final.Err != nil && stopped != nil:
 		return outcome.Fail(ErrLost)
 	case final.Err != nil || unsendable != nil:
-		return outcome.Fail(c.Secrets.Error(lostIfAstray(cmp.Or(final.Err, unsendable))))
+		return outcome.Fail(c.Secrets.Error(lostIfLocal(cmp.Or(final.Err, unsendable))))
 	}
 	return outcome
 }
 
-// lostIfAstray lets another worker try, if the fault may be only this one's.
-func lostIfAstray(err error) error {
+// lostIfLocal lets another worker try, if the fault may be only this one's.
+func lostIfLocal(err error) error {
 	if errors.Is(err, ledger.ErrNoLeader) || errors.Is(err, ledger.ErrUnshared) {
 		return fmt.Errorf("%w (%w)", ErrLost, err)
 	}

@@ -23,7 +23,7 @@ type intent struct {
 	Trace string `json:"trace,omitempty"`
 }
 
-// Holds is [verify.Site.Holds] for one of the job's targets.
+// Holds is [verify.Sink.Holds] for one of the job's targets.
 type Holds func(ctx context.Context, target int, d *verify.Delivery, chunk verify.Doubt) (committed, known bool, err error)
 
 // ErrUndecided means that a chunk may or may not be in the target.
@@ -228,22 +228,22 @@ func (j *Journal) delivery(target int, instead *Receipt) *verify.Delivery {
 	return d
 }
 
-// Intakes sums up what the run has read of each of its sources, with their content if they are files.
-func (j *Journal) Intakes(sources int, files bool) []verify.Intake {
+// Inputs sums up what the run has read of each of its sources, with their content if they are files.
+func (j *Journal) Inputs(sources int, files bool) []verify.Input {
 	owner := j.State
-	intakes := make([]verify.Intake, sources)
+	inputs := make([]verify.Input, sources)
 	for i, split := range owner.Splits {
-		receipt, intake := j.Receipt(i), &intakes[split.Source]
-		intake.Rows += receipt.Rows
+		receipt, input := j.Receipt(i), &inputs[split.Source]
+		input.Rows += receipt.Rows
 		if files {
-			intake.Content = intake.Content.Plus(receipt.Proof)
+			input.Content = input.Content.Plus(receipt.Proof)
 		}
 	}
 	for i := range owner.Windows {
-		intakes[i].Window, intakes[i].BoundsOf = &owner.Windows[i], owner.Run
+		inputs[i].Window, inputs[i].BoundsOf = &owner.Windows[i], owner.Run
 		if owner.Repeat != nil {
-			intakes[i].BoundsOf = owner.Repeat.Run
+			inputs[i].BoundsOf = owner.Repeat.Run
 		}
 	}
-	return intakes
+	return inputs
 }

@@ -21,7 +21,7 @@ type Journal struct {
 	// apart is set if the state store is the ledger's, so that a chunk and its receipt commit apart.
 	apart bool
 	log   *slog.Logger
-	// claimed is set while the books are this process's.
+	// claimed is set while the stores are this process's.
 	claimed bool
 
 	// State is nil unless the job has an unfinished run.

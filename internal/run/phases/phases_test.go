@@ -37,7 +37,7 @@ func TestAResumedRunKeepsItsCountsAndDoesNotRepeatItsPreSQL(t *testing.T) {
 
 	f.Target.Fault = runtest.FailAfter(memory.Write, 3) // which is enough only for the rows that are left
 	c := f.Claimed()
-	runtest.Check(t, c.Pipeline().OpenSites(t.Context(), c.Journal.State.Run))
+	runtest.Check(t, c.Pipeline().OpenSinks(t.Context(), c.Journal.State.Run))
 	resumed := phases.New(c, phases.Options{CommitRows: 10})
 	runtest.Check(t, resumed.Restore(t.Context()))
 	if written := c.Monitor.Document().NumWrites; written != 20 {

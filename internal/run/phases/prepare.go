@@ -23,17 +23,17 @@ func (r *Run) prepare(ctx context.Context) error {
 		}
 	}
 	crash.At("preSql.after")
-	if err := r.pipe.OpenSites(ctx, r.state.Run); err != nil {
+	if err := r.pipe.OpenSinks(ctx, r.state.Run); err != nil {
 		return runenv.Blame("target", err)
 	}
 	if err := r.Retry.Do(ctx, func() error { return r.plan(ctx) }); err != nil {
 		return runenv.Blame("source", err)
 	}
-	r.state.Shape, r.state.Targets = r.pipe.Shape(), make([]verify.Delivery, len(r.pipe.Sites))
+	r.state.Shape, r.state.Targets = r.pipe.Shape(), make([]verify.Delivery, len(r.pipe.Sinks))
 	r.state.Settings = r.pipe.ValueSettings()
-	for i := range r.pipe.Sites {
+	for i := range r.pipe.Sinks {
 		if err := r.Retry.Do(ctx, func() (err error) {
-			r.state.Targets[i].Baseline, err = r.pipe.Sites[i].Survey(ctx, r.state.Expected)
+			r.state.Targets[i].Baseline, err = r.pipe.Sinks[i].Survey(ctx, r.state.Expected)
 			return err
 		}); err != nil {
 			return runenv.Blame("target", err)
@@ -62,14 +62,14 @@ func (r *Run) plan(ctx context.Context) (err error) {
 		return err
 	}
 	channels := r.Job.Channels
-	if slices.ContainsFunc(r.pipe.Sites, func(site verify.Site) bool { return site.Info.Serial != "" }) {
+	if slices.ContainsFunc(r.pipe.Sinks, func(sink verify.Sink) bool { return sink.Info.Serial != "" }) {
 		channels = 1
 	}
 	for i, route := range r.pipe.Routes {
 		target := r.pipe.TargetOf(i)
 		// Many tables keep the channels busy without being split.
 		splits, err := route.Source.Plan(ctx,
-			connector.PlanOptions{Channels: channels, FindKey: !r.pipe.Sites[target].Info.FilePerSplit && len(r.pipe.Routes) < channels})
+			connector.PlanOptions{Channels: channels, FindKey: !r.pipe.Sinks[target].Info.FilePerSplit && len(r.pipe.Routes) < channels})
 		if err != nil {
 			return err
 		}
@@ -99,15 +99,15 @@ func (r *Run) build() error {
 
 func (r *Run) chooseChannels() {
 	r.channels = r.Job.Channels
-	for i, site := range r.pipe.Sites {
-		why := site.Info.Serial
-		if site.Info.OneWriter && len(r.state.Splits) > 1 &&
+	for i, sink := range r.pipe.Sinks {
+		why := sink.Info.Serial
+		if sink.Info.OneWriter && len(r.state.Splits) > 1 &&
 			slices.ContainsFunc(r.state.Splits, func(s journal.Split) bool {
 				return s.Target == i && s.Order == connector.Unordered
 			}) {
 			why = "it takes one writer, and a split must commit whole"
 		}
-		if site.Info.OneWriter && r.Distributed {
+		if sink.Info.OneWriter && r.Distributed {
 			why = "it takes one writer"
 		}
 		if r.journal.Apart() && r.Distributed {
@@ -115,7 +115,7 @@ func (r *Run) chooseChannels() {
 		}
 		if why != "" && r.channels > 1 {
 			r.channels = 1
-			r.Log.Info(fmt.Sprintf("using one channel for %s, as %s", site.Target.Name(), why))
+			r.Log.Info(fmt.Sprintf("using one channel for %s, as %s", sink.Target.Name(), why))
 		}
 	}
 }

@@ -28,7 +28,7 @@ func (r *Run) Restore(ctx context.Context) error {
 
 // nameColumns goes by the run's own record if its target is not open, as when postSql has renamed it.
 func (r *Run) nameColumns() {
-	if r.pipe.Sites != nil {
+	if r.pipe.Sinks != nil {
 		r.pipe.NameColumns()
 		return
 	}
@@ -54,7 +54,7 @@ func (r *Run) restoreJudged(ctx context.Context) error {
 	if err != nil || !r.Job.Effects().Stages() {
 		return err
 	}
-	return r.pipe.OpenSites(ctx, r.state.Run) // files are named by their run
+	return r.pipe.OpenSinks(ctx, r.state.Run) // files are named by their run
 }
 
 // restoreSplits gives the coordinator the receipts, and drops the dirty rows that they do not cover.

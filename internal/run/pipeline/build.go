@@ -11,40 +11,40 @@ import (
 	"github.com/waybill-sync/waybill/internal/verify"
 )
 
-// OpenSites settles each target's columns, for the run with an id.
-func (p *Pipeline) OpenSites(ctx context.Context, run string) error {
-	p.Sites = make([]verify.Site, len(p.Targets))
+// OpenSinks settles each target's columns, for the run with an id.
+func (p *Pipeline) OpenSinks(ctx context.Context, run string) error {
+	p.Sinks = make([]verify.Sink, len(p.Targets))
 	for i, target := range p.Targets {
 		columns, err := p.ColumnsFor(i)
 		if err != nil {
 			return err
 		}
-		site := verify.Site{Target: target, Channels: p.Job.Channels, Spool: p.SpoolOf(run), Progress: &p.Monitor.Found}
+		sink := verify.Sink{Target: target, Channels: p.Job.Channels, Spool: p.SpoolOf(run), Progress: &p.Monitor.Found}
 		if err := p.Retry.Do(ctx, func() (err error) {
-			site.Info, err = target.Open(ctx, run, columns)
+			sink.Info, err = target.Open(ctx, run, columns)
 			return err
 		}); err != nil {
 			return err
 		}
-		site.Unverified = make([]bool, len(site.Info.Columns))
+		sink.Unverified = make([]bool, len(sink.Info.Columns))
 		for _, route := range p.RoutesTo(i) {
 			for column, from := range route.Transformers.Columns {
-				site.Unverified[column] = site.Unverified[column] || !p.predictable(&from.Type, &site.Info.Columns[column].Type)
+				sink.Unverified[column] = sink.Unverified[column] || !p.predictable(&from.Type, &sink.Info.Columns[column].Type)
 			}
 		}
-		p.Sites[i] = site
+		p.Sinks[i] = sink
 	}
 	return nil
 }
 
-// Build completes the routes, once the sites are open. Each delivery has its target's baseline.
+// Build completes the routes, once the sinks are open. Each delivery has its target's baseline.
 func (p *Pipeline) Build(deliveries []verify.Delivery) (err error) {
 	for i, route := range p.Routes {
 		target := p.TargetOf(i)
-		site := &p.Sites[target]
-		route.Target, route.TargetInfo, route.Unverified = site.Target, site.Info, site.Unverified
+		sink := &p.Sinks[target]
+		route.Target, route.TargetInfo, route.Unverified = sink.Target, sink.Info, sink.Unverified
 		if deliveries[target].Baseline.Spooled {
-			route.Spool = &site.Spool
+			route.Spool = &sink.Spool
 		}
 		route.Totals, err = p.fitTotals(route, route.Columns)
 		if err != nil {
@@ -61,7 +61,7 @@ func (p *Pipeline) Show() {
 	}
 	p.NameColumns()
 	p.Monitor.Include(p.emptyTotals.Snapshot(accumulator.Tag{}))
-	p.Monitor.Edit(func(d *report.Document) { d.Staged = p.Sites[0].Staged() })
+	p.Monitor.Edit(func(d *report.Document) { d.Staged = p.Sinks[0].Staged() })
 }
 
 // remarkOnColumns notes the columns that cannot be verified, and says where a time zone decides a value.

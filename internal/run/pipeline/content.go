@@ -12,7 +12,7 @@ import (
 )
 
 // FilesChanged reads a job's source files again, and reports whether they have other rows than a run found in them.
-func (p *Pipeline) FilesChanged(ctx context.Context, was verify.Intake) (bool, error) {
+func (p *Pipeline) FilesChanged(ctx context.Context, was verify.Input) (bool, error) {
 	probe := p.Fork(p.Job)
 	defer probe.Close()
 	var now counters.Sum

@@ -19,9 +19,9 @@ func (p *Pipeline) NameEnds() {
 	p.Monitor.Edit(func(d *report.Document) { d.Source, d.Target = source, target })
 }
 
-// NameColumns does so for the columns of the first site.
+// NameColumns does so for the columns of the first sink.
 func (p *Pipeline) NameColumns() {
-	p.Monitor.Edit(func(d *report.Document) { d.Columns = record.Names(p.Sites[0].Info.Columns) })
+	p.Monitor.Edit(func(d *report.Document) { d.Columns = record.Names(p.Sinks[0].Info.Columns) })
 }
 
 // Describe names one end for people.

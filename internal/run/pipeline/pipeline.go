@@ -26,8 +26,8 @@ type Pipeline struct {
 	// Routes has one for each source, once those are open.
 	Routes  []*Route
 	Targets []connector.Target
-	// Sites has each target with its columns, once those have been settled for a run.
-	Sites []verify.Site
+	// Sinks has each target with its columns, once those have been settled for a run.
+	Sinks []verify.Sink
 
 	// emptyTotals has each control total that has been fitted to a column.
 	emptyTotals accumulator.Registry

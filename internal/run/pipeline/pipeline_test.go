@@ -23,7 +23,7 @@ func TestEachRouteIsBuiltToItsOwnTargetOrToTheOnlyOne(t *testing.T) {
 		f.Writer.Tables = targets
 		pipe := f.Pipeline()
 		runtest.Check(t, pipe.Open(t.Context()))
-		runtest.Check(t, pipe.OpenSites(t.Context(), "run"))
+		runtest.Check(t, pipe.OpenSinks(t.Context(), "run"))
 		runtest.Check(t, pipe.Build(make([]verify.Delivery, len(targets))))
 		var got strings.Builder
 		for _, route := range pipe.Routes {
@@ -64,7 +64,7 @@ func TestTheShapeChangesWithATargetsColumnsAndNotWithItsRows(t *testing.T) {
 		f.Target.Put("t", columns, rows)
 		pipe := f.Pipeline()
 		runtest.Check(t, pipe.Open(t.Context()))
-		runtest.Check(t, pipe.OpenSites(t.Context(), "run"))
+		runtest.Check(t, pipe.OpenSinks(t.Context(), "run"))
 		return pipe.Shape()
 	}
 	retyped := slices.Clone(runtest.Columns)
@@ -83,7 +83,7 @@ func TestASourceThatIsReadAgainIsComparedByItsContent(t *testing.T) {
 	runtest.Check(t, err)
 	for want, last := range map[bool]string{false: "row 3", true: "edited"} {
 		f.Source.Put("t", runtest.Columns, append(runtest.Rows(1, 2), runtest.Row(3, last)))
-		if changed, err := pipe.FilesChanged(t.Context(), verify.Intake{Rows: 3, Content: sum}); err != nil || changed != want {
+		if changed, err := pipe.FilesChanged(t.Context(), verify.Input{Rows: 3, Content: sum}); err != nil || changed != want {
 			t.Errorf("with %q, changed is %t, %v", last, changed, err)
 		}
 	}

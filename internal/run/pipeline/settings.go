@@ -16,9 +16,9 @@ import (
 // Shape hashes what decides the form of the rows written, beyond the job key.
 func (p *Pipeline) Shape() string {
 	hash := sha256.New()
-	for i := range p.Sites {
-		fmt.Fprintln(hash, p.Sites[i].Info.Style)
-		for _, column := range slices.Concat(p.RoutesTo(i)[0].Source.Columns(), p.Sites[i].Info.Columns) {
+	for i := range p.Sinks {
+		fmt.Fprintln(hash, p.Sinks[i].Info.Style)
+		for _, column := range slices.Concat(p.RoutesTo(i)[0].Source.Columns(), p.Sinks[i].Info.Columns) {
 			fmt.Fprintf(hash, "%q %s\n", column.Name, column.Type.Kind)
 		}
 	}
@@ -30,7 +30,7 @@ func (p *Pipeline) ValueSettings() map[string]string {
 	settings := p.Job.ValueSettings()
 	settings["--strict"] = fmt.Sprint(p.Strict)
 	for i, route := range p.Routes {
-		written := p.Sites[p.TargetOf(i)].Info.Columns
+		written := p.Sinks[p.TargetOf(i)].Info.Columns
 		for column, from := range route.Transformers.Columns {
 			to := &written[column].Type
 			settings["columns' digits after the point"] += fmt.Sprint(to.Scale, " ")

@@ -13,8 +13,9 @@ import (
 	"github.com/waybill-sync/waybill/internal/test/runtest"
 )
 
-func incremental(t *testing.T, rows int) *runtest.Fixture {
-	f := runtest.New(t, rows, "t")
+// incremental returns a job whose source has 20 rows.
+func incremental(t *testing.T) *runtest.Fixture {
+	f := runtest.New(t, 20, "t")
 	f.Reader.Increment = &connector.Increment{Column: config.Phrase{Text: "id"}}
 	return f
 }
@@ -31,7 +32,7 @@ func nextWindow(t *testing.T, f *runtest.Fixture) string {
 }
 
 func TestOnlyAGoodRunMovesThePosition(t *testing.T) {
-	f := incremental(t, 20)
+	f := incremental(t)
 	f.Run(report.Verified)
 	f.Source.Put("t", runtest.Columns, runtest.Rows(1, 50))
 	f.Target.Fault = runtest.FailAfter(memory.Commit, 1)
@@ -42,7 +43,7 @@ func TestOnlyAGoodRunMovesThePosition(t *testing.T) {
 }
 
 func TestAStartLocationOutranksThePosition(t *testing.T) {
-	f := incremental(t, 20)
+	f := incremental(t)
 	f.Run(report.Verified)
 	f.Reader.Increment.Start.Text = "15"
 	if got := nextWindow(t, f); got != "5 rows in (15, 20]" {
@@ -51,7 +52,7 @@ func TestAStartLocationOutranksThePosition(t *testing.T) {
 }
 
 func TestAResumedRunKeepsItsWindowAlthoughTheSourceHasGrown(t *testing.T) {
-	f := incremental(t, 20)
+	f := incremental(t)
 	f.Planned().Release(t.Context())
 	f.Source.Put("t", runtest.Columns, runtest.Rows(1, 50))
 	c := f.Claimed()
@@ -62,7 +63,7 @@ func TestAResumedRunKeepsItsWindowAlthoughTheSourceHasGrown(t *testing.T) {
 }
 
 func TestAPollIsIdleUntilThereAreNewRows(t *testing.T) {
-	f := incremental(t, 20)
+	f := incremental(t)
 	f.Run(report.Verified)
 	for rows, want := range map[int]bool{20: true, 21: false} {
 		f.Source.Put("t", runtest.Columns, runtest.Rows(1, rows))

@@ -67,12 +67,12 @@ func (t *Tracker) copiedAtEnd(ctx context.Context, repeat *journal.Repeat, table
 	successors, err := t.Ledger.Successors(ctx, first.Run, mostSuccessors)
 	for i := range successors {
 		s := &successors[i]
-		intakes := verify.IntakesOf(t.pipe.DeliveriesOf(&ledger.Past{Delivered: s.Delivered}))
-		if len(intakes) != len(t.pipe.Routes) || !s.Run.Verdict.Good() ||
+		inputs := verify.InputsOf(t.pipe.DeliveriesOf(&ledger.Past{Delivered: s.Delivered}))
+		if len(inputs) != len(t.pipe.Routes) || !s.Run.Verdict.Good() ||
 			s.JobKey != jobkey.Of(t.Job, s.Run.Identity).In(t.Keys.Namespace).Job {
 			continue
 		}
-		if w := intakes[table].Window; w.Moves && sameValue(w.From.Value, end) { // it moved the position on from there
+		if w := inputs[table].Window; w.Moves && sameValue(w.From.Value, end) { // it moved the position on from there
 			kept, err := t.Ledger.KeptTies(ctx, s.Run.RunID, table)
 			return slices.Concat(kept.Seen, kept.Taken), err
 		}

@@ -27,14 +27,14 @@ func (g *Guard) Begin(ctx context.Context, last *LastRun, choice Choice) (*LastR
 	if err != nil {
 		return last, choice, err
 	}
-	namesakes, err := g.findNamesakes(ctx)
-	for _, n := range namesakes {
+	renamed, err := g.findRenamed(ctx)
+	for _, n := range renamed {
 		defer n.claim.Close(ctx)
 	}
 	if err != nil {
 		return last, choice, err
 	}
-	earlier, err := g.earlierRuns(ctx, last, namesakes)
+	earlier, err := g.earlierRuns(ctx, last, renamed)
 	if err != nil {
 		return last, choice, err
 	}
@@ -54,7 +54,7 @@ func (g *Guard) Begin(ctx context.Context, last *LastRun, choice Choice) (*LastR
 		choice = g.reconsider(found, choice)
 		return found.run, choice, found.run.err
 	}
-	for _, n := range namesakes {
+	for _, n := range renamed {
 		g.Log.Info(fmt.Sprintf("this run also takes the place of %s, which had the sync %s", n.last.id, n.last.sync))
 		n.claim.Forget(ctx, n.last.id)
 	}

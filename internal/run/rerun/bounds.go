@@ -39,16 +39,16 @@ func (g *Guard) boundsToRepeat(ctx context.Context, last *LastRun) (*journal.Rep
 			return nil, last.err
 		}
 	}
-	intakes := verify.IntakesOf(g.pipe.DeliveriesOf(past))
-	if intakes == nil && past.Run.Verdict.Good() {
+	inputs := verify.InputsOf(g.pipe.DeliveriesOf(past))
+	if inputs == nil && past.Run.Verdict.Good() {
 		return g.boundsInDocument(ctx, past, position)
 	}
-	if len(intakes) != len(g.pipe.Routes) || intakes[0].Window == nil || !past.Run.Verdict.Good() && !intakes[0].Window.Repeat {
+	if len(inputs) != len(g.pipe.Routes) || inputs[0].Window == nil || !past.Run.Verdict.Good() && !inputs[0].Window.Repeat {
 		return nil, g.checkInOrder(ctx, position)
 	}
-	repeat := &journal.Repeat{Run: intakes[0].BoundsOf, Latest: past.Run.RunID, Overtaken: position.RunID != intakes[0].BoundsOf}
-	for _, intake := range intakes {
-		repeat.Windows = append(repeat.Windows, *intake.Window)
+	repeat := &journal.Repeat{Run: inputs[0].BoundsOf, Latest: past.Run.RunID, Overtaken: position.RunID != inputs[0].BoundsOf}
+	for _, input := range inputs {
+		repeat.Windows = append(repeat.Windows, *input.Window)
 	}
 	first, err := g.Ledger.Past(ctx, repeat.Run)
 	repeat.Rows = past.Run.NumReads

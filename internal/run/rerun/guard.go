@@ -23,9 +23,9 @@ type Guard struct {
 type risk struct {
 	run      *LastRun
 	target   int
-	site     verify.Site
+	sink     verify.Sink
 	delivery *verify.Delivery
-	before   verify.Stock
+	before   verify.PriorRows
 }
 
 // A finding is an earlier run whose rows are still there.
@@ -39,7 +39,7 @@ type finding struct {
 }
 
 // earlierRuns returns those whose rows must not be in the target when a new run begins.
-func (g *Guard) earlierRuns(ctx context.Context, last *LastRun, namesakes []otherSync) (earlier []*LastRun, _ error) {
+func (g *Guard) earlierRuns(ctx context.Context, last *LastRun, renamed []otherSync) (earlier []*LastRun, _ error) {
 	f, effects := &last.facts, g.Job.Effects()
 	if f.Fresh || effects.Stages() && effects.Empties {
 		return nil, nil
@@ -49,7 +49,7 @@ func (g *Guard) earlierRuns(ctx context.Context, last *LastRun, namesakes []othe
 	if f.Unmoved || retried || finished && f.Scheduled || f.Standing >= Unfinished && !effects.Stages() {
 		earlier = append(earlier, last)
 	}
-	for _, n := range namesakes {
+	for _, n := range renamed {
 		earlier = append(earlier, n.last)
 	}
 	// An unfinished run of this night has been past a guard itself.
@@ -114,22 +114,22 @@ func (g *Guard) tryPreSQL(ctx context.Context, earlier []*LastRun, overtaken boo
 
 func (g *Guard) risksOf(ctx context.Context, earlier []*LastRun) (risks []risk, _ error) {
 	for _, run := range earlier {
-		err := g.pipe.OpenSites(ctx, run.id)
+		err := g.pipe.OpenSinks(ctx, run.id)
 		if errors.Is(err, connector.ErrNoTable) && len(g.pipe.Targets) == 1 {
 			return nil, nil
 		}
 		if err != nil {
 			return nil, runenv.Blame("target", err)
 		}
-		for i, site := range g.pipe.Sites {
-			k := risk{run: run, target: i, site: site, delivery: run.deliveryTo(i)}
-			if k.delivery == nil || site.Idempotent(k.delivery) {
+		for i, sink := range g.pipe.Sinks {
+			k := risk{run: run, target: i, sink: sink, delivery: run.deliveryTo(i)}
+			if k.delivery == nil || sink.Idempotent(k.delivery) {
 				continue
 			}
 			err = g.countLaterRows(ctx, run, k.delivery)
 			if err == nil && g.Job.Effects().PreSQL {
 				err = g.Retry.Do(ctx, func() (err error) {
-					k.before, err = site.TakeStock(ctx, k.delivery, run.verified)
+					k.before, err = sink.CountPrior(ctx, k.delivery, run.verified)
 					return err
 				})
 			}
@@ -147,11 +147,11 @@ func (g *Guard) findLeftover(ctx context.Context, risks []risk) (*finding, error
 	seen := make([]verify.Presence, len(risks))
 	for i, k := range risks {
 		if i == 0 || k.run != risks[i-1].run {
-			if err := g.pipe.OpenSites(ctx, k.run.id); err != nil {
+			if err := g.pipe.OpenSinks(ctx, k.run.id); err != nil {
 				return nil, runenv.Blame("target", err)
 			}
 		}
-		k.site = g.pipe.Sites[k.target]
+		k.sink = g.pipe.Sinks[k.target]
 		err := g.Retry.Do(ctx, func() (err error) {
 			seen[i], err = g.leftover(ctx, k)
 			return err
@@ -189,8 +189,8 @@ func (g *Guard) leftover(ctx context.Context, k risk) (verify.Presence, error) {
 	if k.before.Unreadable {
 		return blind, nil
 	}
-	p, err := k.site.Leftover(ctx, k.delivery, k.run.verified, k.before)
-	if p.Share == verify.Unknown && p.Rows <= 0 && k.site.Info.HidesAll {
+	p, err := k.sink.Leftover(ctx, k.delivery, k.run.verified, k.before)
+	if p.Share == verify.Unknown && p.Rows <= 0 && k.sink.Info.HidesAll {
 		return blind, err
 	}
 	return p, err

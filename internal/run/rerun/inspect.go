@@ -47,7 +47,7 @@ func (ins *Inspector) Decide(ctx context.Context) (*LastRun, Choice, error) {
 		return nil, Choice{}, err
 	}
 	facts := &last.facts
-	if slices.ContainsFunc(ins.pipe.Sites, func(site verify.Site) bool { return !site.Info.Overwrites }) {
+	if slices.ContainsFunc(ins.pipe.Sinks, func(sink verify.Sink) bool { return !sink.Info.Overwrites }) {
 		facts.Effects.Upserts = false // there is no key to match by
 	}
 	last.Ours = ins.isOurs(last)
@@ -157,7 +157,7 @@ func (ins *Inspector) readFinished(ctx context.Context, last *LastRun, f *Facts)
 	last.deliveries = ins.pipe.DeliveriesOf(last.Past)
 	f.Judged = d.Verdict.Good()
 	last.verified = foundAsSent(d.Verdict, last.deliveries) && !f.Effects.Reworks && !f.Effects.Calls
-	read := verify.Intake{Rows: d.NumReads}
+	read := verify.Input{Rows: d.NumReads}
 	if last.deliveries != nil && last.deliveries[0].Sources != nil {
 		read = last.deliveries[0].Sources[0]
 	}

@@ -71,7 +71,7 @@ func (ins *Inspector) newLastRun(ctx context.Context) *LastRun {
 }
 
 // watchFiles has a run that read all of its source files compared with them, if that comes to matter.
-func (ins *Inspector) watchFiles(ctx context.Context, last *LastRun, read verify.Intake) {
+func (ins *Inspector) watchFiles(ctx context.Context, last *LastRun, read verify.Input) {
 	if !ins.Job.Reader.Files {
 		return
 	}
@@ -84,13 +84,13 @@ func (ins *Inspector) watchFiles(ctx context.Context, last *LastRun, read verify
 
 // lookFor asks the targets whether they still have the last run's rows.
 func (ins *Inspector) lookFor(ctx context.Context, last *LastRun) (all verify.Presence, _ error) {
-	if err := ins.pipe.OpenSites(ctx, last.id); errors.Is(err, connector.ErrNoTable) && len(ins.pipe.Targets) == 1 {
+	if err := ins.pipe.OpenSinks(ctx, last.id); errors.Is(err, connector.ErrNoTable) && len(ins.pipe.Targets) == 1 {
 		return verify.Presence{Share: verify.None}, nil
 	} else if err != nil {
 		return all, runenv.Blame("target", err)
 	}
 	first := true
-	for i := range ins.pipe.Sites {
+	for i := range ins.pipe.Sinks {
 		d := last.deliveryTo(i)
 		if d == nil {
 			continue
@@ -100,7 +100,7 @@ func (ins *Inspector) lookFor(ctx context.Context, last *LastRun) (all verify.Pr
 		}
 		var p verify.Presence
 		if err := ins.Retry.Do(ctx, func() (err error) {
-			p, err = ins.pipe.Sites[i].Presence(ctx, d, last.verified)
+			p, err = ins.pipe.Sinks[i].Presence(ctx, d, last.verified)
 			return err
 		}); err != nil {
 			return all, runenv.Blame("target", err)

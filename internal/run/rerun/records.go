@@ -68,7 +68,7 @@ func (ins *Inspector) readRecords(ctx context.Context, last *LastRun, f *Facts) 
 			return standing
 		}
 		if ins.journal.Copied() {
-			ins.watchFiles(ctx, last, ins.journal.Intakes(len(ins.pipe.Routes), ins.Job.Reader.Files)[0])
+			ins.watchFiles(ctx, last, ins.journal.Inputs(len(ins.pipe.Routes), ins.Job.Reader.Files)[0])
 		}
 	}
 	f.Obstacle = sync.OnceValue(func() string {
@@ -100,7 +100,7 @@ func (ins *Inspector) otherRanSince(ctx context.Context, run *report.Document) (
 func (ins *Inspector) countRecords(ctx context.Context, last *LastRun, f *Facts) (err error) {
 	owner := ins.journal.State
 	if f.Standing == Unfinished {
-		err = ins.pipe.OpenSites(ctx, owner.Run)
+		err = ins.pipe.OpenSinks(ctx, owner.Run)
 		if err == nil {
 			err = ins.Retry.Do(ctx, func() error { return ins.journal.Settle(ctx) })
 		}
@@ -110,7 +110,7 @@ func (ins *Inspector) countRecords(ctx context.Context, last *LastRun, f *Facts)
 		last.written += last.deliveries[i].Written
 		last.nullKey = last.nullKey || last.deliveries[i].NullKey || ins.journal.NullKeyInDoubt()
 		f.Wrote = f.Wrote || last.deliveries[i].Sent.Rows() > 0 || owner.Targets[i].Sent.Rows() > 0 // receipts may be lost
-		if err == nil && ins.pipe.Sites != nil && ins.pipe.Sites[i].Info.Irrevocable && !ins.journal.Copied() {
+		if err == nil && ins.pipe.Sinks != nil && ins.pipe.Sinks[i].Info.Irrevocable && !ins.journal.Copied() {
 			err = journal.Obstacle(fmt.Errorf("%s cannot roll back, so it may hold rows that no receipt counts",
 				ins.pipe.Targets[i].Name()))
 		}
@@ -161,8 +161,8 @@ func (ins *Inspector) checkResumable(ctx context.Context) error {
 
 // checkStaged fails unless the files that were verified are all there to be published.
 func (ins *Inspector) checkStaged(ctx context.Context) error {
-	err := ins.pipe.OpenSites(ctx, ins.journal.State.Run)
-	if err == nil && !ins.pipe.Sites[0].Intact(ctx, &ins.journal.State.Targets[0]) {
+	err := ins.pipe.OpenSinks(ctx, ins.journal.State.Run)
+	if err == nil && !ins.pipe.Sinks[0].Intact(ctx, &ins.journal.State.Targets[0]) {
 		return cmp.Or(context.Cause(ctx), journal.Obstacle(errors.New("its hidden files are gone or have changed")))
 	}
 	return err

@@ -18,8 +18,8 @@ type otherSync struct {
 	last  *LastRun
 }
 
-// findNamesakes takes on the unfinished runs that the job left under other names of its file.
-func (g *Guard) findNamesakes(ctx context.Context) (found []otherSync, _ error) {
+// findRenamed takes on the unfinished runs that the job left under other names of its file.
+func (g *Guard) findRenamed(ctx context.Context) (found []otherSync, _ error) {
 	if effects := g.Job.Effects(); effects.Stages() && effects.Empties {
 		return nil, nil
 	}
@@ -31,7 +31,7 @@ func (g *Guard) findNamesakes(ctx context.Context) (found []otherSync, _ error) 
 		if !differsOnlyInFileName(g.Keys, owner) {
 			continue
 		}
-		n, err := g.openNamesake(ctx, owner.Identity.Sync)
+		n, err := g.openRenamed(ctx, owner.Identity.Sync)
 		if errors.Is(err, journal.ErrBusy) {
 			err = fmt.Errorf("%w (it has the sync %s)", err, owner.Identity.Sync)
 		}
@@ -58,7 +58,7 @@ func differsOnlyInFileName(keys *jobkey.Set, owner *journal.RunState) bool {
 		(owner.JobKey == its.Job || owner.JobKey == its.In(keys.Namespace).Job)
 }
 
-func (g *Guard) openNamesake(ctx context.Context, sync string) (n otherSync, err error) {
+func (g *Guard) openRenamed(ctx context.Context, sync string) (n otherSync, err error) {
 	id := g.Keys.Identity
 	id.Sync = sync
 	n.claim = g.claim.As(id, logs.Discard)

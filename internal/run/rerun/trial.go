@@ -91,7 +91,7 @@ func (t *trial) look(ctx context.Context, target int, within connector.Target) {
 		if k.target != target {
 			continue
 		}
-		k.site.Target, k.site.Channels = within, 1
+		k.sink.Target, k.sink.Channels = within, 1
 		p, err := t.leftover(ctx, k)
 		if err != nil {
 			p = verify.Presence{Share: verify.None}
@@ -105,18 +105,18 @@ func (t *trial) countLost(ctx context.Context, target int, in connector.Target) 
 	if t.kept == nil {
 		return
 	}
-	site := t.pipe.Sites[target]
-	site.Target, site.Channels = in, 1
+	sink := t.pipe.Sinks[target]
+	sink.Target, sink.Channels = in, 1
 	var staying []*LastRun
 	for _, run := range t.earlier {
-		site.Spool = t.pipe.SpoolOf(run.id)
+		sink.Spool = t.pipe.SpoolOf(run.id)
 		d := run.deliveryTo(target)
 		// Any other job is stopped if rows of its own stay. Without their list, they would only be guessed to.
-		if (site.Info.Overwrites || site.Info.Ignores) && d != nil && site.IsListed(d) {
+		if (sink.Info.Overwrites || sink.Info.Ignores) && d != nil && sink.IsListed(d) {
 			staying = append(staying, run)
 		}
 	}
-	if others, err := t.othersIn(ctx, site, target, staying); err == nil {
+	if others, err := t.othersIn(ctx, sink, target, staying); err == nil {
 		t.lost += max(t.kept[target]-others, 0)
 	}
 }
@@ -134,13 +134,13 @@ func (t *trial) objection() *finding {
 
 // rowsOfOthers counts each target's rows beyond those that some runs have left there. A target that cannot be read has none.
 func (g *Guard) rowsOfOthers(ctx context.Context, runs []*LastRun) ([]int64, error) {
-	if err := g.pipe.OpenSites(ctx, g.Monitor.Identity().RunID); err != nil {
+	if err := g.pipe.OpenSinks(ctx, g.Monitor.Identity().RunID); err != nil {
 		return nil, nil //nolint:nilerr // preSql may be what creates it
 	}
 	others := make([]int64, len(g.pipe.Targets))
-	for i, site := range g.pipe.Sites {
+	for i, sink := range g.pipe.Sinks {
 		var err error
-		others[i], err = g.othersIn(ctx, site, i, runs)
+		others[i], err = g.othersIn(ctx, sink, i, runs)
 		if _, unreadable := errors.AsType[*connector.UnverifiableError](err); err != nil && !unreadable {
 			return nil, runenv.Blame("target", err)
 		}
@@ -148,21 +148,21 @@ func (g *Guard) rowsOfOthers(ctx context.Context, runs []*LastRun) ([]int64, err
 	return others, nil
 }
 
-func (g *Guard) othersIn(ctx context.Context, site verify.Site, target int, runs []*LastRun) (int64, error) {
-	rows, err := site.Target.(connector.Finder).Count(ctx, math.MaxInt64)
+func (g *Guard) othersIn(ctx context.Context, sink verify.Sink, target int, runs []*LastRun) (int64, error) {
+	rows, err := sink.Target.(connector.Finder).Count(ctx, math.MaxInt64)
 	if err != nil {
 		return 0, err
 	}
 	// Unless the job itself changes values, an upserted row that has other values is a later night's.
 	effects := g.Job.Effects()
-	byValue := site.Info.Overwrites && !site.Info.KeepsOnNull && !effects.Reworks && !effects.Calls
+	byValue := sink.Info.Overwrites && !sink.Info.KeepsOnNull && !effects.Reworks && !effects.Calls
 	for _, run := range runs {
 		d := run.deliveryTo(target)
 		if d == nil {
 			continue
 		}
-		site.Spool = g.pipe.SpoolOf(run.id)
-		own, err := site.RowsLeft(ctx, d, run.verified || byValue)
+		sink.Spool = g.pipe.SpoolOf(run.id)
+		own, err := sink.RowsLeft(ctx, d, run.verified || byValue)
 		if err != nil {
 			return 0, err
 		}

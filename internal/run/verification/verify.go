@@ -50,11 +50,11 @@ func (e AllDirtyError) Error() string { return e.reason }
 
 // Verify reads the targets back, and gives the run's state its judgement.
 func (v *Verifier) Verify(ctx context.Context) error {
-	intakes := v.journal.Intakes(len(v.pipe.Routes), v.Job.Reader.Files)
-	for i := range v.pipe.Sites {
+	inputs := v.journal.Inputs(len(v.pipe.Routes), v.Job.Reader.Files)
+	for i := range v.pipe.Sinks {
 		d := v.journal.Delivery(i)
-		d.Columns = v.pipe.Sites[i].Shape()
-		d.Sources = pipeline.Feeding(v.pipe, intakes, i)
+		d.Columns = v.pipe.Sinks[i].Shape()
+		d.Sources = pipeline.Feeding(v.pipe, inputs, i)
 		v.state.Targets[i] = *d
 	}
 	if !v.countsOnly {
@@ -66,7 +66,7 @@ func (v *Verifier) Verify(ctx context.Context) error {
 	}
 	tables := v.tablesOf(totals)
 	all := new(counters.Sum)
-	for i := range v.pipe.Sites {
+	for i := range v.pipe.Sinks {
 		found, err := v.verifyTarget(ctx, i, pipeline.Feeding(v.pipe, totals, i), pipeline.Feeding(v.pipe, tables, i))
 		if err != nil {
 			return err
@@ -110,19 +110,19 @@ func (v *Verifier) verifyTarget(
 	if err != nil {
 		return nil, err
 	}
-	site := &v.pipe.Sites[target]
+	sink := &v.pipe.Sinks[target]
 	e := verify.Evidence{
 		Counts: counters.Of(total), Unread: unread, Unforeseen: counters.UnforeseenColumns(total),
 		ByContent: v.state.Targets[target].Baseline.Method == verify.Difference,
-		Shared:    !site.Staged(),
-		Blind:     !slices.Contains(site.Unverified, false),
+		Shared:    !sink.Staged(),
+		Blind:     !slices.Contains(sink.Unverified, false),
 		Unlimited: v.Job.ErrorLimit.Unset() && v.Job.Increment() == nil,
 	}
-	if site.Info.HidesAll {
-		e.Hides = site.Info.Hides
+	if sink.Info.HidesAll {
+		e.Hides = sink.Info.Hides
 	}
 	if found != nil && found.Rows() > 0 && found.Fingerprint != e.Counts.Sent && v.readTwice(target) {
-		lost, err := site.LacksKey(ctx, &v.state.Targets[target])
+		lost, err := sink.LacksKey(ctx, &v.state.Targets[target])
 		if err != nil {
 			return nil, runenv.Blame("target", err)
 		}
@@ -167,10 +167,10 @@ func (v *Verifier) verifyTarget(
 // readTwice reports whether an upsert was given a key again, because its row moved between the splits of a source that
 // had no snapshot.
 func (v *Verifier) readTwice(target int) bool {
-	site := &v.pipe.Sites[target]
+	sink := &v.pipe.Sinks[target]
 	doubted := slices.ContainsFunc(pipeline.Feeding(v.pipe, v.state.Confirmations, target),
 		func(c connector.Confirmation) bool { return c.Doubt != "" })
-	return doubted && site.Info.Overwrites && site.RepeatsKeys(&v.state.Targets[target])
+	return doubted && sink.Info.Overwrites && sink.RepeatsKeys(&v.state.Targets[target])
 }
 
 // readBack returns the fingerprint of the run's rows in a target, or why there is none.
@@ -180,7 +180,7 @@ func (v *Verifier) readBack(ctx context.Context, target int) (_ *counters.Sum, u
 	}
 	var found counters.Sum
 	err := v.Retry.Do(ctx, func() (err error) {
-		found, unread, err = v.pipe.Sites[target].ReadBack(ctx, &v.state.Targets[target])
+		found, unread, err = v.pipe.Sinks[target].ReadBack(ctx, &v.state.Targets[target])
 		return err
 	})
 	crash.At("readBack")

@@ -103,6 +103,7 @@ func BenchmarkDiff(b *testing.B) {
 
 // discard reads the orders on two channels, and does nothing with them.
 func discard(t testing.TB, db *testserver.DB) error {
+	t.Helper()
 	ctx := t.Context()
 	sources, err := connectortest.TableReader(t, db, "orders").Open(ctx, connector.SourceOptions{Log: connectortest.Quiet})
 	if err != nil {
