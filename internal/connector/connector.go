@@ -19,11 +19,11 @@ import (
 type Connector struct {
 	Plugins []Plugin
 
-	// URLs are the prefixes, in lower case, of its URLs in `waybill copy`.
+	// URLs are the prefixes, in lower case, of its URLs in `waybill copy`, such as "s3://".
 	URLs []string
 	// OwnsPath, if set, reports whether a plain path is one of its locations.
 	OwnsPath func(path string) bool
-	// Locate reads such a URL or path. No message may quote it, and secrets must be told of the passwords in it.
+	// Locate reads the whole of such a URL or path. No message may quote it, and secrets must be told of the passwords in it.
 	Locate func(location string, secrets *secret.Scrubber) (_ Location, warnings []string, _ error)
 }
 
@@ -53,7 +53,9 @@ type Settings struct {
 type Location interface {
 	// TableName suggests a name for the rows that it holds, or returns "".
 	TableName() string
+	// Reader must obey or refuse each field of the copy that could concern it.
 	Reader(c *Copy) (Reader, error)
+	// Writer does the same. Its target creates a missing table, and pairs the columns of an existing one by name.
 	Writer(c *Copy, table string, from Reader) (Writer, error)
 }
 

@@ -33,6 +33,9 @@ func FromCopy(c *connector.Copy, secrets *secret.Scrubber) (*job.Job, error) {
 	if err != nil {
 		return nil, config.Place{}.Errorf("%w", err)
 	}
+	if strings.Trim(c.Where, "; \t\r\n") != "" && reader.Info().Where == "" { // or every row would be copied, and verified
+		return nil, config.Place{}.Errorf("--where needs a database to copy from")
+	}
 	writer, err := to.Writer(c, cmp.Or(c.ToTable, name), reader)
 	if err != nil {
 		return nil, config.Place{}.Errorf("%w", err)

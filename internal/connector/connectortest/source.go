@@ -106,7 +106,8 @@ func (suite SourceSuite) testOrder(t *testing.T) {
 		if split.Order == connector.Keyed {
 			as[connector.Seeker](t, source)
 		}
-		if split.Order != connector.Unordered && !slices.Equal(idsOf(readSplits(t, source, 1, split)), idsOf(readSplits(t, source, 1, split))) {
+		first, second := idsOf(readSplits(t, source, 1, split)), idsOf(readSplits(t, source, 1, split))
+		if split.Order != connector.Unordered && !slices.Equal(first, second) {
 			t.Errorf("%s gave its rows in another order the second time", split.Label)
 		}
 	}
@@ -164,7 +165,7 @@ func wantFewAllocations(t *testing.T, perRow float64, work func()) {
 	work()
 	runtime.ReadMemStats(&after)
 	if got := float64(after.Mallocs-before.Mallocs) / manyRows; got > perRow+0.1 {
-		t.Errorf("%.2f allocations for each row, want %v", got, perRow)
+		t.Errorf("%.2f allocations for each row, want %v; if a library must allocate, raise AllocationsPerRow", got, perRow)
 	}
 }
 

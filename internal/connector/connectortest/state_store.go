@@ -3,7 +3,6 @@ package connectortest
 import (
 	"errors"
 	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/waybill-sync/waybill/internal/connector"
@@ -39,7 +38,7 @@ func testJoin(t *testing.T, store Store) {
 func testOtherJobs(t *testing.T, store Store) {
 	ctx, first := t.Context(), prepare(t, store, pair).state
 	check(t, first.Reset(ctx, []byte(`"first"`)))
-	second := attach(t, store, strings.Repeat("f", len(Key)), pair).state
+	second := attach(t, store, otherKey, pair).state
 	check(t, second.Claim(ctx))
 	check(t, second.Reset(ctx, []byte(`"second"`)))
 	others, err := first.OtherRunStates(ctx)

@@ -49,6 +49,8 @@ type TargetSuite struct {
 // Key is the job key that targets are opened with.
 const Key = "0123abcd0123abcd0123abcd0123abcd"
 
+const otherKey = "ffffffffffffffffffffffffffffffff"
+
 // Refused is the text that a picky store does not take.
 const Refused = "refused\n"
 
@@ -143,6 +145,9 @@ func (suite TargetSuite) testEveryKind(t *testing.T) {
 		source, err := verifiable.ReadBack(t.Context())
 		check(t, err)
 		found := batchOf(ReadAll(t, source, 2), len(columns))
+		if found.Len() != sent.Len() {
+			t.Fatalf("%d rows were written, and %d are read back", sent.Len(), found.Len())
+		}
 		for i, column := range w.columns {
 			if fingerprint(found, w.columns, i) != fingerprint(sent, w.columns, i) {
 				t.Errorf("the column %s reads back with another fingerprint", column.Name)

@@ -18,7 +18,7 @@ var targetAbilities = []ability[TargetSuite]{
 	optional[connector.StateProvider](testStateStore),
 	optional[connector.Stager](testStaging),
 	optional[connector.Recoverer](testRecovery),
-	optional[connector.Verifiable](testContents),
+	optional[connector.Verifiable](testVerifiable),
 	optional[connector.Finder](testFind),
 	optional[connector.ColumnChecker](testAccepts),
 	optional[connector.TrialPreparer](testTrial),
@@ -90,6 +90,34 @@ func testRecovery(t *testing.T, suite TargetSuite) {
 		if known && committed == kill {
 			t.Errorf("that its session was ended is %t, and so is that it committed", kill)
 		}
+	}
+}
+
+func testVerifiable(t *testing.T, suite TargetSuite) {
+	t.Run("a second run's rows can be told from the first's", func(t *testing.T) { testSecondRun(t, suite) })
+	t.Run("its contents are what users see", func(t *testing.T) { testContents(t, suite) })
+}
+
+func testSecondRun(t *testing.T, suite TargetSuite) {
+	ctx, first := t.Context(), prepare(t, suite.Open(t), pair)
+	check(t, first.commit(0, first.numbered(3, 5)))
+	first.finish()
+	if first.state != nil {
+		check(t, first.state.Forget(ctx))
+	}
+
+	second := prepare(t, first.Store, pair)
+	_, err := second.Target.Open(ctx, otherKey, pair)
+	check(t, err)
+	check(t, second.commit(0, second.numbered(1, 2)))
+	source, err := as[connector.Verifiable](t, second.Target).ReadBack(ctx)
+	check(t, err)
+	want := 2
+	if _, finds := second.Target.(connector.Finder); finds {
+		want = 5
+	}
+	if got := len(ReadAll(t, source, 1)); got != want {
+		t.Errorf("ReadBack gives %d rows, want %d: only the run's own, or all that a Finder holds", got, want)
 	}
 }
 

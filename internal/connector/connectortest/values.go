@@ -101,6 +101,11 @@ func cast(t *testing.T, rows *record.Batch, from, to []record.Column) *record.Ba
 	t.Helper()
 	casts := make([]*record.Cast, len(from))
 	for i := range casts {
+		for _, column := range []record.Column{from[i], to[i]} {
+			if column.Type.Kind == record.Array && column.Type.Elem == nil {
+				t.Fatalf("the column %s is an Array, and its type has no Elem", column.Name)
+			}
+		}
 		casts[i] = record.NewCast(from[i].Type, to[i], keepEmpty)
 	}
 	out := record.NewBatch(len(to))
@@ -108,7 +113,8 @@ func cast(t *testing.T, rows *record.Batch, from, to []record.Column) *record.Ba
 		for column, c := range casts {
 			v, altered, err := c.Apply(rows.Value(row, column))
 			if err != nil || altered {
-				t.Fatalf("column %s, row %d: altered %t, error %v", to[column].Name, row+1, altered, err)
+				t.Fatalf("the column %s cannot hold %s exactly (%v), as its type is %+v",
+					to[column].Name, record.Excerpt(rows.Value(row, column)), err, to[column].Type)
 			}
 			out.Append(v)
 		}

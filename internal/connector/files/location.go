@@ -40,10 +40,7 @@ func (l location) TableName() string {
 }
 
 func (l location) Reader(c *connector.Copy) (connector.Reader, error) {
-	switch {
-	case c.Where != "":
-		return nil, errors.New("--where needs a database to copy from")
-	case c.SkipLines < 0:
+	if c.SkipLines < 0 {
 		return nil, errors.New("--skip-lines must not be negative")
 	}
 	fileFormat, known, err := typeOf(c, l.path)

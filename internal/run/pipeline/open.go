@@ -10,6 +10,7 @@ import (
 	"github.com/waybill-sync/waybill/internal/base/panics"
 	"github.com/waybill-sync/waybill/internal/base/secret"
 	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/run/attempt"
 	"github.com/waybill-sync/waybill/internal/run/journal"
@@ -146,6 +147,10 @@ func (p *Pipeline) checkTarget(ctx context.Context, index int) error {
 	if err != nil {
 		return runenv.Blame("target", err)
 	}
+	if p.pairsByName() && inAnotherOrder(given, taken) {
+		return config.Place{}.Errorf("%s has the source's columns in another order, and cannot pair them by name",
+			p.Targets[index].Name())
+	}
 	for _, route := range p.RoutesTo(index) {
 		if taken == nil { // until preSql has run
 			break
@@ -171,4 +176,10 @@ func (p *Pipeline) Resume(ctx context.Context, planned []journal.Split) error {
 		}
 	}
 	return nil
+}
+
+// pairsByName reports whether the user expects each column to go to the one with its name, as in `waybill copy`.
+func (p *Pipeline) pairsByName() bool {
+	c := p.Job.Recipe.Copy
+	return c != nil && (c.Header == nil || *c.Header)
 }

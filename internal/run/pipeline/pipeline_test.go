@@ -88,3 +88,14 @@ func TestASourceThatIsReadAgainIsComparedByItsContent(t *testing.T) {
 		}
 	}
 }
+
+func TestACopyIsRefusedIfItsTargetWouldSwapColumns(t *testing.T) {
+	f := runtest.New(t, 0, "t")
+	f.Target.Put("t", []record.Column{runtest.Columns[1], runtest.Columns[0]}, nil)
+	j := f.Job()
+	runtest.Check(t, pipeline.Check(t.Context(), j, logs.Discard)) // a job file pairs them by position
+	j.Recipe.Copy = new(connector.Copy)
+	if err := pipeline.Check(t.Context(), j, logs.Discard); !strings.Contains(fmt.Sprint(err), "cannot pair them by name") {
+		t.Errorf("got %v", err)
+	}
+}
