@@ -72,7 +72,7 @@ func (a *app) reportCheck(j *job.Job, failure error, offline bool) error {
 		return errors.Join(failure, a.printJSON(result))
 	case failure != nil:
 	case offline:
-		fmt.Fprintf(a.text(), "%s is a valid %s job; its ends were not checked\n", printable(j.Path), j.Dialect)
+		fmt.Fprintf(a.text(), "%s is a valid %s job; its source and target were not checked\n", printable(j.Path), j.Dialect)
 	default:
 		fmt.Fprintf(a.text(), "%s would run\n", printable(j.Path))
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/waybill-sync/waybill/internal/base/secret"
+	"github.com/waybill-sync/waybill/internal/data/humanize"
 	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/job/params"
@@ -65,8 +66,11 @@ the same ledger, and the same $WAYBILL_TOKEN as the commands that start runs.`,
 		Example: `  waybill worker --temporal temporal:7233 --ledger postgres://waybill@db/ledger`,
 		Args:    arguments(),
 		RunE: action(func(ctx context.Context, _ []string) (err error) {
-			if temporal.Address == "" || w.Slots < 0 {
-				return usageError{errors.New("give --temporal, and no fewer than 0 slots")}
+			if temporal.Address == "" {
+				return usageError{errors.New("--temporal is required")}
+			}
+			if w.Slots < 0 {
+				return usageError{errors.New("--slots must not be negative")}
 			}
 			w.Server, err = a.trusted(server)
 			if err != nil {
@@ -80,8 +84,8 @@ the same ledger, and the same $WAYBILL_TOKEN as the commands that start runs.`,
 				}
 				w.Cluster, w.Ledger, w.Stdout = c, l, a.text()
 				return w.Work(ctx, func() {
-					a.log.Info(fmt.Sprintf("working on the queue %s with %d slots and the ledger %s",
-						temporal.Queue, w.Slots, l.Path()))
+					a.log.Info(fmt.Sprintf("working on the queue %s with %s and the ledger %s",
+						temporal.Queue, humanize.Plural(w.Slots, "slot"), l.Path()))
 				})
 			})
 		}),
@@ -110,9 +114,12 @@ func checkPortable(j *job.Job, global params.Set, f *runFlags, hasSecrets bool) 
 	}
 	switch {
 	case hasSecrets && os.Getenv("WAYBILL_TOKEN") == "":
-		return errors.New(`the job has a password, which Temporal would keep; set the same WAYBILL_TOKEN here and on the workers to seal it, or write "${env:NAME}" for the workers to fill in`)
+		return errors.New("the job has a password, which Temporal would keep; " +
+			"set the same WAYBILL_TOKEN here and on the workers to encrypt it, " +
+			`or write "${env:NAME}" for the workers to fill in`)
 	case f.liveServer.address != "" || f.server != "":
-		return errors.New("with --temporal it is the workers that take --server, and waybill serve that has Flink's routes")
+		return errors.New("--server and --listen cannot be used with --temporal; " +
+			"give --server to the workers, and use waybill serve for Flink's routes")
 	}
 	return nil
 }

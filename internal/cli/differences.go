@@ -142,7 +142,7 @@ func (a *app) writeComparison(run *report.Document) {
 	c := run.Comparison
 	if !run.Copies() {
 		a.line("compared", c.Slice)
-		a.line("paired by", cmp.Or(strings.Join(c.Key, ", "), "whole rows, as there is no key; --key shows which columns differ"))
+		a.line("paired by", cmp.Or(strings.Join(c.Key, ", "), "all columns, as there is no key; give --key to see which columns differ"))
 		rows := fmt.Sprintf("%s in the source, %s in the target", humanize.Count(c.NumSource), humanize.Count(c.NumTarget))
 		if c.NumUnfit > 0 {
 			rows += fmt.Sprintf("; %s of the source's rows would be dirty", humanize.Count(c.NumUnfit))

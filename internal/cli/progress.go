@@ -72,7 +72,7 @@ func (s stage) share() float64 {
 }
 
 func (s stage) text() string {
-	parts := []string{humanize.Count(s.done) + " rows"}
+	parts := []string{humanize.Rows(s.done)}
 	if s.took > 0 {
 		parts = append(parts, humanize.Count(int64(float64(s.done)/s.took.Seconds()))+"/s")
 	}

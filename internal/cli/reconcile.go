@@ -64,7 +64,7 @@ func (a *app) reconcile(ctx context.Context, calendar board.Calendar, dateText s
 		return err
 	}
 	if b.Pruned {
-		a.log.Warn("runs of this day have been pruned, so the list is not whole")
+		a.log.Warn("runs of this day have been pruned, so the list is incomplete")
 	}
 	switch {
 	case a.json:

@@ -44,7 +44,7 @@ func (a *app) line(label, text string) {
 }
 
 func (a *app) writeSummary(run *report.Document, withError bool) {
-	did := humanize.Count(run.NumWrites) + " of " + humanize.Count(run.NumReads) + " rows written"
+	did := humanize.Count(run.NumWrites) + " of " + humanize.Rows(run.NumReads) + " written"
 	switch {
 	case run.Copies() && run.NumErrors > 0:
 		did += ", and " + humanize.Count(run.NumErrors) + " dirty,"
@@ -85,7 +85,7 @@ func (a *app) writeSummary(run *report.Document, withError bool) {
 	switch sent, found := run.Fingerprint.Sent, run.Fingerprint.Found; {
 	case found == "" || run.Comparison != nil && !run.Copies() && found != sent:
 	case found == sent:
-		a.line("fingerprint", sent+", sent and found")
+		a.line("fingerprint", sent+", the same for the rows sent and the rows read back")
 	default:
 		a.line("fingerprint", sent+" sent, "+found+" found")
 	}

@@ -22,7 +22,7 @@ func parseJob(root config.Node, options job.Options) *job.Job {
 		body.Get("content").Fail("is required")
 		return j
 	case len(contents) > 1:
-		contents[1].Fail("a job has one reader and one writer; the peers silently skip this entry, " +
+		contents[1].Fail("a job has one reader and one writer; DataX, FlinkX and ChunJun silently skip this entry, " +
 			"so move it to a file of its own")
 	}
 	j.Name = body.Get("name", "jobName").Text()

@@ -77,7 +77,7 @@ func (s *signs) agreeOn(dialect config.Dialect, given bool) bool {
 func chooseDialect(root *loosejson.Node, options job.Options) (_ config.Dialect, evidence string) {
 	found := signsOf(root)
 	shown := func(dialect config.Dialect) (config.Dialect, string) {
-		return dialect, "it has " + strings.Join(found.of[dialect][:min(len(found.of[dialect]), 3)], ", ")
+		return dialect, "it uses " + strings.Join(found.of[dialect][:min(len(found.of[dialect]), 3)], ", ")
 	}
 	switch {
 	case options.Dialect != "":
@@ -93,7 +93,7 @@ func chooseDialect(root *loosejson.Node, options job.Options) (_ config.Dialect,
 	case len(found.of[config.FlinkX]) > 0:
 		return shown(config.FlinkX)
 	case found.weak.Dialect != "":
-		return found.weak.Dialect, "it has " + found.weak.Text
+		return found.weak.Dialect, "it uses " + found.weak.Text
 	}
-	return config.DataX, "it has no key that belongs to one dialect"
+	return config.DataX, "that is the default; --dialect chooses another"
 }

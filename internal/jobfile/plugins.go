@@ -19,6 +19,13 @@ var (
 	writing = end{"writer", "sink"}
 )
 
+func (e end) opposite() end {
+	if e == reading {
+		return writing
+	}
+	return reading
+}
+
 func (e end) isIn(p *connector.Plugin) bool {
 	return e == reading && p.ParseReader != nil || e == writing && p.ParseWriter != nil
 }
@@ -72,7 +79,7 @@ func pluginAt(n config.Node, e end) *connector.Plugin {
 	case plugin == nil:
 		name.Fail("the plugin %q is not supported; waybill has %s", name.Text(), pluginNames())
 	case !e.suits(name.Word()):
-		name.Fail("%q is a plugin for the other end of a job", name.Text())
+		name.Fail("%q is a %s, but is given as the %s", name.Text(), e.opposite()[0], e[0])
 	case !e.isIn(plugin):
 		name.Fail("the plugin %q is not supported; %s has no %s", name.Text(), plugin.Names[0], e[0])
 	default:

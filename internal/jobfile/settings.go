@@ -102,7 +102,7 @@ func errorLimit(n config.Node, maxRows *int64) job.ErrorLimit {
 		return limit
 	}
 	if n.Dialect() != config.DataX && !n.Single().IsObject() {
-		return job.ErrorLimit{Setting: fmt.Sprintf("a %s job without errorLimit allows none", n.Dialect())}
+		return job.ErrorLimit{Setting: fmt.Sprintf("a %s job without errorLimit allows no dirty rows", n.Dialect())}
 	}
 	if n.Dialect() == config.ChunJun {
 		n.Warn("ChunJun ignores errorLimit; with no chunjun.dirty-data.max-rows, waybill applies it as FlinkX does")

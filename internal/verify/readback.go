@@ -127,7 +127,7 @@ func (s *Sink) Survey(ctx context.Context, expected int64) (Baseline, error) {
 		b.Before, err = s.sumAll(ctx)
 	default:
 		b.Unread = fmt.Sprintf("the table has no key among the columns written, and had over %d other rows, "+
-			"too many to read for this run's", limit-1)
+			"which is too many to search for this run's rows", limit-1)
 	}
 	return b, err
 }
@@ -182,8 +182,8 @@ func (s *Sink) findOwn(ctx context.Context, d *Delivery) (found counters.Sum, un
 	switch {
 	case err != nil:
 	case found == d.Sent && d.Baseline.Key == nil:
-		unread = "the table has a row like each that was written, but no key to show that it is this run's, " +
-			"and something else has changed it"
+		unread = "something else has changed the table, and it has no key, " +
+			"so the matching rows cannot be proved to be this run's"
 	case found == d.Sent:
 	case info.KeepsOnNull && (d.Baseline.Key == nil || found.Rows() == d.Sent.Rows()):
 		unread = fmt.Sprintf("%d rows were found, but not all with the values sent; this upsert keeps the old value for a NULL",

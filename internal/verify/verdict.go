@@ -7,6 +7,7 @@ import (
 	"github.com/waybill-sync/waybill/accumulator"
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/data/counters"
+	"github.com/waybill-sync/waybill/internal/data/humanize"
 	"github.com/waybill-sync/waybill/internal/data/report"
 )
 
@@ -48,7 +49,7 @@ func Judge(e Evidence) (verdict report.Verdict, reason string) {
 	}
 	switch found := e.Found.Rows(); {
 	case *e.Found == c.Sent && e.Blind && found > 0:
-		return report.Balanced, "the rows are all there, but no column's stored form can be predicted"
+		return report.Balanced, "the number of rows is right, but no column has a type whose values waybill can verify"
 	case *e.Found == c.Sent:
 		return report.Verified, ""
 	case found > c.Written && e.Shared:
@@ -57,13 +58,14 @@ func Judge(e Evidence) (verdict report.Verdict, reason string) {
 	case found < c.Written && e.Hides != "":
 		return report.Balanced, fmt.Sprintf("%d rows were written and the target shows %d; %s", c.Written, found, e.Hides)
 	case found != c.Written && (!e.ByContent || len(e.Unforeseen) == 0):
-		return report.Mismatch, fmt.Sprintf("%d rows were written but the target holds %d of them", c.Written, found)
+		return report.Mismatch, fmt.Sprintf("the run wrote %s, but the target holds %s of them",
+			humanize.Rows(c.Written), humanize.Count(found))
 	case len(e.Unforeseen) > 0:
 		return report.Balanced, "content cannot be judged: the target chose some values in " +
 			strings.Join(e.Unforeseen, ", ") + " itself, as it does for a NULL key or the last digit of a long number in JSON"
 	}
-	return report.Mismatch, fmt.Sprintf("the target holds %d rows, as it should, but not the values that were sent; "+
-		"does a trigger change them?", c.Written)
+	return report.Mismatch, fmt.Sprintf("the target holds %s, as it should, but not the values that were sent; "+
+		"does a trigger change them?", humanize.Rows(c.Written))
 }
 
 // Heed returns the worse of the target's verdict and what the source says.

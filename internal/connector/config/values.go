@@ -45,7 +45,7 @@ var bareVariable = regexp.MustCompile(`\$[A-Za-z_]\w*`)
 func (n Node) Path() string {
 	text := n.Filled()
 	if variable := bareVariable.FindString(text); variable != "" && n.Dialect() == DataX {
-		n.Warn("%s is not set, so it is part of the name", variable)
+		n.Warn("the variable %s is not set, so the name is used as it is written", variable)
 	}
 	return text
 }

@@ -32,7 +32,8 @@ func nameAsDataXOnHDFS(w *Writer, n config.Node, folder string) {
 	}
 	w.nameAsDataX(n, folder)
 	if strings.Contains(w.Name, "=") && !n.File.DialectCertain {
-		n.Get("fileName").Warn("starts the files' names, as in DataX; if it is a partition's folder, give --dialect flinkx")
+		n.Get("fileName").Warn("is used as the start of each file's name, as in DataX; " +
+			"if it is a partition's folder, give --dialect flinkx")
 	}
 	switch w.FileFormat {
 	case format.Parquet:

@@ -158,7 +158,7 @@ func (s *Source) Resume(ctx context.Context, planned []connector.Split) error {
 			return fmt.Errorf("%w: it had more files than the %d that it has", connector.ErrChanged, len(s.files))
 		case was.piece > 0:
 		case stamps[was.file] != was.stamp || s.reader.Cut(ctx, was.file, was.pieces) != was.pieces:
-			return fmt.Errorf("%w: %s is not as it was", connector.ErrChanged, split.Label)
+			return fmt.Errorf("%w: %s is different now", connector.ErrChanged, split.Label)
 		default:
 			files++
 		}

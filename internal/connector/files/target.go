@@ -102,7 +102,7 @@ func (t *Target) oldFiles(ctx context.Context) (old []store.Entry, _ error) {
 			return nil, fmt.Errorf("%s exists, and writeMode is nonConflict", url)
 		case w.Mode == TruncateAlone && (!named || entry.Folder) && !isHidden(entry.Name, true):
 			return nil, config.Place{}.Errorf("%s is not one of the job's files, "+
-				"and DataX itself has no writeMode overwrite to say whether it goes; "+
+				"and it is unclear whether writeMode overwrite should delete it in a DataX job; "+
 				"use truncate to keep it, or remove it", url)
 		case w.Mode == Clear, (w.Mode == Truncate || w.Mode == TruncateAlone) && named && !entry.Folder:
 			old = append(old, entry)

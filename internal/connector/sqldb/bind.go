@@ -69,7 +69,7 @@ func (t *target) bind(source []record.Column, log *slog.Logger) (connector.Targe
 	})
 	info.Displaces = info.Merges && (t.keysToMeetOn() > 1 || t.table.LooseKey)
 	if slices.ContainsFunc(keys, func(key []string) bool { return t.mayRepeat(key, source) }) {
-		info.Serial = "the source may repeat a key, and which row wins must not be left to chance"
+		info.Serial = "the source may repeat a key, and the last such row must be the one that is kept"
 		if t.plan.Mode != InsertIgnore {
 			info.Hides = "where keys repeat, later rows replace earlier ones"
 		}

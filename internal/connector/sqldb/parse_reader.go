@@ -104,7 +104,7 @@ func parseIncrement(n config.Node, zone *time.Location) *connector.Increment {
 	starts := slices.Compact(strings.Split(strings.ReplaceAll(i.Start.Text, ", ", ","), ","))
 	i.Start.Text = starts[0]
 	if len(starts) > 1 {
-		start.Fail("has a location for each channel, and waybill does not split by remainder; give one for all")
+		start.Fail("has a different value for each channel, which waybill does not support; give one value")
 	}
 	return i
 }

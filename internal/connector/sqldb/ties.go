@@ -89,7 +89,7 @@ func (s *source) siftTies(ctx context.Context, split connector.Split, out *conne
 	if i.window.Repeat && own.found < len(claim.Own)/(1+len(i.details)) {
 		onlyOwn = false
 		s.db.log.Warn(fmt.Sprintf("some rows of %s at the bound %s have changed or gone, "+
-			"so all that are there are read, unless another night is known to have copied them", s.name, at))
+			"so every row with that value is read again, except those that another run is known to have copied", s.name, at))
 	}
 	if onlyOwn {
 		claim.Others = nil

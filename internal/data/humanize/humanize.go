@@ -33,13 +33,16 @@ func Count(n int64) string {
 	return text
 }
 
-// Rows is like "1 row" or "2,000 rows".
-func Rows(n int64) string {
+// Plural is like "1 split" or "2,000 splits", for a noun whose plural adds an s.
+func Plural[N int | int64](n N, noun string) string {
 	if n == 1 {
-		return "1 row"
+		return "1 " + noun
 	}
-	return Count(n) + " rows"
+	return Count(int64(n)) + " " + noun + "s"
 }
+
+// Rows is like "1 row" or "2,000 rows".
+func Rows(n int64) string { return Plural(n, "row") }
 
 // RowsAre is [Rows] with its verb.
 func RowsAre(n int64) string {

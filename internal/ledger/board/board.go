@@ -146,7 +146,7 @@ func (b *Board) Headline() string {
 	case all == 0:
 		return "No runs on this day"
 	case all == 1 && bad == 1:
-		return "The day's one run needs attention"
+		return "The only run of this day needs attention"
 	case bad > 0:
 		return fmt.Sprintf("%d of %d runs %s attention", bad, all, map[bool]string{true: "needs", false: "need"}[bad == 1])
 	case doubtful > 0:
@@ -157,7 +157,7 @@ func (b *Board) Headline() string {
 	case len(b.Awaited) > 0:
 		return fmt.Sprintf("%d delivered so far, and %d still to come", all, len(b.Awaited))
 	case all == 1:
-		return "The day's one run delivered"
+		return "The only run of this day delivered"
 	}
 	return fmt.Sprintf("All %d runs delivered", all)
 }

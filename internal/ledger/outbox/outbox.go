@@ -108,7 +108,7 @@ func (c *Sender) send(ctx context.Context, letter ledger.Message, body []byte) e
 	case address == c.Known.stored, hasSecret && c.Rekey && shown == c.Known.given:
 		address = string(c.Known.full)
 	case hasSecret:
-		return errors.New("its password is not stored, so give the same --report-path again")
+		return errors.New("the URL's password is not stored, so give the same --report-path again")
 	}
 	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
 	defer cancel()

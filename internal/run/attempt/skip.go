@@ -47,7 +47,8 @@ func (s *skipper) ended() error {
 	if s.seen == s.want {
 		return nil
 	}
-	return fmt.Errorf("%w: %s has no key to go on from, and its first %d rows are not those that were copied",
+	return fmt.Errorf("%w: %s has no key by which to find where the run stopped, "+
+		"and its first %d rows are not those that were copied",
 		connector.ErrChanged, s.label, s.want.Rows())
 }
 

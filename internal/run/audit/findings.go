@@ -93,7 +93,7 @@ func (c *comparison) judge(deleteExtra bool) (report.Verdict, string) {
 	return report.Verified, ""
 }
 
-const reasonNoColumn = "the rows are all there, but no column's stored form can be predicted"
+const reasonNoColumn = "the number of rows is right, but no column has a type whose values waybill can verify"
 
 // showFindings puts the findings and their verdict in the run's document.
 func (a *Auditor) showFindings(f *findings) {

@@ -26,10 +26,10 @@ type slice struct {
 
 var (
 	wholeTarget      = slice{text: "all of the target"}
-	incrementalSlice = slice{scope: diff.Keys, text: "the target's rows that are like the source's, up to the position"}
+	incrementalSlice = slice{scope: diff.Keys, text: "only the target's rows that match a source row, up to the position"}
 	unknownSlice     = slice{
 		scope: diff.Shared,
-		text:  "the target's rows that are like the source's; --target-where says which are the job's",
+		text:  "only the target's rows that match a source row; to find extra rows too, give --target-where",
 	}
 )
 
@@ -87,18 +87,18 @@ func (a *Auditor) sliceByJob(ctx context.Context, target int) (slice, error) {
 	case emptied:
 		return wholeTarget, nil
 	case cleared != "":
-		return a.guess(ctx, target, connector.Slice{Where: cleared}, cleared+", as preSql deletes")
+		return a.guess(ctx, target, connector.Slice{Where: cleared}, cleared+" (taken from preSql)")
 	}
 	filtered := reader.Filters || a.Job.Reader.Where != ""
 	switch constants, text := a.constants(target, filtered); {
 	case constants != nil:
-		return a.guess(ctx, target, connector.Slice{Constants: constants}, text+", as the reader has it constant")
+		return a.guess(ctx, target, connector.Slice{Constants: constants}, text+" (taken from the reader's constant column)")
 	case reader.Filters || len(reader.Constants) > 0 && !filtered:
 	case !filtered:
 		return wholeTarget, nil
 	case a.meansTheSame(target):
 		return a.guess(ctx, target, connector.Slice{Where: a.Job.Reader.Where, Borrowed: true},
-			a.Job.Reader.Where+", as the reader filters")
+			a.Job.Reader.Where+" (taken from the reader's where)")
 	}
 	return unknownSlice, nil
 }

@@ -149,7 +149,7 @@ func (h *heldJob) retire(ctx context.Context) error {
 	h.Journal.State = nil
 	h.Log.Info(fmt.Sprintf("this repair takes the place of the unfinished run %s, which can no longer be resumed", id))
 	if h.Job.Effects().PostSQL {
-		h.Log.Warn("that run did not come to its postSql, and a repair runs none")
+		h.Log.Warn("that run stopped before its postSql, and a repair does not run postSql")
 	}
 	return nil
 }

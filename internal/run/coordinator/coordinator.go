@@ -49,7 +49,7 @@ const (
 )
 
 // ErrErrorLimit is the cause of a run that had too many dirty rows.
-var ErrErrorLimit = errors.New("the error limit was passed")
+var ErrErrorLimit = errors.New("too many rows are dirty")
 
 // A Coordinator follows the attempts of one run.
 type Coordinator struct {

@@ -41,7 +41,7 @@ func (c *Copier) copySplit(ctx context.Context, settings *attempt.Settings, inde
 			if losses > mostLosses {
 				return fmt.Errorf("%s: %w, %d times in a row", split.Label, failure, mostLosses)
 			}
-			log.Warn(fmt.Sprintf("%s: %v, so it goes on from its last commit on another", split.Label, failure))
+			log.Warn(fmt.Sprintf("%s: %v, so another worker continues it from its last commit", split.Label, failure))
 		}
 		if overreached || lost {
 			work.From, err = c.recoverSplit(ctx, index)

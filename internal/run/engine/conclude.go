@@ -15,6 +15,7 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/data/counters"
+	"github.com/waybill-sync/waybill/internal/data/humanize"
 	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/ledger"
 	"github.com/waybill-sync/waybill/internal/ledger/outbox"
@@ -104,7 +105,7 @@ func (r *run) record(ctx context.Context, failure error, left carryOver) (*Resul
 		return nil, err
 	case err != nil && r.state != nil:
 		return result, fmt.Errorf("%w\nthe run's end is not recorded; once the ledger can be written, "+
-			"the same command goes on from where it is", err)
+			"run the same command to continue", err)
 	case err != nil:
 		return result, err
 	}
@@ -211,13 +212,13 @@ func (r *run) leaveUnfinished(ctx context.Context, failure error, counts counter
 		return
 	case !r.claim.Journal.Durable() || counts.Written == 0:
 	case effects.Stages():
-		r.Log.Warn(fmt.Sprintf("the %d rows that were copied wait in hidden files, for the same command to go on",
-			counts.Written))
+		r.Log.Warn(fmt.Sprintf("%s kept in hidden files; run the same command to continue", humanize.RowsAre(counts.Written)))
 	case startsOver:
-		r.Log.Warn(fmt.Sprintf("the %d rows that were committed stay in the target until the job is run again", counts.Written))
+		r.Log.Warn(fmt.Sprintf("the target keeps the %s that this run committed, until the job is run again",
+			humanize.Rows(counts.Written)))
 	default:
-		r.Log.Warn(fmt.Sprintf("the %d rows that were committed stay in the target; the same command will not copy them twice",
-			counts.Written))
+		r.Log.Warn(fmt.Sprintf("the target keeps the %s that this run committed; the same command will copy no row twice",
+			humanize.Rows(counts.Written)))
 	}
 	if r.state.Failure != (journal.Failure{}) {
 		_ = r.claim.Journal.Save(ctx) // without it, the same command only meets the failure again
@@ -235,7 +236,7 @@ func (r *run) report(ctx context.Context, d *report.Document) {
 	}
 	sender := outbox.Sender{Ledger: r.Ledger, Known: reportTo, Server: r.options.Server, Secrets: r.Secrets, Log: r.Log}
 	if _, err := sender.Drain(ctx, d.IdempotencyKey(), outboxPatience); err != nil {
-		r.Log.Warn(fmt.Sprintf("the outbox could not be drained: %v", err))
+		r.Log.Warn(fmt.Sprintf("the waiting reports could not be sent: %v", err))
 	}
 }
 

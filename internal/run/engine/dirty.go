@@ -13,6 +13,7 @@ import (
 	"github.com/waybill-sync/waybill/accumulator"
 	"github.com/waybill-sync/waybill/internal/connector/store"
 	"github.com/waybill-sync/waybill/internal/data/counters"
+	"github.com/waybill-sync/waybill/internal/data/humanize"
 	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/run/coordinator"
 	"github.com/waybill-sync/waybill/internal/run/verification"
@@ -27,8 +28,8 @@ func (r *run) explain(ctx context.Context, failure error, totals accumulator.Sna
 		return failure.Error()
 	}
 	counts := counters.Of(totals)
-	text := fmt.Sprintf("%v (%s) with %d dirty of %d rows read",
-		coordinator.ErrErrorLimit, r.Job.ErrorLimit.Setting, counts.Dirty, counts.Read)
+	text := fmt.Sprintf("%v: %s of the %s read, which is over the error limit (%s)",
+		coordinator.ErrErrorLimit, humanize.Count(counts.Dirty), humanize.Count(counts.Read), r.Job.ErrorLimit.Setting)
 	if r.options.QuotesNoRows {
 		return text
 	}
@@ -62,7 +63,7 @@ func (r *run) commonestReason(ctx context.Context, target int) string {
 	if len(counts) == 0 || r.options.QuotesNoRows {
 		return ""
 	}
-	return "; the commonest reason is that of " + firsts[commonest]
+	return "; the most common reason, with an example: " + firsts[commonest]
 }
 
 // exportDirty copies the dirty rows to FlinkX's dirty.path, in its format. The

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/waybill-sync/waybill/internal/data/humanize"
 	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/run/journal"
 	"github.com/waybill-sync/waybill/internal/run/rerun"
@@ -13,8 +14,8 @@ import (
 func (r *run) resume(ctx context.Context, choice rerun.Choice) error {
 	err := r.adopt(ctx)
 	if d := r.Monitor.Document(); r.state != nil {
-		r.Log.Info(fmt.Sprintf("resuming the run %s from %s to %s, with %d rows written, because %s",
-			d.RunID, d.Source, d.Target, d.NumWrites, choice.Why))
+		r.Log.Info(fmt.Sprintf("resuming the run %s from %s to %s, with %s written, because %s",
+			d.RunID, d.Source, d.Target, humanize.Rows(d.NumWrites), choice.Why))
 	}
 	return err
 }
@@ -51,7 +52,7 @@ func (r *run) adopt(ctx context.Context) error {
 // recall gives the result of a run that has finished, and does what its process had left to do.
 func (r *run) recall(ctx context.Context, last *rerun.LastRun, choice rerun.Choice) (*Result, error) {
 	ctx, d := context.WithoutCancel(ctx), last.Past.Run
-	r.Log.Info(fmt.Sprintf("copying nothing, and giving the result of %s, because %s; --fresh makes a new run",
+	r.Log.Info(fmt.Sprintf("nothing is copied; this is the result of %s, because %s; --fresh makes a new run",
 		last.Name(), choice.Why))
 	if err := r.Ledger.Unclaim(ctx, d.IdempotencyKey()); err != nil {
 		return nil, err

@@ -24,7 +24,8 @@ func (r *run) abandon(ctx context.Context, cancel context.CancelCauseFunc, last 
 	if why != nil {
 		cancel(why)
 	} else {
-		why = fmt.Errorf("the run lost its worker, and cannot go on by itself, as %s; the same command says what can be done",
+		why = fmt.Errorf("the run lost its worker, and cannot continue by itself, as %s; "+
+			"run the same command to see what can be done",
 			choice.Why)
 	}
 	return r.end(ctx, why)

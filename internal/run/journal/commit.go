@@ -121,7 +121,11 @@ func (j *Journal) Settle(ctx context.Context) error {
 		err = put[intent](ctx, j.stores[0], intentSlot, nil)
 	}
 	if err == nil {
-		j.log.Debug(fmt.Sprintf("the commit in doubt of split %d: committed is %t", r.Split, committed))
+		outcome := "did not take effect"
+		if committed {
+			outcome = "took effect"
+		}
+		j.log.Debug(fmt.Sprintf("the last commit of split %d got no answer; it %s", r.Split, outcome))
 		j.doubt = nil
 	}
 	return err

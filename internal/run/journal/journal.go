@@ -53,8 +53,8 @@ func Open(ctx context.Context, targets []connector.Target, spare connector.State
 		provider, _ := targets[i].(connector.StateProvider)
 		j.storeOf[i], err = provider.StateStore(ctx)
 		if errors.Is(err, connector.ErrNoStateStore) {
-			log.Warn(fmt.Sprintf("%v; they go to the ledger, so resuming needs it, "+
-				"and stops if the target cannot say whether a chunk committed", err))
+			log.Warn(fmt.Sprintf("%v; the ledger keeps them instead. A resume then needs this same ledger, "+
+				"and may stop if it cannot tell whether the last transaction committed", err))
 			j.apart, err = true, nil
 		}
 	}

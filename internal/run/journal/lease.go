@@ -67,8 +67,8 @@ func acquire(ctx context.Context, lease connector.Lease, log *slog.Logger) error
 			return ErrBusy
 		case !warned && time.Since(start) > 3*beatEvery:
 			warned = true
-			log.Warn(fmt.Sprintf("another process has this job and shows no sign of life; it is taken over after %s",
-				frozenAfter))
+			log.Warn(fmt.Sprintf("another process has this job but does not respond; "+
+				"this one takes over once it has been silent for %s", frozenAfter))
 		}
 		select {
 		case <-time.After(beatEvery / 10):

@@ -8,6 +8,7 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/base/crash"
 	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/data/humanize"
 	"github.com/waybill-sync/waybill/internal/run/journal"
 	"github.com/waybill-sync/waybill/internal/run/runenv"
 	"github.com/waybill-sync/waybill/internal/verify"
@@ -90,8 +91,8 @@ func (r *Run) build() error {
 	}
 	r.pipe.Show()
 	r.chooseChannels()
-	r.Log.Debug(fmt.Sprintf("planned %d splits for %d channels, and about %d rows",
-		len(r.state.Splits), r.channels, r.state.Expected))
+	r.Log.Debug(fmt.Sprintf("planned %s for %s, and about %s",
+		humanize.Plural(len(r.state.Splits), "split"), humanize.Plural(r.channels, "channel"), humanize.Rows(r.state.Expected)))
 	r.Monitor.Begin(len(r.state.Splits), r.channels, r.Job.ErrorLimit, r.state.Expected)
 	r.positions.Show(r.state)
 	return nil
@@ -105,10 +106,10 @@ func (r *Run) chooseChannels() {
 			slices.ContainsFunc(r.state.Splits, func(s journal.Split) bool {
 				return s.Target == i && s.Order == connector.Unordered
 			}) {
-			why = "it takes one writer, and a split must commit whole"
+			why = "it allows one writer at a time, and each split must be one transaction"
 		}
 		if sink.Info.OneWriter && r.Distributed {
-			why = "it takes one writer"
+			why = "it allows one writer at a time"
 		}
 		if r.journal.Apart() && r.Distributed {
 			why = "workers cannot take turns to commit without _waybill_receipts"

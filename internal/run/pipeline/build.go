@@ -72,8 +72,8 @@ func (p *Pipeline) remarkOnColumns(route *Route) {
 			p.Monitor.NoteUnverified(to.Name)
 		}
 		if zone := record.CrossingZone(&from.Type, &to.Type, p.Job.Casts); zone != nil && zone.String() != time.UTC.String() {
-			p.Log.Info(fmt.Sprintf("the column %s has a time zone at one end only, so its clock times are those of %s",
-				to.Name, zone))
+			p.Log.Info(fmt.Sprintf("the column %s has a time zone in only one of the source and the target, "+
+				"so its times are converted in the zone %s", to.Name, zone))
 		}
 	}
 }

@@ -88,7 +88,7 @@ func (t *Tracker) Restore(ctx context.Context, records *journal.Journal) error {
 	if owner.Repeat != nil {
 		first, err := t.Ledger.Past(ctx, owner.Repeat.Run)
 		if err == nil && first == nil {
-			return journal.Obstacle(errors.New("this ledger does not have the run whose bounds it repeats"))
+			return journal.Obstacle(errors.New("this ledger does not have the run whose range of rows it reads again"))
 		}
 		if err == nil {
 			_, err = t.Repeat(ctx, owner.Repeat)
@@ -161,8 +161,8 @@ func (t *Tracker) Next(ctx context.Context, state *journal.RunState) (positions 
 		case err != nil || found || window.To.Closed || window.To.Value.Kind == record.Null:
 		case !t.Job.Increment().HoldBack:
 			p.Exact.Closed = true
-			t.Log.Warn("which rows at the new position were copied is in another ledger, " +
-				"so any that come later with that very value will be missed")
+			t.Log.Warn("another ledger has the list of the rows copied at the new position, " +
+				"so rows that arrive later with exactly that value will be missed")
 		case !window.Moves:
 			_, p.Ties, err = t.startOf(ctx, i, t.Incrementals()[i])
 		}

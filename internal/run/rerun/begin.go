@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/waybill-sync/waybill/internal/base/crash"
+	"github.com/waybill-sync/waybill/internal/data/humanize"
 	"github.com/waybill-sync/waybill/internal/run/journal"
 	"github.com/waybill-sync/waybill/internal/run/runenv"
 )
@@ -20,8 +21,9 @@ func (g *Guard) Begin(ctx context.Context, last *LastRun, choice Choice) (*LastR
 	if question, asks := errors.AsType[*QuestionError](err); asks && last.facts.Fresh {
 		err = nil
 		if question.Removes {
-			g.Monitor.Warn("this night's bounds are not known, so --fresh goes on from the position, " +
-				"and does not read again the rows that the job removes")
+			g.Monitor.Warn("the range of rows for this schedule time is not known, " +
+				"so --fresh reads only the rows after the remembered position; " +
+				"rows that the job deletes will not be copied again")
 		}
 	}
 	if err != nil {
@@ -45,9 +47,11 @@ func (g *Guard) Begin(ctx context.Context, last *LastRun, choice Choice) (*LastR
 	if found != nil && found.othersLost > 0 {
 		return last, choice, &QuestionError{
 			Removes: true,
-			Text: fmt.Sprintf("nothing was copied, as the job's preSql would remove %d rows that this night did not write. "+
-				"If later nights copied them, no run would read them again.\npreSql was tried, and has been undone.",
-				found.othersLost),
+			Text: fmt.Sprintf("nothing was copied, as the job's preSql would remove %s "+
+				"that the run for this schedule time did not write. "+
+				"Rows that were copied for later schedule times would never be read again.\n"+
+				"preSql was tried, and has been undone.",
+				humanize.Rows(found.othersLost)),
 		}
 	}
 	if found != nil {
@@ -55,7 +59,7 @@ func (g *Guard) Begin(ctx context.Context, last *LastRun, choice Choice) (*LastR
 		return found.run, choice, found.run.err
 	}
 	for _, n := range renamed {
-		g.Log.Info(fmt.Sprintf("this run also takes the place of %s, which had the sync %s", n.last.id, n.last.sync))
+		g.Log.Info(fmt.Sprintf("this run also replaces the run %s, which was named %s (--sync)", n.last.id, n.last.sync))
 		n.claim.Forget(ctx, n.last.id)
 	}
 	return last, choice, g.record(ctx, last, choice, repeat)
@@ -77,8 +81,8 @@ func (g *Guard) record(ctx context.Context, last *LastRun, choice Choice, repeat
 	d := g.Monitor.Document()
 	g.Log.Info(fmt.Sprintf("run %s copies %s to %s", d.RunID, d.Source, d.Target))
 	if repeat != nil {
-		g.Log.Info(fmt.Sprintf("it reads the bounds of the run %s again, which had this schedule time, "+
-			"and leaves the position alone", repeat.Run))
+		g.Log.Info(fmt.Sprintf("this run reads the same range as the run %s, which had the same schedule time; "+
+			"the remembered position does not change", repeat.Run))
 	}
 	owner := &journal.RunState{
 		Run:          d.RunID,

@@ -70,9 +70,10 @@ func (g *Guard) checkInOrder(ctx context.Context, position *ledger.Position) err
 	return &QuestionError{
 		Removes: true,
 		Text: fmt.Sprintf("nothing was copied, as the run %s, for the later schedule time %s, "+
-			"has moved the position past this night's rows.\n"+
-			"This night never had bounds of its own, so the job would remove rows and not read them again. "+
-			"To read from a place of your choice, give it a startLocation.",
+			"has moved the position past the rows for this one.\n"+
+			"No range of rows was ever recorded for this schedule time, "+
+			"so the job would delete rows that it will not copy again. "+
+			"To read from a place of your choice, give the job a startLocation.",
 			newest.Run.RunID, newest.Run.ScheduleTime),
 	}
 }
@@ -131,7 +132,7 @@ func (g *Guard) checkNoneAtStart(ctx context.Context, night *report.Document, w 
 
 func (g *Guard) unrepeatable(night *report.Document, unkept string) error {
 	const text = "the run %s finished for this schedule time, and nothing was copied now, " +
-		"as the release that made it did not keep %s.\n" +
+		"as the release of waybill that made it did not record %s.\n" +
 		"To read from a place of your choice, give the job a startLocation."
 	return &QuestionError{Text: fmt.Sprintf(text, night.RunID, unkept), Removes: g.Job.Effects().Removes()}
 }

@@ -49,7 +49,7 @@ type Facts struct {
 	PreSQLFailed, OverLimit, PostSQLInDoubt bool
 	// AllDirty is set if it failed as every row of a table was dirty, and the job still has no error limit.
 	AllDirty bool
-	// Unplanned is set if it is another night's, and had not come as far as a plan.
+	// Unplanned is set if it was for another schedule time, and had not come as far as a plan.
 	Unplanned bool
 	// Cleared is set if the job empties its target, and another of its runs has been at work since this one began.
 	Cleared bool
@@ -96,7 +96,7 @@ type Choice struct {
 
 const filesChanged = "its source files have changed since it read them"
 
-var unmoved = Choice{Refuse, "it ended in MISMATCH, so the position has not moved past its rows"}
+var unmoved = Choice{Refuse, "it ended in MISMATCH, so a new run would read its rows again and could double them"}
 
 // Decide takes the first rule that fits. Before a new run that it chooses is begun, the
 // caller looks for the last one's rows, and turns to [DecideOnLeftover] if any would be doubled.
@@ -124,17 +124,17 @@ func Decide(f Facts) Choice {
 		f.Scheduled = true // for this command is that run's retry
 		return f.afterFinished()
 	case f.Standing == Unreported && !stale:
-		return Choice{Recall, "it had finished, and only its report was left"}
+		return Choice{Recall, "it had finished, but its report had not been sent"}
 	case f.Unheard && f.Age <= StaleAfter && !f.repeatable() && (!f.Wrote || f.Effects.Reworks || f.Share() != verify.None):
 		if f.FilesChanged() || f.Disturbed() {
 			f.Scheduled = true
 			return f.afterFinished()
 		}
-		return Choice{Recall, "it finished while no command was following it"}
+		return Choice{Recall, "it finished on the workers after the command that started it was killed"}
 	case finished:
 		return f.afterFinished()
 	case f.Unplanned:
-		return Choice{StartOver, "it is another night's, and had not begun to copy"}
+		return Choice{StartOver, "it was for another schedule time, and had not begun to copy"}
 	case f.Resume:
 		return f.resume("--resume was given")
 	case f.Standing == Posted && stale:
@@ -153,7 +153,7 @@ func Decide(f Facts) Choice {
 	case f.Standing != Unfinished && f.Disturbed():
 		return f.restartOrAsk(f.mayRestart(), "its rows were verified, and only some of them are still there as it wrote them")
 	case (f.Standing == Posting || f.Standing == Posted) && !stale:
-		return f.resume("its rows were verified, and it had begun its last step")
+		return f.resume("its rows were verified, and it had begun postSql or publishing")
 	}
 	return f.afterUnfinished(stale)
 }
@@ -232,9 +232,9 @@ func (f *Facts) afterUnfinished(stale bool) Choice {
 	case f.AllDirty:
 		return f.restartOrAsk(restartable, "every row of a table was dirty")
 	case f.OverLimit:
-		return f.restartOrAsk(restartable, "it passed its error limit, which has not been raised enough")
+		return f.restartOrAsk(restartable, "it went over its error limit, which has not been raised enough")
 	case f.Wrote && f.Share() == verify.Some:
-		return f.restartOrAsk(f.Effects.Stages(), "only some of its rows are there")
+		return f.restartOrAsk(f.Effects.Stages(), "only some of the rows that it wrote are still in the target")
 	case f.Obstacle() != "":
 		return f.restartOrAsk(restartable, f.Obstacle())
 	}

@@ -83,8 +83,8 @@ func (g *Guard) check(ctx context.Context, earlier []*LastRun, overtaken bool) (
 	}
 	if !guarded {
 		if begun && !g.flags.Fresh { // the nights of an incremental job share their records
-			g.Monitor.Warn("a command that repeated an earlier night was killed after its preSql, " +
-				"so that night's rows are missing until it is run again")
+			g.Monitor.Warn("a command that repeated an earlier schedule time was killed after its preSql, " +
+				"so the rows for that time are missing until it is run again")
 		}
 		return nil, nil
 	}
@@ -206,7 +206,7 @@ func (g *Guard) reconsider(found *finding, chosen Choice) Choice {
 	case l.sync != "":
 		choice = Choice{
 			Action: Refuse,
-			Why:    fmt.Sprintf("it had the sync %s, and is otherwise this very job, whose file may have been renamed", l.sync),
+			Why:    fmt.Sprintf("it differs from this job only in its name, %s, so the job's file may have been renamed", l.sync),
 		}
 	case partly && choice.Action == Repair:
 		choice = Choice{Action: Refuse, Why: "preSql removes only some of its rows"}

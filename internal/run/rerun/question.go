@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/waybill-sync/waybill/internal/data/humanize"
 	"github.com/waybill-sync/waybill/internal/verify"
 )
 
@@ -24,17 +25,19 @@ func (e *QuestionError) Error() string { return e.Text }
 
 // Question words a choice that stops.
 func (ins *Inspector) Question(l *LastRun, choice Choice) error {
-	rows := fmt.Sprintf("It is known to have written %d rows; how many of them are in the target cannot be told.", l.written)
+	written := humanize.Rows(l.written)
+	rows := fmt.Sprintf("It is known to have written %s, but waybill cannot tell how many are in the target.", written)
 	switch p := l.presence(); {
 	case p.Spare > 0:
-		rows = fmt.Sprintf("It wrote %d rows, and none is in the target with the same values. "+
-			"The table has no key, and %d of its rows may be those, changed.", l.written, p.Spare)
+		rows = fmt.Sprintf("It wrote %s, and none is in the target with the same values. "+
+			"The table has no key, so %s of its rows may be this run's rows with updated values.",
+			written, humanize.Count(p.Spare))
 	case p.Altered:
-		rows = fmt.Sprintf("It wrote %d rows, and some of them have other values now.", l.written)
+		rows = fmt.Sprintf("It wrote %s, and some of the values have changed since.", written)
 	case p.Share != verify.Unknown && p.Rows >= 0 || l.written == 0 && l.deliveries != nil:
-		rows = fmt.Sprintf("It wrote %d rows, and %d of them are in the target.", l.written, p.Rows)
+		rows = fmt.Sprintf("It wrote %s, and the target has %s of them.", written, humanize.Count(p.Rows))
 		if l.note != "" {
-			rows = fmt.Sprintf("It wrote %d rows, and %d of them were in the target after preSql.", l.written, p.Rows)
+			rows = fmt.Sprintf("It wrote %s, and the target had %s of them after preSql.", written, humanize.Count(p.Rows))
 		}
 	}
 	ending := "did not succeed"

@@ -8,6 +8,7 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/base/crash"
 	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/data/humanize"
 	"github.com/waybill-sync/waybill/internal/run/claim"
 	"github.com/waybill-sync/waybill/internal/run/runenv"
 	"github.com/waybill-sync/waybill/internal/verify"
@@ -67,7 +68,8 @@ func (t *trial) carryOut(ctx context.Context) (*finding, error) {
 		t.countLost(ctx, i, target)
 	}
 	if t.lost > 0 {
-		t.Monitor.Warn(fmt.Sprintf("preSql has removed %d rows that this night did not write, and that it will not write again", t.lost))
+		t.Monitor.Warn(fmt.Sprintf("preSql has removed %s that the run for this schedule time did not write, "+
+			"and that this run will not copy again", humanize.Rows(t.lost)))
 	}
 	return nil, nil
 }

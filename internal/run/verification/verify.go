@@ -10,6 +10,7 @@ import (
 	"github.com/waybill-sync/waybill/internal/base/crash"
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/data/counters"
+	"github.com/waybill-sync/waybill/internal/data/humanize"
 	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/run/journal"
 	"github.com/waybill-sync/waybill/internal/run/pipeline"
@@ -215,8 +216,8 @@ func worstOf(tables []report.Table) (report.Verdict, string) {
 func (v *Verifier) warnOfFewerRows() {
 	repeat := v.state.Repeat
 	if read := counters.Of(v.Monitor.Totals()).Read; repeat != nil && read < repeat.Rows {
-		v.Monitor.Warn(fmt.Sprintf("this night's bounds now hold %d rows, fewer than the %d that the run %s read; "+
+		v.Monitor.Warn(fmt.Sprintf("the range for this schedule time now has %s, fewer than the %s that the run %s read; "+
 			"the others have been deleted or have changed since",
-			read, repeat.Rows, repeat.Run))
+			humanize.Rows(read), humanize.Count(repeat.Rows), repeat.Run))
 	}
 }

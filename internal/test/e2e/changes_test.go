@@ -76,7 +76,7 @@ func TestRowsThatPostSQLChangedAreStillThere(t *testing.T) {
 	u, db := parallelUser(t), testserver.SQLite(t).Exec("CREATE TABLE t (id int)")
 	file := u.job(counter("100"), into(db, "t", `postSql: "UPDATE t SET id = id + 1000"`))
 	u.run(file, tonight...).verified(100)
-	u.run(file, tonight...).exits(0, "copying nothing")
+	u.run(file, tonight...).exits(0, "nothing is copied")
 	db.Want(ourRows, "100|100")
 }
 

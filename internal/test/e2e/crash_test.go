@@ -165,7 +165,7 @@ func TestAFrozenProcessThatWakesChangesNothing(t *testing.T) {
 			r, frozen := frozenTrial(t, d, point, pass)
 			successor := r.start(r.args()...)
 			ends = append(ends, func() {
-				r.check(successor.wait().exits(0, "no sign of life", "resuming the run"))
+				r.check(successor.wait().exits(0, "does not respond", "resuming the run"))
 				frozen.thaw().exits(1, "taken the job over")
 				r.check(successor)
 				equal(t, "the ledger's verdict", r.waybill("show", "last", "--json").parsed().Verdict, report.Verified)

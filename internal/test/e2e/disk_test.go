@@ -28,14 +28,14 @@ func TestATargetThatIsFull(t *testing.T) {
 	t.Parallel()
 	r := newTrial(t, destinations["sqlite"], 10_000)
 	r.through(r.db, `session: "PRAGMA max_page_count = 20"`)
-	r.again().exits(1, "disk is full", "the same command will not copy them twice")
+	r.again().exits(1, "disk is full", "the same command will copy no row twice")
 	r.through(r.db)
 	r.check(r.again()).exits(0, "resuming the run")
 
 	r = newTrial(t, destinations["files"], 100)
 	r.file = r.job(counter("400000"), intoCSV())
 	r.flags = append([]string{"--commit-rows", "50000"}, tonight...)
-	r.cramped(1024).exits(1, "file too large", "wait in hidden files")
+	r.cramped(1024).exits(1, "file too large", "kept in hidden files")
 	equal(t, "the old files", r.read("out/part*"), "-1,-1\n-2,-2\n")
 	r.again().parsed().verified(400_000).exits(0, "resuming the run")
 }

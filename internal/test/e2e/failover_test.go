@@ -92,7 +92,7 @@ func (r *trial) stopAWorker(leads bool, crash string) {
 	s.workers(1, "--slots", "3")
 	o := r.check(client.wait())
 	if !leads {
-		o.exits(0, "goes on from its last commit")
+		o.exits(0, "continues it from its last commit")
 	}
 	if status.Stopped() { // it wakes into a run that is over
 		first.signal(syscall.SIGCONT).signal(syscall.SIGTERM).wait().exits(0)

@@ -157,7 +157,7 @@ func TestAMismatchIsNotCopiedAgainEachNight(t *testing.T) {
 	db := numbered(testserver.SQLite(t)).Exec("CREATE TRIGGER twist AFTER INSERT ON t WHEN NEW.id = 2 BEGIN UPDATE t SET id = 9 WHERE id = 2; END")
 	file := u.job(from(db, "s", `increColumn: "id"`), into(db, "t"))
 	u.run(file).is(report.Mismatch, 5, 5, 0)
-	u.waybill(u.running(file, tonight...)...).exits(2, "the position has not moved", "--fresh")
+	u.waybill(u.running(file, tonight...)...).exits(2, "would read its rows again", "--fresh")
 	db.Exec("DROP TRIGGER twist", "DELETE FROM t")
 	u.run(file).verified(5)
 }

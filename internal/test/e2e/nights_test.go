@@ -44,10 +44,10 @@ func TestANightDoesNotRemoveWhatLaterNightsCopied(t *testing.T) {
 		u.run(file, night(1)...).verified(1)
 		db.Exec("INSERT INTO s VALUES (2, 1, 0), (3, 2, 0), (4, 3, 0)") // the first is late, and night 2 is missed
 		u.run(file, night(3)...).verified(3)
-		u.waybill(u.running(file, night(2)...)...).exits(2, "never had bounds of its own", "and lose the rows")
-		u.waybill(u.running(file, night(1)...)...).exits(2, "would remove 1 rows that this night did not write")
+		u.waybill(u.running(file, night(2)...)...).exits(2, "No range of rows was ever recorded", "and lose the rows")
+		u.waybill(u.running(file, night(1)...)...).exits(2, "would remove 1 row that the run for this schedule time did not write")
 		db.Exec("DELETE FROM t WHERE id = 1") // which leaves no room for another's
-		u.waybill(u.running(file, night(1)...)...).exits(2, "would remove 1 rows that this night did not write")
+		u.waybill(u.running(file, night(1)...)...).exits(2, "would remove 1 row that the run for this schedule time did not write")
 		db.Want("SELECT id FROM t", "2", "3", "4")
 	})
 }
@@ -68,7 +68,7 @@ func TestAnUpsertingNightDoesNotRemoveWhatLaterNightsCopied(t *testing.T) {
 			run(1).exits(0)
 			db.Exec(c.later)
 			run(2).exits(0)
-			run(1).exits(2, "would remove 1 rows that this night did not write")
+			run(1).exits(2, "would remove 1 row that the run for this schedule time did not write")
 			db.Want("SELECT count(*) FROM t WHERE seq = 3", "1")
 		})
 	}
@@ -178,7 +178,7 @@ func TestARowThatALaterNightOverwroteIsThatNights(t *testing.T) {
 	u.run(file, night(1)...).verified(2)
 	db.Exec("UPDATE s SET v = 3 WHERE id = 1")
 	u.run(file, night(2)...).verified(1)
-	u.waybill(u.running(file, night(1)...)...).exits(2, "would remove 1 rows")
+	u.waybill(u.running(file, night(1)...)...).exits(2, "would remove 1 row that")
 	db.Want("SELECT id FROM t", "1", "2")
 }
 

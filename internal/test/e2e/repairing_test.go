@@ -165,7 +165,7 @@ func TestTheRepairThatARepeatedNightOffersWorksAsPrinted(t *testing.T) {
 			night("2026-03-02").exits(0)
 			db.Exec("DELETE FROM t WHERE id = 3")
 			night("2026-03-02").exits(2).typeOffered("--repair").exits(0)
-			night("2026-03-02").exits(0, "copying nothing")
+			night("2026-03-02").exits(0, "nothing is copied")
 			db.Want(ourRows, "4|4")
 		})
 	}

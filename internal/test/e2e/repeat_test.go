@@ -34,7 +34,7 @@ func TestARepeatedNightReadsItsBoundsAgain(t *testing.T) {
 		db.Exec("INSERT INTO s VALUES (1, 1, 1), (2, 2, 1)")
 		u.run(file, night(1)...).verified(2)
 		db.Exec("INSERT INTO s VALUES (3, 2, 2), (4, 3, 2), (5, 4, 2)") // the first ties with night 1's last
-		u.run(file, night(1)...).verified(2).exits(0, "leaves the position alone")
+		u.run(file, night(1)...).verified(2).exits(0, "the remembered position does not change")
 		u.run(file, night(2)...).verified(3)
 		db.Exec("INSERT INTO s VALUES (6, 4, 3)")
 		for range 2 {
@@ -47,7 +47,7 @@ func TestARepeatedNightReadsItsBoundsAgain(t *testing.T) {
 		db.Want("SELECT id FROM t", "1", "2", "3", "4", "5", "6")
 
 		db.Exec("DELETE FROM s WHERE id = 4")
-		u.run(file, night(2)...).verified(2).exits(0, "now hold 2 rows, fewer than the 3")
+		u.run(file, night(2)...).verified(2).exits(0, "now has 2 rows, fewer than the 3")
 	})
 }
 
@@ -122,7 +122,7 @@ func TestPreSQLThatCannotBeUndoneIsLeftOutOrSaidToHaveRun(t *testing.T) {
 	db := testserver.MySQL(t).Exec("CREATE TABLE t (id int)", "CREATE TABLE other (id int)")
 	file := u.job(counter("100"), into(db, "t", `preSql: "TRUNCATE other", postSql: "INSERT INTO other VALUES (1)"`))
 	u.run(file, tonight...).verified(100)
-	u.run(file, tonight...).verified(100).exits(0, "copying nothing")
+	u.run(file, tonight...).verified(100).exits(0, "nothing is copied")
 	db.Want("SELECT id FROM other", "1")
 
 	db.Exec("DELETE FROM t", "CREATE PROCEDURE tidy() DELETE FROM other")
@@ -156,7 +156,7 @@ func TestAFinishedNightThatLostARowOffersARepair(t *testing.T) {
 		file := u.job(counter("100"), into(db, "t"))
 		first := u.run(file, tonight...).verified(100)
 		db.Exec("DELETE FROM t WHERE id = 7")
-		asked := u.waybill(append([]string{"run", file}, tonight...)...).exits(2, "100 rows, and 99 of them")
+		asked := u.waybill(append([]string{"run", file}, tonight...)...).exits(2, "100 rows, and the target has 99 of them")
 		db.Want(ourRows, "99|99")
 		asked.answer("--repair")
 		db.Want(ourRows, "100|100")
@@ -216,7 +216,7 @@ func TestAnUnfinishedRunOfARenamedJobIsNoticed(t *testing.T) {
 
 		cleaning := u.job(counter("100"), into(db, "t", `preSql: "DELETE FROM t WHERE id > 0"`))
 		u.interrupt(cleaning)
-		u.run(u.write("other.json", u.read(cleaning))).verified(100).exits(0, "takes the place of")
+		u.run(u.write("other.json", u.read(cleaning))).verified(100).exits(0, "also replaces the run")
 		db.Want(ourRows, "100|100")
 	})
 }

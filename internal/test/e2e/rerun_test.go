@@ -43,7 +43,7 @@ func TestAFinishedScheduledRunIsNotCopiedTwice(t *testing.T) {
 		u := newUser(t)
 		file := u.job(counter("100"), into(db, "t"))
 		first := u.run(file, tonight...).verified(100)
-		equal(t, "the run", u.run(file, tonight...).verified(100).exits(0, "copying nothing").RunID, first.RunID)
+		equal(t, "the run", u.run(file, tonight...).verified(100).exits(0, "nothing is copied").RunID, first.RunID)
 		db.Want(ourRows, "100|100")
 
 		db.Exec("DELETE FROM t WHERE id > 0")
@@ -73,7 +73,8 @@ func TestAnUnfinishedRunWhoseRowsWereDeleted(t *testing.T) {
 		db.Exec("DELETE FROM t WHERE id > 0")
 		u.interrupt(file)
 		db.Exec("DELETE FROM t WHERE id BETWEEN 11 AND 15")
-		asked := u.waybill("run", file).exits(2, "only some of its rows", "wrote 30 rows, and 25 of them", "waybill run job1.json --resume")
+		asked := u.waybill("run", file).exits(2, "only some of the rows that it wrote",
+			"wrote 30 rows, and the target has 25 of them", "waybill run job1.json --resume")
 		db.Want(ourRows, "25|25")
 		db.Exec("DELETE FROM t WHERE id > 0")
 		command := regexp.MustCompile(`waybill (.* --fresh)`).FindStringSubmatch(asked.output())[1]
@@ -113,7 +114,7 @@ func TestAnUnfinishedRunOfAnotherNight(t *testing.T) {
 	file := u.job(counter("100"), into(db, "t"))
 	id := u.interrupt(file)
 	age()
-	u.waybill("run", file).exits(2, "over 12 hours old", "30 of them are in the target")
+	u.waybill("run", file).exits(2, "over 12 hours old", "the target has 30 of them")
 	equal(t, "the run", u.run(file, "--resume").verified(100).RunID, id)
 
 	file = u.job(counter("100"), into(db, "t", `preSql: "DELETE FROM t WHERE id > 0"`))
@@ -131,7 +132,7 @@ func TestARunThatPassedItsErrorLimit(t *testing.T) {
 		file := u.job(counter("100"), into(db, "t"), "errorLimit: {record: ${limit}}")
 		failed := u.run(file, "-p", "limit=2", "--commit-rows", "10").exits(1, "error limit")
 		u.waybill("run", file, "-p", "limit=2").exits(2, "has not been raised",
-			fmt.Sprint(failed.NumWrites, " of them are in the target"), "-p limit=... --resume")
+			fmt.Sprint("the target has ", failed.NumWrites, " of them"), "-p limit=... --resume")
 		equal(t, "the run", u.run(file, "-p", "limit=5").is(report.Verified, 100, 95, 5).RunID, failed.RunID)
 		db.Want(ourRows, "95|95")
 	})

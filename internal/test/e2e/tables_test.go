@@ -57,7 +57,7 @@ func TestARunWhoseEveryRowIsDirtyFails(t *testing.T) {
 		into(db, "t", `postSql: "INSERT INTO log VALUES (1)"`))
 	limited := u.write("limited.json", u.read(file))
 	u.write(file, strings.Replace(u.read(file), "errorLimit: {record: 10}", "", 1))
-	o := u.run(file).is(report.Failure, 4, 0, 4).exits(1, "every row is dirty", "commonest reason", "line 2")
+	o := u.run(file).is(report.Failure, 4, 0, 4).exits(1, "every row is dirty", "most common reason", "line 2")
 	equal(t, "the tables", o.tables(), "in.csv>t FAILED 4/0/4")
 	db.Want("SELECT count(*) FROM log", "0")
 

@@ -155,7 +155,7 @@ func (s *tutorialShell) serve(step tutorialStep, page string) {
 	greeting := s.readLine()
 	step.check(s.t, greeting)
 	address := regexp.MustCompile(`http://\S+`).FindString(greeting)
-	days := map[string]string{"/?date=2026-03-03": "one run delivered", "/?date=2026-03-04": "No run had come"}
+	days := map[string]string{"/?date=2026-03-03": "only run of this day delivered", "/?date=2026-03-04": "No run had come"}
 	for path, want := range days {
 		if !strings.Contains(page, "<"+tutorialAddress+path+">") {
 			s.t.Errorf("the tutorial no longer links to %s", path)

@@ -203,7 +203,8 @@ func (s *Reader) doubtDelimiter(path string, sample sample) {
 	width, _ := usualWidth(sample.rows(s.options, given))
 	switch others := slices.DeleteFunc(sample.likelyDelimiters(s.options), func(other string) bool { return other == given }); {
 	case len(others) > 0 && (given == "," || width == 1):
-		s.log.Warn(fmt.Sprintf("%s is split at %q as told, although its rows also split evenly at %q", path, given, others[0]))
+		s.log.Warn(fmt.Sprintf("%s is split at %q, as the job says, although its rows also split evenly at %q",
+			path, given, others[0]))
 	case width == 1 && len(s.options.Columns) == 0:
 		s.log.Warn(fmt.Sprintf("%s has no %q in most rows, so each line is read as one column", path, given))
 	}
