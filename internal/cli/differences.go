@@ -142,13 +142,15 @@ func (a *app) writeComparison(run *report.Document) {
 	c := run.Comparison
 	if !run.Copies() {
 		a.line("compared", c.Slice)
-		a.line("paired by", cmp.Or(strings.Join(c.Key, ", "), "all columns, as there is no key; give --key to see which columns differ"))
+		const noKey = "all columns, as there is no key; give --key to see which columns differ"
+		a.line("paired by", cmp.Or(strings.Join(c.Key, ", "), noKey))
 		rows := fmt.Sprintf("%s in the source, %s in the target", humanize.Count(c.NumSource), humanize.Count(c.NumTarget))
 		if c.NumUnfit > 0 {
 			rows += fmt.Sprintf("; %s of the source's rows would be dirty", humanize.Count(c.NumUnfit))
 		}
 		if c.NumOthers > 0 {
-			rows += fmt.Sprintf("; %s of the target's rows are not in the source, and are assumed to belong to other jobs", humanize.Count(c.NumOthers))
+			rows += fmt.Sprintf("; %s of the target's rows are not in the source, and are assumed to belong to other jobs",
+				humanize.Count(c.NumOthers))
 		}
 		if c.NumUndecided > 0 {
 			rows += fmt.Sprintf("; %s cannot be judged", humanize.Count(c.NumUndecided))

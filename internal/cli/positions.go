@@ -31,7 +31,9 @@ func (a *app) positionsCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) onPositions(work func(context.Context, *ledger.Ledger, []ledger.Position, []string) error) func(*cobra.Command, []string) error {
+func (a *app) onPositions(
+	work func(context.Context, *ledger.Ledger, []ledger.Position, []string) error,
+) func(*cobra.Command, []string) error {
 	return action(func(ctx context.Context, args []string) error {
 		return a.withLedger(ctx, func(l *ledger.Ledger) error {
 			all, err := l.Positions(ctx)

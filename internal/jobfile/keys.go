@@ -19,10 +19,14 @@ var rootKeys = config.Keys{
 	{Name: "core", Dialect: config.DataX, Help: "DataX's own settings.", Keys: config.Keys{
 		{Name: "transport", Help: "It holds `channel`.", Keys: config.Keys{
 			{Name: "channel", Help: "It holds `speed`.", Keys: config.Keys{
-				{Name: "speed", Help: "The rates of one channel. A job's rate divided by one of them is the number of channels.", Keys: config.Keys{
-					{Name: "byte", Help: "The most bytes that a channel copies in a second."},
-					{Name: "record", Help: "The most rows that a channel copies in a second."},
-				}},
+				{
+					Name: "speed",
+					Help: "The rates of one channel. A job's rate divided by one of them is the number of channels.",
+					Keys: config.Keys{
+						{Name: "byte", Help: "The most bytes that a channel copies in a second."},
+						{Name: "record", Help: "The most rows that a channel copies in a second."},
+					},
+				},
 			}},
 		}},
 	}},
@@ -65,19 +69,34 @@ var settingKeys = config.Keys{
 	{Name: "speed", Help: "How much the job does at once.", Keys: config.Keys{
 		{Name: "channel", Default: "1", Help: "The number of splits that are copied at once, up to 256."},
 		{Name: "readerChannel", Dialect: config.FlinkX, Help: "It takes the place of `channel` for the reader."},
-		{Name: "writerChannel", Dialect: config.FlinkX, Help: "It takes the place of `channel` for the writer. The job runs on the lesser of the two."},
+		{
+			Name:    "writerChannel",
+			Dialect: config.FlinkX,
+			Help:    "It takes the place of `channel` for the writer. The job runs on the lesser of the two.",
+		},
 		{Name: "byte", Dialect: config.DataX, Help: "The most bytes that the whole job copies in a second."},
 		{Name: "bytes", Help: "Another name for `byte`."},
 		{Name: "record", Dialect: config.DataX, Help: "The most rows that the whole job copies in a second."},
 	}.With(config.Ignored("rebalance", "batchSize")...)},
-	{Name: "errorLimit", Help: "How many rows may be dirty. Without it, DataX allows any number, and the others none.", Keys: config.Keys{
-		{Name: "record", Help: "The greatest number of dirty rows."},
-		{Name: "percentage", Help: "Their greatest share of the rows read: from 0 to 1 in DataX, and from 0 to 100 elsewhere."},
-	}},
+	{
+		Name: "errorLimit",
+		Help: "How many rows may be dirty. Without it, DataX allows any number, and the others none.",
+		Keys: config.Keys{
+			{Name: "record", Help: "The greatest number of dirty rows."},
+			{
+				Name: "percentage",
+				Help: "Their greatest share of the rows read: from 0 to 1 in DataX, and from 0 to 100 elsewhere.",
+			},
+		},
+	},
 	{Name: "dryRun", Help: "If it is true, the job is only checked."},
 	{Name: "accumulators", Help: "A list of control totals.", Keys: config.Keys{
 		{Name: "name", Required: true, Help: "The name under which the total is reported."},
-		{Name: "kind", Required: true, Help: "One of `sum`, `min`, `max`, `avg`, `nulls`, `histogram`, `distinct` and `quantiles`."},
+		{
+			Name:     "kind",
+			Required: true,
+			Help:     "One of `sum`, `min`, `max`, `avg`, `nulls`, `histogram`, `distinct` and `quantiles`.",
+		},
 		{Name: "column", Required: true, Help: "The name or index of a column that is written."},
 	}},
 	{Name: "dirty", Dialect: config.FlinkX, Help: "Where a copy of the dirty rows goes.", Keys: config.Keys{

@@ -161,7 +161,8 @@ func parseFilled(name, text string, variables map[string]string, dataX bool) (*l
 	}
 	root, err := loosejson.Parse(text)
 	if syntax, ok := errors.AsType[*loosejson.SyntaxError](err); ok {
-		return nil, config.Place{File: name, Line: syntax.Line, Path: syntax.Path}.Errorf("syntax error at column %d: %s", syntax.Column, syntax.Cause)
+		place := config.Place{File: name, Line: syntax.Line, Path: syntax.Path}
+		return nil, place.Errorf("syntax error at column %d: %s", syntax.Column, syntax.Cause)
 	}
 	return root, err
 }

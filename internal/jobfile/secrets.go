@@ -25,7 +25,8 @@ func learnSecrets(n *loosejson.Node, file string, keepReferences bool, secrets *
 		case child.Kind != loosejson.Scalar:
 			err = learnSecrets(child, file, keepReferences, secrets)
 		case parts != nil && !hidden && child.Key != "username":
-			err = config.Place{File: file, Line: child.Line, Path: child.Key}.Errorf("only a password, a key or a username can be a reference")
+			place := config.Place{File: file, Line: child.Line, Path: child.Key}
+			err = place.Errorf("only a password, a key or a username can be a reference")
 		case parts != nil && keepReferences:
 			continue
 		case parts != nil:

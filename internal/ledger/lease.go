@@ -85,7 +85,8 @@ func (l *serverLease) LastHeartbeat(ctx context.Context) (heartbeat string, err 
 
 func (l *serverLease) ForceLock(ctx context.Context) error {
 	err := l.exec(ctx, `SELECT pg_terminate_backend(pid) FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 1 AND granted
-		AND database = (SELECT oid FROM pg_database WHERE datname = current_database()) AND (classid::bigint << 32 | objid::bigint) = ?`, l.number)
+		AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+		AND (classid::bigint << 32 | objid::bigint) = ?`, l.number)
 	if err == nil {
 		_, err = l.take(ctx, "true FROM pg_advisory_lock($1)")
 	}

@@ -32,8 +32,10 @@ type server struct {
 
 // sessionSettings keep a commit durable whatever the server's defaults, and a frozen process from keeping its locks.
 const sessionSettings = `SELECT set_config('search_path', $1, false), set_config('lock_timeout', $2, false),
-	set_config('idle_in_transaction_session_timeout', '15s', false), set_config('default_transaction_isolation', 'read committed', false),
-	set_config('client_encoding', 'UTF8', false), CASE WHEN current_setting('synchronous_commit') = 'off' THEN set_config('synchronous_commit', 'on', false) END`
+	set_config('idle_in_transaction_session_timeout', '15s', false),
+	set_config('default_transaction_isolation', 'read committed', false),
+	set_config('client_encoding', 'UTF8', false),
+	CASE WHEN current_setting('synchronous_commit') = 'off' THEN set_config('synchronous_commit', 'on', false) END`
 
 func (l *Ledger) openServer(ctx context.Context, address string, secrets *secret.Scrubber) error {
 	config, err := pgx.ParseConfig(address)

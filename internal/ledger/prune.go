@@ -13,7 +13,8 @@ type Pruning struct {
 
 // prunable picks the runs that were due, and last changed, before some time. It spares
 // those that a job's next run may go on from, or ask about: its last, unless that finished cleanly.
-const prunable = `FROM runs r WHERE due_at < ? AND updated_at < ? AND (job_key = '' OR state = 'FINISHED' AND verdict <> 'MISMATCH' AND released = 0
+const prunable = `FROM runs r WHERE due_at < ? AND updated_at < ? AND (job_key = ''
+	OR state = 'FINISHED' AND verdict <> 'MISMATCH' AND released = 0
 	OR EXISTS (SELECT 1 FROM runs later WHERE later.job_key = r.job_key AND later.started_at > r.started_at))`
 
 // Prune deletes the runs from before one time, and the dirty rows of those from before another.

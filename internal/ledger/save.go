@@ -59,10 +59,13 @@ func putRun(ctx context.Context, tx session, entry *Entry, snapshot []byte, also
 		volume = &run.NumReads
 	}
 	err = tx.exec(ctx, `
-		INSERT INTO runs (id, task_id, schedule_time, sync, app_id, state, verdict, started_at, updated_at, due_at, volume, origin, document, totals, job_key, resumes, delivered)
+		INSERT INTO runs (id, task_id, schedule_time, sync, app_id, state, verdict, started_at, updated_at, due_at,
+			volume, origin, document, totals, job_key, resumes, delivered)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
-		ON CONFLICT (id) DO UPDATE SET task_id = excluded.task_id, schedule_time = excluded.schedule_time, sync = excluded.sync, app_id = excluded.app_id,
-			state = excluded.state, verdict = excluded.verdict, updated_at = excluded.updated_at, due_at = excluded.due_at, volume = excluded.volume,
+		ON CONFLICT (id) DO UPDATE SET task_id = excluded.task_id, schedule_time = excluded.schedule_time,
+			sync = excluded.sync, app_id = excluded.app_id,
+			state = excluded.state, verdict = excluded.verdict,
+			updated_at = excluded.updated_at, due_at = excluded.due_at, volume = excluded.volume,
 			origin = excluded.origin, document = excluded.document, resumes = excluded.resumes`+alsoSet,
 		run.RunID, run.TaskID, run.ScheduleTime, run.Sync, run.AppID, string(run.State), string(run.Verdict),
 		run.StartedAt.UnixMilli(),

@@ -68,7 +68,12 @@ var writerKeys = fileKeys.With(config.Keys{
 
 var (
 	pathKeys = config.Keys{
-		{Name: "path", Required: true, Example: `["in/*.csv"]`, Help: "The files to read: names, folders, or patterns with `*` and `?`."},
+		{
+			Name:     "path",
+			Required: true,
+			Example:  `["in/*.csv"]`,
+			Help:     "The files to read: names, folders, or patterns with `*` and `?`.",
+		},
 	}
 	folderKeys = config.Keys{
 		{Name: "path", Required: true, Example: `"out"`, Help: "The folder to write to."},
@@ -84,7 +89,11 @@ var (
 
 // HDFSKeys say how to reach HDFS.
 var HDFSKeys = config.Keys{
-	{Name: "defaultFS", Example: `"hdfs://host:8020"`, Help: "The file system: `hdfs://host:8020`, `hdfs://nameservice` or `file:///`."},
+	{
+		Name:    "defaultFS",
+		Example: `"hdfs://host:8020"`,
+		Help:    "The file system: `hdfs://host:8020`, `hdfs://nameservice` or `file:///`.",
+	},
 	{Name: "hadoopConfig", Help: "Hadoop's own settings, such as the name nodes of a name service."},
 	{Name: "hdfsUser", Help: "The user to act as, where there is no Kerberos."},
 	{Name: "haveKerberos", Dialect: config.DataX, Help: "If it is true, waybill logs in with Kerberos."},

@@ -93,7 +93,9 @@ func hdfsStore(n config.Node, paths []config.Phrase) (s store.Config) {
 	if err != nil || s.Protocol != store.HDFS && !strings.HasPrefix(fileSystem.Text, "file:/") {
 		n.FailAt(fileSystem.Place, "expected a file system such as hdfs://host:8020, hdfs://nameservice or file:///")
 	}
-	s.Hadoop, s.User, s.Kerberos = hadoop, cmp.Or(n.Get("hdfsUser").Filled(), hadoop["HADOOP_USER_NAME"], s.User), n.Get("haveKerberos").Bool()
+	s.Hadoop = hadoop
+	s.User = cmp.Or(n.Get("hdfsUser").Filled(), hadoop["HADOOP_USER_NAME"], s.User)
+	s.Kerberos = n.Get("haveKerberos").Bool()
 	s.Keytab = cmp.Or(n.Get("kerberosKeytabFilePath").Filled(), hadoop["principalFile"])
 	s.Principal = cmp.Or(n.Get("kerberosPrincipal").Filled(), hadoop["principal"])
 	return s

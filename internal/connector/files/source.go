@@ -50,7 +50,8 @@ func (s *Source) open(ctx context.Context, options *Reader, log *slog.Logger) (e
 		}
 	}
 	for _, file := range s.files {
-		if _, err := format.WithPartitions(options.WithFolders(slices.Clone(options.Columns)), file.Path, options.Casts); err != nil {
+		columns := options.WithFolders(slices.Clone(options.Columns))
+		if _, err := format.WithPartitions(columns, file.Path, options.Casts); err != nil {
 			return config.Place{File: file.String()}.Errorf("%w", err)
 		}
 	}

@@ -85,11 +85,13 @@ func (c *conn) tableFacts(ctx context.Context, quoted string) (facts tableFacts,
 	for _, part := range sqldb.SplitOutside(quoted, '.') {
 		literals = append(literals, Dialect{}.QuoteText(strings.ReplaceAll(part[1:len(part)-1], "``", "`")))
 	}
-	query := `SELECT 'engine', IFNULL(e.transactions, t.table_type) FROM information_schema.tables t LEFT JOIN information_schema.engines e ON e.engine = t.engine
+	query := `SELECT 'engine', IFNULL(e.transactions, t.table_type) FROM information_schema.tables t
+			LEFT JOIN information_schema.engines e ON e.engine = t.engine
 			WHERE t.table_schema = %[1]s AND t.table_name = %[2]s
 		UNION ALL SELECT 'refers', '' FROM information_schema.key_column_usage
 			WHERE table_schema = %[1]s AND table_name = %[2]s AND referenced_table_name = %[2]s
-		UNION ALL SELECT 'trigger', '' FROM information_schema.triggers WHERE event_object_schema = %[1]s AND event_object_table = %[2]s`
+		UNION ALL SELECT 'trigger', '' FROM information_schema.triggers
+			WHERE event_object_schema = %[1]s AND event_object_table = %[2]s`
 	if c.mariaDB {
 		query += ` UNION ALL SELECT 'check', check_clause FROM information_schema.check_constraints
 			WHERE constraint_schema = %[1]s AND table_name = %[2]s`

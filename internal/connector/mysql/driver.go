@@ -103,7 +103,9 @@ func (d Dialect) Connect(ctx context.Context, server sqldb.Server, role sqldb.Ro
 }
 
 // dial uses the driver's own way to reach the host if reach is nil.
-func (d Dialect) dial(ctx context.Context, server sqldb.Server, host string, role sqldb.Role, reach sqldb.DialFunc) (rawConn, error) {
+func (d Dialect) dial(
+	ctx context.Context, server sqldb.Server, host string, role sqldb.Role, reach sqldb.DialFunc,
+) (rawConn, error) {
 	config := mysql.NewConfig()
 	config.Net, config.Addr, config.DBName = "tcp", host, server.Database
 	config.DialFunc = reach

@@ -99,7 +99,9 @@ func (c *conn) probe(session, server string) func(context.Context) (stalled bool
 			var rows [][]string
 			rows, err = (&conn{raw: raw}).Query(ctx, fmt.Sprintf(`SELECT %s, COUNT(*) FROM information_schema.processlist
 				WHERE id = %s AND command <> 'Sleep'
-				  AND IFNULL(state, '') NOT IN ('Reading from net', 'Writing to net', 'Receiving from client', 'Sending to client')`, identityOf, session))
+				  AND IFNULL(state, '') NOT IN
+				    ('Reading from net', 'Writing to net', 'Receiving from client', 'Sending to client')`,
+				identityOf, session))
 			stalled = err == nil && rows[0][0] == server && rows[0][1] == "0"
 		}
 		return stalled || err != nil && errorNumber(err) == 0

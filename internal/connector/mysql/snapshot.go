@@ -104,7 +104,8 @@ func (c *conn) whileLocked(ctx context.Context, tables []string, begin beginFunc
 	switch number := errorNumber(err); {
 	case err == nil:
 	case number == erDatabaseDenied, number == erTableDenied:
-		return "it may be changing, and the account lacks the right LOCK TABLES, by which several connections get one snapshot", nil
+		return "it may be changing, and the account lacks the right LOCK TABLES, " +
+			"by which several connections get one snapshot", nil
 	default:
 		return "it may be changing, and could not be locked within a second to give several connections one snapshot", ctx.Err()
 	}

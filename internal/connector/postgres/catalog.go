@@ -19,7 +19,8 @@ const (
 		       EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND confrelid = c.oid),
 		       c.relkind = 'r' AND c.relhassubclass,
 		       EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal),
-		       c.relhassubclass AND EXISTS (SELECT FROM pg_trigger WHERE NOT tgisinternal AND tgrelid IN (SELECT inhrelid FROM pg_inherits)),
+		       c.relhassubclass AND EXISTS (SELECT FROM pg_trigger
+		           WHERE NOT tgisinternal AND tgrelid IN (SELECT inhrelid FROM pg_inherits)),
 		       EXISTS (SELECT FROM pg_rewrite WHERE ev_class = c.oid AND ev_type = '3' AND ev_enabled <> 'D'),
 		       has_database_privilege(current_database(), 'TEMP')
 		FROM pg_class c WHERE c.oid = to_regclass($1)`
@@ -124,7 +125,8 @@ func parseTypeID(oid, modifier string) typeID {
 }
 
 const typesQuery = `
-	SELECT format_type(t.oid, modifier), typtype, typbasetype, typtypmod, typcategory = 'A' AND typdelim = ',' AND typname LIKE '\_%', typelem, t.oid, modifier
+	SELECT format_type(t.oid, modifier), typtype, typbasetype, typtypmod,
+	       typcategory = 'A' AND typdelim = ',' AND typname LIKE '\_%', typelem, t.oid, modifier
 	FROM (VALUES %s) wanted (id, modifier) JOIN pg_type t ON t.oid = id::oid`
 
 // typesOf looks types up, seeing through domains.

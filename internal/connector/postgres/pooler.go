@@ -79,8 +79,9 @@ func (c *conn) refuseSessionSQL(ctx context.Context, statements []config.Phrase)
 	}
 	for i, statement := range statements {
 		if _, ok := asLocal(statements[i : i+1]); !ok {
-			return statement.Place.Errorf("a pooler in transaction mode would leave this statement's effect to its other clients; " +
-				"write it as SET name = value, or connect to the server itself")
+			return statement.Place.Errorf(
+				"a pooler in transaction mode would leave this statement's effect to its other clients; " +
+					"write it as SET name = value, or connect to the server itself")
 		}
 	}
 	return nil

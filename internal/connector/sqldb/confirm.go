@@ -137,7 +137,8 @@ func (s *source) judge(had, has rowStats) connector.Confirmation {
 
 // identify reads the identity of every row, in one statement.
 func (s *source) identify(ctx context.Context) (has rowStats, _ error) {
-	selection, columns, hasher := s.selection, s.columns, record.HasherOf(s.columns, s.identity)
+	selection, columns := s.selection, s.columns
+	hasher := record.HasherOf(s.columns, s.identity)
 	if s.list != nil && len(s.identity) > 0 {
 		var list []string
 		columns = nil

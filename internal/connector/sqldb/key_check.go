@@ -38,8 +38,8 @@ func (t *target) newKeyCheck() *keyCheck {
 	for _, places := range keys {
 		key := checkedKey{places: places}
 		for _, place := range places {
-			key.columns, key.quoted = append(key.columns, t.columns[place]), append(key.quoted,
-				t.db.dialect.QuoteName(t.columns[place].Name))
+			key.columns = append(key.columns, t.columns[place])
+			key.quoted = append(key.quoted, t.db.dialect.QuoteName(t.columns[place].Name))
 		}
 		if !slices.ContainsFunc(key.columns, func(column record.Column) bool { return !column.Type.Matchable() }) {
 			s.keys = append(s.keys, key)

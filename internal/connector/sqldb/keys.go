@@ -43,11 +43,22 @@ func readerKeys(url string) config.Keys {
 		{Name: "where", Example: `""`, Help: "An SQL condition that the rows must meet."},
 		{Name: "customSql", Dialect: config.FlinkX, Help: "A query that is read as if it were the table."},
 		{Name: "splitPk", Example: `""`, Help: "The column by which a table is split among the channels."},
-		{Name: "splitFactor", Default: strconv.Itoa(DefaultSplitFactor), Help: "The number of splits for each channel, up to 100."},
+		{
+			Name:    "splitFactor",
+			Default: strconv.Itoa(DefaultSplitFactor),
+			Help:    "The number of splits for each channel, up to 100.",
+		},
 		{Name: "orderByColumn", Help: "The column in whose order the rows are read."},
 		{Name: "queryTimeOut", Help: "The longest wait for the first row of a query, in seconds. By default there is no limit."},
-		{Name: "increColumn", Dialect: config.FlinkX, Help: "The name or index of a growing column, which makes the job incremental."},
-		{Name: "startLocation", Help: "The value of `increColumn` to start after, in place of the position that the last run left."},
+		{
+			Name:    "increColumn",
+			Dialect: config.FlinkX,
+			Help:    "The name or index of a growing column, which makes the job incremental.",
+		},
+		{
+			Name: "startLocation",
+			Help: "The value of `increColumn` to start after, in place of the position that the last run left.",
+		},
 		{Name: "useMaxFunc", Help: "If it is true, the rows with the greatest value of `increColumn` wait for a later run."},
 		{Name: "polling", Help: "If it is true, an incremental job keeps looking for new rows, and never ends."},
 		{Name: "pollingInterval", Default: "5000", Help: "The time between polls, in milliseconds."},
@@ -67,14 +78,26 @@ func writerKeys(url string) config.Keys {
 			{Name: "name", Help: "The column."},
 			{Name: "value", Help: "It is refused, because a constant belongs in the reader's columns."},
 		}.With(config.Ignored("type", "key", "index", "format")...)},
-		{Name: "preSql", Example: "[]", Help: "Statements to run for each table before any row is written. `@table` is its name."},
+		{
+			Name:    "preSql",
+			Example: "[]",
+			Help:    "Statements to run for each table before any row is written. `@table` is its name.",
+		},
 		{Name: "postSql", Example: "[]", Help: "Statements to run for each table once its rows have been checked."},
 		{Name: "writeMode", Default: "insert", Example: `"insert"`, Help: "What happens to a row whose key is taken: " +
 			"`insert`, `insert ignore`, `replace`, or `update`, which may name its key as in `update(id)`."},
 		{Name: "mode", Help: "Another name for `writeMode`."},
 		{Name: "uniqueKey", Dialect: config.ChunJun, Help: "The columns by which `update` matches rows."},
 		{Name: "updateKey", Dialect: config.FlinkX, Help: "Another name for `uniqueKey`."},
-		{Name: "allReplace", Dialect: config.ChunJun, Help: "If it is true, a NULL overwrites the old value in ChunJun's `update` of MySQL."},
-		{Name: "emptyAsNull", Default: "true", Help: "If it is false, empty text for a column of another type is dirty instead of NULL."},
+		{
+			Name:    "allReplace",
+			Dialect: config.ChunJun,
+			Help:    "If it is true, a NULL overwrites the old value in ChunJun's `update` of MySQL.",
+		},
+		{
+			Name:    "emptyAsNull",
+			Default: "true",
+			Help:    "If it is false, empty text for a column of another type is dirty instead of NULL.",
+		},
 	}...).With(config.Ignored("batchSize", "batchByteSize", "flushIntervalMills", "insertSqlMode", "semantic", "fullColumn")...)
 }

@@ -96,7 +96,9 @@ func (s *Server) readLocation(location string, secrets *secret.Scrubber) error {
 	}
 	if at := strings.LastIndexByte(location, '@'); at >= 0 {
 		user, password, _ := strings.Cut(location[:at], ":")
-		s.User, s.Password, location = config.Unescape(user), secret.Password(config.Unescape(password)), location[at+1:]
+		s.User = config.Unescape(user)
+		s.Password = secret.Password(config.Unescape(password))
+		location = location[at+1:]
 		secrets.Add(password)
 		secrets.Add(string(s.Password))
 	}

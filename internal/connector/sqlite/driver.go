@@ -123,7 +123,8 @@ func (c *conn) setUp(ctx context.Context, session []config.Phrase) error {
 	}
 	// Foreign keys are off unless asked for, as in SQLite's own shell and JDBC
 	// driver. The SELECT makes a file that is no database fail here.
-	if err := c.Exec(ctx, "PRAGMA foreign_keys = OFF; PRAGMA cache_size = -8192; SELECT 1 FROM sqlite_schema LIMIT 0"); err != nil {
+	const setUp = "PRAGMA foreign_keys = OFF; PRAGMA cache_size = -8192; SELECT 1 FROM sqlite_schema LIMIT 0"
+	if err := c.Exec(ctx, setUp); err != nil {
 		return fmt.Errorf("opening the file: %w", err)
 	}
 	return sqldb.RunSession(ctx, c, session)

@@ -47,7 +47,8 @@ func parseType(declared string) record.Type {
 	case has("DEC", "NUMERIC", "NUMBER"):
 		t.Kind, t.Traits = record.Decimal, t.Traits|record.ViaFloat
 		_, arguments, _ := strings.Cut(upper, "(")
-		if n, _ := fmt.Sscanf(strings.ReplaceAll(arguments, " ", ""), "%d,%d", &t.Precision, &t.Scale); n < 2 || t.Scale < 0 || t.Scale > 1000 {
+		n, _ := fmt.Sscanf(strings.ReplaceAll(arguments, " ", ""), "%d,%d", &t.Precision, &t.Scale)
+		if n < 2 || t.Scale < 0 || t.Scale > 1000 {
 			t.Scale = 0
 		}
 	default:

@@ -107,7 +107,8 @@ func parseColumn(n config.Node, index int, casts record.CastOptions) Column {
 	if column.Name == "" {
 		column.Name = fmt.Sprintf("column %d", index)
 	}
-	format, value, random := n.Get("dateFormat", "format").TimeFormat(), n.Get("value"), n.Get("random")
+	format := n.Get("dateFormat", "format").TimeFormat()
+	value, random := n.Get("value"), n.Get("random")
 	switch name := config.TypeName(n.Get("type")); {
 	case value.Set() || value.Present() && !random.Set() && n.Dialect() == config.DataX:
 		column.Constant = new(config.Constant(value, column.Kind, format, casts))

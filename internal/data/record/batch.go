@@ -60,7 +60,9 @@ func (b *Batch) AppendRows(rows Rows) {
 		return
 	}
 	first, shift := len(b.words), extent(len(b.arena), 0)
-	b.kinds, b.words, b.arena = append(b.kinds, from.kinds...), append(b.words, from.words...), append(b.arena, from.arena...)
+	b.kinds = append(b.kinds, from.kinds...)
+	b.words = append(b.words, from.words...)
+	b.arena = append(b.arena, from.arena...)
 	words := b.words[first:]
 	for i := 0; i < len(from.kinds) && shift > 0; i++ {
 		if from.kinds[i].inArena() {

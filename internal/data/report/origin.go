@@ -57,8 +57,9 @@ func (d *Document) MayHaveSent(own *Document) bool {
 // Absorb has a collected run take in its job's own report.
 func (d *Document) Absorb(own *Document) {
 	d.OwnReport = new(own.Claim())
-	d.TaskID, d.ScheduleTime, d.Sync = cmp.Or(d.TaskID, own.TaskID), cmp.Or(d.ScheduleTime, own.ScheduleTime), cmp.Or(own.Sync,
-		d.Sync)
+	d.TaskID = cmp.Or(d.TaskID, own.TaskID)
+	d.ScheduleTime = cmp.Or(d.ScheduleTime, own.ScheduleTime)
+	d.Sync = cmp.Or(own.Sync, d.Sync)
 }
 
 // Disputed reports whether a job's own report differs from the totals that were collected.

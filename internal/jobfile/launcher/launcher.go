@@ -117,7 +117,8 @@ func (l *Line) split(args []string, own OwnFlag) []argument {
 		case l.DataX && match != nil:
 			name, value = match[1], match[2]
 		case glued || i+1 == len(args) || l.DataX && (name == "d" || name == "debug"):
-		case !flagLike.MatchString(args[i+1]) || name == "j" || name == "jvm": // an unset shell variable leaves a flag with no value
+		case !flagLike.MatchString(args[i+1]) || name == "j" || name == "jvm":
+			// An unset shell variable leaves a flag with no value, so the next word may be another flag.
 			i++
 			value = args[i]
 		}
@@ -135,7 +136,8 @@ func (l *Line) readDataX(arguments []argument) error {
 		switch a.name {
 		case "":
 			if l.Job != "" {
-				first = cmp.Or(first, errors.New(`more than one job file is given; several variables go in one quoted value, as in -p "-Da=1 -Db=2"`))
+				first = cmp.Or(first, errors.New("more than one job file is given; "+
+					`several variables go in one quoted value, as in -p "-Da=1 -Db=2"`))
 				continue
 			}
 			l.Job = a.value

@@ -68,7 +68,8 @@ func parseProperties(text string, variables map[string]string) error {
 			name, value, _ := strings.Cut(property, "=")
 			variables[name] = value
 		} else if !strings.HasPrefix(word, "-") {
-			return errors.New(`-p or --jvm has a word that is not -Dname=value; a value with spaces needs quotes, as in -p "-Da='x y'"`)
+			return errors.New("-p or --jvm has a word that is not -Dname=value; " +
+				`a value with spaces needs quotes, as in -p "-Da='x y'"`)
 		}
 	}
 	return nil

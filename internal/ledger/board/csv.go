@@ -11,7 +11,8 @@ import (
 	"github.com/waybill-sync/waybill/internal/data/humanize"
 )
 
-const csvHeader = "status,verdict,taskId,sync,dueAt,appId,runId,numReads,numWrites,numErrors,numFiltered,startedAt,endedAt,problems\n"
+const csvHeader = "status,verdict,taskId,sync,dueAt,appId,runId," +
+	"numReads,numWrites,numErrors,numFiltered,startedAt,endedAt,problems\n"
 
 // WriteCSV writes a line for each slot, in which no text is a formula.
 func WriteCSV(to io.Writer, slots iter.Seq2[*Slot, error]) error {

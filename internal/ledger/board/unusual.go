@@ -34,7 +34,8 @@ func usualRange(rows int64, history []int64) *Range {
 		return nil
 	}
 	// A source that has been empty for some nights is not usual yet.
-	if filled := slices.IndexFunc(history, func(n int64) bool { return n == 0 }); rows == 0 && filled >= leastHistory && slices.Max(history[filled:]) == 0 {
+	filled := slices.IndexFunc(history, func(n int64) bool { return n == 0 })
+	if rows == 0 && filled >= leastHistory && slices.Max(history[filled:]) == 0 {
 		history = history[:filled]
 	}
 	// One odd run must not make the next look usual.

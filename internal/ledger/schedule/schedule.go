@@ -79,7 +79,8 @@ type Schedule struct {
 }
 
 // As in cron itself, a day of the month or one of the week will do.
-var parser = cron.MustNewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor | cron.Extended | cron.DowOrDom)
+var parser = cron.MustNewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow |
+	cron.Descriptor | cron.Extended | cron.DowOrDom)
 
 // Compile checks an expectation.
 func (e Expectation) Compile() (_ *Schedule, err error) {
@@ -93,7 +94,8 @@ func (e Expectation) Compile() (_ *Schedule, err error) {
 		return nil, fmt.Errorf("the cron expression %q has %d fields, and should have 5; from Quartz's, "+
 			"drop the seconds and the year, and name any days of the week", e.Cron, len(fields))
 	case len(fields) != 5 && (len(fields) != 1 || !strings.HasPrefix(e.Cron, "@")) || strings.Contains(e.Cron, "="):
-		return nil, fmt.Errorf(`the cron expression %q is not like "0 2 * * *" (minute, hour, day, month, day of the week) or @daily`, e.Cron)
+		return nil, fmt.Errorf(`the cron expression %q is not like "0 2 * * *" `+
+			"(minute, hour, day, month, day of the week) or @daily", e.Cron)
 	}
 	s.Location, err = record.ParseZone(e.Zone)
 	if err != nil {

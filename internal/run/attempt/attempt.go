@@ -147,7 +147,8 @@ func Run(ctx context.Context, settings *Settings, route *Route, work Assignment)
 // takeUp opens the transformers, and starts from the counts of the last receipt.
 func (a *attempt) takeUp(ctx context.Context) (err error) {
 	r := &a.receipt
-	r.Split, r.Attempt, a.dirty = a.tag.Split, a.tag.Attempt, counters.Of(r.Snapshot.Snapshot).Dirty
+	r.Split, r.Attempt = a.tag.Split, a.tag.Attempt
+	a.dirty = counters.Of(r.Snapshot.Snapshot).Dirty
 	if a.route.Spool != nil {
 		a.spool = a.route.Spool.Writer(r.Split, r.Attempt, r.Spooled, a.route.Key)
 	}

@@ -104,7 +104,8 @@ func (a *attempt) salvage(dirty *dirtyRow) record.Rows {
 		var v record.Value
 		if i < len(dirty.Values) && dirty.Values[i] != nil {
 			v = record.TextValue([]byte(*dirty.Values[i]))
-			if cast, _, err := record.NewCast(record.Type{Kind: record.Text, Traits: record.Spelled}, column, a.Casts).Apply(v); err == nil {
+			text := record.Type{Kind: record.Text, Traits: record.Spelled}
+			if cast, _, err := record.NewCast(text, column, a.Casts).Apply(v); err == nil {
 				v = cast
 			}
 		}

@@ -122,7 +122,9 @@ func (a *Auditor) compareAll(ctx context.Context, options *Options, then func(*c
 	return all, nil
 }
 
-func (a *Auditor) compareOne(ctx context.Context, target int, options *Options, all *findings, then func(*comparison) error) (err error) {
+func (a *Auditor) compareOne(
+	ctx context.Context, target int, options *Options, all *findings, then func(*comparison) error,
+) (err error) {
 	c, err := a.compare(ctx, target, options)
 	if err != nil {
 		return err

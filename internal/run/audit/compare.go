@@ -91,7 +91,11 @@ func (a *Auditor) compareSlice(
 	info := &a.pipe.Sinks[target].Info
 	from := &sourceSide{run: a.Monitor.Identity().RunID, casts: a.Job.Casts, channels: a.Job.Channels}
 	for _, route := range sources.RoutesTo(target) {
-		from.routes = append(from.routes, &attempt.Route{Source: route.Source, TargetInfo: *info, Transformers: route.Transformers})
+		from.routes = append(from.routes, &attempt.Route{
+			Source:       route.Source,
+			TargetInfo:   *info,
+			Transformers: route.Transformers,
+		})
 	}
 	to := &targetSide{name: a.pipe.Targets[target].Name(), channels: a.Job.Channels}
 	to.contents, err = a.contents(ctx, target, s.Slice)

@@ -27,7 +27,9 @@ func (a *Auditor) Recheck(ctx context.Context, past *ledger.Past) error {
 		return runenv.Blame("target", err)
 	}
 	a.Monitor.Edit(func(d *report.Document) {
-		d.Checks, d.Source, d.UnverifiedColumns = was.RunID, "the run "+was.RunID, was.UnverifiedColumns
+		d.Checks = was.RunID
+		d.Source = "the run " + was.RunID
+		d.UnverifiedColumns = was.UnverifiedColumns
 	})
 	if target := a.Monitor.Identity().Target; target != was.Target {
 		return config.Place{}.Errorf("the run wrote to %s, and this job writes to %s; "+
@@ -119,7 +121,12 @@ func (a *Auditor) isDamaged(ctx context.Context, target int, run string, failure
 func (a *Auditor) findAgain(
 	ctx context.Context, run string, target int, d *verify.Delivery,
 ) (found counters.Sum, doubt string, err error) {
-	sink := verify.Sink{Target: a.pipe.Targets[target], Channels: a.Job.Channels, Spool: a.pipe.SpoolOf(run), Progress: &a.Monitor.Found}
+	sink := verify.Sink{
+		Target:   a.pipe.Targets[target],
+		Channels: a.Job.Channels,
+		Spool:    a.pipe.SpoolOf(run),
+		Progress: &a.Monitor.Found,
+	}
 	var columns []record.Column
 	for _, column := range d.Columns {
 		// Files take their types from the source, for which the kinds that the run wrote stand in.

@@ -116,8 +116,11 @@ func (a *Auditor) constants(target int, filtered bool) (values []record.Value, t
 			!columns[i].Type.Matchable() {
 			continue
 		}
-		if v, _, err := record.NewCast(record.Type{Kind: record.Text}, columns[i], a.Job.Casts).Apply(record.TextValue([]byte(constant))); err == nil && v.Kind != record.Null {
-			values[i], parts = v.Clone(), append(parts, fmt.Sprintf("%s is %s", columns[i].Name, record.Excerpt(v)))
+		cast := record.NewCast(record.Type{Kind: record.Text}, columns[i], a.Job.Casts)
+		v, _, err := cast.Apply(record.TextValue([]byte(constant)))
+		if err == nil && v.Kind != record.Null {
+			values[i] = v.Clone()
+			parts = append(parts, fmt.Sprintf("%s is %s", columns[i].Name, record.Excerpt(v)))
 		}
 	}
 	slices.Sort(parts)
@@ -158,7 +161,8 @@ func (a *Auditor) guess(ctx context.Context, target int, guess connector.Slice, 
 func (a *Auditor) contents(ctx context.Context, target int, s connector.Slice) (connector.Source, error) {
 	scanner, ok := a.pipe.Targets[target].(connector.Verifiable)
 	if !ok {
-		return nil, config.Place{}.Errorf("a %s target cannot be read, so there is nothing to compare", a.pipe.Targets[target].Name())
+		return nil, config.Place{}.Errorf("a %s target cannot be read, so there is nothing to compare",
+			a.pipe.Targets[target].Name())
 	}
 	return scanner.Contents(ctx, s)
 }

@@ -1,4 +1,5 @@
-// Package copier copies the splits of a run's plan, in this process or on workers, and tries each again after a failure that may pass.
+// Package copier copies the splits of a run's plan, in this process or on workers,
+// and tries each again after a failure that may pass.
 package copier
 
 import (

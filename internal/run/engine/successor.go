@@ -11,7 +11,9 @@ import (
 
 // abandon ends the run that a lost leader left, with the counts of its receipts: it was cancelled
 // meanwhile, or cannot go on unasked.
-func (r *run) abandon(ctx context.Context, cancel context.CancelCauseFunc, last *rerun.LastRun, choice rerun.Choice) (*Result, error) {
+func (r *run) abandon(
+	ctx context.Context, cancel context.CancelCauseFunc, last *rerun.LastRun, choice rerun.Choice,
+) (*Result, error) {
 	why, owner := r.options.Cancelled, r.claim.Journal.State
 	switch {
 	case !last.Ours && r.claim.Journal.Durable():

@@ -194,7 +194,8 @@ func (j *Journal) Posting() (begun, inDoubt bool) {
 // Markers returns those of a target's preSql and postSql.
 func (j *Journal) Markers(target int) (pre, post connector.HookMarker) {
 	preSlot, postSlot := connector.HookSlots(target)
-	return connector.HookMarker{Store: j.storeOf[target], Slot: preSlot}, connector.HookMarker{Store: j.storeOf[target], Slot: postSlot}
+	store := j.storeOf[target]
+	return connector.HookMarker{Store: store, Slot: preSlot}, connector.HookMarker{Store: store, Slot: postSlot}
 }
 
 // TrialMarker returns that of a target's preSql, for use before [Journal.Start].
@@ -216,7 +217,9 @@ func (j *Journal) RecoverHook(ctx context.Context, target int, marker connector.
 // Start replaces the records by those of a new run.
 func (j *Journal) Start(ctx context.Context, owner *RunState) error {
 	owner.Version = Version
-	j.State, j.Damage, j.doubt, j.receipts, j.markers = owner, nil, nil, map[int]*Receipt{}, nil
+	j.State = owner
+	j.receipts = map[int]*Receipt{}
+	j.Damage, j.doubt, j.markers = nil, nil, nil
 	body, err := Encode(owner)
 	for i := 0; i < len(j.stores) && err == nil; i++ {
 		err = j.stores[i].Reset(ctx, body)

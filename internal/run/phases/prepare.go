@@ -69,8 +69,8 @@ func (r *Run) plan(ctx context.Context) (err error) {
 	for i, route := range r.pipe.Routes {
 		target := r.pipe.TargetOf(i)
 		// Many tables keep the channels busy without being split.
-		splits, err := route.Source.Plan(ctx,
-			connector.PlanOptions{Channels: channels, FindKey: !r.pipe.Sinks[target].Info.FilePerSplit && len(r.pipe.Routes) < channels})
+		findKey := !r.pipe.Sinks[target].Info.FilePerSplit && len(r.pipe.Routes) < channels
+		splits, err := route.Source.Plan(ctx, connector.PlanOptions{Channels: channels, FindKey: findKey})
 		if err != nil {
 			return err
 		}

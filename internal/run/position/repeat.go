@@ -28,7 +28,8 @@ func (t *Tracker) Repeat(ctx context.Context, repeat *journal.Repeat) (windows [
 		w := repeat.Windows[i]
 		w.Repeat = true
 		var later []uint64
-		if !effects.Empties && !effects.Upserts && !w.To.Closed && latest.End != nil { // so that what later nights copied would be doubled
+		// In such a job, the rows that later nights copied would be doubled.
+		if !effects.Empties && !effects.Upserts && !w.To.Closed && latest.End != nil {
 			copied, err := t.copiedAtEnd(ctx, repeat, i)
 			if err != nil {
 				return nil, err

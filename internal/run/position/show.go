@@ -40,10 +40,10 @@ func (t *Tracker) showPosition(w *connector.Window) *report.Position {
 }
 
 func (t *Tracker) showLocation(name string, v record.Value) {
-	var location accumulator.Registry
+	var location accumulator.Registry // it is empty, so Register cannot fail
 	text := t.Incrementals()[0].Number(v)
 	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
-		greatest, _ := accumulator.Register(&location, accumulator.User, name, new(accumulator.Max[int64])) // the registry is empty
+		greatest, _ := accumulator.Register(&location, accumulator.User, name, new(accumulator.Max[int64]))
 		greatest.Add(n)
 	} else if text != "" {
 		greatest, _ := accumulator.Register(&location, accumulator.User, name, new(accumulator.Max[accumulator.Numeral]))
@@ -65,9 +65,9 @@ func (t *Tracker) Warn(ctx context.Context, state *journal.RunState) {
 			t.warnOfOtherLogin(ctx)
 		}
 		if why := source.Unreachable(ctx, window.To.Value); why != "" {
-			t.Monitor.Warn(fmt.Sprintf("the position of %s, %s = %s, %s, so later runs may copy nothing; correct the row that has it, "+
-				"and then give the job a startLocation or use waybill positions reset", pipeline.ShortName(t.pipe.Routes[i].Source),
-				t.Job.Increment().Column.Text, window.To.Value, why))
+			t.Monitor.Warn(fmt.Sprintf("the position of %s, %s = %s, %s, so later runs may copy nothing; "+
+				"correct the row that has it, and then give the job a startLocation or use waybill positions reset",
+				pipeline.ShortName(t.pipe.Routes[i].Source), t.Job.Increment().Column.Text, window.To.Value, why))
 		}
 	}
 }

@@ -153,7 +153,8 @@ func (ins *Inspector) IsUnmoved(d *report.Document) bool {
 
 func (ins *Inspector) readFinished(ctx context.Context, last *LastRun, f *Facts) {
 	d := last.Past.Run
-	last.id, last.written, f.Standing, f.Wrote = d.RunID, d.NumWrites, Finished, d.NumWrites > 0
+	last.id, last.written = d.RunID, d.NumWrites
+	f.Standing, f.Wrote = Finished, d.NumWrites > 0
 	last.deliveries = ins.pipe.DeliveriesOf(last.Past)
 	f.Judged = d.Verdict.Good()
 	last.verified = foundAsSent(d.Verdict, last.deliveries) && !f.Effects.Reworks && !f.Effects.Calls

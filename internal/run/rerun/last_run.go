@@ -116,7 +116,8 @@ func (ins *Inspector) lookFor(ctx context.Context, last *LastRun) (all verify.Pr
 // countLaterRows is for a table without a key, where only its size can show that a finished run's rows have changed
 // rather than gone.
 func (ins *Inspector) countLaterRows(ctx context.Context, l *LastRun, d *verify.Delivery) error {
-	if !l.verified || l.Past == nil || l.Past.Run.State != report.Finished || d.Baseline.Key != nil || ins.Job.Effects().Stages() {
+	finished := l.Past != nil && l.Past.Run.State == report.Finished
+	if !l.verified || !finished || d.Baseline.Key != nil || ins.Job.Effects().Stages() {
 		return nil
 	}
 	later, err := ins.Ledger.WritersSince(ctx, l.Past.Run, l.Past.Run.EndedAt)

@@ -92,7 +92,8 @@ func (ins *Inspector) otherRanSince(ctx context.Context, run *report.Document) (
 	others, err := ins.Ledger.WritersSince(ctx, run, run.StartedAt)
 	return slices.ContainsFunc(others, func(other ledger.Writer) bool {
 		sameJob := other.Copies() && other.TaskID == run.TaskID && other.Sync == run.Sync
-		return sameJob && other.ScheduleTime != run.ScheduleTime && (other.State == report.Running || other.EndedAt.After(run.StartedAt))
+		ranSince := other.State == report.Running || other.EndedAt.After(run.StartedAt)
+		return sameJob && other.ScheduleTime != run.ScheduleTime && ranSince
 	}), err
 }
 

@@ -142,7 +142,9 @@ func substr(t *job.Transformer) (recipe, error) {
 
 func replace(t *job.Transformer) (recipe, error) {
 	p := readParas(t, "start", "length", "text")
-	start, length, with := p.size(0, math.MaxInt32, "start"), p.size(1, math.MaxInt32, "length"), p.text(2)
+	start := p.size(0, math.MaxInt32, "start")
+	length := p.size(1, math.MaxInt32, "length")
+	with := p.text(2)
 	return p.rewriting(true, func(dst, text []byte) ([]byte, error) {
 		before, _, after, err := span(text, start, length)
 		return append(append(append(dst, before...), with...), after...), err
@@ -152,7 +154,9 @@ func replace(t *job.Transformer) (recipe, error) {
 func pad(t *job.Transformer) (recipe, error) {
 	const longest = 1 << 20
 	p := readParas(t, "l or r", "length", "pad")
-	side, length, padding := strings.ToLower(p.text(0)), p.size(1, longest, "length"), []byte(p.text(2))
+	side := strings.ToLower(p.text(0))
+	length := p.size(1, longest, "length")
+	padding := []byte(p.text(2))
 	if side != "l" && side != "r" {
 		p.fail("pads on the side l or r, not %q", p.text(0))
 	}

@@ -22,7 +22,8 @@ func expr(t *job.Transformer) (recipe, error) {
 		tree, err := expression.Parse(t.Parameters["value"])
 		return computing(tree, cmp.Or(t.Parameters["column"], t.Parameters[columnIndex]), t.Parameters[job.AddedColumn]), err
 	}
-	return nil, t.Place.Errorf(`expr takes {"where": …} to keep rows, {"column": …, "value": …} to change a column, or {"add": …, "value": …} to add one`)
+	return nil, t.Place.Errorf(`expr takes {"where": …} to keep rows, ` +
+		`{"column": …, "value": …} to change a column, or {"add": …, "value": …} to add one`)
 }
 
 func keeping(tree expression.Tree) recipe {

@@ -31,8 +31,12 @@ func (v *Verifier) tablesOf(totals []accumulator.Snapshot) []report.Table {
 	for i := range tables {
 		counts := counters.Of(totals[i])
 		tables[i] = report.Table{
-			Source: v.Secrets.Scrub(pipeline.ShortName(v.pipe.Routes[i].Source)), Target: v.Secrets.Scrub(pipeline.ShortName(v.pipe.Targets[v.pipe.TargetOf(i)])),
-			NumReads: counts.Read, NumWrites: counts.Written, NumErrors: counts.Dirty, NumFiltered: counts.Filtered,
+			Source:      v.Secrets.Scrub(pipeline.ShortName(v.pipe.Routes[i].Source)),
+			Target:      v.Secrets.Scrub(pipeline.ShortName(v.pipe.Targets[v.pipe.TargetOf(i)])),
+			NumReads:    counts.Read,
+			NumWrites:   counts.Written,
+			NumErrors:   counts.Dirty,
+			NumFiltered: counts.Filtered,
 			Fingerprint: report.Fingerprint{Sent: counts.Sent.String(), Version: record.FingerprintVersion},
 		}
 	}

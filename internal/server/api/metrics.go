@@ -85,7 +85,9 @@ func (m *metrics) measure(ctx context.Context, day string) error {
 	}
 	var read, written, dirty float64
 	for _, line := range b.Lines {
-		read, written, dirty = read+float64(line.NumReads), written+float64(line.NumWrites), dirty+float64(line.NumErrors)
+		read += float64(line.NumReads)
+		written += float64(line.NumWrites)
+		dirty += float64(line.NumErrors)
 	}
 	for fate, rows := range map[string]float64{"read": read, "written": written, "dirty": dirty} {
 		m.rows.WithLabelValues(day, fate).Set(rows)

@@ -13,7 +13,8 @@ import (
 // Flink's Java client reads results in Java's object serialization. These are the
 // fixed parts of the three objects that waybill gives it.
 const (
-	optionalFailure = "\xac\xed\x00\x05sr\x00\x25org.apache.flink.util.OptionalFailure\x00\x00\x00\x00\x00\x00\x00\x01\x03\x00\x01" +
+	optionalFailure = "\xac\xed\x00\x05sr\x00\x25org.apache.flink.util.OptionalFailure" +
+		"\x00\x00\x00\x00\x00\x00\x00\x01\x03\x00\x01" +
 		"L\x00\x0cfailureCauset\x00\x15Ljava/lang/Throwable;xpp"
 	number     = "\x00\x05valuexr\x00\x10java.lang.Number\x86\xac\x95\x1d\x0b\x94\xe0\x8b\x02\x00\x00xp"
 	javaLong   = "sr\x00\x0ejava.lang.Long\x3b\x8b\xe4\x90\xcc\x8f\x23\xdf\x02\x00\x01J" + number

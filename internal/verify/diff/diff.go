@@ -143,7 +143,8 @@ func (r *Result) compare(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	r.Counts.Source, r.Counts.Target, r.excused = r.first.sums[source], r.first.sums[target], r.Excused()
+	r.excused = r.Excused()
+	r.Counts.Source, r.Counts.Target = r.first.sums[source], r.first.sums[target]
 	keys, err := r.findSuspects(ctx)
 	if err != nil || r.suspect == nil {
 		return err

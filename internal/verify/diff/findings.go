@@ -34,7 +34,8 @@ type finding struct {
 
 // count fills in the counts, and reports whether the second reading agrees with the first on every key.
 func (r *Result) count(ctx context.Context) (agreed bool, _ error) {
-	r.Missing, r.Extra, r.Changed, r.Doubtful, r.Unsettled, r.sorted = 0, 0, 0, 0, 0, []finding{}
+	r.Missing, r.Extra, r.Changed, r.Doubtful, r.Unsettled = 0, 0, 0, 0, 0
+	r.sorted = []finding{}
 	counts := map[Kind]*int64{Missing: &r.Missing, Extra: &r.Extra, Changed: &r.Changed}
 	agreed = true
 	err := r.eachFinding(ctx, func(differs bool) {

@@ -36,7 +36,8 @@ var packers = map[Compression]*sync.Pool{
 
 // NewZstdWriter returns one that starts no goroutine, and takes little memory.
 func NewZstdWriter(out io.Writer) *zstd.Encoder {
-	w, _ := zstd.NewWriter(out, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20), zstd.WithZeroFrames(true)) // the options are valid
+	// The options are valid, so there is no error.
+	w, _ := zstd.NewWriter(out, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20), zstd.WithZeroFrames(true))
 	return w
 }
 

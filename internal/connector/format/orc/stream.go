@@ -151,9 +151,12 @@ func (out *output) pack(scratch []byte, end bool) []byte {
 			if len(scratch) > 0 && len(scratch) < len(content) {
 				block, header = scratch, len(scratch)<<1
 			}
-			block = append(binary.LittleEndian.AppendUint32(make([]byte, 0, blockHeader+1+len(block)), uint32(header))[:blockHeader], block...)
+			framed := make([]byte, 0, blockHeader+1+len(block))
+			framed = binary.LittleEndian.AppendUint32(framed, uint32(header))
+			block = append(framed[:blockHeader], block...)
 		}
-		out.blocks, out.packed = append(out.blocks, block), out.packed+len(block)
+		out.blocks = append(out.blocks, block)
+		out.packed += len(block)
 	}
 	if len(rest) < len(out.content) {
 		out.content = out.content[:copy(out.content, rest)]

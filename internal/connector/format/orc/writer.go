@@ -207,7 +207,9 @@ func (w *writer) Close() error {
 	statistics := message{}.bytes(fileStatistics, message{}.number(statisticsValues, w.allRows).number(statisticsHasNull, 0))
 	for i := range w.columns {
 		c := &w.columns[i]
-		root, children, types = root.bytes(typeNames, []byte(c.Name)), binary.AppendUvarint(children, uint64(i+1)), message(types).bytes(fileTypes, typeOf(&c.Type))
+		root = root.bytes(typeNames, []byte(c.Name))
+		children = binary.AppendUvarint(children, uint64(i+1))
+		types = message(types).bytes(fileTypes, typeOf(&c.Type))
 		statistics = statistics.bytes(fileStatistics,
 			message{}.number(statisticsValues, c.values).number(statisticsHasNull, min(w.allRows-c.values, 1)))
 	}

@@ -67,7 +67,8 @@ func start(out io.Writer, columns []record.Column, config *format.WriteOptions) 
 	}
 	for i := range columns {
 		e := elementOf(&columns[i], config.Hive)
-		w.footer.Schema, w.footer.ColumnOrders = append(w.footer.Schema, e), append(w.footer.ColumnOrders,
+		w.footer.Schema = append(w.footer.Schema, e)
+		w.footer.ColumnOrders = append(w.footer.ColumnOrders,
 			meta.ColumnOrder{Value: new(meta.TypeDefinedOrder)})
 		w.columns = append(w.columns, columnWriter{physical: e.Type.V, size: int(e.TypeLength.V), chunk: emptyChunk})
 	}
@@ -111,11 +112,11 @@ func (c *columnWriter) add(row *record.Row, i int) {
 	case meta.Boolean:
 		c.data = setBit(c.data, c.count-c.nulls-1, byte(n))
 	case meta.Int32:
-		c.data, c.chunk.least, c.chunk.most = binary.LittleEndian.AppendUint32(c.data, uint32(n)), min(c.chunk.least,
-			n), max(c.chunk.most, n)
+		c.data = binary.LittleEndian.AppendUint32(c.data, uint32(n))
+		c.chunk.least, c.chunk.most = min(c.chunk.least, n), max(c.chunk.most, n)
 	case meta.Int64:
-		c.data, c.chunk.least, c.chunk.most = binary.LittleEndian.AppendUint64(c.data, uint64(n)), min(c.chunk.least,
-			n), max(c.chunk.most, n)
+		c.data = binary.LittleEndian.AppendUint64(c.data, uint64(n))
+		c.chunk.least, c.chunk.most = min(c.chunk.least, n), max(c.chunk.most, n)
 	case meta.Float:
 		c.data = binary.LittleEndian.AppendUint32(c.data, math.Float32bits(float32(math.Float64frombits(uint64(n)))))
 	case meta.Double:
@@ -210,11 +211,14 @@ func (w *writer) endGroup() {
 			DataPageOffset:        w.out.Offset,
 			Statistics:            statistics,
 		}})
-		group.TotalByteSize, group.TotalCompressedSize = group.TotalByteSize+c.chunk.unpacked, group.TotalCompressedSize+c.chunk.packed
+		group.TotalByteSize += c.chunk.unpacked
+		group.TotalCompressedSize += c.chunk.packed
 		w.out.Add(c.chunk.pages...)
 		c.chunk = emptyChunk
 	}
-	w.footer.RowGroups, w.footer.NumRows, w.rows = append(w.footer.RowGroups, group), w.footer.NumRows+w.rows, 0
+	w.footer.RowGroups = append(w.footer.RowGroups, group)
+	w.footer.NumRows += w.rows
+	w.rows = 0
 }
 
 func (w *writer) Close() error {

@@ -23,7 +23,9 @@ func newByteSet(members ...byte) (s byteSet) {
 func (s *byteSet) index(text []byte, from int) int {
 	for w := &s.words; from+8 <= len(text); from += 8 {
 		word := binary.LittleEndian.Uint64(text[from:])
-		if found := firstZero(word^w[0]) | firstZero(word^w[1]) | firstZero(word^w[2]) | firstZero(word^w[3]) | firstZero(word^w[4]); found&highBits != 0 {
+		found := firstZero(word^w[0]) | firstZero(word^w[1]) | firstZero(word^w[2]) |
+			firstZero(word^w[3]) | firstZero(word^w[4])
+		if found&highBits != 0 {
 			return from + bits.TrailingZeros64(found&highBits)/8
 		}
 	}

@@ -9,7 +9,11 @@ import (
 
 // scanJSON has the scanner give whole lines, since no JSON has a NUL byte.
 func (s *Reader) scanJSON() {
-	s.options.Format = format.Text{Delimiter: "\x00", Charset: s.options.Format.Charset, Compression: s.options.Format.Compression}
+	s.options.Format = format.Text{
+		Delimiter:   "\x00",
+		Charset:     s.options.Format.Charset,
+		Compression: s.options.Format.Compression,
+	}
 	s.options.Header, s.options.KeepBlankLines = false, false
 }
 

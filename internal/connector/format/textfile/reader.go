@@ -212,7 +212,8 @@ func (s *Reader) eachRow(rows *scanner, file *sourceFile, use func(*scanner) (mo
 		err = rows.next()
 		switch {
 		case err != nil:
-		case rows.blank() && !s.options.KeepBlankLines && (header || file.width != 1 || len(rows.fields[0].text) == 0 && !keepEmpty):
+		case rows.blank() && !s.options.KeepBlankLines &&
+			(header || file.width != 1 || len(rows.fields[0].text) == 0 && !keepEmpty):
 		case header:
 			header = false
 		default:

@@ -47,8 +47,9 @@ func (w *writer) typeOf(field *format.Field) record.Type {
 	if w.options.Plain && w.options.FileFormat == format.Delimited {
 		text.NullText = w.options.Format.Null
 	}
+	bareInJSON := field.Source.Kind.Numeric() || field.Source.Kind == record.Bool
 	switch t := field.Type; {
-	case t == nil && w.options.FileFormat == format.JSONLines && (field.Source.Kind.Numeric() || field.Source.Kind == record.Bool):
+	case t == nil && w.options.FileFormat == format.JSONLines && bareInJSON:
 		return record.Type{Kind: field.Source.Kind}
 	case t == nil, t.Kind == record.Bytes, t.Kind.Temporal() && w.options.TimeFormat != nil:
 	case t.Kind == record.Text:
@@ -164,7 +165,12 @@ func (w *writer) ReadBack(_ context.Context, files []store.File, columns []int) 
 	s := &Reader{
 		width:    len(w.columns),
 		verbatim: true,
-		options:  format.ReadOptions{FileFormat: w.options.FileFormat, Format: w.options.Format, Header: w.hasHeader, KeepBlankLines: true},
+		options: format.ReadOptions{
+			FileFormat:     w.options.FileFormat,
+			Format:         w.options.Format,
+			Header:         w.hasHeader,
+			KeepBlankLines: true,
+		},
 	}
 	if w.options.Plain {
 		s.options.Format.Quote, s.options.Format.Backslash = 0, false
@@ -174,7 +180,8 @@ func (w *writer) ReadBack(_ context.Context, files []store.File, columns []int) 
 	}
 	for _, i := range columns {
 		s.columns = append(s.columns, w.columns[i])
-		s.options.Columns = append(s.options.Columns, format.Column{Name: w.columns[i].Name, Index: i, Kind: w.columns[i].Type.Kind})
+		column := format.Column{Name: w.columns[i].Name, Index: i, Kind: w.columns[i].Type.Kind}
+		s.options.Columns = append(s.options.Columns, column)
 	}
 	for _, file := range files {
 		s.files = append(s.files, sourceFile{File: file, width: s.width, rows: -1})

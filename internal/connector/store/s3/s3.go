@@ -216,7 +216,8 @@ func (s *Store) Remove(ctx context.Context, name string) error {
 	return s.do(name, func(c *minio.Core, key string) error {
 		if uploading, marks := strings.CutSuffix(key, uploadMarker); marks {
 			// An account that may not list uploads must leave them to a lifecycle rule.
-			if err := c.RemoveIncompleteUpload(ctx, s.bucket, uploading); err != nil && minio.ToErrorResponse(err).StatusCode/100 != 4 {
+			err := c.RemoveIncompleteUpload(ctx, s.bucket, uploading)
+			if err != nil && minio.ToErrorResponse(err).StatusCode/100 != 4 {
 				return err
 			}
 		}

@@ -94,7 +94,9 @@ func (w *Watcher) dates(ctx context.Context, now time.Time, sweeping bool) ([]ti
 	}
 	expectations, err := w.Ledger.Expectations(ctx)
 	for _, e := range expectations {
-		for day := since.Add(-e.Grace.Duration).UTC().Truncate(schedule.Day); day.Before(now.Add(-e.Grace.Duration)); day = day.Add(schedule.Day) {
+		first := since.Add(-e.Grace.Duration).UTC().Truncate(schedule.Day)
+		end := now.Add(-e.Grace.Duration)
+		for day := first; day.Before(end); day = day.Add(schedule.Day) {
 			around = append(around, day)
 		}
 	}

@@ -107,7 +107,8 @@ func (c *Collector) describe(ctx context.Context, j *job) (*report.Document, []r
 	if err != nil {
 		return nil, nil, err
 	}
-	run.NumSplits, run.Channels, run.Inexact = len(attempts), len(attempts), cmp.Or(restarted, doubt)
+	run.NumSplits, run.Channels = len(attempts), len(attempts)
+	run.Inexact = cmp.Or(restarted, doubt)
 	if j.State == report.Finished {
 		run.JudgeClaim("these are the cluster's final totals; the target was not read back")
 	} else {
