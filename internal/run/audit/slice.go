@@ -26,10 +26,10 @@ type slice struct {
 
 var (
 	wholeTarget      = slice{text: "all of the target"}
-	incrementalSlice = slice{scope: diff.Keys, text: "the target's rows that are like the source's, up to the position"}
+	incrementalSlice = slice{scope: diff.Keys, text: "only the target's rows that match a source row, up to the position"}
 	unknownSlice     = slice{
 		scope: diff.Shared,
-		text:  "the target's rows that are like the source's; --target-where says which are the job's",
+		text:  "only the target's rows that match a source row; to find extra rows too, give --target-where",
 	}
 )
 
@@ -87,18 +87,18 @@ func (a *Auditor) sliceByJob(ctx context.Context, target int) (slice, error) {
 	case emptied:
 		return wholeTarget, nil
 	case cleared != "":
-		return a.guess(ctx, target, connector.Slice{Where: cleared}, cleared+", as preSql deletes")
+		return a.guess(ctx, target, connector.Slice{Where: cleared}, cleared+" (taken from preSql)")
 	}
 	filtered := reader.Filters || a.Job.Reader.Where != ""
 	switch constants, text := a.constants(target, filtered); {
 	case constants != nil:
-		return a.guess(ctx, target, connector.Slice{Constants: constants}, text+", as the reader has it constant")
+		return a.guess(ctx, target, connector.Slice{Constants: constants}, text+" (taken from the reader's constant column)")
 	case reader.Filters || len(reader.Constants) > 0 && !filtered:
 	case !filtered:
 		return wholeTarget, nil
 	case a.meansTheSame(target):
 		return a.guess(ctx, target, connector.Slice{Where: a.Job.Reader.Where, Borrowed: true},
-			a.Job.Reader.Where+", as the reader filters")
+			a.Job.Reader.Where+" (taken from the reader's where)")
 	}
 	return unknownSlice, nil
 }
@@ -116,8 +116,11 @@ func (a *Auditor) constants(target int, filtered bool) (values []record.Value, t
 			!columns[i].Type.Matchable() {
 			continue
 		}
-		if v, _, err := record.NewCast(record.Type{Kind: record.Text}, columns[i], a.Job.Casts).Apply(record.TextValue([]byte(constant))); err == nil && v.Kind != record.Null {
-			values[i], parts = v.Clone(), append(parts, fmt.Sprintf("%s is %s", columns[i].Name, record.Excerpt(v)))
+		cast := record.NewCast(record.Type{Kind: record.Text}, columns[i], a.Job.Casts)
+		v, _, err := cast.Apply(record.TextValue([]byte(constant)))
+		if err == nil && v.Kind != record.Null {
+			values[i] = v.Clone()
+			parts = append(parts, fmt.Sprintf("%s is %s", columns[i].Name, record.Excerpt(v)))
 		}
 	}
 	slices.Sort(parts)
@@ -158,7 +161,8 @@ func (a *Auditor) guess(ctx context.Context, target int, guess connector.Slice, 
 func (a *Auditor) contents(ctx context.Context, target int, s connector.Slice) (connector.Source, error) {
 	scanner, ok := a.pipe.Targets[target].(connector.Verifiable)
 	if !ok {
-		return nil, config.Place{}.Errorf("a %s target cannot be read, so there is nothing to compare", a.pipe.Targets[target].Name())
+		return nil, config.Place{}.Errorf("a %s target cannot be read, so there is nothing to compare",
+			a.pipe.Targets[target].Name())
 	}
 	return scanner.Contents(ctx, s)
 }

@@ -11,7 +11,9 @@ import (
 
 // abandon ends the run that a lost leader left, with the counts of its receipts: it was cancelled
 // meanwhile, or cannot go on unasked.
-func (r *run) abandon(ctx context.Context, cancel context.CancelCauseFunc, last *rerun.LastRun, choice rerun.Choice) (*Result, error) {
+func (r *run) abandon(
+	ctx context.Context, cancel context.CancelCauseFunc, last *rerun.LastRun, choice rerun.Choice,
+) (*Result, error) {
 	why, owner := r.options.Cancelled, r.claim.Journal.State
 	switch {
 	case !last.Ours && r.claim.Journal.Durable():
@@ -24,7 +26,8 @@ func (r *run) abandon(ctx context.Context, cancel context.CancelCauseFunc, last 
 	if why != nil {
 		cancel(why)
 	} else {
-		why = fmt.Errorf("the run lost its worker, and cannot go on by itself, as %s; the same command says what can be done",
+		why = fmt.Errorf("the run lost its worker, and cannot continue by itself, as %s; "+
+			"run the same command to see what can be done",
 			choice.Why)
 	}
 	return r.end(ctx, why)
