@@ -11,7 +11,7 @@ import (
 	"github.com/waybill-sync/waybill/internal/run/audit"
 )
 
-// nextAfterMismatch returns the command that shows or mends a mismatch's rows.
+// nextAfterMismatch returns the command that shows or repairs a mismatch's rows.
 func (a *app) nextAfterMismatch(run *report.Document) string {
 	if run.Checks != "" && run.JobFile != "" || a.command == "show" {
 		return a.diffOfStoredRun(run)

@@ -2,6 +2,7 @@ package jobfile_test
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 	"testing"
 
@@ -49,5 +50,27 @@ func TestWhetherPreSQLEmptiesTheTarget(t *testing.T) {
 				t.Errorf("%s: got %t", sql, got)
 			}
 		}
+	}
+}
+
+// An unfinished run has hashes of these spellings, and is resumed only if they are the same.
+func TestSettingsKeepTheirStoredSpellings(t *testing.T) {
+	text := file("",
+		plugin("mysqlreader", `column: ["a"], connection: [{jdbcUrl: "jdbc:mysql://db/s?serverTimezone=UTC&yearIsDateType=true", table: "s"}]`),
+		plugin("postgresqlwriter", `column: ["b"], session: ["SET work_mem = '1GB'", "SET ROLE etl"], writeMode: "update(b)",
+			connection: [{jdbcUrl: "jdbc:postgresql://db/m", table: "t"}]`))
+	want := map[string]string{
+		"dialect":                          "DataX",
+		"time zone":                        "GMT+8",
+		"formats of times":                 `""""""`,
+		"encoding of binary data":          "<nil>",
+		"treatment of empty text":          "false",
+		"reader's column formats":          `""`,
+		"reader's session and URL options": "UTC 0 false true\n",
+		"writer's session and URL options": " 0 false false\nSET ROLE etl\n",
+		"write mode":                       "updatefalse b",
+	}
+	if got := valid(t, text, job.Options{}).ValueSettings(); !maps.Equal(got, want) {
+		t.Errorf("got %q", got)
 	}
 }

@@ -16,6 +16,8 @@ import (
 type Database struct {
 	// Fault, if set, is called at each step on each table, and any error that it returns is that step's.
 	Fault func(step Step, table string) error
+	// Child, if set, is a table that counts as having a foreign key.
+	Child string
 
 	mu     sync.Mutex
 	tables map[string]*table

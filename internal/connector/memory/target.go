@@ -72,7 +72,7 @@ func (t *target) TryPrepare(
 
 func (t *target) Open(context.Context, string, []record.Column) (connector.TargetInfo, error) {
 	existing, err := t.db.snapshot(t.name)
-	info := connector.TargetInfo{Columns: existing.columns}
+	info := connector.TargetInfo{Columns: existing.columns, Independent: t.name != t.db.Child}
 	if key := existing.key(); key >= 0 {
 		info.Key, info.Unique = []int{key}, []int{key}
 	}

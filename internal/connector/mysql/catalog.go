@@ -29,6 +29,7 @@ func (c *conn) Table(ctx context.Context, name string) (*sqldb.Table, error) {
 		NoRollback:    facts.noRollback,
 		Indirect:      facts.view,
 		SelfReferring: facts.selfReferring,
+		Independent:   !facts.view && !facts.triggers && !facts.refers,
 		Untriggered:   !facts.triggers,
 	}
 	for _, row := range rows {
@@ -70,8 +71,8 @@ func (c *conn) Table(ctx context.Context, name string) (*sqldb.Table, error) {
 }
 
 type tableFacts struct {
-	noRollback, view, triggers, selfReferring bool
-	checks                                    []string
+	noRollback, view, triggers, refers, selfReferring bool
+	checks                                            []string
 }
 
 func (f tableFacts) checksJSON(column string) bool {
@@ -88,8 +89,8 @@ func (c *conn) tableFacts(ctx context.Context, quoted string) (facts tableFacts,
 	query := `SELECT 'engine', IFNULL(e.transactions, t.table_type) FROM information_schema.tables t
 			LEFT JOIN information_schema.engines e ON e.engine = t.engine
 			WHERE t.table_schema = %[1]s AND t.table_name = %[2]s
-		UNION ALL SELECT 'refers', '' FROM information_schema.key_column_usage
-			WHERE table_schema = %[1]s AND table_name = %[2]s AND referenced_table_name = %[2]s
+		UNION ALL SELECT 'refers', IF(referenced_table_name = %[2]s, 'itself', '') FROM information_schema.key_column_usage
+			WHERE table_schema = %[1]s AND table_name = %[2]s AND referenced_table_name IS NOT NULL
 		UNION ALL SELECT 'trigger', '' FROM information_schema.triggers
 			WHERE event_object_schema = %[1]s AND event_object_table = %[2]s`
 	if c.mariaDB {
@@ -103,7 +104,8 @@ func (c *conn) tableFacts(ctx context.Context, quoted string) (facts tableFacts,
 			// A view does not tell the engine of its table.
 			facts.noRollback, facts.view = row[1] == "NO" || row[1] == "VIEW", row[1] == "VIEW"
 		case "refers":
-			facts.selfReferring = true
+			facts.refers = true
+			facts.selfReferring = facts.selfReferring || row[1] == "itself"
 		case "trigger":
 			facts.triggers = true
 		default:

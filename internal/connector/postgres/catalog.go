@@ -22,7 +22,8 @@ const (
 		       c.relhassubclass AND EXISTS (SELECT FROM pg_trigger
 		           WHERE NOT tgisinternal AND tgrelid IN (SELECT inhrelid FROM pg_inherits)),
 		       EXISTS (SELECT FROM pg_rewrite WHERE ev_class = c.oid AND ev_type = '3' AND ev_enabled <> 'D'),
-		       has_database_privilege(current_database(), 'TEMP')
+		       has_database_privilege(current_database(), 'TEMP'),
+		       c.relkind = 'r' AND NOT EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND contype = 'f')
 		FROM pg_class c WHERE c.oid = to_regclass($1)`
 	// Columns that older servers lack are read from the row as JSON.
 	columnsQuery = `
@@ -46,6 +47,8 @@ type tableFacts struct {
 	rules bool
 	// mayStage is set if the account may create a temporary table.
 	mayStage bool
+	// unconstrained is set if it is an ordinary table with no foreign key.
+	unconstrained bool
 }
 
 func (c *conn) tableFacts(ctx context.Context, name string) (facts tableFacts, err error) {
@@ -62,7 +65,7 @@ func (c *conn) tableFacts(ctx context.Context, name string) (facts tableFacts, e
 	}
 	for i, fact := range []*bool{
 		&facts.indirect, &facts.selfReferring, &facts.inherited, &facts.triggers, &facts.childTriggers, &facts.rules,
-		&facts.mayStage,
+		&facts.mayStage, &facts.unconstrained,
 	} {
 		*fact = rows[0][i] == "t"
 	}
@@ -87,6 +90,7 @@ func (c *conn) Table(ctx context.Context, name string) (*sqldb.Table, error) {
 		Name:          name,
 		Indirect:      facts.indirect,
 		SelfReferring: facts.selfReferring,
+		Independent:   facts.unconstrained && !facts.indirect && !facts.inherited && !facts.triggers && !facts.rules,
 		Inherited:     facts.inherited,
 		Untriggered:   !intercepted && !facts.childTriggers,
 		Ruled:         facts.rules,

@@ -251,6 +251,8 @@ type Table struct {
 	Indirect bool
 	// SelfReferring is set if a row's foreign key may name another of its rows.
 	SelfReferring bool
+	// Independent is set if it is a plain table that is known to have no foreign key, trigger or rule.
+	Independent bool
 	// Untriggered is set if no trigger is known that could change a row on its way in.
 	Untriggered bool
 	// Ruled is set if a rule rewrites each INSERT.

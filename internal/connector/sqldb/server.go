@@ -1,6 +1,7 @@
 package sqldb
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -94,10 +95,12 @@ var optionStart = regexp.MustCompile(`\s+(-c|--)`)
 
 // spellSession writes those of its settings that can change a value.
 func (s Server) spellSession(out io.Writer) {
+	const noConversions = "0 false false" // as unfinished runs have it
+	var zone string
 	if s.Zone != nil {
-		fmt.Fprintln(out, s.Zone)
+		zone = s.Zone.String()
 	}
-	fmt.Fprintln(out, s.Dialect.Conversions())
+	fmt.Fprintln(out, zone, cmp.Or(s.Dialect.Conversions(), noConversions))
 	statements := strings.Split(optionStart.ReplaceAllString(s.Options, "\n$1"), "\n")
 	for _, statement := range s.Session {
 		statements = append(statements, statement.Text)

@@ -72,7 +72,7 @@ func (k Kind) Inexact() bool { return k == Float || k == Float32 }
 
 func (k Kind) inArena() bool { return k >= Decimal }
 
-// A Type says what a column can hold. A limit left at zero does not apply.
+// A Type says what a column can hold. A limit left at zero does not apply, except the Scale of a time.
 type Type struct {
 	Kind Kind
 	// Name is the type as its system spells it, for messages.

@@ -66,13 +66,14 @@ func (c *Copier) Copy(ctx context.Context) error {
 		}
 	}
 
-	schedule := c.schedule(ctx, settings)
+	independent := c.independent()
+	schedule := c.schedule(ctx, settings, independent)
 	var channels sync.WaitGroup
 	for range c.busy() {
 		channels.Go(func() {
 			defer panics.Cancel(ctx)
 			schedule.work(func(q *queue, err error) {
-				if c.stopsEveryTable(err) {
+				if !independent || c.concernsEveryTable(err) {
 					stop(err) // only the first cause is kept; the others follow from it
 				} else {
 					c.giveUp(q, err)
@@ -89,8 +90,8 @@ func (c *Copier) Copy(ctx context.Context) error {
 	return cmp.Or(context.Cause(ctx), schedule.failure)
 }
 
-// schedule gives each target a queue of its unfinished splits.
-func (c *Copier) schedule(ctx context.Context, settings *attempt.Settings) *schedule {
+// schedule gives each independent target a queue of its unfinished splits. Otherwise all share one, in the job's order.
+func (c *Copier) schedule(ctx context.Context, settings *attempt.Settings, independent bool) *schedule {
 	// A count is of use only if every split is read in its snapshot.
 	counted := make([]bool, len(c.pipe.Routes))
 	for i, split := range c.state.Splits {
@@ -98,26 +99,43 @@ func (c *Copier) schedule(ctx context.Context, settings *attempt.Settings) *sche
 	}
 	s := newSchedule(ctx, len(c.pipe.Targets))
 	for i, split := range c.state.Splits {
+		target := 0
+		if independent {
+			target = split.Target
+		}
 		if !counted[split.Source] {
 			counted[split.Source] = true
-			s.add(split.Target, func(ctx context.Context) error {
+			s.add(target, func(ctx context.Context) error {
 				c.countSource(ctx, split.Source)
 				return nil
 			})
 		}
 		if from := c.journal.Receipt(i); !from.Done {
-			s.add(split.Target, func(ctx context.Context) error { return c.copySplit(ctx, settings, i, from) })
+			s.add(target, func(ctx context.Context) error { return c.copySplit(ctx, settings, i, from) })
 		}
 	}
 	return s
 }
 
-// stopsEveryTable reports whether the other tables must not go on after one has failed. On one channel
-// they are copied in the job's order, on which a foreign key between them may depend.
-func (c *Copier) stopsEveryTable(err error) bool {
-	concernAll := []error{coordinator.ErrErrorLimit, connector.ErrFenced, connector.ErrTransient, ErrLost, panics.ErrPanic}
+// independent reports whether the targets may be written in any order, and each without the others.
+func (c *Copier) independent() bool {
+	seen := map[string]bool{}
+	for _, sink := range c.pipe.Sinks {
+		if !sink.Info.Independent || seen[sink.Target.Name()] {
+			return false
+		}
+		seen[sink.Target.Name()] = true
+	}
+	return len(c.pipe.Sinks) > 1
+}
+
+// concernsEveryTable reports whether the other tables must not go on after a failure in one. One that has been
+// retried in vain may be a lock on that table, but a second suggests that the server is away.
+func (c *Copier) concernsEveryTable(err error) bool {
 	is := func(mark error) bool { return errors.Is(err, mark) }
-	return len(c.pipe.Targets) == 1 || c.busy() == 1 || slices.ContainsFunc(concernAll, is)
+	retriedInVain := func(route *pipeline.Route) bool { return errors.Is(route.Failure, connector.ErrTransient) }
+	return slices.ContainsFunc([]error{coordinator.ErrErrorLimit, connector.ErrFenced, ErrLost, panics.ErrPanic}, is) ||
+		is(connector.ErrTransient) && slices.ContainsFunc(c.pipe.Routes, retriedInVain)
 }
 
 func (c *Copier) giveUp(q *queue, err error) {

@@ -2,9 +2,11 @@ package copier_test
 
 import (
 	"errors"
+	"strings"
 	"sync"
 	"testing"
 
+	"github.com/waybill-sync/waybill/internal/base/retry"
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/memory"
 	"github.com/waybill-sync/waybill/internal/data/counters"
@@ -67,14 +69,34 @@ func TestOneTablesFailureDoesNotStopTheOthers(t *testing.T) {
 	}
 }
 
-func TestOnOneChannelNoTableIsCopiedBeforeThoseThatTheJobListsFirst(t *testing.T) {
+func TestAChildTableIsNotCopiedWithoutItsParent(t *testing.T) {
 	f := runtest.New(t, 50, "parent", "child")
+	f.Channels = 2
+	f.Target.Child = "child"
 	c := f.Planned()
 	f.Target.Fault = refusing("parent")
 	if err := copyAll(t, c); !errors.Is(err, runtest.ErrStopped) {
 		t.Errorf("got %v", err)
 	}
 	f.WantRows("child", nil)
+}
+
+func TestOnlyTheSecondTableThatIsRetriedInVainStopsTheRest(t *testing.T) {
+	for away, want := range map[string][]memory.Row{"a": runtest.Rows(1, 50), "ab": nil} {
+		f := runtest.New(t, 50, "a", "b", "c")
+		c := f.Planned()
+		c.Retry = retry.Policy{}
+		f.Target.Fault = func(_ memory.Step, table string) error {
+			if strings.Contains(away, table) {
+				return connector.Transient(runtest.ErrStopped)
+			}
+			return nil
+		}
+		if err := copyAll(t, c); !errors.Is(err, runtest.ErrStopped) {
+			t.Errorf("got %v", err)
+		}
+		f.WantRows("c", want)
+	}
 }
 
 // The test would never end if the locked table's two splits took both channels.

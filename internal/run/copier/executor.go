@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/waybill-sync/waybill/accumulator"
+	"github.com/waybill-sync/waybill/internal/base/panics"
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/run/attempt"
 	"github.com/waybill-sync/waybill/internal/run/coordinator"
@@ -66,6 +67,7 @@ var marks = map[string]error{
 	"changed":     connector.ErrChanged,
 	"error limit": coordinator.ErrErrorLimit,
 	"lost":        ErrLost,
+	"panic":       panics.ErrPanic,
 }
 
 // Fail gives the outcome an error, whose text must have no password.
