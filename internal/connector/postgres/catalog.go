@@ -23,7 +23,9 @@ const (
 		           WHERE NOT tgisinternal AND tgrelid IN (SELECT inhrelid FROM pg_inherits)),
 		       EXISTS (SELECT FROM pg_rewrite WHERE ev_class = c.oid AND ev_type = '3' AND ev_enabled <> 'D'),
 		       has_database_privilege(current_database(), 'TEMP'),
-		       c.relkind = 'r' AND NOT EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND contype = 'f')
+		       c.relkind = 'r' AND NOT EXISTS (SELECT FROM pg_constraint k WHERE conrelid = c.oid AND (contype = 'f' OR EXISTS (
+		           SELECT FROM pg_depend
+		           WHERE classid = 'pg_constraint'::regclass AND objid = k.oid AND refclassid = 'pg_proc'::regclass)))
 		FROM pg_class c WHERE c.oid = to_regclass($1)`
 	// Columns that older servers lack are read from the row as JSON.
 	columnsQuery = `
@@ -47,7 +49,7 @@ type tableFacts struct {
 	rules bool
 	// mayStage is set if the account may create a temporary table.
 	mayStage bool
-	// unconstrained is set if it is an ordinary table with no foreign key.
+	// unconstrained is set if it is an ordinary table with no foreign key, and no check that calls a user's function.
 	unconstrained bool
 }
 

@@ -19,7 +19,13 @@ func TestOnlyATableThatNoOtherHasASayInIsIndependent(t *testing.T) {
 			testserver.MySQLSystem:      "CREATE TRIGGER t BEFORE INSERT ON triggered FOR EACH ROW SET NEW.id = 1",
 			testserver.SQLiteSystem:     "CREATE TRIGGER t BEFORE INSERT ON triggered BEGIN SELECT 1; END",
 		}[db.System])
-		for table, want := range map[string]bool{"parent": true, "child": false, "shown": false, "triggered": false} {
+		wants := map[string]bool{"parent": true, "child": false, "shown": false, "triggered": false}
+		if db.System == testserver.PostgreSQLSystem {
+			db.Exec("CREATE FUNCTION known(int) RETURNS bool LANGUAGE sql AS 'SELECT $1 IN (SELECT id FROM parent)'",
+				"CREATE TABLE calling (id int CHECK (known(id)))", "CREATE TABLE checked (id int CHECK (abs(id) > 0))")
+			wants["calling"], wants["checked"] = false, true
+		}
+		for table, want := range wants {
 			writer := &sqldb.Writer{Connections: connectortest.Connections(t, db, table), Mode: sqldb.Insert}
 			targets, err := writer.Open(t.Context(), connector.TargetOptions{Log: connectortest.Quiet})
 			if err != nil {

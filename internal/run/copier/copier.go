@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/waybill-sync/waybill/internal/base/logs"
@@ -117,16 +118,23 @@ func (c *Copier) schedule(ctx context.Context, settings *attempt.Settings, indep
 	return s
 }
 
-// independent reports whether the targets may be written in any order, and each without the others.
+// independent reports whether the targets may be written in any order, and each without the others. On one channel
+// they never are, since a job may rely on its order in ways that no catalog shows.
 func (c *Copier) independent() bool {
 	seen := map[string]bool{}
 	for _, sink := range c.pipe.Sinks {
-		if !sink.Info.Independent || seen[sink.Target.Name()] {
+		name := bareName(pipeline.ShortName(sink.Target))
+		if !sink.Info.Independent || seen[name] {
 			return false
 		}
-		seen[sink.Target.Name()] = true
+		seen[name] = true
 	}
-	return len(c.pipe.Sinks) > 1
+	return len(c.pipe.Sinks) > 1 && c.busy() > 1
+}
+
+// bareName is the same for all the spellings of one table.
+func bareName(table string) string {
+	return strings.ToLower(strings.Trim(table[strings.LastIndexByte(table, '.')+1:], "`\""))
 }
 
 // concernsEveryTable reports whether the other tables must not go on after a failure in one. One that has been

@@ -2,6 +2,7 @@ package copier_test
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -13,6 +14,7 @@ import (
 	"github.com/waybill-sync/waybill/internal/run/claim"
 	"github.com/waybill-sync/waybill/internal/run/coordinator"
 	"github.com/waybill-sync/waybill/internal/run/copier"
+	"github.com/waybill-sync/waybill/internal/run/pipeline"
 	"github.com/waybill-sync/waybill/internal/test/runtest"
 )
 
@@ -69,21 +71,32 @@ func TestOneTablesFailureDoesNotStopTheOthers(t *testing.T) {
 	}
 }
 
-func TestAChildTableIsNotCopiedWithoutItsParent(t *testing.T) {
-	f := runtest.New(t, 50, "parent", "child")
-	f.Channels = 2
-	f.Target.Child = "child"
-	c := f.Planned()
-	f.Target.Fault = refusing("parent")
-	if err := copyAll(t, c); !errors.Is(err, runtest.ErrStopped) {
-		t.Errorf("got %v", err)
+func TestATableThatMayDependOnAnotherIsNotCopiedWithoutIt(t *testing.T) {
+	for name, c := range map[string]struct {
+		channels      int
+		second, child string
+	}{
+		"it has a foreign key":          {2, "child", "child"},
+		"it may be the very same table": {2, "public.FIRST", ""},
+		"there is one channel":          {1, "second", ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := runtest.New(t, 50, "first", c.second)
+			f.Channels, f.Target.Child = c.channels, c.child
+			planned := f.Planned()
+			f.Target.Fault = refusing("first")
+			if err := copyAll(t, planned); !errors.Is(err, runtest.ErrStopped) {
+				t.Errorf("got %v", err)
+			}
+			f.WantRows(c.second, nil)
+		})
 	}
-	f.WantRows("child", nil)
 }
 
-func TestOnlyTheSecondTableThatIsRetriedInVainStopsTheRest(t *testing.T) {
-	for away, want := range map[string][]memory.Row{"a": runtest.Rows(1, 50), "ab": nil} {
+func TestASecondTableThatIsRetriedInVainStopsTheRest(t *testing.T) {
+	for _, away := range []string{"a", "abc"} {
 		f := runtest.New(t, 50, "a", "b", "c")
+		f.Channels = 2
 		c := f.Planned()
 		c.Retry = retry.Policy{}
 		f.Target.Fault = func(_ memory.Step, table string) error {
@@ -95,7 +108,13 @@ func TestOnlyTheSecondTableThatIsRetriedInVainStopsTheRest(t *testing.T) {
 		if err := copyAll(t, c); !errors.Is(err, runtest.ErrStopped) {
 			t.Errorf("got %v", err)
 		}
-		f.WantRows("c", want)
+		givenUp := slices.DeleteFunc(slices.Clone(c.Pipeline().Routes), func(r *pipeline.Route) bool { return r.Failure == nil })
+		if len(givenUp) != 1 {
+			t.Errorf("with %s away, the run went on without %d tables, want 1", away, len(givenUp))
+		}
+		if away == "a" {
+			f.WantRows("c", runtest.Rows(1, 50))
+		}
 	}
 }
 
