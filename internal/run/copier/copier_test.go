@@ -77,14 +77,14 @@ func TestATableThatMayDependOnAnotherIsNotCopiedWithoutIt(t *testing.T) {
 		second, child string
 	}{
 		"it has a foreign key":          {2, "child", "child"},
-		"it may be the very same table": {2, "public.FIRST", ""},
+		"it may be the very same table": {2, "other.FIRST", ""},
 		"there is one channel":          {1, "second", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
-			f := runtest.New(t, 50, "first", c.second)
+			f := runtest.New(t, 50, "public.first", c.second)
 			f.Channels, f.Target.Child = c.channels, c.child
 			planned := f.Planned()
-			f.Target.Fault = refusing("first")
+			f.Target.Fault = refusing("public.first")
 			if err := copyAll(t, planned); !errors.Is(err, runtest.ErrStopped) {
 				t.Errorf("got %v", err)
 			}

@@ -22,7 +22,7 @@ func TestDataXsLine(t *testing.T) {
 	u := parallelUser(t)
 	u.write("day 1.csv", "1\nx\n3\n")
 	file := u.job(fromFile("$name.csv", "long"), plugin("streamwriter"), "speed: {channel: ${n}}", "errorLimit: null")
-	o := u.waybill("--jvm", "-Xmx1g -Dn=2", "-p-Dname='day 1'", "--jobid", "-1", file).exits(0, "read as DataX", "1 row is dirty")
+	o := u.waybill("--jvm", "-Xmx1g -Dn=2", "-p-Dname='day 1'", "--jobid", "-1", file).exits(0, "read as a DataX job", "1 row is dirty")
 	matches(t, o.stdout.String(),
 		`^1\n3\nTotal 3 records, \d+ bytes \| Speed \d+B/s, \d+ records/s \| Error 1 records, 1 bytes \| .* Percentage 100.00%\n\n`+
 			`任务启动时刻 {20}: \d{4}-\d\d-\d\d \d\d:\d\d:\d\d\n任务结束时刻 {20}: .{19}\n任务总计耗时 {20}: +\d+s\n任务平均流量 {20}: +\d+B/s\n`+
@@ -43,7 +43,7 @@ func TestFlinkXsAndChunJunsLines(t *testing.T) {
 	file := u.job(fromFile("${name}.csv", "long"), nowhere, `dirty: {path: "dirty"}, log: {isLogger: true, path: "logs"}`)
 	o := u.waybill("-mode", "yarnPer", "-job", file, "-jobid", "orders", "-monitor", "", "-queue", "-p",
 		"name=a=b,empty=", "-pluginRoot", "/opt").
-		exits(0, "read as FlinkX", "-mode yarnPer, -pluginRoot")
+		exits(0, "read as a FlinkX job", "-mode yarnPer, -pluginRoot")
 	matches(t, o.stdout.String(), `(?s)^\*{45}\nnumRead +\|  3\nnumWrite +\|  3\nnErrors +\|  1\n.*\n\*{45}\n`)
 	matches(t, u.read("dirty/*.txt"), `^\["x"\]\x01conversion\x01.*\x01\d{4}-.*\n$`)
 	matches(t, u.read("logs/*.log"), "1 row is dirty")
@@ -53,7 +53,7 @@ func TestFlinkXsAndChunJunsLines(t *testing.T) {
 		return u.waybill("-job", file, "-jobType", "sync", "-pj", `{"name": " a=b "}`, "-confProp",
 			`{"chunjun.dirty-data.max-rows": `+maxRows+`}`)
 	}
-	matches(t, chunjun("2").exits(0, "read as ChunJun").stdout.String(), `numWrite +\|  2\n`)
+	matches(t, chunjun("2").exits(0, "read as a ChunJun job").stdout.String(), `numWrite +\|  2\n`)
 	chunjun("1").exits(1, "max-rows 1")
 	u.waybill("-job", file, "-jobType", "sql").exits(2, "-jobType sql")
 }
