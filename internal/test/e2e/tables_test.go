@@ -72,7 +72,7 @@ func TestTheReasonOfAnAllDirtyTableIsItsOwn(t *testing.T) {
 		"CREATE TABLE t0 (id int NOT NULL)", "CREATE TABLE t1 (id int NOT NULL)")
 	file := u.job(from(db, "s[0-1]"), into(db, "t[0-1]"))
 	u.write(file, strings.Replace(u.read(file), "errorLimit: {record: 10}", "", 1))
-	u.run(file).exits(1, "s1 to t1: every row is dirty", "is that of s1, row 1")
+	u.run(file).exits(1, "s1 to t1: every row is dirty", "with an example: s1, row 1")
 }
 
 func TestOnlyAnOrderOfColumnsThatNoOneChoseIsRefused(t *testing.T) {
