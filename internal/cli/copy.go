@@ -73,6 +73,8 @@ func (f *copyFlags) register(cmd *cobra.Command, prefix string) {
 	flags.StringVar(&c.Null, "null", "", "the unquoted `text` that stands for NULL in the file")
 	flags.BoolVar(&c.NoQuotes, "no-quotes", false, "quotes in the file are ordinary characters")
 	flags.StringSliceVar(&c.TextColumns, "text", nil, "make these `columns` of the source file text, whatever they look like")
+	flags.StringVar(&c.DateFormat, "date-format", "", "the `pattern` of the source file's dates, such as dd/MM/yyyy (default: detected)")
+	flags.BoolVar(&c.DecimalComma, "decimal-comma", false, "the source file's numbers have a decimal comma, as in 1.234,50")
 	flags.BoolVar(&f.header, "header", false, "the file's first row names the columns, even if it does not look so")
 	flags.BoolVar(&f.noHeader, "no-header", false, "the file has no row of names")
 	flags.IntVar(&c.SkipLines, "skip-lines", 0, "skip `N` lines above the table in the source file")

@@ -58,24 +58,3 @@ type Location interface {
 	// Writer does the same. Its target creates a missing table, and pairs the columns of an existing one by name.
 	Writer(c *Copy, table string, from Reader) (Writer, error)
 }
-
-// A Copy is a job given on the command line.
-type Copy struct {
-	// From and To are URLs or paths.
-	From, To       string
-	Table, ToTable string
-	Where          string
-	Channels       int
-	ErrorLimit     int64
-
-	// Format names that of a file, and Compression that of the one written, if their names should not decide.
-	Format, Compression string
-
-	// The rest describe a delimited file: the source, if both ends are files.
-	// Header is nil if the user did not say.
-	Delimiter, Encoding, Null string
-	Header                    *bool
-	SkipLines, FooterRows     int
-	NoQuotes                  bool
-	TextColumns               []string
-}

@@ -59,6 +59,8 @@ func (l location) Reader(c *connector.Copy) (connector.Reader, error) {
 			HeaderKnown:   c.Header != nil,
 			FooterRows:    c.FooterRows,
 			TextColumns:   c.TextColumns,
+			DateFormat:    c.DateFormat,
+			DecimalComma:  c.DecimalComma,
 			MostMalformed: c.ErrorLimit,
 		},
 	}

@@ -49,6 +49,9 @@ type Survey struct {
 	FooterRows int
 	// TextColumns are to be text, whatever they look like.
 	TextColumns []string
+	// DateFormat, if set, is the Java pattern of the file's dates. DecimalComma is set if 1.234,50 is a number.
+	DateFormat   string
+	DecimalComma bool
 	// MostMalformed is how many rows may have the wrong shape. A negative number is no limit.
 	MostMalformed int64
 }
