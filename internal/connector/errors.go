@@ -33,6 +33,8 @@ var (
 	ErrChanged = errors.New("the source has changed since the run began")
 	// ErrNoTable means that a table does not exist.
 	ErrNoTable = errors.New("no such table")
+	// ErrNoColumn means that a table lacks a column of its source.
+	ErrNoColumn = errors.New("no column")
 )
 
 // Transient marks an error with [ErrTransient], and leaves its text alone.

@@ -30,6 +30,8 @@ type ReaderInfo struct {
 	// Where is the SQL condition that its rows meet. Filters is set if it may leave out rows in some other way.
 	Where   string
 	Filters bool
+	// WhereVaries is set if the condition may pick other rows at another time, or in another database.
+	WhereVaries bool
 	// Increment is nil unless each run reads only the rows that are new. Its sources are then [Incremental].
 	Increment *Increment
 	// Files is set if it reads files, which stay as they were and so can be read again and compared with a run.
@@ -56,6 +58,8 @@ type Increment struct {
 	Start config.Phrase
 	// HoldBack leaves the rows at the greatest value for a later run, and takes those at the start.
 	HoldBack bool
+	// LookBack, if set, is how far before the last position each run starts: a number, or a span such as 3d.
+	LookBack string
 	// Poll, if not 0, has the job look for new rows this often, and never end.
 	Poll time.Duration
 	// Zone, if set, is the clock on which an epoch is read for a column without a zone.

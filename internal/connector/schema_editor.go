@@ -6,9 +6,9 @@ import (
 	"github.com/waybill-sync/waybill/internal/data/record"
 )
 
-// A SchemaProvider is a Target of `waybill copy` whose database lets waybill create, widen and replace tables.
+// A SchemaProvider is a Target whose database lets `waybill copy` create, widen and replace tables.
 type SchemaProvider interface {
-	// Schema is given all of the copy's tables, which come from one Open of one writer. It returns nil for a job file.
+	// Schema is given all of the copy's tables, whose targets come from one Open of one writer.
 	Schema(tables []TablePair) SchemaEditor
 }
 
@@ -23,32 +23,36 @@ type TablePair struct {
 // A SchemaEditor does what a copy needs of its target's database besides writing rows. Its plans have an entry for
 // each of its tables. Every method is safe to repeat, also in another process.
 type SchemaEditor interface {
-	// Plan compares the tables with their sources, and changes nothing.
+	// Plan compares the tables with their sources, and changes nothing. It fails if the copy would do harm.
 	Plan(ctx context.Context) ([]TablePlan, error)
 	// Script returns the statements that Create and Build would run, and fills in the plans as Create does.
 	Script(ctx context.Context, plans []TablePlan) ([]string, error)
 	// Create makes the missing tables, the added columns and the staging tables. It fills in the plans' Steps
-	// and Omissions, and calls save before it does anything that could not be worked out again.
+	// and Omissions, and calls save before it does anything after which they could not be worked out again.
 	Create(ctx context.Context, plans []TablePlan, channels int, save func(context.Context) error) error
-	// Stage decides whether a target that is opened from now on is its table or that table's staging table.
-	Stage(table int, staged bool)
-	// Switch moves the rows of some staging tables into their tables, and saves the markers, in one transaction.
-	Switch(ctx context.Context, tables []int, markers []HookMarker) error
+	// Follow has each target that has a staging table write to that, once it is opened.
+	Follow(plans []TablePlan)
+	// StagedRows counts the rows of a staging table.
+	StagedRows(ctx context.Context, table int) (int64, error)
+	// Switch moves the rows of some staging tables into their tables, unless the marker shows that to be done.
+	// It lets approve read the tables from within its transaction, which commits only if approve returns true.
+	Switch(ctx context.Context, tables []int, marker HookMarker, approve func(within []Target) (bool, error)) error
 	// Discard drops the staging tables of some tables.
 	Discard(ctx context.Context, tables []int) error
-	// Build runs the Steps of some tables, and moves their sequences past their rows. It tells failed of each
-	// table that it cannot complete, and goes on with the others.
-	Build(ctx context.Context, plans []TablePlan, tables []int, options BuildOptions) error
-	// Parents returns, for each table, those that its foreign keys refer to.
+	// Build runs the Steps of some tables, but for the foreign keys to the others, and moves their sequences past
+	// their rows.
+	Build(ctx context.Context, plans []TablePlan, tables []int, channels int) (BuildResult, error)
+	// Parents returns, for each table, the others that its foreign keys refer to.
 	Parents(ctx context.Context) ([][]int, error)
 }
 
-// BuildOptions say how tables are completed. The functions are never called at the same time.
-type BuildOptions struct {
-	Channels int
-	// Failed is told why a table cannot be completed, and Warn of what a person should look into.
-	Failed func(table int, err error)
-	Warn   func(text string)
+// A BuildResult is what could not be built.
+type BuildResult struct {
+	// Omissions are the steps that the target or the rows do not allow.
+	Omissions []Omission
+	// Failures has, by table, why another step failed.
+	Failures map[int]error
+	Warnings []string
 }
 
 // A TablePlan is what a copy does to one of its tables. It is stored with the run.
@@ -56,20 +60,15 @@ type TablePlan struct {
 	// Source names the table, and Rows is a guess at its size.
 	Source string `json:"source"`
 	Rows   int64  `json:"rows,omitempty"`
-
-	// Create is set if the target lacked the table. Add has the columns that only the source has, and
-	// Spare those that only the target has.
+	// Create is set if the target lacked the table, and Add has the columns that it lacked.
 	Create bool     `json:"create,omitempty"`
 	Add    []string `json:"add,omitempty"`
-	Spare  []string `json:"spare,omitempty"`
-
 	// Mirror is set if only its differences are written, so that it has no splits.
 	Mirror bool `json:"mirror,omitempty"`
 	// Group, if not 0, has its rows go to a staging table. The tables of one group are switched together.
 	Group int `json:"group,omitempty"`
 	// After has the tables that must have all their rows before it gets any.
 	After []int `json:"after,omitempty"`
-
 	// Steps complete a new table once it has its rows.
 	Steps     []Step     `json:"steps,omitempty"`
 	Omissions []Omission `json:"notCopied,omitempty"`
@@ -97,10 +96,22 @@ type Omission struct {
 	Reason string `json:"reason"`
 }
 
+// A NamedTable is a Source or a Target that is one of the tables of a database or a folder.
+type NamedTable interface {
+	// TableName is Name without the server or the folder.
+	TableName() string
+}
+
+// A ColumnLister is a Source or a Target that may have more columns than a copy uses.
+type ColumnLister interface {
+	// AllColumns returns none for a table that does not exist. It leaves out those that a target computes.
+	AllColumns(ctx context.Context) ([]string, error)
+}
+
 // A TableLister is a Target that can tell which tables its database or folder has.
 type TableLister interface {
-	// OtherTables returns those that the copy's patterns pick, but that are not among its targets.
-	OtherTables(ctx context.Context) ([]string, error)
+	// OtherTables returns those that the copy's patterns pick, but that are not among some targets.
+	OtherTables(ctx context.Context, targets []Target) ([]string, error)
 }
 
 // A ReferenceChecker is an open Target that other tables may refer to.

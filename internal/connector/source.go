@@ -76,8 +76,7 @@ type Resumer interface {
 
 // A Namespaced source or target is a table or a query, whose meaning may depend on the session.
 type Namespaced interface {
-	// TableName is Name without the server.
-	TableName() string
+	NamedTable
 	// Namespace returns the database and schema in which the server finds it, or "" if those
 	// are the ones that the job's address and names suggest.
 	Namespace(ctx context.Context) (string, error)

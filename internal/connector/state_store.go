@@ -15,6 +15,12 @@ type StateProvider interface {
 	StateStore(ctx context.Context) (StateStore, error)
 }
 
+// A RootStateProvider is a StateProvider whose state store is one table's, although the job's tables may come and go.
+type RootStateProvider interface {
+	// RootStateStore returns the one that has the job's lease and owner record, or nil if its own has them.
+	RootStateStore() StateStore
+}
+
 // A StateStore holds the records of one job key in numbered slots: a receipt for each split,
 // counted from 0, the owner record, and a marker for each hook.
 //
@@ -51,6 +57,12 @@ func HookSlots(target int) (pre, post int) { return -3 - 2*target, -4 - 2*target
 
 // TrialSlot returns that of the marker of a target's preSql while the records are still an earlier run's.
 func TrialSlot(target int) int { return -1_000_000 - target }
+
+// SwitchSlot returns that of the marker of a group of staging tables.
+func SwitchSlot(group int) int { return -2_000_000 - group }
+
+// BuildSlot returns one that names the session of a channel which creates tables or indexes.
+func BuildSlot(channel int) int { return -3_000_000 - channel }
 
 // An Entry is what a slot holds. Its Body is JSON, in ASCII.
 type Entry struct {

@@ -57,6 +57,10 @@ type TargetOptions struct {
 	Key string
 	// InsertOnly has a repairable writer insert, whatever the job's mode.
 	InsertOnly bool
+	// KeepsReferences has it refuse to delete or change a row if that would change or orphan another.
+	KeepsReferences bool
+	// Tables has the names of the sources, if a copy has a choice of tables. Each gets a target.
+	Tables []string
 	// Stdout is where rows are printed.
 	Stdout io.Writer
 	Log    *slog.Logger
@@ -88,17 +92,21 @@ type Effects struct {
 	Upserts bool
 	// Ignores is set if a row whose key is taken is skipped.
 	Ignores bool
+	// Replaces is set if the rows of an earlier run give way to its own, so that none is ever doubled.
+	Replaces bool
 }
 
 // Stages reports whether nothing shows in the target until the run has finished.
 func (e Effects) Stages() bool { return e.Commit == Staged }
 
 // Appends reports whether the job does nothing but add rows.
-func (e Effects) Appends() bool { return !e.PreSQL && !e.Empties && !e.Upserts }
+func (e Effects) Appends() bool { return !e.PreSQL && !e.Empties && !e.Upserts && !e.Replaces }
 
 // Removes reports whether the job seems to remove rows from its target.
-func (e Effects) Removes() bool { return e.Empties || e.Deletes }
+func (e Effects) Removes() bool { return e.Empties || e.Deletes || e.Replaces }
 
 // Restartable reports whether a new run may deal with the rows that an unfinished one left.
 // Whether preSql does is known only once it has been tried.
-func (e Effects) Restartable() bool { return e.PreSQL || e.Empties || e.Upserts || e.Stages() }
+func (e Effects) Restartable() bool {
+	return e.PreSQL || e.Empties || e.Upserts || e.Replaces || e.Stages()
+}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/schema"
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
 	"github.com/waybill-sync/waybill/internal/data/record"
 )
@@ -26,6 +27,7 @@ func (c *conn) Table(ctx context.Context, name string) (*sqldb.Table, error) {
 	}
 	table := &sqldb.Table{
 		Name:          name,
+		ID:            facts.id,
 		NoRollback:    facts.noRollback,
 		Indirect:      facts.view,
 		SelfReferring: facts.selfReferring,
@@ -44,6 +46,7 @@ func (c *conn) Table(ctx context.Context, name string) (*sqldb.Table, error) {
 			// A BEFORE trigger may fill a NULL, so with triggers the server is the judge.
 			NotNull:   !nullable && !facts.triggers,
 			FillsNull: strings.Contains(extra, "auto_increment"),
+			Generated: strings.Contains(extra, " generated"), // not DEFAULT_GENERATED
 		}
 		if column.Type.Kind == record.Text && facts.checksJSON(field) {
 			column.Type = record.Type{Kind: record.JSON, Name: "json"} // MariaDB's is text with this check
@@ -51,7 +54,6 @@ func (c *conn) Table(ctx context.Context, name string) (*sqldb.Table, error) {
 		table.Columns = append(table.Columns, sqldb.TableColumn{
 			Column:    column,
 			NeverNull: !nullable,
-			Generated: strings.Contains(extra, " generated"), // not DEFAULT_GENERATED
 			Hidden:    strings.Contains(extra, "invisible"),
 		})
 	}
@@ -71,6 +73,7 @@ func (c *conn) Table(ctx context.Context, name string) (*sqldb.Table, error) {
 }
 
 type tableFacts struct {
+	id                                                schema.Name
 	noRollback, view, triggers, refers, selfReferring bool
 	checks                                            []string
 }
@@ -86,21 +89,22 @@ func (c *conn) tableFacts(ctx context.Context, quoted string) (facts tableFacts,
 	for _, part := range sqldb.SplitOutside(quoted, '.') {
 		literals = append(literals, Dialect{}.QuoteText(strings.ReplaceAll(part[1:len(part)-1], "``", "`")))
 	}
-	query := `SELECT 'engine', IFNULL(e.transactions, t.table_type) FROM information_schema.tables t
+	query := `SELECT 'engine', IFNULL(e.transactions, t.table_type), t.table_schema, t.table_name FROM information_schema.tables t
 			LEFT JOIN information_schema.engines e ON e.engine = t.engine
 			WHERE t.table_schema = %[1]s AND t.table_name = %[2]s
-		UNION ALL SELECT 'refers', IF(referenced_table_name = %[2]s, 'itself', '') FROM information_schema.key_column_usage
+		UNION ALL SELECT 'refers', IF(referenced_table_name = %[2]s, 'itself', ''), '', '' FROM information_schema.key_column_usage
 			WHERE table_schema = %[1]s AND table_name = %[2]s AND referenced_table_name IS NOT NULL
-		UNION ALL SELECT 'trigger', '' FROM information_schema.triggers
+		UNION ALL SELECT 'trigger', '', '', '' FROM information_schema.triggers
 			WHERE event_object_schema = %[1]s AND event_object_table = %[2]s`
 	if c.mariaDB {
-		query += ` UNION ALL SELECT 'check', check_clause FROM information_schema.check_constraints
+		query += ` UNION ALL SELECT 'check', check_clause, '', '' FROM information_schema.check_constraints
 			WHERE constraint_schema = %[1]s AND table_name = %[2]s`
 	}
 	rows, err := c.Query(ctx, fmt.Sprintf(query, literals[len(literals)-2], literals[len(literals)-1]))
 	for _, row := range rows {
 		switch row[0] {
 		case "engine":
+			facts.id = schema.Name{Schema: row[2], Name: row[3]}
 			// A view does not tell the engine of its table.
 			facts.noRollback, facts.view = row[1] == "NO" || row[1] == "VIEW", row[1] == "VIEW"
 		case "refers":

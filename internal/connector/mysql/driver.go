@@ -29,7 +29,11 @@ var _ sqldb.Dialect = Dialect{}
 // Traits implements [sqldb.Dialect].
 func (Dialect) Traits() sqldb.Traits {
 	return sqldb.Traits{
-		AnyKeyUpserts:     true,
+		AnyKeyUpserts:  true,
+		LocksGaps:      true,
+		SuspendsChecks: true,
+		DDLSession:     "SET foreign_key_checks = 0", // or adding a foreign key would copy its table
+
 		BlindCollations:   true,
 		InvisibleColumns:  true,
 		SavepointsReplace: true,

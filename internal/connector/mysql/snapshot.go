@@ -73,6 +73,18 @@ func (c *conn) timesCommits(ctx context.Context) bool {
 
 // lastCommits returns when each table last changed, or nil if any changed just now or cannot tell.
 func (c *conn) lastCommits(ctx context.Context, tables []string) (times []string) {
+	const inAQuery = 50 // each of which needs a temporary table
+	for some := range slices.Chunk(tables, inAQuery) {
+		found := c.lastCommitsOf(ctx, some)
+		if found == nil {
+			return nil
+		}
+		times = append(times, found...)
+	}
+	return times
+}
+
+func (c *conn) lastCommitsOf(ctx context.Context, tables []string) []string {
 	queries := make([]string, len(tables))
 	for i, table := range tables {
 		names := []string{"DATABASE()"}

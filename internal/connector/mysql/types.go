@@ -196,18 +196,6 @@ func (c *conn) resultColumns(rows driver.Rows) []record.Column {
 	return columns
 }
 
-// CanIndex implements [sqldb.Dialect]. A key of text from another engine is left
-// out, as a MySQL collation may take two of its values for one.
-func (Dialect) CanIndex(source *record.Type) bool {
-	switch source.Kind {
-	case record.Text, record.Bytes:
-		return strings.HasPrefix(source.Native, nativePrefix) && source.Length > 0 && source.Length < 255
-	case record.JSON, record.Array, record.Any, record.Instant: // the last is declared NULL
-		return false
-	}
-	return true
-}
-
 // ColumnType implements [sqldb.Dialect].
 func (Dialect) ColumnType(source *record.Type) string {
 	if native, ok := strings.CutPrefix(source.Native, nativePrefix); ok && source.Kind != record.UUID {
@@ -215,9 +203,10 @@ func (Dialect) ColumnType(source *record.Type) string {
 		if charset, _, ok := strings.Cut(collation, "_"); ok && source.Kind == record.Text {
 			return spelling + binaryCollation(charset)
 		}
-		if source.Kind != record.Instant {
-			return spelling
+		if source.Kind == record.Instant {
+			return "timestamp(6) NULL"
 		}
+		return spelling
 	}
 	switch source.Kind {
 	case record.Bool:
@@ -240,10 +229,8 @@ func (Dialect) ColumnType(source *record.Type) string {
 		return "date"
 	case record.Time:
 		return "time(6)"
-	case record.DateTime:
+	case record.DateTime, record.Instant: // a TIMESTAMP has only the years from 1970 to 2038
 		return "datetime(6)"
-	case record.Instant:
-		return "timestamp(6) NULL"
 	case record.Bytes:
 		return "longblob"
 	case record.Bits:

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/schema"
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
 	"github.com/waybill-sync/waybill/internal/data/record"
 )
@@ -25,7 +26,8 @@ const (
 		       has_database_privilege(current_database(), 'TEMP'),
 		       c.relkind = 'r' AND NOT EXISTS (SELECT FROM pg_constraint k WHERE conrelid = c.oid AND (contype = 'f' OR EXISTS (
 		           SELECT FROM pg_depend
-		           WHERE classid = 'pg_constraint'::regclass AND objid = k.oid AND refclassid = 'pg_proc'::regclass)))
+		           WHERE classid = 'pg_constraint'::regclass AND objid = k.oid AND refclassid = 'pg_proc'::regclass))),
+			(SELECT nspname FROM pg_namespace WHERE oid = relnamespace), relname
 		FROM pg_class c WHERE c.oid = to_regclass($1)`
 	// Columns that older servers lack are read from the row as JSON.
 	columnsQuery = `
@@ -43,6 +45,8 @@ const (
 )
 
 type tableFacts struct {
+	id schema.Name
+
 	indirect, selfReferring, inherited bool
 	triggers, childTriggers            bool
 	// rules is set if it has a rule ON INSERT.
@@ -71,6 +75,7 @@ func (c *conn) tableFacts(ctx context.Context, name string) (facts tableFacts, e
 	} {
 		*fact = rows[0][i] == "t"
 	}
+	facts.id = schema.Name{Schema: rows[0][8], Name: rows[0][9]}
 	return facts, nil
 }
 
@@ -90,6 +95,7 @@ func (c *conn) Table(ctx context.Context, name string) (*sqldb.Table, error) {
 	intercepted := facts.triggers || facts.rules
 	table := &sqldb.Table{
 		Name:          name,
+		ID:            facts.id,
 		Indirect:      facts.indirect,
 		SelfReferring: facts.selfReferring,
 		Independent:   facts.unconstrained && !facts.indirect && !facts.inherited && !facts.triggers && !facts.rules,
@@ -107,9 +113,9 @@ func (c *conn) Table(ctx context.Context, name string) (*sqldb.Table, error) {
 		return nil, err
 	}
 	for i, row := range rows {
-		column := record.Column{Name: row[0], Type: types[i].Type, NotNull: row[3] == "t" && !intercepted}
+		column := record.Column{Name: row[0], Type: types[i].Type, NotNull: row[3] == "t" && !intercepted, Generated: row[4] == "t"}
 		table.Columns = append(table.Columns,
-			sqldb.TableColumn{Column: column, Generated: row[4] == "t", NeverNull: row[3] == "t"})
+			sqldb.TableColumn{Column: column, NeverNull: row[3] == "t"})
 	}
 	rows, err = c.query(ctx, keysQuery, name)
 	for _, row := range rows {

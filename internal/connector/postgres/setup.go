@@ -28,7 +28,9 @@ const (
 	version95 = 90500
 	version96 = 90600
 	version10 = 100000
+	version11 = 110000
 	version12 = 120000
+	version18 = 180000
 )
 
 const sessionQuery = `

@@ -33,7 +33,11 @@ const (
 func locking(relations ...sqldb.Relation) string {
 	var sql strings.Builder
 	for _, relation := range relations {
-		sql.WriteString("EXPLAIN " + relation.Query + "\n; ")
+		if relation.Plain && len(relations) > mostProtected { // planning would lock each of its indexes too
+			sql.WriteString("LOCK " + relation.Table + " IN ACCESS SHARE MODE; ")
+		} else {
+			sql.WriteString("EXPLAIN " + relation.Query + "\n; ")
+		}
 	}
 	return sql.String()
 }

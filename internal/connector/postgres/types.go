@@ -154,9 +154,6 @@ func (c *conn) zone() *time.Location {
 	return zone
 }
 
-// CanIndex implements [sqldb.Dialect].
-func (Dialect) CanIndex(source *record.Type) bool { return source.Kind != record.JSON }
-
 // ColumnType implements [sqldb.Dialect].
 func (d Dialect) ColumnType(source *record.Type) string {
 	if name, ok := strings.CutPrefix(source.Native, builtIn); ok {

@@ -82,3 +82,6 @@ func (d *Draft) Optional() []*Clause {
 	slices.SortStableFunc(all, func(a, b *Clause) int { return rank(a) - rank(b) })
 	return all
 }
+
+// Spell joins the clauses of one line.
+func Spell(line []*Clause) string { return strings.Join(spelled(line), " ") }

@@ -17,8 +17,6 @@ type Design struct {
 	// Taken has the target's objects whose names must differ within a schema, and may say what each is.
 	// Its keys come from [Name.Folded].
 	Taken map[Name]string
-	// Lacking has the names of the source's own functions that the target does not have.
-	Lacking map[string]bool
 	// Chosen has every table of the copy, by its name in the source.
 	Chosen map[Name]*Draft
 
@@ -81,14 +79,4 @@ func shortened(stem, suffix string) string {
 // AddObject adds a statement that comes before any table, and that the target may refuse.
 func (d *Design) AddObject(kind, name, sql string) {
 	d.Objects = append(d.Objects, &Clause{SQL: sql, Kind: kind, Name: name})
-}
-
-// LackingIn returns a function that SQL calls and that the target does not have, or "".
-func (d *Design) LackingIn(sql SQL) (function string) {
-	sql.Rewritten(func(_ Token, token *Token, after Token) {
-		if token.isName() && isGroup(after) && d.Lacking[token.Value] {
-			function = token.Value
-		}
-	})
-	return function
 }

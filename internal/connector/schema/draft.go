@@ -13,8 +13,9 @@ import (
 type Draft struct {
 	*Design
 	Name Name
-	// Source is nil if the table is there already.
+	// Source is nil if the table is there already, with all of its columns. New is set if this run creates it.
 	Source *Table
+	New    bool
 	// Names has the name in the target of each column that is copied, by its name in the source. Order lists those.
 	Names map[string]string
 	Order []string
@@ -26,6 +27,8 @@ type Draft struct {
 	// Verbatim, if set, stands for all that.
 	Verbatim   string
 	Partitions []*Draft
+	// Root is set on a partition, and names the table that it is part of.
+	Root Name
 	// After has further statements, which are run with CREATE TABLE. Steps are run once the table has its rows.
 	After     []*Clause
 	Steps     []connector.Step
@@ -112,10 +115,6 @@ const reasonLeftOut = "it needs the column %s, which is not copied"
 
 // Native spells the source's own SQL with the target's column names. It returns "" and notes why if that cannot be done.
 func (d *Draft) Native(kind, name string, sql SQL) string {
-	if function := d.LackingIn(sql); function != "" {
-		d.Omit(kind, name, "it calls the function "+function+", which the target does not have")
-		return ""
-	}
 	var leftOut string
 	sql = sql.Rewritten(func(before Token, token *Token, after Token) {
 		column := d.Source.Column(token.Value)
@@ -188,19 +187,19 @@ func (d *Draft) Default(column *Column, wrap func(sql string, literal bool) stri
 // Generated returns the clause of a generated column, or nil if the column is to hold the source's values.
 func (d *Draft) Generated(column *Column, canBeVirtual bool) *Clause {
 	const kind = "generated column"
-	if column.Generated == nil {
+	if column.Formula == nil {
 		return nil
 	}
 	// The rows are read back, so the target must compute the very same values.
 	t := d.translator()
-	result := t.whole(column.Generated.Unwrapped())
+	result := t.whole(column.Formula.Unwrapped())
 	inexact := t.comparesText && d.Source.System == MySQL || result.class == float || classOf(&column.Type) == float ||
 		t.loose() && classOf(&column.Type) == decimal
 	if !d.Like() && inexact {
-		d.OmitForeign(kind, column.Name, column.Generated.Unwrapped().String())
+		d.OmitForeign(kind, column.Name, column.Formula.Unwrapped().String())
 		return nil
 	}
-	sql := d.Translate(kind, column.Name, column.Generated)
+	sql := d.Translate(kind, column.Name, column.Formula)
 	switch {
 	case sql == "":
 		return nil
@@ -228,6 +227,9 @@ func (d *Draft) OmitUnlike() {
 		if column.OnUpdate != nil {
 			d.OmitForeign("on update", column.Name, "ON UPDATE "+column.OnUpdate.String())
 		}
+		if n := len(column.Types); n > 0 && column.Types[n-1].Labels == nil {
+			d.Omit("domain", column.Name, "it gets the base type of "+column.Declared+", without its checks and its default")
+		}
 		if column.Type.OrderedAsText() && column.collates() {
 			collated = append(collated, column.Name)
 		}
@@ -237,11 +239,6 @@ func (d *Draft) OmitUnlike() {
 	}
 	if collated != nil {
 		d.Omit("collation", "", "the target compares and sorts text by its own rules in "+strings.Join(collated, ", "))
-	}
-	for _, t := range d.Source.Types {
-		if t.Labels == nil {
-			d.Omit("domain", t.Name.Name, "the columns get its base type, without its checks and its default")
-		}
 	}
 	if d.Source.PartitionBy != nil || slices.ContainsFunc(d.Source.Options, isPartitioning) {
 		d.Omit("partitioning", "", "the rows of all partitions go into one table, without the partitions' own indexes and keys")
@@ -257,4 +254,29 @@ func isPartitioning(option SQL) bool { return strings.Contains(option.String(), 
 func (c *Column) collates() bool {
 	return c.Collation != "" && !strings.HasSuffix(c.Collation, "_bin") ||
 		strings.HasSuffix(c.Type.Native, "_ci") || strings.HasSuffix(c.Type.Name, "citext")
+}
+
+// Depth counts the tables that must be created before it, one after the other.
+func (d *Draft) Depth() (depth int) {
+	for _, needed := range d.Needs {
+		depth = max(depth, needed.Depth()+1)
+	}
+	return depth
+}
+
+// AsAdded returns a column as it can be added to a table that has rows, and notes what that leaves out.
+func (d *Draft) AsAdded(column *Column) *Column {
+	added := *column
+	if added.Counter != nil {
+		d.Omit("auto-increment", column.Name, "the column is added to a table that has rows")
+		added.Counter, added.Default = nil, nil
+	}
+	if added.NotNull && added.Default == nil {
+		d.Omit("not null", column.Name, "the column is added to a table that has rows, and has no default for them")
+		added.NotNull = false
+	}
+	if d.Source.InKey(column, PrimaryKey, UniqueKey, Index, ForeignKey) {
+		d.Omit("index", column.Name, "a column is added without its keys and indexes")
+	}
+	return &added
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/data/record"
 )
 
 // Label names a constraint within its table, by its columns if it has no name.
@@ -172,6 +173,8 @@ func (d *Draft) AddStep(c *Constraint, object, sql string) *connector.Step {
 type Link struct {
 	Child, Parent          string
 	Columns, ParentColumns []string
+	// To names the parent, or the table of which that is a partition.
+	To Name
 }
 
 // Orphans returns a query that gives a row if the child has one whose parent is missing.
@@ -188,14 +191,11 @@ func (l *Link) Orphans() string {
 // ForeignKey spells one without its name. It returns "" and notes why if that cannot be done.
 func (d *Draft) ForeignKey(c *Constraint) (sql string, link Link) {
 	parent := d.Chosen[c.Parent]
-	if parent == nil && d.Source.System != PostgreSQL {
-		parent = d.Chosen[c.Parent.Folded()]
-	}
 	if parent == nil {
 		d.Omit(string(ForeignKey), c.Label(), "it refers to "+c.Parent.Name+", which is not among the chosen tables")
 		return "", link
 	}
-	link = Link{Child: d.Quote(d.Name), Parent: d.Quote(parent.Name)}
+	link = Link{Child: d.Quote(d.Name), Parent: d.Quote(parent.Name), To: cmp.Or(parent.Root, parent.Name)}
 	for _, part := range c.Parts {
 		link.Columns = append(link.Columns, d.ColumnName(part.Column))
 	}
@@ -233,3 +233,66 @@ func (d *Draft) actions(c *Constraint) string {
 	}
 	return strings.Join(clauses, " ")
 }
+
+// RequireKey gives the table a unique key on some of the target's columns, by which its rows are found.
+func (d *Draft) RequireKey(names []string) {
+	key := Constraint{Kind: UniqueKey, Requested: true}
+	for _, name := range names {
+		i := slices.IndexFunc(d.Order, func(origin string) bool { return strings.EqualFold(d.Names[origin], name) })
+		key.Parts = append(key.Parts, Part{Column: d.Order[max(i, 0)]})
+	}
+	if have := d.RowKey(); have == nil || !slices.EqualFunc(have.Parts, key.Parts, func(a, b Part) bool { return a.Column == b.Column }) {
+		d.Source.Constraints = append(d.Source.Constraints, key)
+		d.Source.Statement = ""
+	}
+}
+
+// Key spells a primary or unique key for CREATE TABLE, without its name.
+func (d *Draft) Key(c *Constraint) string {
+	if d.Like() && c.Body != nil && !c.Standalone {
+		return d.Native(string(c.Kind), c.Label(), c.Body)
+	}
+	parts := d.Parts(c, WholeColumn)
+	switch {
+	case parts == "":
+		return ""
+	case c.Kind == PrimaryKey:
+		return "PRIMARY KEY " + parts
+	}
+	return "UNIQUE " + parts
+}
+
+// RangeCheck returns the check of an unsigned column, for a system that has no such types.
+func (d *Draft) RangeCheck(column *Column) *Clause {
+	name, t := d.ColumnName(column.Name), &column.Type
+	switch {
+	case !t.Has(record.Unsigned) || d.Source.System != MySQL:
+		return Required("")
+	case t.Kind == record.Int:
+		return d.Clause("check", column.Name, fmt.Sprintf("CHECK (%s BETWEEN 0 AND %d)", name, t.Max))
+	}
+	return d.Clause("check", column.Name, "CHECK ("+name+" >= 0)")
+}
+
+// QuotedLabels lists those of an enumeration.
+func (d *Design) QuotedLabels(labels []string) string {
+	quoted := make([]string, len(labels))
+	for i, label := range labels {
+		quoted[i] = d.QuoteText(label)
+	}
+	return "(" + strings.Join(quoted, ", ") + ")"
+}
+
+// AddForeignKey has a foreign key built once the tables have their rows. It returns nil if it is left out.
+func (d *Draft) AddForeignKey(c *Constraint, name string) (*connector.Step, Link) {
+	sql, link := d.ForeignKey(c)
+	if sql == "" {
+		return nil, link
+	}
+	step := d.AddStep(c, name, "ALTER TABLE "+link.Child+" ADD "+d.Named(name, sql))
+	step.Parent = d.QuoteName(link.To.Schema) + "." + d.QuoteName(link.To.Name)
+	return step, link
+}
+
+// FromStart reports whether a key is part of CREATE TABLE.
+func (d *Draft) FromStart(c *Constraint) bool { return c.Requested || c == d.RowKey() }

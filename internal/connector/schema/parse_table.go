@@ -69,7 +69,7 @@ func (c *Column) parseClause(line *SQL) {
 		c.Collation = strings.TrimSpace(c.Collation + " COLLATE " + line.pop().Text)
 	case line.Starts("as") && line.At(1).Kind == Group:
 		line.pop()
-		c.Generated = line.pop().Items
+		c.Formula = line.pop().Items
 		c.Stored = line.skip("stored") || line.skip("persistent")
 		line.skip("virtual")
 	case line.skip("auto_increment"):

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"fmt"
 	"math"
 	"regexp"
 	"strconv"
@@ -43,6 +44,14 @@ func (t *Table) Questions(own *Spelling, target System) (questions []Question) {
 			whether(name+" = 0", func() {
 				column.Labels = nil
 				t.Omit("enum", column.Name, "the column may have values that are none of its labels, so it becomes text")
+			})
+		case t.System == SQLite && kind == record.Decimal && column.Type.Precision > column.Type.Scale && foreign:
+			declared := &column.Type
+			declared.Traits &^= record.Dynamic
+			whether(fmt.Sprintf("abs(%[1]s) >= 1e%[2]d OR round(%[1]s, %[3]d) <> %[1]s",
+				name, declared.Precision-declared.Scale, declared.Scale), func() {
+				declared.Traits |= record.Dynamic
+				t.Omit("precision", column.Name, "the source may have values that do not fit "+column.Declared)
 			})
 		case t.System == SQLite && primary && !column.NotNull && foreign:
 			whether(name+" IS NULL", func() { t.dropPrimaryKey("it may hold NULL, which only SQLite allows") })

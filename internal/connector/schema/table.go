@@ -47,8 +47,6 @@ type Table struct {
 	Partitions  []*Table
 	Bound       string
 	Parents     []Name
-	// Types are the enumerations and domains that its columns need, each after those that it needs itself.
-	Types []*Type
 }
 
 // A Column is one of a Table's.
@@ -62,7 +60,8 @@ type Column struct {
 	// Longest is the most characters that a row has in it. It is 0 unless that has been asked.
 	Longest int
 
-	Default, Generated, OnUpdate SQL
+	// Formula is that of a generated column.
+	Default, Formula, OnUpdate SQL
 	// Stored is set if a generated value is kept, rather than computed at each reading.
 	Stored bool
 	// Counter is set if a row that lacks a value gets the next of a series.
@@ -72,6 +71,8 @@ type Column struct {
 	Attributes []SQL
 	// Inherited is set if it comes from a parent table.
 	Inherited bool
+	// Types are the enumeration and the domains that it needs, each after those that it needs itself.
+	Types []*Type
 }
 
 // A Counter is a sequence, an identity or an auto-increment.
@@ -95,6 +96,7 @@ type Type struct {
 	// Labels are nil for a domain, which has a Base type with its clauses, and may have a Default and Checks.
 	Labels  []string
 	Base    string
+	NotNull bool
 	Default SQL
 	Checks  []Constraint
 	Comment string
@@ -128,6 +130,8 @@ type Constraint struct {
 	// Standalone is set if CREATE INDEX made it, and Statement may then be that very statement.
 	Standalone bool
 	Statement  string
+	// Requested is set on a key that the copy asks for, and that the table must have from the start.
+	Requested bool
 	// Unproven is set if the source's rows need not meet it.
 	Unproven bool
 	// Inherited is set if it comes from a parent table.
@@ -177,6 +181,9 @@ func (t *Table) Has(name string) bool {
 	return slices.ContainsFunc(t.Constraints, func(c Constraint) bool { return c.Name == name }) ||
 		slices.ContainsFunc(t.Partitions, func(partition *Table) bool { return partition.Has(name) })
 }
+
+// ReasonNotTable is why a view, a trigger or the like is left out.
+const ReasonNotTable = "a copy carries over only tables, with their columns, keys, checks and indexes"
 
 // Omit notes something of the table's that no copy carries over.
 func (t *Table) Omit(kind, name, reason string) {

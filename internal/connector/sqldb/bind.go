@@ -29,6 +29,9 @@ func (t *target) bind(source []record.Column, log *slog.Logger) (connector.Targe
 			t.plan.Fields = append(t.plan.Fields, Field{column, t.db.dialect.QuoteName(column.Name), i})
 			continue
 		}
+		if t.writer.Adapt && i < len(source) && source[i].Generated { // so the read-back shows that both compute alike
+			continue
+		}
 		log.Warn(fmt.Sprintf("%s computes its column %s, so the source's values for it are not written",
 			t.name.Text, column.Name))
 		*column = record.Column{Name: column.Name, Type: record.Type{Kind: record.Any, Traits: record.Unpredictable}}
@@ -109,6 +112,11 @@ func (t *target) pair(source []record.Column, log *slog.Logger) ([]int, error) {
 			wanted = append(wanted, config.Phrase{Text: column.Name})
 		}
 	}
+	if lacking := t.lacking(source); len(lacking) > 0 {
+		return nil, config.Place{}.Errorf("%s has %w %s, which the source has; it has %s. "+
+			"Add it with --add-columns, or leave it out with --exclude-columns", t.name.Text, connector.ErrNoColumn,
+			strings.Join(lacking, " or "), strings.Join(t.table.names(), ", "))
+	}
 	var indexes []int
 	if len(wanted) == 0 {
 		indexes = t.table.star()
@@ -136,6 +144,15 @@ func (t *target) pair(source []record.Column, log *slog.Logger) ([]int, error) {
 	return indexes, nil
 }
 
+// lacking returns the columns of a copy's source that the table does not have.
+func (t *target) lacking(source []record.Column) []string {
+	if !t.writer.Adapt || t.writer.Unnamed {
+		return nil
+	}
+	names := t.table.names()
+	return slices.DeleteFunc(record.Names(source), func(name string) bool { return t.namer.column(names, name) >= 0 })
+}
+
 // conflictKeys returns the unique keys on which a written row can meet an old
 // one, and sets the plan's Key if the engine needs it named.
 func (t *target) conflictKeys(log *slog.Logger) ([][]string, error) {
@@ -147,7 +164,7 @@ func (t *target) conflictKeys(log *slog.Logger) ([][]string, error) {
 			t.db.server.System().Name))
 		t.plan.Mode = Upsert
 	}
-	if t.plan.Mode != Upsert || traits.AnyKeyUpserts {
+	if t.plan.Mode != Upsert || traits.AnyKeyUpserts && !t.writer.Adapt {
 		if len(keys) == 0 {
 			log.Warn(fmt.Sprintf("no unique key of %s is among the columns written, so %s may only insert",
 				t.name.Text, t.plan.Mode))
@@ -155,6 +172,7 @@ func (t *target) conflictKeys(log *slog.Logger) ([][]string, error) {
 		return keys, nil
 	}
 
+	all := slices.Clone(keys)
 	var named []string
 	place, names := t.writer.ModePlace, t.table.names()
 	for _, name := range t.writer.Key {
@@ -174,6 +192,9 @@ func (t *target) conflictKeys(log *slog.Logger) ([][]string, error) {
 			strings.Join(named, ", "), t.name.Text)
 	case len(keys) == 0:
 		return nil, place.Errorf("an upsert needs a primary or unique key of %s among the columns written", t.name.Text)
+	}
+	if traits.AnyKeyUpserts {
+		return all, nil
 	}
 	for _, name := range keys[0] {
 		t.plan.Key = append(t.plan.Key, t.db.dialect.QuoteName(name))

@@ -36,6 +36,8 @@ type database struct {
 	ahead func(context.Context) Conn
 
 	snapshot snapshot
+	// references is nil unless edits must leave the rows of other tables alone.
+	references *references
 }
 
 // connect opens the first of a connection's servers that answers.
@@ -165,6 +167,11 @@ func (db *database) classify(err error) error {
 		_ = conn.Close() // it may be broken already
 	}
 	return connector.Transient(err)
+}
+
+// refused reports whether an error is the server's answer, as opposed to a failure to ask it.
+func (db *database) refused(ctx context.Context, err error) bool {
+	return err != nil && ctx.Err() == nil && !errors.Is(err, connector.ErrTransient) && !db.dialect.Transient(err)
 }
 
 // takeTurn waits until this process has no other transaction that writes, if the engine

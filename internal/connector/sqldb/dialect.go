@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/schema"
 	"github.com/waybill-sync/waybill/internal/data/record"
 )
 
@@ -42,8 +43,10 @@ type Dialect interface {
 	Duplicate(err error) bool
 	// ColumnType returns the type of a new column that holds a source's whole.
 	ColumnType(source *record.Type) string
-	// CanIndex reports whether that new column can be part of a primary key.
-	CanIndex(source *record.Type) bool
+	// Spelling is for the statements that define tables.
+	Spelling() *schema.Spelling
+	// Unfit reports whether an error means that an index or a constraint does not suit the server or the rows.
+	Unfit(err error) bool
 }
 
 // A System says how jobs name a database system and reach it.
@@ -100,6 +103,16 @@ type Traits struct {
 	ExportsSnapshots bool
 	// InvisibleColumns is set if a table may have columns of data that * leaves out.
 	InvisibleColumns bool
+	// LocksGaps is set if a statement locks more rows than it changes, unless it names one by its key.
+	LocksGaps bool
+	// CreatesSchemas is set if a database has schemas, which a copy may create.
+	CreatesSchemas bool
+	// IgnoresForeignKeys is set if no write is checked against them.
+	IgnoresForeignKeys bool
+	// SuspendsChecks is set if a switch turns the checks of foreign keys off.
+	SuspendsChecks bool
+	// DDLSession, if set, readies a session that only defines tables.
+	DDLSession string
 	// OneIn is a format that, given a number n, is true of one row in n, by chance.
 	OneIn string
 	// Begin starts a transaction that will write.
@@ -134,6 +147,7 @@ const (
 
 // A Conn is one session. It is used by one goroutine at a time.
 type Conn interface {
+	Catalog
 	Exec(ctx context.Context, sql string) error
 	// Change returns how many rows a statement changed.
 	Change(ctx context.Context, sql string) (int64, error)
@@ -241,7 +255,9 @@ type Pipeliner interface {
 // A Table is what the catalog says of a table or view.
 type Table struct {
 	// Name is quoted, and qualified as far as the job did.
-	Name    string
+	Name string
+	// ID is its name as the catalog has it.
+	ID      schema.Name
 	Columns []TableColumn
 	// Keys are the unique keys, the primary one first.
 	Keys [][]string
@@ -272,7 +288,6 @@ type Table struct {
 // A TableColumn is a column that may be computed rather than written.
 type TableColumn struct {
 	record.Column
-	Generated bool
 	// NeverNull is set if it holds no NULL, although a trigger may accept one.
 	NeverNull bool
 	// Hidden columns are not part of *.

@@ -1,6 +1,7 @@
 package sqldb
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,7 +14,7 @@ import (
 )
 
 func (c *tx) Delete(ctx context.Context, row connector.StoredRow) error {
-	return c.edit(ctx, "DELETE FROM "+c.plan.Table.Name, row)
+	return c.edit(ctx, "DELETE FROM "+c.plan.Table.Name, row, nil)
 }
 
 func (c *tx) Update(ctx context.Context, row connector.StoredRow, columns []int, to []record.Value) error {
@@ -23,7 +24,7 @@ func (c *tx) Update(ctx context.Context, row connector.StoredRow, columns []int,
 			assignments = append(assignments, field.Quoted+" = "+c.db.spell(to[field.Index]))
 		}
 	}
-	return c.edit(ctx, "UPDATE "+c.plan.Table.Name+" SET "+strings.Join(assignments, ", "), row)
+	return c.edit(ctx, "UPDATE "+c.plan.Table.Name+" SET "+strings.Join(assignments, ", "), row, columns)
 }
 
 // spell gives a value that has been cast as SQL, to be assigned to its column.
@@ -44,8 +45,11 @@ func (db *database) spell(v record.Value) string {
 }
 
 // edit counts first, since a condition may also meet rows that differ by case, or in a column that it cannot name.
-func (c *tx) edit(ctx context.Context, statement string, row connector.StoredRow) error {
-	table, condition := c.plan.Table.Name, c.conditionOf(row)
+func (c *tx) edit(ctx context.Context, statement string, row connector.StoredRow, columns []int) error {
+	table, condition := c.plan.Table.Name, c.target.conditionOf(row)
+	if err := c.db.references.check(ctx, c.conn, c.target, condition, columns, true); err != nil {
+		return c.db.classify(err)
+	}
 	found, err := c.conn.Query(ctx, "SELECT COUNT(*) FROM "+table+" WHERE "+condition)
 	switch {
 	case err != nil:
@@ -64,19 +68,19 @@ func (c *tx) edit(ctx context.Context, statement string, row connector.StoredRow
 }
 
 // conditionOf names a row by its key, or else by all the values that SQL can match.
-func (c *tx) conditionOf(row connector.StoredRow) string {
-	conditions := append(c.db.conditionsOf(row.Slice, c.columns), "1 = 1")
-	sameTime := c.db.dialect.Traits().SameTime
-	for _, field := range c.plan.Fields {
+func (t *target) conditionOf(row connector.StoredRow) string {
+	conditions := append(t.db.conditionsOf(row.Slice, t.columns), cmp.Or(t.withoutChildren, "1 = 1"))
+	sameTime := t.db.dialect.Traits().SameTime
+	for _, field := range t.plan.Fields {
 		switch v := row.Values[field.Index]; {
-		case c.key != nil && !slices.Contains(c.key, field.Index):
+		case t.key != nil && !slices.Contains(t.key, field.Index):
 		case v.Kind == record.Null:
 			conditions = append(conditions, field.Quoted+" IS NULL")
 		case v.Kind != field.Type.Kind || !field.Type.Matchable():
-		case v.Kind.Temporal() && sameTime != "" && c.key == nil:
-			conditions = append(conditions, fmt.Sprintf(sameTime, field.Quoted, c.db.dialect.Literal(v)))
+		case v.Kind.Temporal() && sameTime != "" && t.key == nil:
+			conditions = append(conditions, fmt.Sprintf(sameTime, field.Quoted, t.db.dialect.Literal(v)))
 		default:
-			conditions = append(conditions, c.db.dialect.Compare(field.Quoted, "=", v))
+			conditions = append(conditions, t.db.dialect.Compare(field.Quoted, "=", v))
 		}
 	}
 	return strings.Join(conditions, " AND ")

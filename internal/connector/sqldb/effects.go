@@ -11,14 +11,15 @@ import (
 
 func (w *Writer) effects() connector.Effects {
 	e := connector.Effects{
-		Commit:  connector.Transactional,
-		PreSQL:  len(w.PreSQL) > 0,
-		PostSQL: len(w.PostSQL) > 0,
-		Empties: true,
-		Deletes: true,
-		Calls:   slices.ContainsFunc(w.PostSQL, func(sql config.Phrase) bool { return calling.MatchString(sql.Text) }),
-		Upserts: w.Mode == Upsert || w.Mode == Replace,
-		Ignores: w.Mode == InsertIgnore,
+		Commit:   connector.Transactional,
+		PreSQL:   len(w.PreSQL) > 0,
+		PostSQL:  len(w.PostSQL) > 0,
+		Empties:  !w.Adapt,
+		Deletes:  !w.Adapt,
+		Replaces: w.Copy.Mode.Deletes(),
+		Calls:    slices.ContainsFunc(w.PostSQL, func(sql config.Phrase) bool { return calling.MatchString(sql.Text) }),
+		Upserts:  w.Mode == Upsert || w.Mode == Replace,
+		Ignores:  w.Mode == InsertIgnore,
 	}
 	for _, table := range w.tables() {
 		_, emptied := w.cleared(table.Text)

@@ -19,11 +19,12 @@ const serverRowID = "my_row_id"
 // starColumns returns the indexes of the columns that the source reads if the job names none.
 func (s *source) starColumns(table *Table) (indexes []int) {
 	s.hidden = nil
+	choice := &s.reader.ColumnChoice
 	for i, column := range table.Columns {
 		switch {
-		case !column.Hidden, slices.Contains(s.revealed, column.Name):
+		case !column.Hidden, slices.Contains(s.revealed, column.Name), column.Hidden && len(choice.Keep) > 0:
 			indexes = append(indexes, i)
-		case column.Name != serverRowID && s.db.dialect.Traits().InvisibleColumns:
+		case column.Name != serverRowID && s.db.dialect.Traits().InvisibleColumns && !choice.Excludes(s.name, column.Name):
 			s.hidden = append(s.hidden, column.Name)
 		}
 	}
@@ -39,7 +40,7 @@ func (s *source) AddColumns(ctx context.Context, names []string) error {
 
 func (t *target) Accepts(ctx context.Context, names []string) ([]string, error) {
 	err := t.describe(ctx)
-	if errors.Is(err, connector.ErrNoTable) {
+	if errors.Is(err, connector.ErrNoTable) || t.writer.Copy.AddColumns {
 		return names, nil
 	}
 	if err != nil {

@@ -36,36 +36,61 @@ func (all Dialects) locate(text string, secrets *secret.Scrubber) (connector.Loc
 func (location) TableName() string { return "" }
 
 func (l location) connections(table string) []Connection {
-	return []Connection{{Servers: []Server{l.server}, Tables: []config.Phrase{{Text: table}}}}
+	c := Connection{Servers: []Server{l.server}}
+	if table != "" {
+		c.Tables = []config.Phrase{{Text: table}}
+	}
+	return []Connection{c}
 }
 
 func (l location) Reader(c *connector.Copy) (connector.Reader, error) {
-	if c.Table == "" {
-		return nil, errors.New("name the table to copy with --table")
+	if c.Table == "" && !c.Tables.Given() {
+		return nil, errors.New("name the table to copy with --table, or copy all with --tables '*'")
 	}
-	return &Reader{
-		Connections: l.connections(c.Table),
-		Where:       config.Phrase{Text: trimSQL(c.Where), Place: config.Place{Path: "--where"}},
-		SplitFactor: DefaultSplitFactor,
-		ExactNames:  true,
-	}, nil
+	r := &Reader{
+		Connections:  l.connections(c.Table),
+		Where:        config.Phrase{Text: trimSQL(c.Where), Place: config.Place{Path: "--where"}},
+		SplitFactor:  DefaultSplitFactor,
+		ExactNames:   true,
+		TableChoice:  c.Tables,
+		ColumnChoice: c.Columns,
+		OneSnapshot:  c.Tables.Given() || c.Mode == connector.Mirror,
+	}
+	if c.Incremental != "" {
+		column := config.Phrase{Text: c.Incremental, Place: config.Place{Path: "--incremental"}}
+		r.Increment = &connector.Increment{Column: column, LookBack: c.LookBack}
+	}
+	return r, nil
 }
 
 func (l location) Writer(c *connector.Copy, table string, from connector.Reader) (connector.Writer, error) {
 	source, fromDatabase := from.(*Reader)
+	same := fromDatabase && source.Connections[0].Servers[0].Same(l.server)
 	switch {
 	case c.Compression != "":
 		return nil, errors.New("--compression needs a file to copy to")
+	case c.Tables.Given() && same && source.Connections[0].Servers[0].SearchPath == l.server.SearchPath:
+		return nil, errors.New("FROM and TO are the same database, so that would add each table to itself")
+	case c.Tables.Given():
 	case table == "":
 		return nil, errors.New("name the table to write with --table")
-	case fromDatabase && table == c.Table && source.Connections[0].Servers[0].Same(l.server):
+	case same && table == c.Table:
 		return nil, errors.New("that would add a table to itself; name the new one with --to-table")
 	}
-	return &Writer{
+	w := &Writer{
 		Connections: l.connections(table),
 		Mode:        Insert,
 		ExactNames:  true,
 		Adapt:       true,
 		Unnamed:     c.Header != nil && !*c.Header,
-	}, nil
+		Copy:        *c,
+	}
+	w.Copy.Where = trimSQL(c.Where)
+	if c.Mode == connector.Upsert {
+		w.Mode = Upsert
+		for _, name := range c.Key {
+			w.Key = append(w.Key, config.Phrase{Text: name, Place: config.Place{Path: "--key"}})
+		}
+	}
+	return w, nil
 }

@@ -17,10 +17,12 @@ type namer struct {
 	dialect Dialect
 	// fold prefers a bare name's lower case, as the server would.
 	fold bool
+	// flat takes the name of a table in a schema for that of a table in none.
+	flat bool
 }
 
 func newNamer(driver Dialect, exact bool) namer {
-	return namer{driver, driver.Traits().FoldsNames && !exact}
+	return namer{dialect: driver, fold: driver.Traits().FoldsNames && !exact}
 }
 
 // unquote removes the quotes of any engine from a whole name.
@@ -42,6 +44,9 @@ func unquote(name string) (_ string, quoted bool) {
 func (n namer) spellings(schema, table string) []string {
 	dotted := SplitOutside(table, '.')
 	var spellings []string
+	if n.flat && len(dotted) == 2 {
+		dotted = dotted[1:]
+	}
 	for _, parts := range [][]string{dotted, {table}} {
 		if len(parts) > 2 {
 			continue

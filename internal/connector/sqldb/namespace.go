@@ -17,9 +17,17 @@ var (
 	_ connector.Namespaced = (*target)(nil)
 )
 
-func (s *source) Namespace(ctx context.Context) (string, error) { return s.db.namespace(ctx, s.table) }
+func (s *source) Namespace(ctx context.Context) (string, error) {
+	if s.reader.TableChoice.Given() { // as for a target
+		return s.db.namespace(ctx, s.db.dialect.QuoteName(ownPrefix))
+	}
+	return s.db.namespace(ctx, s.table)
+}
 
 func (t *target) Namespace(ctx context.Context) (string, error) {
+	if t.writer.Copy.Tables.Given() { // whose names are all relative to the current schema
+		return t.db.namespace(ctx, t.db.dialect.QuoteName(ownPrefix))
+	}
 	if t.table == nil {
 		_ = t.describe(ctx) // Check reports any failure, and a missing table has its likeliest name
 	}

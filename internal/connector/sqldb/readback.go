@@ -25,21 +25,21 @@ func (t *target) contents() *source {
 	}
 }
 
-// ownContents is contents without the rows of the job's other tables.
-func (t *target) ownContents(ctx context.Context) (_ *source, err error) {
+// ownContents is contents without the rows of the job's other tables, or those outside the slice that it replaces.
+func (t *target) ownContents() *source {
 	s := t.contents()
 	s.findKey(t.table)
-	s.ownRows, err = t.ownRows(ctx)
-	return s, err
+	s.ownRows = t.withoutChildren
+	if t.writer.Copy.Mode == connector.Replace {
+		s.where = t.writer.Copy.Where
+	}
+	return s
 }
 
-func (t *target) ReadBack(ctx context.Context) (connector.Source, error) { return t.ownContents(ctx) }
+func (t *target) ReadBack(context.Context) (connector.Source, error) { return t.ownContents(), nil }
 
 func (t *target) Count(ctx context.Context, limit int64) (count int64, err error) {
-	s, err := t.ownContents(ctx)
-	if err != nil {
-		return 0, err
-	}
+	s := t.ownContents()
 	err = t.db.with(ctx, func(conn Conn) error {
 		if _, err := conn.Describe(ctx, s.selection); err != nil {
 			return err
@@ -71,10 +71,7 @@ func (t *target) Find(ctx context.Context, keys record.Rows, out *connector.Emit
 }
 
 func (t *target) Contents(ctx context.Context, slice connector.Slice) (connector.Source, error) {
-	s, err := t.ownContents(ctx)
-	if err != nil {
-		return nil, err
-	}
+	s := t.ownContents()
 	s.where = strings.Join(t.db.conditionsOf(slice, t.columns), " AND ")
 	if s.where == "" {
 		return s, nil

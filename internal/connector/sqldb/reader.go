@@ -29,6 +29,12 @@ type Reader struct {
 	Timeout time.Duration
 	// Increment is nil unless each run reads only the rows that are new.
 	Increment *connector.Increment
+	// TableChoice, if it is given, takes the place of the one connection's tables.
+	TableChoice connector.TableChoice
+	// ColumnChoice is for a reader with no Columns.
+	ColumnChoice connector.ColumnChoice
+	// OneSnapshot has every read see the database at the same moment, even if that needs a lock.
+	OneSnapshot bool
 }
 
 // A SelectedColumn is a column's name or an SQL expression, or else a constant.
@@ -49,6 +55,7 @@ func (r *Reader) Info() connector.ReaderInfo {
 		Constants:    map[int]string{},
 		Where:        r.Where.Text,
 		Filters:      r.filters(),
+		WhereVaries:  !isStable(r.Where.Text),
 		Increment:    r.Increment,
 	}
 	info.Identity.Add("where", r.Where.Text)
@@ -62,6 +69,8 @@ func (r *Reader) Info() connector.ReaderInfo {
 			info.Constants[i] = match[1] + match[2]
 		}
 	}
+	r.TableChoice.Identify(&info.Identity)
+	r.ColumnChoice.Identify(&info.Identity)
 	if r.Increment != nil {
 		info.Identity.Add("increment", r.Increment.Column.Text)
 	}

@@ -33,6 +33,8 @@ type Relation struct {
 	Query string
 	// Table is its quoted name, or "" if it is a join or a subquery.
 	Table string
+	// Plain is set if it is known to read no other table.
+	Plain bool
 }
 
 // An Alignment is what Align achieved.
@@ -221,6 +223,12 @@ func (s *snapshot) share(db *database, conns []Conn, alignment Alignment) {
 		perGroup = 1
 		db.log.Info(fmt.Sprintf("each table of %s is read on one connection, as %s", db.server, alignment.Apart))
 	}
+	turns := len(conns) / perGroup
+	for source := range s.wanted {
+		if source.reader.OneSnapshot {
+			turns = 1
+		}
+	}
 	var groups []*group
 	for some := range slices.Chunk(conns, perGroup) {
 		groups = append(groups, &group{
@@ -234,9 +242,9 @@ func (s *snapshot) share(db *database, conns []Conn, alignment Alignment) {
 	}
 	s.groups = map[*source]*group{}
 	for source := range s.wanted {
-		s.groups[source] = groups[len(s.groups)%len(groups)]
+		s.groups[source] = groups[len(s.groups)%turns]
 	}
-	for _, spare := range groups[min(len(s.groups), len(groups)):] {
+	for _, spare := range groups[min(len(s.groups), turns):] {
 		spare.end()
 	}
 }

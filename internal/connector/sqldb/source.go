@@ -28,6 +28,12 @@ type source struct {
 	// hidden names the columns that * leaves out, except for those that are revealed.
 	hidden, revealed []string
 
+	// catalog describes the table or query. origins has its name for each column that a copy reads, and allColumns
+	// has all of its names.
+	catalog             *Table
+	origins, allColumns []string
+	// unreadable, if set, is why this one of several chosen tables cannot be read.
+	unreadable error
 	// selection is a whole query, or one up to the end of its FROM clause.
 	selection      string
 	from           string
@@ -110,6 +116,7 @@ func (s *source) EstimateRows(ctx context.Context) (rows int64) {
 func (s *source) Plan(ctx context.Context, options connector.PlanOptions) ([]connector.Split, error) {
 	splits := []connector.Split{{Label: s.name}}
 	switch {
+	case s.unreadable != nil:
 	case s.increment != nil && s.increment.between() == nothing:
 		splits = nil
 	// A later split of a table that is added to itself would see what an earlier one wrote.
@@ -157,7 +164,7 @@ func (s *source) expect(splits []connector.Split, channels int) {
 	if s.db.dialect.Traits().ExportsSnapshots {
 		wanted = len(splits) > 1 || s.company
 	}
-	if wanted && s.inSnapshot() {
+	if (wanted || s.reader.OneSnapshot) && s.inSnapshot() {
 		s.db.snapshot.want(s, max(ranges, 1), max(channels, 1))
 	}
 }
@@ -165,14 +172,17 @@ func (s *source) expect(splits []connector.Split, channels int) {
 // inSnapshot reports whether the source can be read in one. In SQLite, that would keep the run from writing to the same
 // file.
 func (s *source) inSnapshot() bool {
-	return !s.unversioned && (s.overlap == apart || !s.db.dialect.Traits().OneWriter)
+	return !s.unversioned && s.unreadable == nil && (s.overlap == apart || !s.db.dialect.Traits().OneWriter)
 }
 
 func (s *source) relationRead() Relation {
-	return Relation{Query: s.selection + s.filter(), Table: s.table}
+	return Relation{Query: s.selection + s.filter(), Table: s.table, Plain: s.stable}
 }
 
 func (s *source) Read(ctx context.Context, split connector.Split, out *connector.Emitter) error {
+	if s.unreadable != nil {
+		return s.unreadable
+	}
 	if isTie(split) {
 		return s.readTies(ctx, split, out)
 	}

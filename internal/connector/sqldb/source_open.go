@@ -35,7 +35,13 @@ func (r *Reader) Open(ctx context.Context, options connector.SourceOptions) ([]c
 		if err != nil {
 			return sources, err
 		}
-		err = db.with(ctx, func(conn Conn) error {
+		err = db.with(ctx, func(conn Conn) (err error) {
+			if r.TableChoice.Given() {
+				c.Tables, err = db.chooseTables(ctx, conn, &r.TableChoice)
+				if err != nil {
+					return err
+				}
+			}
 			for i, input := range slices.Concat(c.Tables, c.Queries) {
 				s := &source{
 					db:       db,
@@ -46,12 +52,14 @@ func (r *Reader) Open(ctx context.Context, options connector.SourceOptions) ([]c
 					company:  len(c.Tables)+len(c.Queries) > 1,
 					overlap:  overlapOf(options.Writer, db.server, input.Text),
 				}
-				var err error
 				if i < len(c.Tables) {
 					err = s.describeTable(ctx, conn)
 				} else {
 					s.name, s.selection = fmt.Sprintf("querySql[%d]", i), input.Text
 					s.columns, err = describe(ctx, conn, input.Text, input.Place)
+				}
+				if err != nil && r.TableChoice.Given() {
+					return fmt.Errorf("the table %s: %w", input.Text, err)
 				}
 				if err != nil {
 					return err
@@ -65,6 +73,16 @@ func (r *Reader) Open(ctx context.Context, options connector.SourceOptions) ([]c
 		}
 	}
 	return sources, separate(ctx, described)
+}
+
+// describeSelection goes by the catalog if one of several chosen tables cannot be read, so that only that one fails.
+func (s *source) describeSelection(ctx context.Context, conn Conn, place config.Place, width int) (err error) {
+	s.columns, err = describe(ctx, conn, s.selection, place)
+	if s.reader.TableChoice.Given() && s.reader.Increment == nil && s.db.refused(ctx, err) {
+		s.columns, s.unreadable = make([]record.Column, width), err
+		return nil
+	}
+	return err
 }
 
 // describe blames the job's key if the server refuses the query.
@@ -122,19 +140,26 @@ func (s *source) describeTable(ctx context.Context, conn Conn) error {
 		return driver.QuoteName(names[index]), index
 	}
 
-	var list []string
+	var list, renamed []string
 	var indexes []int
 	place := input.Place
 	switch {
 	case len(s.reader.Columns) > 0:
 		place = s.reader.Columns[0].Place
 		place.Path = strings.TrimSuffix(place.Path, "[0]")
+	case s.table == "" && s.reader.ColumnChoice.Given():
+		return config.Place{}.Errorf("--columns and --exclude-columns need a table or a view")
 	case s.table == "": // a join may have two columns of one name
 		list = []string{"*"}
 	default:
-		indexes = s.starColumns(table)
+		indexes, renamed, err = s.chooseColumns(table)
+		if err != nil {
+			return err
+		}
+		s.origins = nil
 		for _, index := range indexes {
 			list = append(list, driver.QuoteName(names[index]))
+			s.origins = append(s.origins, names[index])
 		}
 	}
 	computes := false
@@ -148,10 +173,9 @@ func (s *source) describeTable(ctx context.Context, conn Conn) error {
 		}
 		list, indexes = append(list, sql), append(indexes, index)
 	}
-	s.from = table.Name
+	s.catalog, s.from = table, table.Name
 	s.selection = "SELECT " + strings.Join(list, ", ") + " FROM " + s.from
-	s.columns, err = describe(ctx, conn, s.selection, place)
-	if err != nil {
+	if err := s.describeSelection(ctx, conn, place, len(list)); err != nil {
 		return err
 	}
 	if len(indexes) != len(s.columns) {
@@ -173,7 +197,7 @@ func (s *source) describeTable(ctx context.Context, conn Conn) error {
 	s.chooseIdentity(table, indexes)
 
 	s.where = s.reader.Where.Text
-	if s.where != "" {
+	if s.where != "" && s.unreadable == nil {
 		if _, err := describe(ctx, conn, s.query(), s.reader.Where.Place); err != nil {
 			return err
 		}
@@ -193,6 +217,9 @@ func (s *source) describeTable(ctx context.Context, conn Conn) error {
 		s.findKey(table)
 	}
 	s.chooseOrder(table, indexes)
+	for i, name := range renamed {
+		s.columns[i].Name = name
+	}
 	if s.reader.SplitKey.Text == "" {
 		return nil
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector/filelease"
 )
 
-const receiptsTable = "_waybill_receipts"
+const receiptsTable = ownPrefix + "receipts"
 
 // A stateStore is one job's rows in the table of receipts. The fencing token is in the owner's
 // row, which every transaction of the job reads under a share lock before it commits. So
@@ -68,14 +68,11 @@ func (t *target) StateStore(ctx context.Context) (connector.StateStore, error) {
 // beside returns the whole name of another table in the target's schema.
 func (t *target) beside(ctx context.Context, conn Conn, name string) (string, error) {
 	quoted := t.db.dialect.QuoteName(name)
-	if parts := SplitOutside(t.quotedName(), '.'); len(parts) == 2 {
+	if parts := SplitOutside(t.quotedName(), '.'); len(parts) == 2 && !t.writer.Copy.Tables.Given() {
 		return parts[0] + "." + quoted, nil
 	}
-	rows, err := conn.Query(ctx, "SELECT "+t.db.dialect.Traits().Schema)
-	if err != nil {
-		return "", err
-	}
-	return t.db.dialect.QuoteName(rows[0][0]) + "." + quoted, nil
+	current, err := t.db.currentSchema(ctx, conn)
+	return t.db.dialect.QuoteName(current) + "." + quoted, err
 }
 
 // create makes the table unless it is there, and checks that the account may use it.
@@ -138,15 +135,18 @@ func (b *stateStore) read(ctx context.Context, conn Conn, where string) (map[int
 
 // fence fails unless the job is still this process's, and keeps it so until the transaction ends.
 func (b *stateStore) fence(ctx context.Context, conn Conn) error {
-	lock := b.db.dialect.Traits().ShareLock
-	if locker, ok := conn.(ShareLocker); ok {
-		lock = locker.ShareLock()
-	}
-	rows, err := conn.Query(ctx, "SELECT token FROM "+b.table+b.where(connector.RunStateSlot)+lock)
+	rows, err := conn.Query(ctx, "SELECT token FROM "+b.table+b.where(connector.RunStateSlot)+b.shareLock(conn))
 	if err == nil && (len(rows) == 0 || rows[0][0] != b.token) {
 		return connector.ErrFenced
 	}
 	return err
+}
+
+func (b *stateStore) shareLock(conn Conn) string {
+	if locker, ok := conn.(ShareLocker); ok {
+		return locker.ShareLock()
+	}
+	return b.db.dialect.Traits().ShareLock
 }
 
 // advance stores a receipt within its chunk's transaction.
@@ -306,6 +306,9 @@ func (b *stateStore) Forget(ctx context.Context) error {
 
 func (b *stateStore) clear(ctx context.Context, conn Conn, condition string) error {
 	rows, err := conn.Query(ctx, "SELECT slot FROM "+b.table+" WHERE job_key = '"+b.db.key+"'"+condition)
+	if err == nil && !b.db.dialect.Traits().LocksGaps {
+		return conn.Exec(ctx, "DELETE FROM "+b.table+" WHERE job_key = '"+b.db.key+"'"+condition)
+	}
 	for i := 0; i < len(rows) && err == nil; i++ {
 		slot, _ := strconv.Atoi(rows[i][0])
 		err = conn.Exec(ctx, "DELETE FROM "+b.table+b.where(slot))

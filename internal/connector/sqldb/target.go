@@ -1,9 +1,11 @@
 package sqldb
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/waybill-sync/waybill/internal/connector"
@@ -21,12 +23,16 @@ type target struct {
 
 	// table is nil until it is known to exist.
 	table *Table
+	// staging, if set, is the quoted name of the table that takes its rows until they are switched.
+	staging string
 	// Open sets the rest.
 	opened   bool
 	plan     *WritePlan
 	columns  []record.Column
 	key      []int
 	keyCheck *keyCheck
+	// withoutChildren, if set, is the condition that leaves out the rows of child tables that the job writes too.
+	withoutChildren string
 }
 
 var (
@@ -42,8 +48,14 @@ func (w *Writer) Open(ctx context.Context, options connector.TargetOptions) ([]c
 	if options.InsertOnly {
 		writer.Mode = Insert
 	}
+	if w.Copy.Tables.Given() {
+		writer.Connections = slices.Clone(w.Connections)
+		for _, name := range options.Tables {
+			writer.Connections[0].Tables = append(writer.Connections[0].Tables, config.Phrase{Text: name})
+		}
+	}
 	var targets []connector.Target
-	for i, c := range w.Connections {
+	for i, c := range writer.Connections {
 		db, err := connect(ctx, c, Write, options.Log)
 		if err != nil {
 			return targets, err
@@ -52,9 +64,15 @@ func (w *Writer) Open(ctx context.Context, options connector.TargetOptions) ([]c
 		if i == 0 && options.Key != "" && db.turn == nil {
 			db.dialAhead(ctx) // for the lease
 		}
+		n := newNamer(db.dialect, w.ExactNames)
+		n.flat = w.Adapt && !db.dialect.Traits().CreatesSchemas && (w.Copy.Tables.Given() || db.server.System().InFile())
+		var own []*target
 		for _, name := range c.Tables {
-			targets = append(targets,
-				&target{db: db, writer: &writer, namer: newNamer(db.dialect, w.ExactNames), schema: c.Schema, name: name})
+			t := &target{db: db, writer: &writer, namer: n, schema: c.Schema, name: name}
+			targets, own = append(targets, t), append(own, t)
+		}
+		if options.KeepsReferences {
+			db.references = &references{targets: own}
 		}
 	}
 	return targets, nil
@@ -63,11 +81,28 @@ func (w *Writer) Open(ctx context.Context, options connector.TargetOptions) ([]c
 func (t *target) Name() string { return t.db.server.String() + " " + t.name.Text }
 func (t *target) Close() error { return t.db.release() }
 
+// describe asks only once for a copy, which has no preSql that could change the table.
 func (t *target) describe(ctx context.Context) error {
-	return t.db.with(ctx, func(conn Conn) (err error) {
+	if t.writer.Adapt && t.table != nil {
+		return nil
+	}
+	var missing error
+	err := t.db.with(ctx, func(conn Conn) (err error) {
 		t.table, err = t.namer.table(ctx, conn, t.schema, t.name)
+		if errors.Is(err, connector.ErrNoTable) && t.writer.Adapt { // which is no reason to close the connection
+			missing, err = err, nil
+		}
 		return err
 	})
+	return cmp.Or(err, missing)
+}
+
+func (t *target) exists(ctx context.Context) (bool, error) {
+	err := t.describe(ctx)
+	if errors.Is(err, connector.ErrNoTable) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 func (t *target) Check(ctx context.Context, source []record.Column) ([]record.Column, error) {
@@ -79,8 +114,14 @@ func (t *target) Check(ctx context.Context, source []record.Column) ([]record.Co
 	if missing && t.writer.Adapt {
 		return nil, checkNewNames(source)
 	}
+	if err == nil && t.writer.Copy.AddColumns && len(t.lacking(source)) > 0 {
+		return nil, checkNewNames(source)
+	}
 	if err == nil {
 		_, err = t.bind(source, quiet)
+	}
+	if err == nil && t.writer.Copy.Tables.Given() { // one that cannot be written to is to fail alone
+		return t.columns, nil
 	}
 	if err == nil && !t.preSQLMay(reshapes) {
 		return t.columns, t.rehearse(ctx)
@@ -96,14 +137,8 @@ func (t *target) Check(ctx context.Context, source []record.Column) ([]record.Co
 	return t.columns, err
 }
 
-func (t *target) Prepare(ctx context.Context, source []record.Column, marker connector.HookMarker) error {
-	if !t.writer.Adapt {
-		return t.runHook(ctx, "preSql", t.withTable(t.writer.PreSQL), marker)
-	}
-	if err := t.describe(ctx); !errors.Is(err, connector.ErrNoTable) {
-		return err
-	}
-	return t.runHook(ctx, "CREATE TABLE", t.creation(source), marker)
+func (t *target) Prepare(ctx context.Context, _ []record.Column, marker connector.HookMarker) error {
+	return t.runHook(ctx, "preSql", t.withTable(t.writer.PreSQL), marker)
 }
 
 func (t *target) Open(ctx context.Context, _ string, source []record.Column) (connector.TargetInfo, error) {
@@ -115,7 +150,14 @@ func (t *target) Open(ctx context.Context, _ string, source []record.Column) (co
 		log = quiet
 	}
 	t.opened = true
-	return t.bind(source, log)
+	info, err := t.bind(source, log)
+	if err == nil {
+		t.withoutChildren, err = t.ownRows(ctx)
+	}
+	if err == nil && t.staging != "" {
+		t.useStaging(&info)
+	}
+	return info, err
 }
 
 func (t *target) Finish(ctx context.Context, marker connector.HookMarker) error {

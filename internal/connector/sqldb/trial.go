@@ -113,10 +113,15 @@ func (h *hook) show(ctx context.Context, approve func(connector.Target) bool) (b
 			return false, err
 		}
 	}
-	within := *h.target
-	within.db = &database{dialect: oneConnDriver{h.db.dialect, h.conn}, server: h.db.server, role: Write, log: quiet}
-	approved := approve(&within)
+	approved := approve(h.within(h.conn))
 	return approved, h.conn.Exec(ctx, "ROLLBACK TO SAVEPOINT waybill_trial")
+}
+
+// within returns the target as it is seen from an open transaction.
+func (t *target) within(conn Conn) *target {
+	within := *t
+	within.db = &database{dialect: oneConnDriver{t.db.dialect, conn}, server: t.db.server, role: Write, log: quiet}
+	return &within
 }
 
 // A oneConnDriver gives out the same open connection each time.

@@ -12,11 +12,11 @@ import (
 
 // A tx is a transaction in which each Write has a savepoint.
 type tx struct {
-	db       *database
-	plan     *WritePlan
-	columns  []record.Column
-	key      []int
+	db   *database
+	plan *WritePlan
+
 	keyCheck *keyCheck
+	target   *target
 	conn     Conn // nil once the transaction has ended
 	loader   Loader
 	// unlock follows the transaction, and endTurn lets the next one start.
@@ -29,7 +29,7 @@ type tx struct {
 }
 
 func (t *target) Begin(ctx context.Context, split int) (_ connector.Tx, err error) {
-	c := &tx{db: t.db, plan: t.plan, columns: t.columns, key: t.key, keyCheck: t.keyCheck}
+	c := &tx{db: t.db, plan: t.plan, keyCheck: t.keyCheck, target: t}
 	c.endTurn, err = t.db.takeTurn(ctx)
 	if err != nil {
 		return nil, err

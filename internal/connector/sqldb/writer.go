@@ -40,9 +40,10 @@ type Writer struct {
 	KeepEmpty bool
 	// ExactNames prefers a name as written to its lower case, where both exist.
 	ExactNames bool
-	// Adapt creates a missing table, and pairs columns by name rather than
-	// position, unless the source's are Unnamed.
+	// Adapt allows for a missing table, and pairs columns by name rather than
+	// position, unless the source's are Unnamed. Copy is then the command's.
 	Adapt, Unnamed bool
+	Copy           connector.Copy
 }
 
 // Continued implements [connector.Continuer].
@@ -58,12 +59,15 @@ func (w *Writer) Info() connector.WriterInfo {
 	info := connector.WriterInfo{
 		EndInfo:      endInfo("writer", w.Connections),
 		Effects:      w.effects(),
-		Name:         server.String() + " " + tables[0].Text,
+		Name:         server.String(),
 		Width:        len(w.Columns),
 		ColumnsPlace: w.ColumnsPlace,
 		KeepsEmpty:   w.KeepEmpty,
-		Remote:       !server.System().InFile(),
+		Remote:       !server.System().InFile() && len(tables) > 0,
 		Repairable:   true,
+	}
+	if len(tables) > 0 {
+		info.Name += " " + tables[0].Text
 	}
 	if len(tables) > 1 {
 		info.Name += fmt.Sprintf(" and %d more", len(tables)-1)

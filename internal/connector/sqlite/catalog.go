@@ -19,7 +19,7 @@ func (c *conn) Table(ctx context.Context, name string) (*sqldb.Table, error) {
 		return nil, connector.ErrNoTable
 	}
 	literal := Dialect{}.QuoteText(strings.ReplaceAll(bare[1:len(bare)-1], `""`, `"`))
-	rows, err := c.Query(ctx, `SELECT x.name, x.type, "notnull", pk, hidden, l.type, l.wr, l.strict
+	rows, err := c.Query(ctx, `SELECT x.name, x.type, "notnull", pk, hidden, l.type, l.wr, l.strict, l.name
 		FROM pragma_table_xinfo(`+literal+`) x, pragma_table_list(`+literal+`) l ORDER BY cid`)
 	if err != nil {
 		return nil, err
@@ -27,7 +27,7 @@ func (c *conn) Table(ctx context.Context, name string) (*sqldb.Table, error) {
 	if len(rows) == 0 {
 		return nil, connector.ErrNoTable
 	}
-	table := &sqldb.Table{Name: name, Indirect: rows[0][5] == "view"}
+	table := &sqldb.Table{Name: name, ID: named(rows[0][8]), Indirect: rows[0][5] == "view"}
 	table.NoRollback, err = c.lacksJournal(ctx)
 	if err != nil {
 		return nil, err
@@ -48,10 +48,10 @@ func (c *conn) Table(ctx context.Context, name string) (*sqldb.Table, error) {
 				Type:      parseType(declared),
 				NotNull:   row[2] == "1" || isRowID,
 				FillsNull: isRowID,
+				Generated: row[4] == "2" || row[4] == "3",
 			},
 			NeverNull: row[2] == "1" || isRowID,
 			Hidden:    row[4] == "1",
-			Generated: row[4] == "2" || row[4] == "3",
 		})
 	}
 	rows, err = c.Query(ctx, `SELECT seqno, i.name FROM pragma_index_list(`+literal+`) l, pragma_index_info(l.name) i

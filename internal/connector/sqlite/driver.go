@@ -34,6 +34,7 @@ var _ sqldb.Dialect = Dialect{}
 func (Dialect) Traits() sqldb.Traits {
 	return sqldb.Traits{
 		OneWriter:            true,
+		IgnoresForeignKeys:   true,
 		NullInPrimaryKeys:    true,
 		RollbackNeedsJournal: true,
 		SameTime:             "julianday(%s) IS julianday(%s)",

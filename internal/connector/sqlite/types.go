@@ -60,9 +60,6 @@ func parseType(declared string) record.Type {
 	return t
 }
 
-// CanIndex implements [sqldb.Dialect].
-func (Dialect) CanIndex(*record.Type) bool { return true }
-
 // ColumnType implements [sqldb.Dialect].
 func (Dialect) ColumnType(source *record.Type) string {
 	if declared, ok := strings.CutPrefix(source.Native, nativePrefix); ok && !strings.ContainsAny(declared, `;'"-/`+"`") {

@@ -185,6 +185,8 @@ type Column struct {
 	FillsNull bool
 	// Key is set on the columns that together identify a row.
 	Key bool
+	// Generated is set if its table computes it from the other columns.
+	Generated bool
 }
 
 // Names returns the names of the columns.

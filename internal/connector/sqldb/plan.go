@@ -1,0 +1,211 @@
+package sqldb
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/config"
+	"github.com/waybill-sync/waybill/internal/connector/schema"
+	"github.com/waybill-sync/waybill/internal/data/record"
+)
+
+func (e *editor) Plan(ctx context.Context) ([]connector.TablePlan, error) {
+	plans := make([]connector.TablePlan, len(e.targets))
+	if err := e.checkDistinct(ctx); err != nil {
+		return nil, err
+	}
+	var existing []int
+	for i, t := range e.targets {
+		plans[i].Create = t.table == nil
+		if !plans[i].Create {
+			existing = append(existing, i)
+			plans[i].Add = t.lacking(e.columns[i])
+		}
+		if err := e.checkKey(ctx, i, &plans[i]); err != nil {
+			return nil, err
+		}
+	}
+	if len(existing) == 0 || !e.copy.Tables.Given() && !e.copy.Mode.Deletes() {
+		return plans, nil
+	}
+	graph, err := e.links(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := e.checkDeletes(graph); err != nil {
+		return nil, err
+	}
+	mirrors, err := e.mirrors(ctx, existing)
+	parents := graph.parents(len(plans))
+	switch {
+	case err != nil:
+		return nil, err
+	case mirrors:
+		for _, i := range existing {
+			plans[i].Mirror = true
+		}
+		return plans, nil
+	case e.copy.Mode == connector.Replace:
+		groupTables(plans, existing, parents)
+	case !e.db.dialect.Traits().IgnoresForeignKeys:
+		groupTables(plans, orderTables(plans, parents), parents)
+	}
+	return plans, e.checkStaging(plans)
+}
+
+// mirrors reports whether only differences are to be written. Tables that are all empty are filled sooner by a copy.
+func (e *editor) mirrors(ctx context.Context, existing []int) (bool, error) {
+	for i := 0; i < len(existing) && e.copy.Mode == connector.Mirror; i++ {
+		if filled, err := e.targets[existing[i]].hasRows(ctx); filled || err != nil {
+			return filled, err
+		}
+	}
+	return false, nil
+}
+
+func (t *target) hasRows(ctx context.Context) (filled bool, _ error) {
+	err := t.db.with(ctx, func(conn Conn) error {
+		rows, err := conn.Query(ctx, "SELECT 1 FROM "+t.table.Name+" LIMIT 1")
+		filled = len(rows) > 0
+		return err
+	})
+	return filled, err
+}
+
+// orderTables has each table wait for its parents. It returns those that cannot: the ones in a cycle, and their descendants.
+func orderTables(plans []connector.TablePlan, parents [][]int) (cyclic []int) {
+	ordered := make([]bool, len(plans))
+	waits := func(parent int) bool { return !ordered[parent] }
+	for grown := true; grown; {
+		grown = false
+		for i := range plans {
+			if !ordered[i] && !slices.ContainsFunc(parents[i], waits) {
+				ordered[i], grown = true, true
+			}
+		}
+	}
+	for i := range plans {
+		plans[i].After = slices.DeleteFunc(slices.Clone(parents[i]), waits)
+		if !ordered[i] {
+			cyclic = append(cyclic, i)
+		}
+	}
+	return cyclic
+}
+
+// groupTables gives some tables staging tables, in one group for all that foreign keys tie together.
+func groupTables(plans []connector.TablePlan, staged []int, parents [][]int) {
+	for _, i := range staged {
+		plans[i].Group = i + 1
+	}
+	for merged := true; merged; {
+		merged = false
+		for _, i := range staged {
+			for _, parent := range parents[i] {
+				if a, b := &plans[i].Group, &plans[parent].Group; *b != 0 && *a != *b {
+					lowest := min(*a, *b)
+					*a, *b, merged = lowest, lowest, true
+				}
+			}
+		}
+	}
+}
+
+// checkDistinct fails if two sources would go to one table, or one to itself.
+func (e *editor) checkDistinct(ctx context.Context) error {
+	if !e.copy.Tables.Given() {
+		return nil
+	}
+	return e.db.with(ctx, func(conn Conn) error {
+		current, err := e.db.currentSchema(ctx, conn)
+		seen := map[schema.Name]*target{}
+		for i, t := range e.targets {
+			id := t.id(current)
+			if from := e.sources[i]; from != nil && from.db.server.Same(e.db.server) && from.catalog.ID == id {
+				return config.Place{}.Errorf("that would add the table %s to itself", t.name.Text)
+			}
+			if e.db.server.System().InFile() {
+				id = id.Folded()
+			}
+			if other := seen[id]; other != nil {
+				return config.Place{}.Errorf("%s and %s would both go to the table %s; "+
+					"leave one out with --exclude, and copy it with --to-table", other.name.Text, t.name.Text, id.Name)
+			}
+			seen[id] = t
+		}
+		return err
+	})
+}
+
+// checkKey fails if rows would have to be matched in a table that has no key to match them by.
+func (e *editor) checkKey(ctx context.Context, table int, plan *connector.TablePlan) error {
+	t, columns := e.targets[table], e.columns[table]
+	names := record.Names(columns)
+	for _, name := range e.copy.Key {
+		if t.namer.column(names, name) < 0 {
+			return config.Place{Path: "--key"}.Errorf("the copy has no column %s; it has %s", name, strings.Join(names, ", "))
+		}
+	}
+	keyed := e.copy.Key != nil || slices.ContainsFunc(columns, func(c record.Column) bool { return c.Key })
+	if plan.Create && e.copy.Mode == connector.Upsert && !keyed {
+		return config.Place{}.Errorf("--mode upsert needs a key, and %s has none; "+
+			"name one with --key, or use --mode mirror", t.name.Text)
+	}
+	if plan.Add == nil || e.copy.Mode.Deletes() && e.copy.Where == "" {
+		return nil
+	}
+	isCopied := func(key []int) bool {
+		return !slices.ContainsFunc(key, func(i int) bool { return t.namer.column(names, t.table.Columns[i].Name) < 0 })
+	}
+	filled, err := t.hasRows(ctx)
+	if filled && !slices.ContainsFunc(t.table.rowKeys(), isCopied) {
+		return config.Place{}.Errorf("--add-columns cannot fill %s in the rows that %s has, as the table has no key to find them by; "+
+			"use --mode replace for this one run", strings.Join(plan.Add, " and "), t.name.Text)
+	}
+	return err
+}
+
+// checkDeletes fails if deleting rows could change a table that was not chosen, or miss some that cannot be seen.
+func (e *editor) checkDeletes(graph *linkGraph) error {
+	if !e.copy.Mode.Deletes() {
+		return nil
+	}
+	refuse := func(t *target, why string) error {
+		return config.Place{}.Errorf("--mode %s is refused for %s, as %s", e.copy.Mode, t.name.Text, why)
+	}
+	for _, t := range e.targets {
+		if t.table != nil && t.table.Indirect {
+			return refuse(t, "it is a view or has a row policy, and so may not show all of its rows")
+		}
+	}
+	suspends := e.db.dialect.Traits().SuspendsChecks
+	for _, link := range graph.links {
+		parent := graph.place(link.Parent)
+		if parent < 0 {
+			continue
+		}
+		t, unchosen := e.targets[parent], graph.place(link.Child) < 0
+		inForce := link.Kind == ForeignKey && link.Drop == "" && !suspends || link.Kind == ForeignKeyPart && link.Parent == t.table.ID
+		switch {
+		case link.Kind == Inheritance && unchosen:
+			return refuse(t, "it also shows the rows of "+link.Child.Name+", which is not among the chosen tables")
+		case e.copy.Mode == connector.Replace && link.Cascades && inForce && (unchosen || e.copy.Where != ""):
+			return refuse(t, "the foreign key "+link.Name+" would spread the deletion of its rows to "+link.Child.Name+
+				"; use --mode mirror, or an account that owns both tables")
+		}
+	}
+	return nil
+}
+
+// checkStaging fails if a table's rows could not be switched in one transaction.
+func (e *editor) checkStaging(plans []connector.TablePlan) error {
+	for i, t := range e.targets {
+		if plans[i].Group != 0 && t.table.NoRollback {
+			return config.Place{}.Errorf("%s cannot roll back, so a failed run could not leave its old rows; use --mode mirror",
+				t.name.Text)
+		}
+	}
+	return nil
+}
