@@ -109,7 +109,7 @@ Exit codes: 0 VERIFIED or BALANCED, 1 FAILED, 2 bad usage or an invalid job,
 	}
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.ledgerPath, "ledger", "",
-		"keep the record of runs in this `file` or postgres:// URL (default $WAYBILL_LEDGER, else your state folder)")
+		"keep the record of runs in this `file`, postgres:// URL or @connection (default $WAYBILL_LEDGER, else your state folder)")
 	flags.BoolVar(&a.json, "json", false, "print one JSON document, and send all other output to standard error")
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "the same as --log-level debug")
 	flags.StringVar(&a.logLevel, "log-level", "info", "log from this `level` up: debug, info, warn or error")
@@ -118,7 +118,7 @@ Exit codes: 0 VERIFIED or BALANCED, 1 FAILED, 2 bad usage or an invalid job,
 	root.AddCommand(a.runCommand(), a.copyCommand(), a.checkCommand(), a.verifyCommand(), a.diffCommand(),
 		a.runsCommand(), a.showCommand(), a.dirtyCommand(), a.positionsCommand(), a.outboxCommand(),
 		a.serveCommand(), a.expectCommand(), a.reconcileCommand(), a.collectCommand(), a.pruneCommand(),
-		a.workerCommand(), a.versionCommand())
+		a.connectionsCommand(), a.workerCommand(), a.versionCommand())
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		text, _, _ := strings.Cut(err.Error(), "=") // what follows may be a password
 		return fmt.Errorf("%s; see `%s --help`", text, cmd.CommandPath())

@@ -116,7 +116,7 @@ func checkPortable(j *job.Job, global params.Set, f *runFlags, hasSecrets bool) 
 	case hasSecrets && os.Getenv("WAYBILL_TOKEN") == "":
 		return errors.New("the job has a password, which Temporal would keep; " +
 			"set the same WAYBILL_TOKEN here and on the workers to encrypt it, " +
-			`or write "${env:NAME}" for the workers to fill in`)
+			`or write "${env:NAME}" or a named connection such as @shop for the workers to fill in`)
 	case f.liveServer.address != "" || f.server != "":
 		return errors.New("--server and --listen cannot be used with --temporal; " +
 			"give --server to the workers, and use waybill serve for Flink's routes")
@@ -126,6 +126,7 @@ func checkPortable(j *job.Job, global params.Set, f *runFlags, hasSecrets bool) 
 
 // runOnCluster also copies the run to this ledger, if that is not the workers'.
 func (a *app) runOnCluster(ctx context.Context, j *job.Job, global params.Set, f *runFlags) error {
+	// This leaves out the passwords of named connections, since the recipe has only their names.
 	hasSecrets := a.secrets.Any() || strings.ContainsAny(cmp.Or(*f.named[params.ReportPath], global[params.ReportPath]), "@?")
 	runner, err := a.newRunner(j, global, f)
 	if err == nil {

@@ -66,10 +66,13 @@ func stateFolder() (folder string, err error) {
 }
 
 // Open opens a ledger, creating or upgrading it if need be, and tells secrets of any password.
-// An empty address means $WAYBILL_LEDGER, or else a file in the user's state folder.
+// An empty address means $WAYBILL_LEDGER, or else a file in the user's state folder. Either may be @name.
 func Open(ctx context.Context, address string, secrets *secret.Scrubber) (_ *Ledger, err error) {
 	l := new(Ledger)
-	address = cmp.Or(address, os.Getenv("WAYBILL_LEDGER"))
+	address, err = resolve(cmp.Or(address, os.Getenv("WAYBILL_LEDGER")))
+	if err != nil {
+		return nil, err
+	}
 	switch {
 	case strings.HasPrefix(address, "postgres://"), strings.HasPrefix(address, "postgresql://"):
 		err = l.openServer(ctx, address, secrets)

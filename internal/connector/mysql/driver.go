@@ -87,12 +87,12 @@ func (d Dialect) Connect(ctx context.Context, server sqldb.Server, role sqldb.Ro
 	var failures []error
 	for _, host := range server.Hosts {
 		watch := new(sqldb.Watch)
-		raw, err := d.dial(ctx, server, host, role, watch.Dial(new(net.Dialer).DialContext))
+		raw, accepted, err := d.logIn(ctx, server, host, role, watch.Dial(new(net.Dialer).DialContext))
 		if err != nil {
 			failures = append(failures, err)
 			continue
 		}
-		c := &conn{raw: raw, dialect: d, server: server, role: role, host: host}
+		c := &conn{raw: raw, dialect: d, server: accepted, role: role, host: host}
 		if err := c.setUp(ctx, log); err != nil {
 			return nil, errors.Join(err, c.Close())
 		}

@@ -46,8 +46,8 @@ func (all Dialects) ParseURL(
 	address = strings.TrimSpace(address)
 	match := urlScheme.FindStringSubmatch(address)
 	if match == nil {
-		if variable := config.UnsetVariable.FindString(address); variable != "" {
-			return s, nil, fmt.Errorf("the variable %s is not set; give it with -p", variable)
+		if err := refuseUnsetVariable(address); err != nil {
+			return s, nil, err
 		}
 		return s, nil, errors.New("expected a URL such as jdbc:mysql://host:3306/database")
 	}
@@ -82,6 +82,13 @@ func (all Dialects) ParseURL(
 		}
 	}
 	return s, warnings, nil
+}
+
+func refuseUnsetVariable(text string) error {
+	if variable := config.UnsetVariable.FindString(text); variable != "" {
+		return fmt.Errorf("the variable %s is not set; give it with -p", variable)
+	}
+	return nil
 }
 
 // readLocation reads //user:password@host:port,host:port/database.

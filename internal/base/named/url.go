@@ -1,0 +1,129 @@
+package named
+
+import (
+	"cmp"
+	"errors"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/waybill-sync/waybill/internal/base/reference"
+	"github.com/waybill-sync/waybill/internal/base/smallfile"
+)
+
+var (
+	// serverStart finds a URL's scheme, and any login with its @.
+	serverStart = regexp.MustCompile(`^([A-Za-z][\w+:]*://)([^/?]*@)?`)
+	// localScheme finds the start of a URL that names a file on this machine.
+	localScheme = regexp.MustCompile(`^(?i:(jdbc:)?sqlite3?:|file://)`)
+	// queryStart passes over a bare ?, which is a wildcard in a path.
+	queryStart = regexp.MustCompile(`\?[\w.-]+=`)
+	// foreignLogin finds another program's way to write a login. Taken for a path, it would be quoted in messages.
+	foreignLogin = regexp.MustCompile(`(?i)(password|pwd)\s*=|^([^/.~].*)?@`)
+)
+
+// URL returns the connection's URL or path, with its login. It must not be shown.
+func (c Connection) URL() (string, error) {
+	if c.fault != nil {
+		return "", c.fault
+	}
+	address, err := fillURL(string(c.url))
+	if err != nil {
+		return "", err
+	}
+	scheme := localScheme.FindString(address)
+	switch {
+	case scheme == "" && serverStart.MatchString(address):
+		return c.withLogin(address)
+	case address == "":
+		return "", errors.New("its URL is empty")
+	case scheme == "" && foreignLogin.MatchString(address):
+		return "", errors.New("it must be a URL such as postgres://user@host/database, or a path")
+	case c.user != "" || c.password != "":
+		return "", errors.New("it has a user or a password, but its url is not that of a server")
+	}
+	return scheme + smallfile.ExpandHome(address[len(scheme):]), nil
+}
+
+// Join adds the use's path to its connection's URL, ahead of any parameters.
+func (u *Use) Join(address string) (string, error) {
+	if u.Path == "" {
+		return address, nil
+	}
+	if queryStart.MatchString(u.Path) {
+		return "", errors.New("URL parameters belong in its definition, and not after its name")
+	}
+	at := partsOf(address).query
+	return strings.TrimRight(address[:at], "/") + u.Path + address[at:], nil
+}
+
+// parts has the offsets at which those of a URL begin. If it has no login, login is the same as host.
+type parts struct{ login, host, query int }
+
+func partsOf(address string) parts {
+	p := parts{query: len(address)}
+	if match := serverStart.FindStringSubmatch(address); match != nil {
+		p.login, p.host = len(match[1]), len(match[0])
+	}
+	if at := queryStart.FindStringIndex(address[p.host:]); at != nil {
+		p.query = p.host + at[0]
+	}
+	return p
+}
+
+// fillURL escapes the values that land in the login or in a parameter, so that they may have any character.
+func fillURL(template string) (string, error) {
+	p := partsOf(reference.Blank(template))
+	address, err := reference.FillWith(template, func(value string, start, end int) string {
+		user, password, paired := strings.Cut(value, ":")
+		switch {
+		case paired && start == p.login && end == p.host-1: // one reference is the whole login
+			return escape(user) + ":" + escape(password)
+		case start < p.host || start > p.query:
+			return escape(value)
+		}
+		return value
+	})
+	return strings.TrimSpace(address), err
+}
+
+func escape(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
+
+// withLogin puts the keys user and password in place of what the URL has.
+func (c Connection) withLogin(address string) (string, error) {
+	if c.user == "" && c.password == "" {
+		return address, nil
+	}
+	ownUser, userErr := reference.Fill(c.user)
+	ownPassword, passwordErr := reference.Fill(string(c.password))
+	if err := cmp.Or(userErr, passwordErr); err != nil {
+		return "", err
+	}
+	p := partsOf(address)
+	login := strings.TrimSuffix(address[p.login:p.host], "@")
+	user, password, _ := strings.Cut(login, ":")
+	query := address[p.query:]
+	if ownUser != "" {
+		user = escape(ownUser)
+		query = withoutParameter(query, "user")
+	}
+	if ownPassword != "" {
+		password = escape(ownPassword)
+		query = withoutParameter(query, "password")
+	}
+	login = strings.TrimSuffix(user+":"+password, ":")
+	return address[:p.login] + login + "@" + address[p.host:p.query] + query, nil
+}
+
+// withoutParameter takes and returns a query with its ?, or an empty one.
+func withoutParameter(query, name string) string {
+	pairs := strings.Split(strings.TrimPrefix(query, "?"), "&")
+	pairs = slices.DeleteFunc(pairs, func(pair string) bool {
+		return pair == "" || strings.HasPrefix(strings.ToLower(pair), name+"=")
+	})
+	if len(pairs) == 0 {
+		return ""
+	}
+	return "?" + strings.Join(pairs, "&")
+}

@@ -1,0 +1,41 @@
+package sqldb
+
+import (
+	"path/filepath"
+	"strings"
+
+	"github.com/waybill-sync/waybill/internal/base/named"
+	"github.com/waybill-sync/waybill/internal/base/secret"
+)
+
+// parseJobURL is [Dialects.ParseURL] for a job's jdbcUrl, which may also be @name.
+func (all Dialects) parseJobURL(
+	address string, properties map[string]string, secrets *secret.Scrubber,
+) (s Server, warnings []string, err error) {
+	name, isNamed := strings.CutPrefix(strings.TrimSpace(address), "@")
+	if !isNamed {
+		return all.ParseURL(address, properties, secrets)
+	}
+	if err := refuseUnsetVariable(name); err != nil {
+		return s, nil, err
+	}
+	connection, err := named.Find(name)
+	if err != nil {
+		return s, nil, err
+	}
+	address, err = connection.URL()
+	if err != nil {
+		return s, nil, connection.Wrap(err)
+	}
+	if dialect := all.ownerOf(address); dialect != nil && !urlScheme.MatchString(address) {
+		return Server{Dialect: dialect, Database: filepath.Clean(address)}, nil, nil
+	}
+	// The job's text has only the name, so these passwords do not travel with it.
+	local := new(secret.Scrubber)
+	defer secrets.AlsoMask(local)
+	s, warnings, err = all.ParseURL(address, properties, local)
+	if err != nil {
+		return s, nil, connection.Wrap(err)
+	}
+	return s, warnings, nil
+}
