@@ -109,7 +109,8 @@ Exit codes: 0 VERIFIED or BALANCED, 1 FAILED, 2 bad usage or an invalid job,
 	}
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.ledgerPath, "ledger", "",
-		"keep the record of runs in this `file`, postgres:// URL or @connection (default $WAYBILL_LEDGER, else your state folder)")
+		"keep the record of runs in this `file`, postgres:// URL or @connection "+
+			"(default $WAYBILL_LEDGER, else your state folder)")
 	flags.BoolVar(&a.json, "json", false, "print one JSON document, and send all other output to standard error")
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "the same as --log-level debug")
 	flags.StringVar(&a.logLevel, "log-level", "info", "log from this `level` up: debug, info, warn or error")

@@ -149,6 +149,9 @@ func (a *app) runOnCluster(ctx context.Context, j *job.Job, global params.Set, f
 		CommitRows: f.commitRows,
 		RetryFor:   f.retryFor,
 	}
+	if j.Recipe.UsesConnections() {
+		request.Key = j.Key()
+	}
 	return a.withCluster(ctx, &f.temporal, func(c *cluster.Cluster, l *ledger.Ledger) error {
 		keep := func(run report.Document) {
 			run.Origin = report.Reported

@@ -35,7 +35,7 @@ or else waybill/connections.toml in $XDG_CONFIG_HOME or ~/.config:
 	cmd.AddCommand(&cobra.Command{
 		Use:     "list",
 		Short:   "List the named connections, without their passwords",
-		Long:    "Show each connection's name, where it is defined, and its address or what is wrong with it. Nothing is contacted.",
+		Long:    "Show where each connection is defined, and its address or what is wrong with it. Nothing is contacted.",
 		Example: "  waybill connections list",
 		Args:    arguments(),
 		RunE:    action(func(context.Context, []string) error { return a.listConnections() }),
@@ -44,19 +44,10 @@ or else waybill/connections.toml in $XDG_CONFIG_HOME or ~/.config:
 		Short: "Log in to some named connections, or to all, and change nothing",
 		Long: `Log in to each connection that is named, or to all of them, and change nothing.
 It exits 1 if one cannot be reached, and 2 if one is unknown or wrongly defined.`,
-		Example:           "  waybill connections test\n  waybill connections test shop lake",
-		ValidArgsFunction: completeConnections,
-		RunE:              action(a.testConnections),
+		Example: "  waybill connections test\n  waybill connections test shop lake",
+		RunE:    action(a.testConnections),
 	})
 	return cmd
-}
-
-func completeConnections(*cobra.Command, []string, string) (names []string, _ cobra.ShellCompDirective) {
-	all, _ := named.All() // those of the environment are still worth offering
-	for _, c := range all {
-		names = append(names, c.Name)
-	}
-	return names, cobra.ShellCompDirectiveNoFileComp
 }
 
 // A connectionRow is what is shown of a connection.
@@ -70,6 +61,23 @@ type connectionRow struct {
 
 	// endpoint is nil if the definition is faulty.
 	endpoint connector.Endpoint
+}
+
+// cells are the row's line of the table. A driver's error may have several lines, which are joined.
+func (row connectionRow) cells() []string {
+	var status string
+	switch {
+	case row.endpoint == nil:
+		status = "invalid: " + row.Error
+	case row.Error != "":
+		status = "failed: " + row.Error
+	case row.OK != nil:
+		status = "ok"
+	default:
+		status = "not tested"
+	}
+	status = strings.Join(strings.Fields(status), " ")
+	return []string{printable(row.Name), printable(row.DefinedIn), printable(row.Address), printable(status)}
 }
 
 func (a *app) connectionRows(connections []named.Connection) []connectionRow {
@@ -95,9 +103,7 @@ func (a *app) listConnections() error {
 	if len(connections) == 0 && fileErr == nil {
 		a.log.Info(noConnections().Error())
 	}
-	return a.showConnections(a.connectionRows(connections), fileErr, "NAME\tDEFINED IN\tADDRESS", func(row connectionRow) []string {
-		return []string{row.Name, row.DefinedIn, cmp.Or(row.Address, "invalid: "+row.Error)}
-	})
+	return a.showConnections(a.connectionRows(connections), fileErr)
 }
 
 func noConnections() error {
@@ -110,15 +116,7 @@ func (a *app) testConnections(ctx context.Context, names []string) error {
 	if err := a.reachAll(ctx, rows); err != nil {
 		return err
 	}
-	err := a.showConnections(rows, findErr, "NAME\tADDRESS\tRESULT", func(row connectionRow) []string {
-		switch {
-		case row.endpoint == nil:
-			return []string{row.Name, "", "invalid in " + row.DefinedIn + ": " + row.Error}
-		case row.Error != "":
-			return []string{row.Name, row.Address, "failed: " + row.Error}
-		}
-		return []string{row.Name, row.Address, "ok"}
-	})
+	err := a.showConnections(rows, findErr)
 	switch {
 	case err != nil:
 		return err
@@ -180,7 +178,7 @@ func (a *app) reach(ctx context.Context, endpoint connector.Endpoint) string {
 }
 
 // showConnections prints the rows, and then returns what kept others from being found as bad usage.
-func (a *app) showConnections(rows []connectionRow, findErr error, heading string, cells func(connectionRow) []string) (err error) {
+func (a *app) showConnections(rows []connectionRow, findErr error) (err error) {
 	switch {
 	case a.json:
 		document := struct {
@@ -193,13 +191,9 @@ func (a *app) showConnections(rows []connectionRow, findErr error, heading strin
 		err = a.printJSON(document)
 	case len(rows) > 0:
 		table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
-		fmt.Fprintln(table, heading)
+		fmt.Fprintln(table, "NAME\tDEFINED IN\tADDRESS\tSTATUS")
 		for _, row := range rows {
-			line := cells(row)
-			for i, cell := range line {
-				line[i] = printable(strings.Join(strings.Fields(cell), " ")) // a driver's error may have several lines
-			}
-			fmt.Fprintln(table, strings.Join(line, "\t"))
+			fmt.Fprintln(table, strings.Join(row.cells(), "\t"))
 		}
 		err = table.Flush()
 	}

@@ -1,6 +1,8 @@
 package job
 
 import (
+	"strings"
+
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/config"
 )
@@ -26,4 +28,14 @@ type Recipe struct {
 	Options Options `json:"options"`
 	// Copy is set in place of those for a job with no file.
 	Copy *connector.Copy `json:"copy,omitempty"`
+	// Named is set for a file that has a named connection.
+	Named bool `json:"named,omitempty"`
+}
+
+// UsesConnections reports whether it has a named connection, which another process may define otherwise.
+func (r Recipe) UsesConnections() bool {
+	if r.Copy != nil {
+		return strings.HasPrefix(r.Copy.From, "@") || strings.HasPrefix(r.Copy.To, "@")
+	}
+	return r.Named
 }

@@ -120,7 +120,7 @@ func Parse(name string, data []byte, options job.Options, secrets *secret.Scrubb
 	j.Path = name
 	j.Dialect, j.Evidence = dialect, evidence
 	j.Warnings = file.Warnings()
-	j.Recipe = job.Recipe{Path: name, Text: data, Options: options}
+	j.Recipe = job.Recipe{Path: name, Text: data, Options: options, Named: file.UsesConnections}
 	if j.Name == "" {
 		j.Name = strings.TrimSuffix(filepath.Base(name), filepath.Ext(name))
 		j.NamedByFile = true

@@ -68,6 +68,9 @@ func TestAConnectionsPasswordIsMaskedAndStaysOutOfTheRecipe(t *testing.T) {
 		if sent := string(recipe) + string(j.Recipe.Text); strings.Contains(sent, "hunter2") || !strings.Contains(sent, "@shop") {
 			t.Errorf("the recipe is %s", sent)
 		}
+		if !j.Recipe.UsesConnections() {
+			t.Errorf("%s is not known to use a connection", recipe)
+		}
 		if masked := secrets.Scrub("hunter2222"); masked != "***" || secrets.Any() {
 			t.Errorf("the password shows as %s, and counts as the job's: %t", masked, secrets.Any())
 		}

@@ -48,10 +48,8 @@ func describeFile() string {
 	}
 }
 
-// entries has a file's connections by the variables that would override them.
-type entries map[string]Connection
-
-func readFile() (entries, error) {
+// readFile returns the connections by the variables that would override them.
+func readFile() (map[string]Connection, error) {
 	path := filePath()
 	if path == "" {
 		return nil, nil
@@ -67,40 +65,22 @@ func readFile() (entries, error) {
 	if err := toml.Unmarshal([]byte(text), &document); err != nil {
 		return nil, syntaxError(path, err)
 	}
-	found := entries{}
-	if group, ok := document["connections"].(map[string]any); ok {
+	grouped, isTable := document["connections"].(map[string]any)
+	if isTable {
 		delete(document, "connections")
-		found.addAll(path, "", group)
 	}
-	found.addAll(path, "", document)
+	found := map[string]Connection{}
+	for _, entries := range []map[string]any{grouped, document} {
+		for _, name := range slices.Sorted(maps.Keys(entries)) {
+			c := Connection{Name: name, Origin: path}
+			c.fault = c.read(entries[name])
+			if _, taken := found[variableOf(name)]; taken {
+				c.fault = errors.New("it is defined twice; names that differ only in case, _ or - are the same name")
+			}
+			found[variableOf(name)] = c
+		}
+	}
 	return found, nil
-}
-
-func (e entries) addAll(path, prefix string, group map[string]any) {
-	for _, key := range slices.Sorted(maps.Keys(group)) {
-		name := prefix + key
-		if inner, ok := asGroup(group[key]); ok {
-			e.addAll(path, name+".", inner)
-			continue
-		}
-		c := Connection{Name: name, Origin: path}
-		c.fault = c.read(group[key])
-		if _, taken := e[variableOf(name)]; taken {
-			c.fault = errors.New("it is defined twice; names that differ only in case, _, - or dots are the same name")
-		}
-		e[variableOf(name)] = c
-	}
-}
-
-// asGroup accepts a table that holds only tables, which is how TOML reads the dot in [shop.test].
-func asGroup(value any) (_ map[string]any, ok bool) {
-	table, _ := value.(map[string]any)
-	for _, member := range table {
-		if _, isTable := member.(map[string]any); !isTable {
-			return nil, false
-		}
-	}
-	return table, len(table) > 0
 }
 
 func (c *Connection) read(value any) error {
@@ -122,7 +102,10 @@ func (c *Connection) read(value any) error {
 func (c *Connection) readTable(table map[string]any) error {
 	for _, key := range slices.Sorted(maps.Keys(table)) {
 		text, isText := table[key].(string)
+		_, isTable := table[key].(map[string]any)
 		switch {
+		case isTable && !slices.Contains(entryKeys, key):
+			return fmt.Errorf("a name cannot have a dot; write [%s-%s]", c.Name, key)
 		case !slices.Contains(entryKeys, key):
 			return fmt.Errorf("it has the unknown key %q; the keys under a heading are url, user and password", key)
 		case !isText:

@@ -19,8 +19,10 @@ import (
 const variablePrefix = "WAYBILL_CONNECTION_"
 
 var (
-	validName  = regexp.MustCompile(`^\w[\w.-]*$`)
-	errBadName = errors.New("a connection's name has only the letters A to Z, digits, _, - and dots")
+	validName = regexp.MustCompile(`^\w[\w-]*$`)
+	// usePattern finds the name, whatever follows it ahead of a slash, and the path.
+	usePattern = regexp.MustCompile(`^@(\w[\w-]*)([^/]*)(.*)$`)
+	errBadName = errors.New("a connection's name has only the letters A to Z, digits, _ and -")
 )
 
 // A Connection is a definition, which may be faulty. Its references are not filled in until its URL is asked for.
@@ -41,7 +43,7 @@ func (c Connection) Wrap(err error) error {
 
 // variableOf also decides which spellings are one name.
 func variableOf(name string) string {
-	return variablePrefix + strings.ToUpper(strings.NewReplacer("-", "_", ".", "_").Replace(name))
+	return variablePrefix + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
 }
 
 func inEnvironment(name string) (_ Connection, found bool) {
@@ -76,7 +78,8 @@ func Find(name string) (Connection, error) {
 	return c, nil
 }
 
-// All returns the connections in order of name. If the file cannot be read, it returns those of the environment with the error.
+// All returns the connections in order of name. If the file cannot be read, it returns
+// those of the environment with the error.
 func All() ([]Connection, error) {
 	all := map[string]Connection{}
 	defined, err := readFile()
@@ -108,26 +111,28 @@ type Use struct {
 }
 
 // Parse returns nil for a location that uses no connection. That includes one which begins
-// with @ and is plainly a file, as long as no connection has its name.
+// with @ and is plainly a file, such as @orders.csv.
 func Parse(location string) (*Use, error) {
-	rest, marked := strings.CutPrefix(filepath.ToSlash(location), "@")
-	name, _, _ := strings.Cut(rest, "/")
-	if !marked || !validName.MatchString(name) {
+	const advice = "if you mean a file or a folder, begin its path with ./"
+	match := usePattern.FindStringSubmatch(filepath.ToSlash(location))
+	if match == nil {
 		return nil, nil
 	}
+	name, suffix, path := match[1], match[2], match[3]
 	c, err := Find(name)
-	if err == nil {
-		return &Use{Connection: c, Path: rest[len(name):]}, nil
-	}
 	_, unknown := errors.AsType[unknownError](err)
-	hasExtension := rest == name && strings.Contains(name, ".")
+	onDisk := exists("@" + name + suffix)
 	switch {
-	case hasExtension, unknown && exists("@"+name):
+	case unknown && onDisk, suffix != "" && (onDisk || err != nil):
 		return nil, nil
 	case unknown:
-		return nil, fmt.Errorf("%w; if you mean a file or a folder, begin its path with ./", err)
+		return nil, fmt.Errorf("%w; %s", err, advice)
+	case err != nil:
+		return nil, err
+	case suffix != "": // or @shop.orders would be written as a local file
+		return nil, c.Wrap(errors.New("only a path that begins with / can follow its name; " + advice))
 	}
-	return nil, err
+	return &Use{Connection: c, Path: path}, nil
 }
 
 func exists(path string) bool {

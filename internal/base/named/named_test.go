@@ -86,11 +86,20 @@ func TestEachFormOfEntryGivesTheSameURL(t *testing.T) {
 	}
 }
 
-func TestANameMayHaveDotsAndDashes(t *testing.T) {
-	define(t, "[shop.eu-test]\nurl = 'file.db'")
-	want(t, "@shop.eu-test", "file.db")
-	t.Setenv("WAYBILL_CONNECTION_SHOP_EU_TEST", "variable.db")
-	want(t, "@shop.eu-test", "variable.db")
+func TestADashInANameIsAnUnderscoreInItsVariable(t *testing.T) {
+	define(t, "[shop-eu]\nurl = 'file.db'")
+	want(t, "@shop-eu", "file.db")
+	t.Setenv("WAYBILL_CONNECTION_SHOP_EU", "variable.db")
+	want(t, "@shop-eu", "variable.db")
+}
+
+func TestOnlyAPathCanFollowAName(t *testing.T) {
+	define(t, "shop = 'mysql://db/shop'")
+	for _, location := range []string{"@shop.orders", "@shop:orders", "@shop?password=hunter2"} {
+		wantError(t, location, "only a path that begins with /")
+	}
+	write(t, "@shop.csv", "")
+	want(t, "@shop.csv", "@shop.csv")
 }
 
 func TestEachPlaceOutranksTheOneBefore(t *testing.T) {
@@ -161,6 +170,7 @@ func TestABrokenEntryLeavesTheOthersAlone(t *testing.T) {
 		bare = {url = "mysql://db/shop", password = 1234}
 		empty = {password = "hunter2"}
 		local = {url = "sqlite:///shop.db", password = "hunter2"}
+		dotted.test = {url = "a.db"}
 		twice = "a.db"
 		TWICE = "b.db"`)
 	want(t, "@good", "good.db")
@@ -168,6 +178,7 @@ func TestABrokenEntryLeavesTheOthersAlone(t *testing.T) {
 		"password": "belongs under a heading", "number": "must be a URL in quotes", "unset": "NOT_SET_ANYWHERE is not set",
 		"libpq": "must be a URL", "dsn": "must be a URL", "misspelled": `unknown key "pasword"`, "bare": "must be in quotes",
 		"empty": "has no url", "local": "not that of a server", "twice": "defined twice",
+		"dotted": "write [dotted-test]",
 	} {
 		wantError(t, "@"+name, cause)
 	}

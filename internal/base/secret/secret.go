@@ -56,7 +56,21 @@ func (s *Scrubber) Add(password string) {
 	if len(password) < shortest {
 		return
 	}
-	for _, found := range spellingsOf(password) {
+	s.learn(spellingsOf(password))
+}
+
+// AlsoMask masks the passwords that another scrubber knows, but [Scrubber.Any] does not count them.
+// It is for passwords that stay on this machine when the job is sent to workers.
+func (s *Scrubber) AlsoMask(other *Scrubber) {
+	other.mu.RLock()
+	defer other.mu.RUnlock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.learn(other.spellings)
+}
+
+func (s *Scrubber) learn(spellings []spelling) {
+	for _, found := range spellings {
 		if !slices.Contains(s.spellings, found) {
 			s.spellings = append(s.spellings, found)
 		}

@@ -22,6 +22,8 @@ type File struct {
 	// Template is the job with its blank variables left in, if it has some.
 	Template *loosejson.Node
 	Secrets  *secret.Scrubber
+	// UsesConnections is set by a plugin that meets a named connection.
+	UsesConnections bool
 
 	faults   []error
 	warnings []string

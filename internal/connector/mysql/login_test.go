@@ -45,14 +45,14 @@ func TestWhatAURLLeavesOutComesFromTheOptionFileOrTheEnvironment(t *testing.T) {
 		"the URL before both":                 {user + "&" + right, wrong, "hunter2", in},
 		"the file's user":                     {"", user + "\n" + right, "", in},
 		"the file's user, the URL's password": {right, user, "", in},
-		"a password that accounts share":      {user, "user=other\n" + right, "", in},
+		"another account's file":              {user, "user=other\n" + wrong, testserver.Password, in},
 		"no password, and another's in file":  {"user=" + open, user + "\n" + right, "", "in as " + open},
 		"no password, and anyone's in file":   {"user=" + open, right, "", "in as " + open},
 		"no password, and a variable":         {"user=" + open, "", "hunter2", "in as " + open},
 		"no password, and a broken file":      {"user=" + open, "[broken", "", "in as " + open},
-		"a wrong file hides the variable":     {user, wrong, testserver.Password, "tried the password from ~/.my.cnf"},
+		"a wrong file hides the variable":     {user, wrong, testserver.Password, "the password came from ~/.my.cnf"},
 		"a wrong URL hides the file":          {user + "&" + wrong, right, "", "Access denied"},
-		"a broken file is named":              {user, "[hunter2", "", "~/.my.cnf was not used"},
+		"a broken file is named":              {user, "[hunter2", "", "~/.my.cnf was not used, because the group at its line 2"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			home := t.TempDir()

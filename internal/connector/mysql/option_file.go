@@ -6,11 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"strings"
-
-	"gopkg.in/ini.v1"
 
 	"github.com/waybill-sync/waybill/internal/base/secret"
 	"github.com/waybill-sync/waybill/internal/base/smallfile"
@@ -22,8 +19,6 @@ const optionFile = "~/.my.cnf"
 type clientOptions struct {
 	user     string
 	password secret.Password
-	// hasPassword is set for an empty one too, which still outranks MYSQL_PWD.
-	hasPassword bool
 }
 
 // readOptionFile returns no options and no error if there is no file.
@@ -43,43 +38,44 @@ func readOptionFile() (clientOptions, error) {
 	return parseOptions(text)
 }
 
-// valueMark is put before each value. It keeps the library from applying its own rules for
-// quotes, which are not MySQL's, and tells an option with a value from one without.
-const valueMark = ">"
-
-var valueStart = regexp.MustCompile(`(?m)^[^=\n]*=`)
-
+// parseOptions uses no INI library, since their rules for quotes and comments would alter a password.
 func parseOptions(text string) (clientOptions, error) {
-	marked := valueStart.ReplaceAllString(text, "${0}"+valueMark)
-	file, err := ini.LoadSources(ini.LoadOptions{
-		Insensitive:         true,
-		AllowBooleanKeys:    true,
-		IgnoreContinuation:  true,
-		IgnoreInlineComment: true,
-		KeyValueDelimiters:  "=",
-	}, []byte(marked))
-	if err != nil { // whose text quotes the line
-		return clientOptions{}, errors.New("it has a line that is neither a [group] nor an option")
+	var options clientOptions
+	var inClient bool
+	for i, line := range strings.Split(text, "\n") {
+		line = strings.TrimSpace(line)
+		if heading, isHeading := strings.CutPrefix(line, "["); isHeading {
+			group, _, closed := strings.Cut(heading, "]")
+			if !closed {
+				return clientOptions{}, fmt.Errorf("the group at its line %d lacks a ]", i+1)
+			}
+			inClient = strings.EqualFold(strings.TrimSpace(group), "client")
+		}
+		name, value, hasValue := strings.Cut(line, "=")
+		if !inClient || !hasValue {
+			continue
+		}
+		switch strings.TrimSpace(name) {
+		case "user":
+			options.user = optionValue(value)
+		case "password":
+			options.password = secret.Password(optionValue(value))
+		}
 	}
-	client := file.Section("client")
-	user, _ := optionValue(client, "user")
-	password, hasPassword := optionValue(client, "password")
-	return clientOptions{user: user, password: secret.Password(password), hasPassword: hasPassword}, nil
+	return options, nil
 }
 
-var optionEscapes = strings.NewReplacer(`\b`, "\b", `\t`, "\t", `\n`, "\n", `\r`, "\r", `\s`, " ", `\\`, `\`, `\"`, `"`, `\'`, `'`)
+var optionEscapes = strings.NewReplacer(
+	`\b`, "\b", `\t`, "\t", `\n`, "\n", `\r`, "\r", `\s`, " ", `\\`, `\`, `\"`, `"`, `\'`, `'`)
 
 // optionValue reads a value by the mysql client's rules.
-func optionValue(group *ini.Section, name string) (_ string, given bool) {
-	value, given := strings.CutPrefix(group.Key(name).Value(), valueMark)
-	if !given {
-		return "", false
-	}
+func optionValue(value string) string {
 	value = strings.TrimSpace(withoutComment(value))
-	if last := len(value) - 1; last > 0 && value[0] == value[last] && isQuote(rune(value[0])) {
+	last := len(value) - 1
+	if last > 0 && value[0] == value[last] && isQuote(rune(value[0])) {
 		value = value[1:last]
 	}
-	return optionEscapes.Replace(value), true
+	return optionEscapes.Replace(value)
 }
 
 func isQuote(r rune) bool { return r == '"' || r == '\'' }

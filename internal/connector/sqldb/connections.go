@@ -64,7 +64,7 @@ func (p plugin) connections(parameter config.Node, entry func(config.Node, *Conn
 }
 
 func (p plugin) server(address config.Node, properties map[string]string) Server {
-	server, warnings, err := p.dialects.parseJobURL(address.Text(), properties, address.File.Secrets)
+	server, warnings, err := p.dialects.parseJobURL(address.Text(), properties, address.File)
 	switch {
 	case err != nil:
 		address.Fail("%v", err)

@@ -6,16 +6,18 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/base/named"
 	"github.com/waybill-sync/waybill/internal/base/secret"
+	"github.com/waybill-sync/waybill/internal/connector/config"
 )
 
 // parseJobURL is [Dialects.ParseURL] for a job's jdbcUrl, which may also be @name.
 func (all Dialects) parseJobURL(
-	address string, properties map[string]string, secrets *secret.Scrubber,
+	address string, properties map[string]string, file *config.File,
 ) (s Server, warnings []string, err error) {
 	name, isNamed := strings.CutPrefix(strings.TrimSpace(address), "@")
 	if !isNamed {
-		return all.ParseURL(address, properties, secrets)
+		return all.ParseURL(address, properties, file.Secrets)
 	}
+	file.UsesConnections = true
 	if err := refuseUnsetVariable(name); err != nil {
 		return s, nil, err
 	}
@@ -32,7 +34,7 @@ func (all Dialects) parseJobURL(
 	}
 	// The job's text has only the name, so these passwords do not travel with it.
 	local := new(secret.Scrubber)
-	defer secrets.AlsoMask(local)
+	defer file.Secrets.AlsoMask(local)
 	s, warnings, err = all.ParseURL(address, properties, local)
 	if err != nil {
 		return s, nil, connection.Wrap(err)

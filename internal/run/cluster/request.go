@@ -30,6 +30,8 @@ type Request struct {
 	RetryFor   time.Duration   `json:"retryFor"`
 	// Login is the job's [job.Job.Login].
 	Login string `json:"login,omitempty"`
+	// Key is the [job.Job.Key] of a job with named connections, at which each worker must arrive too.
+	Key string `json:"key,omitempty"`
 	// Unheard is set by [Cluster.Run].
 	Unheard string `json:"unheard,omitempty"`
 }

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -93,6 +94,10 @@ func (w *Worker) newRunner(request *Request, options engine.Options) (*engine.Ru
 	}
 	if err != nil {
 		return nil, err
+	}
+	if request.Key != "" && request.Key != j.Key() {
+		return nil, errors.New("a named connection of the job has another address here than where the run was started; " +
+			"compare what `waybill connections list` shows on the two machines")
 	}
 	options.Parameters, options.Server, options.Stdout = request.Parameters, w.Server, w.Stdout
 	options.CountsOnly = request.CountsOnly

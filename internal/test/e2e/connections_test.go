@@ -78,3 +78,14 @@ func TestWorkersResolveNamedConnectionsThemselves(t *testing.T) {
 	s.checkHistories("not-the-workers")
 	s.copy(s.flags("@shop", db.Login(), "--table", "t", "--to-table", "v")...).exits(2, "Temporal would keep")
 }
+
+func TestAWorkerWithAnotherAddressForANameCopiesNothing(t *testing.T) {
+	s := parallelSite(t)
+	const create = "CREATE TABLE t (id bigint PRIMARY KEY)"
+	meant, other := testserver.PostgreSQL(t).Exec(create), testserver.PostgreSQL(t).Exec(create)
+	s.shared = append(s.shared, "WAYBILL_CONNECTION_SHOP="+other.Login())
+	s.env = append(s.env, "WAYBILL_CONNECTION_SHOP="+meant.Login())
+	s.workers(1)
+	s.waybill(append([]string{"copy"}, s.flags("@shop", "@shop", "--table", "t", "--to-table", "u")...)...).
+		exits(1, "has another address here")
+}
