@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/waybill-sync/waybill/internal/base/named"
 	"github.com/waybill-sync/waybill/internal/base/secret"
 	"github.com/waybill-sync/waybill/internal/connector"
 )
@@ -67,12 +68,20 @@ func stateFolder() (folder string, err error) {
 
 // Open opens a ledger, creating or upgrading it if need be, and tells secrets of any password.
 // An empty address means $WAYBILL_LEDGER, or else a file in the user's state folder. Either may be @name.
-func Open(ctx context.Context, address string, secrets *secret.Scrubber) (_ *Ledger, err error) {
-	l := new(Ledger)
-	address, err = resolve(cmp.Or(address, os.Getenv("WAYBILL_LEDGER")))
+func Open(ctx context.Context, address string, secrets *secret.Scrubber) (*Ledger, error) {
+	address = cmp.Or(address, os.Getenv("WAYBILL_LEDGER"))
+	use, err := named.Parse(address)
 	if err != nil {
-		return nil, err
+		return nil, addressError{err}
 	}
+	if use != nil {
+		return openNamed(ctx, use, secrets)
+	}
+	return openAddress(ctx, address, secrets)
+}
+
+func openAddress(ctx context.Context, address string, secrets *secret.Scrubber) (_ *Ledger, err error) {
+	l := new(Ledger)
 	switch {
 	case strings.HasPrefix(address, "postgres://"), strings.HasPrefix(address, "postgresql://"):
 		err = l.openServer(ctx, address, secrets)

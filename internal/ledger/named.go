@@ -1,11 +1,13 @@
 package ledger
 
 import (
+	"context"
 	"errors"
 	"regexp"
 	"strings"
 
 	"github.com/waybill-sync/waybill/internal/base/named"
+	"github.com/waybill-sync/waybill/internal/base/secret"
 )
 
 // An addressError is an [ErrAddress] in other words.
@@ -19,20 +21,19 @@ var (
 	sqliteScheme   = regexp.MustCompile(`^(?i:(jdbc:)?sqlite3?:(file:)?(//)?)`)
 )
 
-// resolve returns the address that @name stands for, and any other as it is.
-func resolve(address string) (string, error) {
-	use, err := named.Parse(address)
+// slashInLogin finds a login that the driver would cut at the slash, and then show the rest of.
+var slashInLogin = regexp.MustCompile(`://[^/?]*/[^?]*@`)
+
+func openNamed(ctx context.Context, use *named.Use, secrets *secret.Scrubber) (*Ledger, error) {
+	address, err := addressOf(use)
 	if err != nil {
-		return "", addressError{err}
+		return nil, addressError{use.Wrap(err)}
 	}
-	if use == nil {
-		return address, nil
-	}
-	address, err = addressOf(use)
+	l, err := openAddress(ctx, address, secrets)
 	if err != nil {
-		return "", addressError{use.Wrap(err)}
+		return nil, use.Wrap(err)
 	}
-	return address, nil
+	return l, nil
 }
 
 func addressOf(use *named.Use) (string, error) {
@@ -42,6 +43,9 @@ func addressOf(use *named.Use) (string, error) {
 	}
 	switch {
 	case postgresScheme.MatchString(address):
+		if slashInLogin.MatchString(address) {
+			return "", errors.New("in a ledger's URL, a / in the password must be written %2F")
+		}
 		address = postgresScheme.ReplaceAllString(address, "postgres://")
 	case sqliteScheme.MatchString(address):
 		address, _, _ = strings.Cut(sqliteScheme.ReplaceAllString(address, ""), "?")

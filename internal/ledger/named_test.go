@@ -34,8 +34,10 @@ func TestAConnectionThatCannotBeALedgerIsABadAddress(t *testing.T) {
 	t.Setenv("XDG_CONFIG_HOME", t.TempDir())
 	t.Setenv("WAYBILL_CONNECTION_SHOP", "mysql://etl:hunter2@db/shop")
 	t.Setenv("WAYBILL_CONNECTION_RUNS", "postgres://etl:hunter2@db/runs")
+	t.Setenv("WAYBILL_CONNECTION_SLASH", "postgres://etl:a@127.0.0.1:1/hunter2@127.0.0.1:1/runs")
 	for address, cause := range map[string]string{
 		"@shop": "a ledger is the path", "@runs/x": "no path can follow", "@unknown": "there is no connection",
+		"@slash": "must be written %2F",
 	} {
 		_, err := ledger.Open(t.Context(), address, new(secret.Scrubber))
 		if !errors.Is(err, ledger.ErrAddress) || !strings.Contains(err.Error(), cause) || strings.Contains(err.Error(), "hunter2") {

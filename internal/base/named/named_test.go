@@ -136,6 +136,12 @@ func TestAReferenceIsEscapedOnlyInALoginOrAParameter(t *testing.T) {
 	}
 }
 
+func TestAnAtSignInAParameterIsNoLogin(t *testing.T) {
+	const url = "postgres://db:5432/shop?user=etl@example&password=a@b"
+	t.Setenv("WAYBILL_CONNECTION_SHOP", url)
+	want(t, "@shop", url)
+}
+
 func TestAPathGoesAheadOfTheParameters(t *testing.T) {
 	home := define(t, "lake = 's3://key:pw@lake/raw/?region=eu'\nfolder = '~/data'")
 	want(t, "@lake/orders/x?.parquet", "s3://key:pw@lake/raw/orders/x?.parquet?region=eu")
@@ -171,6 +177,9 @@ func TestABrokenEntryLeavesTheOthersAlone(t *testing.T) {
 		empty = {password = "hunter2"}
 		local = {url = "sqlite:///shop.db", password = "hunter2"}
 		dotted.test = {url = "a.db"}
+		unclosed = "mysql://etl:${env:PW@db/shop"
+		slash = "postgres://etl:12/hunter2@db/shop"
+		question = "postgres://etl:12?hunter2@db/shop"
 		twice = "a.db"
 		TWICE = "b.db"`)
 	want(t, "@good", "good.db")
@@ -178,7 +187,8 @@ func TestABrokenEntryLeavesTheOthersAlone(t *testing.T) {
 		"password": "belongs under a heading", "number": "must be a URL in quotes", "unset": "NOT_SET_ANYWHERE is not set",
 		"libpq": "must be a URL", "dsn": "must be a URL", "misspelled": `unknown key "pasword"`, "bare": "must be in quotes",
 		"empty": "has no url", "local": "not that of a server", "twice": "defined twice",
-		"dotted": "write [dotted-test]",
+		"dotted": "write [dotted-test]", "unclosed": "malformed reference",
+		"slash": "unclear where its login ends", "question": "unclear where its login ends",
 	} {
 		wantError(t, "@"+name, cause)
 	}

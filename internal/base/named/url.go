@@ -21,6 +21,10 @@ var (
 	queryStart = regexp.MustCompile(`\?[\w.-]+=`)
 	// foreignLogin finds another program's way to write a login. Taken for a path, it would be quoted in messages.
 	foreignLogin = regexp.MustCompile(`(?i)(password|pwd)\s*=|^([^/.~].*)?@`)
+	// loginAsHost finds user:12/34@host, whose login would be read as a host and a port, and so be shown.
+	loginAsHost = regexp.MustCompile(`^[\w+:]+://[^/?@:]*:\d*[/?][^=]*@`)
+	// referenceStart finds what is left of a malformed reference once the good ones are blanked.
+	referenceStart = regexp.MustCompile(`(?i)\$\{\s*(env|file)\s*:`)
 )
 
 // URL returns the connection's URL or path, with its login. It must not be shown.
@@ -28,12 +32,19 @@ func (c Connection) URL() (string, error) {
 	if c.fault != nil {
 		return "", c.fault
 	}
+	for _, text := range []string{string(c.url), c.user, string(c.password)} {
+		if referenceStart.MatchString(reference.Blank(text)) {
+			return "", errors.New("it has a malformed reference; write ${env:NAME} or ${file:PATH}")
+		}
+	}
 	address, err := fillURL(string(c.url))
 	if err != nil {
 		return "", err
 	}
 	scheme := localScheme.FindString(address)
 	switch {
+	case loginAsHost.MatchString(address):
+		return "", errors.New("it is unclear where its login ends; in a password, write / as %2F and ? as %3F")
 	case scheme == "" && serverStart.MatchString(address):
 		return c.withLogin(address)
 	case address == "":

@@ -21,7 +21,7 @@ func reach(t *testing.T, url string) error {
 }
 
 func TestReachingAStoreLogsInAndFindsThePath(t *testing.T) {
-	kinds := map[string]testserver.LakeKind{"disk": testserver.Disk}
+	kinds := map[string]testserver.LakeKind{"disk": testserver.Disk, "ftp with passwords": testserver.RcloneFTP}
 	maps.Copy(kinds, testserver.Lakes)
 	for name, kind := range kinds {
 		t.Run(name, func(t *testing.T) {
@@ -34,7 +34,7 @@ func TestReachingAStoreLogsInAndFindsThePath(t *testing.T) {
 			if err := reach(t, l.URL("missing")); (err == nil) != (protocol == store.S3) {
 				t.Errorf("a missing folder gives %v", err)
 			}
-			if protocol == store.FTP || protocol == store.S3 {
+			if l.Config.Password != "" && l.Config.User != "anonymous" {
 				wrong := strings.Replace(l.URL("in"), "@", "wrong@", 1)
 				if reach(t, wrong) == nil {
 					t.Error("a wrong password was not noticed")

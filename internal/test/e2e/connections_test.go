@@ -26,6 +26,18 @@ func TestNamedConnectionsStandForURLsInEveryCommand(t *testing.T) {
 	})
 }
 
+func TestAJobKeepsItsPositionWhenANameReplacesItsURL(t *testing.T) {
+	t.Parallel()
+	testserver.Each(t, func(t *testing.T, db *testserver.DB) {
+		u := newUser(t)
+		numbered(db)
+		u.run(u.job(from(db, "s", `increColumn: "id"`), into(db, "t")), "--sync", "s").verified(5)
+		db.Exec("INSERT INTO s VALUES (6)")
+		u.env = []string{"WAYBILL_CONNECTION_SHOP=" + db.Login()}
+		u.run(u.job(fromURL(db, "@shop", "s", `increColumn: "id"`), intoURL(db, "@shop", "t")), "--sync", "s").verified(1)
+	})
+}
+
 func TestAPasswordWithURLPunctuationWorksThroughAReference(t *testing.T) {
 	const password = "p@ss/%41?w&rd#:+"
 	u := parallelUser(t)
