@@ -122,8 +122,9 @@ func Parse(location string) (*Use, error) {
 	c, err := Find(name)
 	_, unknown := errors.AsType[unknownError](err)
 	onDisk := exists("@" + name + suffix)
+	defined := err == nil
 	switch {
-	case unknown && onDisk, suffix != "" && (onDisk || err != nil):
+	case unknown && onDisk, suffix != "" && (onDisk || !defined):
 		return nil, nil
 	case unknown:
 		return nil, fmt.Errorf("%w; %s", err, advice)
