@@ -33,6 +33,8 @@ func (f *compareFlags) register(cmd *cobra.Command) {
 		"compare only the target's rows that meet this SQL `condition` (default: worked out from the job)")
 	flags.DurationVar(&f.audit.Pause, "recheck-after", time.Second,
 		"wait this much `time` before reading the rows that differ a second time")
+	flags.StringArrayVar(&f.audit.Tolerances, "tolerance", nil,
+		"accept values that differ by no more than this, given as `COLUMN=AMOUNT`, such as price=0.01 or seen=1s; can be repeated")
 	f.reading.register(cmd)
 	f.running.registerIdentity(cmd)
 	f.ends.register(cmd, "with FROM TO: ")
@@ -48,6 +50,9 @@ func (a *app) withSeries(
 	switch misplaced := f.ends.given(); {
 	case len(args) == 2:
 		j, err = a.jobOf(args, &f.ends)
+		if err == nil && j.ChoosesTables() && f.audit.Key != nil {
+			err = usageError{errors.New("--key needs one table, given with --table")}
+		}
 	case len(args) != 1:
 		err = usageError{fmt.Errorf("%s takes JOB, or FROM and TO; see `%s --help`", cmd.Name(), cmd.CommandPath())}
 	case misplaced != "":
@@ -79,7 +84,7 @@ With --run, compare the target with the fingerprint of that run, and leave the s
 The job file is read again for the login, so give the -p values that the run had. For a
 run of copy, give its FROM and TO.`,
 		Example: `  waybill verify orders.json -p day=2026-03-01
-  waybill verify mysql://etl@db1/shop postgres://etl@db2/shop --table orders
+  waybill verify mysql://etl@db1/shop postgres://etl@db2/shop --tables '*'
   waybill verify --run 5c1f03ab`,
 	}
 	cmd.RunE = action(func(ctx context.Context, args []string) (err error) {
@@ -87,8 +92,8 @@ run of copy, give its FROM and TO.`,
 		if jobFile != "" {
 			args = append(args, jobFile)
 		}
-		if run == "" && jobFile != "" || run != "" && (f.audit.Key != nil || f.audit.TargetWhere != "") {
-			return usageError{errors.New("--job goes with --run, and --key and --target-where without it")}
+		if run == "" && jobFile != "" || run != "" && (f.audit.Key != nil || f.audit.TargetWhere != "" || f.audit.Tolerances != nil) {
+			return usageError{errors.New("--job goes with --run, and --key, --target-where and --tolerance without it")}
 		}
 		if run != "" {
 			past, args, err = a.runToCheck(ctx, run, args, &f.reading)

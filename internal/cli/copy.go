@@ -1,9 +1,9 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -18,19 +18,28 @@ import (
 func (a *app) copyCommand() *cobra.Command {
 	var ends copyFlags
 	var running runFlags
+	var dryRun bool
 	cmd := &cobra.Command{
 		Use:   "copy FROM TO",
-		Short: "Copy a table or a file without a job file",
+		Short: "Copy a database, a table or a file without a job file",
 		Long: `Copy between databases and files, with the same proof as a job.
 
 FROM and TO are each a database (postgres://, mysql://, sqlite:, a JDBC URL, or a file
 that ends in .db or .sqlite) or a file: a path, or s3://, hdfs://, ftp:// or sftp://.
 A file's name tells its format: .csv, .tsv, .jsonl, .parquet or .orc. FROM may be a folder.
 
-A missing table is created. If the table exists, the rows are added to it by column name.
-A file is replaced, once the new one has been verified.`,
+@name stands for a named connection.
+
+A missing table is created, with its keys, defaults and indexes. If the table exists, its columns
+are paired by name, and --mode says what becomes of its rows. A file is replaced, once the new one
+has been verified. A TO that ends in a slash is a folder, to which files are added.
+
+With --tables, or several of --table, all tables are read in one snapshot, and each gets its own
+verdict. A folder then has a file or a folder for each table.`,
 		Example: `  waybill copy orders.csv shop.db
-  waybill copy mysql://etl@db1/shop postgres://etl@db2/shop --table orders
+  waybill copy mysql://etl@db1/shop postgres://etl@db2/shop --tables '*'
+  waybill copy @shop @warehouse --tables '*' --exclude 'tmp_*' --mode mirror
+  waybill copy @shop @warehouse --table orders --mode upsert --incremental updated_at --look-back 2h
   waybill copy postgres://etl@db/shop orders.csv.gz --table orders --where "day = '2026-03-01'"
   waybill copy postgres://etl@db/shop s3://lake/shop/orders.parquet --table orders
   waybill copy export.csv shop.db --table orders --encoding GBK --skip-lines 2`,
@@ -38,6 +47,15 @@ A file is replaced, once the new one has been verified.`,
 		RunE: action(func(ctx context.Context, args []string) error {
 			asked := &request{kind: report.Copy, job: ends.unmadeJob(), reading: new(jobFlags), running: &running}
 			j, err := a.jobOf(args, &ends)
+			if dryRun {
+				if err != nil {
+					return err
+				}
+				return a.preview(ctx, j, &running)
+			}
+			if err == nil && running.strict && ends.Mode == connector.Mirror {
+				err = usageError{errors.New("--strict does not go with --mode mirror")}
+			}
 			if err == nil {
 				asked.job = j
 				err = a.run(ctx, j, params.Set{}, &running)
@@ -47,24 +65,37 @@ A file is replaced, once the new one has been verified.`,
 	}
 	ends.register(cmd, "")
 	running.register(cmd)
+	flags := cmd.Flags()
+	flags.StringVar((*string)(&ends.Mode), "mode", "", "the `mode`: append, replace, upsert or mirror (default: append; a file is replaced)")
+	flags.StringSliceVar(&ends.Key, "key", nil, "with upsert or mirror: match rows by these `columns` (default: the table's key)")
+	flags.BoolVar(&ends.AddColumns, "add-columns", false, "add the columns that only the source has, and fill them in the old rows too")
+	flags.StringVar(&ends.LookBack, "look-back", "", "with --incremental: start this `span` before the last position, such as 3d, 2h or 1000")
+	flags.BoolVar(&dryRun, "dry-run", false, "print the statements that would create or change tables, and change nothing")
+	completeFlag(cmd, "mode", "append", "replace", "upsert", "mirror")
 	return cmd
 }
 
 // copyFlags describe a job that is given as FROM and TO.
 type copyFlags struct {
 	connector.Copy
+	tables           []string
 	header, noHeader bool
 	set              *pflag.FlagSet
 }
 
 func (f *copyFlags) register(cmd *cobra.Command, prefix string) {
 	c, flags := &f.Copy, pflag.NewFlagSet("", pflag.ContinueOnError)
-	flags.StringVar(&c.Table, "table", "", "the table's `name` (default: that of the source file, without its suffix)")
+	flags.StringArrayVar(&f.tables, "table", nil, "a table's `name`; can be repeated (default: that of the source file, without its suffix)")
+	flags.StringArrayVar(&c.Tables.Patterns, "tables", nil, "take the tables that match this `pattern`, such as '*' or 'sales.*'; can be repeated")
+	flags.StringArrayVar(&c.Tables.Exclude, "exclude", nil, "leave out the tables that match this `pattern`; can be repeated")
+	flags.StringSliceVar(&c.Columns.Keep, "columns", nil, "take only these `columns`; NEW=OLD renames one")
+	flags.StringSliceVar(&c.Columns.Exclude, "exclude-columns", nil, "leave out these `columns`, each given as COLUMN or TABLE.COLUMN")
+	flags.StringVar(&c.Incremental, "incremental", "", "go by the position that earlier runs have reached in this growing `column`")
 	flags.StringVar(&c.ToTable, "to-table", "", "the target table's `name`, if it differs from the source's")
 	flags.StringVar(&c.Where, "where", "", "take only the rows that meet this SQL `condition`")
 	flags.IntVar(&c.Channels, "channels", 2, "read up to `N` splits at a time")
 	flags.Int64Var(&c.ErrorLimit, "error-limit", 0,
-		"allow up to `N` dirty rows, which cannot be written; -1 allows any number")
+		"allow up to `N` dirty rows in each table, which cannot be written; -1 allows any number")
 	flags.StringVar(&c.Format, "format", "", "the file's `format`: csv, jsonl, parquet or orc (default: by its name)")
 	flags.StringVar(&c.Compression, "compression", "",
 		"the target file's `codec` (default: by its name; snappy for Parquet and ORC)")
@@ -96,13 +127,27 @@ func (f *copyFlags) given() (name string) {
 }
 
 // unmadeJob names a job that cannot be made of the flags.
-func (f *copyFlags) unmadeJob() *job.Job { return &job.Job{Name: cmp.Or(f.Table, f.ToTable)} }
+func (f *copyFlags) unmadeJob() *job.Job {
+	f.sortTables()
+	return &job.Job{Name: jobfile.NameOf(&f.Copy)}
+}
+
+// sortTables makes a choice of tables of anything but one --table.
+func (f *copyFlags) sortTables() {
+	names := slices.Compact(slices.Sorted(slices.Values(f.tables)))
+	if len(names) == 1 && f.Tables.Patterns == nil {
+		f.Table = names[0]
+	} else {
+		f.Tables.Names = names
+	}
+}
 
 func (a *app) jobOf(args []string, f *copyFlags) (*job.Job, error) {
 	if f.header && f.noHeader {
 		return nil, usageError{errors.New("give --header or --no-header, not both")}
 	}
 	f.From, f.To = args[0], args[1]
+	f.sortTables()
 	if f.header || f.noHeader {
 		f.Header = &f.header
 	}

@@ -143,7 +143,10 @@ func (a *app) writeComparison(run *report.Document) {
 	if !run.Copies() {
 		a.line("compared", c.Slice)
 		const noKey = "all columns, as there is no key; give --key to see which columns differ"
-		a.line("paired by", cmp.Or(strings.Join(c.Key, ", "), noKey))
+		if len(run.Tables) < 2 {
+			a.line("paired by", cmp.Or(strings.Join(c.Key, ", "), noKey))
+		}
+		a.line("tolerated", strings.Join(c.Tolerances, ", "))
 		rows := fmt.Sprintf("%s in the source, %s in the target", humanize.Count(c.NumSource), humanize.Count(c.NumTarget))
 		if c.NumUnfit > 0 {
 			rows += fmt.Sprintf("; %s of the source's rows would be dirty", humanize.Count(c.NumUnfit))

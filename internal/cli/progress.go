@@ -40,6 +40,9 @@ func (p *progressLine) show(state progress.Status) {
 		}
 		s = stage{verb: "verifying", done: state.Found, total: state.Counts.Written, took: now.Sub(p.readingSince)}
 	}
+	if tables := state.Tables; tables.Total > 1 || tables.Step == progress.Indexing {
+		s.verb, s.tables = string(tables.Step), tables
+	}
 	console := p.app.console
 	switch {
 	case console.terminal != nil:
@@ -61,17 +64,22 @@ type stage struct {
 	// total is a guess, or 0.
 	total int64
 	took  time.Duration
+	// tables is set if there are several.
+	tables progress.TableStatus
 }
 
 // share is 0 if the total is unknown, or has turned out too low.
 func (s stage) share() float64 {
-	if s.total <= 0 || s.done > s.total*11/10 {
+	if s.total <= 0 || s.tables.Step == progress.Indexing || s.done > s.total*11/10 {
 		return 0
 	}
 	return min(float64(s.done)/float64(s.total), 0.99)
 }
 
 func (s stage) text() string {
+	if step := s.tables.Step; step == progress.Creating || step == progress.Indexing {
+		return humanize.Plural(s.tables.Total, "table")
+	}
 	parts := []string{humanize.Rows(s.done)}
 	if s.took > 0 {
 		parts = append(parts, humanize.Count(int64(float64(s.done)/s.took.Seconds()))+"/s")
@@ -84,7 +92,10 @@ func (s stage) text() string {
 	if s.dirty > 0 {
 		parts = append(parts, humanize.Count(s.dirty)+" dirty")
 	}
-	return strings.Join(parts, "  ")
+	if s.tables.Total > 0 {
+		parts = append(parts, fmt.Sprintf("%d/%d tables", s.tables.Done, s.tables.Total), printable(strings.Join(s.tables.Active, ", ")))
+	}
+	return strings.TrimSpace(strings.Join(parts, "  "))
 }
 
 // bar fits in width columns, so that it can be redrawn in place.
@@ -95,6 +106,5 @@ func (s stage) bar(width int) string {
 		full := int(s.share() * float64(cells))
 		text = "[" + strings.Repeat("=", full) + ">" + strings.Repeat(" ", cells-full-1) + "] " + text
 	}
-	line := s.verb + " " + text
-	return line[:min(len(line), max(width, 0))]
+	return fmt.Sprintf("%.*s", max(width, 0), s.verb+" "+text)
 }

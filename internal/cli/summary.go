@@ -71,6 +71,7 @@ func (a *app) writeSummary(run *report.Document, withError bool) {
 		a.line("rows", rowCounts(&run.Totals))
 	}
 	a.writeTables(run.Tables)
+	a.writeNotCopied(run.NotCopied)
 	if run.Comparison != nil {
 		a.writeComparison(run)
 	}
@@ -107,21 +108,60 @@ func (a *app) writeSummary(run *report.Document, withError bool) {
 	}
 }
 
-// writeTables lists the worst of several tables, unless they all ended alike.
+// writeTables counts several tables by their verdicts, and lists the worst unless they all ended alike.
 func (a *app) writeTables(tables []report.Table) {
 	const mostListed = 10
-	if !slices.ContainsFunc(tables, func(t report.Table) bool { return t.Verdict != tables[0].Verdict }) {
+	var deleted int64
+	counts := map[report.Verdict]int64{}
+	for _, t := range tables {
+		counts[t.Verdict]++
+		deleted += t.NumDeleted
+	}
+	if deleted > 0 {
+		a.line("deleted", humanize.Rows(deleted))
+	}
+	if len(tables) < 2 {
 		return
 	}
-	tables = slices.Clone(tables)
-	slices.SortStableFunc(tables, func(x, y report.Table) int {
-		return slices.Index(report.Verdicts, y.Verdict) - slices.Index(report.Verdicts, x.Verdict)
-	})
-	for _, t := range tables[:min(len(tables), mostListed)] {
-		a.line("table", strings.TrimSuffix(fmt.Sprintf("%s  %s to %s: %s", t.Verdict, t.Source, t.Target, t.Reason), ": "))
+	var tally []string
+	for _, verdict := range report.Verdicts {
+		if counts[verdict] > 0 {
+			tally = append(tally, humanize.Count(counts[verdict])+" "+string(verdict))
+		}
 	}
+	a.line("tables", strings.Join(tally, ", "))
+	if !slices.ContainsFunc(tables, func(t report.Table) bool { return t.Verdict != tables[0].Verdict || t.Reason != tables[0].Reason }) {
+		return
+	}
+	tables = report.WorstFirst(tables)
+	listed := min(len(tables), mostListed)
 	if len(tables) > mostListed {
-		a.line("table", fmt.Sprintf("and %d more, which --json lists", len(tables)-mostListed))
+		listed = min(len(tables)-int(counts[report.Verified]), mostListed)
+	}
+	for _, t := range tables[:listed] {
+		a.line("table", strings.TrimSuffix(fmt.Sprintf("%s %s to %s: %s", t.Verdict, cmp.Or(t.Source, "nothing"), t.Target, t.Reason), ": "))
+	}
+	if len(tables) > listed {
+		a.line("table", fmt.Sprintf("and %d more, which --json lists", len(tables)-listed))
+	}
+}
+
+// writeNotCopied has a line for each kind.
+func (a *app) writeNotCopied(omissions []report.Omission) {
+	const mostNamed = 8
+	names := map[string][]string{}
+	for _, o := range omissions {
+		names[o.Kind] = append(names[o.Kind], o.Name)
+	}
+	for _, kind := range slices.Sorted(maps.Keys(names)) {
+		list := names[kind]
+		if more := len(list) - mostNamed; more > 0 {
+			list = append(list[:mostNamed], fmt.Sprintf("and %d more", more))
+		}
+		a.line("not copied", kind+": "+strings.Join(list, ", "))
+	}
+	if len(names) > 0 {
+		a.line("not copied", "--json lists all of these, with the reasons")
 	}
 }
 

@@ -81,7 +81,7 @@ func (c *ColumnChoice) CheckExclusions(columnsOf map[string][]string) error {
 			found = found || slices.ContainsFunc(names, func(name string) bool { return namesColumn(entry, table, name) })
 		}
 		if !found {
-			return fmt.Errorf("--exclude-columns names %s, but the source has no such column", entry)
+			return fmt.Errorf("--exclude-columns names %s, but neither end has such a column", entry)
 		}
 	}
 	return nil

@@ -21,9 +21,6 @@ type Connector struct {
 
 	// URLs are the prefixes, in lower case, of its URLs in `waybill copy`, such as "s3://".
 	URLs []string
-	// AllFlags is set if its locations obey or refuse the fields of a [Copy] that choose tables and columns, a mode
-	// or an increment. Otherwise those are refused for it.
-	AllFlags bool
 	// OwnsPath, if set, reports whether a plain path is one of its locations.
 	OwnsPath func(path string) bool
 	// Locate reads the whole of such a URL or path. No message may quote it, and secrets must be told of the passwords in it.
@@ -61,4 +58,12 @@ type Location interface {
 	// Writer does the same. Its target creates a missing table, by itself or as a [SchemaProvider], and pairs the
 	// columns of an existing one by name. table is empty if the copy has a choice of tables.
 	Writer(c *Copy, table string, from Reader) (Writer, error)
+}
+
+// A Chooser is a Location that obeys or refuses the fields of a [Copy] that choose tables, columns, a mode or an
+// increment. For any other location, those are refused.
+type Chooser interface {
+	Location
+	// ObeysChoices does nothing.
+	ObeysChoices()
 }

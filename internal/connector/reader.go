@@ -19,6 +19,8 @@ type Reader interface {
 // A ReaderInfo is what the job alone shows of a reader. Only its Identity must be set.
 type ReaderInfo struct {
 	EndInfo
+	// Name is that of the database or the folder, if the reader has a choice of tables.
+	Name string
 	// Sources is how many Open returns, if that is more than one.
 	Sources int
 	// Width is the number of columns, or 0 if only the source can tell.
@@ -45,6 +47,8 @@ type SourceOptions struct {
 	Casts record.CastOptions
 	// Increment takes the place of the one in the reader's info.
 	Increment *Increment
+	// Unfiltered has it leave out its Where.
+	Unfiltered bool
 	// Writer is the job's, which may write to the very place that is read. It may be nil.
 	Writer Writer
 	Log    *slog.Logger

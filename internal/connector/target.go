@@ -36,6 +36,8 @@ type TargetInfo struct {
 	// Independent is set if it is known that no other table decides whether it takes a row, as a foreign key or a
 	// trigger may. Only if all of a job's targets are independent may they be written out of the job's order.
 	Independent bool
+	// Triggered is set if writing to it may change other tables.
+	Triggered bool
 	// FilePerSplit is set if splits show in the result, so that a source is
 	// split only where the job asks for it.
 	FilePerSplit bool

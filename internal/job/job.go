@@ -3,6 +3,7 @@
 package job
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/waybill-sync/waybill/internal/connector"
@@ -77,6 +78,12 @@ func (j *Job) Effects() connector.Effects { return j.Writer.Effects }
 
 // Increment returns nil unless the job is incremental.
 func (j *Job) Increment() *connector.Increment { return j.Reader.Increment }
+
+// ChoosesTables reports whether the job is a copy with a choice of tables, each of which has a target of its own.
+func (j *Job) ChoosesTables() bool { return j.Recipe.Copy != nil && j.Recipe.Copy.Tables.Given() }
+
+// Copy returns the command's, or one with no flags for a job file.
+func (j *Job) Copy() *connector.Copy { return cmp.Or(j.Recipe.Copy, new(connector.Copy)) }
 
 // LocalPaths returns those at which a job reads or writes this machine's own disk.
 func (j *Job) LocalPaths() []string {

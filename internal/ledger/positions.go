@@ -17,6 +17,8 @@ type Position struct {
 	// ID is the job's, and Table counts its tables from 0.
 	ID    string `json:"id"`
 	Table int    `json:"table"`
+	// Name is the table's, if the job has a choice of tables. Each then keeps the number that it first had.
+	Name string `json:"name,omitempty"`
 	// Location is the value as text, and is empty if no row has had one.
 	Location string `json:"location"`
 	Column   string `json:"column"`

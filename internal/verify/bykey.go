@@ -3,6 +3,7 @@ package verify
 import (
 	"context"
 
+	"github.com/waybill-sync/waybill/internal/base/panics"
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/data/counters"
 	"github.com/waybill-sync/waybill/internal/data/record"
@@ -33,7 +34,7 @@ func (s *Sink) sumByKey(ctx context.Context, d *Delivery) (found counters.Sum, s
 	if s.Info.Overwrites && s.Info.Hides != "" {
 		err = s.lookUp(ctx, v, func(last visitor) error { return s.eachLast(d, last, &replaced) })
 	} else {
-		err = inParallel(ctx, s.Channels, d.Extents, func(ctx context.Context, extent spool.Extent) error {
+		err = panics.Each(ctx, s.Channels, d.Extents, func(ctx context.Context, extent spool.Extent) error {
 			return s.lookUp(ctx, v, func(visit visitor) error { return s.Spool.Each(extent, len(d.Baseline.Key), visit) })
 		})
 	}

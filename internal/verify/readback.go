@@ -23,6 +23,10 @@ type Sink struct {
 	Spool      spool.Spool
 	// Progress counts the rows read back.
 	Progress *atomic.Int64
+	// Exclusive is set if the target should hold no rows but the run's.
+	Exclusive bool
+	// Absent, if set, says which table or column the target lacks. It is then not open.
+	Absent error
 }
 
 // Staged reports whether no row is in the target before it is finished.
@@ -55,6 +59,8 @@ type Baseline struct {
 
 // A Delivery is what a run has committed to one target.
 type Delivery struct {
+	// Table is set if the job has a choice of tables, and names the source.
+	Table    string         `json:"table,omitempty"`
 	Baseline Baseline       `json:"baseline"`
 	Sent     counters.Sum   `json:"sent"`
 	Written  int64          `json:"written"`
@@ -153,7 +159,7 @@ func (s *Sink) readBack(ctx context.Context, d *Delivery) (found counters.Sum, u
 	}
 	// Unless it has rows to spare, a table that began empty has been judged whole.
 	whole := d.Baseline.Method == Whole
-	if whole && (!d.Baseline.Spooled || found.Rows() <= d.Sent.Rows() && !s.Info.Overwrites) {
+	if whole && (s.Exclusive || !d.Baseline.Spooled || found.Rows() <= d.Sent.Rows() && !s.Info.Overwrites) {
 		return found, "", nil
 	}
 	own, unread, err := s.findOwn(ctx, d)

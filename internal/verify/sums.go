@@ -119,18 +119,9 @@ func (v *filteredSum) addSource(ctx context.Context, source connector.Source) er
 	if err != nil {
 		return err
 	}
-	return inParallel(ctx, v.sink.Channels, splits, func(ctx context.Context, split connector.Split) error {
+	return panics.Each(ctx, v.sink.Channels, splits, func(ctx context.Context, split connector.Split) error {
 		return v.addEmitted(func(out *connector.Emitter) error { return source.Read(ctx, split, out) })
 	})
-}
-
-func inParallel[T any](ctx context.Context, channels int, items []T, work func(context.Context, T) error) error {
-	group, ctx := panics.GroupWithContext(ctx)
-	group.SetLimit(channels)
-	for _, item := range items {
-		group.Go(func() error { return work(ctx, item) })
-	}
-	return group.Wait()
 }
 
 func (s *Sink) sumAll(ctx context.Context) (counters.Sum, error) {

@@ -28,3 +28,13 @@ func (g Group) Go(call func() error) {
 
 // Wait returns the first error, once all goroutines have ended.
 func (g Group) Wait() error { return g.group.Wait() }
+
+// Each calls work for some items in their order, so many at a time, until one fails.
+func Each[T any](ctx context.Context, atOnce int, items []T, work func(context.Context, T) error) error {
+	group, ctx := GroupWithContext(ctx)
+	group.SetLimit(atOnce)
+	for _, item := range items {
+		group.Go(func() error { return work(ctx, item) })
+	}
+	return group.Wait()
+}

@@ -1,6 +1,7 @@
 package connectortest
 
 import (
+	"context"
 	"testing"
 
 	"github.com/waybill-sync/waybill/internal/connector"
@@ -38,6 +39,12 @@ func prepare(t *testing.T, store Store, source []record.Column) *writing {
 		check(t, w.state.Claim(t.Context()))
 	}
 	pre, _ := connector.HookSlots(0)
+	if provider, ok := w.Target.(connector.SchemaProvider); ok {
+		editor := provider.Schema([]connector.TablePair{{Target: w.Target, Columns: source}})
+		plans, err := editor.Plan(t.Context())
+		check(t, err)
+		check(t, editor.Create(t.Context(), plans, 1, func(context.Context) error { return nil }))
+	}
 	check(t, w.Target.Prepare(t.Context(), source, connector.HookMarker{Store: w.state, Slot: pre}))
 	w.openTarget(source)
 	return w

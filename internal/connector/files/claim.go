@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 
 // Claim starts a term after all others, ends theirs, and takes their slots over.
 func (s *stage) Claim(ctx context.Context) error {
+	s.seized = cmp.Or(s.leaseHolder, s).seized
 	l, err := s.startTerm(ctx)
 	if err != nil {
 		return err

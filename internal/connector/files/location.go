@@ -3,6 +3,8 @@ package files
 import (
 	"cmp"
 	"errors"
+	"fmt"
+	"os"
 	"path"
 	"path/filepath"
 	"strings"
@@ -30,6 +32,14 @@ func locate(text string, secrets *secret.Scrubber) (connector.Location, []string
 	return location{s, name}, nil, format.RefuseUnbuilt(name)
 }
 
+func (location) ObeysChoices() {}
+
+// isLocalFolder is for a path that lacks its last slash.
+func (l location) isLocalFolder() bool {
+	info, err := os.Stat(l.path)
+	return l.store.Protocol == store.Disk && err == nil && info.IsDir() && path.Ext(l.path) == ""
+}
+
 func (l location) TableName() string {
 	if strings.ContainsAny(l.path, "*?") {
 		return ""
@@ -43,12 +53,15 @@ func (l location) Reader(c *connector.Copy) (connector.Reader, error) {
 	if c.SkipLines < 0 {
 		return nil, errors.New("--skip-lines must not be negative")
 	}
+	if c.Incremental != "" {
+		return nil, errors.New("--incremental needs a database to copy from")
+	}
 	fileFormat, known, err := typeOf(c, l.path)
 	if err != nil {
 		return nil, err
 	}
 	text, err := textOf(c)
-	r := &Reader{Store: l.store, Paths: []config.Phrase{{Text: l.path}}}
+	r := &Reader{Store: l.store, Paths: []config.Phrase{{Text: l.path}}, TableChoice: c.Tables, ColumnChoice: c.Columns}
 	r.ReadOptions = format.ReadOptions{
 		FileFormat: fileFormat,
 		Format:     text,
@@ -69,12 +82,20 @@ func (l location) Reader(c *connector.Copy) (connector.Reader, error) {
 
 func (l location) Writer(given *connector.Copy, _ string, from connector.Reader) (connector.Writer, error) {
 	c := *given
-	if _, fromFiles := from.(*Reader); fromFiles { // then the flags describe those
-		c.Format, c.Delimiter, c.Encoding, c.NoQuotes = "", "", "", false
-	}
 	folder, name := path.Split(l.path)
-	if name == "" {
-		return nil, errors.New("TO is a folder; give the name of a file")
+	if c.Tables.Given() || l.isLocalFolder() {
+		folder, name = l.path, ""
+	}
+	if err := checkMode(&c, name == ""); err != nil {
+		return nil, err
+	}
+	if reader, fromFiles := from.(*Reader); fromFiles { // then the flags describe those
+		c.Delimiter, c.Encoding, c.NoQuotes = "", "", false
+		if name == "" { // but only --format can say that of a folder
+			reader.FileFormat, reader.Survey.FormatKnown = format.TypeOf(reader.Paths[0].Text)
+		} else {
+			c.Format = ""
+		}
 	}
 	fileFormat, _, err := typeOf(&c, name)
 	if err != nil {
@@ -99,7 +120,25 @@ func (l location) Writer(given *connector.Copy, _ string, from connector.Reader)
 		Plain:       c.NoQuotes,
 		NamedHeader: c.Header == nil || *c.Header,
 	}
+	if name == "" {
+		w.useFolder(&c)
+	}
 	return w, err
+}
+
+// checkMode fails unless a copy's mode suits a folder or a single file.
+func checkMode(c *connector.Copy, toFolder bool) error {
+	switch {
+	case c.Mode == connector.Upsert, c.Mode == connector.Mirror:
+		return fmt.Errorf("--mode %s needs a database to copy to; files are only added or replaced", c.Mode)
+	case c.AddColumns:
+		return errors.New("--add-columns needs a database to copy to")
+	case !toFolder && (c.Mode == connector.Append || c.Incremental != ""):
+		return errors.New("a single file is always replaced; to add files to a folder, end TO with a slash")
+	case toFolder && c.Mode == connector.Replace && c.Where != "":
+		return errors.New("--mode replace with --where cannot tell which of the folder's rows to replace")
+	}
+	return nil
 }
 
 func compressionOf(c *connector.Copy, name string, fileFormat format.Type) (_ codec.Compression, err error) {

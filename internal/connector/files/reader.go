@@ -21,6 +21,9 @@ type Reader struct {
 	Paths []config.Phrase
 	// NameFilter, if set, must match a file's name, and PathFilter its path.
 	NameFilter, PathFilter *regexp.Regexp
+	// TableChoice, if it is given, picks among the files and folders in the one path.
+	TableChoice  connector.TableChoice
+	ColumnChoice connector.ColumnChoice
 	format.ReadOptions
 }
 
@@ -36,6 +39,9 @@ func (r *Reader) String() string {
 func (r *Reader) Open(ctx context.Context, options connector.SourceOptions) ([]connector.Source, error) {
 	reader := *r
 	reader.Casts = options.Casts
+	if r.TableChoice.Given() {
+		return reader.openTables(ctx, options.Log)
+	}
 	s := &Source{name: r.String(), store: OpenStore(r.Store)}
 	if err := s.open(ctx, &reader, options.Log); err != nil {
 		_ = s.Close() // nothing was written
@@ -47,6 +53,7 @@ func (r *Reader) Open(ctx context.Context, options connector.SourceOptions) ([]c
 // Info implements [connector.Reader].
 func (r *Reader) Info() connector.ReaderInfo {
 	info := connector.ReaderInfo{
+		Name:         r.String(),
 		Width:        len(r.Columns),
 		ListsColumns: len(r.Columns) > 0,
 		Constants:    map[int]string{},
@@ -85,6 +92,8 @@ func (r *Reader) identity() connector.Identity {
 			id.Add("name", column.Name)
 		}
 	}
+	r.TableChoice.Identify(&id)
+	r.ColumnChoice.Identify(&id)
 	return id
 }
 

@@ -2,6 +2,7 @@ package files
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,6 +29,10 @@ type Source struct {
 	// own is set for a target's files, which need not be told from later versions of themselves.
 	own      bool
 	protocol store.Protocol
+	// table is set if it is one of a choice of tables.
+	table string
+	// choice is nil if it gives all of the files' columns as they are.
+	choice *projection
 }
 
 var (
@@ -58,6 +63,9 @@ func (s *Source) open(ctx context.Context, options *Reader, log *slog.Logger) (e
 	s.protocol = options.Store.Protocol
 	s.lines = !options.FileFormat.Columnar()
 	s.reader, err = newReader(ctx, s.plainFiles(), &options.ReadOptions, log)
+	if err == nil && options.ColumnChoice.Given() {
+		s.choice, err = project(s.reader.Columns(), &options.ColumnChoice, s.TableName())
+	}
 	return err
 }
 
@@ -103,7 +111,20 @@ func (s *Source) detectFormat(ctx context.Context) format.Type {
 func (s *Source) Name() string { return s.name }
 
 // Columns implements [connector.Source].
-func (s *Source) Columns() []record.Column { return s.reader.Columns() }
+func (s *Source) Columns() []record.Column {
+	if s.choice != nil {
+		return s.choice.columns
+	}
+	return s.reader.Columns()
+}
+
+// AllColumns implements [connector.ColumnLister].
+func (s *Source) AllColumns(context.Context) ([]string, error) {
+	return record.Names(s.reader.Columns()), nil
+}
+
+// TableName implements [connector.NamedTable].
+func (s *Source) TableName() string { return cmp.Or(s.table, s.name) }
 
 // EstimateRows implements [connector.Estimator].
 func (s *Source) EstimateRows(context.Context) int64 { return s.reader.EstimateRows() }
@@ -120,7 +141,7 @@ func (s *Source) Close() error {
 func (s *Source) Read(ctx context.Context, split connector.Split, out *connector.Emitter) error {
 	spec, err := s.parseSpec(split.Spec)
 	if err == nil {
-		err = s.reader.Read(ctx, spec.file, spec.piece, out)
+		err = s.choice.read(out, func(all *connector.Emitter) error { return s.reader.Read(ctx, spec.file, spec.piece, all) })
 	}
 	if err != nil || s.own {
 		return err

@@ -38,6 +38,8 @@ type stage struct {
 	token        string
 	// seized is set if a frozen process may still have the staged files open.
 	seized bool
+	// leaseHolder, if set, is the stage whose lease covers this one too.
+	leaseHolder *stage
 	// joined is set if the term is another process's.
 	joined bool
 
@@ -267,6 +269,10 @@ func (s *stage) Forget(ctx context.Context) error {
 
 func (s *stage) Unlock(ctx context.Context) {
 	s.Lease.Unlock(ctx)
+	s.removeIfUnclaimed(ctx)
+}
+
+func (s *stage) removeIfUnclaimed(ctx context.Context) {
 	if s.removeLateWrites(ctx) {
 		_ = s.store.RemoveFolder(ctx, s.root) // which stays if it has anything to resume
 	}

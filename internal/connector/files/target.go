@@ -23,6 +23,9 @@ type Target struct {
 	log    *slog.Logger
 
 	run string
+	// table is set if it is one of a choice of tables. whole then stands for the folder that has them all.
+	table string
+	whole *Target
 	// layout is set by Open.
 	layout
 }
@@ -43,7 +46,10 @@ var (
 
 // NewTarget returns the target of a file writer. key is the job's.
 func NewTarget(config *Writer, key string, log *slog.Logger) *Target {
-	s := OpenStore(config.Store)
+	return newTarget(config, OpenStore(config.Store), key, log)
+}
+
+func newTarget(config *Writer, s store.Store, key string, log *slog.Logger) *Target {
 	return &Target{
 		config: config,
 		store:  s,
@@ -133,10 +139,15 @@ func (t *Target) StateStore(context.Context) (connector.StateStore, error) { ret
 
 // Close implements [connector.Target].
 func (t *Target) Close() error {
-	if t.stage.joined { // it has no lease, whose end would see to this
-		ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
-		defer cancel()
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	// These have no lease, whose end would see to this.
+	switch {
+	case t.stage.joined:
 		t.stage.removeLateWrites(ctx)
+	case t.whole != nil && t.stage.term != "":
+		t.stage.removeIfUnclaimed(ctx)
+		_ = t.store.RemoveFolder(ctx, t.config.Root) // which stays if it has anything
 	}
 	return t.store.Close()
 }

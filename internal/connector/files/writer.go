@@ -51,13 +51,15 @@ type Writer struct {
 	Mode         Mode
 	// MaxBytes, if not 0, is the size at which another file is begun.
 	MaxBytes int64
+	// TableChoice, if it is given, has each table go to a folder of its own below Root.
+	TableChoice connector.TableChoice
 	format.WriteOptions
 }
 
 func (w *Writer) String() string {
 	name := w.Name
 	switch {
-	case w.Mode == Overwrite:
+	case w.Mode == Overwrite, w.TableChoice.Given():
 	case w.Naming == ByUUID:
 		name += "__*" + w.Suffix
 	default:
@@ -111,6 +113,9 @@ func (w *Writer) SetFolder(root, partition string) {
 
 // Open implements [connector.Writer].
 func (w *Writer) Open(_ context.Context, options connector.TargetOptions) ([]connector.Target, error) {
+	if w.TableChoice.Given() {
+		return w.openTables(options)
+	}
 	return []connector.Target{NewTarget(w, options.Key, options.Log)}, nil
 }
 

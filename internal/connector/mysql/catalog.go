@@ -33,6 +33,7 @@ func (c *conn) Table(ctx context.Context, name string) (*sqldb.Table, error) {
 		SelfReferring: facts.selfReferring,
 		Independent:   !facts.view && !facts.triggers && !facts.refers,
 		Untriggered:   !facts.triggers,
+		Triggered:     facts.triggers,
 	}
 	for _, row := range rows {
 		field := row[0]

@@ -128,8 +128,6 @@ func (*conn) Switch(moves []sqldb.Move, _ []sqldb.Link) []string {
 		if m.Delete != "" {
 			statements = append(statements, m.Delete)
 		}
-	}
-	for _, m := range moves {
 		head, tail := insertClauses(m.Plan)
 		statements = append(statements, head+m.Select+tail)
 	}

@@ -101,6 +101,7 @@ func (c *conn) Table(ctx context.Context, name string) (*sqldb.Table, error) {
 		Independent:   facts.unconstrained && !facts.indirect && !facts.inherited && !facts.triggers && !facts.rules,
 		Inherited:     facts.inherited,
 		Untriggered:   !intercepted && !facts.childTriggers,
+		Triggered:     intercepted || facts.childTriggers,
 		Ruled:         facts.rules,
 		NoStaging:     !facts.mayStage,
 	}

@@ -53,7 +53,7 @@ func (t *target) bind(source []record.Column, log *slog.Logger) (connector.Targe
 		info.Unique = keys[0]
 	}
 	t.key, t.keyCheck = info.Key, t.newKeyCheck()
-	info.Independent = t.table.Independent
+	info.Independent, info.Triggered = t.table.Independent, t.table.Triggered
 	if t.table.SelfReferring {
 		info.Serial = "its rows refer to each other, and so must keep their order"
 	}

@@ -10,7 +10,7 @@ import (
 
 // Connector returns a connector with a plugin for each dialect, and the plugin rdbms, whose URLs choose among them.
 func Connector(all Dialects) connector.Connector {
-	c := connector.Connector{OwnsPath: func(path string) bool { return all.ownerOf(path) != nil }, Locate: all.locate, AllFlags: true}
+	c := connector.Connector{OwnsPath: func(path string) bool { return all.ownerOf(path) != nil }, Locate: all.locate}
 	for _, dialect := range all {
 		system := dialect.System()
 		c.Plugins = append(c.Plugins, plugin{dialects: all, system: system}.declare())

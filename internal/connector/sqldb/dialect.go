@@ -271,6 +271,8 @@ type Table struct {
 	Independent bool
 	// Untriggered is set if no trigger is known that could change a row on its way in.
 	Untriggered bool
+	// Triggered is set if it has a trigger or a rule.
+	Triggered bool
 	// Ruled is set if a rule rewrites each INSERT.
 	Ruled bool
 	// NoStaging is set if the account may not create a temporary table to pass rows through.

@@ -2,6 +2,7 @@ package sqldb
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -97,6 +98,15 @@ func (r *references) load(ctx context.Context, conn Conn) (err error) {
 	defer r.mu.Unlock()
 	if r.graph != nil {
 		return nil
+	}
+	for _, t := range r.targets {
+		if t.table != nil {
+			continue
+		}
+		t.table, err = t.namer.table(ctx, conn, t.schema, t.name)
+		if err != nil && !errors.Is(err, connector.ErrNoTable) {
+			return err
+		}
 	}
 	graph, err := readLinks(ctx, conn, r.targets)
 	if err == nil {

@@ -33,6 +33,8 @@ func (all Dialects) locate(text string, secrets *secret.Scrubber) (connector.Loc
 	return location{server}, warnings, err
 }
 
+func (location) ObeysChoices() {}
+
 func (location) TableName() string { return "" }
 
 func (l location) connections(table string) []Connection {

@@ -48,9 +48,9 @@ func (e *editor) Plan(ctx context.Context) ([]connector.TablePlan, error) {
 		}
 		return plans, nil
 	case e.copy.Mode == connector.Replace:
-		groupTables(plans, existing, parents)
+		e.group(plans, existing, parents)
 	case !e.db.dialect.Traits().IgnoresForeignKeys:
-		groupTables(plans, orderTables(plans, parents), parents)
+		e.group(plans, orderTables(plans, parents), parents)
 	}
 	return plans, e.checkStaging(plans)
 }
@@ -93,6 +93,16 @@ func orderTables(plans []connector.TablePlan, parents [][]int) (cyclic []int) {
 		}
 	}
 	return cyclic
+}
+
+// group makes one group of all if any has a trigger, which could change a table after that has been verified.
+func (e *editor) group(plans []connector.TablePlan, staged []int, parents [][]int) {
+	groupTables(plans, staged, parents)
+	if slices.ContainsFunc(staged, func(i int) bool { return e.targets[i].table.Triggered }) {
+		for _, i := range staged {
+			plans[i].Group = 1
+		}
+	}
 }
 
 // groupTables gives some tables staging tables, in one group for all that foreign keys tie together.

@@ -49,6 +49,7 @@ type SelectedColumn struct {
 func (r *Reader) Info() connector.ReaderInfo {
 	info := connector.ReaderInfo{
 		EndInfo:      endInfo("reader", r.Connections),
+		Name:         r.Connections[0].Servers[0].String(),
 		Sources:      countInputs(r.Connections),
 		Width:        r.knownWidth(),
 		ListsColumns: r.listsColumns(),

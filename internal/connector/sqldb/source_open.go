@@ -27,6 +27,9 @@ const (
 func (r *Reader) Open(ctx context.Context, options connector.SourceOptions) ([]connector.Source, error) {
 	reader := *r
 	reader.Increment = options.Increment
+	if options.Unfiltered {
+		reader.Where.Text = ""
+	}
 	upserted := options.Increment != nil && options.Writer != nil && options.Writer.Info().Effects.Upserts
 	var sources []connector.Source
 	var described []*source

@@ -135,7 +135,11 @@ func (e *editor) move(ctx context.Context, conn Conn, graph *linkGraph, tables [
 		if e.copy.Mode == connector.Replace {
 			m.Delete = "DELETE FROM " + t.table.Name + t.ownContents().filter()
 		}
-		moves = append(moves, m)
+		if t.table.Triggered { // so that what its triggers write to the others is replaced in turn
+			moves = slices.Insert(moves, 0, m)
+		} else {
+			moves = append(moves, m)
+		}
 	}
 	links := graph.foreignKeysOf(tables)
 	if err := execEach(ctx, conn, conn.Switch(moves, links)); err != nil {

@@ -88,15 +88,16 @@ func (c *conn) readDefinition(ctx context.Context, table *sqldb.Table, literal s
 		fmt.Sprintf(`SELECT sql, EXISTS (SELECT 1 FROM pragma_foreign_key_list(%[1]s) WHERE "table" = %[1]s COLLATE NOCASE),
 			EXISTS (SELECT 1 FROM pragma_index_list(%[1]s) l JOIN sqlite_schema i ON i.name = l.name
 				WHERE "unique" AND (partial OR i.sql LIKE '%%collate%%')),
-			EXISTS (SELECT 1 FROM pragma_foreign_key_list(%[1]s))
-				OR EXISTS (SELECT 1 FROM sqlite_schema WHERE type = 'trigger' AND tbl_name = %[1]s COLLATE NOCASE)
+			EXISTS (SELECT 1 FROM pragma_foreign_key_list(%[1]s)),
+		EXISTS (SELECT 1 FROM sqlite_schema WHERE type = 'trigger' AND tbl_name = %[1]s COLLATE NOCASE)
 		FROM sqlite_schema WHERE type = 'table' AND name = %[1]s COLLATE NOCASE`, literal))
 	for _, row := range rows {
 		if match := conflictClause.FindStringSubmatch(row[0]); match != nil {
 			table.OwnMode = conflictModes[strings.ToLower(match[1])]
 		}
 		table.SelfReferring = row[1] == "1"
-		table.Independent = row[3] == "0"
+		table.Triggered = row[4] == "1"
+		table.Independent = row[3] == "0" && !table.Triggered
 		table.Collated = strings.Contains(strings.ToLower(row[0]), "collate")
 		table.LooseKey = row[2] == "1" || collatedKey.MatchString(row[0])
 	}

@@ -39,12 +39,26 @@ type Comparison struct {
 	// first's.
 	Key   []string `json:"keyColumns"`
 	Slice string   `json:"slice"`
+	// Tolerances has the differences that were accepted, as COLUMN=AMOUNT.
+	Tolerances []string `json:"tolerances,omitempty"`
 	// Rows are a few of the differences, with long values cut.
 	Rows []Difference `json:"rows,omitempty"`
 }
 
 // Differences returns how many rows differ.
 func (c *Comparison) Differences() int64 { return c.NumMissing + c.NumExtra + c.NumChanged }
+
+// Add adds the counts of another table's.
+func (c *Comparison) Add(other *Comparison) {
+	c.NumMissing += other.NumMissing
+	c.NumExtra += other.NumExtra
+	c.NumChanged += other.NumChanged
+	c.NumSource += other.NumSource
+	c.NumTarget += other.NumTarget
+	c.NumUnfit += other.NumUnfit
+	c.NumOthers += other.NumOthers
+	c.NumUndecided += other.NumUndecided
+}
 
 // A RepairResult is what a repair found and deleted. What it wrote is in the run's counts.
 type RepairResult struct {

@@ -101,7 +101,8 @@ type Document struct {
 	AlteredColumns    map[string]int64 `json:"alteredColumns"`
 
 	// Tables has one entry for each source table, query or set of files, once a copy has ended.
-	Tables []Table `json:"tables,omitempty"`
+	Tables    []Table    `json:"tables,omitempty"`
+	NotCopied []Omission `json:"notCopied,omitempty"`
 	// Comparison is set by a verify, a repair and some mismatches. Checks is the run that a verify checked.
 	Comparison *Comparison   `json:"comparison,omitempty"`
 	Repair     *RepairResult `json:"repair,omitempty"`

@@ -2,10 +2,11 @@
 package audit
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/waybill-sync/waybill/internal/connector"
@@ -14,6 +15,7 @@ import (
 	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/run/pipeline"
 	"github.com/waybill-sync/waybill/internal/run/position"
+	"github.com/waybill-sync/waybill/internal/run/progress"
 	"github.com/waybill-sync/waybill/internal/run/runenv"
 	"github.com/waybill-sync/waybill/internal/verify/diff"
 )
@@ -29,6 +31,8 @@ type Options struct {
 	Pause time.Duration
 	// DeleteExtra lets a repair delete.
 	DeleteExtra bool
+	// Tolerances has the differences to accept, as COLUMN=AMOUNT.
+	Tolerances []string
 	// Show, if set, is given each difference, before any is repaired.
 	Show func(*report.Difference) error
 
@@ -36,6 +40,8 @@ type Options struct {
 	otherRows []otherRows
 	// repaired is set for the comparison that follows a repair.
 	repaired bool
+	// exact is set if no error limit excuses a row.
+	exact bool
 }
 
 func (o *Options) neighboursOf(target int) otherRows {
@@ -50,6 +56,8 @@ type Auditor struct {
 	*runenv.Env
 	pipe      *pipeline.Pipeline
 	positions *position.Tracker
+	// holdsSnapshot has every reading of the sources see the same rows.
+	holdsSnapshot bool
 }
 
 // New returns that of a pipeline.
@@ -62,6 +70,9 @@ func (a *Auditor) Compare(ctx context.Context, options Options) (err error) {
 	if err := a.open(ctx); err != nil {
 		return err
 	}
+	if err := a.checkTolerances(options.Tolerances); err != nil {
+		return err
+	}
 	if options.Kind == report.Repair {
 		return a.repair(ctx, options)
 	}
@@ -69,13 +80,12 @@ func (a *Auditor) Compare(ctx context.Context, options Options) (err error) {
 	if err != nil {
 		return err
 	}
-	found, err := a.compareAll(ctx, &options, nil)
+	found, err := a.compareAll(ctx, &options)
 	if err != nil {
 		return err
 	}
-	a.Monitor.Include(counters.Compared(found.NumSource))
-	a.showFindings(found)
-	return nil
+	a.Monitor.Include(counters.Compared(found.total().NumSource))
+	return a.showFindings(ctx, found)
 }
 
 // open opens both ends, and changes neither.
@@ -85,64 +95,86 @@ func (a *Auditor) open(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if len(a.pipe.Routes[0].Source.Columns()) == 0 {
-		return config.Place{}.Errorf("%s is empty, so it has no columns to compare", a.pipe.Routes[0].Source.Name())
+	for _, route := range a.pipe.Routes[:len(a.pipe.Targets)] {
+		if len(route.Source.Columns()) == 0 {
+			return config.Place{}.Errorf("%s is empty, so it has no columns to compare", route.Source.Name())
+		}
 	}
-	if err := a.pipe.OpenSinks(ctx, a.Monitor.Identity().RunID); err != nil {
+	openSinks := a.pipe.OpenSinks
+	if a.Job.ChoosesTables() { // of which a missing one is a finding
+		openSinks = a.pipe.OpenPresentSinks
+	}
+	if err := openSinks(ctx, a.Monitor.Identity().RunID); err != nil {
 		return runenv.Blame("target", err)
+	}
+	if err := a.pipe.CheckExclusions(ctx); err != nil {
+		return err
 	}
 	a.pipe.NameColumns()
 	return a.positions.Review(ctx)
 }
 
-// compareAll compares each target in turn, and gives then, if it is set, each comparison that has differences.
-// It passes over a target that cannot be read, unless none can.
-func (a *Auditor) compareAll(ctx context.Context, options *Options, then func(*comparison) error) (*findings, error) {
-	all := new(findings)
-	compared := 0
-	var unread string
-	for i := range a.pipe.Targets {
-		why, err := a.whyUnreadable(ctx, i)
+// compareAll compares each target in turn. It passes over a target that cannot be read, unless none can.
+// For a repair, what it returns must be closed, even if it fails.
+func (a *Auditor) compareAll(ctx context.Context, options *Options) (findings, error) {
+	all := make(findings, len(a.pipe.Targets))
+	a.Monitor.BeginReading()
+	a.Monitor.Tables.Begin(progress.Comparing, len(all))
+	for i := range all {
+		var err error
+		all[i], err = a.compareOne(ctx, i, options)
 		if err != nil {
-			return nil, err
+			return all, err
 		}
-		if why != "" {
-			unread = cmp.Or(unread, why)
-			a.addSkipped(all, i, why)
-			continue
-		}
-		if err := a.compareOne(ctx, i, options, all, then); err != nil {
-			return nil, err
-		}
-		compared++
 	}
-	if compared == 0 {
-		return nil, fmt.Errorf("the target: %s", unread)
+	if !slices.ContainsFunc(all, func(f finding) bool { return f.unread == "" }) {
+		return all, fmt.Errorf("the target: %s", all[0].unread)
 	}
 	return all, nil
 }
 
-func (a *Auditor) compareOne(
-	ctx context.Context, target int, options *Options, all *findings, then func(*comparison) error,
-) (err error) {
+func (a *Auditor) compareOne(ctx context.Context, target int, options *Options) (f finding, err error) {
+	name := pipeline.ShortName(a.pipe.Targets[target])
+	a.Monitor.Tables.Start(name)
+	defer a.Monitor.Tables.End(name)
+	if absent := a.pipe.Sinks[target].Absent; absent != nil {
+		return a.absent(target, absent), nil
+	}
+	why, err := a.whyUnreadable(ctx, target)
+	if why != "" || err != nil {
+		return a.skipped(target, why), err
+	}
 	c, err := a.compare(ctx, target, options)
 	if err != nil {
-		return err
+		return f, err
 	}
-	defer func() { err = errors.Join(err, c.Close()) }()
+	f = a.findingOf(c, options)
 	if options.DeleteExtra && !options.repaired {
-		if err := a.checkDeletable(c); err != nil {
-			return err
-		}
+		err = a.checkDeletable(c)
 	}
-	a.addComparison(all, c, options)
-	if err := a.showDifferences(ctx, c, options.Show, &all.Comparison); err != nil {
-		return err
+	if err == nil {
+		err = a.showDifferences(ctx, c, options.Show, &f.comparison)
 	}
-	if then == nil || c.Differences() == 0 {
+	if err == nil {
+		err = a.noteSpareColumns(ctx, target, &f.table)
+	}
+	if err != nil || options.Kind != report.Repair {
+		return f, errors.Join(err, c.Close())
+	}
+	return f, f.keep(c)
+}
+
+// noteSpareColumns is for a choice of tables, whose ends should have the same columns.
+func (a *Auditor) noteSpareColumns(ctx context.Context, target int, table *report.Table) error {
+	if !a.Job.ChoosesTables() {
 		return nil
 	}
-	return then(c)
+	spare, err := a.pipe.SpareColumns(ctx, target)
+	if len(spare) > 0 {
+		lacks := "the source has no column " + strings.Join(spare, " or ") + ", which the target has"
+		table.Verdict, table.Reason = report.Mismatch, strings.TrimSuffix(a.Secrets.Scrub(lacks)+"; "+table.Reason, "; ")
+	}
+	return err
 }
 
 // whyUnreadable returns why the account cannot read a target, or "" if it can.

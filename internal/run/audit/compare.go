@@ -70,7 +70,7 @@ func (a *Auditor) compare(ctx context.Context, target int, options *Options) (*c
 	}
 	for column, omitted := range omit {
 		if omitted {
-			a.Monitor.NoteUnverified(c.Columns[column].Name)
+			a.pipe.NoteUnverified(target, c.Columns[column].Name)
 		}
 	}
 	return c, nil
@@ -89,7 +89,7 @@ func (a *Auditor) compareSlice(
 	ctx context.Context, sources *pipeline.Pipeline, target int, options *Options, s slice, omit []bool,
 ) (c *comparison, err error) {
 	info := &a.pipe.Sinks[target].Info
-	from := &sourceSide{run: a.Monitor.Identity().RunID, casts: a.Job.Casts, channels: a.Job.Channels}
+	from := &sourceSide{run: a.Monitor.Identity().RunID, casts: a.Job.Casts, channels: a.Job.Channels, held: a.holdsSnapshot}
 	for _, route := range sources.RoutesTo(target) {
 		from.routes = append(from.routes, &attempt.Route{
 			Source:       route.Source,
@@ -103,7 +103,7 @@ func (a *Auditor) compareSlice(
 		return nil, err
 	}
 	defer to.contents.Close()
-	defer sources.CloseSources()
+	defer from.release()
 
 	c = &comparison{index: target, slice: s}
 	plan := &diff.Comparison{
@@ -116,15 +116,18 @@ func (a *Auditor) compareSlice(
 		Channels: a.Job.Channels,
 		Pause:    options.Pause,
 		Progress: func(rows int) { a.Monitor.Found.Add(int64(rows)) },
-		Alike:    a.alike(target),
+		Alike:    a.tolerant(target, options.Tolerances, a.alike(target)),
 		Excused: func() bool {
 			c.read = from.seen
-			return !a.Job.ErrorLimit.PassedAtEnd(c.read.Dirty, c.read.Read)
+			return !options.exact && !a.Job.ErrorLimit.PassedAtEnd(c.read.Dirty, c.read.Read)
 		},
 	}
 	plan.Key, err = a.keyFor(target, options.Key, s.scope, omit)
 	if err != nil {
 		return nil, err
+	}
+	if plan.Key == nil && a.tolerancesOf(target, options.Tolerances) != nil {
+		return nil, config.Place{Path: "--tolerance"}.Errorf("%s has no key by which to pair its rows; name one with --key", to.name)
 	}
 	if a.isUnique(target, plan.Key) {
 		if plan.Scope == diff.Shared {
@@ -138,7 +141,9 @@ func (a *Auditor) compareSlice(
 			plan.Winner, from.channels = diff.First, 1
 		}
 	}
-	a.Monitor.BeginReading()
+	if !a.Job.ChoosesTables() {
+		a.Monitor.BeginReading()
+	}
 	err = a.Retry.Do(ctx, func() (err error) {
 		c.Result, err = plan.Run(ctx)
 		return err

@@ -20,12 +20,15 @@ func (a *Auditor) FindExamples(ctx context.Context, records *journal.Journal) {
 	if a.pipe.Sinks == nil || a.pipe.Sinks[0].Staged() || transform.HasFunctions(a.Job) {
 		return
 	}
+	if a.pipe.Tables(func(i int) bool { return a.pipe.Plan(i).Group != 0 }) != nil { // whose wrong rows were never put in place
+		return
+	}
 	ctx, cancel := context.WithTimeout(ctx, examplesPatience)
 	defer cancel()
 	var wanting, extra []report.Difference
 	unverified := a.Monitor.Document().UnverifiedColumns
 	err := a.positions.Restore(ctx, records)
-	var found *findings
+	var found findings
 	if err == nil {
 		found, err = a.compareAll(ctx, &Options{Show: func(d *report.Difference) error {
 			list := &wanting
@@ -36,7 +39,7 @@ func (a *Auditor) FindExamples(ctx context.Context, records *journal.Journal) {
 				*list = append(*list, d.Abridged())
 			}
 			return nil
-		}}, nil)
+		}})
 	}
 	a.Monitor.Edit(func(d *report.Document) { d.UnverifiedColumns = unverified })
 	if err != nil {
@@ -44,13 +47,14 @@ func (a *Auditor) FindExamples(ctx context.Context, records *journal.Journal) {
 		return
 	}
 	// Extra rows may be other writers', so they only help to explain the others.
-	found.Rows = wanting[:min(len(wanting), exampleRows)]
-	for i := range found.Rows {
-		if len(found.Key) == 0 {
-			found.Rows[i] = nearest(found.Rows[i], extra)
+	total := found.total()
+	total.Rows = wanting[:min(len(wanting), exampleRows)]
+	for i := range total.Rows {
+		if len(total.Key) == 0 {
+			total.Rows[i] = nearest(total.Rows[i], extra)
 		}
 	}
-	a.Monitor.Edit(func(d *report.Document) { d.Comparison = &found.Comparison })
+	a.Monitor.Edit(func(d *report.Document) { d.Comparison = total })
 }
 
 // nearest shows a missing row as changed, if an extra one has at least half of its values.

@@ -14,12 +14,9 @@ func (a *Auditor) confirmExtra(ctx context.Context, c *comparison, options *Opti
 	if a.Job.Increment() == nil || c.Scope != diff.Whole || c.Extra == 0 {
 		return nil
 	}
-	wholeJob := *a.Job
-	wholeJob.Reader.Increment = nil
-	whole := a.pipe.Fork(&wholeJob)
-	whole.Targets = a.pipe.Targets
+	whole, err := a.pipe.Whole(ctx, false)
 	defer whole.CloseSources()
-	if err := whole.OpenSources(ctx); err != nil {
+	if err != nil {
 		return err
 	}
 	confirmed, err := a.compareSlice(ctx, whole, c.index, options, c.slice, c.Omit)

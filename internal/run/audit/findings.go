@@ -1,65 +1,122 @@
 package audit
 
 import (
+	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/waybill-sync/waybill/accumulator"
+	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/data/counters"
 	"github.com/waybill-sync/waybill/internal/data/record"
 	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/run/pipeline"
+	"github.com/waybill-sync/waybill/internal/run/runenv"
 	"github.com/waybill-sync/waybill/internal/verify/diff"
 )
 
-// findings are what the comparisons of all of a job's targets came to.
-type findings struct {
-	report.Comparison
-	// tables has one entry for each target.
-	tables      []report.Table
+// A finding is what the comparison of one target came to.
+type finding struct {
+	table       report.Table
+	comparison  report.Comparison
 	sent, found counters.Sum
 	// altered counts the source's values that the target cannot hold exactly.
-	altered counters.Reporter
+	altered accumulator.Snapshot
+	// unread, if set, is why the target was not compared.
+	unread string
+	// open is set while it has differences that are to be repaired.
+	open *comparison
 }
 
-// addComparison adds a target that was compared.
-func (a *Auditor) addComparison(f *findings, c *comparison, options *Options) {
-	if f.Key == nil {
-		f.Slice = a.Secrets.Scrub(c.slice.text)
-		f.Key = []string{}
-		for _, column := range c.Key {
-			f.Key = append(f.Key, c.Columns[column].Name)
+// keep holds on to a comparison that has differences, and closes any other.
+func (f *finding) keep(c *comparison) error {
+	if c.Differences() == 0 {
+		return c.Close()
+	}
+	f.open = c
+	return nil
+}
+
+func (f *finding) close() {
+	if f.open != nil {
+		_ = f.open.Close() // its files have only been read
+		f.open = nil
+	}
+}
+
+// findings have one entry for each target.
+type findings []finding
+
+func (all findings) close() {
+	for i := range all {
+		all[i].close()
+	}
+}
+
+// total adds up the comparisons. It has the key and the slice of the first.
+func (all findings) total() *report.Comparison {
+	total := new(report.Comparison)
+	for i := range all {
+		c := &all[i].comparison
+		if total.Key == nil {
+			total.Key, total.Slice, total.Tolerances = c.Key, c.Slice, c.Tolerances
 		}
+		total.Add(c)
+		total.Rows = append(total.Rows, c.Rows[:min(len(c.Rows), exampleRows-len(total.Rows))]...)
 	}
-	f.NumMissing += c.Missing
-	f.NumExtra += c.Extra
-	f.NumChanged += c.Changed
-	f.NumSource += c.sourceRows()
-	f.NumTarget += c.Counts.Target.Rows()
-	f.NumUnfit += c.read.Dirty
-	f.NumOthers += c.Others
-	f.NumUndecided += c.Unsettled + c.Doubtful
-	f.sent = f.sent.Plus(c.Counts.Source)
-	f.found = f.found.Plus(c.Counts.Target)
-	for column, values := range c.read.Altered {
-		f.altered.Column(c.Columns[column].Name, values, 0)
-	}
-
-	table := a.tableOf(c.index)
-	table.NumReads = c.sourceRows()
-	table.Fingerprint.Sent = c.Counts.Source.String()
-	table.Fingerprint.Found = c.Counts.Target.String()
-	table.Verdict, table.Reason = c.judge(options.DeleteExtra)
-	f.tables = append(f.tables, table)
+	return total
 }
 
-// addSkipped adds a target that could not be compared.
-func (a *Auditor) addSkipped(f *findings, target int, why string) {
-	table := a.tableOf(target)
-	table.Verdict = report.Balanced
-	table.Reason = "it was not compared, as " + a.Secrets.Scrub(why)
-	f.tables = append(f.tables, table)
+func (a *Auditor) findingOf(c *comparison, options *Options) finding {
+	f := finding{table: a.tableOf(c.index), sent: c.Counts.Source, found: c.Counts.Target}
+	f.comparison = report.Comparison{
+		NumMissing:   c.Missing,
+		NumExtra:     c.Extra,
+		NumChanged:   c.Changed,
+		NumSource:    c.sourceRows(),
+		NumTarget:    c.Counts.Target.Rows(),
+		NumUnfit:     c.read.Dirty,
+		NumOthers:    c.Others,
+		NumUndecided: c.Unsettled + c.Doubtful,
+		Key:          []string{},
+		Slice:        a.Secrets.Scrub(c.slice.text),
+		Tolerances:   options.Tolerances,
+	}
+	for _, column := range c.Key {
+		f.comparison.Key = append(f.comparison.Key, c.Columns[column].Name)
+	}
+	var altered counters.Reporter
+	for column, values := range c.read.Altered {
+		altered.Column(c.Columns[column].Name, values, 0)
+	}
+	f.altered = altered.Snapshot(accumulator.Tag{})
+	f.table.NumReads = c.sourceRows()
+	f.table.Fingerprint.Sent = f.sent.String()
+	f.table.Fingerprint.Found = f.found.String()
+	f.table.Verdict, f.table.Reason = c.judge(options.DeleteExtra)
+	return f
+}
+
+// skipped is for a target that could not be read.
+func (a *Auditor) skipped(target int, why string) finding {
+	f := finding{table: a.tableOf(target), unread: why}
+	f.table.Verdict = report.Balanced
+	f.table.Reason = "it was not compared, as " + a.Secrets.Scrub(why)
+	return f
+}
+
+// absent is for a target that lacks its table or one of its columns.
+func (a *Auditor) absent(target int, why error) finding {
+	f := finding{table: a.tableOf(target)}
+	f.table.Verdict, f.table.Reason = report.Mismatch, "the target lacks the table"
+	if !errors.Is(why, connector.ErrNoTable) {
+		lacks, _, _ := strings.Cut(why.Error(), "; it has")
+		f.table.Reason = "in the target, " + a.Secrets.Scrub(lacks)
+	}
+	return f
 }
 
 // tableOf returns a target's entry, with no findings yet.
@@ -70,6 +127,12 @@ func (a *Auditor) tableOf(target int) report.Table {
 	}
 	if len(a.pipe.Routes) > 0 {
 		table.Source = a.Secrets.Scrub(pipeline.Describe(a.pipe.RoutesTo(target)))
+	}
+	if a.Job.ChoosesTables() {
+		table.Target = a.Secrets.Scrub(pipeline.ShortName(a.pipe.Targets[target]))
+	}
+	if a.Job.ChoosesTables() && len(a.pipe.Routes) > 0 {
+		table.Source = a.Secrets.Scrub(pipeline.ShortName(a.pipe.Routes[target].Source))
 	}
 	return table
 }
@@ -96,14 +159,46 @@ func (c *comparison) judge(deleteExtra bool) (report.Verdict, string) {
 const reasonNoColumn = "the number of rows is right, but no column has a type whose values waybill can verify"
 
 // showFindings puts the findings and their verdict in the run's document.
-func (a *Auditor) showFindings(f *findings) {
-	a.Monitor.Include(f.altered.Snapshot(accumulator.Tag{}))
-	a.showTables(f.tables)
+func (a *Auditor) showFindings(ctx context.Context, all findings) error {
+	var tables []report.Table
+	var sent, found counters.Sum
+	for _, f := range all {
+		if len(all) > 1 || a.Job.ChoosesTables() {
+			f.table.Comparison = cmp.Or(f.table.Comparison, &f.comparison)
+		}
+		a.Monitor.Include(f.altered)
+		tables = append(tables, f.table)
+		sent, found = sent.Plus(f.sent), found.Plus(f.found)
+	}
+	others, err := a.tablesOnlyInTarget(ctx)
+	if err != nil {
+		return runenv.Blame("target", err)
+	}
+	a.showTables(append(tables, others...))
 	a.Monitor.Edit(func(d *report.Document) {
-		d.Comparison = &f.Comparison
-		d.Fingerprint.Sent = f.sent.String()
-		d.Fingerprint.Found = f.found.String()
+		d.Comparison = all.total()
+		d.Fingerprint.Sent = sent.String()
+		d.Fingerprint.Found = found.String()
 	})
+	return nil
+}
+
+func (a *Auditor) tablesOnlyInTarget(ctx context.Context) (tables []report.Table, _ error) {
+	lister, ok := a.pipe.Targets[0].(connector.TableLister)
+	if !ok || a.Job.Copy().Tables.Patterns == nil {
+		return nil, nil
+	}
+	names, err := lister.OtherTables(ctx, a.pipe.Targets)
+	for _, name := range slices.Sorted(slices.Values(names)) {
+		tables = append(tables, report.Table{
+			Target:      a.Secrets.Scrub(name),
+			Verdict:     report.Mismatch,
+			Reason:      "the source lacks the table",
+			Fingerprint: report.Fingerprint{Version: record.FingerprintVersion},
+			Comparison:  new(report.Comparison),
+		})
+	}
+	return tables, err
 }
 
 // showTables gives the run the worst verdict of its tables.
@@ -167,8 +262,8 @@ func (a *Auditor) spell(c *comparison, d *diff.Difference) report.Difference {
 	for _, column := range d.Columns {
 		row.Columns = append(row.Columns, c.Columns[column].Name)
 	}
-	if len(a.pipe.Targets) > 1 {
-		row.Table = a.Secrets.Scrub(a.pipe.Targets[c.index].Name())
+	if len(a.pipe.Targets) > 1 || a.Job.ChoosesTables() {
+		row.Table = a.tableOf(c.index).Target
 	}
 	return row
 }

@@ -27,7 +27,7 @@ func (a *Auditor) findOtherRows(ctx context.Context, unfinished []verify.Deliver
 	if !a.Job.Effects().Appends() {
 		return all, nil
 	}
-	deliveries, later := unfinished, []ledger.Writer(nil)
+	deliveries, later := a.pipe.Match(unfinished), []ledger.Writer(nil)
 	if unfinished == nil && (a.Keys.Identity.ScheduleTime != "" || a.Job.Increment() != nil) {
 		var err error
 		deliveries, later, err = a.lastDelivered(ctx)

@@ -21,7 +21,14 @@ import (
 func (a *Auditor) Recheck(ctx context.Context, past *ledger.Past) error {
 	was := past.Run
 	a.pipe.Key = "" // so that no unfinished run's files are looked at
-	err := a.pipe.OpenTargets(ctx)
+	var tables []string
+	for i := 0; i < len(was.Tables) && a.Job.ChoosesTables(); i++ {
+		tables = append(tables, was.Tables[i].Source)
+	}
+	if a.Job.ChoosesTables() && tables == nil {
+		return config.Place{}.Errorf("the run had no choice of tables; give the flags that it had")
+	}
+	err := a.pipe.OpenTargetsFor(ctx, tables)
 	a.pipe.NameEnds()
 	if err != nil {
 		return runenv.Blame("target", err)
@@ -82,6 +89,8 @@ func (a *Auditor) recheck(
 	case err != nil && was.Fingerprint.Found != "" && a.isDamaged(ctx, target, was.RunID, err):
 		difference = fmt.Sprintf("the run wrote %d rows, and its files are gone or can no longer be read: %v", d.Sent.Rows(), err)
 		found = counters.Sum{}
+	case errors.Is(err, connector.ErrNoTable) && a.Job.ChoosesTables():
+		difference = "the target lacks the table"
 	case err != nil:
 		return found, runenv.Blame("target", err)
 	case doubt != "":
@@ -130,7 +139,7 @@ func (a *Auditor) findAgain(
 	var columns []record.Column
 	for _, column := range d.Columns {
 		// Files take their types from the source, for which the kinds that the run wrote stand in.
-		columns = append(columns, record.Column{Name: column.Name, Type: record.Type{Kind: column.Kind}})
+		columns = append(columns, record.Column{Name: column.Name, Type: record.Type{Kind: column.Kind}, Generated: !column.Omitted})
 		sink.Unverified = append(sink.Unverified, column.Omitted)
 	}
 	sink.Info, err = sink.Target.Open(ctx, run, columns)
@@ -188,7 +197,7 @@ func (a *Auditor) excuse(ctx context.Context, was *report.Document, target strin
 	later, err := a.Ledger.WritersSince(ctx, was, was.EndedAt)
 	for _, other := range later {
 		// A run that clears one slice of a table touches another's rows only if it has the same filter.
-		if other.Kind == report.Repair || effects.Empties || effects.Upserts && allThere || effects.Deletes && sameJob(&other) {
+		if other.Kind == report.Repair || effects.Empties || effects.Replaces || effects.Upserts && allThere || effects.Deletes && sameJob(&other) {
 			return differ + "the run " + other.RunID + " has written to the target since, and may have replaced them", nil
 		}
 	}

@@ -3,13 +3,11 @@ package audit
 import (
 	"context"
 	"fmt"
+	"slices"
 
-	"github.com/waybill-sync/waybill/internal/base/logs"
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/config"
-	"github.com/waybill-sync/waybill/internal/data/counters"
 	"github.com/waybill-sync/waybill/internal/data/report"
-	"github.com/waybill-sync/waybill/internal/verify"
 	"github.com/waybill-sync/waybill/internal/verify/diff"
 )
 
@@ -27,72 +25,70 @@ func (a *Auditor) repair(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
-
-	work := &repairWork{auditor: a, options: &options, held: held, counts: make([]report.Totals, len(a.pipe.Targets))}
-	found, err := a.compareAll(ctx, &options, func(c *comparison) error { return work.repairTarget(ctx, c) })
+	left, err := a.compareAll(ctx, &options)
+	defer left.close()
 	if err != nil {
 		return err
 	}
-	left := found
-	if work.transactions > 0 {
-		options.Show = nil
-		options.repaired = true
-		left, err = a.compareAll(ctx, &options, nil)
-		if err != nil {
+	found := slices.Clone(left)
+	options.Show, options.repaired = nil, true
+	work := a.newCorrection(&options, left)
+	defer work.close()
+	work.compare = func(ctx context.Context, target int) (finding, error) { return a.compareOne(ctx, target, &options) }
+	work.check = func(ctx context.Context, pending []*comparison) error {
+		return a.readyRepair(ctx, pending, &options, held)
+	}
+	err = work.run(ctx)
+	a.Monitor.Include(work.refusals())
+	if err == nil {
+		err = a.advanceSequences(ctx, work.written())
+	}
+	if err != nil {
+		return err
+	}
+	var deleted int64
+	for i := range left {
+		table, counts := &left[i].table, &work.counts[i]
+		table.NumWrites = counts.written
+		table.NumErrors = counts.refused
+		table.NumReads = counts.written + counts.refused
+		deleted += counts.deleted
+		if len(left) > 1 {
+			table.Comparison = &found[i].comparison
+		}
+		if counts.kept != nil {
+			a.Monitor.WarnOnce(fmt.Sprintf("an extra row was not deleted: %v", counts.kept))
+		}
+	}
+	a.Monitor.Edit(func(d *report.Document) { d.Repair = &report.RepairResult{Found: *found.total(), NumDeleted: deleted} })
+	return a.showFindings(ctx, left)
+}
+
+// readyRepair fails if some differences cannot be repaired safely. Otherwise it makes the repair a run of the ledger's.
+func (a *Auditor) readyRepair(ctx context.Context, pending []*comparison, options *Options, held heldJobs) error {
+	for _, c := range pending {
+		if err := a.checkRepairable(c, options.neighboursOf(c.index)); err != nil {
 			return err
 		}
 	}
-	for i := range left.tables {
-		table, counts := &left.tables[i], &work.counts[i]
-		table.NumWrites = counts.NumWrites
-		table.NumErrors = counts.NumErrors
-		table.NumReads = counts.NumWrites + counts.NumErrors
-	}
-	a.showFindings(left)
-	a.Monitor.Edit(func(d *report.Document) {
-		d.Repair = &report.RepairResult{Found: found.Comparison, NumDeleted: work.deleted}
-	})
-	return nil
-}
-
-// repairWork counts what a repair has done so far.
-type repairWork struct {
-	auditor *Auditor
-	options *Options
-	held    heldJobs
-	// counts has an entry for each target.
-	counts       []report.Totals
-	deleted      int64
-	transactions int
-}
-
-func (w *repairWork) repairTarget(ctx context.Context, c *comparison) error {
-	a := w.auditor
-	if c.Missing+c.Changed == 0 && !w.options.DeleteExtra {
-		return nil
-	}
-	if err := a.checkRepairable(c, w.options.neighboursOf(c.index)); err != nil {
-		return err
-	}
-	if err := w.held.makeWayForRepair(ctx); err != nil {
+	if err := held.makeWayForRepair(ctx); err != nil {
 		return err
 	}
 	a.Monitor.Unlisted.Store(false) // from here on, it could leave something half done
-	if err := a.Monitor.SaveLive(ctx); err != nil {
-		return err
+	return a.Monitor.SaveLive(ctx)
+}
+
+// advanceSequences does for the tables that a repair has written to what a copy does.
+func (a *Auditor) advanceSequences(ctx context.Context, tables []int) error {
+	editor := a.pipe.Editor()
+	if editor == nil || tables == nil {
+		return nil
 	}
-	return a.apply(ctx, c, w.options.DeleteExtra, func(ctx context.Context, m *verify.Repaired) error {
-		refused := int64(len(m.Refused))
-		w.transactions++
-		w.deleted += m.Deleted
-		w.counts[c.index].NumWrites += m.Written
-		w.counts[c.index].NumErrors += refused
-		if m.Kept != nil {
-			a.Monitor.WarnOnce(fmt.Sprintf("an extra row was not deleted: %v", m.Kept))
-		}
-		a.Monitor.Include(counters.Repaired(m.Written, refused))
-		return a.Monitor.SaveDirty(ctx, c.index, w.transactions, m.Refused)
-	})
+	result, err := editor.Build(ctx, make([]connector.TablePlan, len(a.pipe.Targets)), tables, 1)
+	for _, warning := range result.Warnings {
+		a.Monitor.Warn(warning)
+	}
+	return err
 }
 
 // checkRepairable fails if a row that seems to be missing may be there, or one that seems changed may be another's.
@@ -110,38 +106,4 @@ func (a *Auditor) checkRepairable(c *comparison, others otherRows) error {
 	return config.Place{}.Errorf("%s has no key, and has rows that may or may not be this job's, "+
 		"so a repair could double or overwrite some; "+
 		"say which are the job's with --target-where", a.pipe.Targets[c.index].Name())
-}
-
-// apply deletes first, so that the keys which it frees can be written. It opens the target
-// anew to insert, whatever the job's mode, so that no missing row takes another's place.
-func (a *Auditor) apply(
-	ctx context.Context, c *comparison, deleteExtra bool, done func(context.Context, *verify.Repaired) error,
-) error {
-	columns, err := a.pipe.ColumnsFor(c.index)
-	if err != nil {
-		return err
-	}
-	writing := a.pipe.Fork(a.Job)
-	defer writing.Close()
-	writing.Targets, err = a.Job.Writer.Open(ctx, connector.TargetOptions{InsertOnly: true, Log: logs.Discard})
-	if err != nil {
-		return err
-	}
-	info, err := writing.Targets[c.index].Open(ctx, "", columns)
-	repairer := &verify.Repairer{
-		Target:   writing.Targets[c.index],
-		Columns:  c.Columns,
-		Slice:    c.slice.Slice,
-		OneByOne: info.Irrevocable,
-		Done:     done,
-	}
-	for _, kind := range []diff.Kind{diff.Extra, diff.Changed, diff.Missing} {
-		if err == nil && (kind != diff.Extra || deleteExtra) {
-			err = repairer.Repair(ctx, c.resultFor(kind), kind)
-		}
-	}
-	if err != nil {
-		return fmt.Errorf("repairing the target, %s: %w", a.pipe.Targets[c.index].Name(), err)
-	}
-	return nil
 }

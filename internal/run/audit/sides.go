@@ -20,19 +20,25 @@ type sourceSide struct {
 	routes   []*attempt.Route
 	casts    record.CastOptions
 	channels int
+	// held keeps any snapshot from one reading to the next.
+	held bool
 
 	mu sync.Mutex
 	// seen adds up the rehearsals since the side was last planned.
 	seen attempt.Rehearsal
 }
 
-// parts lets go of any snapshot, since each reading must see the rows as they then are.
+// release lets go of any snapshot, so that the next reading sees the rows as they then are.
+func (s *sourceSide) release() {
+	for i := 0; i < len(s.routes) && !s.held; i++ {
+		_ = s.routes[i].Source.Close() // it has only been read
+	}
+}
+
 func (s *sourceSide) parts(splitsOf func(*attempt.Route) ([]connector.Split, error)) ([]diff.Part, error) {
 	s.seen = attempt.NewRehearsal(len(s.routes[0].Columns))
 	parts := []diff.Part{}
-	for _, route := range s.routes {
-		_ = route.Source.Close() // it has only been read
-	}
+	s.release()
 	for _, route := range s.routes {
 		splits, err := splitsOf(route)
 		if err != nil || splits == nil {

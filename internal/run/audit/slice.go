@@ -12,6 +12,7 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/data/record"
 	"github.com/waybill-sync/waybill/internal/run/pipeline"
+	"github.com/waybill-sync/waybill/internal/run/runenv"
 	"github.com/waybill-sync/waybill/internal/verify/diff"
 )
 
@@ -59,7 +60,7 @@ func (a *Auditor) incrementalSliceOf(ctx context.Context, target int, deleteExtr
 	if err != nil {
 		return slice{}, err
 	}
-	name := a.tableOf(target).Target
+	name := a.Secrets.Scrub(a.pipe.Targets[target].Name())
 	for i := range positions {
 		fromOwnSource := slices.ContainsFunc(a.pipe.RoutesTo(target), func(s *pipeline.Route) bool {
 			return a.Secrets.Scrub(s.Name()) == positions[i].Source
@@ -134,7 +135,8 @@ func (a *Auditor) constants(target int, filtered bool) (values []record.Value, t
 // picks in the source. Each column that it names must arrive under its name, unrounded, and compare as before.
 func (a *Auditor) meansTheSame(target int) bool {
 	from, to := a.pipe.RoutesTo(target)[0].Source.Columns(), a.pipe.Sinks[target].Info.Columns
-	if len(a.Job.Transformers) > 0 {
+	isNamed := func(column string) bool { return mentions(a.Job.Reader.Where, column) }
+	if len(a.Job.Transformers) > 0 || slices.ContainsFunc(a.Job.Copy().Columns.Renamed(), isNamed) {
 		return false
 	}
 	blind := a.Job.Writer.IgnoresCase && !a.Job.Reader.IgnoresCase
@@ -171,4 +173,33 @@ func (a *Auditor) contents(ctx context.Context, target int, s connector.Slice) (
 func mentions(sql, column string) bool {
 	last := column[strings.LastIndexByte(column, '.')+1:] // a name with a dot may be quoted in parts
 	return regexp.MustCompile(`(?i)(^|\W)` + regexp.QuoteMeta(strings.Trim(last, "`\"")) + `(\W|$)`).MatchString(sql)
+}
+
+// CheckSlices fails if a copy would delete from a slice of an open sink, and it is not known which rows those are.
+func (a *Auditor) CheckSlices(ctx context.Context) error {
+	if !a.Job.Effects().Replaces || a.Job.Reader.Where == "" {
+		return nil
+	}
+	refuse := func(why string) error {
+		return config.Place{Path: "--where"}.Errorf("--mode %s would delete the target's rows that meet this condition, but %s",
+			a.Job.Copy().Mode, why)
+	}
+	if a.Job.Reader.WhereVaries {
+		return refuse("it has a subquery, the present time or a function that waybill does not know, " +
+			"and so may pick other rows there; put plain values in it")
+	}
+	for i, sink := range a.pipe.Sinks {
+		if sink.Absent != nil {
+			continue
+		}
+		s, err := a.sliceByJob(ctx, i)
+		if err != nil {
+			return runenv.Blame("target", err)
+		}
+		if s.scope != diff.Whole {
+			return refuse("it may pick other rows in " + pipeline.ShortName(sink.Target) +
+				" than in the source, as one of its columns is not copied, is renamed or compares differently there")
+		}
+	}
+	return nil
 }

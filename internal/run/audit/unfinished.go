@@ -37,6 +37,7 @@ func mayMean(repair, run *report.Document) bool {
 // holdJobs keeps the job's runs out. What it returns must be released even if it fails.
 func (a *Auditor) holdJobs(ctx context.Context, lost func(error)) (heldJobs, error) {
 	held := heldJobs{{claim.New(a.pipe)}}
+	held[0].Bystander = true
 	if err := held[0].Take(ctx, lost); err != nil {
 		return held, err
 	}
@@ -60,6 +61,7 @@ func (a *Auditor) holdJobs(ctx context.Context, lost func(error)) (heldJobs, err
 func (h *heldJobs) add(ctx context.Context, id report.Identity, lost func(error)) error {
 	own := (*h)[0]
 	other := &heldJob{own.As(id, own.Log)}
+	other.Bystander = true
 	err := other.Pipeline().Open(ctx)
 	other.Pipeline().CloseSources()
 	same := func(held *heldJob) bool { return held.Keys.Records == other.Keys.Records }

@@ -25,6 +25,8 @@ type Claim struct {
 	pipe *pipeline.Pipeline
 	// Journal is nil until it has been opened.
 	Journal *journal.Journal
+	// Bystander is set if it only keeps the job's runs out, and will not go on with one.
+	Bystander bool
 	// unlock gives up the job's lease.
 	unlock func()
 }

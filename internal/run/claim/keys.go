@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/waybill-sync/waybill/internal/base/logs"
+	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/run/jobkey"
 	"github.com/waybill-sync/waybill/internal/run/journal"
 	"github.com/waybill-sync/waybill/internal/verify"
@@ -26,17 +27,32 @@ func (c *Claim) OpenJournal(ctx context.Context) (err error) {
 		c.Journal = nil
 		return err
 	}
+	if c.Job.ChoosesTables() {
+		c.Journal.Arrange = c.arrange
+	}
 	c.Journal.Holds = func(ctx context.Context, target int, d *verify.Delivery, chunk verify.Doubt) (bool, bool, error) {
 		return c.pipe.Sinks[target].Holds(ctx, d, chunk)
 	}
 	return nil
 }
 
+// arrange keeps a run to the tables that it has planned for, although the source may have gained others.
+func (c *Claim) arrange(owner *journal.RunState) ([]connector.Target, error) {
+	var names []string
+	if !c.Bystander && owner != nil && (owner.Phase >= journal.Prepared || owner.Repeat != nil) {
+		for _, table := range owner.Tables {
+			names = append(names, table.Source)
+		}
+	}
+	err := c.pipe.Narrow(names)
+	return c.pipe.Targets, err
+}
+
 func (c *Claim) peekOwner(ctx context.Context, key string) (*journal.RunState, error) {
 	other := c.pipe.Fork(c.Job)
 	other.Key = key
 	defer other.Close()
-	if err := other.OpenTargets(ctx); err != nil {
+	if err := other.OpenTargetsFor(ctx, c.pipe.TableNames()); err != nil {
 		return nil, err
 	}
 	records, err := journal.Open(ctx, other.Targets, c.Ledger.StateStore(key), logs.Discard)

@@ -47,8 +47,8 @@ func New(pipe *pipeline.Pipeline, records *journal.Journal, options Options) *Co
 	return &Copier{Env: pipe.Env, pipe: pipe, journal: records, state: records.State, options: options}
 }
 
-// Copy sees each unfinished split through, as many at a time as there are channels.
-// It returns only once all attempts have ended, so the totals are then final.
+// Copy sees each unfinished split through, as many at a time as there are channels. It returns only once all attempts
+// have ended, so the totals are then final. Of a choice of tables, one that fails alone only gets its route's Failure.
 func (c *Copier) Copy(ctx context.Context) error {
 	ctx, stop := panics.WithCancel(ctx)
 	defer stop(nil)
@@ -66,39 +66,48 @@ func (c *Copier) Copy(ctx context.Context) error {
 			return err
 		}
 	}
-
-	independent := c.independent()
-	schedule := c.schedule(ctx, settings, independent)
+	independent := c.Job.ChoosesTables() || c.independent()
+	var first error
+	schedule := newSchedule(ctx, len(c.pipe.Targets), func(q *queue, err error) {
+		c.Monitor.Tables.End(pipeline.ShortName(c.pipe.Routes[q.target].Source))
+		switch {
+		case err == nil:
+		case !independent || c.concernsEveryTable(err):
+			stop(err) // only the first cause is kept; the others follow from it
+		default:
+			first = cmp.Or(first, err)
+			c.giveUp(q, err)
+		}
+	})
+	c.fill(schedule, settings, independent)
+	if c.Job.ChoosesTables() {
+		c.order(schedule)
+	}
 	var channels sync.WaitGroup
 	for range c.busy() {
 		channels.Go(func() {
 			defer panics.Cancel(ctx)
-			schedule.work(func(q *queue, err error) {
-				if !independent || c.concernsEveryTable(err) {
-					stop(err) // only the first cause is kept; the others follow from it
-				} else {
-					c.giveUp(q, err)
-				}
-			})
+			schedule.work()
 		})
 	}
 	channels.Wait()
-
 	if c.busy() > 1 && c.state.Splits[0].Lines && counters.Of(c.Monitor.Totals()).Duplicates > 0 {
 		c.Log.Warn("files were read on several channels, so if they repeat a key, any one of its rows may have been kept; " +
 			"one channel keeps the first")
 	}
-	return cmp.Or(context.Cause(ctx), schedule.failure)
+	if c.Job.ChoosesTables() {
+		return context.Cause(ctx)
+	}
+	return cmp.Or(context.Cause(ctx), first)
 }
 
-// schedule gives each independent target a queue of its unfinished splits. Otherwise all share one, in the job's order.
-func (c *Copier) schedule(ctx context.Context, settings *attempt.Settings, independent bool) *schedule {
+// fill gives each independent target a queue of its unfinished splits. Otherwise all share one, in the job's order.
+func (c *Copier) fill(s *schedule, settings *attempt.Settings, independent bool) {
 	// A count is of use only if every split is read in its snapshot.
 	counted := make([]bool, len(c.pipe.Routes))
 	for i, split := range c.state.Splits {
 		counted[split.Source] = counted[split.Source] || c.journal.Receipt(i).Done
 	}
-	s := newSchedule(ctx, len(c.pipe.Targets))
 	for i, split := range c.state.Splits {
 		target := 0
 		if independent {
@@ -115,7 +124,43 @@ func (c *Copier) schedule(ctx context.Context, settings *attempt.Settings, indep
 			s.add(target, func(ctx context.Context) error { return c.copySplit(ctx, settings, i, from) })
 		}
 	}
-	return s
+}
+
+// order has the largest of a choice of tables start first, but none before those that it refers to.
+// Each has an error limit of its own.
+func (c *Copier) order(s *schedule) {
+	c.Monitor.Tables.Begin(progress.Copying, len(s.queues))
+	splitsOf := make([][]int, len(s.queues))
+	for i, split := range c.state.Splits {
+		splitsOf[split.Target] = append(splitsOf[split.Target], i)
+	}
+	for table, q := range s.queues {
+		q.serial = c.pipe.Sinks[table].Info.Serial != ""
+		for _, parent := range c.pipe.Plan(table).After {
+			q.after = append(q.after, s.queues[parent])
+		}
+		if len(q.tasks) == 0 {
+			s.add(table, func(context.Context) error { return nil })
+		}
+		for i, work := range q.tasks {
+			q.tasks[i] = func(ctx context.Context) error {
+				c.Monitor.Tables.Start(pipeline.ShortName(c.pipe.Routes[table].Source))
+				return cmp.Or(work(ctx), c.checkErrorLimit(splitsOf[table]))
+			}
+		}
+	}
+	slices.SortStableFunc(s.open, func(a, b *queue) int { return cmp.Compare(c.pipe.Plan(b.target).Rows, c.pipe.Plan(a.target).Rows) })
+}
+
+func (c *Copier) checkErrorLimit(splits []int) error {
+	var dirty int64
+	for _, split := range splits {
+		dirty += counters.Of(c.journal.Receipt(split).Snapshot.Snapshot).Dirty
+	}
+	if c.Job.ErrorLimit.PassedBy(dirty) {
+		return coordinator.ErrErrorLimit
+	}
+	return nil
 }
 
 // independent reports whether the targets may be written in any order, and each without the others. On one channel
@@ -142,13 +187,20 @@ func bareName(table string) string {
 func (c *Copier) concernsEveryTable(err error) bool {
 	is := func(mark error) bool { return errors.Is(err, mark) }
 	retriedInVain := func(route *pipeline.Route) bool { return errors.Is(route.Failure, connector.ErrTransient) }
-	return slices.ContainsFunc([]error{coordinator.ErrErrorLimit, connector.ErrFenced, ErrLost, panics.ErrPanic}, is) ||
+	return slices.ContainsFunc([]error{connector.ErrFenced, ErrLost, panics.ErrPanic}, is) ||
+		is(coordinator.ErrErrorLimit) && !c.Job.ChoosesTables() ||
 		is(connector.ErrTransient) && slices.ContainsFunc(c.pipe.Routes, retriedInVain)
 }
 
 func (c *Copier) giveUp(q *queue, err error) {
 	route := c.pipe.Routes[q.target]
+	if orphaned, ok := errors.AsType[parentError](err); ok {
+		err = fmt.Errorf("it refers to %s, which was not copied", pipeline.ShortName(c.pipe.Routes[orphaned.parent].Source))
+	}
 	route.Failure = err
+	if c.Job.ChoosesTables() {
+		err = fmt.Errorf("%s: %w", pipeline.ShortName(route.Source), err)
+	}
 	c.Log.Warn(fmt.Sprintf("%v; the other tables are still copied", err), logs.Table, route.Name())
 }
 

@@ -94,6 +94,9 @@ func (c *Copier) orderFor(work attempt.Assignment) *Order {
 			snapshot = sharer.Share()
 		}
 		order.Snapshots = append(order.Snapshots, snapshot)
+		if c.Job.ChoosesTables() { // which all share it
+			break
+		}
 	}
 	if !c.journal.Durable() {
 		order.Owner = c.state

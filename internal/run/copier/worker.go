@@ -63,7 +63,8 @@ func joinJournal(ctx context.Context, pipe *pipeline.Pipeline, order *Order) (*j
 		return nil, err
 	}
 	records.State = cmp.Or(order.Owner, records.State)
-	if records.State == nil || records.State.Run != order.Tag.Run || len(order.Snapshots) != len(pipe.Routes) {
+	if records.State == nil || records.State.Run != order.Tag.Run ||
+		len(order.Snapshots) != len(pipe.Routes) && !pipe.Job.ChoosesTables() {
 		return nil, errors.New("this worker does not find the run in its target; do all workers see the same servers and paths?")
 	}
 	return records, nil
@@ -78,11 +79,12 @@ func joinPlan(ctx context.Context, pipe *pipeline.Pipeline, records *journal.Jou
 	}
 	for i, route := range pipe.Routes {
 		if source, ok := route.Source.(connector.Snapshotter); ok {
-			if err := source.Join(ctx, order.Snapshots[i]); err != nil {
+			if err := source.Join(ctx, order.Snapshots[min(i, len(order.Snapshots)-1)]); err != nil {
 				return err
 			}
 		}
 	}
+	pipe.Follow(state.Tables)
 	if err := pipe.OpenSinks(ctx, state.Run); err != nil {
 		return err
 	}

@@ -126,7 +126,7 @@ func (r *run) succeed(ctx context.Context) (left carryOver, err error) {
 	j, effects := r.state.Judgement, r.Job.Effects()
 	if j.Verdict.Good() {
 		left.positions, err = position.New(r.pipe).Next(ctx, r.state)
-	} else if effects.Stages() && r.state.Resumes == 0 {
+	} else if effects.Stages() && r.state.Resumes == 0 && !r.phases.Published {
 		r.Log.Warn("the new files are discarded, and the old ones are as they were")
 	}
 	if err == nil {
@@ -157,14 +157,18 @@ func (r *run) conclude(totals accumulator.Snapshot, do func(*report.Document)) {
 func (r *run) fail(ctx context.Context, state report.State, failure error) {
 	totals := r.Monitor.Totals()
 	message := r.Secrets.Scrub(r.explain(ctx, failure, totals))
+	_, partly := errors.AsType[verification.TablesFailedError](failure)
 	if r.state != nil && !errors.Is(failure, connector.ErrFenced) {
 		r.leaveUnfinished(ctx, failure, counters.Of(totals))
 	}
 	tables := slices.Clone(r.Monitor.Identity().Tables)
-	if _, judged := errors.AsType[verification.AllDirtyError](failure); !judged && r.state != nil {
+	if _, judged := errors.AsType[verification.AllDirtyError](failure); !judged && !partly && r.state != nil {
 		tables = r.phases.Tables(report.Failure, "the run did not finish")
 	}
-	if r.Job.Effects().Stages() {
+	if partly {
+		message = r.explainTables(ctx, tables)
+	}
+	if r.Job.Effects().Stages() && (r.phases == nil || !r.phases.Published) {
 		for i := range tables {
 			tables[i].NumWrites = 0
 			tables[i].Fingerprint.Sent = new(counters.Sum).String()
@@ -205,7 +209,13 @@ func (r *run) leaveUnfinished(ctx context.Context, failure error, counts counter
 		Share:        func() verify.Share { return verify.All },
 		Obstacle:     func() string { return "" },
 	}).Action == rerun.StartOver
-	switch {
+	switch _, partly := errors.AsType[verification.TablesFailedError](failure); {
+	case partly && r.Job.ChoosesTables() && (r.phases.Published || !effects.Stages()):
+		r.Log.Warn("once the cause is put right, the same command goes on with the tables that failed")
+	case r.Job.Copy().Mode == connector.Replace && !effects.Stages() && !r.Job.ChoosesTables() && !r.pipe.Plan(0).Create:
+		if startsOver {
+			r.phases.DiscardStaged(ctx)
+		}
 	case effects.Stages() && r.state.Phase < journal.Verified && (startsOver || counts.Written == 0):
 		r.Log.Warn("the new files are discarded, and the old ones are as they were")
 		_ = r.claim.Journal.Forget(ctx) // what is left goes with the next run

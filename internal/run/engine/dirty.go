@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"time"
 
 	"github.com/waybill-sync/waybill/accumulator"
@@ -40,6 +41,26 @@ func (r *run) explain(ctx context.Context, failure error, totals accumulator.Sna
 	return text
 }
 
+// explainTables words the failure of some tables. It shows a dirty row of each that went over the error limit.
+func (r *run) explainTables(ctx context.Context, tables []report.Table) string {
+	var failed []report.Table
+	for i := range tables {
+		if errors.Is(r.pipe.Routes[i].Failure, coordinator.ErrErrorLimit) {
+			tables[i].Reason += fmt.Sprintf(": %s, which is over the error limit (%s)%s",
+				humanize.Count(tables[i].NumErrors), r.Job.ErrorLimit.Setting, r.commonestReason(ctx, i))
+		}
+		if tables[i].Verdict == report.Failure {
+			failed = append(failed, tables[i])
+		}
+	}
+	if len(tables) == 1 {
+		return tables[0].Reason
+	}
+	// The others may have failed only because one with dirty rows did.
+	first := failed[max(slices.IndexFunc(failed, func(t report.Table) bool { return t.NumErrors > 0 }), 0)]
+	return fmt.Sprintf("%d of the %d tables failed; %s: %s", len(failed), len(tables), first.Source, first.Reason)
+}
+
 // commonestReason groups a target's first dirty rows by column and category, and words the first of the largest group.
 func (r *run) commonestReason(ctx context.Context, target int) string {
 	const sample = 10_000
@@ -47,7 +68,7 @@ func (r *run) commonestReason(ctx context.Context, target int) string {
 	counts, firsts := map[kind]int{}, map[kind]string{}
 	var commonest kind
 	_ = r.Ledger.EachDirty(ctx, r.state.Run, sample, func(row *report.DirtyRow) error { // the failure stands without it
-		if r.pipe.TargetOf(r.state.Splits[row.Split].Source) != target {
+		if r.targetOfSplit(row.Split) != target {
 			return nil
 		}
 		k := kind{row.Column, row.Category}
@@ -64,6 +85,14 @@ func (r *run) commonestReason(ctx context.Context, target int) string {
 		return ""
 	}
 	return "; the most common reason, with an example: " + firsts[commonest]
+}
+
+// targetOfSplit also knows the numbers past the plan's, under which mirrored tables keep their dirty rows.
+func (r *run) targetOfSplit(split int) int {
+	if split >= len(r.state.Splits) {
+		return split - len(r.state.Splits)
+	}
+	return r.state.Splits[split].Target
 }
 
 // exportDirty copies the dirty rows to FlinkX's dirty.path, in its format. The

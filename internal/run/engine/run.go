@@ -172,7 +172,7 @@ func (r *run) connect(ctx context.Context) error {
 		if err := r.pipe.Open(ctx); err != nil {
 			return err
 		}
-		return r.pipe.Check(ctx)
+		return check(ctx, r.pipe)
 	}
 	var err error
 	if r.established || r.options.Succeeds {

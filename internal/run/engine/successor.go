@@ -20,7 +20,7 @@ func (r *run) abandon(
 		return nil, why
 	case last.Ours && choice.Action == rerun.Recall:
 		return r.recall(ctx, last, choice)
-	case owner != nil && (owner.Phase != journal.Prepared || owner.Shape == r.pipe.Shape()):
+	case owner != nil && (owner.Phase != journal.Prepared || r.pipe.Sinks != nil && owner.Shape == r.pipe.Shape()):
 		_ = r.adopt(ctx) // or it ends with what is known of it
 	}
 	if why != nil {

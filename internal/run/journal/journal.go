@@ -31,6 +31,13 @@ type Journal struct {
 	// Holds decides by a target's content whether a chunk in doubt committed.
 	Holds Holds
 
+	// Arrange is set if the job has a choice of tables. It returns the targets of a run, or all if that is nil.
+	Arrange func(*RunState) ([]connector.Target, error)
+	// Earlier has the tables of the last run whose records were loaded, even if those are damaged.
+	Earlier []connector.TablePlan
+	// storeFor has the state store of each of the targets that Arrange may return.
+	storeFor map[connector.Target]connector.StateStore
+
 	// committing is held, if apart, from a chunk's intent to its receipt.
 	committing sync.Mutex
 	doubt      *intent
@@ -58,10 +65,15 @@ func Open(ctx context.Context, targets []connector.Target, spare connector.State
 			j.apart, err = true, nil
 		}
 	}
+	if provider, ok := targets[0].(connector.RootStateProvider); ok && !j.apart && provider.RootStateStore() != nil {
+		j.stores = append(j.stores, provider.RootStateStore())
+	}
+	j.storeFor = map[connector.Target]connector.StateStore{}
 	for i := range targets {
 		if j.apart {
 			j.storeOf[i] = spare
 		}
+		j.storeFor[targets[i]] = j.storeOf[i]
 		if !slices.Contains(j.stores, j.storeOf[i]) {
 			j.stores = append(j.stores, j.storeOf[i])
 		}
@@ -113,14 +125,18 @@ func (j *Journal) Claim(ctx context.Context) error {
 
 func (j *Journal) evictAll(ctx context.Context) error {
 	slots := make([][]int, len(j.targets))
+	if j.Arrange != nil { // so one server has all the tables
+		slots = slots[:1]
+	}
 	if j.State != nil {
 		for split, planned := range j.State.Splits {
 			if r := j.receipts[split]; r == nil || !r.Done {
-				slots[planned.Target] = append(slots[planned.Target], split)
+				target := min(planned.Target, len(slots)-1)
+				slots[target] = append(slots[target], split)
 			}
 		}
 	}
-	for i := range j.targets {
+	for i := range slots {
 		pre, post := connector.HookSlots(i)
 		if err := j.evict(ctx, i, append(slots[i], connector.RunStateSlot, pre, post, connector.TrialSlot(i))...); err != nil {
 			return err
@@ -152,7 +168,9 @@ func (j *Journal) load(ctx context.Context) error {
 		case err != nil:
 			j.Damage = err
 		case i == 0:
-			j.State = owner
+			j.adopt(owner)
+		case !slices.Contains(j.storeOf, states): // its table is not the run's
+			continue
 		case j.State != nil && (owner == nil || owner.Run != j.State.Run) && j.State.Phase < Posted:
 			j.Damage = errors.New("one of the target's databases lacks its receipts")
 		}
@@ -161,6 +179,29 @@ func (j *Journal) load(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// adopt makes a run the journal's, unless some of its tables are gone.
+func (j *Journal) adopt(owner *RunState) {
+	if owner != nil {
+		j.Earlier = owner.Tables
+	}
+	j.State = owner
+	if err := j.arrange(owner); err != nil {
+		j.State, j.Damage = nil, err
+	}
+}
+
+func (j *Journal) arrange(owner *RunState) error {
+	if j.Arrange == nil {
+		return nil
+	}
+	targets, err := j.Arrange(owner)
+	j.targets, j.storeOf = targets, nil
+	for _, target := range targets {
+		j.storeOf = append(j.storeOf, j.storeFor[target])
+	}
+	return err
 }
 
 func (j *Journal) take(entries map[int]connector.Entry) (err error) {
@@ -198,6 +239,20 @@ func (j *Journal) Markers(target int) (pre, post connector.HookMarker) {
 	return connector.HookMarker{Store: store, Slot: preSlot}, connector.HookMarker{Store: store, Slot: postSlot}
 }
 
+// SwitchMarker returns that of a group of staging tables.
+func (j *Journal) SwitchMarker(group int) connector.HookMarker {
+	return connector.HookMarker{Store: j.stores[0], Slot: connector.SwitchSlot(group)}
+}
+
+// Waiting reports whether a table's rows were still in its staging table when the records were loaded.
+func (j *Journal) Waiting(table int) bool {
+	if j.State == nil || table >= len(j.State.Tables) {
+		return false
+	}
+	group := j.State.Tables[table].Group
+	return group != 0 && j.markers[connector.SwitchSlot(group)].Done == 0
+}
+
 // TrialMarker returns that of a target's preSql, for use before [Journal.Start].
 func (j *Journal) TrialMarker(target int) connector.HookMarker {
 	return connector.HookMarker{Store: j.storeOf[target], Slot: connector.TrialSlot(target)}
@@ -220,11 +275,21 @@ func (j *Journal) Start(ctx context.Context, owner *RunState) error {
 	j.State = owner
 	j.receipts = map[int]*Receipt{}
 	j.Damage, j.doubt, j.markers = nil, nil, nil
-	body, err := Encode(owner)
-	for i := 0; i < len(j.stores) && err == nil; i++ {
-		err = j.stores[i].Reset(ctx, body)
+	if err := j.arrange(owner); err != nil {
+		return err
 	}
-	return err
+	stored := *owner
+	for _, states := range j.stores {
+		body, err := Encode(&stored)
+		if err == nil {
+			err = states.Reset(ctx, body)
+		}
+		if err != nil {
+			return err
+		}
+		stored.Tables = nil // which only the first needs
+	}
+	return nil
 }
 
 // Save stores the changes to Owner.

@@ -15,5 +15,5 @@ func Obstacle(err error) error { return obstacleError{err} }
 func IsObstacle(err error) bool {
 	_, obstacle := errors.AsType[obstacleError](err)
 	return obstacle || errors.Is(err, connector.ErrChanged) || errors.Is(err, ErrUndecided) ||
-		errors.Is(err, connector.ErrNoTable)
+		errors.Is(err, connector.ErrNoTable) || errors.Is(err, connector.ErrNoColumn)
 }

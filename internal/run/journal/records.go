@@ -55,6 +55,10 @@ type RunState struct {
 	Totals  string  `json:"totals"`
 	Failure Failure `json:"failure,omitzero"`
 
+	// Mode is set if it deletes rows. Tables has an entry for each table of a copy.
+	Mode   connector.Mode        `json:"mode,omitempty"`
+	Tables []connector.TablePlan `json:"tables,omitempty"`
+
 	// These are set once it is Prepared. Shape is a hash of the columns and formats.
 	// Windows has one for each source of an incremental job.
 	Shape    string             `json:"shape,omitempty"`

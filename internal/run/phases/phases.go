@@ -3,6 +3,7 @@
 package phases
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"github.com/waybill-sync/waybill/internal/base/crash"
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/data/report"
+	"github.com/waybill-sync/waybill/internal/run/audit"
 	"github.com/waybill-sync/waybill/internal/run/claim"
 	"github.com/waybill-sync/waybill/internal/run/copier"
 	"github.com/waybill-sync/waybill/internal/run/journal"
@@ -41,6 +43,8 @@ type Run struct {
 	options   Options
 	// channels is set once there is a plan.
 	channels int
+	// Published is set once some table has been finished.
+	Published bool
 }
 
 // New returns the run that a claim's journal has.
@@ -93,6 +97,9 @@ func (r *Run) Deliver(ctx context.Context) error {
 func (r *Run) copyAndVerify(ctx context.Context) error {
 	options := copier.Options{Channels: r.channels, CommitRows: r.options.CommitRows, Executor: r.options.Executor}
 	err := copier.New(r.pipe, r.journal, options).Copy(ctx)
+	if err == nil {
+		err = audit.New(r.pipe).Mirror(ctx, len(r.state.Splits))
+	}
 	if err == nil && r.state.Confirmations == nil {
 		crash.At("confirm")
 		err = r.verifier.Confirm(ctx)
@@ -105,38 +112,56 @@ func (r *Run) copyAndVerify(ctx context.Context) error {
 		return err
 	}
 	crash.At("copied")
-	if stager, ok := r.pipe.Targets[0].(connector.Stager); ok {
-		if err := r.Retry.Do(ctx, func() error { return stager.Flush(ctx) }); err != nil {
-			return runenv.Blame("target", err)
+	for i, target := range r.pipe.Targets {
+		if stager, ok := target.(connector.Stager); ok && r.pipe.Routes[i].Failure == nil {
+			if err := r.Retry.Do(ctx, func() error { return stager.Flush(ctx) }); err != nil {
+				return runenv.Blame("target", err)
+			}
 		}
 	}
-	return r.verifier.Verify(ctx)
+	err = r.verifier.Verify(ctx)
+	if _, partly := errors.AsType[verification.TablesFailedError](err); partly {
+		return cmp.Or(r.completeTables(ctx, r.Monitor.Identity().Tables), err)
+	}
+	return err
 }
 
 // errPostSQLInDoubt stops a retry: only the user can say whether the statement may run twice.
 var errPostSQLInDoubt = errors.New("a statement of postSql may have taken effect; --resume runs it again")
 
 func (r *Run) finish(ctx context.Context) error {
-	for i := 0; i < len(r.pipe.Targets) && r.state.Judgement.Verdict.Good(); i++ {
-		_, marker := r.journal.Markers(i)
-		var cut error
-		err := r.Retry.Do(ctx, func() error {
-			if cut != nil {
-				progress, err := r.journal.RecoverHook(ctx, i, marker)
-				if err != nil {
-					return err
-				}
-				if progress.Begun {
-					return fmt.Errorf("%s; %w", cut.Error(), errPostSQLInDoubt)
-				}
-			}
-			cut = r.pipe.Targets[i].Finish(ctx, marker)
-			return cut
-		})
-		if err != nil {
-			return runenv.Blame("target", err)
+	j := r.state.Judgement
+	if r.Job.Recipe.Copy != nil && j.Tables != nil { // which a run of the first release lacks
+		return r.completeTables(ctx, j.Tables)
+	}
+	for i := 0; i < len(r.pipe.Targets) && j.Verdict.Good(); i++ {
+		if err := r.finishTarget(ctx, i); err != nil {
+			return err
 		}
 	}
 	crash.At("finished")
+	return nil
+}
+
+// finishTarget runs its postSql, or publishes its files.
+func (r *Run) finishTarget(ctx context.Context, target int) error {
+	_, marker := r.journal.Markers(target)
+	var cut error
+	err := r.Retry.Do(ctx, func() error {
+		if cut != nil {
+			progress, err := r.journal.RecoverHook(ctx, target, marker)
+			if err != nil {
+				return err
+			}
+			if progress.Begun {
+				return fmt.Errorf("%s; %w", cut.Error(), errPostSQLInDoubt)
+			}
+		}
+		cut = r.pipe.Targets[target].Finish(ctx, marker)
+		return cut
+	})
+	if err != nil {
+		return runenv.Blame("target", err)
+	}
 	return nil
 }

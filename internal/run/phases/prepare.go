@@ -9,6 +9,7 @@ import (
 	"github.com/waybill-sync/waybill/internal/base/crash"
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/data/humanize"
+	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/run/journal"
 	"github.com/waybill-sync/waybill/internal/run/runenv"
 	"github.com/waybill-sync/waybill/internal/verify"
@@ -17,6 +18,9 @@ import (
 // prepare runs preSql, plans the splits, and notes what the targets hold. Planning follows
 // preSql, which may be what fills the sources.
 func (r *Run) prepare(ctx context.Context) error {
+	if err := r.createTables(ctx); err != nil {
+		return err
+	}
 	for i := 0; i < len(r.pipe.Targets) && !r.state.PreSQLDone; i++ {
 		if err := r.runPreSQL(ctx, i); err != nil {
 			r.state.Failure.PreSQL = ctx.Err() == nil && !errors.Is(err, connector.ErrTransient)
@@ -27,16 +31,16 @@ func (r *Run) prepare(ctx context.Context) error {
 	if err := r.pipe.OpenSinks(ctx, r.state.Run); err != nil {
 		return runenv.Blame("target", err)
 	}
+	if err := r.checkTables(ctx); err != nil {
+		return err
+	}
 	if err := r.Retry.Do(ctx, func() error { return r.plan(ctx) }); err != nil {
 		return runenv.Blame("source", err)
 	}
 	r.state.Shape, r.state.Targets = r.pipe.Shape(), make([]verify.Delivery, len(r.pipe.Sinks))
 	r.state.Settings = r.pipe.ValueSettings()
 	for i := range r.pipe.Sinks {
-		if err := r.Retry.Do(ctx, func() (err error) {
-			r.state.Targets[i].Baseline, err = r.pipe.Sinks[i].Survey(ctx, r.state.Expected)
-			return err
-		}); err != nil {
+		if err := r.survey(ctx, i); err != nil {
 			return runenv.Blame("target", err)
 		}
 	}
@@ -62,26 +66,51 @@ func (r *Run) plan(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	channels := r.Job.Channels
-	if slices.ContainsFunc(r.pipe.Sinks, func(sink verify.Sink) bool { return sink.Info.Serial != "" }) {
-		channels = 1
+	var all int64
+	for i, route := range r.pipe.Routes {
+		if r.Job.ChoosesTables() {
+			r.pipe.Plan(i).Rows = estimate(ctx, route.Source)
+			all += r.pipe.Plan(i).Rows
+		}
 	}
 	for i, route := range r.pipe.Routes {
-		target := r.pipe.TargetOf(i)
-		// Many tables keep the channels busy without being split.
-		findKey := !r.pipe.Sinks[target].Info.FilePerSplit && len(r.pipe.Routes) < channels
-		splits, err := route.Source.Plan(ctx, connector.PlanOptions{Channels: channels, FindKey: findKey})
+		splits, err := route.Source.Plan(ctx, r.planOptions(i, all))
 		if err != nil {
 			return err
 		}
-		for _, split := range splits {
-			r.state.Splits = append(r.state.Splits, journal.Split{Split: split, Source: i, Target: target})
+		if r.pipe.Plan(i).Mirror || len(splits) == 0 { // the first is planned only to have a place in the snapshot
+			continue
 		}
-		if estimator, ok := route.Source.(connector.Estimator); ok && len(splits) > 0 {
-			r.state.Expected += estimator.EstimateRows(ctx)
+		for _, split := range splits {
+			r.state.Splits = append(r.state.Splits, journal.Split{Split: split, Source: i, Target: r.pipe.TargetOf(i)})
+		}
+		if !r.Job.ChoosesTables() {
+			r.state.Expected += estimate(ctx, route.Source)
 		}
 	}
+	r.state.Expected += all
 	return nil
+}
+
+func estimate(ctx context.Context, source connector.Source) int64 {
+	if estimator, ok := source.(connector.Estimator); ok {
+		return estimator.EstimateRows(ctx)
+	}
+	return 0
+}
+
+// planOptions leaves a table whole if there are enough others to keep the channels busy. all is the size of a choice of tables.
+func (r *Run) planOptions(route int, all int64) connector.PlanOptions {
+	const fewRows, sharesInAChannel = 50_000, 4
+	isSerial := func(sink verify.Sink) bool { return sink.Info.Serial != "" }
+	sink, plan := r.pipe.Sinks[r.pipe.TargetOf(route)], r.pipe.Plan(route)
+	options := connector.PlanOptions{Channels: r.Job.Channels}
+	if plan.Mirror || isSerial(sink) || !r.Job.ChoosesTables() && slices.ContainsFunc(r.pipe.Sinks, isSerial) {
+		options.Channels = 1
+	}
+	large := plan.Rows > max(fewRows, all/int64(options.Channels*sharesInAChannel))
+	options.FindKey = !sink.Info.FilePerSplit && (len(r.pipe.Routes) < options.Channels || large && options.Channels > 1)
+	return options
 }
 
 // build readies the routes and the coordinator for the plan.
@@ -93,7 +122,11 @@ func (r *Run) build() error {
 	r.chooseChannels()
 	r.Log.Debug(fmt.Sprintf("planned %s for %s, and about %s",
 		humanize.Plural(len(r.state.Splits), "split"), humanize.Plural(r.channels, "channel"), humanize.Rows(r.state.Expected)))
-	r.Monitor.Begin(len(r.state.Splits), r.channels, r.Job.ErrorLimit, r.state.Expected)
+	limit := r.Job.ErrorLimit
+	if r.Job.ChoosesTables() { // each of which has its own
+		limit = job.ErrorLimit{Rows: -1}
+	}
+	r.Monitor.Begin(len(r.state.Splits), r.channels, limit, r.state.Expected)
 	r.positions.Show(r.state)
 	return nil
 }
@@ -102,6 +135,9 @@ func (r *Run) chooseChannels() {
 	r.channels = r.Job.Channels
 	for i, sink := range r.pipe.Sinks {
 		why := sink.Info.Serial
+		if r.Job.ChoosesTables() { // so only that table keeps to one channel
+			why = ""
+		}
 		if sink.Info.OneWriter && len(r.state.Splits) > 1 &&
 			slices.ContainsFunc(r.state.Splits, func(s journal.Split) bool {
 				return s.Target == i && s.Order == connector.Unordered

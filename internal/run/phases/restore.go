@@ -14,6 +14,10 @@ import (
 // Restore brings back the plan, the counts and the attempts of a run that another process left.
 func (r *Run) Restore(ctx context.Context) error {
 	r.nameColumns()
+	if r.state.Phase >= journal.Prepared {
+		r.pipe.Follow(r.state.Tables)
+		r.showOmissions(nil)
+	}
 	switch {
 	case r.state.Phase < journal.Prepared:
 		return nil

@@ -27,6 +27,9 @@ func (p *Pipeline) fitTransformers(ctx context.Context) (err error) {
 func (p *Pipeline) ColumnsFor(target int) ([]record.Column, error) {
 	routes := p.RoutesTo(target)
 	columns := slices.Clone(routes[0].Transformers.Columns)
+	for i := 0; i < len(columns) && p.firstConversions; i++ {
+		columns[i].Generated = false // the first release left such columns out of the fingerprint
+	}
 	first := routes[0].Source
 	for _, route := range routes[1:] {
 		other := route.Source

@@ -12,27 +12,28 @@ import (
 )
 
 // FilesChanged reads a job's source files again, and reports whether they have other rows than a run found in them.
-func (p *Pipeline) FilesChanged(ctx context.Context, was verify.Input) (bool, error) {
+// was has an entry for each source.
+func (p *Pipeline) FilesChanged(ctx context.Context, was []verify.Input) (changed bool, _ error) {
 	probe := p.Fork(p.Job)
 	defer probe.Close()
-	var now counters.Sum
-	err := p.Retry.Do(ctx, func() (err error) {
+	err := p.Retry.Do(ctx, func() error {
 		probe.Close()
-		err = probe.openSources(ctx)
-		if err == nil {
-			now, err = SumOf(ctx, probe.Routes[0].Source)
+		err := probe.openSources(ctx)
+		changed = len(probe.Routes) != len(was)
+		for i := 0; i < len(was) && err == nil && !changed; i++ {
+			var now counters.Sum
+			now, err = SumOf(ctx, probe.Routes[i].Source)
+			changed = now != was[i].Content
+			if was[i].Content.Rows() == 0 { // the first release kept only the count
+				changed = now.Rows() != was[i].Rows
+			}
 		}
 		return err
 	})
-	switch {
-	case ctx.Err() != nil, errors.Is(err, connector.ErrTransient):
+	if ctx.Err() != nil || errors.Is(err, connector.ErrTransient) {
 		return false, runenv.Blame("source", errors.Join(err, context.Cause(ctx)))
-	case err != nil: // they could be read before
-		return true, nil
-	case was.Content.Rows() == 0: // the first release kept only the count
-		return now.Rows() != was.Rows, nil
 	}
-	return now != was.Content, nil
+	return changed || err != nil, nil // they could be read before
 }
 
 // SumOf reads all of a source, and returns the fingerprint of its rows.

@@ -16,6 +16,9 @@ import (
 func (p *Pipeline) NameEnds() {
 	source := p.Secrets.Scrub(Describe(p.Routes))
 	target := p.Secrets.Scrub(cmp.Or(Describe(p.Targets), p.Job.Writer.Name))
+	if p.Job.ChoosesTables() { // whose names must not change when a table comes or goes
+		source, target = p.Secrets.Scrub(p.Job.Reader.Name), p.Secrets.Scrub(p.Job.Writer.Name)
+	}
 	p.Monitor.Edit(func(d *report.Document) { d.Source, d.Target = source, target })
 }
 
@@ -37,7 +40,7 @@ func Describe[T interface{ Name() string }](parts []T) string {
 
 // ShortName leaves out the server.
 func ShortName(end interface{ Name() string }) string {
-	if table, ok := end.(connector.Namespaced); ok {
+	if table, ok := end.(connector.NamedTable); ok {
 		return table.TableName()
 	}
 	return end.Name()
@@ -49,11 +52,15 @@ func (p *Pipeline) Namespace(ctx context.Context) (string, error) {
 	for _, route := range p.Routes {
 		open = append(open, route.Source)
 	}
+	written := p.Targets
+	if p.Job.ChoosesTables() { // which all have the same
+		open, written = open[:min(len(open), 1)], written[:1]
+	}
 	sources, err := namespacesOf(ctx, "source", open)
 	if err != nil {
 		return "", err
 	}
-	targets, err := namespacesOf(ctx, "target", p.Targets)
+	targets, err := namespacesOf(ctx, "target", written)
 	return sources + targets, err
 }
 

@@ -75,8 +75,10 @@ func (p *Pipeline) OpenSources(ctx context.Context) error {
 
 func (p *Pipeline) openSources(ctx context.Context) error {
 	options := connector.SourceOptions{Casts: p.Job.Casts, Increment: p.Job.Increment(), Writer: p.Job.Writer.Writer, Log: p.Log}
+	options.Unfiltered = p.unfiltered
 	options.Casts.KeepEmpty = false // which concerns only the targets
 	sources, err := p.Job.Reader.Open(ctx, options)
+	p.allRoutes, p.editor = nil, nil
 	p.Routes = make([]*Route, len(sources))
 	for i, source := range sources {
 		p.Routes[i] = &Route{Route: attempt.Route{Source: source}}
@@ -85,8 +87,18 @@ func (p *Pipeline) openSources(ctx context.Context) error {
 }
 
 // OpenTargets opens them under the pipeline's Key.
-func (p *Pipeline) OpenTargets(ctx context.Context) (err error) {
-	p.Targets, err = p.Job.Writer.Open(ctx, connector.TargetOptions{Key: p.Key, Stdout: p.stdout, Log: p.Log})
+func (p *Pipeline) OpenTargets(ctx context.Context) error {
+	var tables []string
+	if p.Job.ChoosesTables() {
+		tables = p.TableNames()
+	}
+	return p.OpenTargetsFor(ctx, tables)
+}
+
+// OpenTargetsFor is OpenTargets for a pipeline with no open sources. tables are those of a choice.
+func (p *Pipeline) OpenTargetsFor(ctx context.Context, tables []string) (err error) {
+	p.allTargets, p.editor = nil, nil
+	p.Targets, err = p.Job.Writer.Open(ctx, connector.TargetOptions{Key: p.Key, Tables: tables, Stdout: p.stdout, Log: p.Log})
 	return err
 }
 
@@ -104,13 +116,27 @@ func (p *Pipeline) UseKey(ctx context.Context, key string) error {
 }
 
 // revealColumns has a copy read the columns that * leaves out, if the target has a place for them.
-func (p *Pipeline) revealColumns(ctx context.Context) (err error) {
-	source, ok := p.Routes[0].Source.(connector.HiddenColumnSource)
-	if !ok || p.Job.Recipe.Copy == nil || len(source.HiddenColumns()) == 0 {
+func (p *Pipeline) revealColumns(ctx context.Context) error {
+	revealed := false
+	for i, route := range p.Routes {
+		source, ok := route.Source.(connector.HiddenColumnSource)
+		if !ok || p.Job.Recipe.Copy == nil || len(source.HiddenColumns()) == 0 {
+			continue
+		}
+		if err := p.reveal(ctx, source, p.Targets[p.TargetOf(i)]); err != nil {
+			return err
+		}
+		revealed = true
+	}
+	if !revealed {
 		return nil
 	}
+	return p.fitTransformers(ctx)
+}
+
+func (p *Pipeline) reveal(ctx context.Context, source connector.HiddenColumnSource, to connector.Target) (err error) {
 	var wanted []string
-	if target, ok := p.Targets[0].(connector.ColumnChecker); ok {
+	if target, ok := to.(connector.ColumnChecker); ok {
 		wanted, err = target.Accepts(ctx, source.HiddenColumns())
 		if err != nil {
 			return runenv.Blame("target", err)
@@ -122,7 +148,7 @@ func (p *Pipeline) revealColumns(ctx context.Context) (err error) {
 	if left := source.HiddenColumns(); len(left) > 0 {
 		p.Log.Warn("these invisible columns of the source are not copied: " + strings.Join(left, ", "))
 	}
-	return p.fitTransformers(ctx)
+	return nil
 }
 
 // Check fails if the open sources' rows could not be written. It changes nothing.
@@ -132,10 +158,14 @@ func (p *Pipeline) Check(ctx context.Context) error {
 			return err
 		}
 	}
-	if stager, ok := p.Targets[0].(connector.Stager); ok {
-		return stager.CheckSource(ctx, p.Routes[0].Source)
+	for i, target := range p.Targets {
+		if stager, ok := target.(connector.Stager); ok {
+			if err := stager.CheckSource(ctx, p.Routes[i].Source); err != nil {
+				return err
+			}
+		}
 	}
-	return nil
+	return p.CheckExclusions(ctx)
 }
 
 func (p *Pipeline) checkTarget(ctx context.Context, index int) error {

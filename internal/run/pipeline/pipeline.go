@@ -5,10 +5,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/waybill-sync/waybill/accumulator"
 	"github.com/waybill-sync/waybill/internal/base/logs"
 	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/data/counters"
+	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/ledger"
 	"github.com/waybill-sync/waybill/internal/run/attempt"
@@ -29,6 +32,15 @@ type Pipeline struct {
 	// Sinks has each target with its columns, once those have been settled for a run.
 	Sinks []verify.Sink
 
+	// Plans has one for each table of a copy, once that has been checked.
+	Plans []connector.TablePlan
+	// editor is nil until it is needed.
+	editor connector.SchemaEditor
+	// allRoutes and allTargets are set while a run has only some of them.
+	allRoutes  []*Route
+	allTargets []connector.Target
+	// unfiltered has the sources leave out the reader's where.
+	unfiltered bool
 	// emptyTotals has each control total that has been fitted to a column.
 	emptyTotals accumulator.Registry
 	// firstConversions is set while the run is one that the first release began.
@@ -41,6 +53,14 @@ type Route struct {
 	attempt.Route
 	// Failure is why its rows could not be copied, if the other routes went on without it.
 	Failure error
+	// Mirrored is set once its target has been mirrored, and has the verdict.
+	Mirrored *Mirrored
+}
+
+// Mirrored is the outcome of mirroring one table.
+type Mirrored struct {
+	report.Table
+	Found counters.Sum
 }
 
 // Name returns that of its source.
@@ -74,10 +94,30 @@ func Feeding[T any](p *Pipeline, items []T, target int) []T {
 
 // DeliveriesOf returns what a past run wrote, or nil unless the ledger has that for each target.
 func (p *Pipeline) DeliveriesOf(past *ledger.Past) (deliveries []verify.Delivery) {
-	if json.Unmarshal(past.Delivered, &deliveries) != nil || len(deliveries) != len(p.Targets) {
+	if json.Unmarshal(past.Delivered, &deliveries) != nil {
 		return nil
 	}
-	return deliveries
+	return p.Match(deliveries)
+}
+
+// Match returns a run's deliveries in the order of the targets, or nil if they do not fit. Of a choice of tables,
+// one that the run did not have gets an empty one.
+func (p *Pipeline) Match(deliveries []verify.Delivery) []verify.Delivery {
+	if !p.Job.ChoosesTables() || p.Routes == nil || deliveries == nil {
+		if len(deliveries) != len(p.Targets) {
+			return nil
+		}
+		return deliveries
+	}
+	byName := map[string]verify.Delivery{}
+	for _, d := range deliveries {
+		byName[d.Table] = d
+	}
+	matched := make([]verify.Delivery, len(p.Routes))
+	for i, name := range p.TableNames() {
+		matched[i] = byName[name]
+	}
+	return matched
 }
 
 // CloseSources lets go of their connections and snapshots. They can still be read afterwards.
@@ -96,7 +136,7 @@ func (p *Pipeline) Close() {
 }
 
 func (p *Pipeline) closeTargets() {
-	for _, target := range p.Targets {
+	for _, target := range slices.Concat(p.Targets, p.allTargets) {
 		if err := target.Close(); err != nil {
 			p.Log.Debug(fmt.Sprintf("closing %s: %v", target.Name(), err))
 		}

@@ -22,6 +22,8 @@ import (
 type Tracker struct {
 	*runenv.Env
 	pipe *pipeline.Pipeline
+	// slots has the number under which the ledger keeps each table's position, once that is known.
+	slots []int
 }
 
 // New returns that of a pipeline.
@@ -39,12 +41,15 @@ func (t *Tracker) Incrementals() (sources []connector.Incremental) {
 
 // Freeze confines each source to the rows between its position and its greatest value now.
 func (t *Tracker) Freeze(ctx context.Context) (windows []connector.Window, _ error) {
+	if err := t.findSlots(ctx); err != nil {
+		return nil, err
+	}
 	for i, source := range t.Incrementals() {
 		from, ties, err := t.startOf(ctx, i, source)
 		if err != nil {
 			return nil, err
 		}
-		window, err := source.Freeze(ctx, from)
+		window, err := t.freezeFrom(ctx, source, from)
 		if err != nil {
 			return nil, err
 		}
@@ -62,7 +67,10 @@ func (t *Tracker) startOf(
 		from.Value, err = source.Location(increment.Start.Text)
 		return from, nil, err
 	}
-	position, err := t.Ledger.Position(ctx, t.Keys.Position, table)
+	if t.pipe.Plan(table).Create { // so it has none of the rows up to any position
+		return from, nil, nil
+	}
+	position, err := t.Ledger.Position(ctx, t.Keys.Position, t.slot(table))
 	if position == nil {
 		return from, nil, err
 	}
@@ -74,9 +82,9 @@ func (t *Tracker) confine(table int, source connector.Incremental, window connec
 		run := t.Monitor.Identity()
 		switch {
 		case set == connector.CopiedAtEnd:
-			return t.Ledger.SaveTies(ctx, run, table, ties)
+			return t.Ledger.SaveTies(ctx, run, t.slot(table), ties)
 		case run.ScheduleTime != "" && !t.Polling && len(ties) > 0:
-			return t.Ledger.SaveTaken(ctx, run, table, ties)
+			return t.Ledger.SaveTaken(ctx, run, t.slot(table), ties)
 		}
 		return nil
 	})
@@ -85,6 +93,9 @@ func (t *Tracker) confine(table int, source connector.Incremental, window connec
 // Restore confines the sources as an earlier process did.
 func (t *Tracker) Restore(ctx context.Context, records *journal.Journal) error {
 	owner := records.State
+	if err := t.findSlots(ctx); err != nil {
+		return err
+	}
 	if owner.Repeat != nil {
 		first, err := t.Ledger.Past(ctx, owner.Repeat.Run)
 		if err == nil && first == nil {
@@ -132,6 +143,9 @@ func (t *Tracker) Next(ctx context.Context, state *journal.RunState) (positions 
 	if len(state.Windows) > 0 {
 		t.showLocation(counters.EndLocation, state.Windows[0].To.Value)
 	}
+	if err := t.findSlots(ctx); err != nil {
+		return nil, err
+	}
 	if state.Repeat != nil {
 		return t.positionsAfterRepeat(ctx, state)
 	}
@@ -139,7 +153,8 @@ func (t *Tracker) Next(ctx context.Context, state *journal.RunState) (positions 
 		d := t.Monitor.Identity()
 		p := ledger.Position{
 			ID:            t.Keys.Position,
-			Table:         i,
+			Table:         t.slot(i),
+			Name:          t.tableName(i),
 			Location:      t.Secrets.Scrub(window.To.Value.String()),
 			Column:        t.Job.Increment().Column.Text,
 			Sync:          d.Sync,
@@ -156,7 +171,7 @@ func (t *Tracker) Next(ctx context.Context, state *journal.RunState) (positions 
 		}
 		var found bool
 		var err error
-		p.Ties, found, err = t.Ledger.Ties(ctx, d.RunID, i)
+		p.Ties, found, err = t.Ledger.Ties(ctx, d.RunID, t.slot(i))
 		switch {
 		case err != nil || found || window.To.Closed || window.To.Value.Kind == record.Null:
 		case !t.Job.Increment().HoldBack:
@@ -179,6 +194,9 @@ func (t *Tracker) Next(ctx context.Context, state *journal.RunState) (positions 
 
 // Review confines an incremental job's sources to what its runs have covered.
 func (t *Tracker) Review(ctx context.Context) error {
+	if err := t.findSlots(ctx); err != nil {
+		return err
+	}
 	for i, source := range t.Incrementals() {
 		var window connector.Window
 		var err error
@@ -215,7 +233,7 @@ func (t *Tracker) Review(ctx context.Context) error {
 
 // positionOf also finds the position that the job has under another task's id, if there is just one.
 func (t *Tracker) positionOf(ctx context.Context, table int) (*ledger.Position, error) {
-	if position, err := t.Ledger.Position(ctx, t.Keys.Position, table); position != nil || err != nil {
+	if position, err := t.Ledger.Position(ctx, t.Keys.Position, t.slot(table)); position != nil || err != nil {
 		return position, err
 	}
 	all, err := t.Ledger.Positions(ctx)
@@ -225,10 +243,10 @@ func (t *Tracker) positionOf(ctx context.Context, table int) (*ledger.Position, 
 	// The first release stored every position under the key without a namespace.
 	for _, namespace := range []string{t.Keys.Namespace, ""} {
 		own := slices.DeleteFunc(slices.Clone(all), func(p ledger.Position) bool {
-			return p.Table != table || p.ID != jobkey.In(t.Job.Key(p.TaskID, p.Sync), namespace)
+			return p.Name != t.tableName(table) || p.Name == "" && p.Table != table || p.ID != jobkey.In(t.Job.Key(p.TaskID, p.Sync), namespace)
 		})
 		if len(own) == 1 {
-			return t.Ledger.Position(ctx, own[0].ID, table)
+			return t.Ledger.Position(ctx, own[0].ID, own[0].Table)
 		}
 		if len(own) > 1 {
 			break

@@ -16,12 +16,15 @@ import (
 // Repeat confines each source as the run that is repeated did.
 func (t *Tracker) Repeat(ctx context.Context, repeat *journal.Repeat) (windows []connector.Window, _ error) {
 	effects := t.Job.Effects()
+	if err := t.findSlots(ctx); err != nil {
+		return nil, err
+	}
 	for i, source := range t.Incrementals() {
-		first, err := t.Ledger.KeptTies(ctx, repeat.Run, i)
+		first, err := t.Ledger.KeptTies(ctx, repeat.Run, t.slot(i))
 		if err != nil {
 			return nil, err
 		}
-		latest, err := t.Ledger.KeptTies(ctx, repeat.Latest, i)
+		latest, err := t.Ledger.KeptTies(ctx, repeat.Latest, t.slot(i))
 		if err != nil {
 			return nil, err
 		}
@@ -54,7 +57,7 @@ func (t *Tracker) Repeat(ctx context.Context, repeat *journal.Repeat) (windows [
 func (t *Tracker) copiedAtEnd(ctx context.Context, repeat *journal.Repeat, table int) ([]uint64, error) {
 	const mostSuccessors = 1000
 	end := repeat.Windows[table].To.Value
-	position, err := t.Ledger.Position(ctx, t.Keys.Position, table)
+	position, err := t.Ledger.Position(ctx, t.Keys.Position, t.slot(table))
 	if position == nil {
 		return nil, err
 	}
@@ -74,7 +77,7 @@ func (t *Tracker) copiedAtEnd(ctx context.Context, repeat *journal.Repeat, table
 			continue
 		}
 		if w := inputs[table].Window; w.Moves && sameValue(w.From.Value, end) { // it moved the position on from there
-			kept, err := t.Ledger.KeptTies(ctx, s.Run.RunID, table)
+			kept, err := t.Ledger.KeptTies(ctx, s.Run.RunID, t.slot(table))
 			return slices.Concat(kept.Seen, kept.Taken), err
 		}
 	}
@@ -85,14 +88,14 @@ func (t *Tracker) copiedAtEnd(ctx context.Context, repeat *journal.Repeat, table
 // was first to copy.
 func (t *Tracker) positionsAfterRepeat(ctx context.Context, state *journal.RunState) (positions []ledger.Position, _ error) {
 	for i, window := range state.Windows {
-		position, err := t.Ledger.Position(ctx, t.Keys.Position, i)
+		position, err := t.Ledger.Position(ctx, t.Keys.Position, t.slot(i))
 		if err != nil {
 			return nil, err
 		}
 		if position == nil || position.Exact.Closed || !sameValue(position.Exact.Value, window.To.Value) {
 			continue
 		}
-		copied, _, err := t.Ledger.Ties(ctx, state.Run, i)
+		copied, _, err := t.Ledger.Ties(ctx, state.Run, t.slot(i))
 		if err != nil {
 			return nil, err
 		}

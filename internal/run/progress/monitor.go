@@ -30,7 +30,8 @@ type Monitor struct {
 	// Log gives each line the run's id.
 	Log *slog.Logger
 	// Found counts the rows read back.
-	Found atomic.Int64
+	Found  atomic.Int64
+	Tables Tables
 	// Unlisted keeps a live run out of the ledger.
 	Unlisted atomic.Bool
 

@@ -23,6 +23,7 @@ type Status struct {
 	// ReadingBack is set once the rows are copied. Found have been read back.
 	ReadingBack bool
 	Found       int64
+	Tables      TableStatus
 }
 
 // status also returns a number that changes whenever the run does.
@@ -30,6 +31,7 @@ func (m *Monitor) status() (p Status, events int64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	p = Status{Counts: counters.Of(m.totalsLocked()), Expected: m.expected, ReadingBack: m.reading, Found: m.Found.Load()}
+	p.Tables = m.Tables.now()
 	return p, m.events
 }
 

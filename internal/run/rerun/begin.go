@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/waybill-sync/waybill/internal/base/crash"
+	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/data/humanize"
 	"github.com/waybill-sync/waybill/internal/run/journal"
 	"github.com/waybill-sync/waybill/internal/run/runenv"
@@ -65,6 +67,18 @@ func (g *Guard) Begin(ctx context.Context, last *LastRun, choice Choice) (*LastR
 	return last, choice, g.record(ctx, last, choice, repeat)
 }
 
+// tablesToRepeat returns a plan for each table whose bounds are repeated, which keeps the run to those.
+func (g *Guard) tablesToRepeat(earlier []connector.TablePlan) (plans []connector.TablePlan) {
+	for _, name := range g.pipe.TableNames() {
+		plan := connector.TablePlan{Source: name}
+		if i := slices.IndexFunc(earlier, func(p connector.TablePlan) bool { return p.Source == name }); i >= 0 {
+			plan = earlier[i]
+		}
+		plans = append(plans, plan)
+	}
+	return plans
+}
+
 func (g *Guard) record(ctx context.Context, last *LastRun, choice Choice, repeat *journal.Repeat) error {
 	if choice.Why != "" {
 		verb := map[Action]string{
@@ -95,6 +109,13 @@ func (g *Guard) record(ctx context.Context, last *LastRun, choice Choice, repeat
 		SyncFromFile: g.Keys.SyncFromFile,
 		PreSQLDone:   g.PreSQLDone,
 		Repeat:       repeat,
+		Mode:         g.deletingMode(),
+	}
+	if last.facts.Standing >= Unfinished { // whose new tables still lack their indexes
+		owner.Tables = g.journal.Earlier
+	}
+	if repeat != nil && g.Job.ChoosesTables() {
+		owner.Tables = g.tablesToRepeat(owner.Tables)
 	}
 	if err := g.Retry.Do(ctx, func() error { return g.journal.Start(ctx, owner) }); err != nil {
 		return runenv.Blame("target", err)

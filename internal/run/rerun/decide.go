@@ -51,6 +51,8 @@ type Facts struct {
 	AllDirty bool
 	// Unplanned is set if it was for another schedule time, and had not come as far as a plan.
 	Unplanned bool
+	// OtherMode is set if it had another mode, so that its result is not this command's.
+	OtherMode bool
 	// Cleared is set if the job empties its target, and another of its runs has been at work since this one began.
 	Cleared bool
 	// Judged is set if it had a good verdict, whether or not it then finished.
@@ -96,6 +98,8 @@ type Choice struct {
 
 const filesChanged = "its source files have changed since it read them"
 
+const otherMode = "it had another --mode"
+
 var unmoved = Choice{Refuse, "it ended in MISMATCH, so a new run would read its rows again and could double them"}
 
 // Decide takes the first rule that fits. Before a new run that it chooses is begun, the
@@ -114,6 +118,12 @@ func Decide(f Facts) Choice {
 		return Choice{New, "--fresh was given"}
 	case f.Fresh:
 		return Choice{StartOver, "--fresh was given"}
+	case f.OtherMode && finished:
+		return Choice{New, otherMode}
+	case f.OtherMode && f.mayRestart():
+		return Choice{StartOver, otherMode}
+	case f.OtherMode:
+		return Choice{Refuse, otherMode}
 	case f.Unmoved && f.Share() == verify.None:
 		return Choice{New, "its rows are gone"}
 	case f.Unmoved && f.Effects.PreSQL:
@@ -174,7 +184,9 @@ func (f *Facts) mayRestart() bool {
 }
 
 // repeatable reports whether another run would only bring the target up to date.
-func (f *Facts) repeatable() bool { return !f.Scheduled && (f.Effects.Empties || f.Incremental) }
+func (f *Facts) repeatable() bool {
+	return !f.Scheduled && (f.Effects.Empties || f.Effects.Replaces || f.Incremental)
+}
 
 func (f *Facts) afterFinished() Choice {
 	if !f.Scheduled || !f.Effects.Appends() || !f.Wrote {
@@ -234,7 +246,7 @@ func (f *Facts) afterUnfinished(stale bool) Choice {
 	case f.OverLimit:
 		return f.restartOrAsk(restartable, "it went over its error limit, which has not been raised enough")
 	case f.Wrote && f.Share() == verify.Some:
-		return f.restartOrAsk(f.Effects.Stages(), "only some of the rows that it wrote are still in the target")
+		return f.restartOrAsk(f.Effects.Stages() || f.Effects.Replaces, "only some of the rows that it wrote are still in the target")
 	case f.Obstacle() != "":
 		return f.restartOrAsk(restartable, f.Obstacle())
 	}

@@ -41,7 +41,7 @@ type finding struct {
 // earlierRuns returns those whose rows must not be in the target when a new run begins.
 func (g *Guard) earlierRuns(ctx context.Context, last *LastRun, renamed []otherSync) (earlier []*LastRun, _ error) {
 	f, effects := &last.facts, g.Job.Effects()
-	if f.Fresh || effects.Stages() && effects.Empties {
+	if f.Fresh || effects.Replaces || effects.Stages() && effects.Empties {
 		return nil, nil
 	}
 	finished := f.Standing == Finished || f.Standing == Unreported
@@ -114,7 +114,7 @@ func (g *Guard) tryPreSQL(ctx context.Context, earlier []*LastRun, overtaken boo
 
 func (g *Guard) risksOf(ctx context.Context, earlier []*LastRun) (risks []risk, _ error) {
 	for _, run := range earlier {
-		err := g.pipe.OpenSinks(ctx, run.id)
+		err := g.pipe.OpenPresentSinks(ctx, run.id)
 		if errors.Is(err, connector.ErrNoTable) && len(g.pipe.Targets) == 1 {
 			return nil, nil
 		}
@@ -123,7 +123,11 @@ func (g *Guard) risksOf(ctx context.Context, earlier []*LastRun) (risks []risk, 
 		}
 		for i, sink := range g.pipe.Sinks {
 			k := risk{run: run, target: i, sink: sink, delivery: run.deliveryTo(i)}
-			if k.delivery == nil || sink.Idempotent(k.delivery) {
+			if errors.Is(sink.Absent, connector.ErrNoColumn) && k.delivery != nil && !g.Job.Effects().Upserts {
+				return nil, &QuestionError{Text: "the source has gained a column since " + run.Name() +
+					", so waybill cannot tell whether a new run would write its rows a second time."}
+			}
+			if k.delivery == nil || sink.Absent != nil || sink.Idempotent(k.delivery) {
 				continue
 			}
 			err = g.countLaterRows(ctx, run, k.delivery)
@@ -147,7 +151,7 @@ func (g *Guard) findLeftover(ctx context.Context, risks []risk) (*finding, error
 	seen := make([]verify.Presence, len(risks))
 	for i, k := range risks {
 		if i == 0 || k.run != risks[i-1].run {
-			if err := g.pipe.OpenSinks(ctx, k.run.id); err != nil {
+			if err := g.pipe.OpenPresentSinks(ctx, k.run.id); err != nil {
 				return nil, runenv.Blame("target", err)
 			}
 		}

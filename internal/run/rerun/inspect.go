@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/run/claim"
 	"github.com/waybill-sync/waybill/internal/run/journal"
@@ -47,7 +48,7 @@ func (ins *Inspector) Decide(ctx context.Context) (*LastRun, Choice, error) {
 		return nil, Choice{}, err
 	}
 	facts := &last.facts
-	if slices.ContainsFunc(ins.pipe.Sinks, func(sink verify.Sink) bool { return !sink.Info.Overwrites }) {
+	if slices.ContainsFunc(ins.pipe.Sinks, func(sink verify.Sink) bool { return !sink.Info.Overwrites && sink.Absent == nil }) {
 		facts.Effects.Upserts = false // there is no key to match by
 	}
 	last.Ours = ins.isOurs(last)
@@ -70,6 +71,14 @@ func (ins *Inspector) Decide(ctx context.Context) (*LastRun, Choice, error) {
 		ins.Log.Info("there is no unfinished run to resume")
 	}
 	return last, choice, last.err
+}
+
+// deletingMode returns the job's mode if that deletes rows. The others differ only as a setting does.
+func (ins *Inspector) deletingMode() connector.Mode {
+	if mode := ins.Job.Copy().Mode; mode.Deletes() {
+		return mode
+	}
+	return ""
 }
 
 func (ins *Inspector) isOurs(last *LastRun) bool {
@@ -158,9 +167,9 @@ func (ins *Inspector) readFinished(ctx context.Context, last *LastRun, f *Facts)
 	last.deliveries = ins.pipe.DeliveriesOf(last.Past)
 	f.Judged = d.Verdict.Good()
 	last.verified = foundAsSent(d.Verdict, last.deliveries) && !f.Effects.Reworks && !f.Effects.Calls
-	read := verify.Input{Rows: d.NumReads}
-	if last.deliveries != nil && last.deliveries[0].Sources != nil {
-		read = last.deliveries[0].Sources[0]
+	read := verify.InputsOf(last.deliveries)
+	if read == nil {
+		read = []verify.Input{{Rows: d.NumReads}}
 	}
 	ins.watchFiles(ctx, last, read)
 	f.Unheard = d.RunID == ins.flags.Unheard

@@ -71,7 +71,7 @@ func (ins *Inspector) newLastRun(ctx context.Context) *LastRun {
 }
 
 // watchFiles has a run that read all of its source files compared with them, if that comes to matter.
-func (ins *Inspector) watchFiles(ctx context.Context, last *LastRun, read verify.Input) {
+func (ins *Inspector) watchFiles(ctx context.Context, last *LastRun, read []verify.Input) {
 	if !ins.Job.Reader.Files {
 		return
 	}
@@ -84,7 +84,7 @@ func (ins *Inspector) watchFiles(ctx context.Context, last *LastRun, read verify
 
 // lookFor asks the targets whether they still have the last run's rows.
 func (ins *Inspector) lookFor(ctx context.Context, last *LastRun) (all verify.Presence, _ error) {
-	if err := ins.pipe.OpenSinks(ctx, last.id); errors.Is(err, connector.ErrNoTable) && len(ins.pipe.Targets) == 1 {
+	if err := ins.pipe.OpenPresentSinks(ctx, last.id); errors.Is(err, connector.ErrNoTable) && len(ins.pipe.Targets) == 1 {
 		return verify.Presence{Share: verify.None}, nil
 	} else if err != nil {
 		return all, runenv.Blame("target", err)
@@ -92,18 +92,12 @@ func (ins *Inspector) lookFor(ctx context.Context, last *LastRun) (all verify.Pr
 	first := true
 	for i := range ins.pipe.Sinks {
 		d := last.deliveryTo(i)
-		if d == nil {
+		if d == nil || ins.journal.Waiting(i) && ins.journal.State.Run == last.id {
 			continue
 		}
-		if err := ins.countLaterRows(ctx, last, d); err != nil {
+		p, err := ins.lookIn(ctx, &ins.pipe.Sinks[i], last, d)
+		if err != nil {
 			return all, err
-		}
-		var p verify.Presence
-		if err := ins.Retry.Do(ctx, func() (err error) {
-			p, err = ins.pipe.Sinks[i].Presence(ctx, d, last.verified)
-			return err
-		}); err != nil {
-			return all, runenv.Blame("target", err)
 		}
 		if !first {
 			p = all.And(p)
@@ -111,6 +105,25 @@ func (ins *Inspector) lookFor(ctx context.Context, last *LastRun) (all verify.Pr
 		all, first = p, false
 	}
 	return all, nil
+}
+
+func (ins *Inspector) lookIn(ctx context.Context, sink *verify.Sink, last *LastRun, d *verify.Delivery) (p verify.Presence, _ error) {
+	switch {
+	case errors.Is(sink.Absent, connector.ErrNoTable):
+		return verify.Presence{Share: verify.None}, nil
+	case sink.Absent != nil:
+		return verify.Presence{Share: verify.Unknown, Rows: -1}, nil
+	}
+	if err := ins.countLaterRows(ctx, last, d); err != nil {
+		return p, err
+	}
+	if err := ins.Retry.Do(ctx, func() (err error) {
+		p, err = sink.Presence(ctx, d, last.verified)
+		return err
+	}); err != nil {
+		return p, runenv.Blame("target", err)
+	}
+	return p, nil
 }
 
 // countLaterRows is for a table without a key, where only its size can show that a finished run's rows have changed

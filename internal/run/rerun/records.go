@@ -13,6 +13,7 @@ import (
 	"github.com/waybill-sync/waybill/internal/ledger"
 	"github.com/waybill-sync/waybill/internal/run/attempt"
 	"github.com/waybill-sync/waybill/internal/run/journal"
+	"github.com/waybill-sync/waybill/internal/run/verification"
 )
 
 func (ins *Inspector) readRecords(ctx context.Context, last *LastRun, f *Facts) (err error) {
@@ -22,6 +23,7 @@ func (ins *Inspector) readRecords(ctx context.Context, last *LastRun, f *Facts) 
 		return err
 	}
 	f.Age, ins.Borrowed = time.Since(owner.StartedAt), owner.JobKey != ins.Keys.Job
+	f.OtherMode = owner.Mode != ins.deletingMode()
 	if past := last.Past; past != nil && past.Run.State == report.Finished {
 		ins.readFinished(ctx, last, f)
 		if !past.Released {
@@ -68,7 +70,7 @@ func (ins *Inspector) readRecords(ctx context.Context, last *LastRun, f *Facts) 
 			return standing
 		}
 		if ins.journal.Copied() {
-			ins.watchFiles(ctx, last, ins.journal.Inputs(len(ins.pipe.Routes), ins.Job.Reader.Files)[0])
+			ins.watchFiles(ctx, last, ins.journal.Inputs(len(ins.pipe.Routes), ins.Job.Reader.Files))
 		}
 	}
 	f.Obstacle = sync.OnceValue(func() string {
@@ -100,7 +102,10 @@ func (ins *Inspector) otherRanSince(ctx context.Context, run *report.Document) (
 // countRecords settles any commit in doubt, and adds up what the unfinished run has written.
 func (ins *Inspector) countRecords(ctx context.Context, last *LastRun, f *Facts) (err error) {
 	owner := ins.journal.State
-	if f.Standing == Unfinished {
+	if f.Standing == Unfinished || owner.Phase == journal.Prepared { // some of whose tables may have been published
+		fresh := ins.pipe.Plans
+		ins.pipe.Follow(owner.Tables)
+		ins.pipe.Plans = fresh // in case a new run begins
 		err = ins.pipe.OpenSinks(ctx, owner.Run)
 		if err == nil {
 			err = ins.Retry.Do(ctx, func() error { return ins.journal.Settle(ctx) })
@@ -143,6 +148,11 @@ func (ins *Inspector) checkResumable(ctx context.Context) error {
 			return err
 		}
 	}
+	for _, i := range ins.pipe.Tables(ins.journal.Waiting) {
+		if err := verification.CheckStaged(ctx, ins.pipe, i, ins.journal.Delivery(i).Written); err != nil {
+			return err
+		}
+	}
 	if owner.Confirmations != nil {
 		return nil
 	}
@@ -163,8 +173,10 @@ func (ins *Inspector) checkResumable(ctx context.Context) error {
 // checkStaged fails unless the files that were verified are all there to be published.
 func (ins *Inspector) checkStaged(ctx context.Context) error {
 	err := ins.pipe.OpenSinks(ctx, ins.journal.State.Run)
-	if err == nil && !ins.pipe.Sinks[0].Intact(ctx, &ins.journal.State.Targets[0]) {
-		return cmp.Or(context.Cause(ctx), journal.Obstacle(errors.New("its hidden files are gone or have changed")))
+	for i := 0; i < len(ins.pipe.Sinks) && err == nil; i++ {
+		if !ins.pipe.Sinks[i].Intact(ctx, &ins.journal.State.Targets[i]) {
+			return cmp.Or(context.Cause(ctx), journal.Obstacle(errors.New("its hidden files are gone or have changed")))
+		}
 	}
 	return err
 }

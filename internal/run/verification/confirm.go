@@ -12,6 +12,9 @@ func (v *Verifier) Confirm(ctx context.Context) error {
 	confirmations := make([]connector.Confirmation, len(v.pipe.Routes))
 	for i, read := range v.readings() {
 		confirmer, ok := v.pipe.Routes[i].Source.(connector.Confirmer)
+		if v.pipe.Routes[i].Failure != nil {
+			continue
+		}
 		if !ok {
 			confirmations[i].Doubt = "the source cannot confirm that it was read whole"
 			continue
@@ -24,6 +27,10 @@ func (v *Verifier) Confirm(ctx context.Context) error {
 			return runenv.Blame("source", err)
 		}
 		confirmations[i].Doubt = v.Secrets.Scrub(confirmations[i].Doubt)
+	}
+	v.confirmations = confirmations
+	if v.anyFailed() { // so the others must be confirmed again when that one is
+		return nil
 	}
 	v.state.Confirmations = confirmations
 	if len(v.state.Splits) <= 1 && v.state.Resumes == 0 && !v.Job.Reader.Files {

@@ -63,6 +63,9 @@ func (v *Verifier) UnjudgedTables(verdict report.Verdict, reason string) []repor
 		t.NumFiltered += a.NumFiltered - committed.Filtered
 	}
 	for i := range tables {
+		if mirrored := v.pipe.Routes[i].Mirrored; mirrored != nil {
+			tables[i] = mirrored.Table
+		}
 		tables[i].Verdict, tables[i].Reason = verdict, reason
 		if failure := v.pipe.Routes[i].Failure; failure != nil {
 			tables[i].Reason = v.Secrets.Scrub(failure.Error())

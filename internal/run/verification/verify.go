@@ -8,6 +8,7 @@ import (
 
 	"github.com/waybill-sync/waybill/accumulator"
 	"github.com/waybill-sync/waybill/internal/base/crash"
+	"github.com/waybill-sync/waybill/internal/base/retry"
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/data/counters"
 	"github.com/waybill-sync/waybill/internal/data/humanize"
@@ -28,11 +29,14 @@ type Verifier struct {
 	countsOnly bool
 	// doneEarlier has the splits that other processes finished.
 	doneEarlier map[int]bool
+	// confirmations has each source's. The state has them too, unless a table has failed.
+	confirmations []connector.Confirmation
 }
 
 // New is for the journal's run, before this process has copied any of it.
 func New(pipe *pipeline.Pipeline, records *journal.Journal, countsOnly bool) *Verifier {
 	v := &Verifier{Env: pipe.Env, pipe: pipe, journal: records, state: records.State, countsOnly: countsOnly}
+	v.confirmations = v.state.Confirmations
 	v.doneEarlier = map[int]bool{}
 	for split := range v.state.Splits {
 		v.doneEarlier[split] = records.Receipt(split).Done
@@ -49,61 +53,11 @@ type AllDirtyError struct {
 
 func (e AllDirtyError) Error() string { return e.reason }
 
-// Verify reads the targets back, and gives the run's state its judgement.
-func (v *Verifier) Verify(ctx context.Context) error {
-	inputs := v.journal.Inputs(len(v.pipe.Routes), v.Job.Reader.Files)
-	for i := range v.pipe.Sinks {
-		d := v.journal.Delivery(i)
-		d.Columns = v.pipe.Sinks[i].Shape()
-		d.Sources = pipeline.Feeding(v.pipe, inputs, i)
-		v.state.Targets[i] = *d
-	}
-	if !v.countsOnly {
-		v.Monitor.BeginReading()
-	}
-	totals, err := v.receiptTotals()
-	if err != nil {
-		return err
-	}
-	tables := v.tablesOf(totals)
-	all := new(counters.Sum)
-	for i := range v.pipe.Sinks {
-		found, err := v.verifyTarget(ctx, i, pipeline.Feeding(v.pipe, totals, i), pipeline.Feeding(v.pipe, tables, i))
-		if err != nil {
-			return err
-		}
-		if found == nil || all == nil {
-			all = nil
-		} else {
-			*all = all.Plus(*found)
-		}
-	}
-	for i, c := range v.state.Confirmations {
-		tables[i].Verdict, tables[i].Reason = verify.Heed(c, tables[i].Verdict, tables[i].Reason)
-	}
-	v.Monitor.Edit(func(d *report.Document) { d.Tables = tables })
-
-	j := &journal.Judgement{Totals: journal.Snapshot{Snapshot: v.Monitor.Totals()}, Tables: tables}
-	j.Verdict, j.Reason = worstOf(tables)
-	if j.Verdict == report.Failure {
-		source := slices.IndexFunc(tables, func(t report.Table) bool { return t.Verdict == report.Failure })
-		return AllDirtyError{reason: j.Reason, Target: v.pipe.TargetOf(source)}
-	}
-	if all != nil {
-		j.Found = all.String()
-	}
-	v.warnOfFewerRows()
-	d := v.Monitor.Document()
-	j.Unverified, j.Warnings = d.UnverifiedColumns, d.Warnings
-	v.state.Judgement = j
-	return nil
-}
-
 // verifyTarget judges the tables that feed a target, and returns what it found there, if it was read back.
 func (v *Verifier) verifyTarget(
-	ctx context.Context, target int, totals []accumulator.Snapshot, tables []report.Table,
+	ctx context.Context, target int, sink *verify.Sink, totals []accumulator.Snapshot, tables []report.Table,
 ) (*counters.Sum, error) {
-	found, unread, err := v.readBack(ctx, target)
+	found, unread, err := v.readBack(ctx, target, sink)
 	if err != nil {
 		return nil, err
 	}
@@ -111,11 +65,10 @@ func (v *Verifier) verifyTarget(
 	if err != nil {
 		return nil, err
 	}
-	sink := &v.pipe.Sinks[target]
 	e := verify.Evidence{
 		Counts: counters.Of(total), Unread: unread, Unforeseen: counters.UnforeseenColumns(total),
 		ByContent: v.state.Targets[target].Baseline.Method == verify.Difference,
-		Shared:    !sink.Staged(),
+		Shared:    !sink.Staged() && !sink.Exclusive,
 		Blind:     !slices.Contains(sink.Unverified, false),
 		Unlimited: v.Job.ErrorLimit.Unset() && v.Job.Increment() == nil,
 	}
@@ -145,7 +98,7 @@ func (v *Verifier) verifyTarget(
 	}
 	if found != nil && !matches {
 		for _, column := range e.Unforeseen {
-			v.Monitor.NoteUnverified(column)
+			v.pipe.NoteUnverified(target, column)
 		}
 	}
 	verdict, reason := verify.Judge(e)
@@ -169,19 +122,23 @@ func (v *Verifier) verifyTarget(
 // had no snapshot.
 func (v *Verifier) readTwice(target int) bool {
 	sink := &v.pipe.Sinks[target]
-	doubted := slices.ContainsFunc(pipeline.Feeding(v.pipe, v.state.Confirmations, target),
+	doubted := slices.ContainsFunc(pipeline.Feeding(v.pipe, v.confirmations, target),
 		func(c connector.Confirmation) bool { return c.Doubt != "" })
 	return doubted && sink.Info.Overwrites && sink.RepeatsKeys(&v.state.Targets[target])
 }
 
 // readBack returns the fingerprint of the run's rows in a target, or why there is none.
-func (v *Verifier) readBack(ctx context.Context, target int) (_ *counters.Sum, unread string, _ error) {
+func (v *Verifier) readBack(ctx context.Context, target int, sink *verify.Sink) (_ *counters.Sum, unread string, _ error) {
 	if v.countsOnly {
 		return nil, "--verify counts leaves out the read-back", nil
 	}
 	var found counters.Sum
-	err := v.Retry.Do(ctx, func() (err error) {
-		found, unread, err = v.pipe.Sinks[target].ReadBack(ctx, &v.state.Targets[target])
+	policy := v.Retry
+	if sink.Target != v.pipe.Targets[target] { // it is seen from a transaction, which is tried again as a whole
+		policy = retry.Policy{}
+	}
+	err := policy.Do(ctx, func() (err error) {
+		found, unread, err = sink.ReadBack(ctx, &v.state.Targets[target])
 		return err
 	})
 	crash.At("readBack")
