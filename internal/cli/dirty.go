@@ -27,14 +27,15 @@ func (a *app) dirtyCommand() *cobra.Command {
 		Use: "dirty RUN", Short: "List the rows that a run could not write, and why",
 		Example: `  waybill dirty last --limit 10
   waybill dirty 5c1f03ab --json               # with whole values
-  waybill dirty last --csv > rows.csv         # fix them, and then:
+  waybill dirty last --csv > look.csv         # to open in a spreadsheet
+  waybill dirty last --csv --raw > rows.csv   # to correct, and then load:
   waybill copy rows.csv postgres://etl@db/shop --table orders`,
 	}
 	cmd.Flags().IntVar(&limit, "limit", 0, "only the first `N` rows (default: all)")
 	cmd.Flags().BoolVar(&csv, "csv", false,
-		"print the rows as CSV with the target's column names, ready for waybill copy")
+		"print the rows as CSV for a spreadsheet, with an apostrophe before text that it would run as a formula")
 	cmd.Flags().BoolVar(&raw, "raw", false,
-		"with --csv: put no apostrophe before text that a spreadsheet would run as a formula")
+		"with --csv: print each value exactly, for loading with waybill copy")
 	return a.runCommandOn(cmd, func(ctx context.Context, l *ledger.Ledger, run *report.Document) (err error) {
 		out := bufio.NewWriter(a.stdout) // which keeps the first error for Flush
 		each := func(use func(*report.DirtyRow) error) error { return l.EachDirty(ctx, run.RunID, limit, use) }
@@ -101,8 +102,8 @@ func (a *app) writeDirtyCSV(out io.Writer, columns []string, raw bool, each dirt
 			"put that back before loading", humanize.Rows(masked)))
 	}
 	if guarded > 0 {
-		a.log.Warn(fmt.Sprintf("%s given an apostrophe before text that a spreadsheet would run; "+
-			"remove it before loading, or use --raw", humanize.RowsAre(guarded)))
+		a.log.Warn(fmt.Sprintf("%s given an apostrophe before text that a spreadsheet would run, "+
+			"and waybill copy would store it; to load the rows again, export them with --csv --raw", humanize.RowsAre(guarded)))
 	}
 	return err
 }

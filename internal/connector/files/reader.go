@@ -77,6 +77,9 @@ func (r *Reader) identity() connector.Identity {
 			id.Add("filter", filter.String())
 		}
 	}
+	if r.Survey != nil && (r.Survey.DateFormat != "" || r.Survey.DecimalComma) { // only then, so that other keys stay
+		id.Add("notation", r.Survey.DateFormat, strconv.FormatBool(r.Survey.DecimalComma))
+	}
 	for _, column := range r.Columns {
 		id.Add("field", strconv.Itoa(max(column.Index, 0)))
 		if column.Constant != nil {

@@ -105,8 +105,12 @@ func (t *target) matchBy(key []string, info *connector.TargetInfo) {
 func (t *target) pair(source []record.Column, log *slog.Logger) ([]int, error) {
 	wanted := t.writer.Columns
 	if t.writer.Adapt && !t.writer.Unnamed {
-		for _, column := range source {
-			wanted = append(wanted, config.Phrase{Text: column.Name})
+		held := t.table.names()
+		for i, name := range record.FitNames(record.Names(source), maxNameBytes) {
+			if name != source[i].Name && t.namer.column(held, source[i].Name) >= 0 { // its server allows more
+				name = source[i].Name
+			}
+			wanted = append(wanted, config.Phrase{Text: name})
 		}
 	}
 	var indexes []int

@@ -2,6 +2,7 @@ package sqldb
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/waybill-sync/waybill/internal/connector/config"
@@ -18,15 +19,25 @@ func checkNewNames(columns []record.Column) error {
 	seen := map[string]bool{}
 	for _, column := range columns {
 		lower := strings.ToLower(column.Name)
-		switch {
-		case seen[lower]:
+		if seen[lower] {
 			return config.Place{}.Errorf("the source has two columns named %s", column.Name)
-		case len(column.Name) > maxNameBytes:
-			return config.Place{}.Errorf("the column name %s is longer than the limit of %d bytes", column.Name, maxNameBytes)
 		}
 		seen[lower] = true
 	}
 	return nil
+}
+
+// withFittingNames returns columns whose names every server takes.
+func (t *target) withFittingNames(source []record.Column) []record.Column {
+	fitted := slices.Clone(source)
+	for i, name := range record.FitNames(record.Names(source), maxNameBytes) {
+		if name != source[i].Name {
+			t.db.log.Warn(fmt.Sprintf("the column name %s is longer than %d bytes, so it is shortened to %s",
+				source[i].Name, maxNameBytes, name))
+		}
+		fitted[i].Name = name
+	}
+	return fitted
 }
 
 // creation returns the SQL of a table that holds every value of the source's columns.

@@ -103,7 +103,7 @@ func (t *target) Prepare(ctx context.Context, source []record.Column, marker con
 	if err := t.describe(ctx); !errors.Is(err, connector.ErrNoTable) {
 		return err
 	}
-	return t.runHook(ctx, "CREATE TABLE", t.creation(source), marker)
+	return t.runHook(ctx, "CREATE TABLE", t.creation(t.withFittingNames(source)), marker)
 }
 
 func (t *target) Open(ctx context.Context, _ string, source []record.Column) (connector.TargetInfo, error) {

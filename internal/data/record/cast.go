@@ -23,6 +23,9 @@ type CastOptions struct {
 	DataX bool
 	// Charset, in a DataX job, is how binary data spells text. If nil, it is UTF-8.
 	Charset encoding.Encoding
+	// FirstRelease has files read as that release did, for a run that it began: no [Notation] is
+	// looked for, and a job's rows of bare delimiters are rows wherever they are.
+	FirstRelease bool
 }
 
 // TimeFormats are a job's patterns for dates and times as text.
@@ -59,6 +62,11 @@ type Cast struct {
 	array    arrayScanner
 	json     jsonCanon
 	buf, tmp []byte
+
+	// convertPlain is set if text is first respelled, into plain, as a date or a number.
+	convertPlain func(*Cast, Value) (Value, bool, error)
+	respelledAs  Kind
+	plain        []byte
 
 	unforeseen bool
 }
@@ -97,6 +105,7 @@ func NewCast(from Type, to Column, options CastOptions) *Cast {
 	case Null, Any:
 		c.convert = (*Cast).toAny
 	}
+	c.useNotation()
 	return c
 }
 

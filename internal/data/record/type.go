@@ -100,6 +100,8 @@ type Type struct {
 	Zone *time.Location
 	// Format spells dates and times as text.
 	Format *TimeFormat
+	// Notation, if set, is how a file spells the column's dates or numbers.
+	Notation *Notation
 	// NullText, if set, is text that the column cannot tell from NULL.
 	NullText *string
 

@@ -151,15 +151,11 @@ func (a *attempt) turnAway(in *input, err error) error {
 // refuse keeps a dirty row as the transformers left it or, if it did not get past
 // them, as the source gave it.
 func (a *attempt) refuse(in *input, refusal *connector.RowError) {
-	values := in.block.Rows(in.row, in.row+1)
-	if in.transformed != nil {
-		batch := record.NewBatch(len(a.casts))
-		for column := range a.casts {
-			batch.Append(in.value(column))
-		}
-		values = batch.Rows(0, 1)
+	values := record.NewBatch(len(a.casts))
+	for column, cast := range a.casts {
+		values.Append(cast.Plain(in.value(column))) // so that an export of the row reads as its file did
 	}
-	dirty := a.newDirtyRow(values, in.block.Positions[in.row], refusal)
+	dirty := a.newDirtyRow(values.Rows(0, 1), in.block.Positions[in.row], refusal)
 	if in.transformed == nil && len(in.flaws) > 0 && in.flaws[0].Fields != nil {
 		dirty.setFields(in.flaws[0].Fields)
 	}

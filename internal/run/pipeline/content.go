@@ -15,6 +15,9 @@ import (
 func (p *Pipeline) FilesChanged(ctx context.Context, was verify.Input) (bool, error) {
 	probe := p.Fork(p.Job)
 	defer probe.Close()
+	if was.Content.Rows() == 0 && was.Rows > 0 { // so the rows are counted as they were then
+		probe.Job = asFirstReleased(p.Job)
+	}
 	var now counters.Sum
 	err := p.Retry.Do(ctx, func() (err error) {
 		probe.Close()

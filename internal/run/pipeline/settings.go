@@ -65,7 +65,17 @@ func (p *Pipeline) UseFirstConversions(ctx context.Context) (undo func() error, 
 		p.firstConversions = false
 		return p.useJob(ctx, given)
 	}
-	return undo, p.useJob(ctx, given.WithoutDataXCasts())
+	return undo, p.useJob(ctx, asFirstReleased(given))
+}
+
+// asFirstReleased returns a job with the first release's conversions, and its way of reading files.
+func asFirstReleased(j *job.Job) *job.Job {
+	if !j.Reader.Files {
+		return j.WithoutDataXCasts()
+	}
+	first := *j.WithoutDataXCasts()
+	first.Casts.FirstRelease = true
+	return &first
 }
 
 // useJob opens source files anew, since they are read with the job's casts.

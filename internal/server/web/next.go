@@ -42,7 +42,7 @@ func nextSteps(s *board.Slot) (steps []step) {
 	}
 	if s.NumErrors > 0 {
 		steps = append(steps, step{
-			"Save the dirty rows, to correct and load with waybill copy:", "waybill dirty " + id + " --csv > rows.csv",
+			"Save the dirty rows, to correct and load with waybill copy:", "waybill dirty " + id + " --csv --raw > rows.csv",
 		})
 	}
 	return steps

@@ -65,6 +65,21 @@ func (c *cutter) read(ctx context.Context, piece int, use func(*scanner) (bool, 
 	return covered, err
 }
 
+// hasValuesAfter reports whether any row after a piece has more than delimiters.
+func (c *cutter) hasValuesAfter(ctx context.Context, piece int) (found bool, _ error) {
+	_, end, err := c.bounds(ctx, piece)
+	if err != nil || end.offset == c.file.Size {
+		return false, err
+	}
+	in := c.file.Section(ctx, end.offset, c.file.Size)
+	defer in.Close()
+	err = c.reader.eachRow(c.scanner(in, end), c.file, func(row *scanner) (more bool, _ error) {
+		found = !row.bareDelimiters()
+		return !found, ctx.Err()
+	})
+	return found, err
+}
+
 func (c *cutter) scanner(in io.Reader, from cut) *scanner {
 	rows := c.reader.newScanner(in, c.file)
 	rows.passed, rows.nextLine = from.offset, from.line

@@ -3,11 +3,13 @@ package textfile
 import (
 	"bytes"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/waybill-sync/waybill/internal/data/record"
 )
+
+// mostDigits is what every target's decimals can hold.
+const mostDigits = 38
 
 // A guess is the narrowest type that holds every value of a column without
 // damage. So 01234, +49 and 1E5 are text: as numbers they would read otherwise.
@@ -23,8 +25,7 @@ type guess struct {
 
 	// These explain a column of text that looks like something else.
 	values, lookalikes int64
-	spoiler            string
-	spoilerLine        int64
+	spoiler            example
 
 	buf []byte
 }
@@ -37,10 +38,14 @@ func (g *guess) observe(text []byte, line int64) {
 	if g.kind == record.Text {
 		return
 	}
-	g.kind = widen(g.kind, g.kindOf(text))
+	g.widen(g.kindOf(text), text, line)
+}
+
+// widen makes room for a value of some kind.
+func (g *guess) widen(kind record.Kind, text []byte, line int64) {
+	g.kind = widen(g.kind, kind)
 	if g.kind == record.Text {
-		const most = 40
-		g.spoiler, g.spoilerLine = string(bytes.ToValidUTF8(text[:min(len(text), most)], nil)), line
+		g.spoiler.keepFirst(text, line)
 	}
 }
 
@@ -64,7 +69,6 @@ func (g *guess) kindOf(text []byte) record.Kind {
 
 // numberKind is given a number as it was written and as a Decimal.
 func (g *guess) numberKind(text, decimal []byte) record.Kind {
-	const mostDigits = 38
 	_, whole, frac := record.SplitDecimal(decimal)
 	g.whole, g.frac = max(g.whole, len(whole)), max(g.frac, len(frac))
 	if g.values == 1 || len(frac) < g.fewestFrac {
@@ -112,9 +116,7 @@ func looksNumeric(text []byte) bool {
 func (g *guess) doubt() string {
 	switch {
 	case g.kind == record.Text && g.lookalikes*2 >= g.values:
-		return fmt.Sprintf("is read as text, because line %d has %s; "+
-			"only plain numbers (1234.5) or dates like 2024-01-31, in every row, get a type",
-			g.spoilerLine, strconv.Quote(g.spoiler))
+		return fmt.Sprintf("is read as text, because %s; a column gets a type only if every value has it", g.spoiler)
 	case g.kind == record.Decimal && g.padded != "" && g.fewestFrac < g.frac:
 		return fmt.Sprintf("is read as numbers with a decimal point, so %s is the same as %s; if they are codes, "+
 			"or the point groups thousands, name the column in --text",

@@ -19,11 +19,6 @@ const (
 	sampleRows  = 50
 )
 
-var (
-	usualDelimiters   = []string{",", ";", "\t", "|", "\x01"}
-	anyUsualDelimiter = strings.Join(usualDelimiters, "")
-)
-
 // A sample is the start of a file, by which its layout is judged.
 type sample struct {
 	text []byte
@@ -123,37 +118,6 @@ func usualWidth(rows []sampleRow) (width, count int) {
 	return width, count
 }
 
-// likelyDelimiters returns those that split the most rows evenly.
-func (s sample) likelyDelimiters(reader format.ReadOptions) []string {
-	var best []string
-	most := 0
-	for _, delimiter := range usualDelimiters {
-		rows := s.rows(reader, delimiter)
-		width, count := usualWidth(rows)
-		switch {
-		case width < 2 || count < most:
-		case count == most:
-			best = append(best, delimiter)
-		default:
-			best, most = []string{delimiter}, count
-		}
-	}
-	return best
-}
-
-// preamble returns the index of the first row that may head a table. Rows before
-// it are narrower than the table, or have a cell or two where it has many.
-func preamble(rows []sampleRow) int {
-	width, _ := usualWidth(rows)
-	fullest := 0
-	for _, row := range rows {
-		fullest = max(fullest, row.filled)
-	}
-	return max(slices.IndexFunc(rows, func(row sampleRow) bool {
-		return (len(row.fields) >= width || row.filled >= fullest) && row.filled*2 > fullest
-	}), 0)
-}
-
 // inspect refuses a file that the job's settings would misread from end to end.
 func (s *Reader) inspect(ctx context.Context, found store.File, sample sample) (sourceFile, error) {
 	delimiter := s.options.Format.Delimiter
@@ -162,7 +126,7 @@ func (s *Reader) inspect(ctx context.Context, found store.File, sample sample) (
 		return file, fmt.Errorf("line 1 says the delimiter is %q, but the job's fieldDelimiter is %q",
 			sample.announced, delimiter)
 	}
-	rows := sample.rows(s.options, delimiter)
+	rows := s.skipTitle(&file, sample.rows(s.options, delimiter))
 	if len(rows) == 0 {
 		return file, s.measureFirstRow(ctx, &file)
 	}
@@ -193,27 +157,6 @@ func (s *Reader) inspect(ctx context.Context, found store.File, sample sample) (
 	return file, nil
 }
 
-// doubtDelimiter warns of a first file in which the delimiter splits nothing, or
-// in which commas may be decimal ones.
-func (s *Reader) doubtDelimiter(path string, sample sample) {
-	if len(s.files) > 0 {
-		return
-	}
-	given := s.options.Format.Delimiter
-	width, _ := usualWidth(sample.rows(s.options, given))
-	switch others := slices.DeleteFunc(sample.likelyDelimiters(s.options), func(other string) bool { return other == given }); {
-	case len(others) > 0 && (given == "," || width == 1):
-		s.log.Warn(fmt.Sprintf("%s is split at %q, as the job says, although its rows also split evenly at %q",
-			path, given, others[0]))
-	case width == 1 && len(s.options.Columns) == 0:
-		s.log.Warn(fmt.Sprintf("%s has no %q in most rows, so each line is read as one column", path, given))
-	}
-}
-
-func sameNames(a, b []string) bool {
-	return slices.EqualFunc(a, b, func(x, y string) bool { return strings.EqualFold(strings.TrimSpace(x), strings.TrimSpace(y)) })
-}
-
 // measureFirstRow reads as far as it takes, for a row larger than a sample.
 func (s *Reader) measureFirstRow(ctx context.Context, file *sourceFile) error {
 	headless := Reader{options: s.options}
@@ -226,12 +169,4 @@ func (s *Reader) measureFirstRow(ctx context.Context, file *sourceFile) error {
 			return row.blank(), nil
 		})
 	})
-}
-
-func quoteAll(texts []string) string {
-	quoted := make([]string, len(texts))
-	for i, text := range texts {
-		quoted[i] = fmt.Sprintf("%q", text)
-	}
-	return strings.Join(quoted, " or ")
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/waybill-sync/waybill/internal/connector/format"
 	"github.com/waybill-sync/waybill/internal/connector/store"
@@ -18,19 +17,50 @@ import (
 type keySurvey struct {
 	reader *Reader
 	// whole is set if the job leaves the keys or their types to the files. Otherwise only their starts are read.
-	whole bool
-	keys  []string
-	seen  map[string]*guess
-	buf   []byte
+	whole     bool
+	keys      []string
+	seen      map[string]*keyValues
+	notations notations
+	buf       []byte
+}
+
+// keyValues is what the lines have under one key.
+type keyValues struct {
+	*columnSurvey
+	// nested is set if some value is an object or an array, and bare if one is a number or a boolean.
+	nested, bare bool
+}
+
+// observeString takes only a date for more than text.
+func (k *keyValues) observeString(text []byte, line int64) {
+	k.observe(text, line)
+	if !k.plain.kind.Temporal() {
+		k.plain.widen(record.Text, text, line)
+	}
+}
+
+// finding warns of text only among numbers or dates, since a string of digits is meant as a string.
+func (k *keyValues) finding() finding {
+	f := k.conclude(surroundings{})
+	surprising := k.bare || k.settled.Temporal() || k.asDate.fits > 0
+	if f.Kind != record.Text || !surprising {
+		f.warning = ""
+	}
+	return f
 }
 
 func (s *Reader) openJSON(ctx context.Context, files []store.File) error {
 	s.scanJSON()
+	notations, err := notationsOf(&s.options)
+	if err != nil {
+		return err
+	}
 	untyped := func(c format.Column) bool { return c.Kind == record.Null }
 	v := &keySurvey{
-		reader: s,
-		seen:   map[string]*guess{},
-		whole:  len(s.options.Columns) == 0 || slices.ContainsFunc(s.options.Columns, untyped),
+		reader:    s,
+		seen:      map[string]*keyValues{},
+		notations: notations,
+		whole:     len(s.options.Columns) == 0 || slices.ContainsFunc(s.options.Columns, untyped),
 	}
 	for _, found := range files {
 		file := sourceFile{File: found, skipLines: s.options.SkipLines, rows: -1, counted: v.whole}
@@ -83,28 +113,23 @@ func (v *keySurvey) observe(object []byte, line int64) error {
 			if len(v.keys) == format.MaxColumns {
 				return fmt.Errorf("line %d: the lines have more keys than the limit of %d", line, format.MaxColumns)
 			}
-			g, v.keys = new(guess), append(v.keys, string(key))
+			g = &keyValues{columnSurvey: newColumnSurvey(v.notations)}
+			v.keys = append(v.keys, string(key))
 			v.seen[string(key)] = g
 		}
 		switch value[0] {
 		case 'n':
 		case '{', '[':
-			if g.kind != record.JSON && !v.takesAsText(string(key)) {
+			if !g.nested && !v.takesAsText(string(key)) {
 				return fmt.Errorf("line %d: the column %s is nested, which is not supported; to copy its JSON as text, "+
 					"give it the type string, or name it in --text", line, key)
 			}
-			g.kind = record.JSON
-		case '"': // only a date is ever taken for more than text
-			if g.kind != record.Text && g.kind != record.JSON {
-				g.observe(value[1:len(value)-1], line)
-				if !g.kind.Temporal() {
-					g.kind = record.Text
-				}
-			}
+			g.nested = true
+		case '"':
+			g.observeString(value[1:len(value)-1], line)
 		default:
-			if g.kind != record.JSON {
-				g.observe(value, line)
-			}
+			g.bare = true
+			g.observe(value, line)
 		}
 	}
 	return nil
@@ -114,7 +139,7 @@ func (v *keySurvey) observe(object []byte, line int64) error {
 func (v *keySurvey) takesAsText(key string) bool {
 	config := &v.reader.options
 	if config.Survey != nil {
-		return slices.ContainsFunc(config.Survey.TextColumns, func(name string) bool { return strings.EqualFold(name, key) })
+		return v.reader.isNamedAsText(key)
 	}
 	return len(config.Columns) > 0 && !slices.ContainsFunc(config.Columns, func(c format.Column) bool {
 		return c.InFile() && c.Name == key && c.Kind != record.Text
@@ -135,8 +160,10 @@ func (v *keySurvey) describe() {
 		switch g := v.seen[column.Name]; {
 		case column.Kind != record.Null:
 			t.Kind = column.Kind
-		case g != nil && g.kind != record.JSON && (s.options.Survey == nil || !v.takesAsText(column.Name)):
-			t = g.result()
+		case g != nil && !g.nested && (s.options.Survey == nil || !v.takesAsText(column.Name)):
+			f := g.finding()
+			s.report(column.Name, &f)
+			t = f.Type
 		}
 		if v.seen[column.Name] == nil && column.InFile() && len(v.keys) > 0 {
 			s.log.Warn(fmt.Sprintf("the column %s is NULL in every line that was looked at, as none has that key", column.Name))

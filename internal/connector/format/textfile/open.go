@@ -20,6 +20,9 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector/store"
 )
 
+// magicBytes is enough of a file to tell how it is packed.
+const magicBytes = 16
+
 // A text is the content of a file, or of one file in a zip archive, as UTF-8.
 type text struct {
 	io.Reader
@@ -49,7 +52,7 @@ func readTexts(ctx context.Context, file store.File, style *format.Text, use fun
 	defer raw.Close()
 	fetched := &countingReader{in: raw}
 	in := bufio.NewReader(fetched)
-	magic, err := in.Peek(16)
+	magic, err := in.Peek(magicBytes)
 	if err != nil && err != io.EOF { //nolint:errorlint // a wrapped one is a lost connection
 		return 0, err
 	}
@@ -61,7 +64,7 @@ func readTexts(ctx context.Context, file store.File, style *format.Text, use fun
 	if err != nil {
 		return 0, err
 	}
-	err = use(decode(plain, style, packed))
+	err = useDecoded(plain, style, packed, use)
 	return fetched.bytes - int64(in.Buffered()), err
 }
 
@@ -90,40 +93,16 @@ func unpack(in *bufio.Reader, magic []byte, path string, style *format.Text) (_ 
 	case bytes.HasPrefix(magic, []byte("\xff\x06\x00\x00sNaPpY")):
 		return s2.NewReader(in), true, nil
 	case foreignFormat(magic) != "":
-		return nil, false, fmt.Errorf("the file is %s, not delimited text", foreignFormat(magic))
+		return nil, false, refuseForeign(magic)
 	case named == codec.Snappy, named == codec.LZ4:
 		return codec.NewHadoopReader(named, in), true, nil
 	case named == codec.Deflate:
 		return codec.NewZlibReader(in), true, nil
 	case style.Compression != codec.Uncompressed ||
-		named != codec.Uncompressed && len(magic) < 16 && !bytes.HasSuffix(magic, []byte("\n")):
+		named != codec.Uncompressed && len(magic) < magicBytes && !bytes.HasSuffix(magic, []byte("\n")):
 		return nil, false, fmt.Errorf("the file is not %s data, as it should be", named)
 	}
 	return in, false, nil
-}
-
-var foreignFormats = map[string]string{
-	"\xd0\xcf\x11\xe0":    "an Excel workbook",
-	"PAR1\x15":            "Parquet",
-	"\xfd7zXZ":            "xz data",
-	"SQLite format 3\x00": "a SQLite database",
-	"\x89LZO":             "LZO data",
-	"SEQ\x06":             "a SequenceFile or an RCFile",
-	"RCF\x01":             "an RCFile",
-	"Obj\x01":             "Avro",
-	"\x04\x22\x4d\x18":    "an LZ4 frame",
-}
-
-func foreignFormat(magic []byte) string {
-	for prefix, name := range foreignFormats {
-		if bytes.HasPrefix(magic, []byte(prefix)) {
-			return name
-		}
-	}
-	if bytes.HasPrefix(magic, []byte("ORC")) && bytes.IndexByte(magic, 0) > 0 {
-		return "ORC"
-	}
-	return ""
 }
 
 const byteOrderMark = "\ufeff"
@@ -132,16 +111,26 @@ type failing struct{ error }
 
 func (f failing) Read([]byte) (int, error) { return 0, f.error }
 
+// useDecoded calls use with some unpacked content, unless that is plainly not text.
+func useDecoded(raw io.Reader, style *format.Text, packed bool, use func(text) error) error {
+	in := bufio.NewReader(raw)
+	start, err := in.Peek(startBytes)
+	if err != nil && err != io.EOF { //nolint:errorlint // a wrapped one is a lost connection
+		return use(text{Reader: failing{err}, packed: packed}) // not every unpacker gives its error twice
+	}
+	if err := refuseForeign(start); err != nil {
+		return err
+	}
+	return use(decode(in, start, style, packed))
+}
+
 // decode converts before anything is split, since a GBK character's second byte
 // may be the delimiter. A byte-order mark outranks the job's encoding.
-func decode(raw io.Reader, style *format.Text, packed bool) text {
-	in := bufio.NewReader(raw)
+func decode(in *bufio.Reader, start []byte, style *format.Text, packed bool) text {
 	charset := style.Charset.Encoding
-	switch start, err := in.Peek(3); {
-	case err != nil && err != io.EOF: // not every unpacker gives its error twice
-		return text{Reader: failing{err}, packed: packed}
-	case string(start) == byteOrderMark:
-		_, _ = in.Discard(len(start)) // they were just peeked
+	switch {
+	case bytes.HasPrefix(start, []byte(byteOrderMark)):
+		_, _ = in.Discard(len(byteOrderMark)) // they were just peeked
 		charset = nil
 	case bytes.HasPrefix(start, []byte("\xff\xfe")), bytes.HasPrefix(start, []byte("\xfe\xff")):
 		charset = unicode.UTF16(unicode.BigEndian, unicode.UseBOM)

@@ -41,6 +41,8 @@ type sourceFile struct {
 	// usualWidth is the number that most of its first rows have, or 0.
 	usualWidth int
 	header     []string
+	// places, if set, has the field of each column, as its header has another order than the first file's.
+	places []int
 	// skipLines is how many lines come before its table.
 	skipLines int
 	// padded is set if its header is like "a, b, c", where no space is part of a value.
@@ -184,10 +186,17 @@ func (s *Reader) Read(ctx context.Context, index, piece int, out *connector.Emit
 	var covered connector.Extent
 	if file.cutter != nil {
 		covered, err = file.cutter.read(ctx, piece, use)
+		if err == nil {
+			err = rows.endPiece(ctx, piece)
+		}
 	} else {
 		covered.To, err = readTexts(ctx, file.File, &s.options.Format, func(t text) error {
 			rows.decoded = t.decoded && !s.verbatim
-			return s.eachRow(s.newScanner(t, file), file, use)
+			if err := s.eachRow(s.newScanner(t, file), file, use); err != nil {
+				return err
+			}
+			rows.endTable()
+			return nil
 		})
 	}
 	out.SetExtent(covered)

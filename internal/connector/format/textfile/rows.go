@@ -22,10 +22,18 @@ type rowReader struct {
 	needsValues bool
 	warned      bool
 	decoded     bool
+	// held rows are dirty unless the table ends with them. endsBare is set if the last row had only delimiters.
+	held     []bareRun
+	endsBare bool
 }
 
 func newRowReader(s *Reader, file *sourceFile, out *connector.Emitter) (*rowReader, error) {
 	columns, err := format.WithPartitions(s.options.Columns, file.Path, s.options.Casts)
+	for i := range columns {
+		if file.places != nil && columns[i].InFile() {
+			columns[i].Index = file.places[columns[i].Index]
+		}
+	}
 	r := &rowReader{reader: s, file: file, out: out, columns: columns, needed: max(s.width, neededFields(columns))}
 	for _, column := range columns {
 		r.parsers = append(r.parsers, record.NewParser(column.Kind, column.Format, s.options.Casts))
@@ -47,7 +55,16 @@ func neededFields(columns []format.Column) (n int) {
 }
 
 func (r *rowReader) emit(row *scanner) error {
-	if flaw := r.shapeFlaw(row); flaw != nil {
+	flaw := r.shapeFlaw(row)
+	r.endsBare = row.bareDelimiters()
+	if flaw != nil && r.endsBare && r.reader.dropsBareEnd() {
+		r.hold(row, flaw)
+		return nil
+	}
+	if err := r.release(); err != nil {
+		return err
+	}
+	if flaw != nil {
 		r.out.AddMalformed(row.strings(), flaw)
 		return r.out.EndRowAt(row.line)
 	}

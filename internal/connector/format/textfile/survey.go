@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -22,11 +21,12 @@ import (
 // It reads them whole, since one late value can rule a type out. Where a file
 // could be read in two ways it stops, and names the option that decides.
 type surveyor struct {
-	reader *Reader
+	reader    *Reader
+	notations notations
 	// header is the first row of the first file.
 	first   store.File
 	header  []string
-	guesses []guess
+	columns []*columnSurvey
 	// malformed counts the rows that are sure to be dirty.
 	malformed int64
 	// trimmed is set if the last file that was walked has rows after its table.
@@ -34,7 +34,11 @@ type surveyor struct {
 }
 
 func (s *Reader) survey(ctx context.Context, files []store.File) error {
-	v := &surveyor{reader: s}
+	notations, err := notationsOf(&s.options)
+	if err != nil {
+		return err
+	}
+	v := &surveyor{reader: s, notations: notations}
 	filled := slices.ContainsFunc(files, func(f store.File) bool { return f.Size > 0 })
 	for _, found := range files {
 		if found.Size == 0 && filled { // a marker such as _SUCCESS
@@ -61,7 +65,7 @@ func (s *Reader) survey(ctx context.Context, files []store.File) error {
 	if err := v.checkHeader(); err != nil {
 		return blame(v.first, err)
 	}
-	v.nameColumns()
+	v.describe()
 	return s.finishSurvey()
 }
 
@@ -76,6 +80,9 @@ func blame(file store.File, err error) error {
 func (s *Reader) finishSurvey() error {
 	s.options.Columns = s.options.WithFolders(s.options.Columns)
 	s.declareColumns()
+	if pattern := s.options.Survey.DateFormat; pattern != "" && !slices.ContainsFunc(s.columns, isTemporal) {
+		s.log.Warn(fmt.Sprintf("no column has only dates in the format %s, which --date-format gives", pattern))
+	}
 	for _, name := range s.options.Survey.TextColumns {
 		if !slices.ContainsFunc(s.columns, func(c record.Column) bool { return strings.EqualFold(c.Name, name) }) {
 			return config.Place{Path: "--text"}.Errorf("the file has no column %s", name)
@@ -83,6 +90,8 @@ func (s *Reader) finishSurvey() error {
 	}
 	return nil
 }
+
+func isTemporal(c record.Column) bool { return c.Type.Kind.Temporal() }
 
 func (v *surveyor) layout(ctx context.Context, found store.File) (sourceFile, error) {
 	path := found.String()
@@ -96,6 +105,9 @@ func (v *surveyor) layout(ctx context.Context, found store.File) (sourceFile, er
 		if err != nil {
 			return sourceFile{}, err
 		}
+		if !slices.Contains(usualDelimiters, reader.Format.Delimiter) {
+			v.reader.log.Info(fmt.Sprintf("%s is split at %q; --delimiter chooses another", path, reader.Format.Delimiter))
+		}
 	} else {
 		v.reader.doubtDelimiter(path, sample)
 	}
@@ -103,40 +115,32 @@ func (v *surveyor) layout(ctx context.Context, found store.File) (sourceFile, er
 	if len(rows) == 0 {
 		return sourceFile{}, errors.New("the file is empty, or its first row never ends")
 	}
-	if first := preamble(rows); first > 0 && !reader.Survey.HeaderKnown && reader.SkipLines == 0 {
-		return sourceFile{}, fmt.Errorf("the table seems to start at line %d, under a title or notes; "+
-			"give --skip-lines %d, or --header if line %d has the column names",
-			rows[first].line, rows[first].line-1, rows[0].line)
+	file := sourceFile{File: found, skipLines: sample.skipped}
+	if !reader.Survey.HeaderKnown && reader.SkipLines == 0 {
+		rows = v.reader.skipTitle(&file, rows)
+		if first := preamble(rows); first > 0 {
+			return file, fmt.Errorf("the table seems to start at line %d, under a title or notes; "+
+				"give --skip-lines %d, or --header if line %d has the column names",
+				rows[first].line, rows[first].line-1, rows[0].line)
+		}
 	}
-	top, padded := rows[0].fields, reader.Header && rows[0].padded()
+	file.padded = reader.Header && rows[0].padded()
+	top := rows[0].fields
 	for i := range top {
 		top[i] = strings.TrimSpace(top[i])
 	}
-	switch {
-	case v.header == nil:
-		v.first, v.header, v.guesses = found, top, make([]guess, len(top))
-	case len(top) != len(v.header), reader.Header && !sameNames(top, v.header):
-		return sourceFile{}, fmt.Errorf("its columns are not those of %s", v.first)
-	}
 	if reader.Header && slices.ContainsFunc(top, func(name string) bool { return !utf8.ValidString(name) }) {
-		return sourceFile{}, v.wrongEncoding(rows[0].line)
+		return file, v.wrongEncoding(rows[0].line)
 	}
-	return sourceFile{File: found, width: len(top), skipLines: sample.skipped, padded: padded}, nil
-}
-
-func chooseDelimiter(s sample, reader format.ReadOptions, path string) (string, error) {
-	likely := s.likelyDelimiters(reader)
-	switch {
-	case s.announced != "":
-		return s.announced, nil
-	case strings.Contains(strings.ToLower(path), ".tsv") && (len(likely) == 0 || slices.Contains(likely, "\t")):
-		return "\t", nil
-	case len(likely) == 0:
-		return ",", nil
-	case len(likely) > 1:
-		return "", fmt.Errorf("the fields could be separated by %s; give --delimiter", quoteAll(likely))
+	if v.header == nil {
+		v.first, v.header = found, top
+		for range top {
+			v.columns = append(v.columns, newColumnSurvey(v.notations))
+		}
 	}
-	return likely[0], nil
+	file.width = len(top)
+	file.places, err = v.placesOf(top)
+	return file, err
 }
 
 func (v *surveyor) wrongEncoding(line int64) error {
@@ -223,72 +227,56 @@ func (v *surveyor) observe(row *scanner, file sourceFile) error {
 		return nil
 	}
 	null := v.reader.options.Format.Null
-	for i, f := range row.fields[:file.width] {
+	for i, column := range v.columns {
+		if file.places != nil {
+			i = file.places[i]
+		}
+		f := &row.fields[i]
 		if !utf8.Valid(f.text) {
 			return v.wrongEncoding(row.line)
 		}
 		if len(f.text) > 0 && (f.quoted || string(f.text) != *null) {
-			v.guesses[i].observe(f.text, row.line)
+			column.observe(f.text, row.line)
 		}
 	}
 	return nil
 }
 
-// checkHeader refuses to lose a first row that looks like the rows below it.
-func (v *surveyor) checkHeader() error {
-	reader := &v.reader.options
-	if !reader.Header {
-		return nil
-	}
-	for i, name := range v.header {
-		if name == "" && i > 0 && v.guesses[i].kind != record.Null && !reader.Survey.HeaderKnown {
-			return fmt.Errorf("the first row has no name for column %d; give --skip-lines if it is a title, "+
-				"or --header if it is the header", i+1)
-		}
-		if looksLikeData(name, &v.guesses[i]) && !reader.Survey.HeaderKnown {
-			return fmt.Errorf("the first row has %q, which looks like data; give --no-header if it is, "+
-				"--header if it names a column, or --skip-lines if it is a title", name)
-		}
-		if j := slices.IndexFunc(v.header[:i], func(other string) bool {
-			return strings.EqualFold(other, name)
-		}); j >= 0 && name != "" {
-			return fmt.Errorf("columns %d and %d are both named %q; if that row is not the header, give --skip-lines",
-				j+1, i+1, name)
-		}
-	}
-	return nil
-}
-
-// looksLikeData is false of a name such as 2024Q1 above numbers, as it is not one of them.
-func looksLikeData(name string, column *guess) bool {
-	if column.kind == record.Text {
-		return name != "" && name[0] <= '9' && looksNumeric([]byte(name))
-	}
-	var alone guess
-	alone.observe([]byte(name), 0)
-	return alone.kind != record.Text
-}
-
-// nameColumns gives the source its columns. Values are still read as text: the
-// types only say what a new table needs, so nothing is respelled on the way.
-func (v *surveyor) nameColumns() {
+// describe gives the source its columns. Values are still read as text: the types say
+// what a new table needs, and the notations how a cast is to read them.
+func (v *surveyor) describe() {
 	s := v.reader
-	for i, name := range v.header {
-		g := &v.guesses[i]
-		if name == "" && g.kind == record.Null && s.options.Header && len(v.header) > 1 {
+	around := surroundings{semicolons: s.options.Format.Delimiter == ";"}
+	names := v.names()
+	for i, column := range v.columns {
+		if !s.isNamedAsText(names[i]) && column.hasDecimalCommas(around.semicolons) {
+			around.decimalCommas = true
+		}
+	}
+	for i, name := range names {
+		column := v.columns[i]
+		if v.header[i] == "" && column.plain.kind == record.Null && s.options.Header && len(names) > 1 {
 			continue // a delimiter at the end of each line
 		}
-		if name == "" || !s.options.Header {
-			name = "column_" + strconv.Itoa(i+1)
+		f := finding{Type: record.Type{Kind: record.Text, Traits: record.Spelled}}
+		if !s.isNamedAsText(name) {
+			f = column.conclude(around)
 		}
-		if slices.ContainsFunc(s.options.Survey.TextColumns, func(text string) bool { return strings.EqualFold(text, name) }) {
-			g.kind = record.Text
-		} else if doubt := g.doubt(); doubt != "" {
-			s.log.Warn(fmt.Sprintf("the column %s %s", name, doubt))
-		}
-		t := g.result()
-		t.Traits |= record.Spelled
+		s.report(name, &f)
 		s.options.Columns = append(s.options.Columns, format.Column{Name: name, Index: i, Kind: record.Text})
-		s.columns = append(s.columns, record.Column{Name: name, Type: t})
+		s.columns = append(s.columns, record.Column{Name: name, Type: f.Type})
+	}
+}
+
+func (s *Reader) isNamedAsText(name string) bool {
+	return slices.ContainsFunc(s.options.Survey.TextColumns, func(text string) bool { return strings.EqualFold(text, name) })
+}
+
+func (s *Reader) report(column string, f *finding) {
+	if f.warning != "" {
+		s.log.Warn(fmt.Sprintf("the column %s %s", column, f.warning))
+	}
+	if f.note != "" {
+		s.log.Info(fmt.Sprintf("the column %s %s", column, f.note))
 	}
 }

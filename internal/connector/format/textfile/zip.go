@@ -58,7 +58,7 @@ func eachZipped(ctx context.Context, file store.File, style *format.Text, use fu
 		}
 		in, err := member.Open()
 		if err == nil {
-			err = errors.Join(use(decode(in, style, true)), in.Close())
+			err = errors.Join(useDecoded(in, style, true, use), in.Close())
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", member.Name, err)
