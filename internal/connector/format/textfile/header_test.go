@@ -21,7 +21,7 @@ func TestAJobTakesColumnsByPositionWhateverTheirNames(t *testing.T) {
 func TestARepeatedNameIsNumbered(t *testing.T) {
 	load(t, asCopy(), "v,V,v_2,v\na,b,c,d\n").has("a|b|c|d").
 		hasColumns("v text, V_3 text, v_2 text, v_4 text").says("column 2 is read as V_3")
-	load(t, asCopy(), ",column_1\na,b\n").has("a|b").hasColumns("column_1 text, column_1_2 text")
+	load(t, asCopy(), ",column_1,v\na,b,c\n").has("a|b|c").hasColumns("column_1 text, column_1_2 text, v text")
 }
 
 func TestAFirstRowWithADateIsNotTakenForAHeader(t *testing.T) {

@@ -32,6 +32,9 @@ func titleRows(rows []sampleRow) int {
 	}
 	last := title[first-1]
 	apart := last.filled == 0 || header.line > last.line+1
+	if !apart && last.fields[0] == "" && last.filled == header.filled-1 { // pandas gives its index no name
+		return 0
+	}
 	widest := 0
 	for _, row := range title {
 		if row.filled > 1 && isValue(row.fields[0]) {

@@ -29,6 +29,7 @@ func TestWhatMayBeAHeaderOrARowIsNotSkippedAsATitle(t *testing.T) {
 	for _, content := range []string{
 		"name\nSmith, John\nDoe, Jane\n",
 		"address\nMain Street, Rome, Italy\nHigh Street, Oslo, Norway\n",
+		",count\nann,n/a\nbob,3\n",
 		"Sales\n1,a,b\n2,c,d\n",
 		"a,b\nfirst,x,y\nsecond,z,w\n",
 		"1,a\nx,b,c,d\n2,e,f,g\n3,h,i,j\n",
