@@ -89,7 +89,7 @@ var groupMarks = [...]string{",", ".", " ", "\u00a0", "\u202f", "'", "’"}
 // appendUngrouped respells a number such as 1.234,50 or ,5.
 func appendUngrouped(dst, text []byte, mark byte) (_ []byte, ok bool) {
 	c := cursor{text: text}
-	if c.skip('-') {
+	if c.skip('-') || c.skipWord("\u2212") { // the minus sign of typesetters
 		dst = append(dst, '-')
 	}
 	whole := c.digits()

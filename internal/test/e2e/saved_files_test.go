@@ -14,7 +14,7 @@ func TestLocalDatesAndNumbersGetTypesButTextColumnsKeepTheirSpelling(t *testing.
 		u := newUser(t)
 		in := u.write("in.csv", "day;amount\n31/01/2024;1.234,25\n01/02/2024;2.000,75\n")
 		u.copy(in, db.Login(), "--table", "typed").verified(2).altered(0)
-		db.Want("SELECT * FROM typed", "2024-01-31|1234.25", "2024-02-01|2000.75")
+		db.Want("SELECT CAST(day AS char(10)), amount FROM typed", "2024-01-31|1234.25", "2024-02-01|2000.75")
 		u.waybill("diff", in, db.Login(), "--table", "typed").exits(0)
 
 		db.Exec("CREATE TABLE spelled (day varchar(20), amount varchar(20))")
@@ -30,7 +30,7 @@ func TestAnotherDateFormatIsAnotherJob(t *testing.T) {
 	u.copy(in, db.Name).exits(1, "--date-format")
 	u.copy(in, db.Name, "--date-format", "dd/MM/yyyy").verified(1)
 	u.copy(in, db.Name, "--date-format", "MM/dd/yyyy").verified(1)
-	db.Want("SELECT * FROM t", "2024-02-01", "2024-01-02")
+	db.Want("SELECT CAST(day AS text) FROM t", "2024-02-01", "2024-01-02")
 }
 
 func TestLongNamesAreShortenedAndFoundAgain(t *testing.T) {
