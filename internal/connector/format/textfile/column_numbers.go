@@ -42,11 +42,23 @@ func (c *columnSurvey) observeNumber(text []byte, line int64) {
 		contest.fits++
 		return
 	}
+	if c.plain.kind == record.Decimal && contest.twoWays.found() && hasTwoReadings(text) { // which tells nothing new
+		grouped := &contest.readings[withComma].guess
+		grouped.whole = max(grouped.whole, len(text)-len("."))
+		contest.fits++
+		return
+	}
 	before := contest.fits
 	contest.observe(text, line, record.Decimal)
 	if contest.fits > before {
 		c.marks.observe(text)
 	}
+}
+
+// hasTwoReadings reports whether a number is like 1.234, whose point may group thousands.
+func hasTwoReadings(text []byte) bool {
+	whole, places, isPlain := record.PlainDecimal(text)
+	return isPlain && whole >= 1 && whole <= 3 && places == 3
 }
 
 // hasDecimalCommas reports whether the column's own values show that it does.

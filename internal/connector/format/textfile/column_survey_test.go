@@ -11,11 +11,8 @@ import (
 
 // column returns a file whose column v has some values, which are given with " / " between them.
 func column(delimiter, values string) string {
-	content := "v" + delimiter + "\n"
-	for value := range strings.SplitSeq(values, " / ") {
-		content += `"` + value + `"` + delimiter + "\n"
-	}
-	return content
+	end := delimiter + "\n"
+	return "v" + end + `"` + strings.ReplaceAll(values, " / ", `"`+end+`"`) + `"` + end
 }
 
 func TestDatesThatCanBeReadInOneWayGetAType(t *testing.T) {
@@ -82,6 +79,8 @@ func TestValuesInDoubtStayTextAndTheOptionIsNamed(t *testing.T) {
 func TestNumbersThatCanBeReadInOneWayGetAType(t *testing.T) {
 	for _, c := range []struct{ delimiter, values, want string }{
 		{";", "1.234,50 / 2.000 / -7", "1234.50 / 2000 / -7"},
+		{";", "1.000 / 999.000 / 0,1234567890", "1000 / 999000 / 0.1234567890"},
+		{";", "1.000 / 0.500 / 1,000.5", "1.000 / 0.500 / 1000.5"},
 		{";", "2.000 / 12,5", "2000 / 12.5"},
 		{";", "0,125 / 1,234 / ,5", "0.125 / 1.234 / 0.5"},
 		{";", "1 234,5 / 1\u00a0234\u00a0567,5 / 1,5E+03", "1234.5 / 1234567.5 / 1500"},
@@ -101,6 +100,10 @@ func TestTheTypeHoldsTheNumbersThatNeededNoNotation(t *testing.T) {
 	l := load(t, asCopy(), column(",", "0.5 / 0.123456 / 1234567890123456789012 / 1,234.5"))
 	if got := l.reader.Columns()[0].Type; got.Precision != 28 || got.Scale != 6 {
 		t.Errorf("got the precision %d and the scale %d", got.Precision, got.Scale)
+	}
+	l = load(t, asCopy(), column(";", "1.000 / 999.000 / 0,1234567890"))
+	if got := l.reader.Columns()[0].Type; got.Precision != 16 || got.Scale != 10 {
+		t.Errorf("with decimal commas, got the precision %d and the scale %d", got.Precision, got.Scale)
 	}
 }
 

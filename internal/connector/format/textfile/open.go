@@ -115,7 +115,7 @@ func (f failing) Read([]byte) (int, error) { return 0, f.error }
 func useDecoded(raw io.Reader, style *format.Text, packed bool, use func(text) error) error {
 	in := bufio.NewReader(raw)
 	start, err := in.Peek(startBytes)
-	if err != nil && err != io.EOF { //nolint:errorlint // a wrapped one is a lost connection
+	if err != nil && err != io.EOF {
 		return use(text{Reader: failing{err}, packed: packed}) // not every unpacker gives its error twice
 	}
 	if err := refuseForeign(start); err != nil {
