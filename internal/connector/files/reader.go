@@ -61,6 +61,9 @@ func (r *Reader) Info() connector.ReaderInfo {
 	}
 	info.Identity = r.identity()
 	info.Settings = map[string]string{"reader's file format": r.spellFormat()}
+	if r.Survey != nil {
+		info.Settings["--date-format or --decimal-comma"] = fmt.Sprintf("%q %t", r.Survey.DateFormat, r.Survey.DecimalComma)
+	}
 	for i, column := range r.Columns {
 		info.Settings["reader's column formats"] += column.Kind.String() + column.Format.Quoted()
 		if column.Constant != nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/config"
+	"github.com/waybill-sync/waybill/internal/connector/schema"
 	"github.com/waybill-sync/waybill/internal/data/record"
 )
 
@@ -108,8 +109,8 @@ func (t *target) matchBy(key []string, info *connector.TargetInfo) {
 func (t *target) pair(source []record.Column, log *slog.Logger) ([]int, error) {
 	wanted := t.writer.Columns
 	if t.writer.Adapt && !t.writer.Unnamed {
-		for _, column := range source {
-			wanted = append(wanted, config.Phrase{Text: column.Name})
+		for _, name := range t.namesFor(source) {
+			wanted = append(wanted, config.Phrase{Text: name})
 		}
 	}
 	if lacking := t.lacking(source); len(lacking) > 0 {
@@ -150,7 +151,18 @@ func (t *target) lacking(source []record.Column) []string {
 		return nil
 	}
 	names := t.table.names()
-	return slices.DeleteFunc(record.Names(source), func(name string) bool { return t.namer.column(names, name) >= 0 })
+	return slices.DeleteFunc(t.namesFor(source), func(name string) bool { return t.namer.column(names, name) >= 0 })
+}
+
+// namesFor shortens the names of a copy's columns so that every server takes them, unless the table has them whole.
+func (t *target) namesFor(source []record.Column) []string {
+	names := record.FitNames(record.Names(source), schema.MaxNameBytes)
+	for i := 0; i < len(names) && t.table != nil; i++ {
+		if names[i] != source[i].Name && t.namer.column(t.table.names(), source[i].Name) >= 0 {
+			names[i] = source[i].Name
+		}
+	}
+	return names
 }
 
 // conflictKeys returns the unique keys on which a written row can meet an old

@@ -22,11 +22,8 @@ func checkNewNames(columns []record.Column) error {
 	seen := map[string]bool{}
 	for _, column := range columns {
 		lower := strings.ToLower(column.Name)
-		switch {
-		case seen[lower]:
+		if seen[lower] {
 			return config.Place{}.Errorf("the source has two columns named %s", column.Name)
-		case len(column.Name) > schema.MaxNameBytes:
-			return config.Place{}.Errorf("the column name %s is longer than the limit of %d bytes", column.Name, schema.MaxNameBytes)
 		}
 		seen[lower] = true
 	}

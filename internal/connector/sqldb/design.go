@@ -2,6 +2,7 @@ package sqldb
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -90,8 +91,11 @@ func (e *editor) beginDrafts(
 func (e *editor) nameColumns(draft *schema.Draft, table int) {
 	t, from := e.targets[table], e.sources[table]
 	draft.Names = map[string]string{}
-	for i, column := range e.columns[table] {
-		origin, name := column.Name, column.Name
+	for i, name := range t.namesFor(e.columns[table]) {
+		origin := e.columns[table][i].Name
+		if name != origin && t.table == nil {
+			e.db.log.Warn(fmt.Sprintf("the column name %s is longer than %d bytes, so it is shortened to %s", origin, schema.MaxNameBytes, name))
+		}
 		if from != nil && from.origins != nil {
 			origin = from.origins[i]
 		}

@@ -49,6 +49,9 @@ func (l location) Reader(c *connector.Copy) (connector.Reader, error) {
 	if c.Table == "" && !c.Tables.Given() {
 		return nil, errors.New("name the table to copy with --table, or copy all with --tables '*'")
 	}
+	if c.DateFormat != "" || c.DecimalComma {
+		return nil, errors.New("--date-format and --decimal-comma need a file to copy from")
+	}
 	r := &Reader{
 		Connections:  l.connections(c.Table),
 		Where:        config.Phrase{Text: trimSQL(c.Where), Place: config.Place{Path: "--where"}},

@@ -16,6 +16,9 @@ import (
 func (p *Pipeline) FilesChanged(ctx context.Context, was []verify.Input) (changed bool, _ error) {
 	probe := p.Fork(p.Job)
 	defer probe.Close()
+	if was[0].Content.Rows() == 0 && was[0].Rows > 0 { // so the rows are counted as they were then
+		probe.Job = asFirstReleased(p.Job)
+	}
 	err := p.Retry.Do(ctx, func() error {
 		probe.Close()
 		err := probe.openSources(ctx)
