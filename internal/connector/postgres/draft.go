@@ -84,8 +84,6 @@ func (d *drafter) table() {
 	d.OmitUnlike()
 	if d.Like() {
 		d.inherit()
-		d.partition()
-		d.keepOptions()
 	}
 	for _, column := range d.Columns() {
 		if column.Inherited && d.inherits {
@@ -94,6 +92,10 @@ func (d *drafter) table() {
 			d.Lines = append(d.Lines, d.column(column))
 		}
 		d.addAfter("comment", column.Name, commentOn("COLUMN "+d.quoted()+"."+d.ColumnName(column.Name), column.Comment))
+	}
+	if d.Like() {
+		d.partition()
+		d.keepOptions()
 	}
 	for i := range d.Source.Constraints {
 		d.constraint(&d.Source.Constraints[i])
@@ -169,10 +171,8 @@ func (d *drafter) partition() {
 		}
 		d.Chosen[part.Name] = cmp.Or(d.Chosen[part.Name], draft)
 		(&drafter{Draft: draft, version: d.version}).table()
-		d.Partitions = append(d.Partitions, draft)
+		d.AddPartition(draft)
 		d.After = append(d.After, schema.Required("ALTER TABLE "+d.quoted()+" ATTACH PARTITION "+d.Quote(draft.Name)+" "+part.Bound))
-		d.Steps = append(d.Steps, draft.Steps...)
-		d.Omissions = slices.Concat(d.Omissions, part.Omissions, draft.Omissions)
 	}
 }
 

@@ -45,11 +45,22 @@ const objectsQuery = `
 	) objects (namespace, name, what) ON n.oid = namespace
 	WHERE ` + userSchemas
 
+// functionsQuery leaves out those that have the name of one of the server's.
+const functionsQuery = `SELECT DISTINCT proname FROM pg_proc JOIN pg_namespace n ON n.oid = pronamespace
+	WHERE ` + userSchemas + ` AND proname NOT IN (SELECT proname FROM pg_proc WHERE pronamespace = 11)` // that of pg_catalog
+
 func (c *conn) Objects(ctx context.Context) (map[schema.Name]string, error) {
 	rows, err := c.query(ctx, objectsQuery)
 	objects := map[schema.Name]string{}
 	for _, row := range rows {
 		objects[schema.Name{Schema: row[0], Name: row[1]}.Folded()] = row[2]
+	}
+	if err != nil {
+		return nil, err
+	}
+	rows, err = c.query(ctx, functionsQuery)
+	for _, row := range rows {
+		objects[schema.FunctionKey(row[0])] = ""
 	}
 	return objects, err
 }

@@ -67,13 +67,17 @@ func (d *Draft) Statements(name string) []string {
 
 // Optional returns the clauses that the table can do without, each after those that it may need.
 func (d *Draft) Optional() []*Clause {
-	all := slices.Concat(d.Options, slices.Concat(d.Lines...), d.After)
-	all = slices.DeleteFunc(all, func(c *Clause) bool { return c.Kind == "" })
+	var all []*Clause
 	for _, partition := range d.Partitions {
 		all = append(all, partition.Optional()...)
 	}
+	seen := map[*Clause]bool{}
+	all = slices.DeleteFunc(slices.Concat(all, d.Options, slices.Concat(d.Lines...), d.After), func(c *Clause) bool {
+		defer func() { seen[c] = true }()
+		return c.Kind == "" || seen[c]
+	})
 	rank := func(c *Clause) int {
-		order := []string{"table option", "type", "collation", string(PrimaryKey), string(UniqueKey), string(Index)}
+		order := []string{"table option", "type", "collation", "not null", string(PrimaryKey), string(UniqueKey), string(Index)}
 		if i := slices.Index(order, c.Kind); i >= 0 {
 			return i
 		}

@@ -17,6 +17,8 @@ type Design struct {
 	// Taken has the target's objects whose names must differ within a schema, and may say what each is.
 	// Its keys come from [Name.Folded].
 	Taken map[Name]string
+	// SourceObjects is Taken for the source.
+	SourceObjects map[Name]string
 	// Chosen has every table of the copy, by its name in the source.
 	Chosen map[Name]*Draft
 
@@ -79,4 +81,18 @@ func shortened(stem, suffix string) string {
 // AddObject adds a statement that comes before any table, and that the target may refuse.
 func (d *Design) AddObject(kind, name, sql string) {
 	d.Objects = append(d.Objects, &Clause{SQL: sql, Kind: kind, Name: name})
+}
+
+// FunctionKey is the key in Taken of the functions with some name.
+func FunctionKey(name string) Name { return Name{Name: name + "()"}.Folded() }
+
+// lackingIn returns one of the source's own functions that SQL calls and that the target does not have, or "".
+func (d *Design) lackingIn(sql SQL) (function string) {
+	sql.Rewritten(func(_ Token, token *Token, after Token) {
+		key := FunctionKey(token.Value)
+		if _, own := d.SourceObjects[key]; own && token.isName() && isGroup(after) && !d.IsTaken(key) {
+			function = token.Value
+		}
+	})
+	return function
 }

@@ -115,6 +115,10 @@ const reasonLeftOut = "it needs the column %s, which is not copied"
 
 // Native spells the source's own SQL with the target's column names. It returns "" and notes why if that cannot be done.
 func (d *Draft) Native(kind, name string, sql SQL) string {
+	if function := d.lackingIn(sql); function != "" {
+		d.Omit(kind, name, "it calls the function "+function+", which the target does not have")
+		return ""
+	}
 	var leftOut string
 	sql = sql.Rewritten(func(before Token, token *Token, after Token) {
 		column := d.Source.Column(token.Value)
@@ -279,4 +283,32 @@ func (d *Draft) AsAdded(column *Column) *Column {
 		d.Omit("index", column.Name, "a column is added without its keys and indexes")
 	}
 	return &added
+}
+
+// AddPartition takes one whose lines start with the same columns. Where the two have the same clause, they keep it
+// or lose it together, and an omission that they share is listed once.
+func (d *Draft) AddPartition(partition *Draft) {
+	for i := range d.Order {
+		for j, clause := range d.Lines[i] {
+			partition.share(i, j, clause)
+		}
+	}
+	d.Partitions = append(d.Partitions, partition)
+	d.Steps = append(d.Steps, partition.Steps...)
+	for _, o := range slices.Concat(partition.Source.Omissions, partition.Omissions) {
+		shared := o
+		shared.Name = d.label("") + strings.TrimPrefix(o.Name, partition.label(""))
+		if !slices.Contains(d.Omissions, shared) && !slices.Contains(d.Source.Omissions, shared) {
+			d.Omissions = append(d.Omissions, o)
+		}
+	}
+}
+
+func (d *Draft) share(line, place int, clause *Clause) {
+	if own := d.Lines[line]; place < len(own) && own[place].SQL == clause.SQL {
+		own[place] = clause
+	}
+	for _, partition := range d.Partitions {
+		partition.share(line, place, clause)
+	}
 }

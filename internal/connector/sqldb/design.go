@@ -152,6 +152,10 @@ func (e *editor) readDefinitions(
 		if err != nil {
 			return err
 		}
+		d.SourceObjects, err = conn.Objects(ctx)
+		if err != nil {
+			return err
+		}
 		read, err := conn.Definitions(ctx, names)
 		for j := 0; j < len(read) && err == nil; j++ {
 			if from := e.sources[stored[j]]; read[j] != nil && from.complete(read[j]) {

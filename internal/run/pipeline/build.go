@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
+	"strings"
 
 	"github.com/waybill-sync/waybill/accumulator"
 	"github.com/waybill-sync/waybill/internal/connector"
@@ -102,7 +102,7 @@ func (p *Pipeline) remarkOnColumns(index int, route *Route) {
 		if route.Unverified[i] {
 			p.NoteUnverified(index, to.Name)
 		}
-		if zone := record.CrossingZone(&from.Type, &to.Type, p.Job.Casts); zone != nil && zone.String() != time.UTC.String() {
+		if zone := record.CrossingZone(&from.Type, &to.Type, p.Job.Casts); zone != nil && !strings.HasSuffix(zone.String(), "UTC") {
 			p.Log.Info(fmt.Sprintf("the column %s has a time zone in only one of the source and the target, "+
 				"so its times are converted in the zone %s", p.columnLabel(index, to.Name), zone))
 		}

@@ -23,7 +23,7 @@ func TestLocalDatesAndNumbersGetTypesButTextColumnsKeepTheirSpelling(t *testing.
 	})
 }
 
-func TestAnotherDateFormatIsAnotherJob(t *testing.T) {
+func TestDateFormatSaysWhichWayRoundADateIs(t *testing.T) {
 	u := parallelUser(t)
 	db := testserver.SQLite(t).Exec("CREATE TABLE t (day date)")
 	in := u.write("t.csv", "day\n01/02/2024\n")

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/connector/format"
 	"github.com/waybill-sync/waybill/internal/connector/store"
 	"github.com/waybill-sync/waybill/internal/data/record"

@@ -12,7 +12,6 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/base/panics"
 	"github.com/waybill-sync/waybill/internal/connector"
-	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/connector/format"
 	"github.com/waybill-sync/waybill/internal/connector/format/codec"
 	"github.com/waybill-sync/waybill/internal/connector/store"
