@@ -121,6 +121,8 @@ func (d *drafter) constraint(c *schema.Constraint) {
 		if step, link := d.AddForeignKey(c, d.ReserveFor(c)); step != nil {
 			step.Probe = link.Orphans()
 		}
+	case c.Kind == schema.Check && !d.Like() && d.Source.ChangesByAction(c.Condition):
+		d.Omit(string(c.Kind), c.Label(), "MySQL allows no check on a column that the action of a foreign key changes")
 	case c.Kind == schema.Check && (d.version.mariaDB || c.Name == ""):
 		d.AddLine(c, d.Named(c.Name, d.Check(c)))
 	case c.Kind == schema.Check && !d.version.atLeast(8, 0):

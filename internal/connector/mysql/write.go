@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -98,6 +99,11 @@ func (l *loader) loadStatement() string {
 			conversions = append(conversions, field.Quoted+" = UNHEX("+target+")")
 		}
 		targets = append(targets, target)
+	}
+	// After a SET that does not assign to it, MariaDB takes a 0 in an auto-increment column for a NULL.
+	if i := slices.IndexFunc(l.plan.Fields, func(f sqldb.Field) bool { return f.FillsNull }); i >= 0 && conversions != nil {
+		conversions = append(conversions, targets[i]+" = @number")
+		targets[i] = "@number"
 	}
 	duplicates, set := "", ""
 	if l.plan.Mode == sqldb.Replace {

@@ -215,12 +215,13 @@ func (d *Draft) actions(c *Constraint) string {
 	if d.Like() {
 		return c.Body.String()
 	}
+	isNotNull := func(part Part) bool { return d.Source.Column(part.Column).NotNull }
 	var clauses []string
 	for i, action := range []string{c.OnDelete, c.OnUpdate} {
 		clause := []string{"ON DELETE ", "ON UPDATE "}[i] + action
 		switch {
 		case action == "":
-		case action == "SET DEFAULT" && d.System == MySQL:
+		case d.System == MySQL && (action == "SET DEFAULT" || action == "SET NULL" && slices.ContainsFunc(c.Parts, isNotNull)):
 			d.OmitForeign("foreign key action", c.Label(), clause)
 		default:
 			clauses = append(clauses, clause)

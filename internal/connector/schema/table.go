@@ -216,3 +216,15 @@ func Plain(columns []record.Column) *Table {
 	}
 	return t
 }
+
+// ChangesByAction reports whether an expression has a column that one of the table's foreign keys may change.
+func (t *Table) ChangesByAction(sql SQL) (changes bool) {
+	sql.Rewritten(func(_ Token, token *Token, _ Token) {
+		isNamed := func(part Part) bool { return token.isName() && part.Column == token.Value }
+		changes = changes || slices.ContainsFunc(t.Constraints, func(c Constraint) bool {
+			acts := c.OnUpdate == "CASCADE" || c.OnUpdate == "SET NULL" || c.OnDelete == "SET NULL"
+			return acts && slices.ContainsFunc(c.Parts, isNamed)
+		})
+	})
+	return changes
+}
