@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/waybill-sync/waybill/internal/connector"
@@ -23,6 +24,9 @@ var targetAbilities = []ability[TargetSuite]{
 	optional[connector.ColumnChecker](testAccepts),
 	optional[connector.TrialPreparer](testTrial),
 	optional[connector.Namespaced](testTargetNamespace),
+	optional[connector.NamedTable](testTableName),
+	optional[connector.ColumnLister](testAllColumns),
+	optional[connector.SchemaProvider](testPlanning),
 	optional[connector.Editor](testEdit),
 	optional[connector.FileTx](testFull),
 }
@@ -167,6 +171,40 @@ func testAccepts(t *testing.T, suite TargetSuite) {
 	checker := as[connector.ColumnChecker](t, filled(t, suite, 1).Target)
 	if got, err := checker.Accepts(t.Context(), []string{"v", "other"}); err != nil || !slices.Equal(got, []string{"v"}) {
 		t.Errorf("of v and other it accepts %v, %v", got, err)
+	}
+}
+
+func testTableName(t *testing.T, suite TargetSuite) {
+	target := suite.Open(t).open(t, Key)
+	if name := as[connector.NamedTable](t, target).TableName(); name == "" || !strings.HasSuffix(target.Name(), name) {
+		t.Errorf("%s calls its table %q", target.Name(), name)
+	}
+}
+
+func testAllColumns(t *testing.T, suite TargetSuite) {
+	lister := as[connector.ColumnLister](t, filled(t, suite, 1).Target)
+	if got, err := lister.AllColumns(t.Context()); err != nil || !slices.Equal(got, record.Names(keyedPair)) {
+		t.Errorf("its columns are %v, %v", got, err)
+	}
+}
+
+func testPlanning(t *testing.T, suite TargetSuite) {
+	store := suite.Open(t)
+	creates := func() bool {
+		target := attach(t, store, Key, keyedPair).Target
+		editor := as[connector.SchemaProvider](t, target).Schema([]connector.TablePair{{Target: target, Columns: keyedPair}})
+		plans, err := editor.Plan(t.Context())
+		check(t, err)
+		_, err = editor.Script(t.Context(), plans)
+		check(t, err)
+		return plans[0].Create
+	}
+	if !creates() || store.Contents() != nil {
+		t.Fatal("a missing table must be planned for, and a plan and a script must not create it")
+	}
+	prepare(t, store, keyedPair)
+	if creates() {
+		t.Error("a table that is there would be created again")
 	}
 }
 

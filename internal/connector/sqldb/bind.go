@@ -146,12 +146,17 @@ func (t *target) pair(source []record.Column, log *slog.Logger) ([]int, error) {
 }
 
 // lacking returns the columns of a copy's source that the table does not have.
-func (t *target) lacking(source []record.Column) []string {
+func (t *target) lacking(source []record.Column) (lacking []string) {
 	if !t.writer.Adapt || t.writer.Unnamed {
 		return nil
 	}
 	names := t.table.names()
-	return slices.DeleteFunc(t.namesFor(source), func(name string) bool { return t.namer.column(names, name) >= 0 })
+	for _, name := range t.namesFor(source) {
+		if t.namer.column(names, name) < 0 {
+			lacking = append(lacking, name)
+		}
+	}
+	return lacking
 }
 
 // namesFor shortens the names of a copy's columns so that every server takes them, unless the table has them whole.

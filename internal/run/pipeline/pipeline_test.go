@@ -83,7 +83,7 @@ func TestASourceThatIsReadAgainIsComparedByItsContent(t *testing.T) {
 	runtest.Check(t, err)
 	for want, last := range map[bool]string{false: "row 3", true: "edited"} {
 		f.Source.Put("t", runtest.Columns, append(runtest.Rows(1, 2), runtest.Row(3, last)))
-		if changed, err := pipe.FilesChanged(t.Context(), verify.Input{Rows: 3, Content: sum}); err != nil || changed != want {
+		if changed, err := pipe.FilesChanged(t.Context(), []verify.Input{{Rows: 3, Content: sum}}); err != nil || changed != want {
 			t.Errorf("with %q, changed is %t, %v", last, changed, err)
 		}
 	}

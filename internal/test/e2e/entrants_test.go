@@ -119,19 +119,15 @@ func (r route) peer(name, program string, args ...string) *entrant {
 }
 
 func (r route) pgloaderScript() string {
-	url := func(db *testserver.DB) string {
-		return fmt.Sprintf("%s://%s:%s@127.0.0.1:%d/%s",
-			strings.ToLower(string(db.System)), testserver.User, testserver.Password, db.Port, db.Name)
-	}
-	target, name := url(r.targets[r.to])+"?sslmode=disable", r.table.name
+	target, name := peerURL(r.targets[r.to])+"?sslmode=disable", r.table.name
 	switch r.from {
 	case csvFiles:
 		return fmt.Sprintf("LOAD CSV FROM '%s' WITH ENCODING UTF8 INTO %s TARGET TABLE %s WITH fields terminated by ',', fields optionally enclosed by '\"', "+
 			"fields escaped by double-quote, keep unquoted blanks;", r.path(name+".csv"), target, name)
 	case testserver.PostgreSQLSystem:
 		return fmt.Sprintf("LOAD DATABASE FROM %s?sslmode=disable INTO %s WITH data only, prefetch rows = 10000 INCLUDING ONLY TABLE NAMES MATCHING '%s' IN SCHEMA 'public';",
-			url(r.sources[r.from]), target, name)
+			peerURL(r.sources[r.from]), target, name)
 	}
 	return fmt.Sprintf("LOAD DATABASE FROM %s INTO %s WITH data only, prefetch rows = 10000 INCLUDING ONLY TABLE NAMES MATCHING '%s' ALTER SCHEMA '%s' RENAME TO 'public';",
-		url(r.sources[r.from]), target, name, r.sources[r.from].Name)
+		peerURL(r.sources[r.from]), target, name, r.sources[r.from].Name)
 }

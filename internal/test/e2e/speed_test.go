@@ -109,6 +109,18 @@ func races() (all []race) {
 				skewed.waybill("skewed keys", 0, skewed.jobFile(2), 0), skewed.waybill("skewed keys, 1 channel", 0, skewed.jobFile(1), 0)}
 		})
 	}
+	add("database", "PostgreSQL to PostgreSQL", 1, func(k *track) []*entrant {
+		return k.database(testserver.PostgreSQLSystem, scaled(4, 200), 2*k.rows).againstDump(1.2)
+	})
+	add("database", "MariaDB to PostgreSQL", 1, func(k *track) []*entrant {
+		return k.database(testserver.MySQLSystem, scaled(4, 200), 2*k.rows).againstPgloader(0.5)
+	})
+	for _, tables := range []int{200, 2000} {
+		add("small tables", fmt.Sprint(tables), 1, func(k *track) []*entrant {
+			tables := scaled(tables/50, tables)
+			return k.database(testserver.PostgreSQLSystem, tables, 10*tables).againstDump(3)
+		})
+	}
 	add("skew", "one file", 1, func(k *track) []*entrant {
 		r := k.route(k.orders("orders", k.rows), csvFiles, testserver.PostgreSQLSystem)
 		return []*entrant{baseline(r.waybill("1 channel", 0, r.jobFile(1), 0)), r.waybill("2 channels", 0, r.jobFile(2), 0)}

@@ -29,6 +29,14 @@ func (db *DB) Client(statement string) *exec.Cmd {
 	return cmd
 }
 
+// Program returns one of PostgreSQL's own, such as pg_dump, ready to work on the database.
+func (db *DB) Program(name string, args ...string) *exec.Cmd {
+	client := db.Client("")
+	cmd := exec.CommandContext(db.t.Context(), filepath.Join(filepath.Dir(client.Path), name), append(args, client.Args[len(client.Args)-1])...)
+	cmd.Env = client.Env
+	return cmd
+}
+
 // Checkpoint has PostgreSQL write out what it has put off, so that a timed run does not pay for an earlier one.
 func (db *DB) Checkpoint() {
 	db.t.Helper()
