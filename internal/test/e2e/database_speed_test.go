@@ -10,16 +10,16 @@ import (
 	"github.com/waybill-sync/waybill/internal/test/testserver"
 )
 
-// A database is the work of a race that copies many tables into an empty PostgreSQL.
-type database struct {
+// manyTables are the work of a race that copies many tables into an empty PostgreSQL.
+type manyTables struct {
 	*track
 	from, to     *testserver.DB
 	tables, rows int
 }
 
 // database has tables of equal size, each with a key, two more indexes and, but for every tenth, a foreign key.
-func (k *track) database(system testserver.System, tables, rows int) database {
-	d := database{track: k, from: another(k.user, k.sources[system]), to: testserver.PostgreSQL(k.t), tables: tables, rows: rows}
+func (k *track) database(system testserver.System, tables, rows int) manyTables {
+	d := manyTables{track: k, from: another(k.user, k.sources[system]), to: testserver.PostgreSQL(k.t), tables: tables, rows: rows}
 	moment := map[bool]string{true: "timestamp", false: "datetime(6)"}[system == testserver.PostgreSQLSystem]
 	for i := range tables {
 		d.from.Exec(
@@ -39,12 +39,12 @@ func (k *track) database(system testserver.System, tables, rows int) database {
 	return d
 }
 
-func (d database) entrant(name string, commands func() pipeline) *entrant {
+func (d manyTables) entrant(name string, commands func() pipeline) *entrant {
 	return &entrant{name: name, prepare: d.empty, pipelines: func() []pipeline { return []pipeline{commands()} }, check: d.arrived}
 }
 
 // empty drops one table at a time, as a transaction has room for only so many locks.
-func (d database) empty() {
+func (d manyTables) empty() {
 	for i := range d.tables {
 		d.to.Exec(fmt.Sprintf("DROP TABLE IF EXISTS t%d CASCADE", i))
 	}
@@ -52,7 +52,7 @@ func (d database) empty() {
 }
 
 // arrived has the servers count the rows, the indexes and the foreign keys, and sum the amounts.
-func (d database) arrived(string) error {
+func (d manyTables) arrived(string) error {
 	for i := range d.tables {
 		query := fmt.Sprintf("SELECT count(*), sum(amount), max(name) FROM t%d", i)
 		if err := sameDigest(d.to.Rows(query)[0], d.from.Rows(query)[0]); err != nil {
@@ -63,11 +63,11 @@ func (d database) arrived(string) error {
 	return sameDigest(built[0], fmt.Sprint(3*d.tables, "|", d.tables-(d.tables+9)/10))
 }
 
-func (d database) command(program string, args ...string) func() pipeline {
+func (d manyTables) command(program string, args ...string) func() pipeline {
 	return func() pipeline { return route{track: d.track}.command(program, args...)()[0] }
 }
 
-func (d database) waybill(goal float64) *entrant {
+func (d manyTables) waybill(goal float64) *entrant {
 	e := d.entrant("waybill", d.command(binary, "copy", d.from.Login(), d.to.Login(), "--tables", "*"))
 	e.goal, e.check = goal, func(output string) error {
 		if !strings.Contains(output, fmt.Sprintf(" %s VERIFIED\n", humanize.Count(int64(d.tables)))) {
@@ -78,7 +78,7 @@ func (d database) waybill(goal float64) *entrant {
 	return e
 }
 
-func (d database) againstDump(goal float64) []*entrant {
+func (d manyTables) againstDump(goal float64) []*entrant {
 	dump := d.entrant("pg_dump | psql", func() pipeline {
 		return pipeline{d.from.Program("pg_dump"), d.to.Program("psql", "-X", "-q", "-v", "ON_ERROR_STOP=1")}
 	})
@@ -93,7 +93,7 @@ func (d database) againstDump(goal float64) []*entrant {
 }
 
 // againstPgloader has waybill race alone where that is not installed.
-func (d database) againstPgloader(goal float64) []*entrant {
+func (d manyTables) againstPgloader(goal float64) []*entrant {
 	if _, err := exec.LookPath("pgloader"); err != nil || !d.peers {
 		return []*entrant{baseline(d.waybill(0))}
 	}

@@ -66,7 +66,7 @@ func TestATableThatFailsDoesNotStopTheOthers(t *testing.T) {
 	t.Parallel()
 	testserver.Each(t, func(t *testing.T, to *testserver.DB) {
 		u, from := newUser(t), newShop(testserver.SQLite(t)).Exec("UPDATE customer SET email = x'ff' WHERE id = 7")
-		to.Exec("CREATE TABLE customer (id int PRIMARY KEY, email varchar(40), tier varchar(10), CHECK (id <> 7 OR email = 'c7'))")
+		to.Exec("CREATE TABLE customer (id bigint PRIMARY KEY, email varchar(40), tier varchar(10), CHECK (id <> 7 OR email = 'c7'))")
 		if to.System == testserver.SQLiteSystem {
 			from.Exec("UPDATE customer SET email = 'wrong' WHERE id = 7")
 		}

@@ -114,7 +114,7 @@ func TestMySQLsRulesHoldInTheOtherSystems(t *testing.T) {
 
 func TestWhatTheTargetCannotHaveIsListedAndTheCopyGoesOn(t *testing.T) {
 	u := parallelUser(t)
-	from := newShop(testserver.SQLite(t)).Exec("DELETE FROM customer WHERE id = 1", "CREATE INDEX odd ON log (typeof(message))")
+	from := newShop(testserver.SQLite(t)).Exec("PRAGMA foreign_keys = off; DELETE FROM customer WHERE id = 1", "CREATE INDEX odd ON log (typeof(message))")
 	to := testserver.PostgreSQL(t).Exec("CREATE TABLE other (day date)", "CREATE INDEX orders_by_day ON other (day)")
 	o := u.copyAll(from, to, "--exclude", "store").verified(shopRows - 3)
 	equal(t, "not copied", fmt.Sprint(o.omitted()), "[foreign key orders.customer_id_fkey foreign key staff.store_id_fkey index log.odd]")
