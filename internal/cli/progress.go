@@ -34,6 +34,9 @@ func (p *progressLine) show(state progress.Status) {
 		dirty: state.Counts.Dirty,
 		took:  now.Sub(p.started),
 	}
+	if step := state.Tables.Step; step == progress.Creating && state.Tables.Total > 1 { // which is no time spent on rows
+		p.started = now
+	}
 	if state.ReadingBack {
 		if p.readingSince.IsZero() {
 			p.readingSince = now

@@ -62,7 +62,7 @@ func (c *conn) tableFacts(ctx context.Context, name string) (facts tableFacts, e
 	if c.version < version95 {
 		rowSecurity = "false"
 	}
-	rows, err := c.query(ctx, fmt.Sprintf(factsQuery, rowSecurity), name)
+	rows, err := c.queryOften(ctx, fmt.Sprintf(factsQuery, rowSecurity), name)
 	if err != nil {
 		return facts, err
 	}
@@ -84,7 +84,7 @@ func (c *conn) Table(ctx context.Context, name string) (*sqldb.Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	rows, err := c.query(ctx, columnsQuery, name)
+	rows, err := c.queryOften(ctx, columnsQuery, name)
 	if err != nil {
 		return nil, err
 	}
@@ -118,7 +118,7 @@ func (c *conn) Table(ctx context.Context, name string) (*sqldb.Table, error) {
 		table.Columns = append(table.Columns,
 			sqldb.TableColumn{Column: column, NeverNull: row[3] == "t"})
 	}
-	rows, err = c.query(ctx, keysQuery, name)
+	rows, err = c.queryOften(ctx, keysQuery, name)
 	for _, row := range rows {
 		table.AddKeyColumn(row[0] == "t", row[1])
 	}

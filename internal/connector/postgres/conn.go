@@ -25,6 +25,8 @@ type conn struct {
 	session
 	// localSettings, if set, is SQL that each transaction begins with.
 	localSettings string
+	// uses counts how often each query of the catalog has been run.
+	uses map[string]int
 }
 
 func (c *conn) Close() error {
@@ -65,6 +67,22 @@ func (c *conn) Change(ctx context.Context, sql string) (changed int64, err error
 
 func (c *conn) Query(ctx context.Context, sql string) ([][]string, error) { return c.query(ctx, sql) }
 
+// queryOften prepares a query that is run for table after table, since planning it takes longer than running it.
+func (c *conn) queryOften(ctx context.Context, sql, arg string) ([][]string, error) {
+	const often = 8
+	c.uses[sql]++
+	if c.uses[sql] < often || c.proxied { // whose session may be another's next time
+		return c.query(ctx, sql, arg)
+	}
+	name := "waybill_" + lockNumber(sql)
+	if c.uses[sql] == often {
+		if _, err := c.pg.Prepare(ctx, name, sql, nil); err != nil {
+			return nil, err
+		}
+	}
+	return textRows(c.pg.ExecPrepared(ctx, name, [][]byte{[]byte(arg)}, nil, nil).Read())
+}
+
 func (c *conn) query(ctx context.Context, sql string, args ...string) ([][]string, error) {
 	params := make([][]byte, len(args))
 	for i, arg := range args {
@@ -78,13 +96,17 @@ func (c *conn) query(ctx context.Context, sql string, args ...string) ([][]strin
 	if err != nil {
 		return nil, err
 	}
+	return textRows(result)
+}
+
+func textRows(result *pgconn.Result) ([][]string, error) {
 	rows := make([][]string, len(result.Rows))
 	for i, row := range result.Rows {
 		for _, field := range row {
 			rows[i] = append(rows[i], string(field))
 		}
 	}
-	return rows, nil
+	return rows, result.Err
 }
 
 var plannedRows = regexp.MustCompile(` rows=(\d+)`)

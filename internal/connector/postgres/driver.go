@@ -85,7 +85,7 @@ func (d Dialect) Connect(ctx context.Context, server sqldb.Server, role sqldb.Ro
 	if _, encrypted := pg.Conn().(*tls.Conn); server.TLSWanted && !encrypted {
 		log.Warn(server.String() + " offers no TLS, so the connection is not encrypted; sslmode=require would refuse it")
 	}
-	c := &conn{pg: pg, types: map[typeID]*pgType{}, config: onlyHostOf(plain, pg)}
+	c := &conn{pg: pg, types: map[typeID]*pgType{}, uses: map[string]int{}, config: onlyHostOf(plain, pg)}
 	if err := c.setUp(ctx, server.Session, role); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
