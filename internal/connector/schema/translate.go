@@ -291,22 +291,22 @@ func (t *translator) atom(s *SQL) term {
 }
 
 func (t *translator) cases(s *SQL) term {
-	sql := "CASE"
+	words := []string{"CASE"}
 	var results []term
 	result := func() string {
 		results = append(results, t.logical(s, "OR"))
 		return results[len(results)-1].sql
 	}
 	for s.skip("when") {
-		sql += " WHEN " + t.logical(s, "OR").sql
+		words = append(words, "WHEN", t.logical(s, "OR").sql)
 		t.require(s.skip("then"))
-		sql += " THEN " + result()
+		words = append(words, "THEN", result())
 	}
 	if s.skip("else") {
-		sql += " ELSE " + result()
+		words = append(words, "ELSE", result())
 	}
 	t.require(s.skip("end"))
-	return term{sql: sql + " END", class: t.commonClass(results)}
+	return term{sql: strings.Join(words, " ") + " END", class: t.commonClass(results)}
 }
 
 func (t *translator) commonClass(terms []term) (common class) {

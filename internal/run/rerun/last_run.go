@@ -111,7 +111,7 @@ func (ins *Inspector) lookIn(ctx context.Context, sink *verify.Sink, last *LastR
 	switch {
 	case errors.Is(sink.Absent, connector.ErrNoTable):
 		return verify.Presence{Share: verify.None}, nil
-	case sink.Absent != nil:
+	case errors.Is(sink.Absent, connector.ErrNoColumn):
 		return verify.Presence{Share: verify.Unknown, Rows: -1}, nil
 	}
 	if err := ins.countLaterRows(ctx, last, d); err != nil {
