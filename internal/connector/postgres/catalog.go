@@ -96,6 +96,7 @@ func (c *conn) Table(ctx context.Context, name string) (*sqldb.Table, error) {
 	table := &sqldb.Table{
 		Name:          name,
 		ID:            facts.id,
+		Columns:       make([]sqldb.TableColumn, 0, len(rows)),
 		Indirect:      facts.indirect,
 		SelfReferring: facts.selfReferring,
 		Independent:   facts.unconstrained && !facts.indirect && !facts.inherited && !facts.triggers && !facts.rules,

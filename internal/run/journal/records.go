@@ -177,6 +177,9 @@ func Encode[T any](record *T) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("a record of the run cannot be stored: %w", err)
 	}
+	if utf8.RuneCount(data) == len(data) { // which saves copying the megabytes of a run with many tables
+		return data, nil
+	}
 	ascii := make([]byte, 0, len(data))
 	for _, r := range string(data) {
 		if r < utf8.RuneSelf {

@@ -101,6 +101,24 @@ func TestAllTablesAreReadAtOneMoment(t *testing.T) {
 	}
 }
 
+func TestManyTablesTakeAtMostFourConnectionsBeyondTheChannels(t *testing.T) {
+	t.Parallel()
+	const channels = 3
+	for _, open := range []testserver.Engine{testserver.PostgreSQL, testserver.MySQL} {
+		u := newUser(t)
+		from, to := shopOf(u, open(t))
+		countedFrom, mostFrom := from.Counted()
+		countedTo, mostTo := to.Counted()
+		for _, mode := range []string{"replace", "upsert", "mirror"} {
+			u.copyAll(countedFrom, countedTo, "--mode", mode, "--channels", strconv.Itoa(channels)).verdicts("")
+			if max(mostFrom(), mostTo()) > channels+4 {
+				t.Fatalf("%s had %d connections to the source and %d to the target", mode, mostFrom(), mostTo())
+			}
+			t.Log(mode, mostFrom(), mostTo())
+		}
+	}
+}
+
 func isStopped(o *outcome) bool {
 	state, _ := exec.CommandContext(o.u.t.Context(), "ps", "-o", "state=", "-p", strconv.Itoa(o.cmd.Process.Pid)).Output()
 	return bytes.HasPrefix(state, []byte("T"))

@@ -32,7 +32,21 @@ func (db *DB) Behind(judge func(toServer bool, data []byte) Fate) *DB {
 	return &behind
 }
 
+// Counted returns the database as reached through a proxy, and tells the most connections that were open at once.
+func (db *DB) Counted() (_ *DB, most func() int) {
+	db.t.Helper()
+	p := newProxy(db.t, db.Port, func(bool, []byte) Fate { return Pass })
+	behind := *db
+	behind.Port = portOf(p.listener)
+	return &behind, func() int { return p.count(0) }
+}
+
 func startProxy(t testing.TB, to int, judge func(toServer bool, data []byte) Fate) (port int) {
+	t.Helper()
+	return portOf(newProxy(t, to, judge).listener)
+}
+
+func newProxy(t testing.TB, to int, judge func(toServer bool, data []byte) Fate) *proxy {
 	t.Helper()
 	listener, err := listen()
 	if err != nil {
@@ -41,7 +55,7 @@ func startProxy(t testing.TB, to int, judge func(toServer bool, data []byte) Fat
 	p := &proxy{listener: listener, judge: judge}
 	t.Cleanup(p.vanish)
 	go p.accept(&net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: to})
-	return portOf(listener)
+	return p
 }
 
 // ClosedPort returns the database at a port where nothing listens.
@@ -61,6 +75,16 @@ type proxy struct {
 	mu       sync.Mutex
 	judge    func(toServer bool, data []byte) Fate
 	conns    []net.Conn
+	// open counts the clients, and most is the highest that it has been.
+	open, most int
+}
+
+func (p *proxy) count(change int) (most int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.open += change
+	p.most = max(p.most, p.open)
+	return p.most
 }
 
 func (p *proxy) accept(address *net.TCPAddr) {
@@ -78,7 +102,11 @@ func (p *proxy) accept(address *net.TCPAddr) {
 		p.conns = append(p.conns, client, server)
 		p.mu.Unlock()
 		silent := new(atomic.Bool)
-		go p.forward(server, client, true, silent)
+		p.count(+1)
+		go func() {
+			defer p.count(-1)
+			p.forward(server, client, true, silent)
+		}()
 		go p.forward(client, server, false, silent)
 	}
 }
