@@ -139,7 +139,7 @@ func (a *app) writeTables(tables []report.Table) {
 		listed = min(len(tables)-int(counts[report.Verified]), mostListed)
 	}
 	for _, t := range tables[:listed] {
-		a.line("table", strings.TrimSuffix(fmt.Sprintf("%s %s to %s: %s", t.Verdict, cmp.Or(t.Source, "nothing"), t.Target, t.Reason), ": "))
+		a.line("table", strings.TrimSuffix(fmt.Sprintf("%s  %s to %s: %s", t.Verdict, cmp.Or(t.Source, "nothing"), t.Target, t.Reason), ": "))
 	}
 	if len(tables) > listed {
 		a.line("table", fmt.Sprintf("and %d more, which --json lists", len(tables)-listed))

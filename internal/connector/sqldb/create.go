@@ -3,6 +3,7 @@ package sqldb
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"maps"
 	"slices"
 	"strings"
@@ -160,7 +161,7 @@ func (c *creation) createObjects(ctx context.Context, conn Conn) error {
 func (c *creation) createTable(ctx context.Context, conn Conn, table int) error {
 	draft := c.drafts[table]
 	name := c.Quote(draft.Name)
-	c.db.log.Debug(strings.Join(draft.Statements(name), ";\n"))
+	c.logStatements(ctx, draft.Statements(name))
 	err := c.fit(ctx, table, draft.Optional(), func(end string) error {
 		if end == "COMMIT" || c.db.dialect.Traits().TransactionalDDL {
 			return c.define(ctx, conn, draft.Statements(name), end)
@@ -174,6 +175,16 @@ func (c *creation) createTable(ctx context.Context, conn Conn, table int) error 
 	}
 	crash.At("table.created")
 	return nil
+}
+
+// logStatements shows those of a single table by default, as they tell what types a file's columns got.
+func (c *creation) logStatements(ctx context.Context, statements []string) {
+	level := slog.LevelInfo
+	if c.copy.Tables.Given() {
+		level = slog.LevelDebug
+	}
+	oneLine := strings.NewReplacer("(\n  ", "(", ",\n  ", ", ", "\n)", ")")
+	c.db.log.Log(ctx, level, oneLine.Replace(strings.Join(statements, "; ")))
 }
 
 // addColumns leaves out a column's default and NOT NULL if the target refuses them.

@@ -151,7 +151,7 @@ func TestColumnsAreFoundInFilesThatDiffer(t *testing.T) {
 	matches(t, printed("t", `["*"]`), "^1\tp\tnull\n2\tq\te\n")
 	matches(t, printed("t", `[{name: "email", index: 1}]`), "^null\ne\n")
 	matches(t, printed("hive", `[{name: "a"}, {name: "k", value: "K"}, {name: "b"}]`), "^x\tK\ty\n")
-	u.waybill("verify", "in.csv", l.Path("t")).exits(2, "is a folder")
+	u.waybill("verify", "in.csv", l.Path("t")).exits(1, "the file is ORC, not delimited text")
 }
 
 func TestHiveGetsItsOwnTimesAndEmptyLines(t *testing.T) {

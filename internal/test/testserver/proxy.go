@@ -71,7 +71,7 @@ func (db *DB) ClosedPort() *DB {
 }
 
 type proxy struct {
-	listener net.Listener
+	listener *net.TCPListener
 	mu       sync.Mutex
 	judge    func(toServer bool, data []byte) Fate
 	conns    []net.Conn
