@@ -47,12 +47,21 @@ type SourceOptions struct {
 	Casts record.CastOptions
 	// Increment takes the place of the one in the reader's info.
 	Increment *Increment
-	// Unfiltered has it leave out its Where.
-	Unfiltered bool
+	Filter    Filter
 	// Writer is the job's, which may write to the very place that is read. It may be nil.
 	Writer Writer
 	Log    *slog.Logger
 }
+
+// A Filter says which rows a reader gives if it has a Where.
+type Filter uint8
+
+// The filters. OtherRows are those for which the condition is false or NULL.
+const (
+	RowsMeeting Filter = iota
+	AllRows
+	OtherRows
+)
 
 // An Increment has each run read only the rows whose value in a column is new.
 type Increment struct {

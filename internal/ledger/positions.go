@@ -19,6 +19,8 @@ type Position struct {
 	Table int    `json:"table"`
 	// Name is the table's, if the job has a choice of tables. Each then keeps the number that it first had.
 	Name string `json:"name,omitempty"`
+	// Where is set if the job is a copy, and has its condition.
+	Where *string `json:"where,omitempty"`
 	// Location is the value as text, and is empty if no row has had one.
 	Location string `json:"location"`
 	Column   string `json:"column"`

@@ -129,11 +129,16 @@ func (r *Reader) chooseTables(entries map[string][]string, log *slog.Logger) ([]
 
 var extensions = map[format.Type]string{format.Delimited: ".csv", format.JSONLines: ".jsonl", format.Parquet: ".parquet", format.ORC: ".orc"}
 
+// partName finds the names that waybill, Hive and Spark give to the files of a table, and to the marks beside them.
+var partName = regexp.MustCompile(`^([[:xdigit:]]{32}_\d+_\d|\d{6}_\d|part-|_SUCCESS$|\..*\.crc$|\.DS_Store$)`)
+
+func isPart(entry store.Entry) bool { return !entry.Folder && partName.MatchString(entry.Name) }
+
 // useFolder has a copy add files to a folder, or replace all that it has.
 func (w *Writer) useFolder(c *connector.Copy) {
 	w.Naming, w.Mode, w.TableChoice = ByRun, Append, c.Tables
 	if c.Mode == connector.Replace {
-		w.Mode = Clear
+		w.Mode, w.PartsOnly = Clear, true
 	}
 	w.Suffix = extensions[w.FileFormat]
 	if !w.FileFormat.Columnar() {

@@ -110,6 +110,9 @@ func (t *Target) oldFiles(ctx context.Context) (old []store.Entry, _ error) {
 			return nil, config.Place{}.Errorf("%s is not one of the job's files, "+
 				"and it is unclear whether writeMode overwrite should delete it in a DataX job; "+
 				"use truncate to keep it, or remove it", url)
+		case w.Mode == Clear && w.PartsOnly && !isPart(entry):
+			return nil, config.Place{}.Errorf("--mode replace would delete %s, which does not look like a part of the table; "+
+				"remove it, or give the table a folder of its own", url)
 		case w.Mode == Clear, (w.Mode == Truncate || w.Mode == TruncateAlone) && named && !entry.Folder:
 			old = append(old, entry)
 		}

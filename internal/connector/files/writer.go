@@ -42,7 +42,9 @@ const (
 
 // A Writer writes files of any format to any store.
 type Writer struct {
-	Store store.Config
+	// PartsOnly refuses to clear a folder that has anything but the parts of a table.
+	PartsOnly bool
+	Store     store.Config
 	// Folder gets the files. Root, which is the same or the table's folder above it, hides them until then.
 	Root, Folder string
 	// A file's name is Name, a unique part, then Suffix.

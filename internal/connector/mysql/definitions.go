@@ -57,7 +57,12 @@ func (c *conn) Links(ctx context.Context) ([]sqldb.Link, error) {
 			referenced_table_schema, referenced_table_name, referenced_column_name
 		FROM information_schema.key_column_usage WHERE referenced_table_name IS NOT NULL AND table_schema `+userSchemas+`
 		ORDER BY table_schema, BINARY table_name, constraint_name, ordinal_position`)
-	return sqldb.ForeignKeysOf(rows, true), err
+	if err != nil {
+		return nil, err
+	}
+	triggers, err := c.Query(ctx, `SELECT event_object_schema, event_object_table, trigger_name, action_statement
+		FROM information_schema.triggers WHERE event_manipulation = 'DELETE' AND event_object_schema `+userSchemas)
+	return append(sqldb.ForeignKeysOf(rows, true), sqldb.TriggersOf(triggers)...), err
 }
 
 func (c *conn) Definitions(ctx context.Context, names []schema.Name) ([]*schema.Table, error) {
@@ -98,6 +103,9 @@ func (c *conn) definition(ctx context.Context, name schema.Name) (*schema.Table,
 			at := optionOf(t, "default charset") + 1
 			t.Options = slices.Insert(t.Options, at, schema.Lex(schema.MySQL, "COLLATE="+row[1]))
 		}
+	}
+	if strings.Contains(shown[0][1], " WITH SYSTEM VERSIONING") {
+		t.Omit("history", "", "only the present version of each row is copied, and only MariaDB keeps later versions")
 	}
 	noteLastValue(t)
 	return t, err

@@ -16,7 +16,7 @@ import (
 const (
 	// factsQuery is a format that is given the expression for whether row security applies.
 	factsQuery = `
-		SELECT c.relkind = 'v' OR %s,
+		SELECT c.relkind = 'v', %s,
 		       EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND confrelid = c.oid),
 		       c.relkind = 'r' AND c.relhassubclass,
 		       EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal),
@@ -47,8 +47,9 @@ const (
 type tableFacts struct {
 	id schema.Name
 
-	indirect, selfReferring, inherited bool
-	triggers, childTriggers            bool
+	view, rowPolicy          bool
+	selfReferring, inherited bool
+	triggers, childTriggers  bool
 	// rules is set if it has a rule ON INSERT.
 	rules bool
 	// mayStage is set if the account may create a temporary table.
@@ -70,12 +71,12 @@ func (c *conn) tableFacts(ctx context.Context, name string) (facts tableFacts, e
 		return facts, connector.ErrNoTable
 	}
 	for i, fact := range []*bool{
-		&facts.indirect, &facts.selfReferring, &facts.inherited, &facts.triggers, &facts.childTriggers, &facts.rules,
+		&facts.view, &facts.rowPolicy, &facts.selfReferring, &facts.inherited, &facts.triggers, &facts.childTriggers, &facts.rules,
 		&facts.mayStage, &facts.unconstrained,
 	} {
 		*fact = rows[0][i] == "t"
 	}
-	facts.id = schema.Name{Schema: rows[0][8], Name: rows[0][9]}
+	facts.id = schema.Name{Schema: rows[0][9], Name: rows[0][10]}
 	return facts, nil
 }
 
@@ -97,9 +98,10 @@ func (c *conn) Table(ctx context.Context, name string) (*sqldb.Table, error) {
 		Name:          name,
 		ID:            facts.id,
 		Columns:       make([]sqldb.TableColumn, 0, len(rows)),
-		Indirect:      facts.indirect,
+		Indirect:      facts.view || facts.rowPolicy,
+		RowPolicy:     facts.rowPolicy,
 		SelfReferring: facts.selfReferring,
-		Independent:   facts.unconstrained && !facts.indirect && !facts.inherited && !facts.triggers && !facts.rules,
+		Independent:   facts.unconstrained && !facts.rowPolicy && !facts.inherited && !facts.triggers && !facts.rules,
 		Inherited:     facts.inherited,
 		Untriggered:   !intercepted && !facts.childTriggers,
 		Triggered:     intercepted || facts.childTriggers,

@@ -31,7 +31,9 @@ const (
 			pg_get_expr(adbin, adrelid), col_description(attrelid, attnum),
 			(SELECT 'COLLATE ' || CASE WHEN pg_collation_is_visible(oid) THEN '' ELSE collnamespace::regnamespace || '.' END
 				|| quote_ident(collname) FROM pg_collation WHERE oid = attcollation AND oid <> t.typcollation),
-			attstorage <> t.typstorage OR attstattarget > 0 OR attoptions IS NOT NULL OR attacl IS NOT NULL
+			attstorage <> t.typstorage OR attstattarget > 0 OR attoptions IS NOT NULL OR attacl IS NOT NULL,
+			(SELECT CASE WHEN conislocal OR c.relispartition THEN conname ELSE '-' END
+				FROM pg_constraint JOIN pg_class c ON c.oid = conrelid WHERE conrelid = attrelid AND contype = 'n' AND conkey[1] = attnum)
 		FROM pg_attribute a JOIN pg_type t ON t.oid = atttypid LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum
 		WHERE attrelid = ANY ($1::oid[]) AND attnum > 0 AND NOT attisdropped ORDER BY attrelid, attnum`
 
@@ -216,7 +218,7 @@ func (r *definitionReader) takeParent(t *schema.Table, row []string) {
 
 func (r *definitionReader) takeAttribute(t *schema.Table, row []string) {
 	column := schema.Column{Declared: row[1], Inherited: row[3] == "t", Comment: row[7], Collation: row[8], Types: r.types[row[2]]}
-	column.Name = row[0]
+	column.Name, column.NotNullName = row[0], row[10]
 	if identity := map[string]string{"a": "ALWAYS", "d": "BY DEFAULT"}[row[4]]; identity != "" {
 		column.Counter = &schema.Counter{Identity: identity}
 	}

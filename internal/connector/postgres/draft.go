@@ -139,7 +139,7 @@ func (d *drafter) inherit() {
 func (d *drafter) override(column *schema.Column) {
 	alter := "ALTER TABLE ONLY " + d.quoted() + " ALTER " + d.ColumnName(column.Name) + " SET "
 	for _, clause := range []*schema.Clause{d.defaultOf(column), d.NotNull(column)} {
-		if clause.SQL != "" {
+		if clause.SQL != "" && (clause.Kind != "not null" || column.NotNullName != schema.NotOwn) {
 			clause.SQL = alter + clause.SQL
 			d.After = append(d.After, clause)
 		}

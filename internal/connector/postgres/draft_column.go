@@ -22,7 +22,11 @@ func (d *drafter) column(column *schema.Column) []*schema.Clause {
 	if value == nil {
 		value = d.defaultOf(column)
 	}
-	return append(line, value, d.NotNull(column), d.RangeCheck(column))
+	notNull := d.NotNull(column)
+	if name := column.NotNullName; d.version >= version18 && name != schema.NotOwn && d.Names[column.Name] == column.Name {
+		notNull.SQL = d.Named(d.OwnName(name), notNull.SQL)
+	}
+	return append(line, value, notNull, d.RangeCheck(column))
 }
 
 // typeOf returns the type that allows just what the source's does, or "" if that is the widest.

@@ -134,6 +134,14 @@ var linksQuery = `
 	JOIN pg_class parent ON parent.oid = parent_id JOIN pg_namespace pn ON pn.oid = parent.relnamespace
 	ORDER BY 2, 3, 6`
 
+// deleteTriggersQuery has the rules ON DELETE too.
+const deleteTriggersQuery = `
+	SELECT nspname, relname, name, body FROM (
+		SELECT tgrelid, tgname, prosrc FROM pg_trigger JOIN pg_proc p ON p.oid = tgfoid
+		WHERE NOT tgisinternal AND tgtype & 8 <> 0 AND tgenabled <> 'D'
+		UNION ALL SELECT ev_class, rulename, pg_get_ruledef(oid) FROM pg_rewrite WHERE ev_type = '4' AND ev_enabled <> 'D'
+	) triggers (id, name, body) JOIN pg_class c ON c.oid = id JOIN pg_namespace n ON n.oid = relnamespace`
+
 func (c *conn) Links(ctx context.Context) (links []sqldb.Link, _ error) {
 	var d Dialect
 	rows, err := c.query(ctx, fmt.Sprintf(linksQuery, c.parentConstraint()))
@@ -154,6 +162,10 @@ func (c *conn) Links(ctx context.Context) (links []sqldb.Link, _ error) {
 			link.Restore = withComment(link.Restore, "CONSTRAINT "+name+" ON "+child, row[11])
 		}
 		links = append(links, link)
+	}
+	if err == nil {
+		rows, err = c.query(ctx, deleteTriggersQuery)
+		links = append(links, sqldb.TriggersOf(rows)...)
 	}
 	return links, err
 }

@@ -171,6 +171,8 @@ func (d *Draft) Default(column *Column, wrap func(sql string, literal bool) stri
 	var sql string
 	switch {
 	case column.Default == nil, column.Default.Unwrapped().At(0).Is("null") && !d.Like():
+	case d.Like() && d.System == MySQL && strings.Contains(column.Default.String(), "nextval(`"):
+		d.Omit("default", column.Name, "it draws on a sequence of the source's database")
 	case d.Like():
 		sql = d.Native("default", column.Name, column.Default)
 	case column.Counter != nil:
@@ -234,6 +236,9 @@ func (d *Draft) OmitUnlike() {
 		if n := len(column.Types); n > 0 && column.Types[n-1].Labels == nil {
 			d.Omit("domain", column.Name, "it gets the base type of "+column.Declared+", without its checks and its default")
 		}
+		if column.Counter != nil && column.Counter.Options != "" && !strings.Contains(column.Counter.Options, "INCREMENT BY 1 ") {
+			d.Omit("auto-increment", column.Name, "it counts in steps of 1, unlike the source's sequence")
+		}
 		if column.Type.OrderedAsText() && column.collates() {
 			collated = append(collated, column.Name)
 		}
@@ -246,6 +251,11 @@ func (d *Draft) OmitUnlike() {
 	}
 	if d.Source.PartitionBy != nil || slices.ContainsFunc(d.Source.Options, isPartitioning) {
 		d.Omit("partitioning", "", "the rows of all partitions go into one table, without the partitions' own indexes and keys")
+	}
+	for _, c := range d.Source.Constraints {
+		if c.Kind == UniqueKey && c.Body.Find("nulls not distinct") >= 0 {
+			d.OmitForeign("key option", c.Label(), "NULLS NOT DISTINCT")
+		}
 	}
 	if d.Source.Parents != nil {
 		d.OmitForeign("inheritance", "", "INHERITS")

@@ -71,9 +71,14 @@ type Column struct {
 	Attributes []SQL
 	// Inherited is set if it comes from a parent table.
 	Inherited bool
+	// NotNullName is that of its constraint, from PostgreSQL 18 on. It is [NotOwn] if only a parent table declares that.
+	NotNullName string
 	// Types are the enumeration and the domains that it needs, each after those that it needs itself.
 	Types []*Type
 }
+
+// NotOwn stands for the name of an inherited NOT NULL.
+const NotOwn = "-"
 
 // A Counter is a sequence, an identity or an auto-increment.
 type Counter struct {
@@ -188,6 +193,17 @@ const ReasonNotTable = "a copy carries over only tables, with their columns, key
 // Omit notes something of the table's that no copy carries over.
 func (t *Table) Omit(kind, name, reason string) {
 	t.Omissions = append(t.Omissions, connector.Omission{Kind: kind, Name: within(t.Name.Name, name), Reason: reason})
+}
+
+// DropKeys leaves out the primary and unique keys.
+func (t *Table) DropKeys(reason string) {
+	t.Constraints = slices.DeleteFunc(t.Constraints, func(c Constraint) bool {
+		isKey := c.Kind == PrimaryKey || c.Kind == UniqueKey
+		if isKey {
+			t.Omit(string(c.Kind), c.Label(), reason)
+		}
+		return isKey
+	})
 }
 
 func within(table, name string) string {

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"math/big"
 	"regexp"
 	"slices"
 	"strings"
@@ -151,6 +152,7 @@ var casedOrEscaped = regexp.MustCompile(`[\pL\\]`)
 func (t *translator) operand(left, right term, ordered bool) string {
 	switch {
 	case left.class.numeric() && right.class.numeric():
+		t.require(max(left.class, right.class) != float || fitsAnyFloat(left) && fitsAnyFloat(right))
 	case left.class == truth && right.class == integer && (right.sql == "0" || right.sql == "1"):
 		return booleanOf(right.sql)
 	case left.class == text && right.class == text:
@@ -164,6 +166,16 @@ func (t *translator) operand(left, right term, ordered bool) string {
 		t.require(left.class == right.class && left.class != unknown)
 	}
 	return right.sql
+}
+
+// fitsAnyFloat is false for a number such as 0.1, which the systems round differently.
+func fitsAnyFloat(value term) bool {
+	number, isLiteral := new(big.Rat).SetString(value.sql)
+	if !isLiteral {
+		return value.class != decimal
+	}
+	_, exact := number.Float32()
+	return exact
 }
 
 func booleanOf(word string) string {
@@ -283,7 +295,7 @@ func (t *translator) atom(s *SQL) term {
 	case token.isName() && t.from.Column(token.Value) != nil:
 		column := t.from.Column(token.Value)
 		spelled := t.column(column)
-		t.require(spelled != "")
+		t.require(spelled != "" && (!t.loose() || !column.Type.Has(record.Padded))) // SQLite counts the padding
 		return term{sql: spelled, class: classOf(&column.Type)}
 	}
 	t.failed = true

@@ -44,7 +44,7 @@ type Sequence struct {
 	Advance string
 }
 
-// A Link is a foreign key, or else the descent of one table from another.
+// A Link is a foreign key, a trigger, or the descent of one table from another.
 type Link struct {
 	Kind          LinkKind
 	Name          string
@@ -61,11 +61,13 @@ type Link struct {
 type LinkKind string
 
 // The kinds. A ForeignKeyPart is the share of a foreign key that concerns one partition of its parent.
+// A Trigger changes its child, which has no schema, when a row of its parent is deleted.
 const (
 	ForeignKey     LinkKind = "foreign key"
 	ForeignKeyPart LinkKind = "foreign key part"
 	Partition      LinkKind = "partition"
 	Inheritance    LinkKind = "inheritance"
+	Trigger        LinkKind = "trigger"
 )
 
 // A Move takes the rows of a staging table into their table.

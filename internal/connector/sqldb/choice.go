@@ -20,12 +20,13 @@ var (
 	_ connector.TableLister  = (*target)(nil)
 )
 
-// listTables leaves out waybill's own: those of its runs, and all that share a schema with a ledger's format.
+// listTables leaves out waybill's own: those of its runs, and those of a ledger in a schema of its own.
 func listTables(ctx context.Context, conn Conn) ([]connector.ListedTable, error) {
 	listed, err := conn.Tables(ctx)
 	var ledgers []string
 	for _, table := range listed {
-		if table.Name == "ledger_format" && !table.Current {
+		outbox := connector.ListedTable{Schema: table.Schema, Name: "outbox"}
+		if table.Name == "ledger_format" && slices.Contains(listed, outbox) {
 			ledgers = append(ledgers, table.Schema)
 		}
 	}
@@ -34,10 +35,14 @@ func listTables(ctx context.Context, conn Conn) ([]connector.ListedTable, error)
 	}), err
 }
 
-// spellListed gives a table the name that a job would.
-func spellListed(table connector.ListedTable) string {
+// spellListed gives one of a database's tables the name that a job would. If another has the same name in lower case,
+// quotes keep a target from taking the one for the other.
+func spellListed(table connector.ListedTable, all []connector.ListedTable) string {
+	lower := table
+	lower.Name = strings.ToLower(table.Name)
+	hasTwin := lower != table && slices.Contains(all, lower)
 	spell := func(name string) string {
-		if strings.ContainsAny(name, ".'\"`()[]") {
+		if strings.ContainsAny(name, ".'\"`()[]") || hasTwin && name == table.Name {
 			return Quote(name, `"`)
 		}
 		return name
@@ -82,7 +87,7 @@ func (db *database) chooseTables(ctx context.Context, conn Conn, choice *connect
 	}
 	var tables []config.Phrase
 	for _, table := range chosen {
-		tables = append(tables, config.Phrase{Text: spellListed(table)})
+		tables = append(tables, config.Phrase{Text: spellListed(table, listed)})
 	}
 	slices.SortFunc(tables, func(a, b config.Phrase) int { return strings.Compare(a.Text, b.Text) })
 	return slices.Compact(tables), nil
@@ -99,7 +104,7 @@ func (t *target) OtherTables(ctx context.Context, targets []connector.Target) (o
 		listed, err := listTables(ctx, conn)
 		for _, table := range listed {
 			if t.writer.Copy.Tables.Picks(table) && !known[schema.Name{Schema: table.Schema, Name: table.Name}] {
-				others = append(others, spellListed(table))
+				others = append(others, spellListed(table, listed))
 			}
 		}
 		return err

@@ -160,6 +160,9 @@ func (e *editor) readDefinitions(
 		for j := 0; j < len(read) && err == nil; j++ {
 			if from := e.sources[stored[j]]; read[j] != nil && from.complete(read[j]) {
 				definitions[stored[j]] = read[j]
+				if from.catalog.Inherited && from.ownRows == "" {
+					read[j].DropKeys("its rows come with those of its child tables, which the key does not cover")
+				}
 				err = from.answer(ctx, conn, read[j].Questions(db.dialect.Spelling(), d.System))
 			}
 		}

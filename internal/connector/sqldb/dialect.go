@@ -265,6 +265,8 @@ type Table struct {
 	NoRollback bool
 	// Indirect is set if rows reach their table through a view or a policy.
 	Indirect bool
+	// RowPolicy is set if a policy decides which of its rows the account sees.
+	RowPolicy bool
 	// SelfReferring is set if a row's foreign key may name another of its rows.
 	SelfReferring bool
 	// Independent is set if it is a plain table that is known to have no foreign key, trigger or rule.

@@ -13,6 +13,9 @@ import (
 
 func (e *editor) Plan(ctx context.Context) ([]connector.TablePlan, error) {
 	plans := make([]connector.TablePlan, len(e.targets))
+	if err := e.checkNotSource(ctx); err != nil {
+		return nil, err
+	}
 	if err := e.checkDistinct(ctx); err != nil {
 		return nil, err
 	}
@@ -123,7 +126,7 @@ func groupTables(plans []connector.TablePlan, staged []int, parents [][]int) {
 	}
 }
 
-// checkDistinct fails if two sources would go to one table, or one to itself.
+// checkDistinct fails if two sources would go to one table.
 func (e *editor) checkDistinct(ctx context.Context) error {
 	if !e.copy.Tables.Given() {
 		return nil
@@ -131,11 +134,8 @@ func (e *editor) checkDistinct(ctx context.Context) error {
 	return e.db.with(ctx, func(conn Conn) error {
 		current, err := e.db.currentSchema(ctx, conn)
 		seen := map[schema.Name]*target{}
-		for i, t := range e.targets {
+		for _, t := range e.targets {
 			id := t.id(current)
-			if from := e.sources[i]; from != nil && from.db.server.Same(e.db.server) && from.catalog.ID == id {
-				return config.Place{}.Errorf("that would add the table %s to itself", t.name.Text)
-			}
 			if e.db.server.System().InFile() {
 				id = id.Folded()
 			}
@@ -175,38 +175,6 @@ func (e *editor) checkKey(ctx context.Context, table int, plan *connector.TableP
 			"use --mode replace for this one run", strings.Join(plan.Add, " and "), t.name.Text)
 	}
 	return err
-}
-
-// checkDeletes fails if deleting rows could change a table that was not chosen, or miss some that cannot be seen.
-func (e *editor) checkDeletes(graph *linkGraph) error {
-	if !e.copy.Mode.Deletes() {
-		return nil
-	}
-	refuse := func(t *target, why string) error {
-		return config.Place{}.Errorf("--mode %s is refused for %s, as %s", e.copy.Mode, t.name.Text, why)
-	}
-	for _, t := range e.targets {
-		if t.table != nil && t.table.Indirect {
-			return refuse(t, "it is a view or has a row policy, and so may not show all of its rows")
-		}
-	}
-	suspends := e.db.dialect.Traits().SuspendsChecks
-	for _, link := range graph.links {
-		parent := graph.place(link.Parent)
-		if parent < 0 {
-			continue
-		}
-		t, unchosen := e.targets[parent], graph.place(link.Child) < 0
-		inForce := link.Kind == ForeignKey && link.Drop == "" && !suspends || link.Kind == ForeignKeyPart && link.Parent == t.table.ID
-		switch {
-		case link.Kind == Inheritance && unchosen:
-			return refuse(t, "it also shows the rows of "+link.Child.Name+", which is not among the chosen tables")
-		case e.copy.Mode == connector.Replace && link.Cascades && inForce && (unchosen || e.copy.Where != ""):
-			return refuse(t, "the foreign key "+link.Name+" would spread the deletion of its rows to "+link.Child.Name+
-				"; use --mode mirror, or an account that owns both tables")
-		}
-	}
-	return nil
 }
 
 // checkStaging fails if a table's rows could not be switched in one transaction.

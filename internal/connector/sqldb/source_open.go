@@ -27,8 +27,11 @@ const (
 func (r *Reader) Open(ctx context.Context, options connector.SourceOptions) ([]connector.Source, error) {
 	reader := *r
 	reader.Increment = options.Increment
-	if options.Unfiltered {
+	switch options.Filter {
+	case connector.AllRows:
 		reader.Where.Text = ""
+	case connector.OtherRows:
+		reader.Where.Text = "CASE WHEN " + Enclose(r.Where.Text) + " THEN 0 ELSE 1 END = 1"
 	}
 	upserted := options.Increment != nil && options.Writer != nil && options.Writer.Info().Effects.Upserts
 	var sources []connector.Source

@@ -46,7 +46,16 @@ const linksQuery = `
 
 func (c *conn) Links(ctx context.Context) ([]sqldb.Link, error) {
 	rows, err := c.Query(ctx, linksQuery)
-	return sqldb.ForeignKeysOf(rows, false), err
+	if err != nil {
+		return nil, err
+	}
+	triggers, err := c.Query(ctx, `SELECT 'main', t.name, g.name, g.sql FROM sqlite_master g
+		JOIN sqlite_master t ON t.type = 'table' AND t.name = g.tbl_name COLLATE NOCASE WHERE g.type = 'trigger'`)
+	triggers = slices.DeleteFunc(triggers, func(row []string) bool {
+		head := schema.Lex(schema.SQLite, row[3])
+		return !head.At(head.Find("on") - 1).Is("delete")
+	})
+	return append(sqldb.ForeignKeysOf(rows, false), sqldb.TriggersOf(triggers)...), err
 }
 
 func (c *conn) Definitions(ctx context.Context, names []schema.Name) ([]*schema.Table, error) {
@@ -140,7 +149,11 @@ func (*conn) Staging(name string, like *sqldb.Table) []string {
 
 func (*conn) Switch(moves []sqldb.Move, _ []sqldb.Link) (statements []string) {
 	for _, m := range moves {
-		statements = append(statements, m.Delete, "INSERT INTO "+m.Plan.Table.Name+" ("+m.Plan.ColumnList()+") "+m.Select)
+		insert := "INSERT"
+		if m.Plan.Table.OwnMode != "" { // which could have a new row replace one outside the slice
+			insert = "INSERT OR ABORT"
+		}
+		statements = append(statements, m.Delete, insert+" INTO "+m.Plan.Table.Name+" ("+m.Plan.ColumnList()+") "+m.Select)
 	}
 	return statements
 }

@@ -2,6 +2,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -150,7 +151,7 @@ func (a *Auditor) compareOne(ctx context.Context, target int, options *Options) 
 	}
 	f = a.findingOf(c, options)
 	if options.DeleteExtra && !options.repaired {
-		err = a.checkDeletable(c)
+		err = cmp.Or(a.checkDeletable(c), a.checkWidth(ctx, c))
 	}
 	if err == nil {
 		err = a.showDifferences(ctx, c, options.Show, &f.comparison)

@@ -90,6 +90,7 @@ func (a *Auditor) compareSlice(
 ) (c *comparison, err error) {
 	info := &a.pipe.Sinks[target].Info
 	from := &sourceSide{run: a.Monitor.Identity().RunID, casts: a.Job.Casts, channels: a.Job.Channels, held: a.holdsSnapshot}
+	from.sought = s.sought
 	for _, route := range sources.RoutesTo(target) {
 		from.routes = append(from.routes, &attempt.Route{
 			Source:       route.Source,

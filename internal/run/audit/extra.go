@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/verify/diff"
 )
@@ -14,7 +15,7 @@ func (a *Auditor) confirmExtra(ctx context.Context, c *comparison, options *Opti
 	if a.Job.Increment() == nil || c.Scope != diff.Whole || c.Extra == 0 {
 		return nil
 	}
-	whole, err := a.pipe.Whole(ctx, false)
+	whole, err := a.pipe.Whole(ctx, connector.RowsMeeting)
 	defer whole.CloseSources()
 	if err != nil {
 		return err

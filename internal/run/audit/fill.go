@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/data/humanize"
 	"github.com/waybill-sync/waybill/internal/run/pipeline"
 	"github.com/waybill-sync/waybill/internal/verify/diff"
@@ -18,7 +19,7 @@ func (a *Auditor) FillAdded(ctx context.Context) error {
 	if filledByCopy || tables == nil {
 		return nil
 	}
-	whole, err := a.pipe.Whole(ctx, true)
+	whole, err := a.pipe.Whole(ctx, connector.AllRows)
 	defer whole.CloseSources()
 	if err != nil {
 		return err

@@ -22,10 +22,18 @@ type sourceSide struct {
 	channels int
 	// held keeps any snapshot from one reading to the next.
 	held bool
+	// sought, if set, has the only rows that a scan needs to give.
+	sought *sought
 
 	mu sync.Mutex
 	// seen adds up the rehearsals since the side was last planned.
 	seen attempt.Rehearsal
+}
+
+// sought are the rows that have some values in some columns.
+type sought struct {
+	columns []int
+	values  record.Rows
 }
 
 // release lets go of any snapshot, so that the next reading sees the rows as they then are.
@@ -68,6 +76,11 @@ func (s *sourceSide) add(r attempt.Rehearsal) {
 }
 
 func (s *sourceSide) Scan(ctx context.Context) ([]diff.Part, error) {
+	if s.sought != nil {
+		if parts, err := s.Search(ctx, s.sought.columns, s.sought.values); parts != nil || err != nil {
+			return parts, err
+		}
+	}
 	return s.parts(func(route *attempt.Route) ([]connector.Split, error) {
 		splits, err := route.Source.Plan(ctx, connector.PlanOptions{Channels: s.channels, FindKey: len(s.routes) < s.channels})
 		return append([]connector.Split{}, splits...), err

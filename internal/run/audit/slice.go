@@ -12,7 +12,6 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/data/record"
 	"github.com/waybill-sync/waybill/internal/run/pipeline"
-	"github.com/waybill-sync/waybill/internal/run/runenv"
 	"github.com/waybill-sync/waybill/internal/verify/diff"
 )
 
@@ -23,6 +22,8 @@ type slice struct {
 	// guessed is set if the condition was taken from the job, and text says the same for people.
 	guessed bool
 	text    string
+	// sought, if set, spares reading the source's rows that have other values.
+	sought *sought
 }
 
 var (
@@ -173,33 +174,4 @@ func (a *Auditor) contents(ctx context.Context, target int, s connector.Slice) (
 func mentions(sql, column string) bool {
 	last := column[strings.LastIndexByte(column, '.')+1:] // a name with a dot may be quoted in parts
 	return regexp.MustCompile(`(?i)(^|\W)` + regexp.QuoteMeta(strings.Trim(last, "`\"")) + `(\W|$)`).MatchString(sql)
-}
-
-// CheckSlices fails if a copy would delete from a slice of an open sink, and it is not known which rows those are.
-func (a *Auditor) CheckSlices(ctx context.Context) error {
-	if !a.Job.Effects().Replaces || a.Job.Reader.Where == "" {
-		return nil
-	}
-	refuse := func(why string) error {
-		return config.Place{Path: "--where"}.Errorf("--mode %s would delete the target's rows that meet this condition, but %s",
-			a.Job.Copy().Mode, why)
-	}
-	if a.Job.Reader.WhereVaries {
-		return refuse("it has a subquery, the present time or a function that waybill does not know, " +
-			"and so may pick other rows there; put plain values in it")
-	}
-	for i, sink := range a.pipe.Sinks {
-		if sink.Absent != nil {
-			continue
-		}
-		s, err := a.sliceByJob(ctx, i)
-		if err != nil {
-			return runenv.Blame("target", err)
-		}
-		if s.scope != diff.Whole {
-			return refuse("it may pick other rows in " + pipeline.ShortName(sink.Target) +
-				" than in the source, as one of its columns is not copied, is renamed or compares differently there")
-		}
-	}
-	return nil
 }

@@ -25,7 +25,7 @@ func check(ctx context.Context, pipe *pipeline.Pipeline) error {
 	if err := pipe.OpenPresentSinks(ctx, ""); err != nil {
 		return runenv.Blame("target", err)
 	}
-	return audit.New(pipe).CheckSlices(ctx)
+	return audit.New(pipe).CheckSlices(ctx, pipe.Tables(func(i int) bool { return pipe.Sinks[i].Absent == nil }))
 }
 
 // A Preview is what a copy would do.

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/waybill-sync/waybill/internal/data/humanize"
 	"github.com/waybill-sync/waybill/internal/data/report"
@@ -16,6 +17,9 @@ func (r *run) resume(ctx context.Context, choice rerun.Choice) error {
 	if d := r.Monitor.Document(); r.state != nil {
 		r.Log.Info(fmt.Sprintf("resuming the run %s from %s to %s, with %s written, because %s",
 			d.RunID, d.Source, d.Target, humanize.Rows(d.NumWrites), choice.Why))
+	}
+	if others := r.pipe.TablesLeftOut(); others != nil && err == nil {
+		r.Log.Warn("the run keeps to the tables that it began with, and leaves these for the next: " + strings.Join(others, ", "))
 	}
 	return err
 }

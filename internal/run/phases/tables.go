@@ -70,7 +70,8 @@ func (r *Run) showOmissions(more []connector.Omission) {
 // checkTables is for a copy whose sinks are open. It fills the columns that were added.
 func (r *Run) checkTables(ctx context.Context) error {
 	auditor := audit.New(r.pipe)
-	if err := auditor.CheckSlices(ctx); err != nil {
+	defined := r.pipe.Tables(func(i int) bool { return r.pipe.Plan(i).Create || r.pipe.Plan(i).Add != nil })
+	if err := auditor.CheckSlices(ctx, defined); err != nil {
 		return err
 	}
 	for i := 0; i < len(r.state.Tables) && !r.Job.Reader.Files; i++ {

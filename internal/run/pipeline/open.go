@@ -75,7 +75,7 @@ func (p *Pipeline) OpenSources(ctx context.Context) error {
 
 func (p *Pipeline) openSources(ctx context.Context) error {
 	options := connector.SourceOptions{Casts: p.Job.Casts, Increment: p.Job.Increment(), Writer: p.Job.Writer.Writer, Log: p.Log}
-	options.Unfiltered = p.unfiltered
+	options.Filter = p.filter
 	options.Casts.KeepEmpty = false // which concerns only the targets
 	sources, err := p.Job.Reader.Open(ctx, options)
 	p.allRoutes, p.editor = nil, nil

@@ -39,8 +39,8 @@ type Pipeline struct {
 	// allRoutes and allTargets are set while a run has only some of them.
 	allRoutes  []*Route
 	allTargets []connector.Target
-	// unfiltered has the sources leave out the reader's where.
-	unfiltered bool
+	// filter says what the sources make of the reader's where.
+	filter connector.Filter
 	// emptyTotals has each control total that has been fitted to a column.
 	emptyTotals accumulator.Registry
 	// firstConversions is set while the run is one that the first release began.

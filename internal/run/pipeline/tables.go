@@ -56,13 +56,23 @@ func (p *Pipeline) Narrow(names []string) error {
 	return nil
 }
 
-// Whole returns a pipeline with the same targets, whose sources have no increment and, if so asked, no filter.
+// TablesLeftOut returns those that a choice has been narrowed by.
+func (p *Pipeline) TablesLeftOut() (names []string) {
+	for _, route := range p.allRoutes {
+		if !slices.Contains(p.Routes, route) {
+			names = append(names, ShortName(route.Source))
+		}
+	}
+	return names
+}
+
+// Whole returns a pipeline with the same targets, whose sources have no increment and may have another filter.
 // Its sources must be closed, even if it fails.
-func (p *Pipeline) Whole(ctx context.Context, unfiltered bool) (*Pipeline, error) {
+func (p *Pipeline) Whole(ctx context.Context, filter connector.Filter) (*Pipeline, error) {
 	wholeJob := *p.Job
 	wholeJob.Reader.Increment = nil
 	whole := p.Fork(&wholeJob)
-	whole.unfiltered = unfiltered
+	whole.filter = filter
 	err := whole.OpenSources(ctx)
 	if err == nil && p.Job.ChoosesTables() {
 		err = whole.Narrow(p.TableNames())

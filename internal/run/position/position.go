@@ -2,6 +2,7 @@
 package position
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"reflect"
@@ -41,7 +42,7 @@ func (t *Tracker) Incrementals() (sources []connector.Incremental) {
 
 // Freeze confines each source to the rows between its position and its greatest value now.
 func (t *Tracker) Freeze(ctx context.Context) (windows []connector.Window, _ error) {
-	if err := t.findSlots(ctx); err != nil {
+	if err := cmp.Or(t.findSlots(ctx), t.checkOtherCopies(ctx)); err != nil {
 		return nil, err
 	}
 	for i, source := range t.Incrementals() {
@@ -168,6 +169,9 @@ func (t *Tracker) Next(ctx context.Context, state *journal.RunState) (positions 
 			Resolved:      true,
 			Login:         t.Job.Login(),
 			Repeatable:    d.ScheduleTime != "" && !t.Polling,
+		}
+		if t.Job.Recipe.Copy != nil {
+			p.Where = new(t.where())
 		}
 		var found bool
 		var err error

@@ -3,6 +3,8 @@ package position
 import (
 	"context"
 
+	"github.com/waybill-sync/waybill/internal/connector/config"
+	"github.com/waybill-sync/waybill/internal/ledger"
 	"github.com/waybill-sync/waybill/internal/run/pipeline"
 )
 
@@ -47,4 +49,31 @@ func (t *Tracker) tableName(table int) string {
 		return ""
 	}
 	return pipeline.ShortName(t.pipe.Routes[table].Source)
+}
+
+func (t *Tracker) where() string { return t.Secrets.Scrub(t.Job.Reader.Where) }
+
+// checkOtherCopies fails if a copy would append rows that one with another choice of tables has appended already.
+// A sync of the user's own says that the two are meant to be apart.
+func (t *Tracker) checkOtherCopies(ctx context.Context) error {
+	if t.Job.Recipe.Copy == nil || t.Job.Increment() == nil || !t.Job.Effects().Appends() || t.Keys.Identity.Sync != t.Job.Name {
+		return nil
+	}
+	positions, err := t.Ledger.Positions(ctx)
+	latest := map[[2]string]ledger.Position{}
+	for _, p := range positions {
+		ends := [2]string{p.Source, p.Target}
+		if p.Where != nil && *p.Where == t.where() && p.TaskID == t.Keys.Identity.TaskID && p.UpdatedAt.After(latest[ends].UpdatedAt) {
+			latest[ends] = p
+		}
+	}
+	for i, route := range t.pipe.Routes {
+		p, found := latest[[2]string{t.Secrets.Scrub(route.Source.Name()), t.Secrets.Scrub(t.pipe.Targets[i].Name())}]
+		if found && p.ID != t.Keys.Position && !t.pipe.Plan(i).Create {
+			return config.Place{Path: "--incremental"}.Errorf("a copy with other flags has taken %s up to %s, so this one would add its "+
+				"rows again; give the flags of that one, or --mode upsert, or have it forgotten with `waybill positions reset %s`",
+				pipeline.ShortName(route.Source), p.Location, p.ID)
+		}
+	}
+	return err
 }

@@ -53,6 +53,8 @@ type Facts struct {
 	Unplanned bool
 	// OtherMode is set if it had another mode, so that its result is not this command's.
 	OtherMode bool
+	// RefreshFailed is set if it was to bring whole tables up to date, and ended by itself with a failure.
+	RefreshFailed bool
 	// Cleared is set if the job empties its target, and another of its runs has been at work since this one began.
 	Cleared bool
 	// Judged is set if it had a good verdict, whether or not it then finished.
@@ -235,6 +237,8 @@ func (f *Facts) afterUnfinished(stale bool) Choice {
 		return Choice{StartOver, "its preSql failed"}
 	case !f.Scheduled && f.Effects.Empties:
 		return Choice{StartOver, "the job empties its target itself, and has no schedule time"}
+	case !f.Scheduled && f.RefreshFailed:
+		return Choice{StartOver, "it failed, and its source may have changed since; --resume would keep the rows that it read"}
 	case f.Wrote && f.Share() == verify.None:
 		return Choice{StartOver, "its rows are all gone"}
 	case f.Cleared: // so any rows that look like its own are the other run's

@@ -48,6 +48,7 @@ func TestTheFirstRuleThatFitsDecides(t *testing.T) {
 			{Standing: Finished, Ours: true, Fresh: true},
 		},
 		StartOver: {
+			{Standing: Unfinished, RefreshFailed: true},
 			{Standing: Unfinished, Fresh: true},
 			{Standing: Unfinished, Scheduled: true, Share: none},
 			{Standing: Unfinished, Effects: empties},

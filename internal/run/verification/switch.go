@@ -58,6 +58,9 @@ func (r *review) switchGroup(ctx context.Context, group int, tables []int) error
 	}
 	switched := progress.Done > 0
 	for i := 0; i < len(tables) && !switched; i++ {
+		if t := &r.tables[tables[i]]; t.NumErrors > 0 && t.NumWrites == 0 && r.Job.Effects().Replaces {
+			return fmt.Errorf("every row of %s was dirty", t.Source)
+		}
 		if err := CheckStaged(ctx, r.pipe, tables[i], r.state.Targets[tables[i]].Written); err != nil {
 			return err
 		}

@@ -114,7 +114,6 @@ func TestManyTablesTakeAtMostFourConnectionsBeyondTheChannels(t *testing.T) {
 			if max(mostFrom(), mostTo()) > channels+4 {
 				t.Fatalf("%s had %d connections to the source and %d to the target", mode, mostFrom(), mostTo())
 			}
-			t.Log(mode, mostFrom(), mostTo())
 		}
 	}
 }
