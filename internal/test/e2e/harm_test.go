@@ -40,20 +40,16 @@ func TestAConditionThatPicksMoreInTheTargetDeletesNothing(t *testing.T) {
 			}
 			u.waybill(append([]string{"diff", "--repair", "--delete-extra"}, sliced...)...).exits(2, "leaves out in the source")
 			to.Want("SELECT count(*) FROM t", "3")
-
-			from.Exec("DELETE FROM t WHERE id > 1")
-			u.copy(append(sliced, "--mode", "replace")...).verified(1)
-			to.Want("SELECT id FROM t", "1")
 		})
 	}
 }
 
 func TestARowThatHasLeftASliceIsDeletedFromIt(t *testing.T) {
 	u, from, to := parallelUser(t), testserver.MySQL(t), testserver.PostgreSQL(t)
-	from.Exec("CREATE TABLE t (id int PRIMARY KEY, day date)", "INSERT INTO t VALUES (1, '2026-01-01'), (2, '2026-01-01')")
+	from.Exec("CREATE TABLE t (id int PRIMARY KEY, day date)", "INSERT INTO t VALUES (1, '2026-01-01'), (2, '2026-01-01'), (3, '2026-01-01')")
 	args := []string{from.Login(), to.Login(), "--table", "t", "--mode", "replace", "--where", "day = '2026-01-01'"}
-	u.copy(args...).verified(2)
-	from.Exec("UPDATE t SET day = '2026-01-02' WHERE id = 2")
+	u.copy(args...).verified(3)
+	from.Exec("UPDATE t SET day = '2026-01-02' WHERE id = 2", "DELETE FROM t WHERE id = 3")
 	u.copy(args...).verified(1)
 	to.Want("SELECT id FROM t", "1")
 }
