@@ -2,6 +2,7 @@ package sqldb
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/waybill-sync/waybill/internal/connector"
@@ -12,13 +13,13 @@ func TestOnlyTablesInOrBelowACycleAreStaged(t *testing.T) {
 	parents := [][]int{{1, 4}, {0}, {1}, {4}, nil, {5}}
 	plans := make([]connector.TablePlan, len(parents))
 	groupTables(plans, orderTables(plans, parents), parents)
-	var got string
+	var got strings.Builder
 	for _, plan := range plans {
-		got += fmt.Sprintf("group %d after %v; ", plan.Group, plan.After)
+		fmt.Fprintf(&got, "group %d after %v; ", plan.Group, plan.After)
 	}
 	want := "group 1 after [4]; group 1 after []; group 1 after []; group 0 after [4]; group 0 after []; group 6 after []; "
-	if got != want {
-		t.Errorf("got  %s\nwant %s", got, want)
+	if got.String() != want {
+		t.Errorf("got  %s\nwant %s", &got, want)
 	}
 }
 

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -34,7 +35,7 @@ func TestAConditionThatPicksMoreInTheTargetDeletesNothing(t *testing.T) {
 			if c.inTarget != "" {
 				to.Exec(c.inTarget)
 			}
-			sliced := append(ends, "--where", c.where)
+			sliced := slices.Concat(ends, []string{"--where", c.where})
 			for _, mode := range deletingModes {
 				u.waybill(append([]string{"copy", "--mode", mode}, sliced...)...).exits(2, "leaves out in the source")
 			}
