@@ -121,7 +121,8 @@ func (r *Reader) chooseTables(entries map[string][]string, log *slog.Logger) ([]
 		case found == nil:
 			return nil, fmt.Errorf("there is no file or folder for the table %s", name)
 		case len(found) > 1:
-			return nil, fmt.Errorf("%s would all be the table %s; put them in a folder of that name, or remove some", strings.Join(found, " and "), name)
+			return nil, fmt.Errorf("%s would all be the table %s; put them in a folder of that name, or remove some",
+				strings.Join(found, " and "), name)
 		}
 	}
 	return slices.Compact(slices.Sorted(slices.Values(names))), nil

@@ -26,7 +26,11 @@ type design struct {
 // design drafts what the target still lacks, and gives the plans their steps and omissions.
 func (e *editor) design(ctx context.Context, plans []connector.TablePlan) (*design, error) {
 	d := &design{
-		Design:    &schema.Design{Spelling: e.db.dialect.Spelling(), Chosen: map[schema.Name]*schema.Draft{}, Made: map[schema.Name]schema.Name{}},
+		Design: &schema.Design{
+			Spelling: e.db.dialect.Spelling(),
+			Chosen:   map[schema.Name]*schema.Draft{},
+			Made:     map[schema.Name]schema.Name{},
+		},
 		additions: map[int][][]*schema.Clause{},
 	}
 	var defined []int

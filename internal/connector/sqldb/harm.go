@@ -121,7 +121,8 @@ func TriggersOf(rows [][]string) (links []Link) {
 		for _, match := range changeOfTable.FindAllStringSubmatch(row[3], -1) {
 			parts := SplitOutside(match[1]+match[2], '.')
 			child, _ := unquote(parts[len(parts)-1])
-			links = append(links, Link{Kind: Trigger, Name: row[2], Parent: schema.Name{Schema: row[0], Name: row[1]}, Child: schema.Name{Name: child}})
+			parent := schema.Name{Schema: row[0], Name: row[1]}
+			links = append(links, Link{Kind: Trigger, Name: row[2], Parent: parent, Child: schema.Name{Name: child}})
 		}
 	}
 	return links

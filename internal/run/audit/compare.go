@@ -191,7 +191,7 @@ func (a *Auditor) keyFor(target int, named []string, scope diff.Scope, omit []bo
 }
 
 // alike returns what a target may rightly hold in place of the values sent, or nil if nothing.
-func (a *Auditor) alike(target int) func(column int, sent, held record.Value) bool {
+func (a *Auditor) alike(target int) likeness {
 	switch info := &a.pipe.Sinks[target].Info; {
 	case info.KeepsOnNull:
 		return func(_ int, sent, _ record.Value) bool { return sent.Kind == record.Null }

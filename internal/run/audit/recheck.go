@@ -197,7 +197,8 @@ func (a *Auditor) excuse(ctx context.Context, was *report.Document, target strin
 	later, err := a.Ledger.WritersSince(ctx, was, was.EndedAt)
 	for _, other := range later {
 		// A run that clears one slice of a table touches another's rows only if it has the same filter.
-		if other.Kind == report.Repair || effects.Empties || effects.Replaces || effects.Upserts && allThere || effects.Deletes && sameJob(&other) {
+		overwrites := effects.Empties || effects.Replaces || effects.Upserts && allThere || effects.Deletes && sameJob(&other)
+		if other.Kind == report.Repair || overwrites {
 			return differ + "the run " + other.RunID + " has written to the target since, and may have replaced them", nil
 		}
 	}

@@ -68,8 +68,11 @@ func (a *Auditor) kindCompared(target, column int) record.Kind {
 	return a.pipe.RoutesTo(target)[0].Transformers.Columns[column].Type.Kind
 }
 
-// tolerant widens a test of which values are alike, which may be nil, by some tolerances.
-func (a *Auditor) tolerant(target int, tolerances []string, alike func(int, record.Value, record.Value) bool) func(int, record.Value, record.Value) bool {
+// A likeness tests whether a column may rightly hold one value in place of another.
+type likeness = func(column int, sent, held record.Value) bool
+
+// tolerant widens a likeness, which may be nil, by some tolerances.
+func (a *Auditor) tolerant(target int, tolerances []string, alike likeness) likeness {
 	amounts := a.tolerancesOf(target, tolerances)
 	if amounts == nil {
 		return alike

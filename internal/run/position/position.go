@@ -247,7 +247,8 @@ func (t *Tracker) positionOf(ctx context.Context, table int) (*ledger.Position, 
 	// The first release stored every position under the key without a namespace.
 	for _, namespace := range []string{t.Keys.Namespace, ""} {
 		own := slices.DeleteFunc(slices.Clone(all), func(p ledger.Position) bool {
-			return p.Name != t.tableName(table) || p.Name == "" && p.Table != table || p.ID != jobkey.In(t.Job.Key(p.TaskID, p.Sync), namespace)
+			otherTable := p.Name != t.tableName(table) || p.Name == "" && p.Table != table
+			return otherTable || p.ID != jobkey.In(t.Job.Key(p.TaskID, p.Sync), namespace)
 		})
 		if len(own) == 1 {
 			return t.Ledger.Position(ctx, own[0].ID, own[0].Table)
