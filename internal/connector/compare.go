@@ -13,6 +13,8 @@ type Slice struct {
 	// so may name only columns that the job writes.
 	Where    string
 	Borrowed bool
+	// Outside picks the rows for which Where is false or NULL instead.
+	Outside bool
 	// Constants, if set, has for each column the value that it must have, or NULL for any.
 	Constants []record.Value
 	// Own picks the files of the run that the target was opened for.

@@ -82,6 +82,12 @@ func (j *Job) Increment() *connector.Increment { return j.Reader.Increment }
 // ChoosesTables reports whether the job is a copy with a choice of tables, each of which has a target of its own.
 func (j *Job) ChoosesTables() bool { return j.Recipe.Copy != nil && j.Recipe.Copy.Tables.Given() }
 
+// Refreshes reports whether the job is a copy that brings whole tables up to date, however often it is run.
+func (j *Job) Refreshes() bool {
+	effects := j.Effects()
+	return effects.Replaces || j.ChoosesTables() && (effects.Upserts || effects.Empties) && j.Increment() == nil
+}
+
 // Copy returns the command's, or one with no flags for a job file.
 func (j *Job) Copy() *connector.Copy { return cmp.Or(j.Recipe.Copy, new(connector.Copy)) }
 

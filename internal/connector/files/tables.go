@@ -131,7 +131,8 @@ func (r *Reader) chooseTables(entries map[string][]string, log *slog.Logger) ([]
 var extensions = map[format.Type]string{format.Delimited: ".csv", format.JSONLines: ".jsonl", format.Parquet: ".parquet", format.ORC: ".orc"}
 
 // partName finds the names that waybill, Hive and Spark give to the files of a table, and to the marks beside them.
-var partName = regexp.MustCompile(`^([[:xdigit:]]{32}_\d+_\d|\d{6}_\d|part-|_SUCCESS$|\..*\.crc$|\.DS_Store$)`)
+var partName = regexp.MustCompile(`^(([[:xdigit:]]{32}_\d+|0\d{5})_\d+(_copy_\d+)?|part-([mr]-)?\d{5}[-\w]*)(\.\w+)*$|` +
+	`^(_SUCCESS|\..*\.crc|\.DS_Store)$`)
 
 func isPart(entry store.Entry) bool { return !entry.Folder && partName.MatchString(entry.Name) }
 

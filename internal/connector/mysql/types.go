@@ -40,6 +40,9 @@ func (c *conn) parseType(spelling, collation string) record.Type {
 	if !c.numberType(&t, base, size, scale) && !c.timeType(&t, base, size) {
 		c.stringType(&t, base, arguments, size)
 	}
+	if t.Kind == record.Text && strings.HasSuffix(collation, "_bin") {
+		t.Traits |= record.Bytewise
+	}
 	if t.Kind == record.Text && (strings.HasPrefix(collation, "utf8_") || strings.HasPrefix(collation, "utf8mb3_")) {
 		t.Name, t.Traits = t.Name+" in utf8mb3", t.Traits|record.BasicPlane
 	}

@@ -61,7 +61,7 @@ type Link struct {
 type LinkKind string
 
 // The kinds. A ForeignKeyPart is the share of a foreign key that concerns one partition of its parent.
-// A Trigger changes its child, which has no schema, when a row of its parent is deleted.
+// A Trigger changes its child when a row of its parent is deleted.
 const (
 	ForeignKey     LinkKind = "foreign key"
 	ForeignKeyPart LinkKind = "foreign key part"

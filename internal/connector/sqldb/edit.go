@@ -76,7 +76,7 @@ func (t *target) conditionOf(row connector.StoredRow) string {
 		case t.key != nil && !slices.Contains(t.key, field.Index):
 		case v.Kind == record.Null:
 			conditions = append(conditions, field.Quoted+" IS NULL")
-		case v.Kind != field.Type.Kind || !field.Type.Matchable():
+		case v.Kind != field.Type.Kind && (v.Kind != record.Int || field.Type.Kind != record.Decimal), !field.Type.Matchable():
 		case v.Kind.Temporal() && sameTime != "" && t.key == nil:
 			conditions = append(conditions, fmt.Sprintf(sameTime, field.Quoted, t.db.dialect.Literal(v)))
 		default:
@@ -86,9 +86,16 @@ func (t *target) conditionOf(row connector.StoredRow) string {
 	return strings.Join(conditions, " AND ")
 }
 
+// opposite picks the rows for which a condition is false or NULL.
+func opposite(condition string) string {
+	return "CASE WHEN " + Enclose(condition) + " THEN 0 ELSE 1 END = 1"
+}
+
 // conditionsOf spells a slice of a table with some columns.
 func (db *database) conditionsOf(slice connector.Slice, columns []record.Column) (conditions []string) {
-	if slice.Where != "" {
+	if slice.Outside {
+		conditions = append(conditions, opposite(slice.Where))
+	} else if slice.Where != "" {
 		conditions = append(conditions, Enclose(slice.Where))
 	}
 	for i, v := range slice.Constants {

@@ -3,13 +3,9 @@ package sqldb
 import (
 	"context"
 	"crypto/rand"
-	"regexp"
-	"slices"
-	"strings"
 
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/config"
-	"github.com/waybill-sync/waybill/internal/connector/schema"
 )
 
 // checkNotSource fails if a table is its own source, however the two URLs spell the server.
@@ -90,10 +86,6 @@ func (e *editor) checkDeletes(graph *linkGraph) error {
 // spreadBy says how deleting from a table would reach other rows through a link, or returns "".
 func (e *editor) spreadBy(link *Link, graph *linkGraph, t *target) string {
 	unchosen := graph.place(link.Child) < 0
-	if link.Kind == Trigger { // whose text need not spell a table as the catalog does
-		isChild := func(t *target) bool { return t.table != nil && strings.EqualFold(t.table.ID.Name, link.Child.Name) }
-		unchosen = !slices.ContainsFunc(e.targets, isChild)
-	}
 	reaches := unchosen || e.copy.Where != ""
 	inForce := link.Kind == ForeignKey && link.Drop == "" && !e.db.dialect.Traits().SuspendsChecks ||
 		link.Kind == ForeignKeyPart && link.Parent == t.table.ID
@@ -107,23 +99,4 @@ func (e *editor) spreadBy(link *Link, graph *linkGraph, t *target) string {
 			"; use --mode mirror, or an account that owns both tables"
 	}
 	return ""
-}
-
-const tableInSQL = "((?:[\\pL\\d_$.]|\"[^\"]+\"|`[^`]+`|\\[[^]]+])+)"
-
-var changeOfTable = regexp.MustCompile(`(?i)\b(?:delete\s+from|truncate(?:\s+table)?)\s+(?:only\s+)?` + tableInSQL +
-	`|\bupdate\s+(?:only\s+|or\s+\w+\s+)?` + tableInSQL + `(?:\s+(?:as\s+)?\w+)?\s+set\b`)
-
-// TriggersOf makes links of catalog rows that have a table's schema and name, and the name and the text of something that
-// runs when its rows are deleted. There is one for each table that the text updates or deletes from.
-func TriggersOf(rows [][]string) (links []Link) {
-	for _, row := range rows {
-		for _, match := range changeOfTable.FindAllStringSubmatch(row[3], -1) {
-			parts := SplitOutside(match[1]+match[2], '.')
-			child, _ := unquote(parts[len(parts)-1])
-			parent := schema.Name{Schema: row[0], Name: row[1]}
-			links = append(links, Link{Kind: Trigger, Name: row[2], Parent: parent, Child: schema.Name{Name: child}})
-		}
-	}
-	return links
 }

@@ -23,6 +23,11 @@ type linkGraph struct {
 // readLinks is for targets that have been described.
 func readLinks(ctx context.Context, conn Conn, targets []*target) (*linkGraph, error) {
 	links, err := conn.Links(ctx)
+	if err == nil && slices.ContainsFunc(links, func(link Link) bool { return link.Kind == Trigger }) {
+		var tables []connector.ListedTable
+		tables, err = conn.Tables(ctx)
+		links = resolveTriggers(links, tables)
+	}
 	g := &linkGraph{links: links, places: map[schema.Name]int{}}
 	for i, t := range targets {
 		if t.table != nil {

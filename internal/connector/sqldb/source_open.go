@@ -31,7 +31,7 @@ func (r *Reader) Open(ctx context.Context, options connector.SourceOptions) ([]c
 	case connector.AllRows:
 		reader.Where.Text = ""
 	case connector.OtherRows:
-		reader.Where.Text = "CASE WHEN " + Enclose(r.Where.Text) + " THEN 0 ELSE 1 END = 1"
+		reader.Where.Text = opposite(r.Where.Text)
 	}
 	upserted := options.Increment != nil && options.Writer != nil && options.Writer.Info().Effects.Upserts
 	var sources []connector.Source

@@ -146,6 +146,8 @@ const (
 	Unpredictable
 	// Enumerated text is one of some labels, which are not known, and has their order.
 	Enumerated
+	// Bytewise text compares by its bytes, in a system whose other text may not.
+	Bytewise
 	// NumericTimes columns of dates and times may also hold Unix times and Julian days.
 	NumericTimes
 	// Duration text is an interval that keeps a Time of any length as it is spelled.

@@ -144,7 +144,7 @@ func (a *Auditor) meansTheSame(target int) bool {
 	for i := range to {
 		was, is := &from[i].Type, &to[i].Type
 		rounds := is.Kind.Inexact() || is.Scale < was.Scale && !is.Has(record.Dynamic)
-		kept := record.SameNative(was, is) || was.Kind == is.Kind && !rounds && (is.Kind != record.Text || !blind)
+		kept := record.SameNative(was, is) || was.Kind == is.Kind && !rounds && (is.Kind != record.Text || !blind || is.Has(record.Bytewise))
 		if mentions(a.Job.Reader.Where, to[i].Name) && (!kept || !strings.EqualFold(from[i].Name, to[i].Name)) {
 			return false
 		}

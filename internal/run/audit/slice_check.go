@@ -1,8 +1,13 @@
 package audit
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"regexp"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/config"
@@ -34,21 +39,17 @@ func (a *Auditor) CheckSlices(ctx context.Context, tables []int) error {
 		}
 		if s.scope != diff.Whole {
 			return refuse("it may pick other rows in " + pipeline.ShortName(a.pipe.Targets[i]) +
-				" than in the source, as one of its columns is not copied, is renamed or compares differently there")
+				" than in the source, as one of its columns is not copied, is renamed, is rounded or has another kind of type there; " +
+				"use other columns, or --mode upsert")
 		}
-		switch wider, err := check.isWider(ctx, i, s); {
+		switch why, err := check.disagreement(ctx, i, s); {
 		case err != nil:
 			return err
-		case wider:
-			return refuse(a.whyWider(i))
+		case why != "":
+			return refuse(why)
 		}
 	}
 	return nil
-}
-
-func (a *Auditor) whyWider(target int) string {
-	return "in " + pipeline.ShortName(a.pipe.Targets[target]) + " it picks rows that it leaves out in the source; " +
-		"the two may differ in their time zones, their collations, or how they read quotes and operators"
 }
 
 // checkWidth fails if a repair would delete rows that are extra only because the two ends read the job's where differently.
@@ -58,15 +59,14 @@ func (a *Auditor) checkWidth(ctx context.Context, c *comparison) error {
 	}
 	check := &sliceCheck{Auditor: a}
 	defer check.close()
-	wider, err := check.isWider(ctx, c.index, c.slice)
-	if wider {
-		return config.Place{Path: "--delete-extra"}.Errorf("the reader's where cannot say which rows are extra, as %s; give --target-where",
-			a.whyWider(c.index))
+	why, err := check.disagreement(ctx, c.index, c.slice)
+	if why != "" && err == nil {
+		return config.Place{Path: "--delete-extra"}.Errorf("give --target-where, since the reader's where will not do: %s", why)
 	}
 	return err
 }
 
-// A sliceCheck tests by the rows themselves whether the reader's where picks more in a target than in its source.
+// A sliceCheck tests by the rows themselves whether the reader's where picks the same in a target as in its source.
 type sliceCheck struct {
 	*Auditor
 	// sources are opened when they are first needed.
@@ -79,30 +79,80 @@ func (k *sliceCheck) close() {
 	}
 }
 
-// isWider reports whether a slice has values, in the columns of its condition, that the source has outside the condition.
-func (k *sliceCheck) isWider(ctx context.Context, target int, s slice) (bool, error) {
+// disagreement says how the two ends read the condition differently, or returns "" if they show no sign of that.
+func (k *sliceCheck) disagreement(ctx context.Context, target int, s slice) (string, error) {
+	const causes = "; the two may differ in their collations, or in how they read quotes, operators and times"
 	columns, alike := k.columnsOfWhere(target)
 	if alike {
-		return false, nil
+		return "", nil
+	}
+	if why := k.otherZone(target, columns); why != "" {
+		return why, nil
 	}
 	inside, err := k.compare(ctx, connector.RowsMeeting, target, s, columns)
 	if err != nil {
-		return false, err
+		return "", err
 	}
 	defer inside.Close()
-	if inside.unmatched() == 0 {
-		return false, nil
+	name := pipeline.ShortName(k.pipe.Targets[target])
+	if inside.unmatched() > 0 {
+		wider := s
+		wider.sought, err = inside.unmatchedValues(ctx, columns)
+		if err != nil {
+			return "", err
+		}
+		if found, err := k.overlap(ctx, connector.OtherRows, target, wider, columns); found || err != nil {
+			return "in " + name + " it picks rows that it leaves out in the source" + causes, err
+		}
 	}
-	s.sought, err = inside.unmatchedValues(ctx, columns)
+	// Where there is a key, that refuses a row which seems to be missing.
+	if inside.Missing > 0 && k.pipe.Sinks[target].Info.Unique == nil && k.Job.Copy().Mode == connector.Mirror {
+		s.Outside = true
+		if found, err := k.overlap(ctx, connector.RowsMeeting, target, s, columns); found || err != nil {
+			return "in " + name + " it leaves out rows that it picks in the source" + causes, err
+		}
+	}
+	return "", nil
+}
+
+// overlap reports whether a slice and some of the source's rows share a value of some columns.
+func (k *sliceCheck) overlap(ctx context.Context, rows connector.Filter, target int, s slice, columns []int) (bool, error) {
+	c, err := k.compare(ctx, rows, target, s, columns)
 	if err != nil {
 		return false, err
 	}
-	outside, err := k.compare(ctx, connector.OtherRows, target, s, columns)
-	if err != nil {
-		return false, err
+	defer c.Close()
+	return c.unmatched() < c.Counts.Target.Rows(), nil
+}
+
+var timeWithOffset = regexp.MustCompile(`'[^']*:\d\d(\.\d+)? ?(Z|[-+]\d\d(:?\d\d)?)'`)
+
+// otherZone does not go by the rows, as the source may no longer have those that would show it.
+func (k *sliceCheck) otherZone(target int, columns []int) string {
+	from, to := k.pipe.RoutesTo(target)[0].Source.Columns(), k.pipe.Sinks[target].Info.Columns
+	where := k.Job.Reader.Where
+	if rest := timeWithOffset.ReplaceAllString(where, ""); rest != where && !strings.ContainsAny(rest, "'(:") {
+		return ""
 	}
-	defer outside.Close()
-	return outside.unmatched() < outside.Counts.Target.Rows(), nil
+	for _, i := range columns {
+		was, is := cmp.Or(from[i].Type.Zone, time.UTC), cmp.Or(to[i].Type.Zone, time.UTC)
+		if to[i].Type.Kind == record.Instant && !sameClock(was, is) {
+			return fmt.Sprintf("the source reads %s in the time zone %s, and the target in %s; "+
+				"write each time with its offset, as in '2026-03-01 00:00:00+00:00'", to[i].Name, was, is)
+		}
+	}
+	return ""
+}
+
+// sameClock goes by the twelve months to come, as one zone has many names.
+func sameClock(a, b *time.Location) bool {
+	for months := range 12 {
+		at := time.Now().AddDate(0, months, 0)
+		if at.In(a).Format(time.DateTime) != at.In(b).Format(time.DateTime) {
+			return false
+		}
+	}
+	return true
 }
 
 // columnsOfWhere also reports whether they have the very same types at both ends, and none has a collation or a zone.

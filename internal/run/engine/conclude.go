@@ -199,17 +199,20 @@ func (r *run) leaveUnfinished(ctx context.Context, failure error, counts counter
 	_, r.state.Failure.AllDirty = errors.AsType[verification.AllDirtyError](failure)
 	posting := r.state.Phase == journal.Verified && effects.PostSQL
 	startsOver := !posting && rerun.Decide(rerun.Facts{
-		Standing:     rerun.Unfinished,
-		Effects:      effects,
-		Scheduled:    r.state.Identity.ScheduleTime != "",
-		OverLimit:    overLimit,
-		Wrote:        true,
-		AllDirty:     r.state.Failure.AllDirty,
-		FilesChanged: func() bool { return false },
-		Share:        func() verify.Share { return verify.All },
-		Obstacle:     func() string { return "" },
+		Standing:      rerun.Unfinished,
+		Effects:       effects,
+		Scheduled:     r.state.Identity.ScheduleTime != "",
+		OverLimit:     overLimit,
+		RefreshFailed: r.Job.Refreshes(),
+		Wrote:         true,
+		AllDirty:      r.state.Failure.AllDirty,
+		FilesChanged:  func() bool { return false },
+		Share:         func() verify.Share { return verify.All },
+		Obstacle:      func() string { return "" },
 	}).Action == rerun.StartOver
 	switch _, partly := errors.AsType[verification.TablesFailedError](failure); {
+	case partly && r.Job.ChoosesTables() && startsOver && (r.phases.Published || !effects.Stages()):
+		r.Log.Warn("the same command starts over; with --resume, it goes on with only the tables that failed")
 	case partly && r.Job.ChoosesTables() && (r.phases.Published || !effects.Stages()):
 		r.Log.Warn("once the cause is put right, the same command goes on with the tables that failed")
 	case r.Job.Copy().Mode == connector.Replace && !effects.Stages() && !r.Job.ChoosesTables() && !r.pipe.Plan(0).Create:

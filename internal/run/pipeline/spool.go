@@ -9,8 +9,11 @@ import (
 	"github.com/waybill-sync/waybill/internal/verify/spool"
 )
 
-// SpoolOf returns the list of a run's rows.
+// SpoolOf returns the list of a run's rows. A dry run has none.
 func (p *Pipeline) SpoolOf(run string) spool.Spool {
+	if p.Ledger == nil {
+		return spool.Spool{}
+	}
 	s := spool.Of(p.Ledger.Spools(), run)
 	if p.Distributed {
 		s.Shared = sharedSpool{p.Ledger, p.Monitor.Identity}

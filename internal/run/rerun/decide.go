@@ -149,6 +149,8 @@ func Decide(f Facts) Choice {
 		return Choice{StartOver, "it was for another schedule time, and had not begun to copy"}
 	case f.Resume:
 		return f.resume("--resume was given")
+	case f.RefreshFailed && !f.Scheduled:
+		return Choice{StartOver, "it failed, and its source may have changed since; --resume would keep the rows that it read"}
 	case f.Standing == Posted && stale:
 		return Choice{StartOver, "it is over 12 hours old, and had done all its work"}
 	case f.PostSQLInDoubt && !stale:
@@ -237,8 +239,6 @@ func (f *Facts) afterUnfinished(stale bool) Choice {
 		return Choice{StartOver, "its preSql failed"}
 	case !f.Scheduled && f.Effects.Empties:
 		return Choice{StartOver, "the job empties its target itself, and has no schedule time"}
-	case !f.Scheduled && f.RefreshFailed:
-		return Choice{StartOver, "it failed, and its source may have changed since; --resume would keep the rows that it read"}
 	case f.Wrote && f.Share() == verify.None:
 		return Choice{StartOver, "its rows are all gone"}
 	case f.Cleared: // so any rows that look like its own are the other run's

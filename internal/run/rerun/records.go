@@ -40,8 +40,7 @@ func (ins *Inspector) readRecords(ctx context.Context, last *LastRun, f *Facts) 
 	if limit, failure := ins.Job.ErrorLimit, owner.Failure; failure.Dirty > 0 {
 		f.OverLimit = limit.PassedAtEnd(failure.Dirty, failure.Read)
 	}
-	refreshes := f.Effects.Replaces || f.Effects.Upserts && ins.Job.ChoosesTables() && !f.Incremental
-	f.RefreshFailed = refreshes && last.Past != nil && last.Past.Run.State == report.Failed && !last.Past.Run.Lost
+	f.RefreshFailed = ins.Job.Refreshes() && last.Past != nil && last.Past.Run.State == report.Failed && !last.Past.Run.Lost
 	f.AllDirty = owner.Failure.AllDirty && ins.Job.ErrorLimit.Unset()
 	// Another night's preSql is not this command's to run, but a night that it has cleared must be filled again.
 	cleared := owner.Repeat != nil && (owner.PreSQLDone || !f.Effects.PreSQL)

@@ -15,26 +15,18 @@ func TestAConditionThatPicksMoreInTheTargetDeletesNothing(t *testing.T) {
 	for name, c := range map[string]struct {
 		from, to            testserver.Engine
 		column, rows, where string
-		inTarget            string
 	}{
-		"quotes":     {testserver.PostgreSQL, testserver.MySQL, "int", "(1, 0), (2, 5), (3, 0)", `"v" = 0`, ""},
-		"division":   {testserver.MySQL, testserver.PostgreSQL, "int", "(1, 2), (2, 3), (3, 2)", "v / 2 = 1", ""},
-		"like":       {testserver.PostgreSQL, testserver.SQLite, "text", "(1, 'eu'), (2, 'EU'), (3, 'es')", "v LIKE 'e%'", ""},
-		"null":       {testserver.PostgreSQL, testserver.MySQL, "int", "(1, 0), (2, NULL), (3, 0)", `"v" = 0`, ""},
-		"text times": {testserver.PostgreSQL, testserver.SQLite, "timestamp", "(1, '2026-01-03'), (2, '2026-01-02'), (3, '2026-01-04')", "v > '2026-01-02'", ""},
-		"zones": {
-			testserver.PostgreSQL, testserver.PostgreSQL, "timestamptz", "(1, '2026-01-03Z'), (2, '2026-01-01 11:00Z'), (3, '2026-01-04Z')",
-			"v >= '2026-01-02'", "DO $$BEGIN EXECUTE format('ALTER DATABASE %I SET timezone = ''Pacific/Kiritimati''', current_database()); END$$",
-		},
+		"quotes":     {testserver.PostgreSQL, testserver.MySQL, "int", "(1, 0), (2, 5), (3, 0)", `"v" = 0`},
+		"division":   {testserver.MySQL, testserver.PostgreSQL, "int", "(1, 2), (2, 3), (3, 2)", "v / 2 = 1"},
+		"like":       {testserver.PostgreSQL, testserver.SQLite, "text", "(1, 'eu'), (2, 'EU'), (3, 'es')", "v LIKE 'e%'"},
+		"null":       {testserver.PostgreSQL, testserver.MySQL, "int", "(1, 0), (2, NULL), (3, 0)", `"v" = 0`},
+		"text times": {testserver.PostgreSQL, testserver.SQLite, "timestamp", "(1, '2026-01-03'), (2, '2026-01-02'), (3, '2026-01-04')", "v > '2026-01-02'"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			u, from, to := parallelUser(t), c.from(t), c.to(t)
 			from.Exec("CREATE TABLE t (id int PRIMARY KEY, v "+c.column+")", "INSERT INTO t VALUES "+c.rows)
 			ends := []string{from.Login(), to.Login(), "--table", "t"}
 			u.copy(ends...).verified(3)
-			if c.inTarget != "" {
-				to.Exec(c.inTarget)
-			}
 			sliced := slices.Concat(ends, []string{"--where", c.where})
 			for _, mode := range deletingModes {
 				u.waybill(append([]string{"copy", "--mode", mode}, sliced...)...).exits(2, "leaves out in the source")
@@ -42,6 +34,70 @@ func TestAConditionThatPicksMoreInTheTargetDeletesNothing(t *testing.T) {
 			u.waybill(append([]string{"diff", "--repair", "--delete-extra"}, sliced...)...).exits(2, "leaves out in the source")
 			to.Want("SELECT count(*) FROM t", "3")
 		})
+	}
+}
+
+func TestAConditionOnTimesNeedsOneZoneOrOffsets(t *testing.T) {
+	u, from, to := parallelUser(t), testserver.PostgreSQL(t), testserver.PostgreSQL(t)
+	from.Exec("CREATE TABLE t (id int PRIMARY KEY, at timestamptz)", "INSERT INTO t VALUES (1, '2026-01-01 11:00Z'), (2, '2026-01-03Z')")
+	args := []string{"copy", from.Login(), to.Login(), "--table", "t", "--mode", "replace", "--where"}
+	u.waybill(append(args, "true")...).exits(0)
+	from.Exec("DELETE FROM t WHERE id = 1")
+	u.waybill(append(args, "at >= '2026-01-03'", "--dry-run")...).exits(0, "replace")
+	to.Exec("ALTER DATABASE " + to.Name + " SET timezone = 'Pacific/Kiritimati'")
+	u.waybill(append(args, "at >= '2026-01-02'")...).exits(2, "Pacific/Kiritimati")
+	u.waybill(append(args, "at >= '2026-01-02 00:00:00+00:00'")...).exits(0)
+	to.Want("SELECT count(*) FROM t", "2")
+}
+
+func TestAConditionThatPicksLessInTheTargetDoublesNothing(t *testing.T) {
+	u, from, to := parallelUser(t), testserver.MySQL(t), testserver.SQLite(t)
+	from.Exec("CREATE TABLE t (at datetime)", "INSERT INTO t VALUES ('2026-03-01'), ('2026-03-02')")
+	u.copyAll(from, to).verified(2)
+	u.waybill("copy", from.Login(), to.Login(), "--table", "t", "--mode", "mirror", "--where", "at <= '2026-03-02'").exits(2, "it leaves out rows")
+	to.Want("SELECT count(*) FROM t", "2")
+}
+
+func TestTextThatMySQLComparesByItsBytesCanPickASlice(t *testing.T) {
+	u, from, to := parallelUser(t), testserver.PostgreSQL(t), testserver.MySQL(t)
+	from.Exec("CREATE TABLE t (id int PRIMARY KEY, region text)", "INSERT INTO t VALUES (1, 'us'), (2, 'US'), (3, 'us')")
+	u.copyAll(from, to).verified(3)
+	from.Exec("DELETE FROM t WHERE id > 1")
+	u.copyAll(from, to, "--mode", "replace", "--where", "region = 'us'").verified(1)
+	to.Want("SELECT id FROM t ORDER BY id", "1", "2")
+}
+
+func TestAMirrorFindsRowsByAnUnsignedKey(t *testing.T) {
+	t.Parallel()
+	testserver.Each(t, func(t *testing.T, to *testserver.DB) {
+		u, from := newUser(t), testserver.MySQL(t)
+		from.Exec("CREATE TABLE t (id bigint unsigned PRIMARY KEY, v int)", "INSERT INTO t VALUES (1, 1), (2, 2), (3, 3), (18446744073709551615, 4)")
+		u.copyAll(from, to).verified(4)
+		from.Exec("DELETE FROM t WHERE id = 2", "UPDATE t SET v = v + 10 WHERE v <> 3")
+		u.copyAll(from, to, "--mode", "mirror").exits(0).verdicts("")
+		to.Want("SELECT v FROM t ORDER BY v", "3", "11", "14")
+	})
+}
+
+func TestAReplaceWorksOnceItsRightsAreGranted(t *testing.T) {
+	u, from, to := parallelUser(t), testserver.SQLite(t), testserver.PostgreSQL(t)
+	from.Exec("CREATE TABLE t (id int)", "INSERT INTO t VALUES (1)")
+	to.Exec("CREATE TABLE t (id int)")
+	guest := to.Guest("ALL ON t")
+	args := []string{from.Login(), strings.Replace(to.Login(), testserver.User, guest, 1), "--table", "t", "--mode", "replace"}
+	u.copy(args...).exits(1, "needs the right to create tables")
+	to.Exec("GRANT CREATE ON SCHEMA public TO " + guest)
+	u.copy(args...).verified(1)
+}
+
+func TestATableThatKeepsFailingDoesNotLeaveAFolderStale(t *testing.T) {
+	u, from := parallelUser(t), testserver.PostgreSQL(t)
+	from.Exec("CREATE TABLE good (v text)", "CREATE TABLE bad (v text)", "INSERT INTO good VALUES ('')")
+	guest := strings.Replace(from.Login(), testserver.User, from.Guest("SELECT ON good"), 1)
+	for _, day := range []string{"mon", "tue"} {
+		from.Exec("UPDATE good SET v = '" + day + "'")
+		u.copy(guest, "out/", "--tables", "*", "--mode", "replace").exits(1, "starts over").verdicts("bad FAILED")
+		u.waybill("verify", guest, "out/good/", "--table", "good").exits(0)
 	}
 }
 
@@ -61,8 +117,8 @@ func TestReplacingAFolderDeletesOnlyThePartsOfItsTable(t *testing.T) {
 	u.copy(from, "out/", "--tables", "*").verified(shopRows)
 	u.waybill("copy", from, "out/", "--table", "customer", "--mode", "replace").exits(2, "a folder of its own")
 	u.copy(from, "out/customer/", "--table", "customer", "--mode", "replace", "--format", "parquet").verified(20)
-	u.write("out/customer/notes.csv", "mine")
-	u.waybill("copy", from, "out/", "--tables", "*", "--mode", "replace").exits(2, "notes.csv")
+	u.write("out/customer/202603_15.csv", "mine")
+	u.waybill("copy", from, "out/", "--tables", "*", "--mode", "replace").exits(2, "202603_15.csv")
 	equal(t, "the customers' files", len(u.list("out/customer/*")), 2)
 }
 
