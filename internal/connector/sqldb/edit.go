@@ -47,14 +47,18 @@ func (db *database) spell(v record.Value) string {
 // edit counts first, since a condition may also meet rows that differ by case, or in a column that it cannot name.
 func (c *tx) edit(ctx context.Context, statement string, row connector.StoredRow, columns []int) error {
 	table, condition := c.plan.Table.Name, c.target.conditionOf(row)
-	if err := c.db.references.check(ctx, c.conn, c.target, condition, columns, true); err != nil {
-		return c.db.classify(err)
+	found, err := countOf(ctx, c.conn, table+" WHERE "+condition)
+	if err == nil && found > row.Copies {
+		condition += c.target.closerTerms(row)
+		found, err = countOf(ctx, c.conn, table+" WHERE "+condition)
 	}
-	found, err := c.conn.Query(ctx, "SELECT COUNT(*) FROM "+table+" WHERE "+condition)
+	if err == nil {
+		err = c.db.references.check(ctx, c.conn, c.target, condition, columns, true)
+	}
 	switch {
 	case err != nil:
 		return c.db.classify(err)
-	case found[0][0] != strconv.FormatInt(row.Copies, 10):
+	case found != row.Copies:
 		return connector.ErrIndistinct
 	case row.Copies > 1:
 		condition = fmt.Sprintf(c.db.dialect.Traits().OneRow, table, condition)
@@ -84,6 +88,20 @@ func (t *target) conditionOf(row connector.StoredRow) string {
 		}
 	}
 	return strings.Join(conditions, " AND ")
+}
+
+// closerTerms narrows the condition of a row by the values that SQL can match only if they are stored as waybill spells them.
+func (t *target) closerTerms(row connector.StoredRow) string {
+	var terms strings.Builder
+	for _, field := range t.plan.Fields {
+		v, name := row.Values[field.Index], t.columns[field.Index].Name
+		inKey := slices.ContainsFunc(t.table.Keys, func(key []string) bool { return slices.Contains(key, name) })
+		simple := v.Kind == record.Bool || v.Kind == record.Time || v.Kind == record.Bits || v.Kind.Inexact() || field.Type.Labels != nil
+		if v.Kind != record.Null && !field.Type.Matchable() && (simple || inKey) {
+			terms.WriteString(" AND " + field.Quoted + " = " + t.db.spell(v))
+		}
+	}
+	return terms.String()
 }
 
 // opposite picks the rows for which a condition is false or NULL.

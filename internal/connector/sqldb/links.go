@@ -23,10 +23,8 @@ type linkGraph struct {
 // readLinks is for targets that have been described.
 func readLinks(ctx context.Context, conn Conn, targets []*target) (*linkGraph, error) {
 	links, err := conn.Links(ctx)
-	if err == nil && slices.ContainsFunc(links, func(link Link) bool { return link.Kind == Trigger }) {
-		var tables []connector.ListedTable
-		tables, err = conn.Tables(ctx)
-		links = resolveTriggers(links, tables)
+	if err != nil {
+		return nil, err
 	}
 	g := &linkGraph{links: links, places: map[schema.Name]int{}}
 	for i, t := range targets {
@@ -43,7 +41,7 @@ func readLinks(ctx context.Context, conn Conn, targets []*target) (*linkGraph, e
 			}
 		}
 	}
-	return g, err
+	return g, g.resolveTriggers(ctx, conn, targets[0].db.dialect)
 }
 
 // place returns -1 for a table that is not the job's.

@@ -171,8 +171,12 @@ func (e *editor) checkKey(ctx context.Context, table int, plan *connector.TableP
 	}
 	filled, err := t.hasRows(ctx)
 	if filled && !slices.ContainsFunc(t.table.rowKeys(), isCopied) {
-		return config.Place{}.Errorf("--add-columns cannot fill %s in the rows that %s has, as the table has no key to find them by; "+
-			"use --mode replace for this one run", strings.Join(plan.Add, " and "), t.name.Text)
+		remedy := "use --mode replace for this one run"
+		if e.copy.Incremental != "" { // whose position that would leave behind the rows
+			remedy = "give it a key, or rename it in the target so that the same command copies it anew"
+		}
+		return config.Place{}.Errorf("--add-columns cannot fill %s in the rows that %s has, "+
+			"as the table has no key of NOT NULL columns to find them by; %s", strings.Join(plan.Add, " and "), t.name.Text, remedy)
 	}
 	return err
 }

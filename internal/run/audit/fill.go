@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -41,6 +42,10 @@ func (a *Auditor) FillAdded(ctx context.Context) error {
 	}
 	for _, i := range tables {
 		name, added := pipeline.ShortName(a.pipe.Targets[i]), strings.Join(a.pipe.Plan(i).Add, " and ")
+		if refused := work.counts[i].refused; refused > 0 { // the run's plan has the next try fill them
+			return cmp.Or(a.dropRefusals(ctx, tables), fmt.Errorf("%s has gained %s, but refused the source's values in %s that it had; "+
+				"`waybill diff` lists them, and the same command tries again", name, added, humanize.Rows(refused)))
+		}
 		a.Log.Info(fmt.Sprintf("%s has gained %s, which is filled in %s that it had", name, added, humanize.Rows(work.counts[i].written)))
 		if left := work.left[i].comparison.NumChanged; left > 0 {
 			a.Monitor.Warn(fmt.Sprintf("%s of %s still differ from the source in %s; see `waybill diff`", humanize.Rows(left), name, added))

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/waybill-sync/waybill/internal/connector"
@@ -125,20 +124,30 @@ func (k *sliceCheck) overlap(ctx context.Context, rows connector.Filter, target 
 	return c.unmatched() < c.Counts.Target.Rows(), nil
 }
 
-var timeWithOffset = regexp.MustCompile(`'[^']*:\d\d(\.\d+)? ?(Z|[-+]\d\d(:?\d\d)?)'`)
+var (
+	timeWithOffset = regexp.MustCompile(`(?i)'[^']*:\d\d(?:\.\d+)? ?(Z|[-+]\d\d(?::?\d\d)?)'(?:::timestamptz)?`)
+	// needsZone finds another time, a cast or a call.
+	needsZone  = regexp.MustCompile(`'\d|::|\w\(`)
+	notFromUTC = regexp.MustCompile(`[1-9]`)
+)
 
 // otherZone does not go by the rows, as the source may no longer have those that would show it.
 func (k *sliceCheck) otherZone(target int, columns []int) string {
 	from, to := k.pipe.RoutesTo(target)[0].Source.Columns(), k.pipe.Sinks[target].Info.Columns
 	where := k.Job.Reader.Where
-	if rest := timeWithOffset.ReplaceAllString(where, ""); rest != where && !strings.ContainsAny(rest, "'(:") {
-		return ""
-	}
+	local := needsZone.MatchString(timeWithOffset.ReplaceAllString(where, ""))
+	shifted := slices.ContainsFunc(timeWithOffset.FindAllStringSubmatch(where, -1), func(match []string) bool {
+		return notFromUTC.MatchString(match[1])
+	})
 	for _, i := range columns {
 		was, is := cmp.Or(from[i].Type.Zone, time.UTC), cmp.Or(to[i].Type.Zone, time.UTC)
-		if to[i].Type.Kind == record.Instant && !sameClock(was, is) {
-			return fmt.Sprintf("the source reads %s in the time zone %s, and the target in %s; "+
-				"write each time with its offset, as in '2026-03-01 00:00:00+00:00'", to[i].Name, was, is)
+		switch {
+		case to[i].Type.Kind != record.Instant:
+		case shifted && to[i].Type.Has(record.NumericTimes):
+			return "the target compares " + to[i].Name + " as text; write each time in UTC, as in '2026-03-01 00:00:00+00:00'"
+		case local && !sameClock(was, is):
+			return fmt.Sprintf("the source reads %s in the time zone %s, and the target in %s; write each time with its offset, "+
+				"as in '2026-03-01 00:00:00+00:00', and use no other dates, casts or functions", to[i].Name, was, is)
 		}
 	}
 	return ""

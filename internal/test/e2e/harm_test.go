@@ -46,8 +46,10 @@ func TestAConditionOnTimesNeedsOneZoneOrOffsets(t *testing.T) {
 	u.waybill(append(args, "at >= '2026-01-03'", "--dry-run")...).exits(0, "replace")
 	to.Exec("ALTER DATABASE " + to.Name + " SET timezone = 'Pacific/Kiritimati'")
 	u.waybill(append(args, "at >= '2026-01-02'")...).exits(2, "Pacific/Kiritimati")
-	u.waybill(append(args, "at >= '2026-01-02 00:00:00+00:00'")...).exits(0)
+	u.waybill(append(args, "(at >= '2026-01-02 00:00:00+00:00' AND id IN (1, 2))")...).exits(0)
 	to.Want("SELECT count(*) FROM t", "2")
+	u.copy(from.Login(), "to.db", "--table", "t").verified(1)
+	u.waybill("copy", from.Login(), "to.db", "--table", "t", "--mode", "replace", "--where", "at > '2026-01-01 10:00-05:00'").exits(2, "in UTC")
 }
 
 func TestAConditionThatPicksLessInTheTargetDoublesNothing(t *testing.T) {
@@ -165,6 +167,16 @@ func TestATriggerThatWouldDeleteFromAnotherTableIsRefused(t *testing.T) {
 			to.Want("SELECT count(*) FROM notes", "2")
 		}
 	})
+}
+
+func TestATriggerThatDeletesThroughAViewOrInAnotherSchemaIsRefused(t *testing.T) {
+	u := parallelUser(t)
+	from, to := shopOf(u, testserver.PostgreSQL(t))
+	to.Exec("CREATE VIEW recent AS SELECT * FROM log", "CREATE SCHEMA old", "CREATE TABLE old.customer (id int)")
+	for _, table := range []string{"recent", "old.customer"} {
+		to.Exec("CREATE OR REPLACE RULE tidy AS ON DELETE TO customer DO ALSO DELETE FROM " + table)
+		u.waybill("copy", from.Login(), to.Login(), "--table", "customer", "--mode", "replace").exits(2, "tidy change rows of")
+	}
 }
 
 func TestATableIsNotCopiedOverItselfThroughAnotherAddress(t *testing.T) {

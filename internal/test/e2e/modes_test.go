@@ -193,3 +193,32 @@ func TestToleranceAcceptsOnlySmallDifferences(t *testing.T) {
 	u.waybill(append(diff, "total=0.009")...).exits(3, "100 changed")
 	u.waybill(append(diff, "email=1")...).exits(2, "no column email")
 }
+
+func TestAMirrorTellsRowsApartByATimeABooleanOrAFloat(t *testing.T) {
+	t.Parallel()
+	testserver.Each(t, func(t *testing.T, to *testserver.DB) {
+		u, from := newUser(t), testserver.PostgreSQL(t)
+		from.Exec("CREATE TYPE size AS ENUM ('s', 'm')", "CREATE TABLE keyed (at time, size size, n int, PRIMARY KEY (at, size))",
+			"INSERT INTO keyed VALUES ('09:00', 's', 0), ('10:00', 's', 0), ('10:00', 'm', 0)",
+			"CREATE TABLE loose (ok boolean, f float8)", "INSERT INTO loose VALUES (true, 0.1), (false, 0.1), (true, 0.2)")
+		u.copyAll(from, to).verified(6)
+		from.Exec("UPDATE keyed SET n = 1 WHERE at = '10:00' AND size = 's'", "DELETE FROM loose WHERE ok AND f = 0.1")
+		u.copyAll(from, to, "--mode", "mirror").is(report.Verified, 5, 1, 0)
+		to.Want("SELECT sum(n) FROM keyed UNION ALL SELECT count(*) FROM loose", "1", "2")
+	})
+}
+
+func TestAColumnThatCannotBeFilledFailsTheRunUntilItCan(t *testing.T) {
+	u, from, to := parallelUser(t), testserver.SQLite(t), testserver.SQLite(t)
+	from.Exec("CREATE TABLE t (id integer PRIMARY KEY)", "INSERT INTO t VALUES (1)")
+	flags := []string{"--incremental", "id", "--add-columns"}
+	u.copyAll(from, to, flags...).verified(1)
+	from.Exec("ALTER TABLE t ADD x int", "UPDATE t SET x = 7")
+	to.Exec("CREATE TRIGGER frozen BEFORE UPDATE ON t BEGIN SELECT RAISE(ABORT, 'frozen'); END")
+	for range 2 {
+		u.copyAll(from, to, flags...).exits(1, "tries again")
+	}
+	to.Exec("DROP TRIGGER frozen")
+	u.copyAll(from, to, flags...).verified(0)
+	to.Want("SELECT x FROM t", "7")
+}
