@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/waybill-sync/waybill/internal/data/record"
 )
 
 // A ColumnChoice picks and renames the columns of each table. The zero value takes them all as they are.
@@ -41,10 +43,11 @@ func (c *ColumnChoice) Renamed() (names []string) {
 
 // Excludes reports whether a table's column is left out by name.
 func (c *ColumnChoice) Excludes(table, column string) bool {
-	return slices.ContainsFunc(c.Exclude, func(entry string) bool { return namesColumn(entry, table, column) })
+	return slices.ContainsFunc(c.Exclude, func(entry string) bool { return NamesColumn(entry, table, column) })
 }
 
-func namesColumn(entry, table, column string) bool {
+// NamesColumn reports whether an entry of the form COLUMN or TABLE.COLUMN means a column.
+func NamesColumn(entry, table, column string) bool {
 	return strings.EqualFold(entry, column) || strings.EqualFold(entry, table+"."+column)
 }
 
@@ -52,11 +55,11 @@ func namesColumn(entry, table, column string) bool {
 func (c *ColumnChoice) Apply(table string, names []string) (chosen []ChosenColumn, _ error) {
 	for _, entry := range c.Keep {
 		to, from, renames := strings.Cut(entry, "=")
-		if whole := indexOfName(names, entry); whole >= 0 {
+		if whole := record.IndexOfName(names, entry); whole >= 0 {
 			chosen = append(chosen, ChosenColumn{whole, names[whole]})
 			continue
 		}
-		index := indexOfName(names, from)
+		index := record.IndexOfName(names, from)
 		if !renames || index < 0 || to == "" {
 			return nil, fmt.Errorf("--columns names %s, but %s has no such column; it has %s", entry, table, strings.Join(names, ", "))
 		}
@@ -78,19 +81,11 @@ func (c *ColumnChoice) CheckExclusions(columnsOf map[string][]string) error {
 	for _, entry := range c.Exclude {
 		found := false
 		for table, names := range columnsOf {
-			found = found || slices.ContainsFunc(names, func(name string) bool { return namesColumn(entry, table, name) })
+			found = found || slices.ContainsFunc(names, func(name string) bool { return NamesColumn(entry, table, name) })
 		}
 		if !found {
 			return fmt.Errorf("--exclude-columns names %s, but neither end has such a column", entry)
 		}
 	}
 	return nil
-}
-
-// indexOfName prefers the very spelling to one in another case.
-func indexOfName(names []string, name string) int {
-	if i := slices.Index(names, name); i >= 0 {
-		return i
-	}
-	return slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
 }

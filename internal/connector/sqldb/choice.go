@@ -115,7 +115,6 @@ func (t *target) OtherTables(ctx context.Context, targets []connector.Target) (o
 // chooseColumns applies a copy's choice to the columns that * stands for. It returns their names in the target too.
 func (s *source) chooseColumns(table *Table) (indexes []int, renamed []string, _ error) {
 	all, names := s.starColumns(table), table.names()
-	s.allColumns = names
 	var offered []string
 	for _, index := range all {
 		offered = append(offered, names[index])
@@ -131,7 +130,7 @@ func (s *source) chooseColumns(table *Table) (indexes []int, renamed []string, _
 	return indexes, renamed, nil
 }
 
-func (s *source) AllColumns(context.Context) ([]string, error) { return s.allColumns, nil }
+func (s *source) AllColumns(context.Context) ([]string, error) { return s.catalog.names(), nil }
 
 func (t *target) AllColumns(ctx context.Context) (names []string, _ error) {
 	exists, err := t.exists(ctx)

@@ -184,9 +184,10 @@ func (e *editor) plainColumns(table int) []record.Column {
 	if from == nil {
 		return columns
 	}
+	names := from.catalog.names()
 	for i, name := range from.origins {
 		columns[i].Name = name
-		columns[i].NotNull = from.catalog.Columns[slices.Index(from.allColumns, name)].NeverNull
+		columns[i].NotNull = from.catalog.Columns[slices.Index(names, name)].NeverNull
 	}
 	return columns
 }

@@ -28,10 +28,9 @@ type source struct {
 	// hidden names the columns that * leaves out, except for those that are revealed.
 	hidden, revealed []string
 
-	// catalog describes the table or query. origins has its name for each column that a copy reads, and allColumns
-	// has all of its names.
-	catalog             *Table
-	origins, allColumns []string
+	// catalog describes the table or query. origins has its name for each column that a copy reads.
+	catalog *Table
+	origins []string
 	// unreadable, if set, is why this one of several chosen tables cannot be read.
 	unreadable error
 	// selection is a whole query, or one up to the end of its FROM clause.

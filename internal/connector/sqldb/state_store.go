@@ -305,10 +305,11 @@ func (b *stateStore) Forget(ctx context.Context) error {
 }
 
 func (b *stateStore) clear(ctx context.Context, conn Conn, condition string) error {
-	rows, err := conn.Query(ctx, "SELECT slot FROM "+b.table+" WHERE job_key = '"+b.db.key+"'"+condition)
-	if err == nil && !b.db.dialect.Traits().LocksGaps {
-		return conn.Exec(ctx, "DELETE FROM "+b.table+" WHERE job_key = '"+b.db.key+"'"+condition)
+	from := " FROM " + b.table + " WHERE job_key = '" + b.db.key + "'" + condition
+	if !b.db.dialect.Traits().LocksGaps {
+		return conn.Exec(ctx, "DELETE"+from)
 	}
+	rows, err := conn.Query(ctx, "SELECT slot"+from)
 	for i := 0; i < len(rows) && err == nil; i++ {
 		slot, _ := strconv.Atoi(rows[i][0])
 		err = conn.Exec(ctx, "DELETE FROM "+b.table+b.where(slot))

@@ -8,6 +8,14 @@ import (
 	"strings"
 )
 
+// IndexOfName prefers the very spelling to one in another case. It returns -1 if there is neither.
+func IndexOfName(names []string, name string) int {
+	if i := slices.Index(names, name); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
+}
+
 // DistinctNames numbers each name that an earlier one equals in any case, so that a second "note" becomes "note_2".
 func DistinctNames(names []string) []string {
 	taken := map[string]bool{}

@@ -163,10 +163,7 @@ func (a *Auditor) keyFor(target int, named []string, scope diff.Scope, omit []bo
 	info := &a.pipe.Sinks[target].Info
 	names := record.Names(info.Columns)
 	for _, name := range named {
-		i := slices.Index(names, name)
-		if i < 0 {
-			i = slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(name, other) })
-		}
+		i := record.IndexOfName(names, name)
 		if i < 0 {
 			return nil, config.Place{Path: "--key"}.Errorf("the job writes no column %s; it writes %s",
 				name, strings.Join(names, ", "))

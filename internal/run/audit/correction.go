@@ -67,6 +67,18 @@ func (a *Auditor) newCorrection(options *Options, found findings) *correction {
 
 func (w *correction) close() { w.writing.Close() }
 
+// compareToCorrect is compareSlice with a finding that stays open if it has differences.
+func (a *Auditor) compareToCorrect(
+	ctx context.Context, sources *pipeline.Pipeline, target int, options *Options, s slice, omit []bool,
+) (finding, error) {
+	c, err := a.compareSlice(ctx, sources, target, options, s, omit)
+	if err != nil {
+		return finding{}, err
+	}
+	f := a.findingOf(c, options)
+	return f, f.keep(c)
+}
+
 // run makes rounds for as long as rows are refused, and each round leaves fewer differences.
 func (w *correction) run(ctx context.Context) error {
 	for {

@@ -20,7 +20,7 @@ func (a *Auditor) FindExamples(ctx context.Context, records *journal.Journal) {
 	if a.pipe.Sinks == nil || a.pipe.Sinks[0].Staged() || transform.HasFunctions(a.Job) {
 		return
 	}
-	if a.pipe.Tables(func(i int) bool { return a.pipe.Plan(i).Group != 0 }) != nil { // whose wrong rows were never put in place
+	if a.pipe.TablesWithStaging() != nil { // whose wrong rows were never put in place
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, examplesPatience)

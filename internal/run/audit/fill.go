@@ -61,12 +61,7 @@ func (a *Auditor) compareAdded(ctx context.Context, whole *pipeline.Pipeline, ta
 	for i, column := range info.Columns {
 		omit[i] = !slices.Contains(info.Unique, i) && !slices.Contains(a.pipe.Plan(target).Add, column.Name)
 	}
-	c, err := a.compareSlice(ctx, whole, target, options, slice{scope: diff.Keys}, omit)
-	if err != nil {
-		return finding{}, err
-	}
-	f := a.findingOf(c, options)
-	return f, f.keep(c)
+	return a.compareToCorrect(ctx, whole, target, options, slice{scope: diff.Keys}, omit)
 }
 
 // dropRefusals removes the dirty rows of a fill, which are not among those that the run counts.

@@ -75,12 +75,7 @@ func (w *correction) compareFirst(ctx context.Context, tables []int) (err error)
 
 func (a *Auditor) compareToMirror(ctx context.Context, target int, options *Options, omit []bool) (finding, error) {
 	s := slice{Slice: connector.Slice{Where: a.Job.Reader.Where}}
-	c, err := a.compareSlice(ctx, a.pipe, target, options, s, omit)
-	if err != nil {
-		return finding{}, err
-	}
-	f := a.findingOf(c, options)
-	return f, f.keep(c)
+	return a.compareToCorrect(ctx, a.pipe, target, options, s, omit)
 }
 
 // checkUnreferenced refuses, before anything is changed, to take away a row that a table which was not chosen refers to.

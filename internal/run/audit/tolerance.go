@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/data/record"
 	"github.com/waybill-sync/waybill/internal/run/pipeline"
@@ -25,7 +26,7 @@ func (a *Auditor) tolerancesOf(target int, tolerances []string) (amounts map[int
 	for _, text := range tolerances {
 		name, amount, _ := splitTolerance(text) // it has been checked
 		for i, column := range a.pipe.Sinks[target].Info.Columns {
-			if !strings.EqualFold(name, column.Name) && !strings.EqualFold(name, table+"."+column.Name) {
+			if !connector.NamesColumn(name, table, column.Name) {
 				continue
 			}
 			if amounts == nil {

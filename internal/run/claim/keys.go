@@ -27,8 +27,7 @@ func (c *Claim) OpenJournal(ctx context.Context) (err error) {
 		c.Journal = nil
 		return err
 	}
-	staged := c.pipe.Tables(func(i int) bool { return c.pipe.Plan(i).Group != 0 })
-	if staged != nil && c.Journal.Apart() && !c.Bystander {
+	if c.pipe.TablesWithStaging() != nil && c.Journal.Apart() && !c.Bystander {
 		c.Journal = nil
 		return errors.New("the new rows must be put in place together with a receipt, so the account needs the right to " +
 			"create tables in the target, and SELECT, INSERT, UPDATE and DELETE on _waybill_receipts if that exists")

@@ -211,10 +211,12 @@ func (r *run) leaveUnfinished(ctx context.Context, failure error, counts counter
 		Obstacle:      func() string { return "" },
 	}).Action == rerun.StartOver
 	switch _, partly := errors.AsType[verification.TablesFailedError](failure); {
-	case partly && r.Job.ChoosesTables() && startsOver && (r.phases.Published || !effects.Stages()):
-		r.Log.Warn("the same command starts over; with --resume, it goes on with only the tables that failed")
 	case partly && r.Job.ChoosesTables() && (r.phases.Published || !effects.Stages()):
-		r.Log.Warn("once the cause is put right, the same command goes on with the tables that failed")
+		advice := "once the cause is put right, the same command goes on with the tables that failed"
+		if startsOver {
+			advice = "the same command starts over; with --resume, it goes on with only the tables that failed"
+		}
+		r.Log.Warn(advice)
 	case r.Job.Copy().Mode == connector.Replace && !effects.Stages() && !r.Job.ChoosesTables() && !r.pipe.Plan(0).Create:
 		if startsOver {
 			r.phases.DiscardStaged(ctx)

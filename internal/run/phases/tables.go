@@ -171,7 +171,7 @@ func (r *Run) buildTables(ctx context.Context, editor connector.SchemaEditor, ve
 
 // DiscardStaged drops the staging tables of a run that will not be resumed. The next run drops any that are left.
 func (r *Run) DiscardStaged(ctx context.Context) {
-	if staged := r.pipe.Tables(func(i int) bool { return r.pipe.Plan(i).Group != 0 }); staged != nil {
+	if staged := r.pipe.TablesWithStaging(); staged != nil {
 		_ = r.pipe.Editor().Discard(ctx, staged)
 	}
 }

@@ -145,12 +145,9 @@ func (p *Pipeline) Tables(meets func(table int) bool) (tables []int) {
 	return tables
 }
 
-// AtOnce is how many tables may be looked at side by side.
-func (p *Pipeline) AtOnce() int {
-	if p.Job.ChoosesTables() {
-		return p.Job.Channels
-	}
-	return 1
+// TablesWithStaging returns those whose rows go to a staging table.
+func (p *Pipeline) TablesWithStaging() []int {
+	return p.Tables(func(i int) bool { return p.Plan(i).Group != 0 })
 }
 
 func (p *Pipeline) columnLabel(route int, column string) string {
