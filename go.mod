@@ -5,7 +5,9 @@ go 1.26.0
 require (
 	github.com/DataDog/sketches-go v1.4.8
 	github.com/andybalholm/brotli v1.3.0
+	github.com/apache/thrift v0.25.0
 	github.com/axiomhq/hyperloglog v0.3.0
+	github.com/beltran/gohive v1.8.1
 	github.com/chromedp/cdproto v0.162.1
 	github.com/chromedp/chromedp v0.24.8
 	github.com/cockroachdb/apd/v3 v3.2.3

@@ -25,7 +25,8 @@ func (a *app) copyCommand() *cobra.Command {
 		Long: `Copy between databases and files, with the same proof as a job.
 
 FROM and TO are each a database (postgres://, mysql://, sqlite:, a JDBC URL, or a file
-that ends in .db or .sqlite) or a file: a path, or s3://, hdfs://, ftp:// or sftp://.
+that ends in .db or .sqlite), a database of Hive's (hive://), or a file: a path, or
+s3://, hdfs://, ftp:// or sftp://.
 A file's name tells its format: .csv, .tsv, .jsonl, .parquet or .orc. FROM may be a folder.
 
 @name stands for a named connection.
@@ -42,6 +43,8 @@ verdict. A folder then has a file or a folder for each table.`,
   waybill copy @shop @warehouse --table orders --mode upsert --incremental updated_at --look-back 2h
   waybill copy postgres://etl@db/shop orders.csv.gz --table orders --where "day = '2026-03-01'"
   waybill copy postgres://etl@db/shop s3://lake/shop/orders.parquet --table orders
+  waybill copy @shop s3://lake/orders/ --table orders --format parquet --partition-by day
+  waybill copy @shop hive://metastore:9083/ods --table orders --partition-by day --incremental id
   waybill copy export.csv shop.db --table orders --encoding GBK --skip-lines 2`,
 		Args: arguments("FROM", "TO"),
 		RunE: action(func(ctx context.Context, args []string) error {
@@ -91,6 +94,7 @@ func (f *copyFlags) register(cmd *cobra.Command, prefix string) {
 	flags.StringSliceVar(&c.Columns.Keep, "columns", nil, "take only these `columns`; NEW=OLD renames one")
 	flags.StringSliceVar(&c.Columns.Exclude, "exclude-columns", nil, "leave out these `columns`, each given as COLUMN or TABLE.COLUMN")
 	flags.StringVar(&c.Incremental, "incremental", "", "go by the position that earlier runs have reached in this growing `column`")
+	flags.StringSliceVar(&c.PartitionBy, "partition-by", nil, "keep the target's rows in folders such as day=1, by these `columns`")
 	flags.StringVar(&c.ToTable, "to-table", "", "the target table's `name`, if it differs from the source's")
 	flags.StringVar(&c.Where, "where", "", "take only the rows that meet this SQL `condition`")
 	flags.IntVar(&c.Channels, "channels", 2, "read up to `N` splits at a time")

@@ -2,6 +2,7 @@ package connector
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -88,4 +89,10 @@ func (c *ColumnChoice) CheckExclusions(columnsOf map[string][]string) error {
 		}
 	}
 	return nil
+}
+
+// Mentions reports whether SQL has a column's name as a word.
+func Mentions(sql, column string) bool {
+	last := column[strings.LastIndexByte(column, '.')+1:] // a name with a dot may be quoted in parts
+	return regexp.MustCompile(`(?i)(^|\W)` + regexp.QuoteMeta(strings.Trim(last, "`\"")) + `(\W|$)`).MatchString(sql)
 }

@@ -67,3 +67,10 @@ type Chooser interface {
 	// ObeysChoices does nothing.
 	ObeysChoices()
 }
+
+// A Partitioner is a Location that obeys or refuses the PartitionBy of a [Copy]. For any other location, that is refused.
+type Partitioner interface {
+	Location
+	// ObeysPartitions does nothing.
+	ObeysPartitions()
+}

@@ -20,6 +20,9 @@ type Copy struct {
 	// Incremental names a growing column. LookBack is how far before the last position each run starts.
 	Incremental, LookBack string `json:",omitempty"`
 
+	// PartitionBy names the columns whose values are in the names of a target's folders.
+	PartitionBy []string `json:",omitempty"`
+
 	// Format names that of a file, and Compression that of the one written, if their names should not decide.
 	Format, Compression string
 	// The rest describe a delimited file: the source, if both ends are files.

@@ -90,6 +90,22 @@ func (e *Emitter) AddUnreadable(text []byte, reason error) {
 	e.Add(record.TextValue(text))
 }
 
+// AddParsed adds the value that some text spells.
+func (e *Emitter) AddParsed(parser record.Parser, text []byte) {
+	if kind, n, ok := parser.ParsePlain(text); ok {
+		e.AddNumber(kind, n)
+		return
+	}
+	switch v, altered, err := parser.Parse(text); {
+	case err != nil:
+		e.AddUnreadable(text, err)
+	case altered:
+		e.AddAltered(v)
+	default:
+		e.Add(v)
+	}
+}
+
 // AddMalformed stands for all the values of a row that has the wrong shape.
 func (e *Emitter) AddMalformed(fields []string, reason error) {
 	e.flaw(Flaw{Column: -1, Err: reason, Fields: fields})

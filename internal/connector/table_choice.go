@@ -2,6 +2,7 @@ package connector
 
 import (
 	"fmt"
+	"log/slog"
 	"path"
 	"slices"
 	"strings"
@@ -72,6 +73,23 @@ func (c *TableChoice) Pick(listed []ListedTable) ([]ListedTable, error) {
 		return nil, fmt.Errorf("%d tables are chosen, and the limit for one command is %d", total, MaxTables)
 	}
 	return picked, nil
+}
+
+// Choose returns in order the names of the tables that are named or picked, among some that have no schema.
+// It warns of each exclusion that matches none of those in a place.
+func (c *TableChoice) Choose(listed []ListedTable, place string, log *slog.Logger) ([]string, error) {
+	picked, err := c.Pick(listed)
+	if err != nil {
+		return nil, err
+	}
+	for _, pattern := range c.IdleExclusions(listed) {
+		log.Warn(fmt.Sprintf("--exclude %s matches no table of %s", pattern, place))
+	}
+	names := slices.Clone(c.Names)
+	for _, table := range picked {
+		names = append(names, table.Name)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names))), nil
 }
 
 // IdleExclusions returns the patterns that exclude none of the listed tables, and so may be mistyped.

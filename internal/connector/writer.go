@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"log/slog"
+	"time"
 
 	"github.com/waybill-sync/waybill/internal/connector/config"
 )
@@ -61,6 +62,8 @@ type TargetOptions struct {
 	KeepsReferences bool
 	// Tables has the names of the sources, if a copy has a choice of tables. Each gets a target.
 	Tables []string
+	// Zone is the job's, or nil if it has none.
+	Zone *time.Location
 	// Stdout is where rows are printed.
 	Stdout io.Writer
 	Log    *slog.Logger

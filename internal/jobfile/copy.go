@@ -37,6 +37,9 @@ func FromCopy(c *connector.Copy, secrets *secret.Scrubber) (*job.Job, error) {
 	if _, chooses := to.(connector.Chooser); !chooses && (c.Tables.Given() || c.Mode != "" || c.AddColumns || c.Incremental != "") {
 		return nil, config.Place{Path: "TO"}.Errorf("it takes one table, and has no --mode, --add-columns or --incremental")
 	}
+	if _, partitions := to.(connector.Partitioner); !partitions && c.PartitionBy != nil {
+		return nil, config.Place{Path: "TO"}.Errorf("--partition-by needs a folder or a Hive table to copy to")
+	}
 	name := cmp.Or(NameOf(c), from.TableName())
 	reader, err := from.Reader(c)
 	if err != nil {
@@ -89,6 +92,8 @@ func checkFlags(c *connector.Copy) error {
 		return fmt.Errorf("--mode %s would delete the rows that --incremental does not read; use --mode append or --mode upsert", c.Mode)
 	case c.LookBack != "" && (c.Incremental == "" || c.Mode != connector.Upsert):
 		return errors.New("--look-back needs --incremental and --mode upsert, as it reads rows a second time")
+	case !slices.Equal(record.DistinctNames(c.PartitionBy), c.PartitionBy):
+		return errors.New("--partition-by must name each of its columns once")
 	case c.AddColumns && c.Header != nil && !*c.Header:
 		return errors.New("--add-columns needs the columns' names, which --no-header says the file lacks")
 	}

@@ -4,6 +4,7 @@ package all
 import (
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/files"
+	"github.com/waybill-sync/waybill/internal/connector/hive"
 	"github.com/waybill-sync/waybill/internal/connector/mysql"
 	"github.com/waybill-sync/waybill/internal/connector/postgres"
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
@@ -15,6 +16,7 @@ import (
 var Connectors = []connector.Connector{
 	sqldb.Connector(Dialects),
 	stream.Connector,
+	hive.Connector,
 	files.Connector,
 }
 

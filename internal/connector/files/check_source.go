@@ -17,10 +17,10 @@ import (
 func (t *Target) CheckSource(ctx context.Context, from connector.Source) error {
 	source, ok := from.(*Source)
 	if !ok {
-		return nil
+		return t.checkWhere(ctx, from)
 	}
 	doomed, err := t.oldFiles(ctx)
-	if t.config.Mode == Overwrite {
+	if t.config.Mode == Overwrite || t.config.Mode == Clear && t.config.isTable() {
 		doomed = []store.Entry{{Name: t.config.Name}}
 	}
 	for _, entry := range doomed {

@@ -7,11 +7,11 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector/store"
 )
 
-// Flush implements [connector.Stager]. A run of no rows still leaves a file, and one that
-// is to leave a single file joins its parts, if it had to write several.
+// Flush implements [connector.Stager]. A run of no rows still leaves a file, unless that would need a partition.
+// One that is to leave a single file joins its parts, if it had to write several.
 func (t *Target) Flush(ctx context.Context) error {
 	parts := t.stage.parts()
-	if len(parts) == 1 || len(parts) > 1 && t.config.Mode != Overwrite {
+	if len(t.keys) > 0 || len(parts) == 1 || len(parts) > 1 && t.config.Mode != Overwrite {
 		return nil
 	}
 	whole, err := t.createPart(ctx)

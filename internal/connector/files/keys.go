@@ -1,8 +1,6 @@
 package files
 
-import (
-	"github.com/waybill-sync/waybill/internal/connector/config"
-)
+import "github.com/waybill-sync/waybill/internal/connector/config"
 
 // TextKeys are those of any delimited text.
 var TextKeys = config.Keys{
@@ -52,7 +50,7 @@ var readerKeys = fileKeys.With(config.Keys{
 var writerKeys = fileKeys.With(config.Keys{
 	{Name: "column", Help: "The columns of the files. Without it, they are the source's.", Keys: config.Keys{
 		{Name: "name", Required: true, Help: "The column's name."},
-		{Name: "type", Help: "One of Hive's flat types, such as `bigint`, `decimal(18,2)` or `timestamp`."},
+		{Name: "type", Help: "One of Hive's plain types, such as `bigint` or `decimal(18,2)`, or an `array` of one."},
 	}.With(config.Ignored("index", "format", "customConverterType", "resourceName", "key")...)},
 	{Name: "fullColumnName", Dialect: config.FlinkX, Help: "All the columns of the table. Those that `column` lacks are NULL."},
 	{Name: "fullColumnType", Help: "The types of the columns in `fullColumnName`."},
@@ -124,13 +122,22 @@ var s3Keys = config.Keys{
 	{Name: "sessionToken", Secret: true, Help: "The token of a temporary key."},
 	{Name: "instanceRole", Help: "If it is true, the machine's own role may be used to log in."},
 	{Name: "useTextQualifier", Default: "true", Help: "If it is false, no character encloses fields."},
-}.With(config.Ignored("useV2", "fetchSize", "safetySwitch", "disableBucketNameInEndpoint")...)
+	{Name: "disableBucketNameInEndpoint", Help: "If it is true, the bucket is named in the path of each request, and if it is false, " +
+		"in the host. Without it, the host is used if a name server knows it."},
+}.With(config.Ignored("useV2", "fetchSize", "safetySwitch")...)
 
 var (
 	hdfsReaderKeys = config.Keys{
 		{Name: "filterRegex", Dialect: config.FlinkX, Help: "A regular expression that the whole name of a file must match."},
+		{Name: "parquetSchema", Help: "A Parquet message type. With `[\"*\"]`, its fields name the columns to read."},
+		{Name: "hivePartitionColumn", Help: "Columns that follow the others, and come from folders named `name=value`.", Keys: config.Keys{
+			{Name: "value", Required: true, Help: "The name in the folder's name."},
+			{Name: "type", Help: "The column's type, as in `column`."},
+		}},
 	}
 	hdfsWriterKeys = config.Keys{
+		{Name: "parquetSchema", Help: "A Parquet message type, which gives the columns' names and types in place of `column`."},
+		{Name: "finishedFileName", Help: "The name of an empty file, such as `_SUCCESS`, that is made once the others are in place."},
 		{Name: "nextCheckRows", Dialect: config.ChunJun, Ignored: true},
 	}.With(config.Ignored("rowGroupSize", "enableDictionary", "flushInterval")...)
 	ftpWriterKeys = config.Keys{

@@ -32,7 +32,8 @@ func locate(text string, secrets *secret.Scrubber) (connector.Location, []string
 	return location{s, name}, nil, format.RefuseUnbuilt(name)
 }
 
-func (location) ObeysChoices() {}
+func (location) ObeysChoices()    {}
+func (location) ObeysPartitions() {}
 
 // isLocalFolder is for a path that lacks its last slash.
 func (l location) isLocalFolder() bool {
@@ -83,7 +84,7 @@ func (l location) Reader(c *connector.Copy) (connector.Reader, error) {
 func (l location) Writer(given *connector.Copy, _ string, from connector.Reader) (connector.Writer, error) {
 	c := *given
 	folder, name := path.Split(l.path)
-	if c.Tables.Given() || l.isLocalFolder() {
+	if c.Tables.Given() || l.isLocalFolder() || c.PartitionBy != nil && path.Ext(name) == "" {
 		folder, name = l.path, ""
 	}
 	if err := checkMode(&c, name == ""); err != nil {
@@ -92,7 +93,7 @@ func (l location) Writer(given *connector.Copy, _ string, from connector.Reader)
 	if reader, fromFiles := from.(*Reader); fromFiles { // then the flags describe those
 		c.Delimiter, c.Encoding, c.NoQuotes = "", "", false
 		if name == "" { // but only --format can say that of a folder
-			reader.FileFormat, reader.Survey.FormatKnown = format.TypeOf(reader.Paths[0].Text)
+			reader.ForgetFormat()
 		} else {
 			c.Format = ""
 		}
@@ -126,6 +127,9 @@ func (l location) Writer(given *connector.Copy, _ string, from connector.Reader)
 	return w, err
 }
 
+// ForgetFormat is for the reader of a copy whose --format describes its target.
+func (r *Reader) ForgetFormat() { r.FileFormat, r.Survey.FormatKnown = format.TypeOf(r.Paths[0].Text) }
+
 // checkMode fails unless a copy's mode suits a folder or a single file.
 func checkMode(c *connector.Copy, toFolder bool) error {
 	switch {
@@ -135,7 +139,9 @@ func checkMode(c *connector.Copy, toFolder bool) error {
 		return errors.New("--add-columns needs a database to copy to")
 	case !toFolder && (c.Mode == connector.Append || c.Incremental != ""):
 		return errors.New("a single file is always replaced; to add files to a folder, end TO with a slash")
-	case toFolder && c.Mode == connector.Replace && c.Where != "":
+	case !toFolder && c.PartitionBy != nil:
+		return errors.New("--partition-by needs a folder to copy to; end TO with a slash")
+	case toFolder && c.Mode == connector.Replace && c.Where != "" && c.PartitionBy == nil:
 		return errors.New("--mode replace with --where cannot tell which of the folder's rows to replace")
 	}
 	return nil

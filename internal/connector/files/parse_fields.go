@@ -2,6 +2,7 @@ package files
 
 import (
 	"cmp"
+	"errors"
 	"regexp"
 	"slices"
 	"strconv"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/connector/format"
+	"github.com/waybill-sync/waybill/internal/connector/format/columnar"
 	"github.com/waybill-sync/waybill/internal/data/record"
 )
 
@@ -22,6 +24,9 @@ func (w *Writer) readFields(n config.Node) {
 			field.Name = item.Filled()
 		} else {
 			field.Name, field.Type = item.Get("name").Filled(), hiveType(item.Get("type"))
+		}
+		if field.Type != nil && field.Type.Kind == record.Array && w.FileFormat == format.Delimited && w.Hive {
+			item.Get("type").Fail("waybill writes arrays in Parquet and ORC, but not in Hive's text")
 		}
 		if field.Name != "*" {
 			w.Fields = append(w.Fields, field)
@@ -86,10 +91,34 @@ var (
 
 // hiveType returns nil if the key is unset.
 func hiveType(n config.Node) *record.Type {
-	parts := hiveSpelling.FindStringSubmatch(n.Word())
+	t, err := HiveType(n.Word())
+	if errors.Is(err, errUnknownType) {
+		config.RefuseType(n, "Hive's plain types, such as bigint, decimal(18,2), timestamp or string, or an array of one")
+	} else if err != nil {
+		n.Fail("%v", err)
+	}
+	return t
+}
+
+var errUnknownType = errors.New("it is neither a plain type nor an array of one")
+
+// HiveType reads one of Hive's plain types in lower case, or an array of one.
+func HiveType(name string) (*record.Type, error) {
+	inner, isArray := strings.CutPrefix(name, "array<")
+	if !isArray || !strings.HasSuffix(inner, ">") {
+		return plainHiveType(name)
+	}
+	element, err := plainHiveType(strings.TrimSpace(strings.TrimSuffix(inner, ">")))
+	if err != nil {
+		return nil, err
+	}
+	return new(columnar.ListType(*element)), nil
+}
+
+func plainHiveType(name string) (*record.Type, error) {
+	parts := hiveSpelling.FindStringSubmatch(name)
 	if parts == nil || hiveKinds[parts[1]] == record.Null && hiveBits[parts[1]] == 0 {
-		config.RefuseType(n, "Hive's flat types, such as bigint, decimal(18,2), timestamp or string")
-		return nil
+		return nil, errUnknownType
 	}
 	size, _ := strconv.Atoi(parts[2])
 	t := &record.Type{Kind: hiveKinds[parts[1]], Name: parts[0]}
@@ -100,7 +129,7 @@ func hiveType(n config.Node) *record.Type {
 		t.Precision, t.Traits = size, record.NoNaN|record.NoInfinity
 		t.Scale, _ = strconv.Atoi(parts[3])
 		if size > 38 || t.Scale > size {
-			n.Fail("a decimal has at most 38 digits, and no more of them after its point than in all")
+			return nil, errors.New("a decimal has at most 38 digits, and no more of them after its point than in all")
 		}
 	case t.Kind == record.Bool:
 		t.Traits = record.NonZeroIsTrue
@@ -112,5 +141,5 @@ func hiveType(n config.Node) *record.Type {
 			t.Traits = record.Padded
 		}
 	}
-	return t
+	return t, nil
 }

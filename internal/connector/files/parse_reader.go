@@ -47,6 +47,13 @@ func hdfsReader(n config.Node, settings connector.Settings) connector.Reader {
 	if _, name := fileFormat(n); n.Dialect() != config.DataX && name != "csv" {
 		r.Hive, r.Format.Quote, r.Format.Null = true, 0, cmp.Or(r.Format.Null, new(hiveNull))
 	}
+	if schema := n.Get("parquetSchema"); schema.Set() && r.FileFormat == format.Parquet && r.Columns == nil {
+		r.Schema = parquetFields(schema)
+	}
+	for _, item := range n.Get("hivePartitionColumn").Items() {
+		name := item.Get("value").Filled()
+		r.Appended = append(r.Appended, format.Column{Name: name, Index: -1, Kind: config.Kind(item.Get("type")), Partition: true})
+	}
 	return r
 }
 

@@ -55,6 +55,9 @@ func s3Store(n config.Node) store.Config {
 		Region:       n.Get("region").Phrase().Text,
 		InstanceRole: n.Get("instanceRole").Bool(),
 	}
+	if inPath := n.Get("disableBucketNameInEndpoint"); inPath.Set() {
+		s.Addressing = map[bool]store.Addressing{true: store.PathStyle, false: store.HostStyle}[inPath.Bool()]
+	}
 	if s.Endpoint == "" {
 		s.Region = cmp.Or(s.Region, os.Getenv("AWS_REGION"), "cn-north-1")
 	}
@@ -67,14 +70,26 @@ func s3Store(n config.Node) store.Config {
 	return s
 }
 
-// hdfsStore reads the keys of hdfsreader and hdfswriter. A path that is a URL outranks defaultFS.
-func hdfsStore(n config.Node, paths []config.Phrase) (s store.Config) {
+// ParseHadoop reads those of [HDFSKeys] that say how to log in.
+func ParseHadoop(n config.Node) store.Config {
 	hadoop := map[string]string{}
 	for _, setting := range n.Get("hadoopConfig").Members() {
 		hadoop[setting.Name()] = setting.Filled()
 	}
+	return store.Config{
+		Hadoop:    hadoop,
+		User:      cmp.Or(n.Get("hdfsUser").Filled(), hadoop["HADOOP_USER_NAME"]),
+		Kerberos:  n.Get("haveKerberos").Bool(),
+		Keytab:    cmp.Or(n.Get("kerberosKeytabFilePath").Filled(), hadoop["principalFile"]),
+		Principal: cmp.Or(n.Get("kerberosPrincipal").Filled(), hadoop["principal"]),
+	}
+}
+
+// hdfsStore reads the keys of hdfsreader and hdfswriter. A path that is a URL outranks defaultFS.
+func hdfsStore(n config.Node, paths []config.Phrase) (s store.Config) {
+	login := ParseHadoop(n)
 	defaultFS := n.Get("defaultFS")
-	fileSystem := config.Phrase{Text: cmp.Or(defaultFS.Phrase().Text, hadoop["fs.defaultFS"]), Place: defaultFS.Place}
+	fileSystem := config.Phrase{Text: cmp.Or(defaultFS.Phrase().Text, login.Hadoop["fs.defaultFS"]), Place: defaultFS.Place}
 	for i, path := range paths {
 		if !strings.Contains(path.Text, "://") {
 			continue
@@ -93,12 +108,7 @@ func hdfsStore(n config.Node, paths []config.Phrase) (s store.Config) {
 	if err != nil || s.Protocol != store.HDFS && !strings.HasPrefix(fileSystem.Text, "file:/") {
 		n.FailAt(fileSystem.Place, "expected a file system such as hdfs://host:8020, hdfs://nameservice or file:///")
 	}
-	s.Hadoop = hadoop
-	s.User = cmp.Or(n.Get("hdfsUser").Filled(), hadoop["HADOOP_USER_NAME"], s.User)
-	s.Kerberos = n.Get("haveKerberos").Bool()
-	s.Keytab = cmp.Or(n.Get("kerberosKeytabFilePath").Filled(), hadoop["principalFile"])
-	s.Principal = cmp.Or(n.Get("kerberosPrincipal").Filled(), hadoop["principal"])
-	return s
+	return s.WithLogin(&login)
 }
 
 // ParseFolder reads a folder on this machine or, if it is a URL or has a hadoopConfig, on HDFS.

@@ -44,9 +44,17 @@ func hdfsWriter(n config.Node, _ connector.ReaderInfo) connector.Writer {
 		w = fileWriter(n, hiveDelimiter, "")
 		nameAsDataXOnHDFS(w, n, folder[0].Text)
 	}
-	w.Store, w.Hive = where, true
+	w.Store, w.Hive, w.Marker = where, true, ParseName(n.Get("finishedFileName"))
 	if w.FileFormat == format.Delimited {
 		w.readFields(n)
+	}
+	if schema := n.Get("parquetSchema"); schema.Set() && w.FileFormat == format.Parquet {
+		w.Fields, w.FieldsPlace = parquetFields(schema), schema.Place
+		for _, field := range w.Fields {
+			if field.Type == nil {
+				schema.Fail("the field %s has a type that waybill does not write; it writes plain values, and lists of them", field.Name)
+			}
+		}
 	}
 	if w.Plain {
 		w.Format.Quote = 0

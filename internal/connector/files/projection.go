@@ -13,6 +13,8 @@ type projection struct {
 	width   int
 	chosen  []connector.ChosenColumn
 	columns []record.Column
+	// constants, if set, has for each file the values of the columns that are counted after its own.
+	constants [][]record.Value
 }
 
 func project(all []record.Column, choice *connector.ColumnChoice, table string) (*projection, error) {
@@ -30,13 +32,13 @@ func project(all []record.Column, choice *connector.ColumnChoice, table string) 
 }
 
 // read emits the chosen columns of the rows that readAll gives. A nil projection has all of them.
-func (p *projection) read(out *connector.Emitter, readAll func(*connector.Emitter) error) error {
+func (p *projection) read(file int, out *connector.Emitter, readAll func(*connector.Emitter) error) error {
 	if p == nil {
 		return readAll(out)
 	}
 	all := connector.NewEmitter(connector.NewBlock(p.width), 0, func(block *connector.Block) (*connector.Block, error) {
 		defer block.Reset()
-		return block, p.emit(block, out)
+		return block, p.emit(file, block, out)
 	})
 	if err := readAll(all); err != nil {
 		return err
@@ -47,14 +49,14 @@ func (p *projection) read(out *connector.Emitter, readAll func(*connector.Emitte
 	return all.Flush()
 }
 
-func (p *projection) emit(block *connector.Block, out *connector.Emitter) error {
+func (p *projection) emit(file int, block *connector.Block, out *connector.Emitter) error {
 	flaws := block.Flaws
 	for row, position := range block.Positions {
 		own := 0
 		for own < len(flaws) && flaws[own].Row == row {
 			own++
 		}
-		p.emitRow(block, row, flaws[:own], out)
+		p.emitRow(file, block, row, flaws[:own], out)
 		flaws = flaws[own:]
 		if err := out.EndRowAt(position); err != nil {
 			return err
@@ -63,7 +65,7 @@ func (p *projection) emit(block *connector.Block, out *connector.Emitter) error 
 	return nil
 }
 
-func (p *projection) emitRow(block *connector.Block, row int, flaws []connector.Flaw, out *connector.Emitter) {
+func (p *projection) emitRow(file int, block *connector.Block, row int, flaws []connector.Flaw, out *connector.Emitter) {
 	for _, flaw := range flaws {
 		switch {
 		case flaw.Column >= 0:
@@ -75,6 +77,10 @@ func (p *projection) emitRow(block *connector.Block, row int, flaws []connector.
 		}
 	}
 	for _, column := range p.chosen {
+		if column.Index >= p.width {
+			out.Add(p.constants[file][column.Index-p.width])
+			continue
+		}
 		v := block.Value(row, column.Index)
 		switch i := slices.IndexFunc(flaws, func(flaw connector.Flaw) bool { return flaw.Column == column.Index }); {
 		case i < 0:

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/connector/store"
+	"github.com/waybill-sync/waybill/internal/data/record"
 )
 
 // ReadBack reads the run's files. They are hidden until they have been verified, so that a mismatch replaces nothing.
@@ -20,18 +22,27 @@ func (t *Target) ReadBack(ctx context.Context) (connector.Source, error) {
 	if len(t.stage.parts()) == 0 && publication == nil { // it has finished, or has no rows yet
 		return t.published(ctx, true)
 	}
-	var files []store.File
-	for _, r := range t.renames(publication) {
-		file, err := store.Find(ctx, t.store, t.stage.path(r.Part))
-		if errors.Is(err, fs.ErrNotExist) && publication != nil {
-			file, err = store.Find(ctx, t.store, path.Join(t.config.Folder, r.Name))
-		}
-		files = append(files, file)
+	renames, at := t.renames(), places{root: t.config.Folder}
+	if publication != nil {
+		var err error
+		renames = publication.Renames
+		at, err = placesOf(ctx, t.catalog(), t.config.Folder, publication.partitionNames())
 		if err != nil {
 			return nil, err
 		}
 	}
-	return t.sourceOf(ctx, files, t.fieldOf)
+	var files []found
+	for _, r := range renames {
+		file, err := store.Find(ctx, t.store, t.stage.path(r.Part))
+		if errors.Is(err, fs.ErrNotExist) && publication != nil {
+			file, err = store.Find(ctx, t.store, at.file(r.Partition, r.Name))
+		}
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, found{File: file, partition: r.Partition})
+	}
+	return t.sourceOf(ctx, files)
 }
 
 // Contents implements [connector.Verifiable].
@@ -44,60 +55,116 @@ func (t *Target) Contents(ctx context.Context, slice connector.Slice) (connector
 	}
 	name := path.Join(t.config.Folder, t.config.Name)
 	if entry, err := t.store.Stat(ctx, name); err == nil && entry.Folder {
-		return nil, config.Place{}.Errorf("%s is a folder; give it as FROM, or give the job that writes it", t.store.URL(name))
+		return nil, config.Place{}.Errorf("%s is a folder; end it with a slash", t.store.URL(name))
 	}
 	file, err := store.Find(ctx, t.store, name)
 	if err != nil {
 		return nil, err
 	}
-	return t.sourceOf(ctx, []store.File{file}, t.fieldOf)
+	return t.sourceOf(ctx, []found{{File: file}})
 }
 
 // published reads the job's files in the folder, or only the run's own.
 func (t *Target) published(ctx context.Context, own bool) (connector.Source, error) {
-	w := t.config
-	entries, err := t.store.List(ctx, w.Folder)
-	if store.Gone(err) != nil {
+	files, err := t.listPublished(ctx)
+	if err != nil {
 		return nil, err
 	}
-	slices.SortFunc(entries, func(a, b store.Entry) int { return strings.Compare(a.Name, b.Name) })
-	var files []store.File
-	for _, e := range entries {
-		if !e.Folder && strings.HasPrefix(e.Name, w.Name) && (w.Name != "" || !isHidden(e.Name, true)) &&
-			(!own || w.Wrote(t.run, e.Name)) {
-			files = append(files, store.File{Store: t.store, Path: path.Join(w.Folder, e.Name), Size: e.Size})
-		}
-	}
-	return t.sourceOf(ctx, files, t.fieldOf)
+	return t.sourceOf(ctx, slices.DeleteFunc(files, func(f found) bool { return own && !t.config.Wrote(t.run, f.entry.Name) }))
 }
 
-func (t *Target) sourceOf(ctx context.Context, files []store.File, fields []int) (_ connector.Source, err error) {
-	s := &Source{name: t.Name(), store: t.store, own: true, lines: !t.config.FileFormat.Columnar()}
-	for _, file := range files {
-		s.files = append(s.files, found{File: file})
+func (t *Target) listPublished(ctx context.Context) (files []found, _ error) {
+	w := t.config
+	if w.isTable() {
+		return t.listPartitions(ctx)
 	}
-	s.reader, err = t.writer.ReadBack(ctx, files, fields)
+	entries, err := listSorted(ctx, t.store, w.Folder)
+	for _, e := range entries {
+		if !e.Folder && strings.HasPrefix(e.Name, w.Name) && (w.Name != "" || !isHidden(e.Name, true)) && e.Name != w.Marker {
+			files = append(files, found{File: store.File{Store: t.store, Path: path.Join(w.Folder, e.Name), Size: e.Size}, entry: e})
+		}
+	}
+	return files, store.Gone(err)
+}
+
+// listPartitions returns the files of all that the catalog has. As in Hive, one whose folder is gone has none.
+func (t *Target) listPartitions(ctx context.Context) (files []found, _ error) {
+	names, err := t.catalog().Partitions(ctx)
+	if err != nil {
+		return nil, err
+	}
+	folders, err := t.catalog().Folders(ctx, names)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(folders)) {
+		some, err := filesBelow(ctx, t.store, folders[name])
+		if err != nil {
+			return nil, err
+		}
+		for i := range some {
+			some[i].partition = name
+		}
+		files = append(files, some...)
+	}
+	return files, nil
+}
+
+// sourceOf reads some files as the source's columns went into them.
+func (t *Target) sourceOf(ctx context.Context, files []found) (_ connector.Source, err error) {
+	s := &Source{name: t.Name(), store: t.store, files: files, own: true, lines: !t.config.FileFormat.Columnar()}
+	fields := t.fieldOf
+	if len(t.keys) > 0 {
+		fields, s.keys, err = t.withKeys(files)
+	}
+	if err == nil {
+		s.reader, err = t.writer.ReadBack(ctx, s.plainFiles(), fields)
+	}
 	if err != nil {
 		return nil, err
 	}
 	return s, nil
 }
 
+// AsSource returns all that an open target's table has, as the source of a copy. Closing it closes the target's store.
+func (t *Target) AsSource(ctx context.Context, name, table string, choice *connector.ColumnChoice) (connector.Source, error) {
+	contents, err := t.published(ctx, false)
+	if err != nil {
+		return nil, err
+	}
+	s := contents.(*Source)
+	s.name, s.table, s.own, s.protocol = name, table, false, t.config.Store.Protocol
+	return s, s.choose(choice)
+}
+
+// withKeys returns the fields to read, and how to put the values of each file's partition among them.
+func (t *Target) withKeys(files []found) (fields []int, _ *projection, err error) {
+	fields = slices.DeleteFunc(slices.Clone(t.fieldOf), func(field int) bool { return field >= len(t.fields) })
+	if len(fields) == 0 { // a file's rows are counted by reading some field
+		fields = []int{0}
+	}
+	p := &projection{width: len(fields), columns: t.columns(), constants: make([][]record.Value, len(files))}
+	for _, field := range t.fieldOf {
+		index := slices.Index(fields, field)
+		if index < 0 {
+			index = len(fields) + field - len(t.fields)
+		}
+		p.chosen = append(p.chosen, connector.ChosenColumn{Index: index})
+	}
+	for i := 0; i < len(files) && err == nil; i++ {
+		p.constants[i], err = t.keys.valuesOf(files[i].partition)
+	}
+	return fields, p, err
+}
+
 // Damaged implements [connector.Stager]. If the store gives every byte of the files, they are at fault themselves.
 func (t *Target) Damaged(ctx context.Context, run string) bool {
 	w := t.config
-	entries, err := t.store.List(ctx, w.Folder)
-	if err != nil {
-		return errors.Is(err, fs.ErrNotExist)
-	}
-	for _, entry := range entries {
-		own := w.Wrote(run, entry.Name) || w.Mode == Overwrite && entry.Name == w.Name
-		file := store.File{Store: t.store, Path: path.Join(w.Folder, entry.Name), Size: entry.Size}
-		if own && !entry.Folder && !fetchable(ctx, file) {
-			return false
-		}
-	}
-	return true
+	files, err := t.listPublished(ctx)
+	return err == nil && !slices.ContainsFunc(files, func(f found) bool {
+		own := w.Wrote(run, f.entry.Name) || w.Mode == Overwrite && f.entry.Name == w.Name
+		return own && !fetchable(ctx, f.File)
+	})
 }
 
 func fetchable(ctx context.Context, file store.File) bool {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/connector/format"
 	"github.com/waybill-sync/waybill/internal/connector/store"
+	"github.com/waybill-sync/waybill/internal/data/record"
 )
 
 // A Reader reads files of any format from any store.
@@ -24,7 +26,32 @@ type Reader struct {
 	// TableChoice, if it is given, picks among the files and folders in the one path.
 	TableChoice  connector.TableChoice
 	ColumnChoice connector.ColumnChoice
+	// Schema, if set, names the fields to read in place of all. Appended columns follow those that are read.
+	Schema   []format.Field
+	Appended []format.Column
 	format.ReadOptions
+}
+
+// settleColumns applies the keys that the first release ignored, and that are therefore no part of the job's identity.
+func (r *Reader) settleColumns() {
+	if r.Casts.FirstRelease {
+		return
+	}
+	r.Columns = slices.Clone(r.Columns)
+	for i, field := range r.Schema {
+		column := format.Column{Name: field.Name, Index: i}
+		if field.Type != nil && field.Type.Kind == record.Text {
+			column.Kind = record.Text
+		}
+		r.Columns = append(r.Columns, column)
+	}
+	if len(r.Columns) > 0 {
+		r.Columns = append(r.Columns, r.Appended...)
+		return
+	}
+	for _, column := range r.Appended {
+		r.Folders = append(slices.Clip(r.Folders), column.Name)
+	}
 }
 
 func (r *Reader) String() string {
@@ -39,6 +66,7 @@ func (r *Reader) String() string {
 func (r *Reader) Open(ctx context.Context, options connector.SourceOptions) ([]connector.Source, error) {
 	reader := *r
 	reader.Casts = options.Casts
+	reader.settleColumns()
 	if r.TableChoice.Given() {
 		return reader.openTables(ctx, options.Log)
 	}
@@ -58,6 +86,9 @@ func (r *Reader) Info() connector.ReaderInfo {
 		ListsColumns: len(r.Columns) > 0,
 		Constants:    map[int]string{},
 		Files:        true,
+	}
+	if info.Width > 0 {
+		info.Width += len(r.Appended)
 	}
 	info.Identity = r.identity()
 	info.Settings = map[string]string{"reader's file format": r.spellFormat()}

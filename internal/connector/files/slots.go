@@ -43,6 +43,9 @@ type part struct {
 	Length int64  `json:"length"`
 	// Full is set if no more is to be added to it.
 	Full bool `json:"full,omitempty"`
+	// Partition and Rows are set if it is a file of a table.
+	Partition string `json:"partition,omitempty"`
+	Rows      int64  `json:"rows,omitempty"`
 }
 
 // A baseFile is the slots with which a folder starts.

@@ -31,8 +31,8 @@ type Source struct {
 	protocol store.Protocol
 	// table is set if it is one of a choice of tables.
 	table string
-	// choice is nil if it gives all of the files' columns as they are.
-	choice *projection
+	// keys, if set, adds the columns that name a table's partitions. choice, if set, then picks and renames some.
+	keys, choice *projection
 }
 
 var (
@@ -48,10 +48,14 @@ func (s *Source) open(ctx context.Context, options *Reader, log *slog.Logger) (e
 	if err != nil {
 		return err
 	}
+	if len(s.files) == 0 {
+		s.reader = noFiles{options: &options.ReadOptions}
+		return nil
+	}
 	if options.Survey != nil {
-		options.Folders = partitionsOf(s.files[0].below)
+		options.Folders = partitionsOf(s.files)
 		if !options.Survey.FormatKnown {
-			options.FileFormat = s.detectFormat(ctx)
+			options.FileFormat = formatOf(ctx, s.files[max(slices.IndexFunc(s.files, func(f found) bool { return f.Size > 0 }), 0)].File)
 		}
 	}
 	for _, file := range s.files {
@@ -63,10 +67,32 @@ func (s *Source) open(ctx context.Context, options *Reader, log *slog.Logger) (e
 	s.protocol = options.Store.Protocol
 	s.lines = !options.FileFormat.Columnar()
 	s.reader, err = newReader(ctx, s.plainFiles(), &options.ReadOptions, log)
-	if err == nil && options.ColumnChoice.Given() {
-		s.choice, err = project(s.reader.Columns(), &options.ColumnChoice, s.TableName())
+	if err != nil {
+		return err
+	}
+	return s.choose(&options.ColumnChoice)
+}
+
+func (s *Source) choose(choice *connector.ColumnChoice) (err error) {
+	if choice.Given() {
+		s.choice, err = project(s.allColumns(), choice, s.TableName())
 	}
 	return err
+}
+
+// noFiles reads a folder that has none, and so has only the columns that the job lists.
+type noFiles struct {
+	format.Reader
+	options *format.ReadOptions
+}
+
+func (noFiles) EstimateRows() int64 { return 0 }
+
+func (r noFiles) Columns() (columns []record.Column) {
+	for _, column := range r.options.Columns {
+		columns = append(columns, record.Column{Name: column.Name, Type: record.Type{Kind: cmp.Or(column.Kind, record.Text)}})
+	}
+	return columns
 }
 
 func (s *Source) plainFiles() []store.File {
@@ -77,19 +103,20 @@ func (s *Source) plainFiles() []store.File {
 	return files
 }
 
-// partitionsOf returns the names in the folders of a path such as day=1/hour=2/file.
-func partitionsOf(below string) (names []string) {
-	for folder := range strings.SplitSeq(path.Dir(below), "/") {
-		if name, _, is := strings.Cut(folder, "="); is && name != "" {
-			names = append(names, name)
+// partitionsOf returns the names in the folders of any of some paths such as day=1/hour=2/file.
+func partitionsOf(files []found) (names []string) {
+	for _, file := range files {
+		for folder := range strings.SplitSeq(path.Dir(file.below), "/") {
+			if name, is := keyOf(store.Entry{Name: folder, Folder: true}); is && record.IndexOfName(names, name) < 0 {
+				names = append(names, name)
+			}
 		}
 	}
 	return names
 }
 
-// detectFormat goes by the first file that is not empty. If that cannot be read, reading it as text says so.
-func (s *Source) detectFormat(ctx context.Context) format.Type {
-	file := s.files[max(slices.IndexFunc(s.files, func(f found) bool { return f.Size > 0 }), 0)]
+// formatOf goes by a file's name, or else by its start. If that cannot be read, reading it as text says so.
+func formatOf(ctx context.Context, file store.File) format.Type {
 	if named, says := format.TypeOf(file.Path); says {
 		return named
 	}
@@ -115,12 +142,19 @@ func (s *Source) Columns() []record.Column {
 	if s.choice != nil {
 		return s.choice.columns
 	}
+	return s.allColumns()
+}
+
+func (s *Source) allColumns() []record.Column {
+	if s.keys != nil {
+		return s.keys.columns
+	}
 	return s.reader.Columns()
 }
 
 // AllColumns implements [connector.ColumnLister].
 func (s *Source) AllColumns(context.Context) ([]string, error) {
-	return record.Names(s.reader.Columns()), nil
+	return record.Names(s.allColumns()), nil
 }
 
 // TableName implements [connector.NamedTable].
@@ -141,7 +175,8 @@ func (s *Source) Close() error {
 func (s *Source) Read(ctx context.Context, split connector.Split, out *connector.Emitter) error {
 	spec, err := s.parseSpec(split.Spec)
 	if err == nil {
-		err = s.choice.read(out, func(all *connector.Emitter) error { return s.reader.Read(ctx, spec.file, spec.piece, all) })
+		readFields := func(fields *connector.Emitter) error { return s.reader.Read(ctx, spec.file, spec.piece, fields) }
+		err = s.choice.read(spec.file, out, func(all *connector.Emitter) error { return s.keys.read(spec.file, all, readFields) })
 	}
 	if err != nil || s.own {
 		return err

@@ -35,6 +35,7 @@ type stage struct {
 	store store.Store
 	// root is the hidden folder, and folder the one that files are published in.
 	root, folder string
+	catalog      Catalog
 	token        string
 	// seized is set if a frozen process may still have the staged files open.
 	seized bool

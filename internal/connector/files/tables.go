@@ -105,16 +105,9 @@ func (r *Reader) chooseTables(entries map[string][]string, log *slog.Logger) ([]
 	for name := range entries {
 		all = append(all, listed(name))
 	}
-	picked, err := r.TableChoice.Pick(all)
+	names, err := r.TableChoice.Choose(all, r.String(), log)
 	if err != nil {
 		return nil, err
-	}
-	for _, pattern := range r.TableChoice.IdleExclusions(all) {
-		log.Warn(fmt.Sprintf("--exclude %s matches no table of %s", pattern, r))
-	}
-	names := slices.Clone(r.TableChoice.Names)
-	for _, table := range picked {
-		names = append(names, table.Name)
 	}
 	for _, name := range names {
 		switch found := entries[name]; {
@@ -125,7 +118,7 @@ func (r *Reader) chooseTables(entries map[string][]string, log *slog.Logger) ([]
 				strings.Join(found, " and "), name)
 		}
 	}
-	return slices.Compact(slices.Sorted(slices.Values(names))), nil
+	return names, nil
 }
 
 var extensions = map[format.Type]string{format.Delimited: ".csv", format.JSONLines: ".jsonl", format.Parquet: ".parquet", format.ORC: ".orc"}
@@ -138,10 +131,22 @@ func isPart(entry store.Entry) bool { return !entry.Folder && partName.MatchStri
 
 // useFolder has a copy add files to a folder, or replace all that it has.
 func (w *Writer) useFolder(c *connector.Copy) {
-	w.Naming, w.Mode, w.TableChoice = ByRun, Append, c.Tables
+	w.TableChoice, w.PartitionBy, w.OwnFolder, w.FormatKnown = c.Tables, c.PartitionBy, true, c.Format != ""
+	w.UseMode(c)
+	w.NameParts()
+}
+
+// UseMode has the writer add to a table's files, or replace them, as a copy says.
+func (w *Writer) UseMode(c *connector.Copy) {
+	w.Mode, w.Where, w.Renamed = Append, c.Where, c.Columns.Renamed()
 	if c.Mode == connector.Replace {
-		w.Mode, w.PartsOnly = Clear, true
+		w.Mode = Clear
 	}
+}
+
+// NameParts has the files named by their run, and by their format.
+func (w *Writer) NameParts() {
+	w.Naming = ByRun
 	w.Suffix = extensions[w.FileFormat]
 	if !w.FileFormat.Columnar() {
 		w.Suffix += w.Format.Compression.Extension()
@@ -160,11 +165,20 @@ func (w *Writer) openTables(options connector.TargetOptions) ([]connector.Target
 		seen[strings.ToLower(name)] = name
 		table := *w
 		table.SetFolder(path.Join(w.Root, folderOf(name)), "")
-		t := newTarget(&table, whole.store, options.Key, options.Log)
-		t.table, t.whole, t.stage.leaseHolder = name, whole, whole.stage
-		targets = append(targets, t)
+		targets = append(targets, whole.Table(name, &table))
 	}
 	return targets, nil
+}
+
+// Table returns the target of one of a choice of tables, whose owner record is in this one's folder.
+func (t *Target) Table(name string, config *Writer) *Target {
+	s := t.store
+	if config.Store.String() != t.config.Store.String() {
+		s = OpenStore(config.Store)
+	}
+	table := newTarget(config, s, t.key, t.log)
+	table.table, table.whole, table.stage.leaseHolder = name, t, t.stage
+	return table
 }
 
 // TableName implements [connector.NamedTable].

@@ -5,37 +5,32 @@ import (
 	"fmt"
 	"log/slog"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/connector/format"
+	"github.com/waybill-sync/waybill/internal/connector/format/columnar"
 	"github.com/waybill-sync/waybill/internal/connector/store"
 	"github.com/waybill-sync/waybill/internal/data/record"
 )
 
 // Target writes files for each split that has rows, and publishes them together.
 type Target struct {
-	config *Writer
-	store  store.Store
-	stage  *stage
-	log    *slog.Logger
+	// config is the writer that was given, with what Open has adopted from the folder.
+	given, config *Writer
+	store         store.Store
+	stage         *stage
+	log           *slog.Logger
 
-	run string
+	key, run string
 	// table is set if it is one of a choice of tables. whole then stands for the folder that has them all.
 	table string
 	whole *Target
 	// layout is set by Open.
 	layout
-}
-
-// A layout is how a source's columns go into files.
-type layout struct {
-	writer format.Writer
-	fields []format.Field
-	// fieldOf has the field of each column.
-	fieldOf []int
 }
 
 var (
@@ -50,58 +45,69 @@ func NewTarget(config *Writer, key string, log *slog.Logger) *Target {
 }
 
 func newTarget(config *Writer, s store.Store, key string, log *slog.Logger) *Target {
-	return &Target{
-		config: config,
-		store:  s,
-		log:    log,
-		stage:  newStage(s, path.Join(config.Root, stagingPrefix+key), config.Folder),
+	t := &Target{given: config, config: config, store: s, key: key, log: log}
+	t.stage = newStage(s, path.Join(config.Root, stagingPrefix+key), config.Folder)
+	t.stage.catalog = t.catalog()
+	return t
+}
+
+func (t *Target) catalog() Catalog {
+	if t.config.Catalog != nil {
+		return t.config.Catalog
 	}
+	return folderCatalog{t.store, t.config.Folder, t.config.PartitionBy}
 }
 
 // Name implements [connector.Target].
-func (t *Target) Name() string { return t.config.String() }
-
-func (t *Target) layOut(source []record.Column) (l layout, err error) {
-	l.fields, err = t.config.FieldsFor(source)
-	if err != nil {
-		return l, err
-	}
-	l.fieldOf = make([]int, len(source))
-	for i, field := range l.fields {
-		if field.From >= 0 {
-			l.fieldOf[field.From] = i
-		}
-	}
-	l.writer, err = newWriter(&t.config.WriteOptions, l.fields)
-	return l, err
-}
-
-func (l *layout) columns() []record.Column {
-	columns := make([]record.Column, len(l.fieldOf))
-	for i, field := range l.fieldOf {
-		columns[i] = l.writer.Columns()[field]
-	}
-	return columns
-}
+func (t *Target) Name() string { return t.given.String() }
 
 // Check implements [connector.Target].
 func (t *Target) Check(ctx context.Context, source []record.Column) ([]record.Column, error) {
-	l, err := t.layOut(source)
+	l, err := t.given.layOut(source)
+	if err == nil {
+		err = t.checkFolder(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
+	t.remarkOnZone(&l)
 	_, err = t.oldFiles(ctx)
 	return l.columns(), err
+}
+
+// remarkOnZone says how timestamps are stored, if that depends on a zone.
+func (t *Target) remarkOnZone(l *layout) {
+	w := t.given
+	isTimestamp := func(c record.Column) bool { return columnar.ValueType(&c.Type).Kind == record.DateTime }
+	switch {
+	case !w.Hive || w.FileFormat != format.Parquet || !slices.ContainsFunc(l.writer.Columns(), isTimestamp):
+	case w.Zone == nil:
+		t.log.Warn("the job has no time zone, so Spark will shift the timestamps in these Parquet files unless it runs in UTC; " +
+			"set common.column.timeZone to the zone of your Hive")
+	default:
+		t.log.Info(fmt.Sprintf("timestamps are stored as Hive stores them in the zone %s", w.Zone))
+	}
+}
+
+// AnyFile returns one of the files that the target's folder has, or "" if it has none.
+func (t *Target) AnyFile(ctx context.Context) (string, error) {
+	files, err := filesBelow(ctx, t.store, t.config.Folder)
+	if len(files) == 0 {
+		return "", err
+	}
+	return files[0].String(), nil
 }
 
 // oldFiles returns what publishing deletes from the folder. It fails if what is there forbids the run.
 func (t *Target) oldFiles(ctx context.Context) (old []store.Entry, _ error) {
 	w := t.config
-	entries, err := t.store.List(ctx, w.Folder)
+	entries, err := listSorted(ctx, t.store, w.Folder)
+	if w.isTable() { // whose partitions are not known yet
+		return nil, store.Gone(err)
+	}
 	for _, entry := range entries {
 		url, named := t.store.URL(path.Join(w.Folder, entry.Name)), strings.HasPrefix(entry.Name, w.Name)
 		switch {
-		case strings.HasPrefix(entry.Name, stagingPrefix):
 		case w.Mode == Overwrite && entry.Name == w.Name && (entry.Folder || entry.Link || entry.Irregular):
 			return nil, fmt.Errorf("%s exists and is not a regular file", url)
 		case w.Mode == NonConflict && named && !t.stage.publishing(ctx):
@@ -110,7 +116,7 @@ func (t *Target) oldFiles(ctx context.Context) (old []store.Entry, _ error) {
 			return nil, config.Place{}.Errorf("%s is not one of the job's files, "+
 				"and it is unclear whether writeMode overwrite should delete it in a DataX job; "+
 				"use truncate to keep it, or remove it", url)
-		case w.Mode == Clear && w.PartsOnly && !isPart(entry):
+		case w.Mode == Clear && w.OwnFolder && !isPart(entry):
 			return nil, config.Place{}.Errorf("--mode replace would delete %s, which does not look like a part of the table; "+
 				"remove it, or give the table a folder of its own", url)
 		case w.Mode == Clear, (w.Mode == Truncate || w.Mode == TruncateAlone) && named && !entry.Folder:
@@ -124,12 +130,15 @@ func (t *Target) oldFiles(ctx context.Context) (old []store.Entry, _ error) {
 func (*Target) Prepare(context.Context, []record.Column, connector.HookMarker) error { return nil }
 
 // Open implements [connector.Target].
-func (t *Target) Open(_ context.Context, run string, source []record.Column) (_ connector.TargetInfo, err error) {
-	t.layout, err = t.layOut(source)
+func (t *Target) Open(ctx context.Context, run string, source []record.Column) (connector.TargetInfo, error) {
+	err := t.adopt(ctx)
+	if err == nil {
+		t.layout, err = t.config.layOut(source)
+	}
 	if err != nil {
 		return connector.TargetInfo{}, err
 	}
-	info := connector.TargetInfo{Columns: t.columns(), FilePerSplit: true, Style: t.writer.Style()}
+	info := connector.TargetInfo{Columns: t.columns(), FilePerSplit: true, Style: t.style()}
 	t.run = run
 	if t.config.Mode == Overwrite {
 		info.Serial = "it is one file"
@@ -150,7 +159,9 @@ func (t *Target) Close() error {
 		t.stage.removeLateWrites(ctx)
 	case t.whole != nil && t.stage.term != "":
 		t.stage.removeIfUnclaimed(ctx)
-		_ = t.store.RemoveFolder(ctx, t.config.Root) // which stays if it has anything
+		if t.config.OwnFolder {
+			_ = t.store.RemoveFolder(ctx, t.config.Root) // which stays if it has anything
+		}
 	}
 	return t.store.Close()
 }

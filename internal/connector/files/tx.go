@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/waybill-sync/waybill/internal/base/crash"
 	"github.com/waybill-sync/waybill/internal/connector"
@@ -23,8 +22,10 @@ type tx struct {
 	parts []part
 	open  *openPart
 	// made has the parts that go if the chunk is rolled back.
-	made   []string
-	spread *record.Batch
+	made  []string
+	spare *record.Batch
+	// partition is that of the parts that it makes.
+	partition string
 }
 
 // A flushingTx tx ends a file with each commit.
@@ -35,7 +36,10 @@ func (c flushingTx) Full() bool { return c.open == nil && len(c.made) > 0 }
 
 // Begin implements [connector.Target].
 func (t *Target) Begin(ctx context.Context, split int) (connector.Tx, error) {
-	c := &tx{ctx: ctx, target: t, split: split, parts: t.stage.partsOf(split)}
+	c := &tx{ctx: ctx, target: t, split: split, parts: t.stage.partsOf(split), spare: record.NewBatch(len(t.fields))}
+	if len(t.keys) > 0 {
+		return &partitionTx{tx: c, check: t.writer.NewCheck()}, nil
+	}
 	if t.continuer() == nil {
 		return flushingTx{c}, nil
 	}
@@ -86,7 +90,7 @@ func (t *Target) createPart(ctx context.Context) (_ *openPart, err error) {
 	if err != nil {
 		return nil, t.stage.blame(ctx, err)
 	}
-	p.buffer = bufio.NewWriterSize(p.upload, 512<<10)
+	p.buffer = bufio.NewWriterSize(p.upload, 128<<10)
 	p.encoder = t.writer.Start(p)
 	return p, nil
 }
@@ -96,7 +100,7 @@ func (c *tx) openPart() (err error) {
 	if t.continuer() == nil || last < 0 || c.parts[last].Full {
 		c.open, err = t.createPart(c.ctx)
 		if err == nil {
-			c.made = append(c.made, c.open.Name)
+			c.made, c.open.Partition = append(c.made, c.open.Name), c.partition
 		}
 		return err
 	}
@@ -116,52 +120,41 @@ func (c *tx) openPart() (err error) {
 // stepsInFile is in how many writes a file of the largest size is filled, at the least.
 const stepsInFile = 16
 
-func (c *tx) Write(_ context.Context, rows record.Rows) (connector.WriteResult, error) {
-	most := c.target.config.MaxBytes
+func (c *tx) mostInFile() int64 {
 	if c.target.config.Mode == Overwrite {
-		most = 0
+		return 0
 	}
+	return c.target.config.MaxBytes
+}
+
+func (c *tx) Write(_ context.Context, rows record.Rows) (connector.WriteResult, error) {
+	most := c.mostInFile()
 	if most > 0 && most < stepsInFile*record.MaxRowBytes && rows.Len() > 1 && rows.DataBytes() > most/stepsInFile {
 		return connector.WriteResult{}, connector.ErrWriteFewer
 	}
+	return connector.WriteResult{Written: int64(rows.Len())}, c.writeFields(c.target.inFields(rows, c.spare))
+}
+
+func (c *tx) writeFields(rows record.Rows) error {
 	if c.open == nil {
 		if err := c.openPart(); err != nil {
-			return connector.WriteResult{}, err
+			return err
 		}
 	}
 	before := c.open.size()
-	err := c.open.encoder.Write(c.inFields(rows))
-	c.open.filled = c.open.filled || err == nil
-	if err == nil && most > 0 {
-		// It is full if another write or two would take it past its size.
-		if after := c.open.size(); after+2*max(after-before, most/stepsInFile) > most {
-			c.open.Full = true
-			err = c.closePart()
-		}
+	if err := c.open.encoder.Write(rows); err != nil {
+		return err
 	}
-	return connector.WriteResult{Written: int64(rows.Len())}, err
-}
-
-// inFields puts values in the table's order, with NULL in the fields that the job does not fill.
-func (c *tx) inFields(rows record.Rows) record.Rows {
-	l := &c.target.layout
-	if len(l.fields) == len(l.fieldOf) && slices.IsSorted(l.fieldOf) {
-		return rows
+	c.open.filled = true
+	if c.target.config.isTable() {
+		c.open.Rows += int64(rows.Len())
 	}
-	if c.spread == nil {
-		c.spread = record.NewBatch(len(l.fields))
+	// It is full if another write or two would take it past its size.
+	if most, after := c.mostInFile(), c.open.size(); most > 0 && after+2*max(after-before, most/stepsInFile) > most {
+		c.open.Full = true
+		return c.closePart()
 	}
-	c.spread.Truncate(0)
-	for row := range rows.Len() {
-		for i := range l.fields {
-			var v record.Value
-			if from := l.fields[i].From; from >= 0 {
-				v = rows.Value(row, from)
-			}
-			c.spread.Append(v)
-		}
-	}
-	return c.spread.Rows(0, rows.Len())
+	return nil
 }
 
 func (c *tx) closePart() error {

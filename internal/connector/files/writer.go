@@ -42,9 +42,7 @@ const (
 
 // A Writer writes files of any format to any store.
 type Writer struct {
-	// PartsOnly refuses to clear a folder that has anything but the parts of a table.
-	PartsOnly bool
-	Store     store.Config
+	Store store.Config
 	// Folder gets the files. Root, which is the same or the table's folder above it, hides them until then.
 	Root, Folder string
 	// A file's name is Name, a unique part, then Suffix.
@@ -53,15 +51,32 @@ type Writer struct {
 	Mode         Mode
 	// MaxBytes, if not 0, is the size at which another file is begun.
 	MaxBytes int64
+	// Marker, if set, names an empty file that is made once the others are in place.
+	Marker string
+	// PartitionBy names the fields whose values are in the names of folders. Mode then concerns only those that get files.
+	PartitionBy []string
+	// adopted is set if those were found in the folder, and so need not be the source's.
+	adopted bool
+	// Catalog, if set, decides which folders are the table's.
+	Catalog Catalog
+
+	// OwnFolder is set for a copy, whose folder must hold nothing but one table. FormatKnown is set if it gave the format.
+	OwnFolder, FormatKnown bool
+	// Where is a copy's condition, and Renamed has both names of the columns that it renames.
+	Where   string
+	Renamed []string
 	// TableChoice, if it is given, has each table go to a folder of its own below Root.
 	TableChoice connector.TableChoice
 	format.WriteOptions
 }
 
+// isTable reports whether the files go to partitions, of which there may be only one.
+func (w *Writer) isTable() bool { return w.PartitionBy != nil || w.Catalog != nil }
+
 func (w *Writer) String() string {
 	name := w.Name
 	switch {
-	case w.Mode == Overwrite, w.TableChoice.Given():
+	case w.Mode == Overwrite, w.TableChoice.Given(), w.PartitionBy != nil:
 	case w.Naming == ByUUID:
 		name += "__*" + w.Suffix
 	default:
@@ -115,10 +130,12 @@ func (w *Writer) SetFolder(root, partition string) {
 
 // Open implements [connector.Writer].
 func (w *Writer) Open(_ context.Context, options connector.TargetOptions) ([]connector.Target, error) {
+	zoned := *w
+	zoned.Zone = options.Zone
 	if w.TableChoice.Given() {
-		return w.openTables(options)
+		return zoned.openTables(options)
 	}
-	return []connector.Target{NewTarget(w, options.Key, options.Log)}, nil
+	return []connector.Target{NewTarget(&zoned, options.Key, options.Log)}, nil
 }
 
 // Continued implements [connector.Continuer].
@@ -139,6 +156,9 @@ func (w *Writer) Info() connector.WriterInfo {
 		Width:        w.Width(),
 		ColumnsPlace: w.FieldsPlace,
 		Header:       w.Header,
+	}
+	if w.PartitionBy != nil {
+		info.Effects.Empties, info.Effects.Replaces = false, w.Mode == Clear
 	}
 	folder := w.Folder
 	if w.Store.Protocol == store.Disk {

@@ -46,9 +46,14 @@ type Writer interface {
 	Style() string
 	// Start begins a file.
 	Start(out io.Writer) Encoder
+	// NewCheck returns a check that belongs to one goroutine.
+	NewCheck() Check
 	// ReadBack reads some of the columns of such files, as they were written.
 	ReadBack(ctx context.Context, files []store.File, columns []int) (Reader, error)
 }
+
+// A Check returns the [*connector.RowError] with which an encoder would refuse some rows, or nil.
+type Check func(rows record.Rows) error
 
 // A Continuer is a Writer whose files are still valid with more rows after their end.
 type Continuer interface {

@@ -14,6 +14,9 @@ import (
 // MaxColumns is the most fields in a row of a file.
 const MaxColumns = 16_384
 
+// NullPartition is Hive's name for NULL in that of a folder.
+const NullPartition = "__HIVE_DEFAULT_PARTITION__"
+
 // ReadOptions say how files are read.
 type ReadOptions struct {
 	FileFormat Type
@@ -33,6 +36,8 @@ type ReadOptions struct {
 	KeepBlankLines bool
 	// Hive text has no padding: empty fields, and an empty line of a one-column file, are values.
 	Hive bool
+	// Ragged rows are read as Hive reads them: fields that are missing are NULL, and those to spare are left out.
+	Ragged bool
 	// Casts says how the files spell times.
 	Casts record.CastOptions
 	// Survey, if set, has the reader work out the layout and the column types.
@@ -103,7 +108,7 @@ func WithPartitions(columns []Column, path string, casts record.CastOptions) ([]
 				continue
 			}
 			column.Constant = new(record.Value)
-			if text != "__HIVE_DEFAULT_PARTITION__" {
+			if text != NullPartition {
 				value, _, err := record.NewParser(cmp.Or(column.Kind, record.Text), column.Format, casts).
 					Parse([]byte(config.Unescape(text)))
 				*column.Constant = value

@@ -46,8 +46,8 @@ func ParseType(name string) (Type, error) {
 }
 
 var writable = map[Type][]codec.Compression{
-	Delimited: {codec.Gzip, codec.Bzip2, codec.Zstd},
-	JSONLines: {codec.Gzip, codec.Bzip2, codec.Zstd},
+	Delimited: {codec.Gzip, codec.Bzip2, codec.Zstd, codec.Snappy, codec.LZ4},
+	JSONLines: {codec.Gzip, codec.Bzip2, codec.Zstd, codec.Snappy, codec.LZ4},
 	Parquet:   {codec.Snappy, codec.Gzip, codec.Zstd, codec.LZ4, codec.Brotli},
 	ORC:       {codec.Snappy, codec.Deflate, codec.Zstd, codec.LZ4},
 }

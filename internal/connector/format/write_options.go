@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/data/record"
@@ -18,9 +19,13 @@ type WriteOptions struct {
 	FieldsPlace config.Place
 	// Hive has timestamps written as its versions before 4 read them, and reads an empty line as a value.
 	Hive bool
+	// Zone, if set, is that of the Hive which reads the files. Parquet's timestamps are stored in UTC from its clock.
+	Zone *time.Location
 
 	// Format.Null is always set.
 	Format Text
+	// Ragged is for reading the files back, as in [ReadOptions].
+	Ragged bool
 	// Plain text never quotes, so a value that needs quotes is dirty.
 	Plain bool
 	// QuoteAll quotes every field but NULL.
@@ -41,6 +46,8 @@ type Field struct {
 	// From is the source's column, or -1 if the field is always NULL. Source is that column's type.
 	From   int
 	Source record.Type
+	// Constant takes the place of that NULL in a field that names partitions.
+	Constant record.Value
 }
 
 // Width is how many columns the job declares for the source to fill, or 0.

@@ -31,7 +31,8 @@ const (
 		FROM pg_class c WHERE c.oid = to_regclass($1)`
 	// Columns that older servers lack are read from the row as JSON.
 	columnsQuery = `
-		SELECT a.attname, a.atttypid, a.atttypmod, a.attnotnull, coalesce(row_to_json(a) ->> 'attgenerated', '') <> ''
+		SELECT a.attname, a.atttypid, a.atttypmod, a.attnotnull, coalesce(row_to_json(a) ->> 'attgenerated', '') <> '',
+		       a.attndims > 1
 		FROM pg_attribute a
 		WHERE a.attrelid = to_regclass($1) AND a.attnum > 0 AND NOT a.attisdropped
 		ORDER BY a.attnum`
@@ -118,6 +119,9 @@ func (c *conn) Table(ctx context.Context, name string) (*sqldb.Table, error) {
 	}
 	for i, row := range rows {
 		column := record.Column{Name: row[0], Type: types[i].Type, NotNull: row[3] == "t" && !intercepted, Generated: row[4] == "t"}
+		if row[5] == "t" {
+			column.Type.Traits |= record.Multidimensional
+		}
 		table.Columns = append(table.Columns,
 			sqldb.TableColumn{Column: column, NeverNull: row[3] == "t"})
 	}

@@ -45,10 +45,29 @@ type Config struct {
 	Endpoint, Region string
 	SessionToken     secret.Password
 	InstanceRole     bool
+	Addressing       Addressing
 	// For FTP.
 	TLS bool
 	// For SFTP. HostKey is a fingerprint, and the others are files.
 	PrivateKey, KnownHosts, HostKey string
+}
+
+// An Addressing is where a request to S3 names its bucket. If it is empty, the endpoint decides.
+type Addressing string
+
+// The ways of addressing.
+const (
+	PathStyle Addressing = "path"
+	HostStyle Addressing = "virtual"
+)
+
+// WithLogin returns the store with another's way of logging in to Hadoop.
+func (s Config) WithLogin(login *Config) Config {
+	s.Hadoop, s.Kerberos, s.Keytab, s.Principal = login.Hadoop, login.Kerberos, login.Keytab, login.Principal
+	if s.Protocol == HDFS {
+		s.User = cmp.Or(login.User, s.User)
+	}
+	return s
 }
 
 // String is a URL with no login and no path, or empty for the local disk.
@@ -145,7 +164,7 @@ func (s *Config) cutLogin(rest string, secrets *secret.Scrubber) string {
 func (s *Config) readOptions(options map[string]config.Parameter) error {
 	var instanceRole string
 	known := map[Protocol]map[string]*string{
-		S3:   {"endpoint": &s.Endpoint, "region": &s.Region, "instancerole": &instanceRole},
+		S3:   {"endpoint": &s.Endpoint, "region": &s.Region, "instancerole": &instanceRole, "addressing": (*string)(&s.Addressing)},
 		SFTP: {"privatekey": &s.PrivateKey, "knownhosts": &s.KnownHosts, "hostkey": &s.HostKey},
 		HDFS: {"keytab": &s.Keytab, "principal": &s.Principal},
 	}[s.Protocol]
@@ -156,6 +175,9 @@ func (s *Config) readOptions(options map[string]config.Parameter) error {
 		*known[key] = option.Value
 	}
 	s.InstanceRole, s.Kerberos = instanceRole == "true", s.Keytab != ""
+	if s.Addressing != "" && s.Addressing != PathStyle && s.Addressing != HostStyle {
+		return fmt.Errorf("the option addressing takes %s or %s", PathStyle, HostStyle)
+	}
 	return nil
 }
 

@@ -3,7 +3,6 @@ package record
 import (
 	"bytes"
 	"encoding/json"
-	"time"
 	"unicode/utf8"
 )
 
@@ -156,6 +155,9 @@ func (c *Cast) toArray(v Value) (Value, bool, error) {
 		case arrayEnd:
 			return Value{Kind: Array, B: c.buf}, altered, nil
 		case arrayOpen:
+			if c.to.Has(Flat) && len(c.buf) > 0 {
+				return dirty(v, "has several dimensions or bounds of its own, which a list cannot have; write the column as text")
+			}
 			c.buf = append(appendComma(c.buf), '{')
 		case arrayClose:
 			c.buf = append(c.buf, '}')
@@ -165,7 +167,7 @@ func (c *Cast) toArray(v Value) (Value, bool, error) {
 				return dirty(v, "has an unfit element: %v", err)
 			}
 			altered = altered || changed
-			c.appendElement(element)
+			c.buf = AppendElement(c.buf, element)
 		}
 	}
 }
@@ -176,23 +178,6 @@ func appendComma(dst []byte) []byte {
 		return append(dst, ',')
 	}
 	return dst
-}
-
-func (c *Cast) appendElement(element Value) {
-	c.buf = appendComma(c.buf)
-	if element.Kind == Null {
-		c.buf = append(c.buf, "NULL"...)
-		return
-	}
-	c.tmp = element.AppendText(c.tmp[:0], time.UTC)
-	c.buf = append(c.buf, '"')
-	for _, b := range c.tmp {
-		if b == '"' || b == '\\' {
-			c.buf = append(c.buf, '\\')
-		}
-		c.buf = append(c.buf, b)
-	}
-	c.buf = append(c.buf, '"')
 }
 
 // arrayAsJSON returns an Array as a JSON array, in c.buf.

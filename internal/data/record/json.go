@@ -10,7 +10,7 @@ import (
 )
 
 func (c *Cast) toJSON(v Value) (Value, bool, error) {
-	text := v.B
+	text, altered := v.B, false
 	switch v.Kind {
 	case JSON, Text, Bytes:
 	case Array:
@@ -19,6 +19,7 @@ func (c *Cast) toJSON(v Value) (Value, bool, error) {
 		if !ok {
 			return c.unfit(v)
 		}
+		altered = len(c.array.bounds) > 0
 	case Bool, Int, Float, Float32, Decimal:
 		c.buf = v.AppendText(c.buf[:0], nil)
 		text = c.buf
@@ -31,14 +32,14 @@ func (c *Cast) toJSON(v Value) (Value, bool, error) {
 		return dirty(v, "is not valid JSON")
 	}
 	if !c.to.Has(ParsedJSON) {
-		return Value{Kind: JSON, B: text}, false, nil
+		return Value{Kind: JSON, B: text}, altered, nil
 	}
 	c.tmp = c.json.append(c.tmp[:0], text)
 	if c.json.inexact && c.to.Has(ViaFloat) {
 		return dirty(v, "has a number that would lose digits, since %s stores it as a float", c.typeName())
 	}
 	c.unforeseen = c.json.delicate && c.to.Has(ViaFloat) || c.json.huge
-	return Value{Kind: JSON, B: text}, c.json.repeatedKey, nil
+	return Value{Kind: JSON, B: text}, altered || c.json.repeatedKey, nil
 }
 
 // jsonCanon writes valid JSON in a form that is the same for all spellings of

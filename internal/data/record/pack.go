@@ -12,18 +12,30 @@ func (v Value) AppendPacked(dst []byte) []byte {
 	return append(binary.AppendUvarint(binary.AppendVarint(append(dst, byte(v.Kind)), v.N), uint64(len(v.B))), v.B...)
 }
 
+// CutPacked reverses [Value.AppendPacked] at the start of data. The value borrows data.
+func CutPacked(data []byte) (v Value, rest []byte, ok bool) {
+	if len(data) == 0 {
+		return v, nil, false
+	}
+	n, nSize := binary.Varint(data[1:])
+	start := 1 + max(nSize, 0)
+	length, lengthSize := binary.Uvarint(data[start:])
+	start += lengthSize
+	if nSize <= 0 || lengthSize <= 0 || Kind(data[0]) >= Any || length > uint64(len(data)-start) {
+		return v, nil, false
+	}
+	end := start + int(length)
+	return Value{Kind(data[0]), n, data[start:end:end]}, data[end:], true
+}
+
 // Unpack reverses any number of calls of [Value.AppendPacked]. The values borrow data.
 func Unpack(data []byte) (values []Value, _ error) {
 	for len(data) > 0 {
-		n, nSize := binary.Varint(data[1:])
-		start := 1 + max(nSize, 0)
-		length, lengthSize := binary.Uvarint(data[start:])
-		start += lengthSize
-		if nSize <= 0 || lengthSize <= 0 || Kind(data[0]) >= Any || length > uint64(len(data)-start) {
+		v, rest, ok := CutPacked(data)
+		if !ok {
 			return nil, errors.New("packed values are damaged")
 		}
-		end := start + int(length)
-		values, data = append(values, Value{Kind(data[0]), n, data[start:end:end]}), data[end:]
+		values, data = append(values, v), rest
 	}
 	return values, nil
 }

@@ -156,6 +156,12 @@ const (
 	NonZeroIsTrue
 	// Numeral integers are text to their job, so 20240301 is a date and not a count of milliseconds.
 	Numeral
+	// Flat arrays are lists: they have one dimension, and start at their first place.
+	Flat
+	// Multidimensional arrays are declared to have several dimensions.
+	Multidimensional
+	// Nested JSON stands for a file's own lists, maps and structs.
+	Nested
 )
 
 // Has reports whether the type has the trait.

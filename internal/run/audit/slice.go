@@ -136,7 +136,7 @@ func (a *Auditor) constants(target int, filtered bool) (values []record.Value, t
 // picks in the source. Each column that it names must arrive under its name, unrounded, and compare as before.
 func (a *Auditor) meansTheSame(target int) bool {
 	from, to := a.pipe.RoutesTo(target)[0].Source.Columns(), a.pipe.Sinks[target].Info.Columns
-	isNamed := func(column string) bool { return mentions(a.Job.Reader.Where, column) }
+	isNamed := func(column string) bool { return connector.Mentions(a.Job.Reader.Where, column) }
 	if len(a.Job.Transformers) > 0 || slices.ContainsFunc(a.Job.Copy().Columns.Renamed(), isNamed) {
 		return false
 	}
@@ -145,7 +145,7 @@ func (a *Auditor) meansTheSame(target int) bool {
 		was, is := &from[i].Type, &to[i].Type
 		rounds := is.Kind.Inexact() || is.Scale < was.Scale && !is.Has(record.Dynamic)
 		kept := record.SameNative(was, is) || was.Kind == is.Kind && !rounds && (is.Kind != record.Text || !blind || is.Has(record.Bytewise))
-		if mentions(a.Job.Reader.Where, to[i].Name) && (!kept || !strings.EqualFold(from[i].Name, to[i].Name)) {
+		if connector.Mentions(a.Job.Reader.Where, to[i].Name) && (!kept || !strings.EqualFold(from[i].Name, to[i].Name)) {
 			return false
 		}
 	}
@@ -168,10 +168,4 @@ func (a *Auditor) contents(ctx context.Context, target int, s connector.Slice) (
 			a.pipe.Targets[target].Name())
 	}
 	return scanner.Contents(ctx, s)
-}
-
-// mentions reports whether SQL has a column's name as a word.
-func mentions(sql, column string) bool {
-	last := column[strings.LastIndexByte(column, '.')+1:] // a name with a dot may be quoted in parts
-	return regexp.MustCompile(`(?i)(^|\W)` + regexp.QuoteMeta(strings.Trim(last, "`\"")) + `(\W|$)`).MatchString(sql)
 }

@@ -169,7 +169,7 @@ func (k *sliceCheck) columnsOfWhere(target int) (columns []int, alike bool) {
 	from, to := k.pipe.RoutesTo(target)[0].Source.Columns(), k.pipe.Sinks[target].Info.Columns
 	alike = true
 	for i := range to {
-		if t := &to[i].Type; mentions(k.Job.Reader.Where, to[i].Name) {
+		if t := &to[i].Type; connector.Mentions(k.Job.Reader.Where, to[i].Name) {
 			columns = append(columns, i)
 			alike = alike && record.SameNative(&from[i].Type, t) && (t.Kind.Numeric() || t.Kind == record.Date || t.Kind == record.DateTime)
 		}

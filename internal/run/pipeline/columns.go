@@ -28,7 +28,10 @@ func (p *Pipeline) ColumnsFor(target int) ([]record.Column, error) {
 	routes := p.RoutesTo(target)
 	columns := slices.Clone(routes[0].Transformers.Columns)
 	for i := 0; i < len(columns) && p.firstConversions; i++ {
-		columns[i].Generated = false // the first release left such columns out of the fingerprint
+		columns[i].Generated = false                                          // the first release left such columns out of the fingerprint
+		if columns[i].Type.Kind == record.Array && p.Job.Effects().Stages() { // and gave files no lists
+			columns[i].Type = record.Type{Kind: record.Text}
+		}
 	}
 	first := routes[0].Source
 	for _, route := range routes[1:] {

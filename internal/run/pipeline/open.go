@@ -98,7 +98,8 @@ func (p *Pipeline) OpenTargets(ctx context.Context) error {
 // OpenTargetsFor is OpenTargets for a pipeline with no open sources. tables are those of a choice.
 func (p *Pipeline) OpenTargetsFor(ctx context.Context, tables []string) (err error) {
 	p.allTargets, p.editor = nil, nil
-	p.Targets, err = p.Job.Writer.Open(ctx, connector.TargetOptions{Key: p.Key, Tables: tables, Stdout: p.stdout, Log: p.Log})
+	options := connector.TargetOptions{Key: p.Key, Tables: tables, Zone: p.Job.Casts.Zone, Stdout: p.stdout, Log: p.Log}
+	p.Targets, err = p.Job.Writer.Open(ctx, options)
 	return err
 }
 

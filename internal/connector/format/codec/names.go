@@ -81,5 +81,8 @@ func Of(name string) Compression {
 // TrimExtension returns the name that a file has once it is unpacked.
 func TrimExtension(name string) string { return name[:len(name)-len(extensions[Of(name)])] }
 
+// FindsSymbols reports whether it also gains from bytes that are common, and not only from passages that repeat.
+func (c Compression) FindsSymbols() bool { return c != Uncompressed && c != Snappy && c != LZ4 }
+
 // Extension ends the name of a file that is packed in this way.
 func (c Compression) Extension() string { return extensions[c] }

@@ -82,6 +82,7 @@ func (r *Reader) find(position int, log *slog.Logger) (record.Column, error) {
 	want := &r.wanted[position]
 	column := record.Column{Name: want.Name, Type: record.Type{Kind: cmp.Or(want.Kind, record.Text)}}
 	var first, lacking, shifted *file
+	var untyped bool
 	place, anyName := r.placeOf(position)
 	for i := range r.files {
 		f, picked := &r.files[i], -1
@@ -98,7 +99,11 @@ func (r *Reader) find(position int, log *slog.Logger) (record.Column, error) {
 		field := &f.fields[picked]
 		if field.Unreadable != "" {
 			return column, config.Place{File: f.String()}.Errorf("the column %s is %s, which is not supported; "+
-				"waybill reads flat columns, so name the others in a job", field.Name, field.Unreadable)
+				"name the other columns in a job", field.Name, field.Unreadable)
+		}
+		if field.Type.Kind == record.Null {
+			untyped = true
+			continue
 		}
 		if first != nil && anyName && hasMoved(f.fields, picked, first.fields[first.picks[position]].Name) {
 			shifted = cmp.Or(shifted, f)
@@ -109,11 +114,13 @@ func (r *Reader) find(position int, log *slog.Logger) (record.Column, error) {
 			if !want.Named() {
 				column.Name = field.Name
 			}
-		case t.Kind != column.Type.Kind && (!t.Kind.Inexact() || !column.Type.Kind.Inexact()):
-			return column, fmt.Errorf("the column %s holds %s values in %s, and %s values in %s",
-				column.Name, column.Type.Kind, first, t.Kind, f)
 		default:
-			column.Type = wider(column.Type, t)
+			both, ok := wider(column.Type, t)
+			if !ok {
+				return column, fmt.Errorf("the column %s holds %s values in %s, and %s values in %s",
+					column.Name, kindName(&column.Type), first, kindName(&t), f)
+			}
+			column.Type = both
 		}
 	}
 	if shifted != nil {
@@ -121,7 +128,7 @@ func (r *Reader) find(position int, log *slog.Logger) (record.Column, error) {
 			place, first.fields[place].Name, first, shifted))
 	}
 	switch {
-	case lacking != nil && first == nil:
+	case lacking != nil && first == nil && !untyped:
 		names := make([]string, len(lacking.fields))
 		for i := range names {
 			names[i] = lacking.fields[i].Name
@@ -140,10 +147,14 @@ func hasMoved(fields []Field, place int, name string) bool {
 	return found >= 0 && found != place
 }
 
-// asDeclared keeps a file's own type, which says more than a job's, unless the file has only text or bytes.
+// asDeclared keeps a file's own type, which says more than a job's, unless the file has only text or bytes,
+// or a nested value is wanted as text.
 func (r *Reader) asDeclared(own record.Type, want *format.Column) record.Type {
 	if r.casts.DataX && own.Kind == record.Int && want.Kind != record.Int {
 		own.Traits |= record.Numeral
+	}
+	if want.Kind == record.Text && (own.Kind == record.Array || own.Has(record.Nested)) {
+		return TextType
 	}
 	if want.Kind == record.Null || want.Kind == own.Kind ||
 		own.Kind != record.Text && (own.Kind != record.Bytes || want.Kind != record.Text) {
@@ -152,13 +163,28 @@ func (r *Reader) asDeclared(own record.Type, want *format.Column) record.Type {
 	return record.Type{Kind: want.Kind, Zone: r.casts.Zone}
 }
 
-func wider(a, b record.Type) record.Type {
+func kindName(t *record.Type) string {
+	if t.Kind == record.Array {
+		return t.Name
+	}
+	return t.Kind.String()
+}
+
+// wider returns a type that holds the values of two, if there is one. Arrays that the first release wrote are text.
+func wider(a, b record.Type) (_ record.Type, ok bool) {
 	switch {
+	case a.Kind == record.Array && b.Kind == record.Array:
+		element, ok := wider(*a.Elem, *b.Elem)
+		return ListType(element), ok
+	case a.Kind == record.Array && b.Kind == record.Text, a.Kind == record.Text && b.Kind == record.Array:
+		return TextType, true
+	case a.Kind != b.Kind && (!a.Kind.Inexact() || !b.Kind.Inexact()):
+		return a, false
 	case a.Kind == record.Decimal && a.Precision > 0 && b.Precision > 0:
 		scale := max(a.Scale, b.Scale)
-		return DecimalType(max(a.Precision-a.Scale, b.Precision-b.Scale)+scale, scale)
+		return DecimalType(max(a.Precision-a.Scale, b.Precision-b.Scale)+scale, scale), true
 	case a.Kind == record.Int && Bits(&b) > Bits(&a), b.Kind == record.Float, a.Kind == record.Decimal && b.Precision == 0:
-		return b
+		return b, true
 	}
-	return a
+	return a, true
 }

@@ -15,8 +15,10 @@ type Format struct {
 	// Open reads a file's footer, and checks the sizes in it.
 	Open func(in io.ReaderAt, size int64) (Table, error)
 	// Start begins a file. Its columns have types from [TypeFor].
-	Start func(out io.Writer, columns []record.Column, writer *format.WriteOptions) format.Encoder
-	// HasTime is set if it has a type for the time of day.
+	Start func(out io.Writer, columns []record.Column, options *format.WriteOptions) format.Encoder
+	// Check says why it cannot hold a timestamp that is within its column's range.
+	Check func(micros int64, options *format.WriteOptions) error
+	// HasTime is set if the time of day is read back as such.
 	HasTime bool
 	// GroupName is its word for a group of rows.
 	GroupName string
@@ -32,8 +34,9 @@ type Table interface {
 
 // A Field is a column at the top of a file's schema.
 type Field struct {
+	// Column has the kind Null if the file gives it no type, as it has no values.
 	record.Column
-	// Unreadable, if set, names its type, such as "a list".
+	// Unreadable, if set, names its type, such as "an interval".
 	Unreadable string
 }
 
@@ -54,6 +57,8 @@ const (
 	MaxFooterBytes = 64 << 20
 	// MaxBlockBytes bounds a page or a dictionary.
 	MaxBlockBytes = 256 << 20
+	// MaxDepth is how deep lists, maps and structs may nest.
+	MaxDepth = 64
 )
 
 // GroupBytes is the size at which a group that is being written ends. It is held in memory until then.

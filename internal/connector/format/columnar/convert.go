@@ -1,6 +1,7 @@
 package columnar
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/waybill-sync/waybill/internal/connector/format"
@@ -11,8 +12,13 @@ import (
 type conversion func(record.Value) (_ record.Value, altered bool, _ error)
 
 // conversion turns a field's values into those of its column. It is nil if they stay as they are.
-func (r *Reader) conversion(want *format.Column, from record.Type, to record.Kind) conversion {
-	convert := r.toDeclared(want, from, to)
+func (r *Reader) conversion(want *format.Column, from record.Type, to *record.Type) conversion {
+	convert := r.toDeclared(want, from, to.Kind)
+	if from.Kind == record.Array && to.Kind == record.Array && from.Elem.Kind != to.Elem.Kind {
+		element := *to.Elem
+		element.Zone = cmp.Or(from.Elem.Zone, r.casts.Zone)
+		convert = record.NewCast(from, record.Column{Type: ListType(element)}, r.casts).Apply
+	}
 	if r.null == nil || !maySpell(from.Kind, *r.null) {
 		return convert
 	}
@@ -45,13 +51,30 @@ func (r *Reader) toDeclared(want *format.Column, from record.Type, to record.Kin
 		return truncate
 	case dataX && want.Kind.Temporal() && from.Kind.Numeric(): // such as 20240301
 		return parseSpelling(record.NewParser(want.Kind, want.Format, r.casts))
-	case from.Kind == to:
+	case from.Kind == to, from.Kind == record.Null:
 		return nil
+	case from.Kind == record.Instant && to == record.DateTime:
+		return onJavaClock(cmp.Or(from.Zone, r.casts.Zone, time.UTC))
+	case from.Kind == record.Array && want.Kind == record.Text:
+		return listAsJSON(record.NewConversion(from, record.JSON, r.casts))
 	case from.Kind == record.Text && to != record.Bytes:
 		parser := record.NewParser(to, want.Format, r.casts)
 		return func(v record.Value) (record.Value, bool, error) { return parser.Parse(v.B) }
 	}
 	return record.NewConversion(from, to, r.casts).Apply
+}
+
+func onJavaClock(zone *time.Location) conversion {
+	return func(v record.Value) (record.Value, bool, error) {
+		return record.Value{Kind: record.DateTime, N: JavaClock(zone, v.N)}, false, nil
+	}
+}
+
+func listAsJSON(toJSON *record.Cast) conversion {
+	return func(v record.Value) (record.Value, bool, error) {
+		v, altered, err := toJSON.Apply(v)
+		return record.TextValue(v.B), altered, err
+	}
 }
 
 func truncate(v record.Value) (record.Value, bool, error) {

@@ -13,6 +13,11 @@ type Int128 struct{ Hi, Lo uint64 }
 // Negative reports whether it is below zero.
 func (n Int128) Negative() bool { return int64(n.Hi) < 0 }
 
+// Less reports whether it is below another.
+func (n Int128) Less(other Int128) bool {
+	return int64(n.Hi) < int64(other.Hi) || n.Hi == other.Hi && n.Lo < other.Lo
+}
+
 func (n Int128) negated() Int128 {
 	lo, borrow := bits.Sub64(0, n.Lo, 0)
 	return Int128{-n.Hi - borrow, lo}

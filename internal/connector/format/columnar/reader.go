@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"path"
 	"regexp"
+	"sync"
 
 	"github.com/waybill-sync/waybill/internal/base/panics"
 	"github.com/waybill-sync/waybill/internal/connector"
@@ -59,6 +60,7 @@ func (r *Reader) open(ctx context.Context, files []store.File) error {
 	r.files = make([]file, len(files))
 	group, ctx := panics.GroupWithContext(ctx)
 	group.SetLimit(4)
+	lists := &fieldLists{lists: map[string][]Field{}}
 	for i, found := range files {
 		f := &r.files[i]
 		f.File, f.pieces = found, 1
@@ -70,12 +72,33 @@ func (r *Reader) open(ctx context.Context, files []store.File) error {
 			if err != nil {
 				return fmt.Errorf("%s: %w", f, err)
 			}
-			f.fields, f.groups = table.Fields(), len(table.Groups())
+			f.fields, f.groups = lists.shared(table.Fields()), len(table.Groups())
 			f.rows = rowsIn(table.Groups())
 			return nil
 		})
 	}
 	return group.Wait()
+}
+
+// A fieldLists has one copy of each list of fields, which thousands of files may share.
+type fieldLists struct {
+	mu    sync.Mutex
+	lists map[string][]Field
+}
+
+func (l *fieldLists) shared(fields []Field) []Field {
+	var key []byte
+	for i := range fields {
+		t := ValueType(&fields[i].Type)
+		key = fmt.Appendf(key, "%q %d %d %s %s %s;", fields[i].Name, fields[i].Type.Kind, t.Kind, t.Name, t.Zone, fields[i].Unreadable)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if known, ok := l.lists[string(key)]; ok {
+		return known
+	}
+	l.lists[string(key)] = fields
+	return fields
 }
 
 func (r *Reader) table(ctx context.Context, f *file) (Table, error) {
@@ -180,7 +203,7 @@ func (r *Reader) newRows(f *file, out *connector.Emitter) (*rows, error) {
 		column := rowColumn{name: r.columns[i].Name, cursor: -1, constant: *cmp.Or(want.Constant, new(record.Value))}
 		if pick := f.picks[i]; pick >= 0 {
 			column.cursor = len(rows.fields)
-			column.convert = r.conversion(&want, f.fields[pick].Type, r.columns[i].Type.Kind)
+			column.convert = r.conversion(&want, f.fields[pick].Type, &r.columns[i].Type)
 			rows.fields = append(rows.fields, pick)
 		}
 		rows.columns = append(rows.columns, column)

@@ -1,6 +1,7 @@
 package columnar
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
@@ -49,6 +50,21 @@ func TimeType(kind record.Kind) record.Type {
 	return record.Type{Kind: kind, Name: "timestamp", Scale: 6, Min: -most, Max: most}
 }
 
+// TextType is that of text of any length, and JSONType that of nested values other than a list of plain ones.
+var (
+	TextType = record.Type{Kind: record.Text, Name: "string"}
+	JSONType = record.Type{Kind: record.JSON, Traits: record.Nested}
+)
+
+// ListType returns that of a list of plain values.
+func ListType(element record.Type) record.Type {
+	if element.Kind == record.Null {
+		element = TextType
+	}
+	name := "array<" + cmp.Or(element.Name, element.Kind.String()) + ">"
+	return record.Type{Kind: record.Array, Name: name, Elem: &element, Traits: record.Flat}
+}
+
 // TypeFor returns the type in which a column of a source is written, unless the job declares one.
 func (f *Format) TypeFor(source record.Type, declared *record.Type) record.Type {
 	t := source
@@ -66,10 +82,30 @@ func (f *Format) TypeFor(source record.Type, declared *record.Type) record.Type 
 		return DecimalType(MaxPrecision, 18)
 	case t.Kind == record.Decimal && t.Precision <= MaxPrecision && t.Scale >= 0 && t.Scale <= t.Precision:
 		return DecimalType(t.Precision, t.Scale)
+	case declared != nil && (t.Kind.Temporal() && t.Max != 0 || t.Has(record.Nested)):
+		return t
 	case t.Kind.Temporal() && (t.Kind != record.Time || f.HasTime):
 		return TimeType(t.Kind)
+	case t.Kind == record.Array && !t.Has(record.Multidimensional):
+		var declaredElement *record.Type
+		if declared != nil {
+			declaredElement = t.Elem
+		}
+		element := f.TypeFor(*t.Elem, declaredElement)
+		if element.Kind == record.Time || element.Kind == record.Array {
+			element = TextType
+		}
+		return ListType(element)
 	case t.Kind == record.Text && declared != nil:
 		return t
 	}
-	return record.Type{Kind: record.Text, Name: "string"}
+	return TextType
+}
+
+// ValueType returns the type of a list's elements, or any other type as it is.
+func ValueType(t *record.Type) *record.Type {
+	if t.Kind == record.Array {
+		return t.Elem
+	}
+	return t
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/format"
 	"github.com/waybill-sync/waybill/internal/connector/store"
 	"github.com/waybill-sync/waybill/internal/data/record"
@@ -23,8 +24,8 @@ func (f *Format) Write(config *format.WriteOptions, fields []format.Field) (form
 	w := &writer{format: f, options: config}
 	for _, field := range fields {
 		t := f.TypeFor(field.Source, field.Type)
-		if config.Hive && t.Kind == record.Instant { // it has no such type, and its ORC reader refuses a file that does
-			t = TimeType(record.DateTime)
+		if values := ValueType(&t); config.Hive && values.Kind == record.Instant { // it has no such type
+			*values = TimeType(record.DateTime)
 		}
 		w.columns = append(w.columns, record.Column{Name: field.Name, Type: t})
 	}
@@ -43,12 +44,67 @@ func (w *writer) Style() string {
 }
 
 func (w *writer) Start(out io.Writer) format.Encoder {
-	return w.format.Start(out, w.columns, w.options)
+	return checkedEncoder{w.format.Start(out, w.columns, w.options), w.NewCheck()}
+}
+
+type checkedEncoder struct {
+	format.Encoder
+	check format.Check
+}
+
+func (e checkedEncoder) Write(rows record.Rows) error {
+	if err := e.check(rows); err != nil {
+		return err
+	}
+	return e.Encoder.Write(rows)
+}
+
+func (w *writer) NewCheck() format.Check {
+	var checks []format.Check
+	for i := range w.columns {
+		if kind := ValueType(&w.columns[i].Type).Kind; kind == record.DateTime || kind == record.Instant {
+			checks = append(checks, w.timestampCheck(i))
+		}
+	}
+	return func(rows record.Rows) (err error) {
+		for i := 0; i < len(checks) && err == nil; i++ {
+			err = checks[i](rows)
+		}
+		return err
+	}
+}
+
+func (w *writer) timestampCheck(index int) format.Check {
+	column := &w.columns[index]
+	lists := record.NewListReader(*ValueType(&column.Type))
+	check := func(v record.Value) error {
+		if v.Kind == record.Null {
+			return nil
+		}
+		return w.format.Check(v.N, w.options)
+	}
+	return func(rows record.Rows) error {
+		for row := range rows.Len() {
+			var err error
+			if v := rows.Value(row, index); v.Kind != record.Array {
+				err = check(v)
+			} else {
+				elements := lists.Elements(v.B)
+				for i := 0; i < elements.Len() && err == nil; i++ {
+					err = check(elements.Value(i, 0))
+				}
+			}
+			if err != nil {
+				return &connector.RowError{Row: row, Column: column.Name, Cause: record.CauseConversion, Err: err}
+			}
+		}
+		return nil
+	}
 }
 
 // ReadBack converts what another program wrote in another type.
 func (w *writer) ReadBack(ctx context.Context, files []store.File, columns []int) (format.Reader, error) {
-	r := &Reader{format: w.format}
+	r := &Reader{format: w.format, casts: record.CastOptions{Zone: w.options.Zone}}
 	if err := r.open(ctx, files); err != nil {
 		return nil, err
 	}

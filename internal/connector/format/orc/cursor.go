@@ -86,9 +86,11 @@ func (c *cursor) nextBytes(in *input) []byte {
 	return in.bytes(int(length))
 }
 
+func (c *cursor) nextIsNull() bool { return c.present != nil && !c.present.next() }
+
 // Next implements [columnar.Cursor].
 func (c *cursor) Next() (v record.Value, rounded error) {
-	if c.present != nil && !c.present.next() {
+	if c.nextIsNull() {
 		return v, c.present.in.err
 	}
 	data := c.streams[streamData]
@@ -184,19 +186,7 @@ func (c *cursor) nextTimestamp() (record.Value, error) {
 		seconds--
 	}
 	if c.zone != time.UTC {
-		seconds += javaOffset(c.zone, seconds)
+		seconds += columnar.JavaOffset(c.zone, seconds)
 	}
 	return columnar.Micros(c.column.Kind, seconds*record.MicrosPerSecond, nanos)
-}
-
-// javaOffset is that of java.util.TimeZone, which applies today's standard time before 1900.
-func javaOffset(zone *time.Location, seconds int64) int64 {
-	const year1900, laterYear = -2_208_988_800, 2037
-	_, offset := time.Unix(seconds, 0).In(zone).Zone()
-	if seconds < year1900 {
-		_, january := time.Date(laterYear, time.January, 1, 0, 0, 0, 0, zone).Zone()
-		_, july := time.Date(laterYear, time.July, 1, 0, 0, 0, 0, zone).Zone()
-		offset = min(january, july)
-	}
-	return int64(offset)
 }

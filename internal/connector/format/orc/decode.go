@@ -90,21 +90,20 @@ var widths = [32]int{
 }
 
 func (r *intReader) readRun2(header byte) {
-	const repeat, direct, patched, delta = 0, 1, 2, 3
-	if header>>6 == repeat {
+	if header>>6 == formRepeat {
 		r.progress(r.value(r.in.bigEndian(int(header>>3&7)+1)), 0, int(header&7)+leastRun)
 		return
 	}
 	widthCode, count := header>>1&31, (int(header&1)<<8|int(r.in.byte()))+1
 	switch header >> 6 {
-	case direct:
+	case formDirect:
 		r.unpack(count, widths[widthCode])
 		for i, n := range r.run {
 			r.run[i] = r.value(uint64(n))
 		}
-	case patched:
+	case formPatched:
 		r.readPatched(count, widths[widthCode])
-	case delta:
+	case formDelta:
 		r.readDeltas(count, widthCode)
 	}
 }

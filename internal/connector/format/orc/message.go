@@ -2,6 +2,7 @@ package orc
 
 import (
 	"iter"
+	"math"
 
 	"google.golang.org/protobuf/encoding/protowire"
 )
@@ -11,6 +12,14 @@ type message []byte
 
 func (m message) number(field protowire.Number, n uint64) message {
 	return protowire.AppendVarint(protowire.AppendTag(m, field, protowire.VarintType), n)
+}
+
+func (m message) signed(field protowire.Number, n int64) message {
+	return m.number(field, protowire.EncodeZigZag(n))
+}
+
+func (m message) float(field protowire.Number, f float64) message {
+	return protowire.AppendFixed64(protowire.AppendTag(m, field, protowire.Fixed64Type), math.Float64bits(f))
 }
 
 func (m message) bytes(field protowire.Number, data []byte) message {

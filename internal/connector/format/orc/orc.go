@@ -1,7 +1,7 @@
-// Package orc reads and writes ORC files of flat columns.
+// Package orc reads and writes ORC files.
 //
-// A file is "ORC", stripes, a footer, a postscript, and a byte with the postscript's length.
-// A stripe is the streams of its columns, and then a footer that lists them.
+// A file is "ORC", stripes, their statistics, a footer, a postscript, and a byte with the postscript's length.
+// A stripe is the indexes and the streams of its columns, and then a footer that lists them.
 // All but the postscript is packed in blocks. The footers are protocol buffers.
 package orc
 
@@ -12,7 +12,7 @@ import (
 )
 
 // Format is ORC.
-var Format = &columnar.Format{GroupName: "stripe", Open: open, Start: start}
+var Format = &columnar.Format{GroupName: "stripe", Open: open, Start: start, Check: check}
 
 const magic = "ORC"
 
@@ -55,7 +55,6 @@ var plainKinds = map[record.Kind]typeKind{
 	record.Decimal:  kindDecimal,
 	record.Date:     kindDate,
 	record.DateTime: kindTimestamp,
-	record.Instant:  kindInstant,
 }
 
 // The kinds of stream, of those that hold values.
@@ -69,6 +68,9 @@ const (
 	streamKinds
 )
 
+// streamIndex is the kind of a stream that has a column's row index.
+const streamIndex = 6
+
 // The bits of a column's encoding.
 const (
 	encodedByDictionary = 1 << iota
@@ -80,26 +82,35 @@ const epochYear = 2015
 
 // The numbers of the fields in each message.
 const (
-	scriptFooterLength, scriptCodec, scriptBlockSize, scriptVersion, scriptWriterVersion, scriptMagic = 1, 2, 3, 4, 6, 8000
+	scriptFooterLength, scriptCodec, scriptBlockSize, scriptVersion = 1, 2, 3, 4
+	scriptStatisticsLength, scriptWriterVersion, scriptMagic        = 5, 6, 8000
 
-	fileHeaderLength, fileContentLength, fileStripes, fileTypes, fileRows, fileStatistics = 1, 2, 3, 4, 6, 7
-	fileIndexStride, fileEncryption, fileCalendar                                         = 8, 10, 11
+	fileHeaderLength, fileContentLength, fileStripes, fileTypes, fileMetadata, fileRows, fileStatistics = 1, 2, 3, 4, 5, 6, 7
+	fileIndexStride, fileEncryption, fileCalendar                                                       = 8, 10, 11
 
 	stripeOffset, stripeIndexLength, stripeDataLength, stripeFooterLength, stripeRows = 1, 2, 3, 4, 5
 	stripeStreams, stripeEncodings, stripeZone                                        = 1, 2, 3
 
 	typeKindField, typeChildren, typeNames, typeLength, typePrecision, typeScale = 1, 2, 3, 4, 5, 6
 
-	streamKindField, streamColumn, streamBytes = 1, 2, 3
-	encodingKind, encodingDictionarySize       = 1, 2
-	statisticsValues, statisticsHasNull        = 1, 10
+	streamKindField, streamColumn, streamBytes    = 1, 2, 3
+	encodingKind, encodingDictionarySize          = 1, 2
+	metadataName, metadataValue                   = 1, 2
+	indexEntries, entryPositions, entryStatistics = 1, 1, 2
+	// allStripes lists the statistics of each stripe, and allColumns those of one stripe's columns.
+	allStripes, allColumns = 1, 1
 )
 
+// typeOf stores an instant as a plain timestamp in UTC, as neither Spark nor Hive opens a file that has ORC's own type for it.
 func typeOf(column *record.Type) (m message) {
 	kind := plainKinds[column.Kind]
 	switch {
 	case column.Kind == record.Int:
 		kind = intKinds[columnar.Bits(column)]
+	case column.Kind == record.Instant:
+		kind = kindTimestamp
+	case column.Kind == record.Array:
+		kind = kindList
 	case column.Kind == record.Decimal:
 		m = m.number(typePrecision, uint64(column.Precision)).number(typeScale, uint64(column.Scale))
 	case column.Kind == record.Text && column.Length > 0:
@@ -111,31 +122,28 @@ func typeOf(column *record.Type) (m message) {
 	return m.number(typeKindField, uint64(kind))
 }
 
-func fieldOf(name string, t message) (f columnar.Field) {
-	f.Name = name
+// valueType returns that of plain values. Its kind is Null if the format did not have the type when this was written.
+func valueType(t message) record.Type {
 	switch kind := typeKind(t.get(typeKindField)); kind {
 	case kindByte, kindShort, kindInt, kindLong:
-		f.Type = columnar.IntType(8 << (kind - kindByte))
+		return columnar.IntType(8 << (kind - kindByte))
 	case kindDecimal:
-		// The first version of Hive that had decimals gave them no precision.
-		f.Type.Kind = record.Decimal
-		if t.get(typePrecision) > 0 {
-			f.Type = columnar.DecimalType(int(min(t.get(typePrecision), mostScale)), int(min(t.get(typeScale), mostScale)))
+		if t.get(typePrecision) == 0 { // as in the first version of Hive that had decimals
+			return record.Type{Kind: record.Decimal}
 		}
+		return columnar.DecimalType(int(min(t.get(typePrecision), mostScale)), int(min(t.get(typeScale), mostScale)))
 	case kindVarchar, kindChar:
-		f.Type.Kind = record.Text
-	case kindList, kindMap, kindStruct, kindUnion:
-		f.Unreadable = []string{"a list", "a map", "a struct", "a union"}[kind-kindList]
+		return record.Type{Kind: record.Text}
+	case kindInstant:
+		return columnar.TimeType(record.Instant)
 	default:
-		f.Unreadable = "of a new type"
 		for ours, theirs := range plainKinds {
-			if theirs == kind {
-				f.Type.Kind, f.Unreadable = ours, ""
+			if theirs == kind && ours.Temporal() {
+				return columnar.TimeType(ours)
+			} else if theirs == kind {
+				return record.Type{Kind: ours}
 			}
 		}
-		if f.Type.Kind.Temporal() {
-			f.Type = columnar.TimeType(f.Type.Kind)
-		}
+		return record.Type{}
 	}
-	return f
 }

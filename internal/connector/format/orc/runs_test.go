@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"encoding/hex"
 	"fmt"
+	"math/rand/v2"
 	"testing"
 
 	"pgregory.net/rapid"
 
+	"github.com/waybill-sync/waybill/internal/connector/format/codec"
 	"github.com/waybill-sync/waybill/internal/connector/format/columnar"
 	"github.com/waybill-sync/waybill/internal/test/property"
 )
@@ -18,18 +20,21 @@ func inputOf(data []byte) *input {
 
 func TestIntegersReadBack(t *testing.T) {
 	property.Check(t, func(t *rapid.T) {
-		w, n := runWriter{signed: true}, rapid.Int64().Draw(t, "first")
+		w, n := streamWriter{coding: signedRuns}, rapid.Int64().Draw(t, "first")
+		w.codec = rapid.SampledFrom([]codec.Compression{codec.Uncompressed, codec.Zstd}).Draw(t, "codec")
+		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 		var want []int64
 		for range rapid.IntRange(0, 9).Draw(t, "runs") {
 			step := rapid.OneOf(rapid.Int64Range(-130, 130), rapid.Int64()).Draw(t, "step")
-			for range rapid.IntRange(1, 300).Draw(t, "length") {
+			noise, far := rapid.IntRange(0, 20).Draw(t, "noise"), rapid.IntRange(0, 62).Draw(t, "far")
+			for range rapid.IntRange(1, 700).Draw(t, "length") {
 				n += step
-				want = append(want, n)
-				w.add(n)
+				want = append(want, n+random.Int64N(1<<noise)+random.Int64N(200)/199<<far)
+				w.add(want[len(want)-1])
 			}
 		}
-		w.end()
-		r := intReader{in: inputOf(w.content), signed: true}
+		w.encode()
+		r := intReader{in: inputOf(w.content), signed: true, version2: true}
 		for i := range want {
 			if got := r.next(); got != want[i] || r.in.err != nil {
 				t.Fatalf("value %d is %d, want %d; %v", i, got, want[i], r.in.err)
@@ -41,7 +46,7 @@ func TestIntegersReadBack(t *testing.T) {
 	})
 }
 
-// FuzzRuns starts from the examples in the format's specification, as waybill writes no runs of the second version.
+// FuzzRuns starts from the examples in the format's specification.
 func FuzzRuns(f *testing.F) {
 	for encoded, want := range map[string]string{
 		"0a2710":                               "[10000 10000 10000 10000 10000]",

@@ -136,6 +136,14 @@ type output struct {
 
 func (out *output) size() int { return out.packed + len(out.content) }
 
+// appendPosition appends where the next byte will be, as a row index gives it. Less than a block must be waiting.
+func (out *output) appendPosition(positions []byte) []byte {
+	if out.codec == codec.Uncompressed {
+		return binary.AppendUvarint(positions, uint64(out.size()))
+	}
+	return binary.AppendUvarint(binary.AppendUvarint(positions, uint64(out.packed)), uint64(len(out.content)))
+}
+
 // pack makes blocks while there is enough content, or any at the stream's end. It returns its scratch space.
 func (out *output) pack(scratch []byte, end bool) []byte {
 	rest := out.content

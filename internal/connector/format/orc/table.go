@@ -16,10 +16,9 @@ import (
 type table struct {
 	packing
 	fields []columnar.Field
-	// columns has the number that each field's streams go by, and kinds its type.
-	columns []uint64
-	kinds   []typeKind
-	groups  []columnar.Group
+	// nodes has one for each field.
+	nodes  []*node
+	groups []columnar.Group
 	// footers has the length of each stripe's.
 	footers []int64
 }
@@ -86,20 +85,40 @@ func (t *table) readTypes(footer message) error {
 			return columnar.Damaged("its types are malformed, or more than %d", mostTypes)
 		}
 	}
-	if len(types) == 0 || typeKind(types[0].get(typeKindField)) != kindStruct {
-		return errors.New("the file's rows are not made of columns")
+	tree := typeTree{types: types}
+	root, err := tree.next(0)
+	if err != nil {
+		return err
 	}
-	t.columns = types[0].numbers(typeChildren)
-	for name := range types[0].all(typeNames) {
-		i := len(t.fields)
-		if i == len(t.columns) || t.columns[i] >= uint64(len(types)) || i > 0 && t.columns[i] <= t.columns[i-1] {
-			return columnar.Damaged("the column %q has no type", name)
+	t.nodes = root.children
+	if root.kind != kindStruct { // Hive calls such a column so
+		root.name, t.nodes = "_col0", []*node{root}
+	}
+	kinds := kindsIn(footer)
+	var names []string
+	for _, n := range t.nodes {
+		if values := n.values(); values.kind == kindTimestamp && kinds[n.name] == record.Instant {
+			values.kind, values.Type = kindInstant, columnar.TimeType(record.Instant)
 		}
-		column := types[t.columns[i]]
-		t.fields, t.kinds = append(t.fields, fieldOf(string(name), column)), append(t.kinds, typeKind(column.get(typeKindField)))
+		t.fields, names = append(t.fields, n.describe()), append(names, n.name)
 	}
-	if len(t.fields) != len(t.columns) {
-		return columnar.Damaged("a column has no name")
+	if slices.Equal(names, transactionalColumns) {
+		return errTransactional
+	}
+	return nil
+}
+
+// transactionalColumns are those of a file that has the changes to a Hive table, and not its rows.
+var transactionalColumns = []string{"operation", "originalTransaction", "bucket", "rowId", "currentTransaction", "row"}
+
+var errTransactional = errors.New("the file belongs to a transactional (ACID) table of Hive's, whose files hold changes and not rows; " +
+	"read the table with hivereader")
+
+func kindsIn(footer message) columnar.Kinds {
+	for item := range footer.all(fileMetadata) {
+		if string(item.last(metadataName)) == columnar.KindsKey {
+			return columnar.ParseKinds(item.last(metadataValue))
+		}
 	}
 	return nil
 }
@@ -130,23 +149,35 @@ func (t *table) Cursors(in io.ReaderAt, group int, fields []int) ([]columnar.Cur
 	if err != nil {
 		return nil, err
 	}
+	columns := map[uint64]*stripeColumn{}
+	var zoned bool
+	for _, field := range fields {
+		t.nodes[field].walk(func(n *node) {
+			columns[n.number], zoned = new(stripeColumn), zoned || n.kind == kindTimestamp
+		})
+	}
 	zone := time.UTC
-	if name := string(footer.last(stripeZone)); name != "" && slices.ContainsFunc(fields, func(i int) bool {
-		return t.kinds[i] == kindTimestamp
-	}) {
+	if name := string(footer.last(stripeZone)); name != "" && zoned {
 		zone, err = record.ParseZone(name)
 		if err != nil {
 			return nil, fmt.Errorf("the zone in which the file was written: %w", err)
 		}
 	}
-	columns, err := t.layOut(footer, fields, stripe.Offset, end)
+	err = layOut(footer, columns, stripe.Offset, end)
+	open := func(n *node) (*cursor, error) {
+		column, streams := columns[n.number], [streamKinds]*input{}
+		for kind, place := range column.streams {
+			streams[kind] = t.input(in, place.offset, place.length, 2*len(columns))
+		}
+		return newCursor(n.kind, &n.Type, column.encoding, streams, zone)
+	}
 	cursors := make([]columnar.Cursor, len(fields))
 	for i := 0; i < len(fields) && err == nil; i++ {
-		column, streams := columns[t.columns[fields[i]]], [streamKinds]*input{}
-		for kind, place := range column.streams {
-			streams[kind] = t.input(in, place.offset, place.length, 2*len(fields))
+		if n := t.nodes[fields[i]]; n.plain() {
+			cursors[i], err = open(n)
+		} else {
+			cursors[i], err = newNestedCursor(n, open)
 		}
-		cursors[i], err = newCursor(t.kinds[fields[i]], &t.fields[fields[i]].Type, column.encoding, streams, zone)
 	}
 	return cursors, err
 }
@@ -157,15 +188,12 @@ type stripeColumn struct {
 	encoding message
 }
 
-func (t *table) layOut(footer message, fields []int, offset, end int64) (map[uint64]*stripeColumn, error) {
-	columns := map[uint64]*stripeColumn{}
-	for _, field := range fields {
-		columns[t.columns[field]] = new(stripeColumn)
-	}
+// layOut fills in some columns, which it knows by their numbers.
+func layOut(footer message, columns map[uint64]*stripeColumn, offset, end int64) error {
 	for stream := range footer.all(stripeStreams) {
 		kind, length := stream.get(streamKindField), stream.get(streamBytes)
 		if length > uint64(end-offset) {
-			return nil, columnar.Damaged("a stream lies outside its stripe")
+			return columnar.Damaged("a stream lies outside its stripe")
 		}
 		if column := columns[stream.get(streamColumn)]; column != nil && kind < streamKinds {
 			column.streams[kind].offset, column.streams[kind].length = offset, int64(length)
@@ -173,14 +201,16 @@ func (t *table) layOut(footer message, fields []int, offset, end int64) (map[uin
 		offset += int64(length)
 	}
 	var number uint64
+	var described int
 	for encoding := range footer.all(stripeEncodings) {
 		if column := columns[number]; column != nil {
 			column.encoding = encoding
+			described++
 		}
 		number++
 	}
-	if offset != end || len(fields) > 0 && number <= t.columns[slices.Max(fields)] {
-		return nil, columnar.Damaged("a stripe's footer does not describe all of it")
+	if offset != end || described < len(columns) {
+		return columnar.Damaged("a stripe's footer does not describe all of it")
 	}
-	return columns, nil
+	return nil
 }

@@ -27,8 +27,8 @@ type page struct {
 	dictionary bool
 	count      int
 	encoding   meta.Encoding
-	// levels say which values are not NULL, and data has those.
-	levels, data []byte
+	// repetitions say where lists start, definitions say which values are not NULL, and data has those.
+	repetitions, definitions, data []byte
 }
 
 func (p *pages) header() (header meta.PageHeader, _ error) {
@@ -50,7 +50,7 @@ func (p *pages) header() (header meta.PageHeader, _ error) {
 }
 
 // next gives a page of no values for one that is of no use.
-func (p *pages) next(optional bool) (pg page, _ error) {
+func (p *pages) next(most levels) (pg page, _ error) {
 	header, err := p.header()
 	if err != nil {
 		return pg, err
@@ -72,7 +72,7 @@ func (p *pages) next(optional bool) (pg page, _ error) {
 		pg.data, err = p.unpack(body, size)
 		return pg, err
 	case meta.DataPage:
-		pg, err = p.version1(&header.DataPageHeader.V, body, size, optional)
+		pg, err = p.version1(&header.DataPageHeader.V, body, size, most)
 	case meta.DataPageV2:
 		pg, err = p.version2(&header.DataPageHeaderV2.V, body, size)
 	}
@@ -83,18 +83,27 @@ func (p *pages) next(optional bool) (pg page, _ error) {
 	return pg, err
 }
 
-func (p *pages) version1(header *meta.DataPageHeader, body []byte, size int, optional bool) (pg page, err error) {
+func (p *pages) version1(header *meta.DataPageHeader, body []byte, size int, most levels) (pg page, err error) {
 	pg.count, pg.encoding = int(header.NumValues), header.Encoding
 	pg.data, err = p.unpack(body, size)
-	if err != nil || !optional {
-		return pg, err
+	if err == nil && most.repetition > 0 {
+		pg.repetitions, err = pg.cutLevels(header.RepetitionLevelEncoding)
 	}
+	if err == nil && most.definition > 0 {
+		pg.definitions, err = pg.cutLevels(header.DefinitionLevelEncoding)
+	}
+	return pg, err
+}
+
+var errNoLevels = columnar.Damaged("a page does not say which of its values are NULL")
+
+func (pg *page) cutLevels(encoding meta.Encoding) (levels []byte, _ error) {
 	var whole bool
-	pg.levels, pg.data, whole = cutSized(pg.data)
-	if !whole || header.DefinitionLevelEncoding != meta.RLE {
-		return pg, columnar.Damaged("a page does not say which of its values are NULL")
+	levels, pg.data, whole = cutSized(pg.data)
+	if !whole || encoding != meta.RLE {
+		return nil, errNoLevels
 	}
-	return pg, nil
+	return levels, nil
 }
 
 func (p *pages) version2(header *meta.DataPageHeaderV2, body []byte, size int) (pg page, err error) {
@@ -102,9 +111,9 @@ func (p *pages) version2(header *meta.DataPageHeaderV2, body []byte, size int) (
 	from := int(header.RepetitionLevelsByteLength)
 	to := from + int(header.DefinitionLevelsByteLength)
 	if from < 0 || to < from || to > min(len(body), size) {
-		return pg, columnar.Damaged("a page does not say which of its values are NULL")
+		return pg, errNoLevels
 	}
-	pg.levels, pg.data = body[from:to], body[to:]
+	pg.repetitions, pg.definitions, pg.data = body[:from], body[from:to], body[to:]
 	if len(pg.data) > 0 && (header.IsCompressed.V || !header.IsCompressed.Valid) {
 		pg.data, err = p.unpack(pg.data, size-to)
 	}

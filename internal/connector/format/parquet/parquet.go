@@ -1,14 +1,14 @@
-// Package parquet reads and writes Parquet files of flat columns.
+// Package parquet reads and writes Parquet files.
 //
-// Footers and page headers are parquet-go's. Pages are decoded here, since that library
-// allocates whatever a file claims, and never returns from a damaged block of LZ4.
+// parquet-go encodes and decodes footers and page headers. Pages are decoded here, since that library allocates
+// whatever a file claims, and never returns from a damaged block of LZ4. They are encoded here, since
+// its writer is slower, as BenchmarkParquetWriters shows, and gives statistics that mislead Hive.
 package parquet
 
 import (
 	"time"
 
 	"github.com/parquet-go/parquet-go/deprecated"
-	"github.com/parquet-go/parquet-go/encoding/thrift"
 	meta "github.com/parquet-go/parquet-go/format"
 
 	"github.com/waybill-sync/waybill/internal/connector/format/codec"
@@ -17,7 +17,7 @@ import (
 )
 
 // Format is Parquet.
-var Format = &columnar.Format{GroupName: "row group", Open: open, Start: start, HasTime: true}
+var Format = &columnar.Format{GroupName: "row group", Open: open, Start: start, Check: check, HasTime: true}
 
 const magic = "PAR1"
 
@@ -35,12 +35,17 @@ const julian1970 = 2_440_588
 
 // A leaf is how a column's values are stored.
 type leaf struct {
-	columnar.Field
-	physical meta.Type
+	// Type has the kind Null if the file gives it no other.
+	Type record.Type
+	// unreadable, if set, names its type.
+	unreadable string
+	physical   meta.Type
 	// size is that of a value in bytes, or 0 if it varies.
 	size     int
-	optional bool
 	unsigned bool
+	levels   levels
+	// zone, if set, is the one on whose clock an INT96 is read.
+	zone *time.Location
 	// unit is that of a time.
 	unit time.Duration
 	// chunk is its place among the chunks of a row group.
@@ -61,13 +66,9 @@ var physicalTypes = map[meta.Type]struct {
 	meta.FixedLenByteArray: {record.Bytes, 0},
 }
 
-func leafOf(e *meta.SchemaElement) (l leaf) {
+func leafOf(e *meta.SchemaElement) *leaf {
 	physical, known := physicalTypes[e.Type.V]
-	l.Name = e.Name
-	l.physical = e.Type.V
-	l.Type.Kind = physical.kind
-	l.size = physical.size
-	l.optional = e.RepetitionType.V == meta.Optional
+	l := &leaf{Type: record.Type{Kind: physical.kind}, physical: e.Type.V, size: physical.size}
 	if l.physical == meta.FixedLenByteArray {
 		l.size = int(e.TypeLength.V)
 	}
@@ -78,7 +79,7 @@ func leafOf(e *meta.SchemaElement) (l leaf) {
 	fits := true
 	switch t := logicalType(e).(type) {
 	case nil:
-	case *meta.BsonType:
+	case *meta.BsonType, *meta.GeometryType, *meta.GeographyType:
 		fits = binary
 	case *meta.StringType, *meta.EnumType:
 		l.Type.Kind, fits = record.Text, binary
@@ -87,6 +88,9 @@ func leafOf(e *meta.SchemaElement) (l leaf) {
 	case *meta.UUIDType:
 		l.Type.Kind, fits = record.UUID, binary && l.size == 16
 	case *meta.NullType:
+		l.Type = record.Type{}
+	case *meta.Float16Type:
+		l.Type.Kind, fits = record.Float32, binary && l.size == 2
 	case *meta.IntType:
 		l.unsigned, fits = !t.IsSigned, integer && t.BitWidth >= 8 && int(t.BitWidth) <= 8*l.size &&
 			t.BitWidth&(t.BitWidth-1) == 0
@@ -113,15 +117,13 @@ func leafOf(e *meta.SchemaElement) (l leaf) {
 			l.Type.Kind = record.Instant
 		}
 	default:
-		l.Unreadable = "of the type " + t.String()
+		l.unreadable = "of the type " + t.String()
 	}
 	switch {
-	case e.RepetitionType.V == meta.Repeated:
-		l.Unreadable = "a list"
 	case e.ConvertedType.Valid && e.ConvertedType.V == deprecated.Interval:
-		l.Unreadable = "an interval"
+		l.unreadable = "an interval"
 	case !known || !fits || !e.Type.Valid || l.physical == meta.FixedLenByteArray && (l.size <= 0 || l.size > record.MaxRowBytes):
-		l.Unreadable = "of a malformed type"
+		l.unreadable = "of a malformed type"
 	case l.physical == meta.Int96:
 		l.Type = columnar.TimeType(record.DateTime)
 	}
@@ -163,51 +165,4 @@ func logicalType(e *meta.SchemaElement) meta.LogicalTypeValue {
 			deprecated.TimestampMicros: &meta.TimestampType{Unit: micros, IsAdjustedToUTC: true},
 		}[old]
 	}
-}
-
-// elementOf describes a column in both the old and the new way. For Hive, timestamps are INT96.
-func elementOf(column *record.Column, hive bool) meta.SchemaElement {
-	e := meta.SchemaElement{Name: column.Name, RepetitionType: thrift.New(meta.Optional)}
-	annotate := func(logical meta.LogicalTypeValue, old deprecated.ConvertedType) {
-		e.LogicalType.Value, e.ConvertedType = logical, thrift.New(old)
-	}
-	physical := map[record.Kind]meta.Type{
-		record.Bool:    meta.Boolean,
-		record.Float32: meta.Float,
-		record.Float:   meta.Double,
-		record.Bytes:   meta.ByteArray,
-	}[column.Type.Kind]
-	switch t := &column.Type; t.Kind {
-	case record.Int:
-		bits := columnar.Bits(t)
-		physical = meta.Int32
-		if bits == 64 {
-			physical = meta.Int64
-		} else if bits < 32 {
-			annotate(&meta.IntType{BitWidth: int8(bits), IsSigned: true}, deprecated.Int8+deprecated.ConvertedType(bits/16))
-		}
-	case record.Decimal:
-		const millibitsPerDigit = 3322
-		physical = meta.FixedLenByteArray
-		e.TypeLength = thrift.New(int32(t.Precision*millibitsPerDigit/1000+9) / 8)
-		e.Precision, e.Scale = thrift.New(int32(t.Precision)), thrift.New(int32(t.Scale))
-		annotate(&meta.DecimalType{Precision: e.Precision.V, Scale: e.Scale.V}, deprecated.Decimal)
-	case record.Text:
-		physical = meta.ByteArray
-		annotate(new(meta.StringType), deprecated.UTF8)
-	case record.Date:
-		physical = meta.Int32
-		annotate(new(meta.DateType), deprecated.Date)
-	case record.Time:
-		physical, e.LogicalType.Value = meta.Int64, &meta.TimeType{Unit: micros}
-	case record.DateTime, record.Instant:
-		physical = meta.Int64
-		if hive && t.Kind == record.DateTime {
-			physical = meta.Int96
-		} else {
-			annotate(&meta.TimestampType{Unit: micros, IsAdjustedToUTC: t.Kind == record.Instant}, deprecated.TimestampMicros)
-		}
-	}
-	e.Type = thrift.New(physical)
-	return e
 }

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
-	"github.com/parquet-go/parquet-go/deprecated"
 	meta "github.com/parquet-go/parquet-go/format"
 
 	"github.com/waybill-sync/waybill/internal/connector/format/columnar"
@@ -16,17 +16,18 @@ import (
 
 // A table is a file's footer.
 type table struct {
-	footer meta.FileMetaData
-	leaves []leaf
+	footer footer
+	// nodes has one for each field.
+	nodes  []*node
 	groups []columnar.Group
 }
 
 func (t *table) Groups() []columnar.Group { return t.groups }
 
 func (t *table) Fields() []columnar.Field {
-	fields := make([]columnar.Field, len(t.leaves))
+	fields := make([]columnar.Field, len(t.nodes))
 	for i := range fields {
-		fields[i] = t.leaves[i].Field
+		fields[i] = t.nodes[i].describe()
 	}
 	return fields
 }
@@ -50,84 +51,59 @@ func open(in io.ReaderAt, size int64) (columnar.Table, error) {
 	case length > min(end-int64(len(magic)), columnar.MaxFooterBytes):
 		return nil, columnar.Damaged("it claims a footer of %d bytes", length)
 	}
-	t, footer := new(table), make([]byte, length)
-	if _, err := in.ReadAt(footer, end-length); err != nil {
+	t, encoded := new(table), make([]byte, length)
+	if _, err := in.ReadAt(encoded, end-length); err != nil {
 		return nil, err
 	}
-	if _, err := decode(footer, &t.footer); err != nil {
+	if _, err := decode(encoded, &t.footer); err != nil {
 		return nil, columnar.Damaged("its footer: %s", err.Error())
 	}
-	if t.footer.EncryptionAlgorithm.Value != nil {
+	if t.footer.Encryption.Value != nil {
 		return nil, errEncrypted
 	}
 	chunks, err := t.readSchema()
 	if err != nil {
 		return nil, err
 	}
-	t.zoneInt96()
 	return t, t.readGroups(chunks, end-length)
 }
 
-// readSchema returns how many chunks a row group has. The schema is a tree, with each element before its children.
+// readSchema returns how many chunks a row group has.
 func (t *table) readSchema() (chunks int, _ error) {
-	schema, below := t.footer.Schema, 0
-	for i := 1; i < len(schema); i++ {
-		e := &schema[i]
-		children := int(max(e.NumChildren.V, 0))
-		switch {
-		case below > 0:
-			below--
-		case children > 0:
-			t.leaves = append(t.leaves,
-				leaf{Field: columnar.Field{Column: record.Column{Name: e.Name}, Unreadable: nestedName(e)}})
-		default:
-			l := leafOf(e)
-			l.chunk = chunks
-			t.leaves = append(t.leaves, l)
-		}
-		below += children
-		if children == 0 {
-			chunks++
-		}
+	root, rest, err := cutElement(t.footer.Schema, 0)
+	if err != nil || len(rest) > 0 {
+		return 0, errMalformedSchema
 	}
-	if len(schema) == 0 || below > 0 || len(t.leaves) != int(schema[0].NumChildren.V) {
-		return 0, columnar.Damaged("its schema is malformed")
-	}
-	return chunks, nil
-}
-
-func nestedName(e *meta.SchemaElement) string {
-	switch {
-	case e.ConvertedType.Valid && e.ConvertedType.V == deprecated.List:
-		return "a list"
-	case e.ConvertedType.Valid && (e.ConvertedType.V == deprecated.Map || e.ConvertedType.V == deprecated.MapKeyValue):
-		return "a map"
-	}
-	return "a struct"
-}
-
-// zoneInt96 follows Hive's rule: what Java's library wrote is in UTC, and what any other did is a clock's time.
-func (t *table) zoneInt96() {
-	for i := range t.leaves {
-		l := &t.leaves[i]
-		if l.physical != meta.Int96 || !strings.HasPrefix(t.footer.CreatedBy, "parquet-mr") {
-			continue
-		}
-		l.Type.Kind = record.Instant
-		for _, pair := range t.footer.KeyValueMetadata {
-			if pair.Key == "writer.time.zone" {
-				l.Type.Zone, _ = record.ParseZone(pair.Value) // without it, the instant is still right
+	var r schemaReader
+	t.nodes = r.fields(root.children, levels{})
+	kinds := columnar.ParseKinds([]byte(t.footer.valueOf(columnar.KindsKey)))
+	for _, n := range t.nodes {
+		for _, l := range n.leaves {
+			if l.physical == meta.Int96 {
+				t.zoneInt96(l)
+			} else if l.Type.Kind == record.Text && kinds[n.name] == record.Time {
+				l.Type = columnar.TimeType(record.Time)
 			}
 		}
 	}
+	return r.chunks, nil
 }
 
-func startOf(chunk *meta.ColumnMetaData) int64 {
-	// Some writers give 0 for the offset of pages that a chunk does not have.
-	if chunk.DictionaryPageOffset > 0 && (chunk.DictionaryPageOffset < chunk.DataPageOffset || chunk.DataPageOffset == 0) {
-		return chunk.DictionaryPageOffset
+// zoneInt96 follows Hive's rule: what Java's library wrote is in UTC, and what any other did is a clock's time.
+// waybill's own files give back the clock's time that they were given.
+func (t *table) zoneInt96(l *leaf) {
+	if !strings.HasPrefix(t.footer.CreatedBy, "parquet-mr") {
+		return
 	}
-	return chunk.DataPageOffset
+	var zone *time.Location
+	if name := t.footer.valueOf(zoneKey); name != "" {
+		zone, _ = record.ParseZone(name) // without it, the instant is still right
+	}
+	if zone != nil && strings.HasPrefix(t.footer.CreatedBy, javaLikeWriter) {
+		l.zone = zone
+	} else {
+		l.Type.Kind, l.Type.Zone = record.Instant, zone
+	}
 }
 
 func (t *table) readGroups(chunks int, end int64) error {
@@ -139,7 +115,7 @@ func (t *table) readGroups(chunks int, end int64) error {
 		from, to := end, int64(0)
 		for j := range group.Columns {
 			chunk := &group.Columns[j]
-			offset, length := startOf(&chunk.MetaData), chunk.MetaData.TotalCompressedSize
+			offset, length := chunk.Metadata.start(), chunk.Metadata.PackedSize
 			if offset < 0 || length < 0 || length > end-offset || chunk.FilePath != "" {
 				return columnar.Damaged("row group %d lies outside it", i+1)
 			}
@@ -151,7 +127,7 @@ func (t *table) readGroups(chunks int, end int64) error {
 			Length: max(to-from, 0),
 		}), rows+group.NumRows
 	}
-	if rows != t.footer.NumRows {
+	if rows != t.footer.NumRows && t.footer.NumRows != 0 { // an old writer in Rust left it at 0
 		return columnar.Damaged("it claims %d rows, and its row groups %d", t.footer.NumRows, rows)
 	}
 	return nil
@@ -159,17 +135,30 @@ func (t *table) readGroups(chunks int, end int64) error {
 
 // Cursors implements [columnar.Table].
 func (t *table) Cursors(in io.ReaderAt, group int, fields []int) (cursors []columnar.Cursor, _ error) {
+	var among int
 	for _, field := range fields {
-		l := &t.leaves[field]
-		chunk := &t.footer.RowGroups[group].Columns[l.chunk].MetaData
-		if _, known := codecs[chunk.Codec]; !known && chunk.Codec != meta.Lz4 {
-			return nil, fmt.Errorf("the column %s is packed with %s, which is not supported", l.Name, chunk.Codec)
+		among += len(t.nodes[field].leaves)
+	}
+	for _, field := range fields {
+		n := t.nodes[field]
+		var below []*cursor
+		for _, l := range n.leaves {
+			chunk := &t.footer.RowGroups[group].Columns[l.chunk].Metadata
+			if _, known := codecs[chunk.Codec]; !known && chunk.Codec != meta.Lz4 {
+				return nil, fmt.Errorf("the column %s is packed with %s, which is not supported", n.name, chunk.Codec)
+			}
+			rows := t.groups[group].Rows
+			if chunk.NumValues < rows || chunk.NumValues > rows && l.levels.repetition == 0 || chunk.Type != l.physical {
+				return nil, columnar.Damaged("the column %s does not fit row group %d", n.name, group+1)
+			}
+			span := columnar.NewSpan(in, chunk.start(), chunk.PackedSize, among)
+			below = append(below, &cursor{leaf: l, pages: pages{span: span, codec: chunk.Codec, values: chunk.NumValues}})
 		}
-		if chunk.NumValues != t.groups[group].Rows || chunk.Type != l.physical {
-			return nil, columnar.Damaged("the column %s does not fit row group %d", l.Name, group+1)
+		if n.shape == plainShape {
+			cursors = append(cursors, below[0])
+		} else {
+			cursors = append(cursors, &nestedCursor{root: n, cursors: below, out: columnar.Builder{Kind: n.describe().Type.Kind}})
 		}
-		span := columnar.NewSpan(in, startOf(chunk), chunk.TotalCompressedSize, len(fields))
-		cursors = append(cursors, &cursor{leaf: l, pages: pages{span: span, codec: chunk.Codec, values: chunk.NumValues}})
 	}
 	return cursors, nil
 }

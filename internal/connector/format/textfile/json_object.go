@@ -124,7 +124,7 @@ func appendQuotedJSON(dst, text []byte) []byte {
 	return append(append(dst, text[plain:]...), '"')
 }
 
-// newObjectSpeller writes as strings all but booleans and finite numbers.
+// newObjectSpeller writes as strings all but booleans, finite numbers and nested values.
 func newObjectSpeller(columns []record.Column) speller {
 	keys := make([][]byte, len(columns))
 	for i := range columns {
@@ -146,7 +146,7 @@ func newObjectSpeller(columns []record.Column) speller {
 			switch {
 			case kind == record.Null:
 				dst = append(dst, "null"...)
-			case kind == record.Bool, kind.Numeric() && text[len(text)-1] <= '9':
+			case kind == record.Bool, kind == record.JSON, kind.Numeric() && text[len(text)-1] <= '9':
 				dst = append(dst, text...)
 			default:
 				dst = appendQuotedJSON(dst, text)

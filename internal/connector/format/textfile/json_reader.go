@@ -69,7 +69,7 @@ func (r *objectReader) emit(row *scanner) error {
 			r.out.Add(*r.columns[i].Constant)
 		case value == nil || value[0] == 'n':
 			r.out.AddNumber(record.Null, 0)
-		case value[0] != '"':
+		case value[0] != '"', r.columns[i].Kind == record.JSON:
 			r.add(i, value)
 		default:
 			if text, err := unquote(&r.buf, value); err != nil {

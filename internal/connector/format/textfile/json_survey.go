@@ -120,10 +120,6 @@ func (v *keySurvey) observe(object []byte, line int64) error {
 		switch value[0] {
 		case 'n':
 		case '{', '[':
-			if !g.nested && !v.takesAsText(string(key)) {
-				return fmt.Errorf("line %d: the column %s is nested, which is not supported; to copy its JSON as text, "+
-					"give it the type string, or name it in --text", line, key)
-			}
 			g.nested = true
 		case '"':
 			g.observeString(value[1:len(value)-1], line)
@@ -133,17 +129,6 @@ func (v *keySurvey) observe(object []byte, line int64) error {
 		}
 	}
 	return nil
-}
-
-// takesAsText reports whether a key is asked for as text, or is not read at all.
-func (v *keySurvey) takesAsText(key string) bool {
-	config := &v.reader.options
-	if config.Survey != nil {
-		return v.reader.isNamedAsText(key)
-	}
-	return len(config.Columns) > 0 && !slices.ContainsFunc(config.Columns, func(c format.Column) bool {
-		return c.InFile() && c.Name == key && c.Kind != record.Text
-	})
 }
 
 // describe gives the reader its columns. One with no declared type is read as text, as in a survey of delimited files.
@@ -160,7 +145,10 @@ func (v *keySurvey) describe() {
 		switch g := v.seen[column.Name]; {
 		case column.Kind != record.Null:
 			t.Kind = column.Kind
-		case g != nil && !g.nested && (s.options.Survey == nil || !v.takesAsText(column.Name)):
+		case g == nil, s.options.Survey != nil && s.isNamedAsText(column.Name):
+		case g.nested:
+			t.Kind, t.Traits, column.Kind = record.JSON, record.Nested, record.JSON
+		default:
 			f := g.finding()
 			s.report(column.Name, &f)
 			t = f.Type
@@ -168,7 +156,7 @@ func (v *keySurvey) describe() {
 		if v.seen[column.Name] == nil && column.InFile() && len(v.keys) > 0 {
 			s.log.Warn(fmt.Sprintf("the column %s is NULL in every line that was looked at, as none has that key", column.Name))
 		}
-		column.Kind, t.Traits = cmp.Or(column.Kind, record.Text), record.Spelled
+		column.Kind, t.Traits = cmp.Or(column.Kind, record.Text), t.Traits&record.Nested|record.Spelled
 		s.columns = append(s.columns, record.Column{Name: column.Name, Type: t})
 	}
 }

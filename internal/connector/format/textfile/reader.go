@@ -136,6 +136,9 @@ func (s *Reader) takeEveryField() error {
 	for i := range s.width {
 		s.options.Columns = append(s.options.Columns, format.Column{Name: format.IndexName(i), Index: i, Kind: record.Text})
 	}
+	if s.width > 0 {
+		s.options.Columns = s.options.WithFolders(s.options.Columns)
+	}
 	return nil
 }
 

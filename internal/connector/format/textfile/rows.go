@@ -84,6 +84,10 @@ func (r *rowReader) emit(row *scanner) error {
 			r.out.Add(*constant)
 			continue
 		}
+		if r.columns[i].Index >= len(row.fields) {
+			r.out.AddNumber(record.Null, 0)
+			continue
+		}
 		f := &row.fields[r.columns[i].Index]
 		if null := reader.Format.Null; null != nil && !f.quoted && string(f.text) == *null {
 			r.out.AddNumber(record.Null, 0)
@@ -101,22 +105,7 @@ func (r *rowReader) add(column int, text []byte) {
 	case r.columns[column].Kind == record.Text:
 		r.out.AddBytes(record.Text, text)
 	default:
-		r.addParsed(r.parsers[column], text)
-	}
-}
-
-func (r *rowReader) addParsed(parser record.Parser, text []byte) {
-	if kind, n, ok := parser.ParsePlain(text); ok {
-		r.out.AddNumber(kind, n)
-		return
-	}
-	switch v, altered, err := parser.Parse(text); {
-	case err != nil:
-		r.out.AddUnreadable(text, err)
-	case altered:
-		r.out.AddAltered(v)
-	default:
-		r.out.Add(v)
+		r.out.AddParsed(r.parsers[column], text)
 	}
 }
 
@@ -125,6 +114,9 @@ var errExtraFields = errors.New("the row has more fields than most")
 var errOnlyDelimiters = errors.New(`the row has only delimiters; if it is meant as a row of NULLs, set nullFormat to ""`)
 
 func (r *rowReader) shapeFlaw(row *scanner) error {
+	if r.reader.options.Ragged {
+		return row.flaw
+	}
 	most := r.reader.width
 	if r.reader.options.Header {
 		most = r.file.width

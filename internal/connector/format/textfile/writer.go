@@ -48,10 +48,14 @@ func (w *writer) typeOf(field *format.Field) record.Type {
 		text.NullText = w.options.Format.Null
 	}
 	bareInJSON := field.Source.Kind.Numeric() || field.Source.Kind == record.Bool
+	source := &field.Source
+	nestedInJSON := source.Has(record.Nested) || source.Kind == record.Array
 	switch t := field.Type; {
+	case w.options.FileFormat == format.JSONLines && (t == nil && nestedInJSON || t != nil && t.Kind == record.Array):
+		return record.Type{Kind: record.JSON, Traits: record.Nested}
 	case t == nil && w.options.FileFormat == format.JSONLines && bareInJSON:
 		return record.Type{Kind: field.Source.Kind}
-	case t == nil, t.Kind == record.Bytes, t.Kind.Temporal() && w.options.TimeFormat != nil:
+	case t == nil, t.Kind == record.Bytes, t.Kind == record.Array, t.Kind.Temporal() && w.options.TimeFormat != nil:
 	case t.Kind == record.Text:
 		text.Name, text.Length = t.Name, t.Length
 	default:
@@ -104,13 +108,19 @@ func (w *writer) Start(out io.Writer) format.Encoder { return w.newLines(out, w.
 // Continue starts another packed stream, as each of the compressions lets streams follow one another.
 func (w *writer) Continue(out io.Writer) format.Encoder { return w.newLines(out, nil) }
 
-func (w *writer) newLines(out io.Writer, opening []byte) *lines {
-	l := &lines{out: out, opening: opening}
+func (w *writer) NewCheck() format.Check {
+	return (&lines{out: io.Discard, spell: w.newSpeller()}).Write
+}
+
+func (w *writer) newSpeller() speller {
 	if w.options.FileFormat == format.JSONLines {
-		l.spell = newObjectSpeller(w.columns)
-	} else {
-		l.spell = newEncoder(w.options, record.Names(w.columns)).appendRow
+		return newObjectSpeller(w.columns)
 	}
+	return newEncoder(w.options, record.Names(w.columns)).appendRow
+}
+
+func (w *writer) newLines(out io.Writer, opening []byte) *lines {
+	l := &lines{out: out, opening: opening, spell: w.newSpeller()}
 	switch w.options.Format.Compression {
 	case codec.Gzip:
 		l.packer = gzip.NewWriter(out)
@@ -118,6 +128,8 @@ func (w *writer) newLines(out io.Writer, opening []byte) *lines {
 		l.packer, _ = bzip2.NewWriter(out, nil) // only its settings can be wrong
 	case codec.Zstd:
 		l.packer = codec.NewZstdWriter(out)
+	case codec.Snappy, codec.LZ4:
+		l.packer = codec.NewHadoopWriter(w.options.Format.Compression, out)
 	default:
 		return l
 	}
@@ -170,6 +182,7 @@ func (w *writer) ReadBack(_ context.Context, files []store.File, columns []int) 
 			Format:         w.options.Format,
 			Header:         w.hasHeader,
 			KeepBlankLines: true,
+			Ragged:         w.options.Ragged,
 		},
 	}
 	if w.options.Plain {

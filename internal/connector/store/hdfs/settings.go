@@ -29,7 +29,8 @@ type settings struct {
 	umask fs.FileMode
 }
 
-func settingsOf(store *store.Config) (*settings, error) {
+// load returns the settings with no NameNode and no login.
+func load(store *store.Config) (*settings, error) {
 	site, err := hadoopconf.LoadFromEnvironment()
 	if err != nil {
 		return nil, fmt.Errorf("reading Hadoop's configuration: %w", err)
@@ -38,6 +39,31 @@ func settingsOf(store *store.Config) (*settings, error) {
 	maps.Copy(s.conf, site)
 	maps.Copy(s.conf, store.Hadoop)
 	s.ClientOptions = hdfs.ClientOptionsFromConf(s.conf)
+	return s, nil
+}
+
+// A Login is who a job is to Hadoop's servers.
+type Login struct {
+	// Kerberos is nil if the job does not use it. User then names the job's user.
+	Kerberos *client.Client
+	User     string
+}
+
+// LogIn does for another of Hadoop's servers what a store does for HDFS.
+func LogIn(store *store.Config) (Login, error) {
+	s, err := load(store)
+	if err != nil {
+		return Login{}, err
+	}
+	err = s.logIn(store)
+	return Login{s.KerberosClient, s.User}, err
+}
+
+func settingsOf(store *store.Config) (*settings, error) {
+	s, err := load(store)
+	if err != nil {
+		return nil, err
+	}
 	if mask, err := strconv.ParseUint(s.conf["fs.permissions.umask-mode"], 8, 9); err == nil {
 		s.umask = fs.FileMode(mask)
 	}
@@ -45,19 +71,23 @@ func settingsOf(store *store.Config) (*settings, error) {
 	if s.Addresses == nil {
 		return nil, errors.New("no NameNode is named, in the URL or as fs.defaultFS")
 	}
+	return s, s.logIn(store)
+}
+
+func (s *settings) logIn(store *store.Config) (err error) {
 	if store.Kerberos || s.KerberosClient != nil {
 		s.KerberosServicePrincipleName = cmp.Or(s.KerberosServicePrincipleName, "nn/_HOST")
 		s.KerberosClient, err = s.kerberos(store)
 		if err != nil {
-			return nil, fmt.Errorf("logging in to Kerberos: %w", err)
+			return fmt.Errorf("logging in to Kerberos: %w", err)
 		}
-		return s, nil
+		return nil
 	}
 	s.User = cmp.Or(store.User, s.conf["hadoop.user.name"], os.Getenv("HADOOP_USER_NAME"))
 	if me, err := user.Current(); err == nil {
 		s.User = cmp.Or(s.User, me.Username)
 	}
-	return s, nil
+	return nil
 }
 
 // nameNodes returns those of a name service, or the host itself.

@@ -2,11 +2,14 @@ package s3
 
 import (
 	"cmp"
+	"context"
 	"errors"
+	"net"
 	"net/http"
 	"net/url"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
@@ -33,12 +36,34 @@ func connect(config *store.Config, transport *http.Transport) (*minio.Core, erro
 	// Each step of a run is tried again as a whole, so the library need not try for long.
 	return minio.NewCore(address.Host,
 		&minio.Options{
-			Creds:      credentialsOf(config),
-			Secure:     address.Scheme == "https",
-			Region:     region,
-			Transport:  transport,
-			MaxRetries: 3,
+			Creds:        credentialsOf(config),
+			Secure:       address.Scheme == "https",
+			Region:       region,
+			Transport:    transport,
+			MaxRetries:   3,
+			BucketLookup: lookupOf(config, address.Hostname(), hasAddress),
 		})
+}
+
+// lookupOf names the bucket in the host, as ChunJun does, unless no such host can be reached.
+func lookupOf(config *store.Config, endpoint string, exists func(host string) bool) minio.BucketLookupType {
+	switch {
+	case config.Addressing == store.PathStyle:
+		return minio.BucketLookupPath
+	case config.Addressing == store.HostStyle:
+		return minio.BucketLookupDNS
+	case net.ParseIP(endpoint) != nil, !strings.Contains(endpoint, "."), strings.Contains(config.Host, "."):
+	case exists(config.Host + "." + endpoint):
+		return minio.BucketLookupDNS
+	}
+	return minio.BucketLookupAuto
+}
+
+func hasAddress(host string) bool {
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	_, err := net.DefaultResolver.LookupHost(ctx, host)
+	return err == nil
 }
 
 // credentialsOf asks the instance's metadata service only if the job says so.

@@ -1,4 +1,4 @@
-package orc
+package columnar
 
 import (
 	"testing"
@@ -21,7 +21,7 @@ func TestOldTimesAreShiftedAsJavaShiftedThem(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := time.Duration(javaOffset(zone, time.Date(c.year, time.July, 1, 0, 0, 0, 0, time.UTC).Unix())) * time.Second; got != c.shift {
+		if got := time.Duration(JavaOffset(zone, time.Date(c.year, time.July, 1, 0, 0, 0, 0, time.UTC).Unix())) * time.Second; got != c.shift {
 			t.Errorf("%s in %d: got %v, want %v", c.zone, c.year, got, c.shift)
 		}
 	}

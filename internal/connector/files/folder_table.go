@@ -1,0 +1,104 @@
+package files
+
+import (
+	"context"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/config"
+	"github.com/waybill-sync/waybill/internal/connector/format"
+	"github.com/waybill-sync/waybill/internal/connector/store"
+)
+
+// A tableSample is one of the files that a table's folder has, and the keys of the folders above it.
+type tableSample struct {
+	file   store.File
+	format format.Type
+	keys   []string
+}
+
+// sampleOf returns nil if a folder has no file that tells anything.
+func sampleOf(ctx context.Context, s store.Store, folder string, keys []string) (*tableSample, error) {
+	entries, err := listShown(ctx, s, folder)
+	for i := 0; i < len(entries) && err == nil; i++ {
+		entry, name := entries[i], path.Join(folder, entries[i].Name)
+		_, isData := format.TypeOf(entry.Name)
+		var found *tableSample
+		if key, is := keyOf(entry); is && len(keys) < maxFolderDepth {
+			found, err = sampleOf(ctx, s, name, append(slices.Clip(keys), key))
+		} else if !entry.Folder && entry.Size > 0 && (isPart(entry) || isData && keys != nil) {
+			file := store.File{Store: s, Path: name, Size: entry.Size}
+			found = &tableSample{file, formatOf(ctx, file), keys}
+		}
+		if found != nil {
+			return found, nil
+		}
+	}
+	return nil, err
+}
+
+// adopt has the target take the format and the partitions that a copy does not give from its folder, so that it can be compared.
+func (t *Target) adopt(ctx context.Context) error {
+	if !t.given.OwnFolder {
+		return nil
+	}
+	sample, err := sampleOf(ctx, t.store, t.given.Folder, nil)
+	if sample == nil {
+		return err
+	}
+	w := *t.given
+	if w.PartitionBy == nil {
+		w.PartitionBy, w.adopted = sample.keys, true
+	}
+	if !w.FormatKnown && w.FileFormat != sample.format {
+		w.FileFormat, w.Suffix = sample.format, extensions[sample.format]
+	}
+	t.config = &w
+	return nil
+}
+
+// checkFolder fails unless new files would fit among those that a table's folder has.
+func (t *Target) checkFolder(ctx context.Context) error {
+	w := t.given
+	if err := refuseWithinManaged(ctx, t.store, w.Folder); err != nil || !w.OwnFolder {
+		return err
+	}
+	sample, err := sampleOf(ctx, t.store, w.Folder, nil)
+	keepsFiles := w.Mode == Append || w.PartitionBy != nil
+	switch {
+	case err != nil:
+		return err
+	case sample == nil:
+	case sample.keys != nil && !slices.EqualFunc(sample.keys, w.PartitionBy, strings.EqualFold):
+		return config.Place{}.Errorf("%s is partitioned in another way than this copy; give --partition-by %s",
+			t.store.URL(w.Folder), strings.Join(sample.keys, ","))
+	case sample.format != w.FileFormat && (keepsFiles || !w.FormatKnown):
+		return config.Place{}.Errorf("the folder's files, such as %s, have another format than this copy would write; give --format %s",
+			sample.file, extensions[sample.format][1:])
+	}
+	_, err = t.catalog().Partitions(ctx)
+	return err
+}
+
+// checkWhere fails unless a copy's condition picks whole partitions, if it replaces them.
+func (t *Target) checkWhere(ctx context.Context, from connector.Source) error {
+	w := t.given
+	lister, ok := from.(connector.ColumnLister)
+	if w.Mode != Clear || w.Where == "" || !ok {
+		return nil
+	}
+	if w.PartitionBy == nil {
+		return config.Place{}.Errorf("--mode replace with --where cannot tell which of the table's rows to replace, as it has no partitions")
+	}
+	columns, err := lister.AllColumns(ctx)
+	for _, column := range columns {
+		isColumn := func(name string) bool { return strings.EqualFold(name, column) }
+		if connector.Mentions(w.Where, column) && (!slices.ContainsFunc(w.PartitionBy, isColumn) || slices.ContainsFunc(w.Renamed, isColumn)) {
+			return config.Place{}.Errorf("--mode replace replaces whole partitions, but --where names %s, and so may pick only some "+
+				"of a partition's rows; name only the columns that the target is partitioned by", column)
+		}
+	}
+	return err
+}

@@ -1,0 +1,68 @@
+package columnar
+
+import (
+	"bytes"
+
+	"github.com/zeebo/xxh3"
+)
+
+// A Dictionary numbers the distinct values of a column, in the order in which they come.
+type Dictionary struct {
+	values []byte
+	// ends has where each value ends.
+	ends []uint32
+	// slots is a hash table of the values' numbers, plus one. Its length is a power of two.
+	slots []uint32
+}
+
+// DictionaryLimit returns the size at which the dictionary of one of so many columns is given up.
+func DictionaryLimit(columns int) int { return min(max(GroupBytes/2/max(columns, 1), 16<<10), 1<<20) }
+
+// Len returns the number of values.
+func (d *Dictionary) Len() int { return len(d.ends) }
+
+// Size returns the length of all values together.
+func (d *Dictionary) Size() int { return len(d.values) }
+
+// Held returns the bytes of memory that it uses.
+func (d *Dictionary) Held() int { return len(d.values) + 4*len(d.ends) + 4*len(d.slots) }
+
+// At returns a value by its number.
+func (d *Dictionary) At(number uint32) []byte {
+	if number == 0 {
+		return d.values[:d.ends[0]]
+	}
+	return d.values[d.ends[number-1]:d.ends[number]]
+}
+
+// Add returns the number of a value, and whether it is new.
+func (d *Dictionary) Add(value []byte) (number uint32, added bool) {
+	if 2*len(d.ends) >= len(d.slots) {
+		d.grow()
+	}
+	slot := d.slotOf(value)
+	if *slot != 0 {
+		return *slot - 1, false
+	}
+	d.values = append(d.values, value...)
+	d.ends = append(d.ends, uint32(len(d.values)))
+	*slot = uint32(len(d.ends))
+	return *slot - 1, true
+}
+
+// slotOf returns the slot that has a value, or the empty one where it belongs.
+func (d *Dictionary) slotOf(value []byte) *uint32 {
+	mask := uint64(len(d.slots) - 1)
+	for at := xxh3.Hash(value); ; at++ {
+		if slot := &d.slots[at&mask]; *slot == 0 || bytes.Equal(d.At(*slot-1), value) {
+			return slot
+		}
+	}
+}
+
+func (d *Dictionary) grow() {
+	d.slots = make([]uint32, max(4*len(d.slots), 16))
+	for number := range uint32(len(d.ends)) {
+		*d.slotOf(d.At(number)) = number + 1
+	}
+}
