@@ -49,7 +49,24 @@ conda_program() {
 	echo "$prefix/bin/$1"
 }
 
-# install_lake_servers installs the servers of HDFS, S3, FTP, SFTP and Temporal, a KDC, and pyarrow. None is started as a service.
+# conda_files PACKAGE VERSION unpacks a package from conda-forge without those that it depends on.
+conda_files() {
+	[[ -d $tools/$1-$2 ]] || micromamba create -y -q -p "$tools/$1-$2" --override-channels -c conda-forge --no-deps "$1=$2" >&2
+}
+
+# maven_jars NAME VERSION ARTIFACT... fetches some of an Apache project's own jars.
+maven_jars() {
+	local name=$1 version=$2 artifact
+	shift 2
+	for artifact; do
+		[[ ! -f $tools/$name-$version/$artifact-$version.jar ]] || continue
+		command -v mvn >/dev/null || install_packages maven
+		mvn -q -B dependency:copy "-Dartifact=org.apache.$name:$artifact:$version" "-DoutputDirectory=$tools/$name-$version" >&2
+	done
+}
+
+# install_lake_servers installs the servers of HDFS, Hive, S3, FTP, SFTP and Temporal, a KDC, Spark, DuckDB and pyarrow.
+# None is started as a service.
 install_lake_servers() {
 	command -v java >/dev/null || install_packages default-jre-headless
 	conda_program minio minio-server 2025.01.20
@@ -61,8 +78,12 @@ install_lake_servers() {
 	conda_program temporal temporalio-cli 1.7.0
 	conda_program rclone rclone 1.73.3
 	conda_program python pyarrow 25.0.0
-	# It has the jars of Hadoop's NameNode and DataNode.
-	[[ -d $tools/pyspark-2.4.6 ]] || micromamba create -y -q -p "$tools/pyspark-2.4.6" --override-channels -c conda-forge --no-deps pyspark=2.4.6
+	conda_program duckdb duckdb-cli 1.5.1
+	conda_files pyspark 2.4.6 # for the jars of Hadoop 2
+	conda_files pyspark 3.5.5 # for Spark, and the jars that Hive and Hadoop 3 depend on
+	conda_files openjdk 8.0.472
+	maven_jars hadoop 3.3.4 hadoop-client-minicluster
+	maven_jars hive 2.3.9 hive-exec hive-service hive-llap-server
 	unpack_package vsftpd libwrap0 libcap2
 } >/dev/null
 
@@ -89,16 +110,14 @@ install_for_tests() {
 		install_lake_servers
 	else
 		export WAYBILL_TEST_NO_LAKE=1
-		trap 'echo "Left out, as micromamba is not installed: the HDFS, Kerberos, S3, FTP, SFTP, Temporal and pyarrow suites." >&2' EXIT
+		trap 'echo "Left out, as micromamba is not installed: the HDFS, Hive, Spark, DuckDB, Kerberos, S3, FTP, SFTP, Temporal and pyarrow suites." >&2' EXIT
 	fi
 }
 
 # flink_jars prints the folder of Flink's jars, from conda-forge.
 flink_jars() {
-	local version=2.2.0
-	local prefix=$tools/flink-$version
-	[[ -d $prefix ]] || micromamba create -y -q -p "$prefix" --override-channels -c conda-forge --no-deps "apache-flink-libraries=$version" >&2 || return
-	dirname "$(find "$prefix" -name 'flink-dist*.jar' -print -quit)"
+	conda_files apache-flink-libraries 2.2.0 || return
+	dirname "$(find "$tools/apache-flink-libraries-2.2.0" -name 'flink-dist*.jar' -print -quit)"
 }
 
 # linter prints the path of golangci-lint, building it where there is no micromamba.

@@ -88,6 +88,12 @@ func (j *Job) Refreshes() bool {
 	return effects.Replaces || j.ChoosesTables() && (effects.Upserts || effects.Empties) && j.Increment() == nil
 }
 
+// ReplacesSlice reports whether it deletes the target's rows that meet its reader's condition. Files are replaced by whole partitions.
+func (j *Job) ReplacesSlice() bool {
+	effects := j.Effects()
+	return effects.Replaces && !effects.Stages() && j.Reader.Where != ""
+}
+
 // Copy returns the command's, or one with no flags for a job file.
 func (j *Job) Copy() *connector.Copy { return cmp.Or(j.Recipe.Copy, new(connector.Copy)) }
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -66,17 +65,21 @@ func (t *Target) Contents(ctx context.Context, slice connector.Slice) (connector
 
 // published reads the job's files in the folder, or only the run's own.
 func (t *Target) published(ctx context.Context, own bool) (connector.Source, error) {
-	files, err := t.listPublished(ctx)
+	var unregistered []string
+	if p := t.stage.publication(); own && p != nil { // whose files may be in place, though the catalog does not know yet
+		unregistered = p.partitionNames()
+	}
+	files, err := t.listPublished(ctx, unregistered...)
 	if err != nil {
 		return nil, err
 	}
 	return t.sourceOf(ctx, slices.DeleteFunc(files, func(f found) bool { return own && !t.config.Wrote(t.run, f.entry.Name) }))
 }
 
-func (t *Target) listPublished(ctx context.Context) (files []found, _ error) {
+func (t *Target) listPublished(ctx context.Context, morePartitions ...string) (files []found, _ error) {
 	w := t.config
 	if w.isTable() {
-		return t.listPartitions(ctx)
+		return t.listPartitions(ctx, morePartitions)
 	}
 	entries, err := listSorted(ctx, t.store, w.Folder)
 	for _, e := range entries {
@@ -87,18 +90,21 @@ func (t *Target) listPublished(ctx context.Context) (files []found, _ error) {
 	return files, store.Gone(err)
 }
 
-// listPartitions returns the files of all that the catalog has. As in Hive, one whose folder is gone has none.
-func (t *Target) listPartitions(ctx context.Context) (files []found, _ error) {
+// listPartitions returns the files of all that the catalog has, and of some more. As in Hive, one whose folder is gone has none.
+func (t *Target) listPartitions(ctx context.Context, more []string) (files []found, _ error) {
 	names, err := t.catalog().Partitions(ctx)
 	if err != nil {
 		return nil, err
 	}
-	folders, err := t.catalog().Folders(ctx, names)
+	at, err := placesOf(ctx, t.catalog(), t.config.Folder, names)
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range slices.Sorted(maps.Keys(folders)) {
-		some, err := filesBelow(ctx, t.store, folders[name])
+	if len(at.known) != len(names) {
+		return nil, connector.Transient(errors.New("a partition was dropped while the partitions were listed"))
+	}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(names, more)))) {
+		some, err := filesBelow(ctx, t.store, at.folder(name))
 		if err != nil {
 			return nil, err
 		}

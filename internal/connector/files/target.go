@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/waybill-sync/waybill/internal/connector"
@@ -26,6 +27,7 @@ type Target struct {
 	log           *slog.Logger
 
 	key, run string
+	remark   sync.Once
 	// table is set if it is one of a choice of tables. whole then stands for the folder that has them all.
 	table string
 	whole *Target
@@ -70,7 +72,7 @@ func (t *Target) Check(ctx context.Context, source []record.Column) ([]record.Co
 	if err != nil {
 		return nil, err
 	}
-	t.remarkOnZone(&l)
+	t.remark.Do(func() { t.remarkOnZone(&l) })
 	_, err = t.oldFiles(ctx)
 	return l.columns(), err
 }

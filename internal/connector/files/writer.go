@@ -76,7 +76,7 @@ func (w *Writer) isTable() bool { return w.PartitionBy != nil || w.Catalog != ni
 func (w *Writer) String() string {
 	name := w.Name
 	switch {
-	case w.Mode == Overwrite, w.TableChoice.Given(), w.PartitionBy != nil:
+	case w.Mode == Overwrite, w.TableChoice.Given(), w.PartitionBy != nil, w.OwnFolder && !w.FormatKnown:
 	case w.Naming == ByUUID:
 		name += "__*" + w.Suffix
 	default:

@@ -18,7 +18,7 @@ const sampleRows = 40
 
 func sample(t testing.TB, f *columnar.Format, codec codec.Compression) []byte {
 	t.Helper()
-	kinds := []record.Kind{record.Int, record.Bool, record.Float, record.Decimal, record.Text, record.Date, record.DateTime}
+	kinds := []record.Kind{record.Int, record.Array, record.Bool, record.Float, record.Decimal, record.Text, record.Date, record.DateTime}
 	rows := table{Batch: record.NewBatch(len(kinds))}
 	for _, kind := range kinds {
 		rows.columns = append(rows.columns, record.Column{Name: kind.String(), Type: record.Type{Kind: kind, Precision: 9, Scale: 2}})
@@ -26,6 +26,9 @@ func sample(t testing.TB, f *columnar.Format, codec codec.Compression) []byte {
 	for n := range int64(sampleRows) {
 		for i, kind := range kinds {
 			v := record.Value{Kind: kind, N: n * n, B: fmt.Appendf(nil, "%d.50", n)}
+			if kind == record.Array {
+				v.B = fmt.Appendf(nil, "{%d,NULL}", n)
+			}
 			if kind == record.Bool {
 				v.N %= 2
 			}

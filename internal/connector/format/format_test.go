@@ -155,10 +155,28 @@ func TestWithPyArrow(t *testing.T) {
 		}
 	})
 
+	t.Run("a column with no type takes that of another file, and halves are floats", func(t *testing.T) {
+		var files []store.File
+		for _, name := range []string{"untyped", "typed"} {
+			file, err := store.Find(t.Context(), store.Local{}, filepath.Join(folder, name+".special-parquet"))
+			check(t, err)
+			files = append(files, file)
+		}
+		reader, err := parquet.Format.Read(t.Context(), files, new(format.ReadOptions), slog.New(slog.DiscardHandler))
+		check(t, err)
+		got, err := read(t, files[0].Path)
+		check(t, err)
+		if got := fmt.Sprint(reader.Columns()[0].Type.Kind, got.Value(0, 0).Kind, got.Value(0, 1), got.Value(1, 1).Float(), got.Value(2, 1)); got != "text NULL 1.5 -5.960464477539063e-08 Infinity" {
+			t.Error(got)
+		}
+	})
+
 	for extension := range formats {
 		special := func(name string) string { return filepath.Join(folder, name+".special-"+extension) }
-		if _, err := read(t, special("nested")); !strings.Contains(fmt.Sprint(err), "the column tags is a list") {
-			t.Errorf("a nested %s file gave %v", extension, err)
+		nested, err := read(t, special("nested"))
+		check(t, err)
+		if got := fmt.Sprint(nested.Value(1, 0), nested.Value(0, 1), nested.Value(1, 1).Kind); got != `{"2","3"} {"x":1,"y":2} NULL` {
+			t.Errorf("a nested %s file gave %s", extension, got)
 		}
 		if got, err := read(t, special("nested"), format.Column{Name: "ID", Index: -1}); err != nil || got.Value(1, 0).N != 2 {
 			t.Errorf("its flat column: %v", err)

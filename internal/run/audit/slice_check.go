@@ -18,7 +18,7 @@ import (
 
 // CheckSlices fails if a copy would delete from a slice of one of some open sinks, and it is not known which rows those are.
 func (a *Auditor) CheckSlices(ctx context.Context, tables []int) error {
-	if !a.Job.Effects().Replaces || a.Job.Reader.Where == "" {
+	if !a.Job.ReplacesSlice() {
 		return nil
 	}
 	refuse := func(why string) error {

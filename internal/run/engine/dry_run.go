@@ -19,7 +19,7 @@ func check(ctx context.Context, pipe *pipeline.Pipeline) error {
 	if err := pipe.PlanTables(ctx); err != nil {
 		return err
 	}
-	if !pipe.Job.Effects().Replaces || pipe.Job.Reader.Where == "" {
+	if !pipe.Job.ReplacesSlice() {
 		return nil
 	}
 	if err := pipe.OpenPresentSinks(ctx, ""); err != nil {

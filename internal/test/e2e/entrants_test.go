@@ -99,6 +99,9 @@ func (r route) againstNative(countsGoal, readBackGoal float64) []*entrant {
 		other.pipelines = r.command(build, "run", jobFile, "--json")
 		entrants = append(entrants, other)
 	}
+	if r.to == parquetFiles {
+		entrants = append(entrants, r.duckDB())
+	}
 	if !r.peers || r.table.name != "orders" || r.from == parquetFiles || r.to == parquetFiles {
 		return entrants
 	}
@@ -110,6 +113,31 @@ func (r route) againstNative(countsGoal, readBackGoal float64) []*entrant {
 		entrants = append(entrants, r.peer("DataX", "python3", filepath.Join(home, "bin", "datax.py"), r.path(jobFile)))
 	}
 	return entrants
+}
+
+// duckDB reads what psql prints, since its own reader of PostgreSQL is an extension that it would have to download.
+func (r route) duckDB() *entrant {
+	const types = "['bigint', 'int', 'int', 'decimal(12, 2)', 'double', 'text', 'text', 'text', 'text', 'date', 'timestamp', 'boolean']"
+	convert := r.command(testserver.DuckDBProgram(r.t), "-c", "COPY (FROM read_csv('/dev/stdin', header = false, quote = '\"', escape = '\"', "+
+		"allow_quoted_nulls = false, types = "+types+")) TO 'out/part.parquet'")
+	return r.entrant("psql piped to DuckDB", func() []pipeline {
+		return []pipeline{{r.sources[r.from].Client("COPY " + r.table.name + " TO STDOUT (FORMAT csv)"), convert()[0][0]}}
+	})
+}
+
+// partitioned copies the table into so many partitions, whose rows are evenly mixed.
+func (r route) partitioned(partitions int, fileFormat string) *entrant {
+	db := r.sources[r.from]
+	db.Exec("DROP VIEW IF EXISTS spread", fmt.Sprintf("CREATE VIEW spread AS SELECT *, id %% %d AS part FROM %s", partitions, r.table.name))
+	e := r.entrant(fmt.Sprint(partitions, " partitions of ", fileFormat),
+		r.command(binary, "copy", db.Login(), "out/", "--table", "spread", "--partition-by", "part", "--format", fileFormat))
+	e.check = func(output string) error {
+		if !strings.Contains(output, "VERIFIED") || len(r.list("out/part=*")) != partitions {
+			return errors.New("the run was not verified, or made other partitions")
+		}
+		return nil
+	}
+	return e
 }
 
 func (r route) peer(name, program string, args ...string) *entrant {

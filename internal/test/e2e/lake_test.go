@@ -228,8 +228,8 @@ func TestHivesTypesAndDirtyRowsOnHDFS(t *testing.T) {
 	o := u.run(u.job(fromFile(in, ""), intoLake(l, format.ORC, columns), fmt.Sprintf("dirty: {path: %q}", l.Config.String()+l.Path("dirty")))).
 		is(report.Verified, 4, 1, 3)
 	matches(t, l.Read("dirty/"+o.RunID+".txt"), "(?s)300.*abc.*ORC cannot hold")
-	u.waybill("check", "--offline", u.job(fromFile(in, ""), intoLake(l, format.ORC, `column: [{name: "a", type: "array<int>"}]`))).
-		exits(2, "array<int>", "nested")
+	u.waybill("check", "--offline", u.job(fromFile(in, ""), intoLake(l, format.ORC, `column: [{name: "a", type: "map<int,int>"}]`))).
+		exits(2, "map<int,int>", "nested")
 	for key, name := range map[string]string{`fileType: "rc"`: "RCFile", `fileType: "seq"`: "SequenceFile", `compress: "lzo"`: "LZO"} {
 		u.waybill("check", "--offline", u.job(inLake(l, "reader", `path: "/a"`, key), nowhere)).exits(2, name+" is not supported")
 	}

@@ -121,6 +121,10 @@ func races() (all []race) {
 			return k.database(testserver.PostgreSQLSystem, tables, 10*tables).againstDump(3)
 		})
 	}
+	add("partitions", "PostgreSQL to Parquet and ORC", 1, func(k *track) []*entrant {
+		r := k.route(k.orders("orders", k.rows), testserver.PostgreSQLSystem, parquetFiles)
+		return []*entrant{baseline(r.partitioned(1, "parquet")), r.partitioned(scaled(20, 2000), "parquet"), r.partitioned(scaled(20, 2000), "orc")}
+	})
 	add("skew", "one file", 1, func(k *track) []*entrant {
 		r := k.route(k.orders("orders", k.rows), csvFiles, testserver.PostgreSQLSystem)
 		return []*entrant{baseline(r.waybill("1 channel", 0, r.jobFile(1), 0)), r.waybill("2 channels", 0, r.jobFile(2), 0)}

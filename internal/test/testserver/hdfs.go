@@ -8,7 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"os/user"
-	"path/filepath"
+	"slices"
 	"sync"
 	"syscall"
 	"testing"
@@ -27,8 +27,11 @@ type hadoop struct {
 	javaFlags  []string
 }
 
-func newHadoop() (*hadoop, error) {
-	jars, err := tool("pyspark-*/pyspark/jars")
+// The jars of Hadoop 2.7 and of Hadoop 3.3.
+var hadoop2, hadoop3 = []string{"pyspark-2.*/pyspark/jars"}, []string{"hadoop-3.*", sparkJars}
+
+func newHadoop(version []string) (*hadoop, error) {
+	jars, err := jars(version...)
 	java, missing := find("java")
 	return &hadoop{java: java, jars: jars, settings: map[string]string{
 		"dfs.replication":                       "1",
@@ -51,19 +54,14 @@ func (h *hadoop) args(s *server, class string, own map[string]string) ([]string,
 	settings := map[string]string{"hadoop.tmp.dir": s.path("data")}
 	maps.Copy(settings, h.settings)
 	maps.Copy(settings, own)
-	site := []byte("<configuration>")
-	for name, value := range settings {
-		site = fmt.Appendf(site, "<property><name>%s</name><value>%s</value></property>", name, value)
-	}
-	err := errors.Join(s.write("core-site.xml", string(site)+"</configuration>"),
-		s.write("hdfs-site.xml", string(site)+"</configuration>"),
+	err := errors.Join(s.writeSite("core-site.xml", settings), s.writeSite("hdfs-site.xml", settings),
 		s.write("log4j.properties",
 			"log4j.rootLogger=WARN,out\nlog4j.appender.out=org.apache.log4j.ConsoleAppender\nlog4j.appender.out.layout=org.apache.log4j.SimpleLayout\n"))
 	for _, name := range []string{"hdfs", "datanode", "static"} {
 		err = errors.Join(err, os.MkdirAll(s.path("webapps/"+name), 0o700))
 	}
-	flags := append([]string{"-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"}, h.javaFlags...)
-	return append(flags, "-cp", s.folder+string(os.PathListSeparator)+filepath.Join(h.jars, "*"),
+	flags := slices.Concat([]string{"-Xmx512m"}, quickJava, h.javaFlags)
+	return append(flags, "-cp", s.folder+string(os.PathListSeparator)+h.jars,
 		"org.apache.hadoop.hdfs."+class), err
 }
 
@@ -98,15 +96,24 @@ func (h *hadoop) launchDataNode(config store.Config) error {
 }
 
 func hdfsConfig(s *server) store.Config {
-	config := store.Config{Protocol: store.HDFS, Host: s.address(), Timeout: store.Silence}
-	if me, err := user.Current(); err == nil { // who is the superuser
-		config.User = me.Username
-	}
-	return config
+	return store.Config{Protocol: store.HDFS, Host: s.address(), Timeout: store.Silence, User: superuser()}
 }
 
-var startHDFS = sync.OnceValues(func() (*server, error) {
-	h, err := newHadoop()
+// superuser is whoever starts the servers.
+func superuser() string {
+	if me, err := user.Current(); err == nil {
+		return me.Username
+	}
+	return ""
+}
+
+var (
+	startHDFS2 = sync.OnceValues(func() (*server, error) { return startHDFS(hadoop2) })
+	startHDFS3 = sync.OnceValues(func() (*server, error) { return startHDFS(hadoop3) })
+)
+
+func startHDFS(version []string) (*server, error) {
+	h, err := newHadoop(version)
 	if err != nil {
 		return nil, err
 	}
@@ -122,11 +129,21 @@ var startHDFS = sync.OnceValues(func() (*server, error) {
 		return nil, err
 	}
 	return s, h.launchDataNode(hdfsConfig(s))
-})
+}
 
 // HDFS returns a folder on Hadoop 2.7.
 func HDFS(t testing.TB) *Lake {
 	t.Helper()
-	s := requireLake(t, startHDFS)
+	return hdfsLake(t, requireLake(t, startHDFS2))
+}
+
+// HDFS3 returns a folder on Hadoop 3.3.
+func HDFS3(t testing.TB) *Lake {
+	t.Helper()
+	return hdfsLake(t, requireLake(t, startHDFS3))
+}
+
+func hdfsLake(t testing.TB, s *server) *Lake {
+	t.Helper()
 	return newLake(t, s, hdfsConfig(s), hdfs.New(hdfsConfig(s)), "/")
 }

@@ -15,9 +15,9 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector/store/hdfs"
 )
 
-const realm, serviceName = "EXAMPLE.TEST", "hdfs/localhost@EXAMPLE.TEST"
+const realm, serviceName, hiveService = "EXAMPLE.TEST", "hdfs/localhost@" + realm, "hive/localhost@" + realm
 
-// startKDC leaves krb5.conf in its folder, and a keytab with the keys of the service and of [User].
+// startKDC leaves krb5.conf in its folder, and a keytab with the keys of the services and of [User].
 func startKDC() (*server, error) {
 	kdc, err := tool("openssh-*/sbin/krb5kdc")
 	if err != nil {
@@ -37,7 +37,7 @@ func startKDC() (*server, error) {
 			realm, s.address(), s.path("principals"), s.path("stash"))))
 	env := []string{"KRB5_CONFIG=" + s.path("krb5.conf"), "KRB5_KDC_PROFILE=" + s.path("kdc.conf")}
 	steps := [][]string{{"kdb5_util", "create", "-s", "-P", Password}}
-	for _, principal := range []string{serviceName, User} {
+	for _, principal := range []string{serviceName, hiveService, User} {
 		steps = append(steps, []string{"kadmin.local", "addprinc", "-randkey", principal},
 			[]string{"kadmin.local", "ktadd", "-k", s.path("keytab"), principal})
 	}
@@ -58,7 +58,7 @@ func SecureHDFS(t testing.TB) (l *Lake, failOver func()) {
 	t.Helper()
 	kdc := requireLake(t, startKDC)
 	l = &Lake{t: t}
-	h, err := newHadoop()
+	h, err := newHadoop(hadoop2)
 	l.must(err)
 	client := map[string]string{
 		"dfs.nameservices": "lake", "dfs.ha.namenodes.lake": "a,b", "hadoop.security.authentication": "kerberos",
@@ -74,6 +74,8 @@ func SecureHDFS(t testing.TB) (l *Lake, failOver func()) {
 	maps.Copy(h.settings, map[string]string{
 		"fs.defaultFS":                            "hdfs://lake",
 		"dfs.namenode.shared.edits.dir":           "file://" + kdc.path("edits"),
+		"hadoop.proxyuser.hive.hosts":             "*",
+		"hadoop.proxyuser.hive.users":             "*",
 		"dfs.permissions.enabled":                 "false",
 		"dfs.namenode.keytab.file":                kdc.path("keytab"),
 		"dfs.datanode.keytab.file":                kdc.path("keytab"),

@@ -31,8 +31,8 @@ type Lake struct {
 // A LakeKind starts a store's server, if none is running.
 type LakeKind func(testing.TB) *Lake
 
-// Lakes has a real server of each protocol.
-var Lakes = map[string]LakeKind{"hdfs": HDFS, "s3": S3, "ftp": FTP, "sftp": SFTP}
+// Lakes has a real server of each protocol, and both generations of HDFS.
+var Lakes = map[string]LakeKind{"hdfs": HDFS, "hdfs3": HDFS3, "s3": S3, "ftp": FTP, "sftp": SFTP}
 
 // Disk returns a folder on the local disk.
 func Disk(t testing.TB) *Lake {
@@ -62,7 +62,7 @@ func tool(pattern string) (string, error) {
 // HasLake reports whether the tests that need its servers, or pyarrow, are to be run.
 func HasLake() bool { return os.Getenv(noLakeVariable) == "" }
 
-func requireLake(t testing.TB, start func() (*server, error)) *server {
+func requireLake[T any](t testing.TB, start func() (T, error)) T {
 	t.Helper()
 	if !HasLake() {
 		t.Skip("there is no micromamba to install its server")
@@ -73,11 +73,7 @@ func requireLake(t testing.TB, start func() (*server, error)) *server {
 // PyArrow returns a command that runs a script with pyarrow.
 func PyArrow(t testing.TB, args ...string) *exec.Cmd {
 	t.Helper()
-	var python string
-	requireLake(t, func() (_ *server, err error) {
-		python, err = tool("pyarrow-*/bin/python")
-		return nil, err
-	})
+	python := requireLake(t, func() (string, error) { return tool("pyarrow-*/bin/python") })
 	return exec.CommandContext(t.Context(), python, args...)
 }
 

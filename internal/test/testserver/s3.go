@@ -16,6 +16,9 @@ import (
 
 const bucket, accessKey = "lake", "example-access-key"
 
+// S3Domain is the one under which MinIO takes the first part of a host for a bucket. No name server has it.
+const S3Domain = "s3.test"
+
 func minioClient(s *server) (*minio.Client, error) {
 	return minio.New(s.address(), &minio.Options{Creds: credentials.NewStaticV4(accessKey, Password, ""), MaxRetries: 1})
 }
@@ -36,7 +39,7 @@ var startMinIO = sync.OnceValues(func() (*server, error) {
 	s.ready = func() error { return client.MakeBucket(context.Background(), bucket, minio.MakeBucketOptions{}) }
 	env := []string{
 		"MINIO_ROOT_USER=" + accessKey, "MINIO_ROOT_PASSWORD=" + Password, "MINIO_UPDATE=off", "MINIO_BROWSER=off",
-		"MINIO_API_ODIRECT=off", "MINIO_DRIVE_SYNC=off",
+		"MINIO_API_ODIRECT=off", "MINIO_DRIVE_SYNC=off", "MINIO_DOMAIN=" + S3Domain,
 	}
 	return s, s.launch(env, program, "server", "--quiet", "--address", s.address(), s.path("data"))
 })

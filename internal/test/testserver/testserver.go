@@ -185,7 +185,7 @@ func find(name string, patterns ...string) (string, error) {
 	return "", fmt.Errorf("%s %w", name, errNotInstalled)
 }
 
-func require(t testing.TB, start func() (*server, error)) *server {
+func require[T any](t testing.TB, start func() (T, error)) T {
 	t.Helper()
 	if testing.Short() {
 		t.Skip("it needs a server")

@@ -125,6 +125,9 @@ def write(folder):
     }.items():
         pq.write_table(table, f"{folder}/{name}.special-parquet")
         orc.write_table(table, f"{folder}/{name}.special-orc")
+    halves = pa.array([1.5, -2.0**-24, float("inf")], pa.float32()).cast(pa.float16())
+    pq.write_table(pa.table({"v": pa.nulls(3), "half": halves}), f"{folder}/untyped.special-parquet")
+    pq.write_table(pa.table({"v": ["a"]}), f"{folder}/typed.special-parquet")
 
 
 def check(paths):
