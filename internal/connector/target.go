@@ -132,6 +132,12 @@ type ColumnChecker interface {
 	Accepts(ctx context.Context, names []string) ([]string, error)
 }
 
+// A TableCreator is a Target whose Prepare creates its table.
+type TableCreator interface {
+	// Missing reports whether that is still to do.
+	Missing() bool
+}
+
 // A TrialPreparer is a Target whose preSql can be tried before a run is begun.
 type TrialPreparer interface {
 	// TryPrepare is Prepare for a target that has been opened. If all of preSql fits one transaction, it lets

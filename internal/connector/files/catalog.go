@@ -9,11 +9,14 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/connector/store"
+	"github.com/waybill-sync/waybill/internal/data/record"
 )
 
 // A Catalog knows a table's partitions, as Hive's metastore does. It knows each by a name such as day=1/hour=2.
 // A table that is not partitioned has one, whose name is "". Each method is safe to repeat.
 type Catalog interface {
+	// CheckValue says why it cannot have a partition with a value, or returns nil. It asks no server.
+	CheckValue(v record.Value) error
 	// Partitions returns the names of all.
 	Partitions(ctx context.Context) ([]string, error)
 	// Folders returns the folder of those of some partitions that it has. It fails if one is in another store or format.
@@ -91,6 +94,7 @@ func (c folderCatalog) Folders(_ context.Context, names []string) (map[string]st
 	return folders, nil
 }
 
+func (folderCatalog) CheckValue(record.Value) error                { return nil }
 func (folderCatalog) CheckChange(context.Context, []string) error  { return nil }
 func (folderCatalog) ForgetCounts(context.Context, []string) error { return nil }
 func (folderCatalog) Register(context.Context, []Partition) error  { return nil }

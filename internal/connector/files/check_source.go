@@ -20,13 +20,17 @@ func (t *Target) CheckSource(ctx context.Context, from connector.Source) error {
 		return t.checkWhere(ctx, from)
 	}
 	doomed, err := t.oldFiles(ctx)
-	if t.config.Mode == Overwrite || t.config.Mode == Clear && t.config.isTable() {
+	if t.config.Mode == Overwrite || t.config.isTable() {
 		doomed = []store.Entry{{Name: t.config.Name}}
+	}
+	verb := "replace"
+	if t.config.Mode == Append {
+		verb = "add to"
 	}
 	for _, entry := range doomed {
 		name := path.Join(t.config.Folder, entry.Name)
 		if slices.ContainsFunc(source.files, func(file found) bool { return t.covers(ctx, name, file) }) {
-			return config.Place{}.Errorf("the writer would replace %s, which the reader reads", t.store.URL(name))
+			return config.Place{}.Errorf("the writer would %s %s, which the reader reads", verb, t.store.URL(name))
 		}
 	}
 	return err

@@ -145,7 +145,7 @@ func (f *finder) follow(ctx context.Context, name string, entry store.Entry) (st
 // written. Outside a lake, a name such as _2024.csv is taken for a person's own.
 func isHidden(name string, inLake bool) bool {
 	_, isData := format.TypeOf(name)
-	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") && (inLake || !isData) ||
+	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") && (inLake || !isData) || strings.HasPrefix(name, "_tmp.") ||
 		strings.HasSuffix(name, "._COPYING_") || strings.HasSuffix(name, "_$folder$")
 }
 
@@ -157,7 +157,7 @@ func hidesEntry(entry store.Entry, inLake bool) bool {
 
 func (f *finder) hides(folder string, entry store.Entry) bool {
 	marker := entry.Name == "_SUCCESS" || strings.HasSuffix(entry.Name, ".crc")
-	hidden := hidesEntry(entry, f.inLake)
+	hidden := hidesEntry(entry, f.inLake || strings.Contains(path.Base(folder), "="))
 	if hidden && !marker && !f.warned {
 		f.warned = true
 		f.log.Warn(fmt.Sprintf("hidden files such as %s are not read, unless a path names them",

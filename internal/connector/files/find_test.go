@@ -16,13 +16,14 @@ import (
 func TestWhatEnginesKeepBesideTheirDataIsNotRead(t *testing.T) {
 	l := testserver.Disk(t)
 	for _, name := range []string{
-		"part-0", "_2024.csv", "_key=1/part-0", // the data
+		"part-0", "_2024.csv", "_key=1/part-0", "base_20240301/a", // the data
+		"_tmp.part-0.csv", "_key=1/_2.csv",
 		"_temporary/0/part-1.csv", "_metadata", "_committed_1", "_started_1", ".part-0.crc", "part-2._COPYING_", "a_$folder$", ".hive-staging=1/part-3",
 	} {
 		l.Write(name, name+"\n")
 	}
 	got := fmt.Sprint(connectortest.ReadAll(t, open(t, l, format.ReadOptions{Format: csv}), 1))
-	if want := "[[_2024.csv] [_key=1/part-0] [part-0]]"; got != want {
+	if want := "[[_2024.csv] [_key=1/part-0] [base_20240301/a] [part-0]]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
@@ -34,7 +35,8 @@ func TestATableThatALogKeepsIsRefusedByName(t *testing.T) {
 		"metadata/v1.metadata.json":               "Iceberg",
 		"snapshot/a manifest/a schema/a":          "Paimon",
 		"delta_0000001_0000001_0000/bucket_00000": "transactional",
-		"base_0000005/000000_0":                   "transactional",
+		"_spark_metadata/0":                       "Spark",
+		"base_10000005/000000_0":                  "transactional",
 	} {
 		l := testserver.Disk(t)
 		for _, file := range append(strings.Fields(sign), "day=1/a.csv", "data/a.csv") {

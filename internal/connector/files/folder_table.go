@@ -9,7 +9,9 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/connector/format"
+	"github.com/waybill-sync/waybill/internal/connector/format/textfile"
 	"github.com/waybill-sync/waybill/internal/connector/store"
+	"github.com/waybill-sync/waybill/internal/data/record"
 )
 
 // A tableSample is one of the files that a table's folder has, and the keys of the folders above it.
@@ -60,7 +62,7 @@ func (t *Target) adopt(ctx context.Context) error {
 }
 
 // checkFolder fails unless new files would fit among those that a table's folder has.
-func (t *Target) checkFolder(ctx context.Context) error {
+func (t *Target) checkFolder(ctx context.Context, l *layout) error {
 	w := t.given
 	if err := refuseWithinManaged(ctx, t.store, w.Folder); err != nil || !w.OwnFolder {
 		return err
@@ -77,9 +79,23 @@ func (t *Target) checkFolder(ctx context.Context) error {
 	case sample.format != w.FileFormat && (keepsFiles || !w.FormatKnown):
 		return config.Place{}.Errorf("the folder's files, such as %s, have another format than this copy would write; give --format %s",
 			sample.file, extensions[sample.format][1:])
+	case w.FileFormat == format.Delimited && w.NamedHeader && keepsFiles && len(l.fields) > 0:
+		if err := t.checkHeader(ctx, sample.file, record.Names(l.writer.Columns())); err != nil {
+			return err
+		}
 	}
 	_, err = t.catalog().Partitions(ctx)
 	return err
+}
+
+// checkHeader fails unless an old file has the new ones' columns, as delimited files are read by position.
+func (t *Target) checkHeader(ctx context.Context, file store.File, names []string) error {
+	header, err := textfile.FirstRow(ctx, file, t.given.Format)
+	if err != nil || slices.EqualFunc(header, names, strings.EqualFold) {
+		return err
+	}
+	return config.Place{}.Errorf("%s starts with the fields %q, and the new files would have %q; "+
+		"give the same columns and delimiter as before, or use another folder", file, header, names)
 }
 
 // checkWhere fails unless a copy's condition picks whole partitions, if it replaces them.

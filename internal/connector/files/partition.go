@@ -90,13 +90,16 @@ func (k *partitionKey) appendFolder(name []byte, v record.Value) ([]byte, error)
 }
 
 // appendName appends that of a row's partition. Its error is a [*connector.RowError].
-func (p partitioning) appendName(name []byte, rows record.Rows, row int) (_ []byte, err error) {
+func (p partitioning) appendName(name []byte, catalog Catalog, rows record.Rows, row int) (_ []byte, err error) {
 	for i := range p {
 		v := p[i].constant
 		if p[i].from >= 0 {
 			v = rows.Value(row, p[i].from)
 		}
 		name, err = p[i].appendFolder(name, v)
+		if err == nil {
+			err = catalog.CheckValue(v)
+		}
 		if err != nil {
 			return nil, &connector.RowError{Row: row, Column: p[i].Name, Cause: record.CauseConversion, Err: err}
 		}

@@ -33,7 +33,7 @@ func (c *partitionTx) Full() bool { return c.sorter == nil && len(c.made) > 0 }
 func (c *partitionTx) Write(ctx context.Context, rows record.Rows) (_ connector.WriteResult, err error) {
 	c.names, c.ends = c.names[:0], c.ends[:0]
 	for row := range rows.Len() {
-		c.name, err = c.target.keys.appendName(c.name[:0], rows, row)
+		c.name, err = c.target.keys.appendName(c.name[:0], c.target.stage.catalog, rows, row)
 		if err != nil {
 			return connector.WriteResult{}, err
 		}

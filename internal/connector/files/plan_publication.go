@@ -86,6 +86,9 @@ func (t *Target) planPartitions(ctx context.Context, p *publication) error {
 	if err == nil {
 		err = t.catalog().CheckChange(ctx, names)
 	}
+	if err == nil {
+		err = t.checkUnshared(ctx, at, names)
+	}
 	if err != nil {
 		return err
 	}
@@ -104,6 +107,29 @@ func (t *Target) planPartitions(ctx context.Context, p *publication) error {
 	return nil
 }
 
+// checkUnshared fails if one of some partitions has a folder of its own choosing, and another partition has it too.
+func (t *Target) checkUnshared(ctx context.Context, at places, names []string) error {
+	if !slices.ContainsFunc(names, func(name string) bool { return at.folder(name) != path.Join(at.root, name) }) {
+		return nil
+	}
+	all, err := t.catalog().Partitions(ctx)
+	if err != nil {
+		return err
+	}
+	every, err := placesOf(ctx, t.catalog(), at.root, all)
+	owners := map[string]string{}
+	for _, name := range names {
+		owners[at.folder(name)] = name
+	}
+	for _, name := range slices.Concat(names, all) {
+		if owner, written := owners[every.folder(name)]; err == nil && written && owner != name {
+			return fmt.Errorf("the partitions %s and %s share the folder %s, so each would show the other's rows",
+				owner, name, t.store.URL(every.folder(name)))
+		}
+	}
+	return err
+}
+
 // othersIn returns what a partition's folder has that is not the run's. It fails if that may neither stay nor go.
 func (t *Target) othersIn(ctx context.Context, at places, partition string) ([]store.Entry, error) {
 	folder := at.folder(partition)
@@ -113,9 +139,9 @@ func (t *Target) othersIn(ctx context.Context, at places, partition string) ([]s
 	for _, entry := range entries {
 		url := t.store.URL(path.Join(folder, entry.Name))
 		switch {
-		case t.config.Mode != Clear && !registered:
-			return nil, fmt.Errorf("the table has no partition %s, but its folder has %s, whose rows would appear with the new ones; "+
-				"remove that, or add the partition, and run the same command again", partition, url)
+		case !registered:
+			return nil, fmt.Errorf("the table has no partition %s, but its folder has %s, which a dropped or renamed partition, or an "+
+				"unfinished run, may have left; add the partition, finish that run or move the file, and run the same command again", partition, url)
 		case t.config.Mode == Clear && entry.Folder && !strings.HasPrefix(entry.Name, "HIVE_UNION_SUBDIR_"):
 			return nil, fmt.Errorf("replacing the rows would delete the folder %s, which may be another table's or partition's; "+
 				"remove it, and run the same command again", url)

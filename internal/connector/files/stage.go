@@ -221,12 +221,15 @@ func (s *stage) Put(ctx context.Context, slot int, body []byte) error {
 	return s.write(ctx, slotFile{Slot: slot, Body: body}, true)
 }
 
-// Reset completes a publication that was cut short, rather than leave half of it.
+// Reset withdraws or completes a publication that was cut short, rather than leave half of it.
 func (s *stage) Reset(ctx context.Context, owner []byte) error {
 	if err := s.checkClaim(ctx); err != nil {
 		return err
 	}
-	// Files that were only added stay, as committed rows do. Old and new files must not be left side by side.
+	if err := s.withdrawUnfinished(ctx); err != nil {
+		return err
+	}
+	// Other files that were only added stay, as committed rows do. Old and new files must not be left side by side.
 	replaces := s.publication() != nil && len(s.publication().Old) > 0
 	if err := s.completePublication(ctx, replaces); err != nil && !errors.Is(err, errFileLost) {
 		return err

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/store"
 )
 
@@ -19,7 +21,15 @@ func (e *managedError) Error() string {
 	return fmt.Sprintf("%s is the folder of %s, whose files alone do not tell its rows; %s", e.folder, e.kind, e.advice)
 }
 
-var transactionFolder = regexp.MustCompile(`^(base_0\d{6}|(delete_)?delta_0\d{6}_\d{7})(_\w+)?$`)
+var (
+	numberedFolder = regexp.MustCompile(`^(base|(delete_)?delta_\d{7,})_\d{7,}(_\w+)?$`)
+	datedFolder    = regexp.MustCompile(`_(19|20)\d\d[01]\d[0-3]\d`)
+)
+
+// isTransactionFolder is true of a name such as delta_0000001_0000001, but not of base_20240301.
+func isTransactionFolder(name string) bool {
+	return numberedFolder.MatchString(name) && !datedFolder.MatchString(name)
+}
 
 // refuseManaged fails with a [*managedError] if some entries show their folder to be such a one.
 func refuseManaged(ctx context.Context, s store.Store, folder string, entries []store.Entry) error {
@@ -30,13 +40,15 @@ func refuseManaged(ctx context.Context, s store.Store, folder string, entries []
 	switch {
 	case has("_delta_log"):
 		refusal.kind = "a Delta table"
+	case has("_spark_metadata"):
+		refusal.kind = "a stream of Spark's"
 	case has(".hoodie"):
 		refusal.kind = "a Hudi table"
 	case has("snapshot") && has("manifest") && has("schema"):
 		refusal.kind = "a Paimon table"
 	case has("metadata") && hasIcebergMetadata(ctx, s, path.Join(folder, "metadata")):
 		refusal.kind = "an Iceberg table"
-	case slices.ContainsFunc(entries, func(e store.Entry) bool { return e.Folder && transactionFolder.MatchString(e.Name) }):
+	case slices.ContainsFunc(entries, func(e store.Entry) bool { return e.Folder && isTransactionFolder(e.Name) }):
 		refusal.kind, refusal.advice = "a transactional (ACID) table of Hive's", "hivereader can read it"
 	default:
 		return nil
@@ -51,9 +63,12 @@ func hasIcebergMetadata(ctx context.Context, s store.Store, folder string) bool 
 
 // refuseWithinManaged also looks above a folder that may be only a part of a table. The account need not be able to.
 func refuseWithinManaged(ctx context.Context, s store.Store, folder string) error {
+	if onDisk(s) {
+		folder = filepath.ToSlash(connector.AbsolutePath(folder))
+	}
 	for {
 		name := path.Base(folder)
-		if !strings.Contains(name, "=") && name != "data" && !transactionFolder.MatchString(name) {
+		if !strings.Contains(name, "=") && name != "data" && !isTransactionFolder(name) {
 			return nil
 		}
 		folder = path.Dir(folder)

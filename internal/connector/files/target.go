@@ -67,7 +67,7 @@ func (t *Target) Name() string { return t.given.String() }
 func (t *Target) Check(ctx context.Context, source []record.Column) ([]record.Column, error) {
 	l, err := t.given.layOut(source)
 	if err == nil {
-		err = t.checkFolder(ctx)
+		err = t.checkFolder(ctx, &l)
 	}
 	if err != nil {
 		return nil, err

@@ -42,6 +42,8 @@ const (
 
 // A Writer writes files of any format to any store.
 type Writer struct {
+	// Title, if set, is its name for people.
+	Title string
 	Store store.Config
 	// Folder gets the files. Root, which is the same or the table's folder above it, hides them until then.
 	Root, Folder string
@@ -76,6 +78,8 @@ func (w *Writer) isTable() bool { return w.PartitionBy != nil || w.Catalog != ni
 func (w *Writer) String() string {
 	name := w.Name
 	switch {
+	case w.Title != "":
+		return w.Title
 	case w.Mode == Overwrite, w.TableChoice.Given(), w.PartitionBy != nil, w.OwnFolder && !w.FormatKnown:
 	case w.Naming == ByUUID:
 		name += "__*" + w.Suffix

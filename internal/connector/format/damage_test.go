@@ -21,7 +21,7 @@ func sample(t testing.TB, f *columnar.Format, codec codec.Compression) []byte {
 	kinds := []record.Kind{record.Int, record.Array, record.Bool, record.Float, record.Decimal, record.Text, record.Date, record.DateTime}
 	rows := table{Batch: record.NewBatch(len(kinds))}
 	for _, kind := range kinds {
-		rows.columns = append(rows.columns, record.Column{Name: kind.String(), Type: record.Type{Kind: kind, Precision: 9, Scale: 2}})
+		rows.columns = append(rows.columns, record.Column{Name: kind.String(), Type: record.Type{Kind: kind, Precision: 9, Scale: 2, Elem: &record.Type{Kind: record.Int}}})
 	}
 	for n := range int64(sampleRows) {
 		for i, kind := range kinds {

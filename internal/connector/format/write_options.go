@@ -19,13 +19,13 @@ type WriteOptions struct {
 	FieldsPlace config.Place
 	// Hive has timestamps written as its versions before 4 read them, and reads an empty line as a value.
 	Hive bool
+	// HiveTable is set if Hive describes the files, which are then read back by its rules.
+	HiveTable bool
 	// Zone, if set, is that of the Hive which reads the files. Parquet's timestamps are stored in UTC from its clock.
 	Zone *time.Location
 
 	// Format.Null is always set.
 	Format Text
-	// Ragged is for reading the files back, as in [ReadOptions].
-	Ragged bool
 	// Plain text never quotes, so a value that needs quotes is dirty.
 	Plain bool
 	// QuoteAll quotes every field but NULL.

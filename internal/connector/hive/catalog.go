@@ -1,12 +1,15 @@
 package hive
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/waybill-sync/waybill/internal/connector/files"
 	"github.com/waybill-sync/waybill/internal/connector/store"
+	"github.com/waybill-sync/waybill/internal/data/record"
 )
 
 // A catalog is one table's [files.Catalog].
@@ -17,6 +20,17 @@ type catalog struct {
 }
 
 var _ files.Catalog = (*catalog)(nil)
+
+func (c *catalog) CheckValue(v record.Value) error {
+	_, bySQL := c.db.(*server)
+	switch {
+	case v.Kind == record.Null && bySQL:
+		return errors.New("a partition for NULL or for empty text cannot be added through a HiveServer2")
+	case bytes.HasSuffix(v.B, []byte(" ")):
+		return errors.New("the value ends in a space, which the metastore's database would ignore in a partition's name")
+	}
+	return nil
+}
 
 func (c *catalog) Partitions(ctx context.Context) ([]string, error) {
 	if len(c.table.keys) == 0 {

@@ -65,7 +65,7 @@ func parseReader(n config.Node, _ connector.Settings) connector.Reader {
 // parseColumns returns the list to select. As in the peers, a column is SQL.
 func (r *queryReader) parseColumns(n config.Node) string {
 	items := n.Items()
-	if config.AllColumns(items) {
+	if len(items) == 0 || config.AllColumns(items) {
 		return "*"
 	}
 	var list []string

@@ -130,6 +130,8 @@ func (t *table) checkReadable() error {
 		return errors.New("it is a view, which has no files of its own")
 	case strings.EqualFold(t.parameters["transactional"], "true"):
 		return errors.New("it is a transactional (ACID) table, whose files only Hive itself can read and change")
+	case t.parameters["parquet.column.index.access"] == "true", t.parameters["orc.force.positional.evolution"] == "true":
+		return errors.New("it takes its files' columns by their places, whatever their names, which is not supported")
 	case kind != "":
 		return fmt.Errorf("it is kept by %s, and not in plain files", kind)
 	case provider != "" && provider != "hive" && provider != "parquet" && provider != "orc":
@@ -142,6 +144,11 @@ func (t *table) checkReadable() error {
 func (t *table) checkWritable() error {
 	if t.bucketed || t.parameters["spark.sql.sources.schema.numBuckets"] != "" {
 		return errors.New("it is bucketed, so Hive would look for each row in a file of its own choice; write to a table without buckets")
+	}
+	for _, key := range t.keys {
+		if strings.HasPrefix(key.hiveType, "char") {
+			return fmt.Errorf("it is partitioned by %s, a %s, whose values the parts of Hive pad in different ways; make it a string", key.name, key.hiveType)
+		}
 	}
 	l, _ := t.layoutOf(&t.storage) // checkReadable has passed it
 	for _, c := range t.columns {

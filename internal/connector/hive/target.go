@@ -33,12 +33,16 @@ type target struct {
 }
 
 var (
-	_ connector.Stager     = (*target)(nil)
-	_ connector.Verifiable = (*target)(nil)
+	_ connector.Stager       = (*target)(nil)
+	_ connector.Verifiable   = (*target)(nil)
+	_ connector.TableCreator = (*target)(nil)
 )
 
 func (t *target) Name() string      { return t.writer.nameOf(t.table.name) }
 func (t *target) TableName() string { return t.table.name }
+
+// Missing implements [connector.TableCreator].
+func (t *target) Missing() bool { return !t.exists }
 
 // OtherTables implements [connector.TableLister].
 func (t *target) OtherTables(ctx context.Context, targets []connector.Target) ([]string, error) {

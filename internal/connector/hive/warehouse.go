@@ -30,6 +30,7 @@ func (h *warehouse) place(w *files.Writer, db database, t *table) error {
 	where, folder, err := parseLocation(t.location, &h.hadoop)
 	w.Store, w.Catalog = where, &catalog{db, t, where}
 	w.SetFolder(folder, "")
+	w.Title = h.nameOf(t.name)
 	return err
 }
 
@@ -39,17 +40,32 @@ func (h *warehouse) layOut(w *files.Writer, t *table) error {
 	if err != nil {
 		return err
 	}
-	w.WriteOptions = format.WriteOptions{FileFormat: l.format, Hive: true, Zone: h.zone, Plain: true, Ragged: true, LineEnd: "\n", NamedHeader: l.header}
+	w.WriteOptions = format.WriteOptions{FileFormat: l.format, Hive: true, Zone: h.zone, HiveTable: true, Plain: true, LineEnd: "\n", NamedHeader: l.header}
 	w.Format = format.Text{Delimiter: l.delimiter, Null: &l.null}
 	w.Format.Charset, err = record.LookUpCharset(l.charset)
 	w.PartitionBy = nil
 	for _, key := range t.keys {
 		w.PartitionBy = append(w.PartitionBy, key.name)
 	}
-	for _, c := range slices.Concat(t.columns, t.keys) {
-		w.Fields = append(w.Fields, format.Field{Name: c.name, Type: c.recordType(), From: -1})
+	for i, c := range slices.Concat(t.columns, t.keys) {
+		field := format.Field{Name: c.name, Type: c.recordType(), From: -1}
+		if field.Type != nil && l.format.Columnar() && i < len(t.columns) {
+			keepToOneCalendar(columnar.ValueType(field.Type))
+		}
+		w.Fields = append(w.Fields, field)
 	}
 	return err
+}
+
+// keepToOneCalendar leaves out the days that Hive 2 counts in the Julian calendar, and other readers do not.
+func keepToOneCalendar(t *record.Type) {
+	first := record.Days(1582, time.October, 15)
+	switch t.Kind {
+	case record.Date:
+		t.Min, t.Name = first, "date, which Hive's readers agree on only from 1582-10-15 to 9999"
+	case record.DateTime:
+		t.Min, t.Name = first*record.MicrosPerDay, "timestamp, which Hive's readers agree on only from 1582-10-15 to 9999"
+	}
 }
 
 // checkZone fails if the values of a field that is used depend on a zone which is not known.

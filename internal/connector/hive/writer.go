@@ -116,6 +116,8 @@ func (w *writer) draft(name string, source []record.Column) (*table, error) {
 	}
 	for _, key := range w.partitionBy {
 		switch i := record.IndexOfName(names, key); {
+		case i >= 0 && all[i].hiveType == "boolean": // of which Hive 2 shows every value as true
+			t.keys = append(t.keys, column{all[i].name, "string"})
 		case i >= 0:
 			t.keys = append(t.keys, all[i])
 		case w.period != "":

@@ -223,9 +223,15 @@ func (r *run) leaveUnfinished(ctx context.Context, failure error, counts counter
 		}
 	case effects.Stages() && r.state.Phase < journal.Verified && (startsOver || counts.Written == 0):
 		r.Log.Warn("the new files are discarded, and the old ones are as they were")
-		_ = r.claim.Journal.Forget(ctx) // what is left goes with the next run
-		return
+		// Only the records tell the next run that a table is new, and so has none of the rows up to the position.
+		if r.Job.Increment() == nil || !slices.ContainsFunc(r.state.Tables, func(p connector.TablePlan) bool { return p.Create }) {
+			_ = r.claim.Journal.Forget(ctx) // what is left goes with the next run
+			return
+		}
 	case !r.claim.Journal.Durable() || counts.Written == 0:
+	case effects.Stages() && r.state.Phase >= journal.Verified:
+		r.Log.Warn(fmt.Sprintf("%s verified, but publishing did not finish, and may have shown some; run the same command to continue",
+			humanize.RowsAre(counts.Written)))
 	case effects.Stages():
 		r.Log.Warn(fmt.Sprintf("%s kept in hidden files; run the same command to continue", humanize.RowsAre(counts.Written)))
 	case startsOver:

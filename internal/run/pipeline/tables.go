@@ -112,6 +112,9 @@ func (p *Pipeline) PlanTables(ctx context.Context) (err error) {
 	}
 	for i, name := range p.TableNames() {
 		p.Plans[i].Source = name
+		if creator, ok := p.Targets[i].(connector.TableCreator); ok {
+			p.Plans[i].Create = creator.Missing()
+		}
 	}
 	return nil
 }

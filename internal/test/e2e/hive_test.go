@@ -110,11 +110,12 @@ func TestHiveTablesThatWouldShowOtherRowsAreRefused(t *testing.T) {
 		"CREATE TABLE "+w.Table("sequenced")+columns+"STORED AS SEQUENCEFILE",
 		"CREATE TABLE "+w.Table("narrow")+" (id int)",
 		"CREATE TABLE "+w.Table("hourly")+columns+"PARTITIONED BY (hour int)",
+		"CREATE TABLE "+w.Table("padded")+" (id int, name string) PARTITIONED BY (day char(5))",
 		"CREATE VIEW "+w.Table("viewed")+" AS SELECT * FROM "+w.Table("bucketed"))
 	w.Lake.Write("left_over/000000_0", "1\n")
 	for name, reason := range map[string]string{
 		"acid": "transactional", "bucketed": "bucketed", "sequenced": "SequenceFile", "narrow": "no column name", "hourly": "partitioned by hour",
-		"viewed": "a view", "left_over": "whose rows would appear in it",
+		"viewed": "a view", "padded": "char(5)", "left_over": "whose rows would appear in it",
 	} {
 		u.waybill("copy", db.Login(), w.URL(), "--table", "s", "--to-table", name).exits(2, reason)
 	}
@@ -127,6 +128,37 @@ func TestHiveTablesThatWouldShowOtherRowsAreRefused(t *testing.T) {
 	w.Exec("ALTER TABLE " + w.Table("s") + " DROP PARTITION (day='d1')")
 	u.waybill(command[:7]...).exits(1, "the table has no partition day=d1, but its folder has")
 	w.Want("SELECT id FROM " + w.Table("s"))
+}
+
+func TestStartingOverInHiveDoublesNothingAndMissesNothing(t *testing.T) {
+	u, db, w := parallelUser(t), days(t, 2), testserver.Hive(t)
+	command := []string{db.Login(), w.URL(), "--table", "s", "--partition-by", "day", "--incremental", "id"}
+	u.crash("register.before", 1, append([]string{"copy"}, command...)...)
+	u.copy(append(command, "--fresh")...).verified(4)
+	w.Want("SELECT id FROM "+w.Table("s"), "1", "2", "3", "4")
+
+	w.Exec("ALTER TABLE "+w.Table("s")+" SET TBLPROPERTIES ('EXTERNAL'='FALSE')", "DROP TABLE "+w.Table("s"))
+	db.Exec("INSERT INTO s VALUES (5, 'spaced', 'd1 ')")
+	u.waybill(append([]string{"copy"}, command...)...).exits(1, "ends in a space")
+	db.Exec("UPDATE s SET day = 'd1' WHERE id = 5")
+	u.copy(command...).verified(5)
+}
+
+func TestHivesTablesAreReadAsHiveReadsThem(t *testing.T) {
+	u, db, w := parallelUser(t), testserver.PostgreSQL(t), testserver.Hive(t)
+	db.Exec("CREATE TABLE s (id int, salary text, day date)", "INSERT INTO s VALUES (1, '9000', '1582-10-15'), (2, '1', '1500-03-01')")
+	u.copy(db.Login(), w.URL(), "--table", "s", "--format", "parquet", "--error-limit", "1").is(report.Verified, 2, 1, 1).because("1582-10-15")
+	w.Exec("ALTER TABLE "+w.Table("s")+" REPLACE COLUMNS (id int, nick string, day date)", "INSERT INTO "+w.Table("s")+" VALUES (3, NULL, '1500-03-01')")
+	u.copy(w.URL(), "out.csv", "--table", "s", "--error-limit", "1").is(report.Verified, 2, 1, 1).because("calendars")
+	equal(t, "the rows", u.read("out.csv"), "id,nick,day\n1,,1582-10-15\n")
+}
+
+func TestPartitionsThatShareAFolderAreLeftAlone(t *testing.T) {
+	u, db, w := parallelUser(t), days(t, 1), testserver.Hive(t)
+	at := " LOCATION '" + w.Lake.Config.String() + w.Lake.Path("shared") + "'"
+	w.Exec("CREATE TABLE "+w.Table("s")+" (id int, name string) PARTITIONED BY (day string)",
+		"ALTER TABLE "+w.Table("s")+" ADD PARTITION (day='d1')"+at+" PARTITION (day='d2')"+at)
+	u.waybill("copy", db.Login(), w.URL(), "--table", "s", "--mode", "replace").exits(1, "share the folder")
 }
 
 func TestADatabaseGoesIntoHiveAndComesBack(t *testing.T) {
@@ -170,6 +202,10 @@ func TestThePeersHivePlugins(t *testing.T) {
 		column: ["id", {name: "moment", type: "timestamp"}, {value: "it's ${x}"}, "cast(1.5 AS decimal(4, 2))", "cast(0.1 AS float)", "array(name)"]`),
 		intoCSV()), "-p", "x=$x").verified(1)
 	equal(t, "the row", u.read("out/part*"), `1,2024-03-01 10:00:00,it's $x,1.50,0.1,"[""张三""]"`+"\n")
+	w.Exec("CREATE TABLE " + w.Table("t") + " (id bigint, moment timestamp) PARTITIONED BY (name string)")
+	u.write("in.csv", "1,,\n2,b,\n")
+	u.run(u.job(fromFile("in.csv", "long string date"), plugin("hivewriter", login, hiveColumns))).is(report.Verified, 2, 1, 1).because("for NULL")
+	u.run(u.job(plugin("hivereader", login, `table: "t"`), intoCSV())).verified(1)
 	query := func(sql string) string {
 		return u.job(plugin("hivereader", fmt.Sprintf("connection: [{jdbcUrl: [%q], querySql: [%q]}], fetchSize: 1", w.JDBC(), sql)), nowhere)
 	}

@@ -100,6 +100,10 @@ func TestCopiesThatWouldSpoilAPartitionedFolderAreRefused(t *testing.T) {
 		u.waybill(append(command, strings.Fields(flags)...)...).exits(2, reason)
 	}
 	u.waybill("copy", "t", "t/", "--format", "orc", "--partition-by", "day", "--mode", "replace").exits(2, "which the reader reads")
+	u.waybill("copy", "t", "t/", "--format", "orc", "--partition-by", "day").exits(2, "which the reader reads")
+	u.copy(db.Login(), "text/", "--table", "s", "--partition-by", "day").verified(4)
+	u.waybill("copy", db.Login(), "text/", "--table", "s", "--partition-by", "day", "--columns", "name,id,day").exits(2, "the same columns")
+	u.copy(db.Login(), "text/", "--table", "s", "--partition-by", "day", "--mode", "replace", "--where", "day = 'd1'").verified(2)
 	u.waybill("copy", db.Login(), "other.db", "--table", "s", "--partition-by", "day").exits(2, "needs a folder or a Hive table")
 	equal(t, "the files", fmt.Sprint(u.list("t/*/*")), fmt.Sprint(before))
 }

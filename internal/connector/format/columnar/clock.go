@@ -1,6 +1,7 @@
 package columnar
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/waybill-sync/waybill/internal/data/record"
@@ -35,4 +36,15 @@ func JavaInstant(zone *time.Location, clock int64) (instant int64, ok bool) {
 		}
 	}
 	return instant, false
+}
+
+// CheckClock fails for a time that a zone's clock skipped, if the zone is not nil.
+func CheckClock(zone *time.Location, clock int64) error {
+	if zone == nil {
+		return nil
+	}
+	if _, exists := JavaInstant(zone, clock); !exists {
+		return fmt.Errorf("%s does not exist in %s, where the clocks skipped it", record.Value{Kind: record.DateTime, N: clock}, zone)
+	}
+	return nil
 }

@@ -2,6 +2,7 @@ package columnar
 
 import (
 	"cmp"
+	"errors"
 	"time"
 
 	"github.com/waybill-sync/waybill/internal/connector/format"
@@ -18,6 +19,9 @@ func (r *Reader) conversion(want *format.Column, from record.Type, to *record.Ty
 		element := *to.Elem
 		element.Zone = cmp.Or(from.Elem.Zone, r.casts.Zone)
 		convert = record.NewCast(from, record.Column{Type: ListType(element)}, r.casts).Apply
+	}
+	if r.bounded && to.Kind.Temporal() {
+		return notBefore(to.Min, convert)
 	}
 	if r.null == nil || !maySpell(from.Kind, *r.null) {
 		return convert
@@ -36,6 +40,20 @@ func (r *Reader) conversion(want *format.Column, from record.Type, to *record.Ty
 			return v, false, nil
 		}
 		return convert(v)
+	}
+}
+
+var errOtherCalendar = errors.New("it is before 1582-10-15, where the versions of Hive count days in different calendars")
+
+func notBefore(least int64, convert conversion) conversion {
+	return func(v record.Value) (_ record.Value, altered bool, err error) {
+		if convert != nil {
+			v, altered, err = convert(v)
+		}
+		if err == nil && v.N < least {
+			err = errOtherCalendar
+		}
+		return v, altered, err
 	}
 }
 

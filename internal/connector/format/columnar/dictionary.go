@@ -11,9 +11,13 @@ type Dictionary struct {
 	values []byte
 	// ends has where each value ends.
 	ends []uint32
-	// slots is a hash table of the values' numbers, plus one. Its length is a power of two.
+	// slots is a hash table, whose length is a power of two. Each has a value's number plus one, and
+	// above that a few bits of its hash, which spare most comparisons.
 	slots []uint32
 }
+
+// numberMask has room for more distinct values than a full dictionary and one more row can have.
+const numberMask = 1<<24 - 1
 
 // DictionaryLimit returns the size at which the dictionary of one of so many columns is given up.
 func DictionaryLimit(columns int) int { return min(max(GroupBytes/2/max(columns, 1), 16<<10), 1<<20) }
@@ -40,22 +44,24 @@ func (d *Dictionary) Add(value []byte) (number uint32, added bool) {
 	if 2*len(d.ends) >= len(d.slots) {
 		d.grow()
 	}
-	slot := d.slotOf(value)
+	slot, tag := d.slotOf(value)
 	if *slot != 0 {
-		return *slot - 1, false
+		return *slot&numberMask - 1, false
 	}
 	d.values = append(d.values, value...)
 	d.ends = append(d.ends, uint32(len(d.values)))
-	*slot = uint32(len(d.ends))
-	return *slot - 1, true
+	*slot = tag | uint32(len(d.ends))
+	return uint32(len(d.ends)) - 1, true
 }
 
 // slotOf returns the slot that has a value, or the empty one where it belongs.
-func (d *Dictionary) slotOf(value []byte) *uint32 {
-	mask := uint64(len(d.slots) - 1)
-	for at := xxh3.Hash(value); ; at++ {
-		if slot := &d.slots[at&mask]; *slot == 0 || bytes.Equal(d.At(*slot-1), value) {
-			return slot
+func (d *Dictionary) slotOf(value []byte) (slot *uint32, tag uint32) {
+	at, mask := xxh3.Hash(value), uint64(len(d.slots)-1)
+	tag = uint32(at>>32) &^ numberMask
+	for ; ; at++ {
+		slot = &d.slots[at&mask]
+		if *slot == 0 || *slot&^numberMask == tag && bytes.Equal(d.At(*slot&numberMask-1), value) {
+			return slot, tag
 		}
 	}
 }
@@ -63,6 +69,7 @@ func (d *Dictionary) slotOf(value []byte) *uint32 {
 func (d *Dictionary) grow() {
 	d.slots = make([]uint32, max(4*len(d.slots), 16))
 	for number := range uint32(len(d.ends)) {
-		*d.slotOf(d.At(number)) = number + 1
+		slot, tag := d.slotOf(d.At(number))
+		*slot = tag | (number + 1)
 	}
 }

@@ -26,6 +26,8 @@ type Reader struct {
 	casts   record.CastOptions
 	// null, if set, spells the values that stand for NULL.
 	null *string
+	// bounded is set if a date or a time before its column's range cannot be trusted.
+	bounded bool
 }
 
 var _ format.Reader = (*Reader)(nil)

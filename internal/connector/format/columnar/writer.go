@@ -104,7 +104,7 @@ func (w *writer) timestampCheck(index int) format.Check {
 
 // ReadBack converts what another program wrote in another type.
 func (w *writer) ReadBack(ctx context.Context, files []store.File, columns []int) (format.Reader, error) {
-	r := &Reader{format: w.format, casts: record.CastOptions{Zone: w.options.Zone}}
+	r := &Reader{format: w.format, casts: record.CastOptions{Zone: w.options.Zone}, bounded: w.options.HiveTable}
 	if err := r.open(ctx, files); err != nil {
 		return nil, err
 	}
@@ -116,7 +116,7 @@ func (w *writer) ReadBack(ctx context.Context, files []store.File, columns []int
 		for i := range r.files {
 			f := &r.files[i]
 			picked := pick(f.fields, want.Name, index, false)
-			if picked < 0 && w.goesByPlace(f.fields, index, isNamed) {
+			if picked < 0 && !w.options.HiveTable && w.goesByPlace(f.fields, index, isNamed) {
 				picked = index
 			}
 			if picked >= 0 && f.fields[picked].Unreadable != "" {

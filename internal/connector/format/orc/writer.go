@@ -51,9 +51,12 @@ func start(out io.Writer, columns []record.Column, options *format.WriteOptions)
 var errLastSecondOf1969 = errors.New("ORC cannot hold a fraction of the second before 1970-01-01 00:00:00, " +
 	"which its readers take for the second after")
 
-func check(micros int64, _ *format.WriteOptions) error {
+func check(micros int64, options *format.WriteOptions) error {
 	if micros < 0 && micros >= 1000-record.MicrosPerSecond {
 		return errLastSecondOf1969
+	}
+	if options.HiveTable { // which would show another time
+		return columnar.CheckClock(options.Zone, micros)
 	}
 	return nil
 }

@@ -30,8 +30,10 @@ type columnWriter struct {
 	// waiting are the entries that are in no page yet. plainBytes is what their values would take there.
 	waiting    []entry
 	plainBytes int
-	summary    summary
-	raw        []byte
+	// plainChunks is how many of the next are not worth trying a dictionary on.
+	plainChunks int
+	summary     summary
+	raw         []byte
 }
 
 // An entry is a value's number in the dictionary, and below that its levels.
@@ -64,9 +66,10 @@ func newColumnWriter(t *record.Type, elements []meta.SchemaElement, zone *time.L
 
 func (c *columnWriter) beginChunk() {
 	c.summary = newSummary(c.physical)
-	if c.physical != meta.Boolean {
+	if c.physical != meta.Boolean && c.plainChunks == 0 {
 		c.dictionary = new(columnar.Dictionary)
 	}
+	c.plainChunks = max(c.plainChunks-1, 0)
 }
 
 func (c *columnWriter) addRows(rows record.Rows, column int) {
@@ -174,8 +177,9 @@ func (c *columnWriter) endDictionary() {
 			}
 			c.chunk.addPlain(e, raw)
 		}
+		c.waiting, c.plainChunks = nil, 7*min(d.Len(), 1)
 	}
-	c.dictionary, c.waiting, c.plainBytes = nil, nil, 0
+	c.dictionary, c.waiting, c.plainBytes = nil, c.waiting[:0], 0
 }
 
 func (c *columnWriter) held() int64 {

@@ -2,7 +2,6 @@ package parquet
 
 import (
 	"encoding/binary"
-	"fmt"
 	"io"
 	"strings"
 	"time"
@@ -44,7 +43,7 @@ func start(out io.Writer, columns []record.Column, options *format.WriteOptions)
 	}
 	if zone := hiveZone(options); zone != nil {
 		w.footer.CreatedBy = javaLikeWriter + writerVersion
-		w.footer.Metadata = append(w.footer.Metadata, keyValue{zoneKey, javaName(zone)})
+		w.footer.Metadata = append(w.footer.Metadata, keyValue{zoneKey, javaName(zone)}, keyValue{"writer.date.proleptic", "true"})
 	}
 	if kinds := columnar.KindsOf(columns, record.Time); kinds != nil {
 		w.footer.Metadata = append(w.footer.Metadata, keyValue{columnar.KindsKey, string(kinds)})
@@ -76,14 +75,7 @@ func javaName(zone *time.Location) string {
 }
 
 func check(micros int64, options *format.WriteOptions) error {
-	zone := hiveZone(options)
-	if zone == nil {
-		return nil
-	}
-	if _, exists := columnar.JavaInstant(zone, micros); !exists {
-		return fmt.Errorf("%s does not exist in %s, where the clocks skipped it", record.Value{Kind: record.DateTime, N: micros}, zone)
-	}
-	return nil
+	return columnar.CheckClock(hiveZone(options), micros)
 }
 
 // rowsAtOnce stay in the processor's cache while each column takes its values.

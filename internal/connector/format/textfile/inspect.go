@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/waybill-sync/waybill/internal/connector/format"
+	"github.com/waybill-sync/waybill/internal/connector/format/codec"
 	"github.com/waybill-sync/waybill/internal/connector/store"
 )
 
@@ -169,4 +170,15 @@ func (s *Reader) measureFirstRow(ctx context.Context, file *sourceFile) error {
 			return row.blank(), nil
 		})
 	})
+}
+
+// FirstRow returns the fields of a file's first row that is not blank, however the file is packed.
+func FirstRow(ctx context.Context, file store.File, style format.Text) (fields []string, _ error) {
+	style.Compression = codec.Uncompressed
+	options := format.ReadOptions{Format: style}
+	sample, err := takeSample(ctx, file, options)
+	if rows := sample.rows(options, style.Delimiter); len(rows) > 0 {
+		fields = rows[0].fields
+	}
+	return fields, err
 }

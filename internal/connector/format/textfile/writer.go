@@ -182,7 +182,7 @@ func (w *writer) ReadBack(_ context.Context, files []store.File, columns []int) 
 			Format:         w.options.Format,
 			Header:         w.hasHeader,
 			KeepBlankLines: true,
-			Ragged:         w.options.Ragged,
+			Ragged:         w.options.HiveTable,
 		},
 	}
 	if w.options.Plain {
