@@ -26,7 +26,10 @@ type packer interface {
 var packers = map[Compression]*sync.Pool{
 	Gzip:   {New: func() any { return gzip.NewWriter(nil) }},
 	Brotli: {New: func() any { return brotli.NewWriterLevel(nil, 4) }},
-	Zstd:   {New: func() any { return NewZstdWriter(nil) }},
+	// In a column's values, this level passes over the short matches that cost more than they save.
+	Zstd: {New: func() any {
+		return NewZstdWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithAllLitEntropyCompression(true))
+	}},
 	Deflate: {New: func() any {
 		w, _ := flate.NewWriter(nil, flate.DefaultCompression) // the level is valid
 		return w
@@ -34,9 +37,9 @@ var packers = map[Compression]*sync.Pool{
 }
 
 // NewZstdWriter returns one that starts no goroutine, and takes little memory.
-func NewZstdWriter(out io.Writer) *zstd.Encoder {
-	// The options are valid, so there is no error.
-	w, _ := zstd.NewWriter(out, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20), zstd.WithZeroFrames(true))
+func NewZstdWriter(out io.Writer, options ...zstd.EOption) *zstd.Encoder {
+	options = append(options, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20), zstd.WithZeroFrames(true))
+	w, _ := zstd.NewWriter(out, options...) // they are valid
 	return w
 }
 
