@@ -178,7 +178,7 @@ func TestRefusals(t *testing.T) {
 		strings.Repeat(" ", 5<<20):      "limit of 4 MiB",
 		"{job: {content: [{}, {}]}}":    "job.content[1]: a job has one reader",
 		file("", anyWriter, anyWriter):  "is a writer, but is given as the reader",
-		file("", anyReader, `{name: "hivewriter"}`):                                      `job.json:3: job.content[0].writer.name: the plugin "hivewriter" is not supported`,
+		file("", anyReader, `{name: "kuduwriter"}`):                                      `job.json:3: job.content[0].writer.name: the plugin "kuduwriter" is not supported`,
 		file("speed: {channel: 1.5}", anyReader, anyWriter):                              "job.setting.speed.channel: expected a whole number",
 		file("speed: {channel: 999}", anyReader, anyWriter):                              "and 256",
 		file("speed: 3", anyReader, anyWriter):                                           "job.setting.speed: expected an object",

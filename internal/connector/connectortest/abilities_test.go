@@ -12,7 +12,7 @@ func TestEveryOptionalInterfaceHasATest(t *testing.T) {
 	// These are no options: every connector has them, or another interface leads to them.
 	covered := []string{"Location", "Reader", "Writer", "Source", "Target", "Tx", "StateStore", "Lease", "SchemaEditor"}
 	// These need a location or several tables, and so are tested through the commands.
-	covered = append(covered, "Chooser", "Endpoint", "TableLister", "ReferenceChecker", "RootStateProvider")
+	covered = append(covered, "Chooser", "Partitioner", "Endpoint", "TableLister", "ReferenceChecker", "RootStateProvider")
 	for _, a := range sourceAbilities {
 		covered = append(covered, a.name)
 	}

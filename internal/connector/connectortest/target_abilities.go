@@ -27,6 +27,7 @@ var targetAbilities = []ability[TargetSuite]{
 	optional[connector.NamedTable](testTableName),
 	optional[connector.ColumnLister](testAllColumns),
 	optional[connector.SchemaProvider](testPlanning),
+	optional[connector.TableCreator](testMissing),
 	optional[connector.Editor](testEdit),
 	optional[connector.FileTx](testFull),
 }
@@ -39,6 +40,16 @@ func filled(t *testing.T, suite TargetSuite, rows int) *writing {
 	w := prepare(t, suite.Open(t), keyedPair)
 	check(t, w.commit(0, w.numbered(1, rows)))
 	return w
+}
+
+func testMissing(t *testing.T, suite TargetSuite) {
+	store := suite.Open(t)
+	missing := func() bool { return as[connector.TableCreator](t, store.open(t, otherKey)).Missing() }
+	before := missing()
+	prepare(t, store, pair)
+	if after := missing(); !before || after {
+		t.Errorf("that the table is missing is %t before Prepare, and %t after it", before, after)
+	}
 }
 
 func testContinued(t *testing.T, suite TargetSuite) {

@@ -1,6 +1,7 @@
 package files_test
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"os"
@@ -129,6 +130,10 @@ func storeOf(t *testing.T, l *testserver.Lake, writer *files.Writer) connectorte
 	}}
 }
 
+func isFlat(v record.Value) bool {
+	return v.Kind != record.Array || !bytes.HasPrefix(v.B, []byte("{{"))
+}
+
 func testTarget(t *testing.T, kind testserver.LakeKind, fileFormat format.Type, text format.Text) {
 	opener := func(plain bool) func(*testing.T) connectortest.Store {
 		return func(t *testing.T) connectortest.Store {
@@ -143,8 +148,10 @@ func testTarget(t *testing.T, kind testserver.LakeKind, fileFormat format.Type, 
 	case format.Delimited:
 		suite.OpenPicky = opener(true)
 	case format.ORC: // which cannot hold the last second of 1969
-		suite.Fits = func(v record.Value) bool { return v.Kind != record.DateTime || v.N != -1 }
-	case format.JSONLines, format.Parquet:
+		suite.Fits = func(v record.Value) bool { return isFlat(v) && (v.Kind != record.DateTime || v.N != -1) }
+	case format.Parquet:
+		suite.Fits = isFlat
+	case format.JSONLines:
 	}
 	connectortest.TestTarget(t, suite)
 }

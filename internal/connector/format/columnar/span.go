@@ -16,7 +16,7 @@ type Span struct {
 }
 
 // readAhead is shared among the spans of a group.
-const readAhead, leastAhead = 8 << 20, 16 << 10
+const readAhead, leastAhead = 4 << 20, 16 << 10
 
 // NewSpan returns one of so many that are read side by side.
 func NewSpan(in io.ReaderAt, offset, length int64, among int) *Span {
@@ -54,6 +54,21 @@ func (s *Span) Take(n int) ([]byte, error) {
 	}
 	s.held = held[n:]
 	return held[:n:n], nil
+}
+
+// Borrow is Take for bytes that are needed only until the scratch space is next used. So the spans
+// of a group need not each keep room for their largest block.
+func (s *Span) Borrow(n int, scratch *[]byte) ([]byte, error) {
+	if n <= len(s.held) || n <= s.ahead || int64(n) > s.Left() {
+		return s.Take(n)
+	}
+	had := len(s.held)
+	*scratch = append(slices.Grow((*scratch)[:0], n), s.held...)[:n]
+	if _, err := s.in.ReadAt((*scratch)[had:], s.next); err != nil {
+		return nil, err
+	}
+	s.held, s.next = nil, s.next+int64(n-had)
+	return *scratch, nil
 }
 
 // A window holds a part of a file, so that its many small reads are one request.

@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 
@@ -224,23 +225,31 @@ func afterPrefixes(data []byte, most, size int) (decoder, error) {
 	}, err
 }
 
-// A dictionary has the values that a chunk's pages give by number.
+// A dictionary has the values that a chunk's pages give by number, as they are in its own page.
 type dictionary struct {
-	values []byte
-	// ends has where each ends, after a 0.
+	page        []byte
+	count, size int
+	// ends has where each ends, after a 0, if they vary in size.
 	ends []uint32
 }
 
 func (d *dictionary) load(l *leaf, pg *page) error {
-	d.values, d.ends = make([]byte, 0, len(pg.data)), []uint32{0}
-	next := plain(pg.data, l.size)
-	for range pg.count {
-		raw, ok := next()
-		if !ok {
+	const lengthBytes = 4
+	*d = dictionary{page: pg.data, count: pg.count, size: l.size}
+	if d.count < 0 || d.count > len(d.page)/cmp.Or(d.size, lengthBytes) {
+		return errMalformedPage
+	}
+	if d.size > 0 {
+		return nil
+	}
+	d.ends = make([]uint32, 1, d.count+1)
+	for rest := d.page; len(d.ends) <= d.count; {
+		var whole bool
+		_, rest, whole = cutSized(rest)
+		if !whole {
 			return errMalformedPage
 		}
-		d.values = append(d.values, raw...)
-		d.ends = append(d.ends, uint32(len(d.values)))
+		d.ends = append(d.ends, uint32(len(d.page)-len(rest)))
 	}
 	return nil
 }
@@ -250,10 +259,13 @@ func (d *dictionary) lookUp(numbers runs) (decoder, error) {
 		return nil, errMalformedPage
 	}
 	return func() ([]byte, bool) {
-		i, ok := numbers.next()
-		if !ok || i+1 >= uint64(len(d.ends)) {
+		switch i, ok := numbers.next(); {
+		case !ok || i >= uint64(d.count):
 			return nil, false
+		case d.size > 0:
+			return d.page[int(i)*d.size:][:d.size], true
+		default:
+			return d.page[d.ends[i]+4 : d.ends[i+1]], true
 		}
-		return d.values[d.ends[i]:d.ends[i+1]], true
 	}, nil
 }

@@ -20,9 +20,11 @@ type pages struct {
 	// values is how many the pages to come should have.
 	values int64
 	buf    []byte
+	// scratch is shared by the chunks of a row group.
+	scratch *[]byte
 }
 
-// A page is valid until the next.
+// A page is valid until the next, unless it is a dictionary.
 type page struct {
 	dictionary bool
 	count      int
@@ -59,7 +61,12 @@ func (p *pages) next(most levels) (pg page, _ error) {
 	if size < 0 || max(size, int(header.CompressedPageSize)) > columnar.MaxBlockBytes {
 		return pg, columnar.Damaged("a page is over the limit of %d MiB", columnar.MaxBlockBytes>>20)
 	}
-	body, err := p.span.Take(int(header.CompressedPageSize))
+	var body []byte
+	if p.codec == meta.Uncompressed || header.Type == meta.DataPageV2 { // whose levels are not packed
+		body, err = p.span.Take(int(header.CompressedPageSize))
+	} else {
+		body, err = p.span.Borrow(int(header.CompressedPageSize), p.scratch)
+	}
 	if err != nil {
 		return pg, err
 	}
@@ -70,6 +77,10 @@ func (p *pages) next(most levels) (pg page, _ error) {
 	case meta.DictionaryPage:
 		pg.dictionary, pg.count = true, int(header.DictionaryPageHeader.V.NumValues)
 		pg.data, err = p.unpack(body, size)
+		if p.codec == meta.Uncompressed {
+			pg.data = bytes.Clone(pg.data)
+		}
+		p.buf = nil
 		return pg, err
 	case meta.DataPage:
 		pg, err = p.version1(&header.DataPageHeader.V, body, size, most)

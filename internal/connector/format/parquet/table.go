@@ -136,6 +136,7 @@ func (t *table) readGroups(chunks int, end int64) error {
 // Cursors implements [columnar.Table].
 func (t *table) Cursors(in io.ReaderAt, group int, fields []int) (cursors []columnar.Cursor, _ error) {
 	var among int
+	var scratch []byte
 	for _, field := range fields {
 		among += len(t.nodes[field].leaves)
 	}
@@ -152,7 +153,7 @@ func (t *table) Cursors(in io.ReaderAt, group int, fields []int) (cursors []colu
 				return nil, columnar.Damaged("the column %s does not fit row group %d", n.name, group+1)
 			}
 			span := columnar.NewSpan(in, chunk.start(), chunk.PackedSize, among)
-			below = append(below, &cursor{leaf: l, pages: pages{span: span, codec: chunk.Codec, values: chunk.NumValues}})
+			below = append(below, &cursor{leaf: l, pages: pages{span: span, codec: chunk.Codec, values: chunk.NumValues, scratch: &scratch}})
 		}
 		if n.shape == plainShape {
 			cursors = append(cursors, below[0])

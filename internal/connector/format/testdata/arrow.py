@@ -133,7 +133,7 @@ def write(folder):
 def check(paths):
     for path in paths:
         got = pq.read_table(path, page_checksum_verification=True) if path.endswith(".parquet") else orc.read_table(path)
-        if "hive" in path:  # which has only a clock's time
+        if "hive" in path or path.endswith(".orc"):  # which have only a clock's time
             assert got["instant"].type.tz is None, path
             got = got.drop_columns("instant").append_column("instant", got["instant"].cast(COMMON["instant"].type))
         for name, want in spelled(COMMON).items():
