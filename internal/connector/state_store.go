@@ -46,6 +46,12 @@ type StateStore interface {
 	Join(ctx context.Context, shared string) error
 }
 
+// A Withdrawer is a StateStore that can take back what its unfinished run has published, so that a new run does not double it.
+type Withdrawer interface {
+	// Withdraw needs a claim, and is safe to repeat.
+	Withdraw(ctx context.Context) error
+}
+
 // The slots that are no receipts. Hooks have those below.
 const (
 	RunStateSlot  = -1

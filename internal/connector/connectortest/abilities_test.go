@@ -11,8 +11,8 @@ import (
 func TestEveryOptionalInterfaceHasATest(t *testing.T) {
 	// These are no options: every connector has them, or another interface leads to them.
 	covered := []string{"Location", "Reader", "Writer", "Source", "Target", "Tx", "StateStore", "Lease", "SchemaEditor"}
-	// These need a location or several tables, and so are tested through the commands.
-	covered = append(covered, "Chooser", "Partitioner", "Endpoint", "TableLister", "ReferenceChecker", "RootStateProvider")
+	// These need a location, several tables or a kill, and so are tested through the commands.
+	covered = append(covered, "Chooser", "Partitioner", "Endpoint", "TableLister", "ReferenceChecker", "RootStateProvider", "Withdrawer")
 	for _, a := range sourceAbilities {
 		covered = append(covered, a.name)
 	}

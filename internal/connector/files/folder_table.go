@@ -2,6 +2,7 @@ package files
 
 import (
 	"context"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -83,9 +84,23 @@ func (t *Target) checkFolder(ctx context.Context, l *layout) error {
 		if err := t.checkHeader(ctx, sample.file, record.Names(l.writer.Columns())); err != nil {
 			return err
 		}
+	case keepsFiles:
+		t.compared.Do(func() { t.remarkOnTypes(ctx, sample.file, l.writer) })
 	}
 	_, err = t.catalog().Partitions(ctx)
 	return err
+}
+
+// remarkOnTypes warns if an old file's columns have other types than the new ones will. A damaged file stops no run.
+func (t *Target) remarkOnTypes(ctx context.Context, file store.File, writer format.Writer) {
+	typed, ok := writer.(format.TypedWriter)
+	if !ok {
+		return
+	}
+	if names, _ := typed.Retyped(ctx, file); names != nil {
+		t.log.Warn(fmt.Sprintf("%s has other types than the new files in the columns %s, so other programs may refuse the folder; "+
+			"write it again with --mode replace", file, strings.Join(names, ", ")))
+	}
 }
 
 // checkHeader fails unless an old file has the new ones' columns, as delimited files are read by position.
@@ -98,6 +113,9 @@ func (t *Target) checkHeader(ctx context.Context, file store.File, names []strin
 		"give the same columns and delimiter as before, or use another folder", file, header, names)
 }
 
+// unlistedNames tell rows apart in some database, although no table lists them as columns.
+var unlistedNames = []string{"rowid", "_rowid", "_rowid_", "oid", "ctid", "tableoid", "xmin", "xmax", "cmin", "cmax", "random", "rand"}
+
 // checkWhere fails unless a copy's condition picks whole partitions, if it replaces them.
 func (t *Target) checkWhere(ctx context.Context, from connector.Source) error {
 	w := t.given
@@ -109,7 +127,7 @@ func (t *Target) checkWhere(ctx context.Context, from connector.Source) error {
 		return config.Place{}.Errorf("--mode replace with --where cannot tell which of the table's rows to replace, as it has no partitions")
 	}
 	columns, err := lister.AllColumns(ctx)
-	for _, column := range columns {
+	for _, column := range slices.Concat(columns, unlistedNames) {
 		isColumn := func(name string) bool { return strings.EqualFold(name, column) }
 		if connector.Mentions(w.Where, column) && (!slices.ContainsFunc(w.PartitionBy, isColumn) || slices.ContainsFunc(w.Renamed, isColumn)) {
 			return config.Place{}.Errorf("--mode replace replaces whole partitions, but --where names %s, and so may pick only some "+
@@ -117,4 +135,18 @@ func (t *Target) checkWhere(ctx context.Context, from connector.Source) error {
 		}
 	}
 	return err
+}
+
+// checkWhole fails if a copy's condition may have picked only the NULLs or only the empty texts of a partition that it replaces.
+func (t *Target) checkWhole(partition string) error {
+	for i, folder := range strings.Split(partition, "/") {
+		if t.config.Mode != Clear || !strings.HasSuffix(folder, "="+format.NullPartition) {
+			continue
+		}
+		if key := t.keys[i]; key.Type.Kind == record.Text && connector.Mentions(t.config.Where, key.Name) {
+			return config.Place{}.Errorf("--mode replace would replace the partition %s, which holds both NULL and empty text, but "+
+				"--where may pick only one of those; replace it without a condition on %s", partition, key.Name)
+		}
+	}
+	return nil
 }

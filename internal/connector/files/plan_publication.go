@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -94,7 +95,7 @@ func (t *Target) planPartitions(ctx context.Context, p *publication) error {
 	}
 	for _, name := range names {
 		others, err := t.othersIn(ctx, at, name)
-		if err != nil {
+		if err := cmp.Or(err, t.checkWhole(name)); err != nil {
 			return err
 		}
 		if t.config.Mode == Clear {

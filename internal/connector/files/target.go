@@ -26,8 +26,8 @@ type Target struct {
 	stage         *stage
 	log           *slog.Logger
 
-	key, run string
-	remark   sync.Once
+	key, run         string
+	remark, compared sync.Once
 	// table is set if it is one of a choice of tables. whole then stands for the folder that has them all.
 	table string
 	whole *Target

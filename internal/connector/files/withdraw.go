@@ -8,8 +8,7 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector/store"
 )
 
-// withdrawUnfinished takes back what a publication that was cut short has added to a table, so that a new run does not
-// double it. It leaves in the publication the partitions whose old files were to be replaced, as those may be gone.
+// withdrawUnfinished withdraws a publication that was cut short.
 func (s *stage) withdrawUnfinished(ctx context.Context) error {
 	p := s.publication()
 	if p == nil || p.Partitions == nil {
@@ -25,6 +24,26 @@ func (s *stage) withdrawUnfinished(ctx context.Context) error {
 	}
 	if len(waiting) == 0 && len(at.known) == len(p.Partitions) { // it was complete, or is past mending
 		return nil
+	}
+	return s.Withdraw(ctx)
+}
+
+// Withdraw implements [connector.Withdrawer], for the files that were added to a table. It leaves
+// in the publication the partitions whose old files were to be replaced, as those may be gone.
+func (s *stage) Withdraw(ctx context.Context) error {
+	p := s.publication()
+	if p == nil || p.Partitions == nil {
+		return nil
+	}
+	at, err := placesOf(ctx, s.catalog, s.folder, p.partitionNames())
+	if err == nil {
+		err = s.checkClaim(ctx)
+	}
+	if err == nil {
+		err = s.catalog.ForgetCounts(ctx, p.partitionNames())
+	}
+	if err != nil {
+		return err
 	}
 	replaced := map[string]bool{}
 	for _, old := range p.Old {

@@ -60,6 +60,12 @@ type Continuer interface {
 	Continue(out io.Writer) Encoder
 }
 
+// A TypedWriter is a Writer whose files record their columns' types.
+type TypedWriter interface {
+	// Retyped returns the names of the columns that an old file has in another kind than the new ones will.
+	Retyped(ctx context.Context, old store.File) ([]string, error)
+}
+
 // An Encoder writes one file.
 type Encoder interface {
 	// Write adds all of the rows or, with a [*connector.RowError], none.

@@ -156,7 +156,7 @@ func (c *Cast) toArray(v Value) (Value, bool, error) {
 			return Value{Kind: Array, B: c.buf}, altered, nil
 		case arrayOpen:
 			if c.to.Has(Flat) && len(c.buf) > 0 {
-				return dirty(v, "has several dimensions or bounds of its own, which a list cannot have; write the column as text")
+				return dirty(v, "has several dimensions or bounds of its own, which a list cannot have; cast the column to text in the source")
 			}
 			c.buf = append(appendComma(c.buf), '{')
 		case arrayClose:

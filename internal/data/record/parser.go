@@ -1,8 +1,6 @@
 package record
 
-import (
-	"bytes"
-)
+import "bytes"
 
 // A Parser reads text as the kind that a job declares for it, with no limits of
 // size or scale. It belongs to one goroutine.
@@ -17,6 +15,9 @@ func NewParser(kind Kind, format *TimeFormat, options CastOptions) Parser {
 	to := Type{Kind: kind}
 	if kind == Decimal {
 		to.Name = "number"
+	}
+	if kind == Array {
+		to.Elem = &Type{Kind: Text}
 	}
 	cast := NewCast(from, Column{Type: to}, options)
 	switch {

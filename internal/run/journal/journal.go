@@ -292,6 +292,18 @@ func (j *Journal) Start(ctx context.Context, owner *RunState) error {
 	return nil
 }
 
+// Withdraw takes back what the run has published, where the target can do so.
+func (j *Journal) Withdraw(ctx context.Context) error {
+	for _, states := range j.stores {
+		if withdrawer, ok := states.(connector.Withdrawer); ok {
+			if err := withdrawer.Withdraw(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // Save stores the changes to Owner.
 func (j *Journal) Save(ctx context.Context) error {
 	if !j.Durable() {

@@ -62,9 +62,28 @@ func (g *Guard) Begin(ctx context.Context, last *LastRun, choice Choice) (*LastR
 	}
 	for _, n := range renamed {
 		g.Log.Info(fmt.Sprintf("this run also replaces the run %s, which was named %s (--sync)", n.last.id, n.last.sync))
+		if err := g.withdraw(ctx, n.last, n.claim.Journal); err != nil {
+			return last, choice, err
+		}
 		n.claim.Forget(ctx, n.last.id)
 	}
+	if last.facts.Fresh && !g.Borrowed {
+		if err := g.withdraw(ctx, last, g.journal); err != nil {
+			return last, choice, err
+		}
+	}
 	return last, choice, g.record(ctx, last, choice, repeat)
+}
+
+// withdraw spares a finished run, as a position may have moved past its rows.
+func (g *Guard) withdraw(ctx context.Context, run *LastRun, records *journal.Journal) error {
+	if run.facts.Standing < Unfinished || g.Job.Effects().Empties {
+		return nil
+	}
+	if err := g.Retry.Do(ctx, func() error { return records.Withdraw(ctx) }); err != nil {
+		return runenv.Blame("target", err)
+	}
+	return nil
 }
 
 // tablesToRepeat returns a plan for each table whose bounds are repeated, which keeps the run to those.

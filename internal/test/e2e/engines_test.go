@@ -28,6 +28,8 @@ func varied(t testing.TB) *testserver.DB {
 		(ARRAY['abc', '张三', NULL, 'zoë', ''])[n % 5 + 1] AS mixed,
 		(ARRAY['abc', '张三', 'zoë'])[n % 3 + 1] AS filled,
 		CASE WHEN n % 4 > 0 THEN repeat('é', 40) || n / 10000 END AS lengthy,
+		(ARRAY['a', '（未填）', '😀'])[n % 3 + 1] AS wide,
+		(ARRAY['a（', 'a😀'])[n % 2 + 1] AS wider,
 		NULL::int AS absent,
 		CASE WHEN n % 8 > 0 THEN DATE '1960-01-01' + n END AS day,
 		CASE WHEN n % 10 > 0 THEN TIMESTAMP '2024-01-01 00:00:00.125' + n * INTERVAL '1 minute' END AS moment,
@@ -46,6 +48,8 @@ var conditions = []string{
 	"mixed = '张三' AND id < 40", "mixed = 'abc' AND id > 31960", "mixed = '' AND id < 40", "mixed IS NULL AND id < 40",
 	"filled = '张三' AND id < 40", "filled = 'abc' AND id < 40", "filled > 'b' AND id < 40",
 	"lengthy = '" + strings.Repeat("é", 40) + "3' AND id > 31980", "absent IS NULL AND id < 5", "absent = 0",
+	"wide = '（未填）' AND id < 40", "wide = '😀' AND id < 40", "wider = 'a（' AND id < 40", "wider = 'a😀' AND id < 40",
+	"moment < TIMESTAMP '2024-01-01 00:01:00.1255'",
 	"day = DATE '1960-01-02'", "day > DATE '2047-08-01'",
 	"moment = TIMESTAMP '2024-01-01 00:01:00.125'", "moment >= TIMESTAMP '2024-01-23 05:19:00.125'", "moment IS NULL AND id < 50",
 	"moment BETWEEN TIMESTAMP '2024-01-07 22:30:00' AND TIMESTAMP '2024-01-07 22:50:00'",
@@ -54,6 +58,9 @@ var conditions = []string{
 // findsTheSame checks that an engine picks from a table the rows that PostgreSQL picks from s.
 func findsTheSame(engine *testserver.Querier, table string, db *testserver.DB) {
 	for _, condition := range conditions {
+		if engine.Name == "Presto" && strings.Contains(condition, ".1255") { // it has only milliseconds
+			continue
+		}
 		engine.Want("SELECT id FROM "+table+" WHERE "+condition, db.Rows("SELECT id FROM s WHERE "+condition)...)
 	}
 }
@@ -162,4 +169,22 @@ func TestNestedValuesThatEnginesWriteAreArraysOrJSON(t *testing.T) {
 			equal(t, "the line, copied again", u.read("again.jsonl"), u.read(name+".jsonl"))
 		}
 	}
+}
+
+func TestArraysAreComparedWithFilesThatHaveThemAsText(t *testing.T) {
+	u, db := parallelUser(t), testserver.PostgreSQL(t)
+	db.Exec("CREATE TABLE s AS SELECT 1 AS id, ARRAY[1, 2] AS a", "CREATE VIEW spelled AS SELECT id, a::text FROM s")
+	for _, name := range []string{"parquet", "orc"} {
+		u.copy(db.Login(), name+"/", "--table", "spelled", "--format", name).verified(1)
+		u.waybill("verify", db.Login(), name+"/", "--table", "s").exits(0, "VERIFIED")
+		u.copy(db.Login(), name+"/", "--table", "s", "--format", name).exits(0, "other types than the new files in the columns a,")
+	}
+}
+
+func TestArraysOfJSONKeepTheirNullsAndTheirLine(t *testing.T) {
+	u, db := parallelUser(t), testserver.PostgreSQL(t)
+	db.Exec(`CREATE TABLE s AS SELECT ARRAY[E'{"a":\n1}', 'null', NULL]::json[] AS a`, "CREATE TABLE back (a json[])")
+	u.copy(db.Login(), "s.jsonl", "--table", "s").verified(1)
+	u.copy("s.jsonl", db.Login(), "--table", "back").verified(1)
+	db.Want("SELECT a[1]->>'a', a[2] IS NULL, a[3] IS NULL FROM back", "1|false|true")
 }

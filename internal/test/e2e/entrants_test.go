@@ -128,9 +128,10 @@ func (r route) duckDB() *entrant {
 // partitioned copies the table into so many partitions, whose rows are evenly mixed.
 func (r route) partitioned(partitions int, fileFormat string) *entrant {
 	db := r.sources[r.from]
-	db.Exec("DROP VIEW IF EXISTS spread", fmt.Sprintf("CREATE VIEW spread AS SELECT *, id %% %d AS part FROM %s", partitions, r.table.name))
+	view := fmt.Sprint("spread", partitions)
+	db.Exec(fmt.Sprintf("CREATE OR REPLACE VIEW %s AS SELECT *, id %% %d AS part FROM %s", view, partitions, r.table.name))
 	e := r.entrant(fmt.Sprint(partitions, " partitions of ", fileFormat),
-		r.command(binary, "copy", db.Login(), "out/", "--table", "spread", "--partition-by", "part", "--format", fileFormat))
+		r.command(binary, "copy", db.Login(), "out/", "--table", view, "--partition-by", "part", "--format", fileFormat))
 	e.check = func(output string) error {
 		if !strings.Contains(output, "VERIFIED") || len(r.list("out/part=*")) != partitions {
 			return errors.New("the run was not verified, or made other partitions")

@@ -120,7 +120,7 @@ func TestReplacingAFolderDeletesOnlyThePartsOfItsTable(t *testing.T) {
 	u.waybill("copy", from, "out/", "--table", "customer", "--mode", "replace").exits(2, "a folder of its own")
 	u.copy(from, "out/customer/", "--table", "customer", "--mode", "replace", "--format", "parquet").verified(20)
 	u.write("out/customer/202603_15.csv", "mine")
-	u.waybill("copy", from, "out/", "--tables", "*", "--mode", "replace").exits(2, "202603_15.csv")
+	u.waybill("copy", from, "out/", "--tables", "*", "--mode", "replace", "--format", "parquet").exits(2, "202603_15.csv")
 	equal(t, "the customers' files", len(u.list("out/customer/*")), 2)
 }
 

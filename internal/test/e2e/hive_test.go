@@ -185,10 +185,8 @@ func TestThePeersHivePlugins(t *testing.T) {
 				fmt.Sprintf(`analyticalRules: "${table}_%s", fileType: %[1]q, fieldDelimiter: ";", writeMode: %q`, fileType, mode)))
 		}
 		table := w.Table("t_" + fileType)
-		appending := job("append")
-		u.crash("register.before", 1, u.running(appending)...)
-		u.waybill("run", job("append")).exits(1, "nothing was copied") // as the job's file has another name
-		u.run(appending).verified(2)
+		u.crash("register.before", 1, u.running(job("append"))...)
+		u.run(job("append")).verified(2) // from a file with another name
 		w.Want("SELECT id, name, moment, length(pt) FROM "+table, "1|张三|2024-03-01 10:00:00.0|8", "2|b|null|8")
 		w.Exec("ANALYZE TABLE " + table + " PARTITION (pt) COMPUTE STATISTICS")
 		u.run(job("append")).verified(2)

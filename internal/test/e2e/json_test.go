@@ -21,7 +21,6 @@ func TestJSONLines(t *testing.T) {
 		"[\n{\"a\": 1}\n]":       "one JSON document",
 		"{\"a\": 1}\n{\"a\": 12": "cut short: line 2",
 		"":                       "the file is empty",
-		`{"a": {"b": 1}}`:        "the column a is nested",
 		"a,b\n1,2\n":             "line 1: the line is not a JSON object",
 	} {
 		u.waybill("copy", u.write("bad.json", content), "bad.db").exits(2, "bad.json", want)

@@ -34,7 +34,7 @@ func TestPartitionsAreAddedToReplacedAndCompared(t *testing.T) {
 		const once = "day=__HIVE_DEFAULT_PARTITION__ day=a%2Fb%3Ac%25 day=d1 day=d2"
 		equal(t, "the folders", foldersOf(l), once)
 		u.waybill("verify", db.Login(), l.URL("t/"), "--table", "s").exits(0, "VERIFIED")
-		u.waybill("verify", l.URL("t"), db.Login(), "--table", "s").exits(0, "VERIFIED")
+		u.waybill("verify", l.URL("t/"), db.Login(), "--table", "s").exits(0, "VERIFIED")
 
 		u.copy(append(command, "--where", "id = 3")...).verified(1)
 		u.waybill("diff", db.Login(), l.URL("t/"), "--table", "s", "--recheck-after", "0").exits(3, "name3")
@@ -42,7 +42,7 @@ func TestPartitionsAreAddedToReplacedAndCompared(t *testing.T) {
 		u.crash("publish.deleted", 1, append([]string{"copy", "--mode", "replace"}, command...)...)
 		u.copy(append(command, "--mode", "replace")...).verified(4).exits(0, "replaced only the 3 partitions")
 		equal(t, "the folders, of which one had no new rows", foldersOf(l), once)
-		u.copy(l.URL("t"), "all.csv").verified(6)
+		u.copy(l.URL("t/"), "all.csv").verified(6)
 	})
 }
 
@@ -58,6 +58,24 @@ func TestANightsRowsAreAddedToTheirPartitions(t *testing.T) {
 	night(3).verified(0)
 	equal(t, "the files", len(u.list("t/*/*")), 4)
 	u.waybill("verify", db.Login(), "t/", "--table", "s").exits(0, "VERIFIED")
+}
+
+func TestFreshWithdrawsWhatAKilledRunHadAdded(t *testing.T) {
+	for _, point := range []string{"publish.renamed", "register.before", "finished"} {
+		u, db := newUser(t), days(t, 2)
+		command := []string{"copy", db.Login(), "t/", "--table", "s", "--partition-by", "day", "--incremental", "id"}
+		u.crash(point, 1, command...)
+		u.waybill(append(command, "--fresh")...).exits(0, "4 of 4 rows")
+		u.waybill("verify", db.Login(), "t/", "--table", "s").exits(0, "VERIFIED")
+	}
+}
+
+func TestAConditionMayNotPickAPartOfThePartitionForNULL(t *testing.T) {
+	u, db := parallelUser(t), days(t, 1).Exec("INSERT INTO s VALUES (3, 'a', ''), (4, 'b', NULL)")
+	command := []string{"copy", db.Login(), "t/", "--table", "s", "--partition-by", "day"}
+	u.waybill(command...).exits(0)
+	u.waybill(append(command, "--mode", "replace", "--where", "day IS NULL")...).exits(2, "both NULL and empty text")
+	u.copy("t/", "all.csv").verified(4)
 }
 
 func TestManyPartitionsGetOneFileEach(t *testing.T) {
@@ -96,6 +114,7 @@ func TestCopiesThatWouldSpoilAPartitionedFolderAreRefused(t *testing.T) {
 		"--partition-by nothing":           "no such column",
 		"--partition-by id,name,day":       "leaves none",
 		"--format orc --partition-by day --mode replace --where id>1": "may pick only some",
+		"--format orc --partition-by day --mode replace --where rowid>1": "may pick only some",
 	} {
 		u.waybill(append(command, strings.Fields(flags)...)...).exits(2, reason)
 	}

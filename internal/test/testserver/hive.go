@@ -109,6 +109,7 @@ func SecureHive(t testing.TB) *Warehouse {
 	maps.Copy(settings, map[string]string{
 		"dfs.client.failover.proxy.provider.lake":        "org.apache.hadoop.hdfs.server.namenode.ha.ConfiguredFailoverProxyProvider",
 		"hive.metastore.warehouse.dir":                   l.Config.String() + l.Folder,
+		"yarn.resourcemanager.principal":                 hiveService, // a query wants one, although no YARN runs
 		"hive.metastore.sasl.enabled":                    "true",
 		"hive.metastore.kerberos.principal":              hiveService,
 		"hive.metastore.kerberos.keytab.file":            l.Config.Keytab,

@@ -35,7 +35,7 @@ func (b *Bounds) Loose() (least, most []byte) {
 		least = cutText(least)
 	}
 	if len(most) > mostInBound {
-		most = above(cutText(most))
+		most = Above(cutText(most))
 	}
 	return least, most
 }
@@ -48,8 +48,8 @@ func cutText(text []byte) []byte {
 	return text[:end]
 }
 
-// above returns text that follows all that starts with a prefix, or nil.
-func above(prefix []byte) []byte {
+// Above returns text that follows all that starts with a prefix, or nil.
+func Above(prefix []byte) []byte {
 	for len(prefix) > 0 {
 		last, size := utf8.DecodeLastRune(prefix)
 		prefix = prefix[:len(prefix)-size]

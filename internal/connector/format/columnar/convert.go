@@ -15,9 +15,9 @@ type conversion func(record.Value) (_ record.Value, altered bool, _ error)
 // conversion turns a field's values into those of its column. It is nil if they stay as they are.
 func (r *Reader) conversion(want *format.Column, from record.Type, to *record.Type) conversion {
 	convert := r.toDeclared(want, from, to.Kind)
-	if from.Kind == record.Array && to.Kind == record.Array && from.Elem.Kind != to.Elem.Kind {
+	if values := ValueType(&from); to.Kind == record.Array && (from.Kind == record.Text || from.Kind == record.Array && values.Kind != to.Elem.Kind) {
 		element := *to.Elem
-		element.Zone = cmp.Or(from.Elem.Zone, r.casts.Zone)
+		element.Zone = cmp.Or(values.Zone, r.casts.Zone)
 		convert = record.NewCast(from, record.Column{Type: ListType(element)}, r.casts).Apply
 	}
 	if r.bounded && to.Kind.Temporal() {

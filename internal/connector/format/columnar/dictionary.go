@@ -28,8 +28,13 @@ func (d *Dictionary) Len() int { return len(d.ends) }
 // Size returns the length of all values together.
 func (d *Dictionary) Size() int { return len(d.values) }
 
-// Held returns the bytes of memory that it uses.
-func (d *Dictionary) Held() int { return len(d.values) + 4*len(d.ends) + 4*len(d.slots) }
+// Overhead returns the bytes of memory that it uses beside the values. It is 0 for nil.
+func (d *Dictionary) Overhead() int64 {
+	if d == nil {
+		return 0
+	}
+	return 4 * int64(len(d.ends)+len(d.slots))
+}
 
 // At returns a value by its number.
 func (d *Dictionary) At(number uint32) []byte {

@@ -129,6 +129,28 @@ func (w *writer) ReadBack(ctx context.Context, files []store.File, columns []int
 	return r, nil
 }
 
+// Retyped implements [format.TypedWriter].
+func (w *writer) Retyped(ctx context.Context, old store.File) (names []string, _ error) {
+	r := &Reader{format: w.format}
+	if err := r.open(ctx, []store.File{old}); err != nil {
+		return nil, err
+	}
+	for _, f := range r.files {
+		for _, column := range w.columns {
+			if i := named(f.fields, column.Name); i >= 0 && !storedAlike(f.fields[i].Type.Kind, column.Type.Kind) {
+				names = append(names, column.Name)
+			}
+		}
+	}
+	return names, nil
+}
+
+// storedAlike allows for the kinds that a file may hold as text.
+func storedAlike(old, now record.Kind) bool {
+	asText := []record.Kind{record.Text, record.UUID, record.JSON, record.Bits}
+	return old == now || old == record.Null || slices.Contains(asText, old) && slices.Contains(asText, now)
+}
+
 // goesByPlace reports whether a file that lacks a column's name has the column under another, in
 // its place. If not, the file is from before the column was added. isNamed says if any file has the name.
 func (w *writer) goesByPlace(fields []Field, place int, isNamed bool) bool {

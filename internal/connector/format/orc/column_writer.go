@@ -176,8 +176,7 @@ func (c *columnWriter) addText(text []byte) {
 		number, _ := c.words.Add(text)
 		c.words.numbers = append(c.words.numbers, number)
 	}
-	c.group.total += int64(len(text))
-	c.group.text.Add(text, bytes.Compare)
+	c.group.addText(text)
 }
 
 func (c *columnWriter) addDirectly(text []byte) {
@@ -233,7 +232,7 @@ func (c *columnWriter) held() (size int) {
 		}
 	}
 	if c.words != nil {
-		size += c.words.Held() + 4*len(c.words.numbers)
+		size += c.words.Size() + 4*len(c.words.numbers)
 	}
 	return size
 }

@@ -35,6 +35,8 @@ type summary struct {
 	leastFloat, mostFloat, floatSum float64
 	leastDecimal, mostDecimal       columnar.Int128
 	text                            columnar.Bounds
+	// startsHigh is set if some text starts with a character that [isHigh].
+	startsHigh bool
 }
 
 var emptySummary = summary{
@@ -60,7 +62,15 @@ func (s *summary) addDecimal(least, most columnar.Int128) {
 	}
 }
 
+func (s *summary) addText(text []byte) {
+	s.total += int64(len(text))
+	s.text.Add(text, bytes.Compare)
+	first, _ := utf8.DecodeRune(text)
+	s.startsHigh = s.startsHigh || len(text) > 0 && isHigh(first)
+}
+
 func (s *summary) merge(other *summary) {
+	s.startsHigh = s.startsHigh || other.startsHigh
 	s.values += other.values
 	s.total += other.total
 	s.hasNull = s.hasNull || other.hasNull
@@ -107,9 +117,10 @@ func (s *summary) encode(t *record.Type) message {
 }
 
 // ofTimes gives the older bounds a day to spare, since their readers compare them with times in their own zone.
+// The least has a millisecond to spare, since Java cuts the time in a condition to those.
 func (s *summary) ofTimes() message {
 	const day = 24 * 60 * 60 * 1000
-	least, most := time.UnixMicro(s.least).UnixMilli(), time.UnixMicro(s.most+999).UnixMilli()
+	least, most := time.UnixMicro(s.least).UnixMilli()-1, time.UnixMicro(s.most+999).UnixMilli()
 	older := message{}.signed(statisticsLeast, least-day).signed(statisticsMost, most+day)
 	return older.signed(statisticsLeastInUTC, least).signed(statisticsMostInUTC, most)
 }
@@ -129,12 +140,33 @@ func (s *summary) ofFloats() message {
 	return message{}.float(statisticsLeast, least).float(statisticsMost, most).float(statisticsSum, s.floatSum)
 }
 
+// isHigh reports whether a character comes before the supplementary ones, such as emoji, in UTF-8, but after them in Java.
+func isHigh(r rune) bool { return r >= 0xe000 && r <= 0xffff }
+
+func isSupplementary(r rune) bool { return r > 0xffff }
+
+// textBounds hold in both of those orders.
+func (s *summary) textBounds() (least, most []byte) {
+	least, most = s.text.Loose()
+	if i := bytes.IndexFunc(least, isHigh); i >= 0 {
+		least = least[:i]
+	}
+	if i := bytes.IndexFunc(most, isSupplementary); i >= 0 {
+		most = columnar.Above(most[:i])
+	}
+	greatest := string(utf8.MaxRune)
+	if s.startsHigh {
+		greatest = "\xff" // no character is the last in both, but Java reads this byte as U+FFFD
+	}
+	if most == nil {
+		most = bytes.Repeat([]byte(greatest), len(s.text.Most))
+	}
+	return least, most
+}
+
 // ofText fills the greatest of a char column, as Hive does the value that it looks for.
 func (s *summary) ofText(t *record.Type) message {
-	least, most := s.text.Loose()
-	if most == nil {
-		most = bytes.Repeat([]byte(string(utf8.MaxRune)), len(s.text.Most))
-	}
+	least, most := s.textBounds()
 	if missing := t.Length - utf8.RuneCount(most); t.Has(record.Padded) && missing > 0 {
 		most = append(bytes.Clone(most), bytes.Repeat([]byte(" "), min(missing, 255))...)
 	}

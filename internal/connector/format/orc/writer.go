@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"time"
 
 	"github.com/waybill-sync/waybill/internal/connector/format"
 	"github.com/waybill-sync/waybill/internal/connector/format/columnar"
@@ -55,6 +56,9 @@ func check(micros int64, options *format.WriteOptions) error {
 	if micros < 0 && micros >= 1000-record.MicrosPerSecond {
 		return errLastSecondOf1969
 	}
+	if fraction := time.UnixMicro(micros).Nanosecond(); options.HiveTable && micros < 0 && fraction > 0 && fraction < 1e6 {
+		return errors.New("it is before 1970 and less than a millisecond past a second, so Hive 2 would show it a second early")
+	}
 	if options.HiveTable { // which would show another time
 		return columnar.CheckClock(options.Zone, micros)
 	}
@@ -73,7 +77,7 @@ func (w *writer) Write(rows record.Rows) error {
 		w.rows += uint64(count)
 		rows = rows.Slice(count, rows.Len())
 	}
-	if w.Held() >= columnar.GroupBytes {
+	if w.Held()+w.overhead() >= columnar.GroupBytes {
 		w.endStripe()
 	}
 	return w.out.Err
@@ -82,6 +86,15 @@ func (w *writer) Write(rows record.Rows) error {
 func (w *writer) Held() (size int64) {
 	for _, c := range w.all {
 		size += int64(c.held())
+	}
+	return size
+}
+
+func (w *writer) overhead() (size int64) {
+	for _, c := range w.all {
+		if c.words != nil {
+			size += c.words.Overhead()
+		}
 	}
 	return size
 }

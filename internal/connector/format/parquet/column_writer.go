@@ -185,7 +185,7 @@ func (c *columnWriter) endDictionary() {
 func (c *columnWriter) held() int64 {
 	size := c.chunk.held() + 4*int64(len(c.waiting))
 	if c.dictionary != nil {
-		size += int64(c.dictionary.Held())
+		size += int64(c.dictionary.Size())
 	}
 	return size
 }

@@ -89,7 +89,7 @@ func (w *writer) Write(rows record.Rows) error {
 		}
 	}
 	w.rows += int64(rows.Len())
-	if w.Held() >= columnar.GroupBytes {
+	if w.Held()+w.overhead() >= columnar.GroupBytes {
 		w.endGroup()
 	}
 	return w.out.Err
@@ -98,6 +98,13 @@ func (w *writer) Write(rows record.Rows) error {
 func (w *writer) Held() (size int64) {
 	for _, c := range w.columns {
 		size += c.held()
+	}
+	return size
+}
+
+func (w *writer) overhead() (size int64) {
+	for _, c := range w.columns {
+		size += c.dictionary.Overhead()
 	}
 	return size
 }

@@ -146,7 +146,9 @@ func newObjectSpeller(columns []record.Column) speller {
 			switch {
 			case kind == record.Null:
 				dst = append(dst, "null"...)
-			case kind == record.Bool, kind == record.JSON, kind.Numeric() && text[len(text)-1] <= '9':
+			case kind == record.JSON: // where a line break can only be white space
+				dst = append(dst, bytes.Map(withoutBreak, text)...)
+			case kind == record.Bool, kind.Numeric() && text[len(text)-1] <= '9':
 				dst = append(dst, text...)
 			default:
 				dst = appendQuotedJSON(dst, text)
@@ -154,4 +156,11 @@ func newObjectSpeller(columns []record.Column) speller {
 		}
 		return append(dst, "}\n"...), nil
 	}
+}
+
+func withoutBreak(r rune) rune {
+	if r == '\n' || r == '\r' {
+		return ' '
+	}
+	return r
 }

@@ -49,7 +49,7 @@ func (w *writer) typeOf(field *format.Field) record.Type {
 	}
 	bareInJSON := field.Source.Kind.Numeric() || field.Source.Kind == record.Bool
 	source := &field.Source
-	nestedInJSON := source.Has(record.Nested) || source.Kind == record.Array
+	nestedInJSON := source.Has(record.Nested) || source.Kind == record.Array && source.Elem.Kind != record.JSON // whose null is no NULL
 	switch t := field.Type; {
 	case w.options.FileFormat == format.JSONLines && (t == nil && nestedInJSON || t != nil && t.Kind == record.Array):
 		return record.Type{Kind: record.JSON, Traits: record.Nested}
