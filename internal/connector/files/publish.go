@@ -14,7 +14,6 @@ import (
 	"github.com/waybill-sync/waybill/internal/base/panics"
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/store"
-	"github.com/waybill-sync/waybill/internal/data/humanize"
 )
 
 // A publication is the renames and deletions to come. It is recorded before the first,
@@ -79,9 +78,12 @@ func (t *Target) sayWhatIsReplaced(p *publication) {
 		names = []string{names[0], "…", names[len(names)-1]}
 	}
 	said := "the run had no rows, so it replaced no partition"
-	if len(names) > 0 {
-		said = fmt.Sprintf("replaced only the %s that the run had rows for (%s)",
-			humanize.Plural(len(p.Partitions), "partition"), strings.Join(names, ", "))
+	switch {
+	case len(names) == 1:
+		said = fmt.Sprintf("replaced only the 1 partition that the run had rows for (%s)", names[0])
+	case len(names) > 1:
+		said = fmt.Sprintf("replaced only the %d partitions that the run had rows for (%s)",
+			len(p.Partitions), strings.Join(names, ", "))
 	}
 	t.log.Info(fmt.Sprintf("%s; any others of %s are as they were", said, t.Name()))
 }

@@ -18,7 +18,6 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector/files"
 	"github.com/waybill-sync/waybill/internal/connector/store"
 	"github.com/waybill-sync/waybill/internal/connector/store/hdfs"
-	"github.com/waybill-sync/waybill/internal/data/humanize"
 )
 
 // partitionsAtOnce is how many one call asks for or changes, as in Hive's own client.
@@ -286,8 +285,8 @@ func explainAdding(partitions []files.Partition, err error) error {
 	if _, refused := errors.AsType[refusal](err); !refused {
 		return err
 	}
-	return fmt.Errorf("adding %s from %s on: %s; the metastore's log tells why, and --fresh withdraws their files",
-		humanize.Plural(len(partitions), "partition"), partitions[0].Name, explainMetastore(err).Error())
+	return fmt.Errorf("adding the partitions from %s on: %s; the metastore's log tells why, and --fresh withdraws their files",
+		partitions[0].Name, explainMetastore(err).Error())
 }
 
 // isCount is true of the parameters in which Hive and Spark keep what they have counted.

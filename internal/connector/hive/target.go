@@ -64,7 +64,7 @@ func (t *target) refusal(err error) error {
 func (t *target) find(ctx context.Context, name string) error {
 	t.table = t.writer.missing(name)
 	if !isName(name) {
-		return t.refusal(errors.New("Hive needs a name of letters, digits and underscores; give one with --to-table"))
+		return t.refusal(errors.New("a table of Hive's needs a name of letters, digits and underscores; give one with --to-table"))
 	}
 	found, err := t.db.describe(ctx, name)
 	if err == nil {

@@ -215,11 +215,11 @@ func TestThePeersHivePlugins(t *testing.T) {
 func TestHiveWithKerberos(t *testing.T) {
 	u, db, w := parallelUser(t), days(t, 2), testserver.SecureHive(t)
 	c := &w.Lake.Config
-	site := "<configuration>"
+	var site strings.Builder
 	for name, value := range c.Hadoop {
-		site += fmt.Sprintf("<property><name>%s</name><value>%s</value></property>", name, value)
+		fmt.Fprintf(&site, "<property><name>%s</name><value>%s</value></property>", name, value)
 	}
-	u.write("conf/core-site.xml", site+"</configuration>")
+	u.write("conf/core-site.xml", "<configuration>"+site.String()+"</configuration>")
 	u.waybill("copy", db.Login(), w.URL(), "--table", "s").exits(1, "whether it needs Kerberos")
 	u.env = []string{"HADOOP_CONF_DIR=" + u.path("conf")}
 	url := w.URL() + "&keytab=" + c.Keytab + "&principal=" + c.Principal

@@ -113,7 +113,7 @@ func TestCopiesThatWouldSpoilAPartitionedFolderAreRefused(t *testing.T) {
 		"--partition-by day":               "give --format orc",
 		"--partition-by nothing":           "no such column",
 		"--partition-by id,name,day":       "leaves none",
-		"--format orc --partition-by day --mode replace --where id>1": "may pick only some",
+		"--format orc --partition-by day --mode replace --where id>1":    "may pick only some",
 		"--format orc --partition-by day --mode replace --where rowid>1": "may pick only some",
 	} {
 		u.waybill(append(command, strings.Fields(flags)...)...).exits(2, reason)

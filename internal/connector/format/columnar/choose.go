@@ -108,20 +108,20 @@ func (r *Reader) find(position int, log *slog.Logger) (record.Column, error) {
 		if first != nil && anyName && hasMoved(f.fields, picked, first.fields[first.picks[position]].Name) {
 			shifted = cmp.Or(shifted, f)
 		}
-		switch t := r.asDeclared(field.Type, want); {
-		case first == nil:
+		t := r.asDeclared(field.Type, want)
+		if first == nil {
 			first, column.Type = f, t
 			if !want.Named() {
 				column.Name = field.Name
 			}
-		default:
-			both, ok := wider(column.Type, t)
-			if !ok {
-				return column, fmt.Errorf("the column %s holds %s values in %s, and %s values in %s",
-					column.Name, kindName(&column.Type), first, kindName(&t), f)
-			}
-			column.Type = both
+			continue
 		}
+		both, ok := wider(column.Type, t)
+		if !ok {
+			return column, fmt.Errorf("the column %s holds %s values in %s, and %s values in %s",
+				column.Name, kindName(&column.Type), first, kindName(&t), f)
+		}
+		column.Type = both
 	}
 	if shifted != nil {
 		log.Warn(fmt.Sprintf("index %d is the column %s in %s, but another in %s; give the job's columns their names",
