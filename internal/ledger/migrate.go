@@ -8,7 +8,7 @@ import (
 )
 
 // Format is the version of the ledger that this release writes.
-const Format = 5
+const Format = 6
 
 // A migration takes a ledger to the version that its name starts with. A released one never changes.
 //

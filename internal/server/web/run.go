@@ -1,19 +1,13 @@
 package web
 
 import (
-	"bufio"
-	"io"
-	"maps"
 	"net/http"
-	"slices"
 
-	"github.com/waybill-sync/waybill/internal/data/humanize"
 	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/ledger/board"
-	"github.com/waybill-sync/waybill/internal/server"
 )
 
-const shownDirtyRows, shownTables = 50, 500
+const shownTables = 500
 
 type runPage struct {
 	page
@@ -26,8 +20,6 @@ type runPage struct {
 	// Own are the job's accumulators, and Standard those of every run.
 	Own, Standard []accumulator
 }
-
-type accumulator struct{ Name, Kind, Value string }
 
 func (p *Pages) run(w http.ResponseWriter, r *http.Request) error {
 	run, err := p.Ledger.Run(r.Context(), r.PathValue("id"))
@@ -48,12 +40,9 @@ func (p *Pages) run(w http.ResponseWriter, r *http.Request) error {
 		Steps:    nextSteps(slots[0]),
 		Timeline: newTimeline(run, attempts),
 	}
-	view.Dirty, err = p.Ledger.FirstDirty(r.Context(), run.RunID, shownDirtyRows)
+	view.Dirty, err = p.dirtyRows(r.Context(), run)
 	if err != nil {
 		return err
-	}
-	for i := range view.Dirty {
-		view.Dirty[i].Abridge()
 	}
 	if len(run.Tables) > 1 {
 		view.Tables = report.WorstFirst(run.Tables)[:min(len(run.Tables), shownTables)]
@@ -61,37 +50,7 @@ func (p *Pages) run(w http.ResponseWriter, r *http.Request) error {
 	if run.State == report.Running || run.Lost {
 		view.Refresh = 1
 	}
-	for _, name := range slices.Sorted(maps.Keys(run.Accumulators)) {
-		const width = 2000
-		if a := (accumulator{name, run.Notes[name].Kind, humanize.Accumulator(&run.Totals, name, width)}); a.Kind != "" {
-			view.Own = append(view.Own, a)
-		} else {
-			view.Standard = append(view.Standard, a)
-		}
-	}
+	view.Own, view.Standard = accumulatorsOf(run)
 	p.render(w, http.StatusOK, "run", view)
-	return nil
-}
-
-func (p *Pages) dirtyCSV(w http.ResponseWriter, r *http.Request) error {
-	run, err := p.Ledger.Run(r.Context(), r.PathValue("id"))
-	if err != nil {
-		return err
-	}
-	header := []*string{new("position"), new("column"), new("reason")}
-	for i := range run.Columns {
-		header = append(header, &run.Columns[i])
-	}
-	server.Download(w, "waybill-dirty-"+humanize.ShortID(run)+".csv")
-	out := bufio.NewWriter(w)
-	_, _ = out.WriteString(humanize.CSVLine(false, header...)) // Flush has its error
-	err = p.Ledger.EachDirty(r.Context(), run.RunID, 0, func(row *report.DirtyRow) error {
-		_, err := io.WriteString(out,
-			humanize.CSVLine(false, append([]*string{&row.Position, &row.Column, &row.Reason}, row.Values...)...))
-		return err
-	})
-	if err != nil || out.Flush() != nil {
-		panic(http.ErrAbortHandler) // so that a part does not pass for the whole
-	}
 	return nil
 }

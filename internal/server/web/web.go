@@ -4,7 +4,6 @@ package web
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
@@ -42,7 +41,7 @@ func New(calendar board.Calendar, guarded bool, log *slog.Logger) *Pages {
 	p := &Pages{Calendar: calendar, guarded: guarded, log: log, pages: map[string]*template.Template{}}
 	for _, name := range []string{"board", "job", "run", "search", "sign-in", "error"} {
 		p.pages[name] = template.Must(template.New("layout.html").Funcs(p.functions()).
-			ParseFS(templates, "templates/layout.html", "templates/parts.html", "templates/"+name+".html"))
+			ParseFS(templates, "templates/layout.html", "templates/parts.html", "templates/"+name+"*.html"))
 	}
 	hash := func(text string) string {
 		sum := sha256.Sum256([]byte(text))
@@ -120,15 +119,6 @@ func (p *Pages) fail(w http.ResponseWriter, r *http.Request, err error) {
 	}
 	shown.Title = shown.Heading
 	p.render(w, shown.status, "error", shown)
-}
-
-// SignIn shows the form for the token.
-func (p *Pages) SignIn(w http.ResponseWriter, next string, wrong bool) {
-	p.render(w, http.StatusUnauthorized, "sign-in", struct {
-		page
-		Next  string
-		Wrong bool
-	}{page{Title: "Sign in", Closed: true}, cmp.Or(next, "/"), wrong})
 }
 
 func (p *Pages) render(w http.ResponseWriter, status int, name string, data any) {
