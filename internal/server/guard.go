@@ -23,6 +23,7 @@ func (g *guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Cache-Control", "no-store")
 	forms := g.SignIn != nil && g.Token != ""
 	reads := r.Method == http.MethodGet || r.Method == http.MethodHead
+	acknowledges := r.Method == http.MethodPost && r.URL.Path == "/acknowledge"
 	switch {
 	case g.Token == "" && !g.local(r):
 		// A web page can reach loopback by making its own name resolve to it.
@@ -33,9 +34,12 @@ func (g *guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		g.signIn(w, r)
 	case forms && r.Method == http.MethodPost && r.URL.Path == "/sign-out":
 		g.signOut(w, r)
-	case g.Token == "", r.URL.Path == g.Open, g.bears(r), forms && reads && g.signedIn(r):
+	case g.Token == "", r.URL.Path == g.Open, g.bears(r), forms && (reads || acknowledges) && g.signedIn(r):
 		ctx, cancel := context.WithTimeout(r.Context(), 2*RequestTimeout)
 		defer cancel()
+		if g.Token == "" || r.URL.Path != g.Open {
+			ctx = context.WithValue(ctx, rightKey{}, Full)
+		}
 		g.asked.Store(true)
 		g.next.ServeHTTP(w, r.WithContext(ctx))
 	case forms && reads && strings.Contains(r.Header.Get("Accept"), "text/html"):
