@@ -19,6 +19,7 @@ import (
 	"github.com/waybill-sync/waybill/internal/run/engine"
 	"github.com/waybill-sync/waybill/internal/run/runenv"
 	"github.com/waybill-sync/waybill/internal/run/transform"
+	"github.com/waybill-sync/waybill/internal/server"
 )
 
 // A Job is a job file and what the command line would add to it. Fields may be added,
@@ -118,18 +119,19 @@ func (j *Job) options(secrets *secret.Scrubber) engine.Options {
 }
 
 func serverOf(secrets *secret.Scrubber) (outbox.Server, error) {
-	return outbox.ParseServer(os.Getenv("WAYBILL_SERVER"), os.Getenv("WAYBILL_TOKEN"), secrets)
+	token := server.TokensFromEnv().ForReporting()
+	return outbox.ParseServer(os.Getenv("WAYBILL_SERVER"), string(token), secrets)
 }
 
 func newRunner(loaded *job.Job, options engine.Options) (*engine.Runner, error) {
 	for _, warning := range loaded.Warnings {
 		options.Log.Warn(warning)
 	}
-	server, err := serverOf(options.Secrets)
+	trusted, err := serverOf(options.Secrets)
 	if err != nil {
 		return nil, err
 	}
-	options.Server = server
+	options.Server = trusted
 	return engine.New(loaded, options)
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -27,7 +26,7 @@ const defaultLinger = 4 * time.Second
 
 func (f *listenFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.address, "listen", "",
-		"serve Flink's REST routes on this `address`, such as :8081; other machines need $WAYBILL_TOKEN")
+		"serve Flink's REST routes on this `address`, such as :8081; other machines need a token")
 	cmd.Flags().DurationVar(&f.linger, "linger", 0,
 		"with --listen: go on serving for this much `time` after the run (default: 4s if a request came)")
 	f.lingerGiven = func() bool { return cmd.Flags().Changed("linger") }
@@ -46,9 +45,8 @@ func (a *app) listen(ctx context.Context, f *listenFlags, run *engine.Runner, l 
 		}
 		return nil, nil
 	}
-	token := os.Getenv("WAYBILL_TOKEN")
-	a.secrets.Add(token)
-	s, err := server.Start(ctx, server.Options{Address: f.address, Token: token, Log: a.log}, flink.NewHandler(l, run))
+	options := server.Options{Address: f.address, Tokens: a.serverTokens(), Policy: server.ByMethod, Log: a.log}
+	s, err := server.Start(ctx, options, flink.NewHandler(l, run))
 	if err != nil {
 		return nil, usageError{fmt.Errorf("--listen: %w", err)}
 	}

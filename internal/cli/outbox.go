@@ -10,16 +10,19 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/ledger"
 	"github.com/waybill-sync/waybill/internal/ledger/outbox"
+	"github.com/waybill-sync/waybill/internal/server"
 )
 
 func serverFlag(cmd *cobra.Command, address *string) {
 	cmd.Flags().StringVar(address, "server", "",
-		"report to the waybill server at this `URL`, logging in with $WAYBILL_TOKEN (default $WAYBILL_SERVER)")
+		"report to the waybill server at this `URL`, with $WAYBILL_REPORT_TOKEN or else $WAYBILL_TOKEN "+
+			"(default $WAYBILL_SERVER)")
 }
 
 // trusted takes the server from the command line or the environment, and never from a job or its parameters.
 func (a *app) trusted(address string) (outbox.Server, error) {
-	return outbox.ParseServer(cmp.Or(address, os.Getenv("WAYBILL_SERVER")), os.Getenv("WAYBILL_TOKEN"), a.secrets)
+	token := server.TokensFromEnv().ForReporting()
+	return outbox.ParseServer(cmp.Or(address, os.Getenv("WAYBILL_SERVER")), string(token), a.secrets)
 }
 
 func (a *app) outboxCommand() *cobra.Command {
@@ -32,7 +35,7 @@ func (a *app) outboxCommand() *cobra.Command {
 		Args:    arguments(),
 		RunE: action(func(ctx context.Context, _ []string) error {
 			known, err := outbox.ParseDestination(reportPath, a.secrets)
-			server, serverErr := a.trusted(serverURL)
+			trusted, serverErr := a.trusted(serverURL)
 			err = cmp.Or(err, serverErr)
 			if err != nil {
 				return usageError{err}
@@ -41,7 +44,7 @@ func (a *app) outboxCommand() *cobra.Command {
 				return a.flush(ctx, &outbox.Sender{
 					Ledger:  l,
 					Known:   known,
-					Server:  server,
+					Server:  trusted,
 					Rekey:   true,
 					Secrets: a.secrets,
 					Log:     a.log,

@@ -26,6 +26,7 @@ import (
 const stopPatience = 10 * time.Second
 
 type serveFlags struct {
+	access                   accessFlags
 	options                  server.Options
 	zone, webhook, publicURL string
 }
@@ -37,7 +38,9 @@ func (a *app) serveCommand() *cobra.Command {
 		Short: "Start a server that receives reports and shows whether every job delivered",
 		Long: `Serve the ledger: web pages, the HTTP API, Flink's routes and metrics.
 
-With WAYBILL_TOKEN set, every route but /healthz needs it. Without it, only this machine is served.`,
+WAYBILL_READ_TOKEN may only read, WAYBILL_REPORT_TOKEN may only report, and WAYBILL_TOKEN may do
+everything. With any of them set, every route but /healthz needs a token. With none, only this
+machine is served.`,
 		Example: `  waybill serve
   WAYBILL_TOKEN=... waybill serve --listen :8443 --tls-cert cert.pem --tls-key key.pem --ledger postgres://waybill@db/ops`,
 		Args: arguments(),
@@ -54,7 +57,8 @@ With WAYBILL_TOKEN set, every route but /healthz needs it. Without it, only this
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.options.Address, "listen", ":8080",
-		"the `address` to serve on; other machines are served only if $WAYBILL_TOKEN is set")
+		"the `address` to serve on; other machines are served only if a token is set")
+	f.access.register(cmd)
 	flags.StringVar(&f.options.CertFile, "tls-cert", "", "serve HTTPS with the certificate in this PEM `file`")
 	flags.StringVar(&f.options.KeyFile, "tls-key", "", "the certificate's key, in a PEM `file`")
 	flags.StringVar(&f.webhook, "webhook", "",
@@ -67,10 +71,10 @@ With WAYBILL_TOKEN set, every route but /healthz needs it. Without it, only this
 func (a *app) serve(ctx context.Context, f *serveFlags, calendar board.Calendar, webhook outbox.Webhook) error {
 	calendar.Ledger.Share()
 	options, mux, news := f.options, http.NewServeMux(), make(chan struct{}, 1)
-	options.Token = strings.TrimSpace(os.Getenv("WAYBILL_TOKEN"))
 	options.Log = a.log
-	options.Open = api.HealthPath
-	a.secrets.Add(options.Token)
+	if err := a.guard(&options, &f.access, mux); err != nil {
+		return err
+	}
 
 	routes := &api.API{Calendar: calendar, Log: a.log, Received: func() {
 		select {
@@ -79,9 +83,10 @@ func (a *app) serve(ctx context.Context, f *serveFlags, calendar board.Calendar,
 		}
 	}}
 	routes.Register(mux)
-	pages := web.New(calendar, options.Token != "", a.log)
+	pages := web.New(calendar, options.Tokens.Any(), a.log)
 	pages.Register(mux, flink.NewHandler(calendar.Ledger))
-	options.SignIn, options.Around = pages.SignIn, routes.Observe(mux)
+	options.Browsers = &server.Browsers{Pages: pages, Sessions: calendar.Ledger}
+	options.Around = routes.Observe(mux)
 
 	s, err := server.Start(ctx, options, mux)
 	if err != nil {

@@ -2,63 +2,114 @@ package server
 
 import (
 	"context"
-	"crypto/sha256"
-	"crypto/subtle"
 	"net"
 	"net/http"
 	"strings"
 	"sync/atomic"
+	"time"
+
+	"golang.org/x/time/rate"
 )
 
+// acknowledgePath is the one path to which a session may post.
+const acknowledgePath = "/acknowledge"
+
+// A guard passes on only the requests that have the right which they need.
 type guard struct {
 	Options
 	host    string
 	next    http.Handler
-	asked   *atomic.Bool
 	origins http.CrossOriginProtection
+	guesses *guessLimiter
+	// warnings keeps a guesser from filling the log.
+	warnings rate.Sometimes
+	asked    atomic.Bool
+}
+
+func newGuard(o Options, host string, next http.Handler) *guard {
+	if o.Policy == nil {
+		o.Policy = func(*http.Request) Right { return Full }
+	}
+	return &guard{
+		Options:  o,
+		host:     host,
+		next:     next,
+		guesses:  newGuessLimiter(),
+		warnings: rate.Sometimes{Interval: time.Minute},
+	}
 }
 
 func (g *guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
-	forms := g.SignIn != nil && g.Token != ""
-	reads := r.Method == http.MethodGet || r.Method == http.MethodHead
-	acknowledges := r.Method == http.MethodPost && r.URL.Path == "/acknowledge"
+	ctx, cancel := context.WithTimeout(r.Context(), 2*RequestTimeout)
+	defer cancel()
+	r = r.WithContext(ctx)
 	switch {
-	case g.Token == "" && !g.local(r):
+	case !g.Tokens.Any() && !g.local(r):
 		// A web page can reach loopback by making its own name resolve to it.
 		Refuse(w, http.StatusForbidden, "Without WAYBILL_TOKEN, only requests for localhost are served.")
 	case g.origins.Check(r) != nil:
 		Refuse(w, http.StatusForbidden, "A page of another site may change nothing here.")
-	case forms && r.Method == http.MethodPost && r.URL.Path == "/sign-in":
+	case !g.Tokens.Any():
+		g.serve(w, r, Full)
+	case g.Open != "" && r.URL.Path == g.Open:
+		g.serve(w, r, None)
+	case g.Browsers != nil && postsTo(r, "/sign-in"):
 		g.signIn(w, r)
-	case forms && r.Method == http.MethodPost && r.URL.Path == "/sign-out":
+	case g.Browsers != nil && postsTo(r, "/sign-out"):
 		g.signOut(w, r)
-	case g.Token == "", r.URL.Path == g.Open, g.bears(r), forms && (reads || acknowledges) && g.signedIn(r):
-		ctx, cancel := context.WithTimeout(r.Context(), 2*RequestTimeout)
-		defer cancel()
-		if g.Token == "" || r.URL.Path != g.Open {
-			ctx = context.WithValue(ctx, rightKey{}, Full)
-		}
-		g.asked.Store(true)
-		g.next.ServeHTTP(w, r.WithContext(ctx))
-	case forms && reads && strings.Contains(r.Header.Get("Accept"), "text/html"):
-		w.Header().Set("WWW-Authenticate", "Bearer")
-		g.SignIn(w, r.URL.RequestURI(), false)
 	default:
-		w.Header().Set("WWW-Authenticate", "Bearer")
-		Refuse(w, http.StatusUnauthorized, "Give WAYBILL_TOKEN as a bearer token.")
+		g.authorize(w, r)
 	}
 }
 
-func (g *guard) bears(r *http.Request) bool {
-	scheme, given, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	return strings.EqualFold(scheme, "Bearer") && g.isToken(given)
+// authorize tries the session before the bearer token, so that no one's guesses hold up a browser that is signed in.
+func (g *guard) authorize(w http.ResponseWriter, r *http.Request) {
+	needed := g.Policy(r)
+	session, err := g.sessionRight(r)
+	if err != nil {
+		g.unavailable(w, r, "The ledger cannot be read just now", err)
+		return
+	}
+	sessionApplies := reads(r) || postsTo(r, acknowledgePath)
+	if sessionApplies && session.includes(needed) {
+		g.serve(w, r, session)
+		return
+	}
+	bearer, wait := g.tryToken(r, bearerToken(r))
+	switch {
+	case wait > 0:
+		g.refuse(w, r, tooManyGuesses(wait))
+	case bearer.right.includes(needed):
+		g.serve(w, r, bearer.right)
+	case bearer.right != None, session != None && sessionApplies:
+		g.refuse(w, r, tooLittleRight(needed))
+	case session != None:
+		g.refuse(w, r, notForSessions(needed))
+	default:
+		g.refuse(w, r, noToken(needed))
+	}
 }
 
-func (g *guard) isToken(given string) bool {
-	got, want := sha256.Sum256([]byte(strings.TrimSpace(given))), sha256.Sum256([]byte(g.Token))
-	return subtle.ConstantTimeCompare(got[:], want[:]) == 1
+// tryToken returns the token that was given, which has no right if it is wrong, or else how long the client must wait.
+func (g *guard) tryToken(r *http.Request, given string) (token, time.Duration) {
+	given = strings.TrimSpace(given)
+	if given == "" {
+		return token{}, 0
+	}
+	matched := g.Tokens.match(given)
+	wait := g.guesses.try(g.Proxies.client(r), given, matched.right != None, time.Now())
+	if wait > 0 {
+		g.warnOfGuesses(r)
+		return token{}, wait
+	}
+	return matched, 0
+}
+
+func (g *guard) serve(w http.ResponseWriter, r *http.Request, right Right) {
+	g.asked.Store(true)
+	g.next.ServeHTTP(w, r.WithContext(withRight(r.Context(), right)))
 }
 
 func (g *guard) local(r *http.Request) bool {
@@ -66,5 +117,18 @@ func (g *guard) local(r *http.Request) bool {
 	if err != nil {
 		host = strings.Trim(r.Host, "[]")
 	}
-	return host == "" || net.ParseIP(host) != nil || strings.EqualFold(host, "localhost") || strings.EqualFold(host, g.host)
+	return host == "" || net.ParseIP(host) != nil ||
+		strings.EqualFold(host, "localhost") || strings.EqualFold(host, g.host)
+}
+
+func bearerToken(r *http.Request) string {
+	scheme, given, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return ""
+	}
+	return given
+}
+
+func postsTo(r *http.Request, path string) bool {
+	return r.Method == http.MethodPost && r.URL.Path == path
 }

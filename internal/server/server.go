@@ -1,5 +1,5 @@
-// Package server serves HTTP under waybill's rule: with a token, to whoever has it;
-// without one, to this machine only.
+// Package server serves HTTP under waybill's rule: with tokens, to whoever has one with enough right;
+// without any, to this machine only.
 package server
 
 import (
@@ -11,7 +11,6 @@ import (
 	"net"
 	"net/http"
 	"strings"
-	"sync/atomic"
 	"time"
 )
 
@@ -24,12 +23,16 @@ const (
 
 // Options say where to listen, and whom to serve.
 type Options struct {
-	// Address is a port, or a host and a port. With no Token, no host means loopback, and any other host is refused.
-	Address, Token string
+	// Address is a port, or a host and a port. With no Tokens, no host means loopback, and any other host is refused.
+	Address string
 	// CertFile and KeyFile, if set, turn TLS on.
 	CertFile, KeyFile string
-	// SignIn, if set, shows a browser the form that posts a token to /sign-in, with the path to go on to.
-	SignIn func(w http.ResponseWriter, next string, wrong bool)
+	Tokens            Tokens
+	// Policy says which right a request needs. Without one, every request needs [Full].
+	Policy  Policy
+	Proxies Proxies
+	// Browsers, if set, lets browsers sign in.
+	Browsers *Browsers
 	// Open, if set, is a path that needs no token.
 	Open string
 	// Around, if set, sees every request, even those that are refused.
@@ -42,18 +45,21 @@ type Server struct {
 	http     http.Server
 	listener net.Listener
 	secure   bool
-	asked    atomic.Bool
+	guard    *guard
 }
 
 // Start serves in the background.
 func Start(ctx context.Context, o Options, handler http.Handler) (*Server, error) {
-	host, address, err := resolve(o.Address, o.Token != "")
+	if err := o.Tokens.check(); err != nil {
+		return nil, err
+	}
+	host, address, err := resolve(o.Address, o.Tokens.Any())
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{secure: o.CertFile != "" || o.KeyFile != ""}
+	s := &Server{guard: newGuard(o, host, handler), secure: o.CertFile != "" || o.KeyFile != ""}
 	s.http = http.Server{
-		Handler:           &guard{Options: o, host: host, next: handler, asked: &s.asked},
+		Handler:           s.guard,
 		ReadHeaderTimeout: HeaderTimeout,
 		ReadTimeout:       RequestTimeout,
 		WriteTimeout:      2 * RequestTimeout,
@@ -115,7 +121,7 @@ func (s *Server) URL() string {
 }
 
 // Asked reports whether any request has been served.
-func (s *Server) Asked() bool { return s.asked.Load() }
+func (s *Server) Asked() bool { return s.guard.asked.Load() }
 
 // Close takes no more requests, gives those under way so long, and stops.
 func (s *Server) Close(patience time.Duration) {

@@ -8,12 +8,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/waybill-sync/waybill/internal/base/secret"
 	"github.com/waybill-sync/waybill/internal/server"
 )
 
-func start(t *testing.T, address, token string) (*server.Server, error) {
+func start(t *testing.T, address string, tokens server.Tokens) (*server.Server, error) {
 	s, err := server.Start(t.Context(),
-		server.Options{Address: address, Token: token, Log: slog.New(slog.DiscardHandler)},
+		server.Options{Address: address, Tokens: tokens, Log: slog.New(slog.DiscardHandler)},
 		http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	if err == nil {
 		t.Cleanup(func() { s.Close(time.Second) })
@@ -23,7 +24,7 @@ func start(t *testing.T, address, token string) (*server.Server, error) {
 
 func TestWithoutATokenOnlyLoopbackIsBound(t *testing.T) {
 	for _, address := range []string{":0", "0", "localhost:0"} {
-		if s, err := start(t, address, ""); err != nil || !strings.HasPrefix(s.URL(), "http://127.0.0.1:") {
+		if s, err := start(t, address, server.Tokens{}); err != nil || !strings.HasPrefix(s.URL(), "http://127.0.0.1:") {
 			t.Errorf("%s: got %v, %v", address, s, err)
 		}
 	}
@@ -32,7 +33,7 @@ func TestWithoutATokenOnlyLoopbackIsBound(t *testing.T) {
 		"[::]:0":    "set WAYBILL_TOKEN",
 		"localhost": "not an address",
 	} {
-		if _, err := start(t, address, ""); !strings.Contains(fmt.Sprint(err), want) {
+		if _, err := start(t, address, server.Tokens{}); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: got %v, want %s", address, err, want)
 		}
 	}
@@ -40,14 +41,15 @@ func TestWithoutATokenOnlyLoopbackIsBound(t *testing.T) {
 
 func TestWhoIsServed(t *testing.T) {
 	for _, c := range []struct {
-		token, header, host string
-		want                int
+		token        secret.Password
+		header, host string
+		want         int
 	}{
 		{"", "", "", 200}, {"", "", "localhost:1", 200}, {"", "", "site.example", 403},
 		{"secret", "", "", 401}, {"secret", "Bearer secre", "", 401}, {"secret", "Basic secret", "", 401},
 		{"secret", "bearer secret", "site.example", 200},
 	} {
-		s, err := start(t, "127.0.0.1:0", c.token)
+		s, err := start(t, "127.0.0.1:0", server.Tokens{Full: c.token})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -61,6 +63,19 @@ func TestWhoIsServed(t *testing.T) {
 		_ = response.Body.Close()
 		if response.StatusCode != c.want || s.Asked() != (c.want == 200) {
 			t.Errorf("%+v: got %d", c, response.StatusCode)
+		}
+	}
+}
+
+func TestATokenThatIsSetTwiceIsRefused(t *testing.T) {
+	for want, tokens := range map[string]server.Tokens{
+		"WAYBILL_TOKEN and WAYBILL_READ_TOKEN":        {Full: "secret", Read: "secret"},
+		"WAYBILL_TOKEN and WAYBILL_REPORT_TOKEN":      {Full: "secret", Read: "other", Report: "secret"},
+		"WAYBILL_READ_TOKEN and WAYBILL_REPORT_TOKEN": {Read: "secret", Report: "secret"},
+	} {
+		_, err := start(t, "127.0.0.1:0", tokens)
+		if got := fmt.Sprint(err); !strings.Contains(got, want) || strings.Contains(got, "secret") {
+			t.Errorf("got %s, want %s and no token", got, want)
 		}
 	}
 }

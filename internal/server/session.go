@@ -1,63 +1,107 @@
 package server
 
 import (
+	"context"
 	"crypto/hmac"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"net/http"
-	"regexp"
-	"strconv"
-	"strings"
 	"time"
+
+	"github.com/waybill-sync/waybill/internal/ledger"
 )
 
-// A session is a cookie with its own end, signed with the token. So every server that has the token
-// takes it, and changing the token ends them all. It lets a browser read, and nothing more.
+// A session is a cookie of random text. The ledger has its hash, so that signing out ends it on every server, and its
+// signature by the token that was given, so that it has that token's right and ends when that token changes.
 const (
 	sessionCookie = "waybill_session"
 	sessionLife   = 30 * 24 * time.Hour
 )
 
-func (g *guard) session(until string) string {
-	signature := hmac.New(sha256.New, []byte(g.Token))
-	signature.Write([]byte("waybill session until " + until))
-	return until + "." + hex.EncodeToString(signature.Sum(nil))
+// A SessionStore keeps sessions where every server sees them. [ledger.Ledger] is one.
+type SessionStore interface {
+	StartSession(ctx context.Context, s ledger.BrowserSession) error
+	// SessionSignature returns "" for a session that is unknown, ended or expired.
+	SessionSignature(ctx context.Context, id string) (string, error)
+	EndSession(ctx context.Context, id string) error
 }
 
-func (g *guard) signedIn(r *http.Request) bool {
+// sessionRight returns the right of the token with which a request's browser signed in, if it did.
+func (g *guard) sessionRight(r *http.Request) (Right, error) {
+	cookie := cookieOf(r)
+	if g.Browsers == nil || cookie == "" {
+		return None, nil
+	}
+	stored, err := g.Browsers.Sessions.SessionSignature(r.Context(), sessionID(cookie))
+	if err != nil {
+		return None, err
+	}
+	for _, token := range g.Tokens.all() {
+		if token.signsIn() && hmac.Equal([]byte(stored), []byte(token.sign(cookie))) {
+			return token.right, nil
+		}
+	}
+	return None, nil
+}
+
+// startSession takes the place of any session that the browser had, which it could no longer sign out of.
+func (g *guard) startSession(w http.ResponseWriter, r *http.Request, given token) error {
+	if err := g.endSession(r); err != nil {
+		return err
+	}
+	cookie := rand.Text()
+	err := g.Browsers.Sessions.StartSession(r.Context(), ledger.BrowserSession{
+		ID:        sessionID(cookie),
+		Signature: given.sign(cookie),
+		Expires:   time.Now().Add(sessionLife),
+	})
+	if err != nil {
+		return err
+	}
+	setCookie(w, r, cookie, sessionLife)
+	return nil
+}
+
+func (g *guard) endSession(r *http.Request) error {
+	cookie := cookieOf(r)
+	if cookie == "" {
+		return nil
+	}
+	return g.Browsers.Sessions.EndSession(r.Context(), sessionID(cookie))
+}
+
+func sessionID(cookie string) string {
+	sum := sha256.Sum256([]byte(cookie))
+	return hex.EncodeToString(sum[:])
+}
+
+func (t token) signsIn() bool { return t.right.includes(Read) }
+
+// sign covers the cookie, which is not stored, so a reader of the ledger cannot test guesses against a signature.
+func (t token) sign(cookie string) string {
+	signature := hmac.New(sha256.New, []byte(t.value))
+	signature.Write([]byte("waybill session " + cookie))
+	return hex.EncodeToString(signature.Sum(nil))
+}
+
+func cookieOf(r *http.Request) string {
 	cookie, err := r.Cookie(sessionCookie)
 	if err != nil {
-		return false
+		return ""
 	}
-	until, _, _ := strings.Cut(cookie.Value, ".")
-	seconds, _ := strconv.ParseInt(until, 10, 64)
-	return hmac.Equal([]byte(cookie.Value), []byte(g.session(until))) && time.Now().Unix() < seconds
+	return cookie.Value
 }
 
-// ownPath matches a path that no browser takes for another site.
-var ownPath = regexp.MustCompile(`^/([\w?][^\\\s]*)?$`)
-
-func (g *guard) signIn(w http.ResponseWriter, r *http.Request) {
-	r.Body = http.MaxBytesReader(w, r.Body, 16<<10)
-	next := r.PostFormValue("next")
-	if !ownPath.MatchString(next) || strings.HasPrefix(next, "/sign-") {
-		next = "/"
-	}
-	if !g.isToken(r.PostFormValue("token")) {
-		g.SignIn(w, next, true)
-		return
-	}
-	setSession(w, r, g.session(strconv.FormatInt(time.Now().Add(sessionLife).Unix(), 10)), sessionLife, next)
-}
-
-func (*guard) signOut(w http.ResponseWriter, r *http.Request) {
-	setSession(w, r, "", -time.Second, "/")
-}
-
-func setSession(w http.ResponseWriter, r *http.Request, value string, life time.Duration, next string) {
+// setCookie deletes the cookie if life is negative.
+func setCookie(w http.ResponseWriter, r *http.Request, value string, life time.Duration) {
 	http.SetCookie(w, &http.Cookie{
-		Name: sessionCookie, Value: value, Path: "/", MaxAge: int(life.Seconds()), HttpOnly: true, SameSite: http.SameSiteLaxMode,
-		Secure: r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https",
+		Name:     sessionCookie,
+		Value:    value,
+		Path:     "/",
+		MaxAge:   int(life.Seconds()),
+		HttpOnly: true,
+		SameSite: http.SameSiteLaxMode,
+		Secure:   r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https",
 	})
-	http.Redirect(w, r, next, http.StatusSeeOther)
 }

@@ -43,6 +43,9 @@ func (a *API) takeReport(w http.ResponseWriter, r *http.Request) error {
 			a.Received()
 		}
 	}
+	if server.OnlyReports(r.Context()) {
+		taken.RunID = run.RunID // the report may have been added to a collected run, whose id is not for the sender
+	}
 	server.Reply(w, http.StatusOK, taken)
 	return nil
 }
