@@ -27,10 +27,15 @@ type service struct {
 
 func (u *user) serve(ledger string, flags ...string) *service {
 	u.t.Helper()
+	return u.serveWith([]string{"WAYBILL_TOKEN=" + token}, ledger, flags...)
+}
+
+func (u *user) serveWith(env []string, ledger string, flags ...string) *service {
+	u.t.Helper()
 	s := &service{user: u, client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 16}}}
 	s.cmd = exec.CommandContext(u.t.Context(), binary,
 		append([]string{"serve", "--json", "--listen", "127.0.0.1:0", "--ledger", ledger}, flags...)...)
-	s.cmd.Env, s.cmd.Stderr = []string{"HOME=" + u.folder, "WAYBILL_TOKEN=" + token}, &s.log
+	s.cmd.Env, s.cmd.Stderr = append([]string{"HOME=" + u.folder}, env...), &s.log
 	out, err := s.cmd.StdoutPipe()
 	if err == nil {
 		err = s.cmd.Start()
