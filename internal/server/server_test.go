@@ -24,7 +24,8 @@ func start(t *testing.T, address string, tokens server.Tokens) (*server.Server, 
 
 func TestWithoutATokenOnlyLoopbackIsBound(t *testing.T) {
 	for _, address := range []string{":0", "0", "localhost:0"} {
-		if s, err := start(t, address, server.Tokens{}); err != nil || !strings.HasPrefix(s.URL(), "http://127.0.0.1:") {
+		s, err := start(t, address, server.Tokens{})
+		if err != nil || !strings.HasPrefix(s.URL(), "http://127.0.0.1:") {
 			t.Errorf("%s: got %v, %v", address, s, err)
 		}
 	}

@@ -58,7 +58,8 @@ func TestASessionReadsAndOnlyTheFullTokensAcknowledges(t *testing.T) {
 		wantReply(t, ask(t, g, line, nil, full), 403, "as a bearer token")
 	}
 	wantReply(t, ask(t, g, "GET /", nil, read), 200, "false")
-	wantReply(t, ask(t, g, "POST /acknowledge", nil, read, "Accept: text/html"), 403, "for /: That needs WAYBILL_TOKEN.")
+	refused := ask(t, g, "POST /acknowledge", nil, read, "Accept: text/html")
+	wantReply(t, refused, 403, "for /: That needs WAYBILL_TOKEN.")
 	wantReply(t, ask(t, g, "GET /", nil, read+"X"), 401, "bearer token")
 	wantReply(t, ask(t, g, "GET /runs/1?a=b", nil, "Accept: text/html"), 401, "the form for /runs/1?a=b: \n")
 }

@@ -22,6 +22,7 @@ type visitor struct {
 }
 
 func visit(t testing.TB, url string) visitor {
+	t.Helper()
 	return visitor{t: t, url: url, header: http.Header{}, transport: &http.Transport{DisableKeepAlives: true}}
 }
 
