@@ -119,7 +119,7 @@ Exit codes: 0 VERIFIED or BALANCED, 1 FAILED, 2 bad usage or an invalid job,
 	root.AddCommand(a.runCommand(), a.copyCommand(), a.checkCommand(), a.verifyCommand(), a.diffCommand(),
 		a.runsCommand(), a.showCommand(), a.dirtyCommand(), a.positionsCommand(), a.outboxCommand(),
 		a.serveCommand(), a.expectCommand(), a.reconcileCommand(), a.collectCommand(), a.pruneCommand(),
-		a.connectionsCommand(), a.workerCommand(), a.versionCommand())
+		a.alertCommand(), a.connectionsCommand(), a.workerCommand(), a.versionCommand())
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		text, _, _ := strings.Cut(err.Error(), "=") // what follows may be a password
 		return fmt.Errorf("%s; see `%s --help`", text, cmd.CommandPath())

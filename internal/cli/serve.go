@@ -1,12 +1,10 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"strings"
 	"time"
 
@@ -26,9 +24,10 @@ import (
 const stopPatience = 10 * time.Second
 
 type serveFlags struct {
-	access                   accessFlags
-	options                  server.Options
-	zone, webhook, publicURL string
+	access          accessFlags
+	options         server.Options
+	webhook         webhookFlags
+	zone, publicURL string
 }
 
 func (a *app) serveCommand() *cobra.Command {
@@ -45,7 +44,7 @@ machine is served.`,
   WAYBILL_TOKEN=... waybill serve --listen :8443 --tls-cert cert.pem --tls-key key.pem --ledger postgres://waybill@db/ops`,
 		Args: arguments(),
 		RunE: action(func(ctx context.Context, _ []string) error {
-			webhook, err := outbox.ParseWebhook(cmp.Or(f.webhook, os.Getenv("WAYBILL_WEBHOOK")), a.secrets)
+			webhook, err := f.webhook.parse(a.secrets)
 			switch {
 			case err != nil:
 				return usageError{err}
@@ -61,14 +60,13 @@ machine is served.`,
 	f.access.register(cmd)
 	flags.StringVar(&f.options.CertFile, "tls-cert", "", "serve HTTPS with the certificate in this PEM `file`")
 	flags.StringVar(&f.options.KeyFile, "tls-key", "", "the certificate's key, in a PEM `file`")
-	flags.StringVar(&f.webhook, "webhook", "",
-		"post an alert to this `URL` when a problem appears or clears (default $WAYBILL_WEBHOOK)")
+	f.webhook.register(cmd)
 	flags.StringVar(&f.publicURL, "public-url", "", "the `URL` at which people reach this server, for links in alerts")
 	zoneFlag(cmd, &f.zone)
 	return cmd
 }
 
-func (a *app) serve(ctx context.Context, f *serveFlags, calendar board.Calendar, webhook outbox.Webhook) error {
+func (a *app) serve(ctx context.Context, f *serveFlags, calendar board.Calendar, webhook *outbox.Webhook) error {
 	calendar.Ledger.Share()
 	options, mux, news := f.options, http.NewServeMux(), make(chan struct{}, 1)
 	options.Log = a.log
@@ -96,7 +94,7 @@ func (a *app) serve(ctx context.Context, f *serveFlags, calendar board.Calendar,
 	if err := a.announce(s, calendar.Ledger); err != nil {
 		return err
 	}
-	if webhook != "" {
+	if webhook != nil {
 		watcher := &alert.Watcher{Calendar: calendar, PublicURL: strings.TrimRight(f.publicURL, "/")}
 		watcher.Run(ctx, &outbox.Sender{Ledger: calendar.Ledger, Secrets: a.secrets, Log: a.log}, webhook, news)
 	}

@@ -1,7 +1,10 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
+	"slices"
 	"time"
 )
 
@@ -71,4 +74,84 @@ func (l *Ledger) Undelivered(ctx context.Context, letter Message, cause string) 
 func (l *Ledger) Unclaim(ctx context.Context, key string) error {
 	_, err := l.change(ctx, "UPDATE outbox SET claimed_until = 0 WHERE idempotency_key = ?", key)
 	return err
+}
+
+// alertsLock keeps two servers from each claiming some of the alerts.
+const alertsLock = "alerts in the outbox"
+
+// A Backlog says when the alerts that wait were raised, and until when they are claimed or held.
+type Backlog struct {
+	Count                     int
+	Oldest, Newest, HeldUntil time.Time
+}
+
+// AlertBacklog describes the alerts in the outbox.
+func (l *Ledger) AlertBacklog(ctx context.Context) (Backlog, error) {
+	backlog, err := alertBacklog(ctx, l.session)
+	return backlog, l.wrap(err)
+}
+
+func alertBacklog(ctx context.Context, s session) (Backlog, error) {
+	const query = `SELECT count(*), coalesce(min(created_at), 0), coalesce(max(created_at), 0),
+		coalesce(max(claimed_until), 0) FROM outbox WHERE destination = ?`
+	var count int
+	var oldest, newest, held int64
+	err := s.row(ctx, query, Webhook).Scan(&count, &oldest, &newest, &held)
+	return Backlog{count, time.UnixMilli(oldest), time.UnixMilli(newest), time.UnixMilli(held)}, err
+}
+
+// A ClaimedAlert is one that this process alone may send.
+type ClaimedAlert struct {
+	Message
+	Body json.RawMessage
+}
+
+// ClaimAlerts is [Ledger.Claim] for all the alerts that wait, which it returns oldest first.
+// It returns none while any of them is claimed or held.
+func (l *Ledger) ClaimAlerts(ctx context.Context, lease time.Duration) ([]ClaimedAlert, error) {
+	const claim = "UPDATE outbox SET claimed_until = ? WHERE destination = ? RETURNING id, idempotency_key, tries, body"
+	fields := func(a *ClaimedAlert) []any { return []any{&a.ID, &a.Key, &a.Tries, jsonOf(&a.Body)} }
+	var alerts []ClaimedAlert
+	err := l.transact(ctx, alertsLock, func(tx session) error {
+		now := time.Now()
+		backlog, err := alertBacklog(ctx, tx)
+		if err != nil || backlog.HeldUntil.After(now) {
+			return err
+		}
+		alerts, err = collect(ctx, tx, fields, claim, now.Add(lease).UnixMilli(), Webhook)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(alerts, func(a, b ClaimedAlert) int { return cmp.Compare(a.ID, b.ID) })
+	return alerts, nil
+}
+
+// AlertsDelivered takes alerts out of the outbox, and holds any that were raised meanwhile for a pause.
+func (l *Ledger) AlertsDelivered(ctx context.Context, alerts []ClaimedAlert, pause time.Duration) error {
+	return l.transact(ctx, alertsLock, func(tx session) error {
+		for _, alert := range alerts {
+			if err := tx.exec(ctx, "DELETE FROM outbox WHERE id = ?", alert.ID); err != nil {
+				return err
+			}
+		}
+		until := time.Now().Add(pause).UnixMilli()
+		return tx.exec(ctx, "UPDATE outbox SET claimed_until = ? WHERE destination = ? AND claimed_until < ?",
+			until, Webhook, until)
+	})
+}
+
+// AlertsUndelivered notes why alerts still wait, and holds them for a pause.
+func (l *Ledger) AlertsUndelivered(ctx context.Context, alerts []ClaimedAlert, why string, pause time.Duration) error {
+	const hold = "UPDATE outbox SET claimed_until = ?, tries = tries + 1, last_error = ? WHERE id = ?"
+	return l.transact(ctx, alertsLock, func(tx session) error {
+		until := time.Now().Add(pause).UnixMilli()
+		for _, alert := range alerts {
+			if err := tx.exec(ctx, hold, until, why, alert.ID); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }

@@ -8,7 +8,9 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/waybill-sync/waybill/internal/base/secret"
 )
@@ -37,6 +39,15 @@ type request struct {
 type answer struct {
 	status      int
 	fromWaybill bool
+	// retryAfter is how long the endpoint asks to be left alone, or 0.
+	retryAfter time.Duration
+	// body may be cut short.
+	body []byte
+}
+
+// refusesBody reports whether the endpoint objects to what was sent, and so may take something else.
+func (a answer) refusesBody() bool {
+	return a.status == http.StatusBadRequest || a.status == http.StatusRequestEntityTooLarge
 }
 
 func (r request) send(ctx context.Context) (answer, error) {
@@ -57,8 +68,13 @@ func (r request) send(ctx context.Context) (answer, error) {
 		return answer{}, withoutURL(err)
 	}
 	defer response.Body.Close()
-	_, _ = io.CopyN(io.Discard, response.Body, 64<<10) // so that the connection can be used again
-	a := answer{response.StatusCode, response.Header.Get(ServerHeader) != ""}
+	body, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10)) // the status stands, even if the rest is lost
+	a := answer{
+		status:      response.StatusCode,
+		fromWaybill: response.Header.Get(ServerHeader) != "",
+		retryAfter:  parseRetryAfter(response.Header.Get("Retry-After")),
+		body:        body,
+	}
 	switch {
 	case a.status/100 == 2:
 		return a, nil
@@ -67,6 +83,18 @@ func (r request) send(ctx context.Context) (answer, error) {
 			errAnswered, response.Status)
 	}
 	return a, fmt.Errorf("%w %s", errAnswered, response.Status)
+}
+
+// parseRetryAfter reads seconds or a date. It gives at most an hour, so that one odd answer cannot silence all alerts.
+func parseRetryAfter(header string) time.Duration {
+	var wait time.Duration
+	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil {
+		wait = time.Duration(seconds) * time.Second
+	}
+	if date, err := http.ParseTime(header); err == nil {
+		wait = time.Until(date)
+	}
+	return min(max(wait, 0), time.Hour)
 }
 
 func withoutURL(err error) error {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/waybill-sync/waybill/internal/ledger/outbox"
+	"github.com/waybill-sync/waybill/internal/ledger/outbox/chat"
 )
 
 const (
@@ -17,16 +18,26 @@ const (
 	rest = time.Second
 )
 
-// Run raises and sends alerts until ctx ends: now and then, and soon after there is news.
-func (w *Watcher) Run(ctx context.Context, sender *outbox.Sender, to outbox.Webhook, news <-chan struct{}) {
+// Run raises and sends alerts until ctx ends: now and then, soon after there is news, and when a message is due.
+func (w *Watcher) Run(ctx context.Context, sender *outbox.Sender, to *outbox.Webhook, news <-chan struct{}) {
+	board := chat.Board{URL: w.PublicURL, Zone: w.Zone}
 	failing := false
-	for wait(ctx, firstLook, nil); ctx.Err() == nil; wait(ctx, lookEvery-rest, news) {
-		err := errors.Join(w.Look(ctx), sender.SendAlerts(ctx, to))
+	wait(ctx, firstLook, nil)
+	for ctx.Err() == nil {
+		lookErr := w.Look(ctx)
+		dueIn, sendErr := sender.SendAlerts(ctx, to, board)
+		err := errors.Join(lookErr, sendErr)
 		if err != nil && !failing && ctx.Err() == nil {
 			sender.Log.Warn(fmt.Sprintf("alerts are held up: %v", err))
 		}
 		failing = err != nil
+
+		pause := lookEvery
+		if dueIn > 0 {
+			pause = min(pause, dueIn)
+		}
 		wait(ctx, rest, nil)
+		wait(ctx, pause-rest, news)
 	}
 }
 
