@@ -59,7 +59,7 @@ func untilDue(backlog ledger.Backlog) time.Duration {
 
 func pauseAfter(failure error, tries int) time.Duration {
 	pause := min(time.Duration(tries)*retryStep, retryMost)
-	if refusal, ok := errors.AsType[*chat.Refusal](failure); ok {
+	if refusal, ok := errors.AsType[*chat.RefusalError](failure); ok {
 		return max(pause, refusal.Wait)
 	}
 	return pause
@@ -80,7 +80,7 @@ func (c *Sender) decode(claimed []ledger.ClaimedAlert) []chat.Alert {
 func (c *Sender) deliver(ctx context.Context, to *Webhook, digest chat.Digest, tries int) error {
 	uncancelled := context.WithoutCancel(ctx)
 	failure := to.postText(uncancelled, digest.Text(to.service))
-	refusal, refused := errors.AsType[*chat.Refusal](failure)
+	refusal, refused := errors.AsType[*chat.RefusalError](failure)
 	if !refused || !refusal.OfText || refusal.Wait > 0 || tries < fullTries {
 		return failure
 	}

@@ -111,7 +111,7 @@ func (w *Webhook) postAlert(ctx context.Context, key string, body []byte) (answe
 	return request{method: http.MethodPost, address: string(w.address), key: key, body: body}.send(ctx)
 }
 
-// postText sends a chat one message. If the chat answers and has not accepted it, the error is a [*chat.Refusal].
+// postText sends a chat one message. If the answer does not accept it, the error is a [*chat.RefusalError].
 func (w *Webhook) postText(ctx context.Context, text string) error {
 	address, body, err := w.service.Request(string(w.address), text, w.signingKey, time.Now())
 	if err != nil {

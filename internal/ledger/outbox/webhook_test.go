@@ -73,7 +73,8 @@ func TestEachChatAcceptsAMessage(t *testing.T) {
 }
 
 func TestOnlyTheRightSecretIsAccepted(t *testing.T) {
-	for kind, want := range map[string]string{"dingtalk": "310000: sign not match", "feishu": "19021: sign match fail"} {
+	refusals := map[string]string{"dingtalk": "310000: sign not match", "feishu": "19021: sign match fail"}
+	for kind, want := range refusals {
 		room := &chatserver.Room{Kind: kind, Secret: signingKey}
 		contains(t, fmt.Sprint(sendTest(t, room, "another")), want)
 		check(t, sendTest(t, room, signingKey))

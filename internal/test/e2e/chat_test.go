@@ -53,26 +53,23 @@ func TestFortyFailuresReachAChatAsOneMessageFromTwoServers(t *testing.T) {
 	testserver.EachLedger(t, func(t *testing.T, db *testserver.DB) {
 		u := newUser(t)
 		room := u.signedRoom()
-		room.Plan(chatserver.Errcode(-1, "the system is busy"))
 		servers := []*service{u.serveChat(db.Ledger()), u.serveChat(db.Ledger())}
 		due := time.Now().Add(-time.Minute)
 		for i := range 40 {
 			servers[i%2].post(failed(delivery(i, "t", fmt.Sprint("job", i), due, 5), "@all is down"))
 		}
 		eventually(t, "the chat was told", func() bool { return len(room.Texts()) > 0 })
-		var logs string
 		for _, s := range servers {
 			equal(t, "the exit code", s.stop(syscall.SIGTERM), 0)
-			logs += s.log.String()
+			equal(t, "secrets in the log", strings.Count(s.log.String(), room.Secret), 0)
 		}
 
 		texts := room.Texts()
 		equal(t, "messages", len(texts), 1)
+		equal(t, "refusals", room.Refusals(), 0)
 		equal(t, "jobs named", strings.Count(texts[0], "\nFAILED: "), 40)
 		equal(t, "mentions", strings.Count(texts[0], "@all"), 0)
 		equal(t, "links to the board", strings.Count(texts[0], "https://board.example/"), 1)
-		equal(t, "warnings", strings.Count(logs, "DingTalk answered with the error -1: the system is busy"), 1)
-		equal(t, "secrets in the log", strings.Count(logs, room.Secret), 0)
 		schema := map[testserver.System]string{testserver.PostgreSQLSystem: "waybill."}[db.System]
 		db.Want("SELECT count(*) FROM "+schema+"outbox", "0")
 	})

@@ -16,8 +16,8 @@ type reply struct {
 	text string
 }
 
-// A Refusal is an answer that does not say that the message was accepted.
-type Refusal struct {
+// A RefusalError is an answer that does not say that the message was accepted.
+type RefusalError struct {
 	// Wait is how long the service wants no other message, or 0.
 	Wait time.Duration
 	// OfText is set if the service objects to this text, and may accept another.
@@ -26,11 +26,11 @@ type Refusal struct {
 	description string
 }
 
-func (r *Refusal) Error() string { return r.description }
+func (r *RefusalError) Error() string { return r.description }
 
 // Check returns nil only if an answer says that the message was accepted. The status alone does not,
 // since most services answer an error with 200.
-func (s *Service) Check(status int, body []byte) *Refusal {
+func (s *Service) Check(status int, body []byte) *RefusalError {
 	const mostRunes = 300
 	r, understood := s.decode(body)
 	succeeded := status/100 == 2
@@ -42,7 +42,7 @@ func (s *Service) Check(status int, body []byte) *Refusal {
 	}
 	said := shorten(strings.TrimSpace(oneLine(r.text)), mostRunes)
 
-	refusal := &Refusal{OfText: slices.Contains(s.textCodes, r.code)}
+	refusal := &RefusalError{OfText: slices.Contains(s.textCodes, r.code)}
 	if slices.Contains(s.rateCodes, r.code) {
 		refusal.Wait = s.ratePause
 	}

@@ -85,7 +85,8 @@ func TestWhatDoesNotFitIsCounted(t *testing.T) {
 	text := textFor("wecom", alerts...)
 	left := 200 - strings.Count(text, "FAILED: ")
 	ending := fmt.Sprintf("\nThe board has %d more: %d failed, 1 cleared.\nBoard: https://board.example/", left+1, left)
-	if !strings.HasSuffix(text, ending) || !strings.Contains(text, "job0, due 2026-03-01 10:00 CST: the source is down") {
+	const first = "job0, due 2026-03-01 10:00 CST: the source is down"
+	if !strings.HasSuffix(text, ending) || !strings.Contains(text, first) {
 		t.Errorf("it lacks the first detail, or the ending %q:\n%s", ending, text)
 	}
 }
@@ -116,6 +117,7 @@ func TestNoMessageExceedsItsChatsLimit(t *testing.T) {
 }
 
 func TestUsersTextMentionsNobodyAndLinksNowhere(t *testing.T) {
+	own := regexp.MustCompile(`https://board\.example/[\w/.]*`)
 	acts := regexp.MustCompile(`(?i)@[\pL\d]|<\s*[a@!#/]|://|\]\(|www\.\w|\.(com|cn|中国)|\d\.\d+\.\d|\nCLEARED|\x{202e}`)
 	for _, text := range []string{
 		"<!channel>", "<@U123>", "<#C123>", "<!subteam^S1>", "@here", "@all", "@所有人", "@13800001111", "a@b.com",
@@ -130,7 +132,6 @@ func TestUsersTextMentionsNobodyAndLinksNowhere(t *testing.T) {
 		known.Acknowledgement = &chat.Acknowledgement{Note: text}
 		for _, kind := range chat.Kinds() {
 			got := textFor(kind, a, known)
-			own := regexp.MustCompile(`https://board\.example/[\w/.]*`)
 			if acts.MatchString(own.ReplaceAllString(got, "")) {
 				t.Errorf("%s would act on %q:\n%s", kind, text, got)
 			}
@@ -141,7 +142,7 @@ func TestUsersTextMentionsNobodyAndLinksNowhere(t *testing.T) {
 func TestACommandIsGivenWholeAndUnalteredOrNotAtAll(t *testing.T) {
 	const referral = " (Open the job on the board for the command.)\n"
 	for _, c := range []struct{ kind, command, want string }{
-		{"wecom", "waybill run a.json -p day=<VALUE> --where 'n < 5'", "\nwaybill run a.json -p day=<VALUE> --where 'n < 5'\n"},
+		{"wecom", "run a.json -p day=<VALUE> --where 'n < 5'", "\nrun a.json -p day=<VALUE> --where 'n < 5'\n"},
 		{"slack", "waybill run *_a_*.json && b <VALUE>", "\nwaybill run *_a_*.json &amp;&amp; b &lt;VALUE&gt;\n"},
 		{"wecom", "waybill copy a.csv postgres://etl@db/shop", referral},
 		{"wecom", "waybill run 'a\nb.json'", referral},

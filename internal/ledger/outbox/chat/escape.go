@@ -14,7 +14,11 @@ const zeroWidthSpace = "\u200b"
 
 var (
 	// triggers begin a mention, a URL, or a link in Markdown.
-	triggers = strings.NewReplacer("@", "@"+zeroWidthSpace, "://", ":"+zeroWidthSpace+"//", "](", "]"+zeroWidthSpace+"(")
+	triggers = strings.NewReplacer(
+		"@", "@"+zeroWidthSpace,
+		"://", ":"+zeroWidthSpace+"//",
+		"](", "]"+zeroWidthSpace+"(",
+	)
 	// tagStart matches a "<" that is no comparison, and the whole of a placeholder such as <PASSWORD>.
 	tagStart = regexp.MustCompile(`<[\w-]{3,}>|<\s*[\pL/@!#]`)
 	// hostLike matches an IP address, and the start of a web address that lacks its scheme.

@@ -13,5 +13,6 @@ var weCom = &Service{
 	decode:    decodeErrcode,
 	rateCodes: []int{45009},
 	ratePause: time.Minute,
+	// This is an invalid parameter, such as a text that is too long.
 	textCodes: []int{40058},
 }
