@@ -3,6 +3,7 @@ package textfile
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -44,13 +45,14 @@ func (s sample) likelyDelimiters(reader format.ReadOptions) []string {
 	most := 0
 	for _, delimiter := range usualDelimiters {
 		rows := s.rows(reader, delimiter)
-		width, count := usualWidth(rows)
+		width, _ := usualWidth(rows)
+		score := evenness(rows)
 		switch {
-		case width < 2 || count < most:
-		case count == most:
+		case width < 2 || score < most:
+		case score == most:
 			best = append(best, delimiter)
 		default:
-			best, most = []string{delimiter}, count
+			best, most = []string{delimiter}, score
 		}
 	}
 	switch unusual := s.unusualDelimiter(reader, best, most); {
@@ -63,20 +65,31 @@ func (s sample) likelyDelimiters(reader format.ReadOptions) []string {
 	}
 }
 
+// evenness is the number of rows of the usual width, and is highest if every row has it. A wrong delimiter may give
+// more such rows than the right one, by breaking up quoted values of several lines.
+func evenness(rows []sampleRow) int {
+	_, count := usualWidth(rows)
+	if count > 1 && count == len(rows) {
+		return math.MaxInt
+	}
+	return count
+}
+
 // unusualDelimiter returns one such as ~|~ that explains the rows better than the best of the usual ones,
-// which split so many rows evenly. It returns "" if there is none.
+// whose evenness is most. It returns "" if there is none.
 func (s sample) unusualDelimiter(reader format.ReadOptions, usual []string, most int) (found string) {
 	for _, candidate := range s.runsOfSigns() {
 		rows := s.rows(reader, candidate)
 		width, count := usualWidth(rows)
-		if width < 2 || count*2 <= len(rows) || count < most || len(candidate) <= len(found) {
+		score := evenness(rows)
+		if width < 2 || count*2 <= len(rows) || score < most || len(candidate) <= len(found) {
 			continue
 		}
 		holdsUsual := strings.ContainsAny(candidate, anyUsualDelimiter)
 		if !holdsUsual && !isSymmetric(candidate) || len(rows[titleRows(rows)].fields) != width {
 			continue
 		}
-		if count > most || slices.ContainsFunc(usual, func(part string) bool {
+		if score > most || slices.ContainsFunc(usual, func(part string) bool {
 			partWidth, _ := usualWidth(s.rows(reader, part))
 			return partWidth-1 == (width-1)*strings.Count(candidate, part)
 		}) {

@@ -30,6 +30,10 @@ func TestSignsInValuesAreNotADelimiter(t *testing.T) {
 	load(t, asCopy(), "a,,b\n1,,2\n").has("1|2")
 }
 
+func TestTheLinesOfAQuotedValueDoNotChooseTheDelimiter(t *testing.T) {
+	load(t, asCopy(), "id,script\n1,\"a;\nb;\nc;\nd;\"\n").hasColumns("id integer, script text")
+}
+
 func TestAJobIsToldOfALongerDelimiter(t *testing.T) {
 	job := asJob()
 	job.Format.Delimiter = "|"
