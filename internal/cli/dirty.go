@@ -2,13 +2,12 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -36,21 +35,27 @@ func (a *app) dirtyCommand() *cobra.Command {
 		"print the rows as CSV for a spreadsheet, with an apostrophe before text that it would run as a formula")
 	cmd.Flags().BoolVar(&raw, "raw", false,
 		"with --csv: print each value exactly, for loading with waybill copy")
-	return a.runCommandOn(cmd, func(ctx context.Context, l *ledger.Ledger, run *report.Document) (err error) {
-		out := bufio.NewWriter(a.stdout) // which keeps the first error for Flush
-		each := func(use func(*report.DirtyRow) error) error { return l.EachDirty(ctx, run.RunID, limit, use) }
-		if run.Origin != "" && run.NumErrors > 0 {
-			a.log.Warn("this ledger has only the run's report; its dirty rows are in that of the process or the workers " +
-				"that made it")
-		}
-		switch {
-		case csv && a.json, raw && !csv:
+	return a.runCommandOn(cmd, func(ctx context.Context, l *ledger.Ledger, run *report.Document) error {
+		if csv && a.json || raw && !csv {
 			return usageError{errors.New("give --json, or --csv with or without --raw")}
+		}
+		counts, err := l.CountDirty(ctx, run)
+		if err != nil {
+			return err
+		}
+		shortfall := humanize.DirtyShortfall(run, counts).String()
+		if shortfall != "" {
+			a.log.Warn(shortfall)
+		}
+
+		out := bufio.NewWriter(a.stdout) // which keeps the first error for Flush
+		each := func(use func(*report.DirtyRow) error) error { return l.EachDirtyOf(ctx, run, limit, use) }
+		switch {
 		case a.json:
 			a.printed, err = true, writeDirtyJSON(out, each)
 		case csv:
-			err = a.writeDirtyCSV(out, run.Columns, raw, each)
-		case run.NumErrors == 0:
+			err = a.writeDirtyCSV(out, run, raw, each)
+		case counts == report.DirtyCounts{}:
 			fmt.Fprintf(a.console, "Run %s has no dirty rows.\n", humanize.ShortID(run))
 		default:
 			err = each(func(row *report.DirtyRow) error {
@@ -76,34 +81,28 @@ func writeDirtyJSON(out io.Writer, each dirtyRows) error {
 	})
 }
 
-func (a *app) writeDirtyCSV(out io.Writer, columns []string, raw bool, each dirtyRows) error {
-	header := make([]*string, len(columns))
-	for i := range columns {
-		header[i] = &columns[i]
-	}
-	if len(header) == 0 {
+func (a *app) writeDirtyCSV(out io.Writer, run *report.Document, raw bool, each dirtyRows) error {
+	switch {
+	case len(run.Columns) == 0:
 		a.log.Warn("the ledger does not have this run's columns, so there is no header")
-	} else {
-		fmt.Fprint(out, humanize.CSVLine(raw, header...))
+	case run.DirtyInOtherTables():
+		a.log.Warn("the header is that of the run's first table, and some rows belong to others; " +
+			"give each table a file of its own before loading")
 	}
-	var guarded, masked int64
-	err := each(func(row *report.DirtyRow) error {
-		if !raw && slices.ContainsFunc(row.Values, func(v *string) bool { return v != nil && humanize.IsFormula(*v) }) {
-			guarded++
-		}
-		if slices.ContainsFunc(row.Values, func(v *string) bool { return v != nil && strings.Contains(*v, "***") }) {
-			masked++
-		}
-		_, err := io.WriteString(out, humanize.CSVLine(raw, row.Values...))
-		return err
-	})
-	if masked > 0 {
+	layout := humanize.ExactValues
+	if !raw {
+		layout = humanize.SafeValues
+		fmt.Fprint(out, humanize.ByteOrderMark)
+	}
+	file := humanize.NewDirtyCSV(out, layout, run.Columns)
+	err := each(file.Write)
+	if file.Masked > 0 {
 		a.log.Warn(fmt.Sprintf("*** is in %s, and may stand for text that equals one of the job's passwords; "+
-			"put that back before loading", humanize.Rows(masked)))
+			"put that back before loading", humanize.Rows(file.Masked)))
 	}
-	if guarded > 0 {
-		a.log.Warn(fmt.Sprintf("%s given an apostrophe before text that a spreadsheet would run, "+
-			"and waybill copy would store it; to load the rows again, export them with --csv --raw", humanize.RowsAre(guarded)))
+	if file.Guarded > 0 {
+		a.log.Warn(fmt.Sprintf("%s given an apostrophe before text that a spreadsheet would run, and waybill copy "+
+			"would store it; to load the rows again, export them with --csv --raw", humanize.RowsAre(file.Guarded)))
 	}
-	return err
+	return cmp.Or(err, file.Flush())
 }

@@ -97,5 +97,14 @@ func (a *app) writeAttempts(run *report.Document, attempts []report.Attempt) err
 		}
 		fmt.Fprintln(table, printable(strings.TrimSuffix(t.Label+": "+t.Error, ": ")))
 	}
-	return table.Flush()
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(attempts, func(t report.Attempt) bool { return t.Attempt > 1 }) {
+		fmt.Fprintln(a.text(), "  An attempt's counts include what the earlier attempts at its split committed.")
+	}
+	for _, pause := range run.Pauses {
+		fmt.Fprintln(a.text(), " ", humanize.Pause(run, pause))
+	}
+	return nil
 }

@@ -23,6 +23,10 @@ func replaceDirty(ctx context.Context, tx session, run string, split, seq int, r
 	return insertDirty(ctx, tx, run, split, seq, rows)
 }
 
+func deleteDirty(ctx context.Context, tx session, run string) error {
+	return tx.exec(ctx, "DELETE FROM dirty_rows WHERE run_id = ?", run)
+}
+
 func insertDirty(ctx context.Context, tx session, run string, split, seq int, rows []report.DirtyRow) error {
 	const width, mostRows, mostBytes = 5, 100, 1 << 20
 	var values []any
@@ -63,9 +67,59 @@ func (l *Ledger) KeepDirty(ctx context.Context, run *report.Document, committed 
 // EachDirty calls use for a run's dirty rows in the source's order: the first
 // limit of them if that is above 0. use must not call the ledger.
 func (l *Ledger) EachDirty(ctx context.Context, run string, limit int, use func(*report.DirtyRow) error) error {
+	return l.eachDirty(ctx, run, 0, limit, use)
+}
+
+// EachDirtyOf is [Ledger.EachDirty] for any run. The rows of one that was made elsewhere say how they were sent.
+func (l *Ledger) EachDirtyOf(
+	ctx context.Context, run *report.Document, limit int, use func(*report.DirtyRow) error,
+) error {
+	return l.eachDirty(ctx, run.RunID, 0, limit, withSending(run, use))
+}
+
+// DirtyPage returns up to limit of the rows that [Ledger.EachDirtyOf] gives, after the first offset of them.
+func (l *Ledger) DirtyPage(ctx context.Context, run *report.Document, offset, limit int) ([]report.DirtyRow, error) {
+	var rows []report.DirtyRow
+	keep := func(row *report.DirtyRow) error {
+		rows = append(rows, *row)
+		return nil
+	}
+	err := l.eachDirty(ctx, run.RunID, offset, limit, withSending(run, keep))
+	return rows, err
+}
+
+// CountDirty says how many of a run's dirty rows the ledger has.
+func (l *Ledger) CountDirty(ctx context.Context, run *report.Document) (report.DirtyCounts, error) {
+	counts := report.DirtyCounts{Counted: run.NumErrors}
+	if run.Origin == "" { // none is cut, and there may be millions
+		err := l.row(ctx, "SELECT count(*) FROM dirty_rows WHERE run_id = ?", run.RunID).Scan(&counts.Kept)
+		return counts, l.wrap(err)
+	}
+	err := l.EachDirtyOf(ctx, run, 0, func(row *report.DirtyRow) error {
+		counts.Kept++
+		if row.IsCut() {
+			counts.Cut++
+		}
+		return nil
+	})
+	return counts, err
+}
+
+// withSending judges received rows as they are read, since an older server may have stored them.
+func withSending(run *report.Document, use func(*report.DirtyRow) error) func(*report.DirtyRow) error {
+	if run.Origin == "" {
+		return use
+	}
+	return func(row *report.DirtyRow) error {
+		row.InferSending()
+		return use(row)
+	}
+}
+
+func (l *Ledger) eachDirty(ctx context.Context, run string, offset, limit int, use func(*report.DirtyRow) error) error {
 	query := "SELECT record FROM dirty_rows WHERE run_id = ? ORDER BY split, seq, n"
 	if limit > 0 {
-		query += fmt.Sprint(" LIMIT ", limit)
+		query += fmt.Sprintf(" LIMIT %d OFFSET %d", limit, offset)
 	}
 	var refused error
 	err := l.each(ctx, func(rows *sql.Rows) error {
@@ -77,13 +131,4 @@ func (l *Ledger) EachDirty(ctx context.Context, run string, limit int, use func(
 		return refused
 	}, query, run)
 	return cmp.Or(refused, l.wrap(err))
-}
-
-// FirstDirty returns up to so many of a run's dirty rows.
-func (l *Ledger) FirstDirty(ctx context.Context, run string, limit int) (rows []report.DirtyRow, err error) {
-	err = l.EachDirty(ctx, run, limit, func(row *report.DirtyRow) error {
-		rows = append(rows, *row)
-		return nil
-	})
-	return rows, err
 }

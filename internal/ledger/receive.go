@@ -11,7 +11,7 @@ import (
 
 // Details are what is known of a run besides its document.
 type Details struct {
-	Attempts []report.Attempt `json:"attempts"`
+	Attempts []report.Attempt `json:"attempts,omitzero"`
 	// Dirty, if not nil, takes the place of the run's dirty rows.
 	Dirty []report.DirtyRow `json:"dirtyRows,omitempty"`
 }
@@ -44,6 +44,12 @@ func (l *Ledger) Receive(ctx context.Context, entry Entry) (id string, fresh boo
 		}
 		if err != nil || !fresh {
 			return err
+		}
+		// The rows that an earlier process sent may have been written since. The new one sends its own.
+		if stored.Origin != "" && run.Resumes > stored.Resumes {
+			if err := deleteDirty(ctx, tx, id); err != nil {
+				return err
+			}
 		}
 		return putRun(ctx, tx, &entry, []byte("{}"), "")
 	})
@@ -106,10 +112,10 @@ func (l *Ledger) ReceiveDetails(ctx context.Context, id string, details *Details
 		if err != nil || origin == "" {
 			return err
 		}
-		if err := saveAttempts(ctx, tx, id, details.Attempts); err != nil || details.Dirty == nil {
+		if err := receiveAttempts(ctx, tx, id, details.Attempts); err != nil || details.Dirty == nil {
 			return err
 		}
-		if err := tx.exec(ctx, "DELETE FROM dirty_rows WHERE run_id = ?", id); err != nil {
+		if err := deleteDirty(ctx, tx, id); err != nil {
 			return err
 		}
 		return insertDirty(ctx, tx, id, 0, 0, details.Dirty)

@@ -54,6 +54,9 @@ func putRun(ctx context.Context, tx session, entry *Entry, snapshot []byte, also
 	if err != nil {
 		return err
 	}
+	if err := endEarlierProcess(ctx, tx, run); err != nil {
+		return err
+	}
 	var volume *int64
 	if run.Copies() && run.Verdict.Good() {
 		volume = &run.NumReads

@@ -2,6 +2,7 @@ package server
 
 import (
 	"encoding/json"
+	"io"
 	"iter"
 	"net/http"
 
@@ -39,4 +40,10 @@ func Refuse(w http.ResponseWriter, status int, message string) {
 func Download(w http.ResponseWriter, name string) {
 	w.Header().Set("Content-Type", "text/csv; charset=utf-8")
 	w.Header().Set("Content-Disposition", `attachment; filename="`+name+`"`)
+}
+
+// DownloadForSpreadsheet is [Download] for people, and starts the body so that Excel reads it as UTF-8.
+func DownloadForSpreadsheet(w http.ResponseWriter, name string) {
+	Download(w, name)
+	_, _ = io.WriteString(w, humanize.ByteOrderMark) // the client may have gone
 }

@@ -135,6 +135,8 @@ type Document struct {
 	Workflow string `json:"workflow,omitempty"`
 	// Resumes counts the processes that have taken the run up after its first.
 	Resumes int `json:"resumes"`
+	// Pauses lacks those that the resuming process's ledger knew nothing of.
+	Pauses []Pause `json:"pauses,omitempty"`
 	// Ending counts the times that the run has ended. The latest report wins.
 	Ending  int `json:"ending"`
 	Version int `json:"version"`

@@ -11,7 +11,6 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/base/panics"
 	"github.com/waybill-sync/waybill/internal/data/report"
-	"github.com/waybill-sync/waybill/internal/ledger"
 )
 
 // liveEvery is how often a server is told how a run stands.
@@ -19,9 +18,8 @@ const liveEvery = time.Second
 
 // A Run is one that is live.
 type Run interface {
-	// Document returns nil if there is nothing to tell yet.
-	Document() *report.Document
-	Attempts() []report.Attempt
+	// DocumentAndAttempts returns both as of one moment. The document is nil if there is nothing to tell yet.
+	DocumentAndAttempts() (*report.Document, []report.Attempt)
 }
 
 // Broadcast keeps a waybill server up to date with a run, until stop is called: the trusted one, and a
@@ -80,7 +78,7 @@ func (l *listener) follow(ctx context.Context, run Run) {
 }
 
 func (l *listener) tell(ctx context.Context, run Run) (more bool, err error) {
-	d := run.Document()
+	d, attempts := run.DocumentAndAttempts()
 	if d == nil || d.State != report.Running {
 		return true, nil
 	}
@@ -98,16 +96,16 @@ func (l *listener) tell(ctx context.Context, run Run) (more bool, err error) {
 	if err != nil {
 		return true, err
 	}
-	var news ledger.Details
+	var news []report.Attempt
 	ended := map[attemptName]bool{}
-	for _, a := range run.Attempts() {
+	for _, a := range attempts {
 		name := attemptName{d.RunID, a.Split, a.Attempt}
 		ended[name] = a.State != report.Running
 		if !l.ended[name] {
-			news.Attempts = append(news.Attempts, a)
+			news = append(news, a)
 		}
 	}
-	err = l.server.sendDetails(ctx, l.base, d.RunID, news)
+	err = l.server.sendAttempts(ctx, l.base, d.RunID, news)
 	if err == nil {
 		l.ended = ended
 	}

@@ -1,28 +1,18 @@
 package outbox
 
 import (
-	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"net"
-	"net/http"
 	"net/url"
 	"strings"
 
 	"github.com/waybill-sync/waybill/internal/base/secret"
-	"github.com/waybill-sync/waybill/internal/data/report"
-	"github.com/waybill-sync/waybill/internal/ledger"
 )
 
 const (
 	// ServerHeader is on every reply of a waybill server. Only such a one is sent more than a run's one report.
 	ServerHeader = "Waybill-Api"
 	reportsRoute = "/api/v1/reports"
-	// sentDirtyRows are enough to see what is wrong. The run's own ledger has all.
-	sentDirtyRows = 100
-	// sentAttempts go in one request.
-	sentAttempts = 100
 )
 
 // A Server is the one that the user has said to trust: it alone is sent the token, and dirty rows.
@@ -83,41 +73,4 @@ func (s Server) request(method, base, route string, body []byte) request {
 		r.token = s.token
 	}
 	return r
-}
-
-func (s Server) sendDetails(ctx context.Context, base, run string, details ledger.Details) error {
-	for rest := details.Attempts; len(rest) > 0 || details.Dirty != nil; details.Dirty = nil {
-		some := min(len(rest), sentAttempts)
-		details.Attempts, rest = rest[:some], rest[some:]
-		body, err := json.Marshal(details)
-		if err == nil {
-			_, err = s.request(http.MethodPost, base, "/api/v1/runs/"+run+"/details", body).send(ctx)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// followUp sends a server the details of a run whose report it has taken. They are not tried again.
-func (c *Sender) followUp(ctx context.Context, base string, body []byte) {
-	var run report.Document
-	var details ledger.Details
-	err := json.Unmarshal(body, &run)
-	if err == nil {
-		details.Attempts, err = c.Ledger.Attempts(ctx, &run)
-	}
-	if err == nil && base == c.Server.base {
-		details.Dirty, err = c.Ledger.FirstDirty(ctx, run.RunID, sentDirtyRows)
-	}
-	for i := range details.Dirty {
-		details.Dirty[i].Abridge()
-	}
-	if err == nil {
-		err = c.Server.sendDetails(ctx, base, run.RunID, details)
-	}
-	if err != nil {
-		c.Log.Warn(fmt.Sprintf("the server has the report of %s, but not its attempts or dirty rows: %v", run.RunID, err))
-	}
 }

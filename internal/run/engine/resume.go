@@ -7,7 +7,9 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/data/humanize"
 	"github.com/waybill-sync/waybill/internal/data/report"
+	"github.com/waybill-sync/waybill/internal/ledger"
 	"github.com/waybill-sync/waybill/internal/run/journal"
+	"github.com/waybill-sync/waybill/internal/run/progress"
 	"github.com/waybill-sync/waybill/internal/run/rerun"
 	"github.com/waybill-sync/waybill/internal/run/runenv"
 )
@@ -31,6 +33,10 @@ func (r *run) adopt(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	pauses, err := r.pausesAfter(ctx, past, owner.Resumes)
+	if err != nil {
+		return err
+	}
 	owner.Resumes++
 	owner.Failure = journal.Failure{}
 	owner.Executor = r.Monitor.Identity().Workflow
@@ -48,9 +54,26 @@ func (r *run) adopt(ctx context.Context) error {
 		d.StartedAt = owner.StartedAt
 		d.ScheduleTime = owner.Identity.ScheduleTime
 		d.Resumes = owner.Resumes
+		d.Pauses = pauses
 		d.Ending = endings
 	})
 	return r.phases.Restore(ctx)
+}
+
+// pausesAfter adds the pause that ends now to a run's earlier ones, if the ledger knows of the run's last process.
+func (r *run) pausesAfter(ctx context.Context, past *ledger.Past, resumes int) ([]report.Pause, error) {
+	if past == nil {
+		return nil, nil
+	}
+	if past.Run.Resumes != resumes {
+		return past.Run.Pauses, nil
+	}
+	lastHeard, err := r.Ledger.LastHeard(ctx, past.Run.RunID)
+	if err != nil {
+		return nil, err
+	}
+	pause := report.Pause{From: lastHeard, To: progress.Now()}
+	return report.LatestPauses(append(past.Run.Pauses, pause)), nil
 }
 
 // recall gives the result of a run that has finished, and does what its process had left to do.

@@ -142,6 +142,14 @@ func (s *Runner) Attempts() []report.Attempt {
 	return nil
 }
 
+// DocumentAndAttempts returns both as of one moment, so that their counts agree.
+func (s *Runner) DocumentAndAttempts() (*report.Document, []report.Attempt) {
+	if m := s.shown.Load(); m != nil {
+		return m.DocumentAndAttempts()
+	}
+	return nil, nil
+}
+
 // Cancel stops the runner as the end of its context would.
 func (s *Runner) Cancel(cause error) { s.stop(cause) }
 

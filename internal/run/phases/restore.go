@@ -8,7 +8,6 @@ import (
 	"github.com/waybill-sync/waybill/internal/data/counters"
 	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/run/journal"
-	"github.com/waybill-sync/waybill/internal/run/progress"
 )
 
 // Restore brings back the plan, the counts and the attempts of a run that another process left.
@@ -53,8 +52,8 @@ func (r *Run) restoreJudged(ctx context.Context) error {
 		d.Channels = r.Job.Channels
 	})
 	r.positions.Show(r.state)
-	attempts, err := r.Ledger.Attempts(ctx, r.Monitor.Identity())
-	r.Monitor.RestoreHistory(r.closeAttempts(attempts))
+	attempts, err := r.earlierAttempts(ctx)
+	r.Monitor.RestoreHistory(attempts)
 	if err != nil || !r.Job.Effects().Stages() {
 		return err
 	}
@@ -63,11 +62,10 @@ func (r *Run) restoreJudged(ctx context.Context) error {
 
 // restoreSplits gives the coordinator the receipts, and drops the dirty rows that they do not cover.
 func (r *Run) restoreSplits(ctx context.Context) error {
-	stored, err := r.Ledger.Attempts(ctx, r.Monitor.Identity())
+	attempts, err := r.earlierAttempts(ctx)
 	if err != nil {
 		return err
 	}
-	attempts := r.closeAttempts(stored)
 	made := make([]int, len(r.state.Splits))
 	for _, a := range attempts {
 		made[a.Split] = max(made[a.Split], a.Attempt)
@@ -88,19 +86,36 @@ func (r *Run) restoreSplits(ctx context.Context) error {
 	return err
 }
 
-// closeAttempts ends the attempts of earlier processes as the receipts show them, which
-// may be ahead of the ledger.
-func (r *Run) closeAttempts(stored []report.Attempt) (attempts []report.Attempt) {
+// earlierAttempts ends the attempts of earlier processes as the receipts show them, which may be ahead of the ledger.
+// Those that were running end when their process was last heard from.
+func (r *Run) earlierAttempts(ctx context.Context) (attempts []report.Attempt, _ error) {
+	stored, err := r.Ledger.Attempts(ctx, r.Monitor.Identity())
+	if err != nil {
+		return nil, err
+	}
+	lastHeard, err := r.Ledger.LastHeard(ctx, r.state.Run)
+	if err != nil {
+		return nil, err
+	}
+	lastHeard = cmp.Or(lastHeard, r.state.StartedAt) // the run began on another ledger
+
 	signed := map[int]report.Attempt{}
 	for _, a := range stored {
+		if a.Split >= len(r.state.Splits) {
+			continue
+		}
 		if a.State == report.Running {
-			a.State, a.Error, a.EndedAt = report.Failed, "lost with its process", progress.Now()
+			a.Lose(lastHeard)
 		}
-		if a.Attempt == r.journal.Receipt(a.Split).Attempt {
+		receipt := r.journal.Receipt(a.Split)
+		if a.Attempt == receipt.Attempt {
 			signed[a.Split] = a
-		} else if a.Split < len(r.state.Splits) {
-			attempts = append(attempts, a)
+			continue
 		}
+		if a.Lost() && a.Attempt > receipt.Attempt { // it committed nothing, whatever its last heartbeat said
+			a.Totals = report.TotalsOf(receipt.Snapshot.Snapshot, r.Secrets)
+		}
+		attempts = append(attempts, a)
 	}
 	for split, planned := range r.state.Splits {
 		receipt := r.journal.Receipt(split)
@@ -110,20 +125,18 @@ func (r *Run) closeAttempts(stored []report.Attempt) (attempts []report.Attempt)
 		a, known := signed[split]
 		if !known {
 			a = report.Attempt{
-				Split:   split,
-				Attempt: receipt.Attempt,
-				Label:   r.Secrets.Scrub(planned.Label),
-				Error:   "lost with its process",
+				Split:     split,
+				Attempt:   receipt.Attempt,
+				Label:     r.Secrets.Scrub(planned.Label),
+				StartedAt: lastHeard,
 			}
+			a.Lose(lastHeard)
 		}
-		a.State = cmp.Or(a.State, report.Failed)
-		a.StartedAt = cmp.Or(a.StartedAt, r.state.StartedAt)
-		a.EndedAt = cmp.Or(a.EndedAt, progress.Now())
 		a.Totals = report.TotalsOf(receipt.Snapshot.Snapshot, r.Secrets)
 		if receipt.Done {
 			a.State, a.Error = report.Finished, ""
 		}
 		attempts = append(attempts, a)
 	}
-	return attempts
+	return attempts, nil
 }

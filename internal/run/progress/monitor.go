@@ -279,3 +279,10 @@ func (m *Monitor) Attempts() []report.Attempt {
 	defer m.mu.Unlock()
 	return m.history.all(m.liveTotals)
 }
+
+// DocumentAndAttempts returns both as of one moment, so that their counts agree.
+func (m *Monitor) DocumentAndAttempts() (*report.Document, []report.Attempt) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.documentLocked(m.totalsLocked()), m.history.all(m.liveTotals)
+}

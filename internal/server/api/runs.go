@@ -80,25 +80,6 @@ func (a *API) showRun(w http.ResponseWriter, r *http.Request) error {
 	return err
 }
 
-func (a *API) showDetails(w http.ResponseWriter, r *http.Request) error {
-	limit, err := pageSize(r)
-	if err != nil {
-		return err
-	}
-	var details ledger.Details
-	run, err := a.findRun(r)
-	if err == nil {
-		details.Attempts, err = a.Ledger.Attempts(r.Context(), run)
-	}
-	if err == nil {
-		details.Dirty, err = a.Ledger.FirstDirty(r.Context(), run.RunID, limit)
-	}
-	if err == nil {
-		server.Reply(w, http.StatusOK, details)
-	}
-	return err
-}
-
 func (a *API) reconcile(w http.ResponseWriter, r *http.Request) (err error) {
 	query, calendar := r.URL.Query(), a.Calendar
 	if zone := query.Get("tz"); zone != "" {
@@ -120,8 +101,11 @@ func (a *API) reconcile(w http.ResponseWriter, r *http.Request) (err error) {
 	case format == "csv":
 		server.Download(w, "waybill-"+b.Date+".csv")
 		server.AbortOn(board.WriteCSV(w, calendar.Slots(r.Context(), b.Lines)))
+	case format == "spreadsheet":
+		server.DownloadForSpreadsheet(w, "waybill-"+b.Date+".csv")
+		server.AbortOn(board.WriteCSV(w, calendar.Slots(r.Context(), b.Lines)))
 	default:
-		return badRequest(errors.New("format must be json or csv"))
+		return badRequest(errors.New("format must be json, csv or spreadsheet"))
 	}
 	return nil
 }

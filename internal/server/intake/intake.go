@@ -38,8 +38,8 @@ func Parse(body []byte, key string, query url.Values) (*report.Document, error) 
 	if err := json.Unmarshal(body, &said); err != nil {
 		return nil, explain(err)
 	}
-	run := new(report.Document)
-	if err := json.Unmarshal(body, run); err != nil {
+	run, err := decodeReport(body)
+	if err != nil {
 		return nil, explain(err)
 	}
 	if said.NumReads == nil || said.NumWrites == nil || said.NumErrors == nil {
@@ -51,7 +51,6 @@ func Parse(body []byte, key string, query url.Values) (*report.Document, error) 
 	if err := checkCounts(run); err != nil {
 		return nil, err
 	}
-	var err error
 	if run.RunID == "" && run.State == "" {
 		run, err = bare(run)
 	} else {
@@ -153,6 +152,7 @@ func check(run *report.Document, key string) error {
 		run.EndedAt = now
 	}
 	run.StartedAt, run.Lost = cmp.Or(run.StartedAt, run.EndedAt, now), false
+	run.Pauses = report.LatestPauses(run.Pauses)
 	judge(run)
 	return nil
 }
@@ -198,6 +198,11 @@ func ParseDetails(body []byte) (*ledger.Details, error) {
 		}
 		if err := checkTotals(&a.Totals); err != nil {
 			return nil, err
+		}
+	}
+	for i := range details.Dirty {
+		if !slices.Contains([]report.Sending{"", report.SentWhole, report.SentCut}, details.Dirty[i].Sent) {
+			return nil, errors.New("a dirty row's sent must be whole or cut")
 		}
 	}
 	return details, nil

@@ -41,7 +41,7 @@ type outline struct {
 	NumErrors *int64 `json:"numErrors"`
 
 	Warnings, Tables, Columns, UnverifiedColumns, Parameters boundedList
-	AccumulatorNotes                                         boundedList
+	AccumulatorNotes, Pauses                                 boundedList
 
 	Comparison comparisonOutline
 	Repair     struct{ Found comparisonOutline }

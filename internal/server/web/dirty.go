@@ -1,45 +1,81 @@
 package web
 
 import (
-	"bufio"
 	"context"
-	"io"
-	"net/http"
 
 	"github.com/waybill-sync/waybill/internal/data/humanize"
 	"github.com/waybill-sync/waybill/internal/data/report"
-	"github.com/waybill-sync/waybill/internal/server"
 )
 
-const shownDirtyRows = 50
+// The page shows only a part of the dirty rows. The downloads have all that the ledger has.
+const (
+	shownDirtyRows    = 50
+	shownDirtyColumns = 100
+	shownValueLength  = 100
+	shownReasonLength = 1000
+)
 
-func (p *Pages) dirtyRows(ctx context.Context, run *report.Document) ([]report.DirtyRow, error) {
-	rows, err := p.Ledger.FirstDirty(ctx, run.RunID, shownDirtyRows)
-	for i := range rows {
-		rows[i].Abridge()
-	}
-	return rows, err
+// A dirtyTable is the first dirty rows of a run.
+type dirtyTable struct {
+	report.DirtyCounts
+	Shortfall humanize.Shortfall
+	// Loadable is set if there are whole rows, and a header that they can be loaded under.
+	Loadable bool
+	// Mixed is set if the rows are of tables whose columns the run does not name.
+	Mixed   bool
+	Columns []string
+	Rows    []dirtyLine
+	// Shortened is set if the page leaves out a row or a column that the ledger has.
+	Shortened bool
 }
 
-func (p *Pages) dirtyCSV(w http.ResponseWriter, r *http.Request) error {
-	run, err := p.Ledger.Run(r.Context(), r.PathValue("id"))
+type dirtyLine struct {
+	Position, Column, Reason excerpt
+	Cut                      bool
+	// Values has nil for NULL. MoreValues counts those that are not shown.
+	Values     []*excerpt
+	MoreValues int64
+}
+
+// dirtyRows returns nil if the run has none.
+func (p *Pages) dirtyRows(ctx context.Context, run *report.Document) (*dirtyTable, error) {
+	counts, err := p.Ledger.CountDirty(ctx, run)
+	if err != nil || counts == (report.DirtyCounts{}) {
+		return nil, err
+	}
+	rows, err := p.Ledger.DirtyPage(ctx, run, 0, shownDirtyRows)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	header := []*string{new("position"), new("column"), new("reason")}
-	for i := range run.Columns {
-		header = append(header, &run.Columns[i])
+	columns := run.DirtyColumns()
+	table := &dirtyTable{
+		DirtyCounts: counts,
+		Shortfall:   humanize.DirtyShortfall(run, counts),
+		Loadable:    counts.Whole() > 0 && len(columns) > 0,
+		Mixed:       run.DirtyInOtherTables(),
+		Columns:     columns[:min(len(columns), shownDirtyColumns)],
+		Shortened:   counts.Kept > shownDirtyRows || len(columns) > shownDirtyColumns,
 	}
-	server.Download(w, "waybill-dirty-"+humanize.ShortID(run)+".csv")
-	out := bufio.NewWriter(w)
-	_, _ = out.WriteString(humanize.CSVLine(false, header...)) // Flush has its error
-	err = p.Ledger.EachDirty(r.Context(), run.RunID, 0, func(row *report.DirtyRow) error {
-		_, err := io.WriteString(out,
-			humanize.CSVLine(false, append([]*string{&row.Position, &row.Column, &row.Reason}, row.Values...)...))
-		return err
-	})
-	if err != nil || out.Flush() != nil {
-		panic(http.ErrAbortHandler) // so that a part does not pass for the whole
+	for i := range rows {
+		table.Rows = append(table.Rows, newDirtyLine(&rows[i]))
 	}
-	return nil
+	return table, nil
+}
+
+func newDirtyLine(row *report.DirtyRow) dirtyLine {
+	shown := min(len(row.Values), shownDirtyColumns)
+	line := dirtyLine{
+		Position:   newExcerpt(row.Position, shownReasonLength),
+		Column:     newExcerpt(row.Column, shownValueLength),
+		Reason:     newExcerpt(row.Reason, shownReasonLength),
+		Cut:        row.IsCut(),
+		Values:     make([]*excerpt, shown),
+		MoreValues: int64(len(row.Values) - shown),
+	}
+	for i, value := range row.Values[:shown] {
+		if value != nil {
+			line.Values[i] = new(newExcerpt(*value, shownValueLength))
+		}
+	}
+	return line
 }

@@ -41,7 +41,7 @@ func (p *Pages) job(w http.ResponseWriter, r *http.Request) error {
 	case err != nil:
 		return err
 	case export:
-		server.Download(w, "waybill-job.csv")
+		server.DownloadForSpreadsheet(w, "waybill-job.csv")
 		server.AbortOn(board.WriteCSV(w, func(yield func(*board.Slot, error) bool) {
 			for _, slot := range view.Slots {
 				if !yield(slot, nil) {

@@ -14,11 +14,11 @@ type runPage struct {
 	Slot     *board.Slot
 	Steps    []step
 	Timeline *timeline
-	Dirty    []report.DirtyRow
+	Dirty    *dirtyTable
 	// Tables has the worst first. It is empty unless the run has several.
 	Tables []report.Table
 	// Own are the job's accumulators, and Standard those of every run.
-	Own, Standard []accumulator
+	Own, Standard accumulatorList
 }
 
 func (p *Pages) run(w http.ResponseWriter, r *http.Request) error {
