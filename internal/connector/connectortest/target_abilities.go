@@ -74,7 +74,7 @@ func testStaging(t *testing.T, suite TargetSuite) {
 	if !stager.Damaged(ctx, Key) {
 		t.Error("the target is within reach, so a failure to read it must count as damage")
 	}
-	if err := stager.CheckSource(ctx, w.Contents()); (err != nil) != w.Writer.Info().Effects.Empties {
+	if err := stager.CheckSource(ctx, w.Contents()); (err != nil) != w.Writer.Info().Effects.Removes() {
 		t.Errorf("for a source that reads the target itself, CheckSource returned %v", err)
 	}
 	elsewhere := filled(t, suite, 1)
