@@ -19,6 +19,7 @@ var routeRights = map[string]server.Right{
 	"GET /api/v1/runs/{id}":         server.Read,
 	"GET /api/v1/runs/{id}/details": server.Read,
 	"GET /api/v1/reconciliation":    server.Read,
+	"GET /api/v1/problems":          server.Read,
 	"GET /api/v1/expectations":      server.Read,
 	"GET /api/v1/openapi.json":      server.Read,
 	"GET /metrics":                  server.Read,
@@ -26,6 +27,7 @@ var routeRights = map[string]server.Right{
 
 	"GET /{$}":                 server.Read,
 	"GET /job":                 server.Read,
+	"GET /table":               server.Read,
 	"GET /search":              server.Read,
 	"GET /runs/{id}":           server.Read,
 	"GET /runs/{id}/dirty.csv": server.Read,

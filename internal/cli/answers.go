@@ -1,73 +1,54 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
-	"regexp"
-	"slices"
 	"strings"
 
-	"github.com/waybill-sync/waybill/internal/data/humanize"
+	"github.com/waybill-sync/waybill/internal/ledger/advice"
+	"github.com/waybill-sync/waybill/internal/run/audit"
 	"github.com/waybill-sync/waybill/internal/run/rerun"
 )
 
-// withAnswers adds the commands that answer a question.
+// withAnswers adds the commands that answer a question. Only here may --fresh be one, as the target has just been read.
 func (a *app) withAnswers(question *rerun.QuestionError) error {
-	command, resume := retyped(a.args), ""
-	var hint string
-	if strings.Contains(command, "...") {
-		hint = "\nPut your values back in place of ..., which may be passwords."
+	if question.Settled {
+		return question
 	}
-	if question.Resumable {
-		resume = "\nTo go on from where it stopped:\n  " + command + " --resume"
-	}
-	if question.Repairable {
-		resume = "\nTo write only the rows that are missing or differ:\n  " + retyped(diffArguments(a.args, a.command)) +
-			" --repair"
-	}
-	if question.Sync != "" {
-		resume = "\nTo go on from where it stopped:\n  " + command + " --sync " + humanize.ShellWord(question.Sync)
+	command, _ := advice.Repeat(a.invocation()) // it is one that is running
+	var steps []advice.Step
+	switch {
+	case question.Sync != "":
+		steps = append(steps, command.With("sync", question.Sync).Step("To go on from where it stopped:"))
+	case question.Repairable:
+		steps = append(steps, command.As("diff").On("repair").Step("To write only the rows that are missing or differ:"))
+	case question.Resumable:
+		steps = append(steps, command.On("resume").Step("To go on from where it stopped:"))
 	}
 	fresh := "To copy every row again, adding to those in the target unless you delete them first:"
 	if question.Removes {
 		fresh = "To run it all the same, and lose the rows that it removes:"
 	}
-	return fmt.Errorf("%w%s\n%s\n  %s --fresh%s", question, resume, fresh, command, hint)
+	return withSteps(question, append(steps, command.On("fresh").Step(fresh))...)
 }
 
-var (
-	// privateFlag finds the flags whose values may be passwords, with any value that is glued to one.
-	privateFlag = regexp.MustCompile(`(?s)^(--?(?:params?|pj|p|jvm|j|confProp))(=.*|-D.*|[\w.-]+=.*)?$`)
-	assignment  = regexp.MustCompile(`(?s)^(=?[\w.-]+=)[^,\s]*$`)
-	urlSecret   = regexp.MustCompile(`(?is)(://[^:/]*:).*(@)|([?&;][\w-]*(?:pass|pwd|token|secret|key|sig)[\w-]*=)[^&;]*`)
-)
-
-func withoutSecrets(url string) string { return urlSecret.ReplaceAllString(url, "$1$3...$2") }
-
-// hide keeps the name of one assignment, and nothing of anything else.
-func hide(value string) string {
-	if match := assignment.FindStringSubmatch(value); match != nil {
-		return match[1] + "..."
+// withJobToRunFirst adds the job's own command to the error of a repair that must wait for it.
+func (a *app) withJobToRunFirst(err error) error {
+	first, ok := errors.AsType[*audit.RunFirstError](err)
+	if !ok {
+		return err
 	}
-	return "..."
+	command, _ := advice.Repeat(a.invocation()) // it is one that is running
+	return withSteps(err, command.AsCopy().Of(first.Identity).Step("Run the job first:"))
 }
 
-// retyped spells a command line for a shell, with ... in place of what must not be shown.
-func retyped(args []string) string {
-	words := []string{"waybill"}
-	for i := 0; i < len(args); i++ {
-		word := args[i]
-		switch flag := privateFlag.FindStringSubmatch(word); {
-		case slices.Contains([]string{"--resume", "--fresh"}, word):
-			continue
-		case flag != nil && flag[2] != "":
-			word = flag[1] + hide(flag[2])
-		case flag != nil && i+1 < len(args):
-			i++
-			words, word = append(words, word), hide(args[i])
-		default:
-			word = withoutSecrets(word)
-		}
-		words = append(words, humanize.ShellWord(word))
+func withSteps(err error, steps ...advice.Step) error {
+	var text strings.Builder
+	for _, step := range steps {
+		fmt.Fprintf(&text, "\n%s\n  %s", step.Why, step.Command)
 	}
-	return strings.Join(words, " ")
+	if hint := steps[0].Hint(); hint != "" {
+		text.WriteString("\n" + hint)
+	}
+	return fmt.Errorf("%w%s", err, text.String())
 }

@@ -35,13 +35,11 @@ type app struct {
 	printed bool
 	// summarized is the last run whose summary has been printed.
 	summarized *engine.Result
-	// args is the command line as it was typed, and command the name of what it runs.
-	args    []string
-	command string
+	// command is what runs, and arguments are those that give its job.
+	command   *cobra.Command
+	arguments []string
 	// plain keeps standard output for data, and listed is set once every difference has been shown.
 	plain, listed bool
-	// repairable is set if the job writes to tables.
-	repairable bool
 
 	ledgerPath string
 	json       bool
@@ -52,7 +50,7 @@ type app struct {
 
 // Main runs a command line, and returns the exit code.
 func Main(args []string, stdout, stderr io.Writer) int {
-	a := &app{args: args, stdout: stdout, secrets: new(secret.Scrubber)}
+	a := &app{stdout: stdout, secrets: new(secret.Scrubber)}
 	a.console = newConsole(stderr, a.secrets)
 	a.log = a.secrets.Logger(logs.New(a.console))
 	ctx, stop := cancelOnSignal(a.log)
@@ -101,8 +99,8 @@ Exit codes: 0 VERIFIED or BALANCED, 1 FAILED, 2 bad usage or an invalid job,
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			a.command = cmd.Name()
+		PersistentPreRunE: func(cmd *cobra.Command, args []string) error {
+			a.command, a.arguments = cmd, args
 			return cmp.Or(a.setLogFormat(), a.setLogLevel())
 		},
 		RunE: needsCommand,
@@ -118,8 +116,8 @@ Exit codes: 0 VERIFIED or BALANCED, 1 FAILED, 2 bad usage or an invalid job,
 		"write standard error in this `format`: text, or json with one object on each line")
 	root.AddCommand(a.runCommand(), a.copyCommand(), a.checkCommand(), a.verifyCommand(), a.diffCommand(),
 		a.runsCommand(), a.showCommand(), a.dirtyCommand(), a.positionsCommand(), a.outboxCommand(),
-		a.serveCommand(), a.expectCommand(), a.reconcileCommand(), a.collectCommand(), a.pruneCommand(),
-		a.alertCommand(), a.connectionsCommand(), a.workerCommand(), a.versionCommand())
+		a.serveCommand(), a.expectCommand(), a.reconcileCommand(), a.ackCommand(), a.alertCommand(), a.collectCommand(),
+		a.pruneCommand(), a.connectionsCommand(), a.workerCommand(), a.versionCommand())
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		text, _, _ := strings.Cut(err.Error(), "=") // what follows may be a password
 		return fmt.Errorf("%s; see `%s --help`", text, cmd.CommandPath())

@@ -146,6 +146,8 @@ func (a *app) runOnCluster(ctx context.Context, j *job.Job, global params.Set, f
 		Strict:     f.strict,
 		Resume:     f.resume,
 		Fresh:      f.fresh,
+		After:      f.after,
+		Invocation: a.invocation(),
 		CommitRows: f.commitRows,
 		RetryFor:   f.retryFor,
 	}

@@ -92,6 +92,10 @@ run of copy, give its FROM and TO.`,
 		if jobFile != "" {
 			args = append(args, jobFile)
 		}
+		a.arguments = args
+		if err := a.checkAfter(ctx, &f.running.after); err != nil {
+			return err
+		}
 		if run == "" && jobFile != "" || run != "" && (f.audit.Key != nil || f.audit.TargetWhere != "" || f.audit.Tolerances != nil) {
 			return usageError{errors.New("--job goes with --run, and --key, --target-where and --tolerance without it")}
 		}
@@ -100,6 +104,7 @@ run of copy, give its FROM and TO.`,
 			if err != nil {
 				return err
 			}
+			a.arguments = args
 		}
 		asked := &request{kind: report.Verify, job: f.ends.unmadeJob(), reading: &f.reading, running: &f.running}
 		if len(args) == 1 {
@@ -177,17 +182,19 @@ postSql, deletes rows only with --delete-extra, and is recorded in the ledger as
 		case repair && !dryRun:
 			f.audit.Kind = report.Repair
 		}
+		if err := a.checkAfter(ctx, &f.running.after); err != nil {
+			return err
+		}
 		if (out.csv || a.json) && !cmd.Flags().Changed("limit") {
 			out.limit = 0
 		}
 		f.audit.Show = out.row
 		return a.withSeries(ctx, cmd, args, &f, func(runner *engine.Runner, j *job.Job, l *ledger.Ledger) error {
-			a.repairable = j.Writer.Repairable
-			if repair && !a.repairable {
+			if repair && !j.Writer.Repairable {
 				return usageError{errors.New("only a table can be repaired; run the job again to replace its files")}
 			}
 			result, err := runner.Audit(ctx, l, &f.audit)
-			if err := out.end(result, a.withJobToRunFirst(err, len(args) == 2)); err != nil {
+			if err := out.end(result, a.withJobToRunFirst(err)); err != nil {
 				return err
 			}
 			if c := result.Document.Comparison; dryRun {

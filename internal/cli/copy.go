@@ -48,6 +48,9 @@ verdict. A folder then has a file or a folder for each table.`,
   waybill copy export.csv shop.db --table orders --encoding GBK --skip-lines 2`,
 		Args: arguments("FROM", "TO"),
 		RunE: action(func(ctx context.Context, args []string) error {
+			if err := a.checkAfter(ctx, &running.after); err != nil {
+				return err
+			}
 			asked := &request{kind: report.Copy, job: ends.unmadeJob(), reading: new(jobFlags), running: &running}
 			j, err := a.jobOf(args, &ends)
 			if dryRun {

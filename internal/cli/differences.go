@@ -11,6 +11,7 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/data/humanize"
 	"github.com/waybill-sync/waybill/internal/data/report"
+	"github.com/waybill-sync/waybill/internal/ledger/board"
 	"github.com/waybill-sync/waybill/internal/run/engine"
 )
 
@@ -100,7 +101,7 @@ func (w *diffWriter) end(result *engine.Result, err error) error {
 		fmt.Fprintf(w.text(), "and %s more; --limit 0 lists all\n", humanize.Count(int64(w.rows-w.limit)))
 	}
 	w.listed = true
-	w.writeSummary(result.Document, false)
+	w.writeSummary(board.Of(result.Document), false)
 	return nil
 }
 

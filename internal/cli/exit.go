@@ -13,6 +13,8 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/ledger"
+	"github.com/waybill-sync/waybill/internal/ledger/board"
+	"github.com/waybill-sync/waybill/internal/run/rerun"
 )
 
 // Exit codes are a contract with schedulers.
@@ -53,6 +55,7 @@ func exitCode(ctx context.Context, err error) int {
 	_, atWork := errors.AsType[workError](err)
 	_, misused := errors.AsType[usageError](err)
 	_, invalid := errors.AsType[*config.Error](err)
+	_, question := errors.AsType[*rerun.QuestionError](err)
 	switch {
 	case err == nil:
 		return exitOK
@@ -60,7 +63,8 @@ func exitCode(ctx context.Context, err error) int {
 		return int(status)
 	case signalled:
 		return exitSignal + int(stopped.signal)
-	case !atWork || misused || invalid || errors.Is(err, ledger.ErrNoRun) || errors.Is(err, ledger.ErrAddress):
+	case !atWork || misused || invalid || question || errors.Is(err, board.ErrNotAcknowledged) ||
+		errors.Is(err, ledger.ErrNoRun) || errors.Is(err, ledger.ErrAddress):
 		return exitUsage
 	}
 	return exitFailed

@@ -58,7 +58,8 @@ func (a *app) reportIfInvalid(ctx context.Context, r *request, cause error) erro
 func (a *app) recordInvalid(ctx context.Context, r *request, cause error) error {
 	server, _ := a.trusted(r.running.server) // a malformed one is none, and may be the cause
 	invalid, err := engine.NewInvalidRun(r.job, r.kind, cause, engine.Options{
-		Parameters: a.parametersOf(r), Server: server, RetryFor: r.running.retryFor, Secrets: a.secrets, Log: a.log,
+		Parameters: a.parametersOf(r), Server: server, RetryFor: r.running.retryFor,
+		After: r.running.after, Invocation: a.invocation(), Secrets: a.secrets, Log: a.log,
 	})
 	if err != nil || !invalid.Awaited() {
 		return err

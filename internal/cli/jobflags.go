@@ -19,6 +19,8 @@ import (
 type jobFlags struct {
 	variables []string
 	dialect   string
+	// errorLimit, if set, takes the place of the job's own.
+	errorLimit *int64
 	// forWorkers leaves references and row functions to them.
 	forWorkers bool
 }
@@ -42,7 +44,7 @@ func (a *app) loadJob(ctx context.Context, location string, f *jobFlags) (*job.J
 	if a.peerErr != nil {
 		return nil, nil, usageError{a.peerErr}
 	}
-	options := job.Options{Variables: map[string]string{}, KeepReferences: f.forWorkers}
+	options := job.Options{Variables: map[string]string{}, ErrorLimit: f.errorLimit, KeepReferences: f.forWorkers}
 	if a.peer != nil {
 		maps.Copy(options.Variables, a.peer.Variables)
 		options.Launcher, options.ChunJunMaxRows = a.peer.Dialect, a.peer.MaxRows

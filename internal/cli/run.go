@@ -15,6 +15,8 @@ import (
 	"github.com/waybill-sync/waybill/internal/job"
 	"github.com/waybill-sync/waybill/internal/job/params"
 	"github.com/waybill-sync/waybill/internal/ledger"
+	"github.com/waybill-sync/waybill/internal/ledger/advice"
+	"github.com/waybill-sync/waybill/internal/ledger/board"
 	"github.com/waybill-sync/waybill/internal/run/engine"
 	"github.com/waybill-sync/waybill/internal/run/rerun"
 	"github.com/waybill-sync/waybill/internal/run/runenv"
@@ -25,6 +27,7 @@ type runFlags struct {
 	// named holds the flags that are global parameters, by their parameter's name.
 	named         map[string]*string
 	server        string
+	after         string
 	verify        string
 	strict        bool
 	commitRows    int
@@ -35,8 +38,6 @@ type runFlags struct {
 	sharedPaths   bool
 }
 
-var identityParameters = []string{params.TaskID, params.ScheduleTime, params.Sync, params.AppID, params.ReportPath}
-
 // registerIdentity adds the flags that every kind of run has.
 func (f *runFlags) registerIdentity(cmd *cobra.Command) {
 	flags := cmd.Flags()
@@ -44,6 +45,7 @@ func (f *runFlags) registerIdentity(cmd *cobra.Command) {
 	flags.DurationVar(&f.retryFor, "retry-for", runenv.DefaultRetryFor,
 		"after a lost connection, keep trying for this much `time`; 0 turns retries off")
 	serverFlag(cmd, &f.server)
+	afterFlag(cmd, &f.after)
 	f.named = map[string]*string{
 		params.TaskID: flags.String("task-id", "",
 			"the scheduler's `id` for this task (default: from Airflow's environment)"),
@@ -85,6 +87,7 @@ func (f *runFlags) register(cmd *cobra.Command) {
 func (a *app) runCommand() *cobra.Command {
 	var reading jobFlags
 	var running runFlags
+	var errorLimit int64
 	cmd := &cobra.Command{
 		Use:   "run JOB",
 		Short: "Run a job file, read its rows back, and report",
@@ -94,6 +97,12 @@ func (a *app) runCommand() *cobra.Command {
   waybill run orders.json --task-id nightly --schedule-time 2026-03-01T02:00:00Z --report-path reports.jsonl`,
 		Args: arguments("JOB"),
 		RunE: action(func(ctx context.Context, args []string) error {
+			if err := a.checkAfter(ctx, &running.after); err != nil {
+				return err
+			}
+			if a.command.Flag("error-limit").Changed {
+				reading.errorLimit = &errorLimit
+			}
 			reading.forWorkers = running.temporal.Address != ""
 			asked := &request{kind: report.Copy, job: a.unreadJob(args[0]), reading: &reading, running: &running}
 			j, global, err := a.loadJob(ctx, args[0], &reading)
@@ -110,6 +119,7 @@ func (a *app) runCommand() *cobra.Command {
 	}
 	reading.register(cmd)
 	running.register(cmd)
+	cmd.Flags().Int64Var(&errorLimit, "error-limit", 0, "allow up to `N` dirty rows, in place of the job's own limit; -1 allows any number")
 	return cmd
 }
 
@@ -127,7 +137,7 @@ func (a *app) newRunner(j *job.Job, global params.Set, f *runFlags) (*engine.Run
 	}
 	return engine.New(j, engine.Options{
 		Parameters: global, Server: server, CountsOnly: f.verify == "counts", Strict: f.strict, CommitRows: f.commitRows,
-		Resume: f.resume, Fresh: f.fresh, RetryFor: f.retryFor,
+		Resume: f.resume, Fresh: f.fresh, RetryFor: f.retryFor, After: f.after, Invocation: a.invocation(),
 		Ended:   func(result *engine.Result) { a.printSummaries(j, result) },
 		Secrets: a.secrets, Log: a.log, Stdout: a.text(), Progress: a.newProgress().show,
 	})
@@ -187,8 +197,8 @@ func (a *app) printSummaries(j *job.Job, result *engine.Result) {
 	if run.Error != "" {
 		a.console.fail(errors.New(run.Error))
 	} else if run.NumErrors > 0 {
-		a.log.Warn(fmt.Sprintf("%s dirty and not written; see `waybill dirty %s%s`",
-			humanize.RowsAre(run.NumErrors), humanize.ShortID(run), a.ledgerFlag()))
+		a.log.Warn(fmt.Sprintf("%s dirty and not written; see `%s`",
+			humanize.RowsAre(run.NumErrors), advice.ListDirty(board.Of(run)).Command))
 	}
 	switch {
 	case a.peer == nil:
@@ -198,7 +208,7 @@ func (a *app) printSummaries(j *job.Job, result *engine.Result) {
 		writeFlinkXSummary(a.text(), result, j.Dialect)
 	}
 	if !a.json {
-		a.writeSummary(run, false) // an error is on standard error already
+		a.writeSummary(board.Of(run), false) // an error is on standard error already
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/waybill-sync/waybill/internal/ledger"
+	"github.com/waybill-sync/waybill/internal/ledger/advice"
 	"github.com/waybill-sync/waybill/internal/ledger/board"
 	"github.com/waybill-sync/waybill/internal/ledger/board/alert"
 	"github.com/waybill-sync/waybill/internal/ledger/outbox"
@@ -81,7 +82,7 @@ func (a *app) serve(ctx context.Context, f *serveFlags, calendar board.Calendar,
 		}
 	}}
 	routes.Register(mux)
-	pages := web.New(calendar, options.Tokens.Any(), a.log)
+	pages := web.New(calendar, advice.Site{Ledger: a.hideSecrets(a.ledgerAddress()), Guarded: options.Tokens.Any()}, a.log)
 	pages.Register(mux, flink.NewHandler(calendar.Ledger))
 	options.Browsers = &server.Browsers{Pages: pages, Sessions: calendar.Ledger}
 	options.Around = routes.Observe(mux)

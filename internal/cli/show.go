@@ -44,7 +44,15 @@ func (a *app) showCommand() *cobra.Command {
 				Attempts []report.Attempt `json:"attempts,omitzero"`
 			}{run, attempts})
 		}
-		a.writeSummary(run, true)
+		calendar, err := calendarOf(l, "")
+		if err != nil {
+			return err
+		}
+		slot, err := calendar.JudgeOne(ctx, run)
+		if err != nil {
+			return err
+		}
+		a.writeSummary(slot, true)
 		a.writeDetails(run)
 		if withAttempts {
 			return a.writeAttempts(run, attempts)

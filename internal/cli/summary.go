@@ -12,6 +12,8 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/data/humanize"
 	"github.com/waybill-sync/waybill/internal/data/report"
+	"github.com/waybill-sync/waybill/internal/ledger/advice"
+	"github.com/waybill-sync/waybill/internal/ledger/board"
 )
 
 // summaryWidth keeps a long list or histogram to a line or two of a summary.
@@ -43,7 +45,9 @@ func (a *app) line(label, text string) {
 	}
 }
 
-func (a *app) writeSummary(run *report.Document, withError bool) {
+// writeSummary says more of a stored run than of one that this command has just made.
+func (a *app) writeSummary(slot *board.Slot, stored bool) {
+	run := slot.Document
 	did := humanize.Count(run.NumWrites) + " of " + humanize.Rows(run.NumReads) + " written"
 	switch {
 	case run.Copies() && run.NumErrors > 0:
@@ -54,7 +58,7 @@ func (a *app) writeSummary(run *report.Document, withError bool) {
 		did = humanize.Rows(run.NumWrites+run.Repair.NumDeleted) + " repaired"
 	}
 	fmt.Fprintf(a.text(), "%s  %s in %s\n", a.coloured(run), did, humanize.Took(run.StartedAt, run.EndedAt))
-	if withError {
+	if stored {
 		a.line("error", run.Error)
 	}
 	a.line("because", run.Reason)
@@ -94,17 +98,41 @@ func (a *app) writeSummary(run *report.Document, withError bool) {
 	if p := run.Position; p != nil {
 		a.line("position", fmt.Sprintf("%s from %s to %s", p.Column, cmp.Or(p.Start, "the beginning"), cmp.Or(p.End, "none")))
 	}
-	if a.command != "diff" || run.Kind == report.Repair { // else it is not in the ledger
+	if a.command.Name() != "diff" || run.Kind == report.Repair { // else it is not in the ledger
 		a.line("run", run.RunID)
 	}
 	if run.Resumes > 0 {
 		a.line("resumed", map[bool]string{true: "once", false: strconv.Itoa(run.Resumes) + " times"}[run.Resumes == 1])
 	}
-	if run.Verdict == report.Mismatch {
-		a.line("next", a.nextAfterMismatch(run))
+	if stored {
+		a.writeStatus(slot)
 	}
-	if run.NumErrors > 0 {
-		a.line("next", "waybill dirty "+humanize.ShortID(run)+a.ledgerFlag())
+	if a.command.Name() == "diff" {
+		a.writeSteps(advice.AfterDiff(run))
+	} else {
+		a.writeSteps(advice.For(slot))
+	}
+}
+
+// writeStatus adds what the board knows of a run, and the run itself does not.
+func (a *app) writeStatus(slot *board.Slot) {
+	if slot.Status == board.Hung || slot.Status == board.Unusual {
+		a.line(string(slot.Status), slot.Problems[0])
+	}
+	for _, remark := range slot.Resolution.Remarks() {
+		a.line("since then", remark)
+	}
+}
+
+func (a *app) writeSteps(steps []advice.Step) {
+	var hints []string
+	for _, step := range steps {
+		a.line("next", step.Why)
+		a.line("", step.Command)
+		hints = append(hints, step.Hint())
+	}
+	if hints != nil { // the longest has every variable
+		a.line("", slices.MaxFunc(hints, func(x, y string) int { return len(x) - len(y) }))
 	}
 }
 
@@ -163,14 +191,6 @@ func (a *app) writeNotCopied(omissions []report.Omission) {
 	if len(names) > 0 {
 		a.line("not copied", "--json lists all of these, with the reasons")
 	}
-}
-
-// ledgerFlag repeats --ledger for a command that the user is told to type.
-func (a *app) ledgerFlag() string {
-	if a.ledgerPath == "" {
-		return ""
-	}
-	return " --ledger " + humanize.ShellWord(withoutSecrets(a.ledgerPath))
 }
 
 func (a *app) writeDetails(run *report.Document) {

@@ -17,6 +17,8 @@ type Options struct {
 	Launcher config.Dialect
 	// ChunJunMaxRows is chunjun.dirty-data.max-rows.
 	ChunJunMaxRows *int64
+	// ErrorLimit, if set, takes the place of the job's own.
+	ErrorLimit *int64 `json:",omitempty"`
 	// KeepReferences leaves ${env:NAME} and ${file:PATH} as they are, for a job that runs elsewhere.
 	KeepReferences bool
 }

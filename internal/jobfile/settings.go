@@ -24,6 +24,9 @@ func settings(j *job.Job, root config.Node, options job.Options) (readers int) {
 	}
 	readers = parseSpeed(j, setting.Get("speed"), root.Get("core").Get("transport").Get("channel").Get("speed"))
 	j.ErrorLimit = errorLimit(setting.Get("errorLimit"), options.ChunJunMaxRows)
+	if rows := options.ErrorLimit; rows != nil {
+		j.ErrorLimit = job.ErrorLimit{Rows: *rows, Setting: fmt.Sprintf("--error-limit %d", *rows)}
+	}
 	j.DryRun = setting.Get("dryRun").Bool()
 	timeText(j, root.Get("common").Get("column"))
 	j.Totals = totals(setting.Get("accumulators"))
@@ -92,14 +95,18 @@ func jobRate(whole, perChannel int64, channels int) int64 {
 	return 0
 }
 
+// ChunJunErrorLimit returns the most dirty rows that chunjun.dirty-data.max-rows allows, or -1 for any number.
+func ChunJunErrorLimit(maxRows int64) int64 {
+	if maxRows < 0 {
+		return -1
+	}
+	return max(maxRows-1, 0) // ChunJun fails on reaching it
+}
+
 func errorLimit(n config.Node, maxRows *int64) job.ErrorLimit {
 	rows, share := n.Get("record"), n.Get("percentage")
 	if maxRows != nil && n.Dialect() == config.ChunJun {
-		limit := job.ErrorLimit{Rows: -1, Setting: fmt.Sprintf("chunjun.dirty-data.max-rows %d", *maxRows)}
-		if *maxRows >= 0 {
-			limit.Rows = max(*maxRows-1, 0) // ChunJun fails on reaching it
-		}
-		return limit
+		return job.ErrorLimit{Rows: ChunJunErrorLimit(*maxRows), Setting: fmt.Sprintf("chunjun.dirty-data.max-rows %d", *maxRows)}
 	}
 	if n.Dialect() != config.DataX && !n.Single().IsObject() {
 		return job.ErrorLimit{Setting: fmt.Sprintf("a %s job without errorLimit allows no dirty rows", n.Dialect())}

@@ -42,9 +42,9 @@ func TestALedgerOfFormat1OpensWhole(t *testing.T) {
 		t.Errorf("got  %swant %s", got, want)
 	}
 	var due []*report.Document
-	err = l.EachDue(t.Context(), run.Due(), run.Due().Add(time.Millisecond), func(d *report.Document) { due = append(due, d) })
+	err = l.EachDue(t.Context(), ledger.Scope{}, run.Due(), run.Due().Add(time.Millisecond), func(d *report.Document) { due = append(due, d) })
 	equal(t, "the runs of its day", ids(due, err), run.RunID)
-	equal(t, "its job's history", fmt.Sprint(l.Volumes(t.Context(), run.Of(), time.Now().AddDate(9, 0, 0), 9)), "[3] <nil>")
+	equal(t, "its job's history", fmt.Sprint(l.Volumes(t.Context(), ledger.Series{Job: run.Of(), Target: run.Target, Before: time.Now().AddDate(9, 0, 0)}, 9)), "[3] <nil>")
 }
 
 func TestALedgerOfFormat3OpensWhole(t *testing.T) {
@@ -77,9 +77,12 @@ func TestALedgerOfFormat4OpensWhole(t *testing.T) {
 	testserver.EachLedger(t, func(t *testing.T, db *testserver.DB) {
 		script, err := os.ReadFile("testdata/format4." + strings.ToLower(string(db.System)) + ".sql")
 		check(t, err)
-		l := open(t, db.Exec(string(script)).Ledger())
+		withNUL := strings.ReplaceAll(string(script), `"error":""`, `"error":"\u0000"`)
+		l := open(t, db.Exec(withNUL).Ledger())
 		run, err := l.Run(t.Context(), "last")
 		check(t, err)
+		verifier, err := l.LastToVerify(t.Context(), run.Target)
+		equal(t, "the last run to verify its table", fmt.Sprintln(verifier, err), run.RunID+" <nil>\n")
 		expectations, err := l.Expectations(t.Context())
 		check(t, err)
 		alerts, err := l.Alerts(t.Context(), "2026-03-01")

@@ -1,11 +1,9 @@
 package ledger
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/waybill-sync/waybill/internal/data/report"
@@ -22,53 +20,43 @@ func (l *Ledger) ChangedDays(ctx context.Context, since time.Time) (days []time.
 	return days, l.wrap(err)
 }
 
-// RunsOf returns the briefs of a job's runs, the last that was due first.
-func (l *Ledger) RunsOf(ctx context.Context, job report.Job, limit int) ([]*report.Document, error) {
-	return l.briefsWhere(ctx, fmt.Sprint("task_id = ? AND sync = ? ORDER BY due_at DESC, rowid DESC LIMIT ", limit),
-		job.TaskID, job.Sync)
+// RunsOf returns the briefs of the runs in a scope, the last that was due first.
+func (l *Ledger) RunsOf(ctx context.Context, scope Scope, limit int) ([]*report.Document, error) {
+	condition, args := scope.condition()
+	return l.briefsWhere(ctx, fmt.Sprint(condition, " ORDER BY due_at DESC, rowid DESC LIMIT ", limit), args...)
 }
 
-// Volumes returns how many rows a job's last good copies read, of those that were due before some time. The oldest is first.
-func (l *Ledger) Volumes(ctx context.Context, job report.Job, before time.Time, limit int) ([]int64, error) {
-	volumes, err := collect(ctx, l.session, itself[int64],
-		fmt.Sprint("SELECT volume FROM runs WHERE task_id = ? AND sync = ? AND due_at < ? AND volume IS NOT NULL ORDER "+
-			"BY due_at DESC LIMIT ", limit),
-		job.TaskID, job.Sync, before.UnixMilli())
+// A Series is the good copies of a job that were due before some time. With a target, it has only those into that.
+type Series struct {
+	report.Job
+	Target string
+	Before time.Time
+}
+
+func (s Series) last(limit int) (clauses string, args []any) {
+	clauses = "task_id = ? AND sync = ? AND due_at < ? AND volume IS NOT NULL"
+	args = []any{s.TaskID, s.Sync, s.Before.UnixMilli()}
+	if s.Target != "" {
+		clauses += " AND target = ?"
+		args = append(args, indexed(s.Target))
+	}
+	return fmt.Sprint(clauses, " ORDER BY due_at DESC LIMIT ", limit), args
+}
+
+// Volumes returns how many rows the last runs of a series read. The oldest is first.
+func (l *Ledger) Volumes(ctx context.Context, series Series, limit int) ([]int64, error) {
+	clauses, args := series.last(limit)
+	volumes, err := collect(ctx, l.session, itself[int64], "SELECT volume FROM runs WHERE "+clauses, args...)
 	slices.Reverse(volumes)
 	return volumes, l.wrap(err)
 }
 
-var likeEscapes = strings.NewReplacer("!", "!!", "%", "!%", "_", "!_")
-
-// Jobs returns the jobs that have some text in their task's id or their name, in any case of ASCII.
-func (l *Ledger) Jobs(ctx context.Context, part string, limit int) ([]report.Job, error) {
-	pattern := "%" + likeEscapes.Replace(strings.Map(lowerASCII, part)) + "%"
-	jobs, err := collect(ctx, l.session, func(j *report.Job) []any { return []any{&j.TaskID, &j.Sync} },
-		fmt.Sprint("SELECT task_id, sync FROM jobs WHERE (lower(task_id) LIKE ? ESCAPE '!' OR lower(sync) LIKE ? ESCAPE "+
-			"'!') AND task_id || sync <> '' ORDER BY 1, 2 LIMIT ", limit),
-		pattern, pattern)
-	return jobs, l.wrap(err)
-}
-
-func lowerASCII(r rune) rune {
-	if 'A' <= r && r <= 'Z' {
-		return r - 'A' + 'a'
+// Durations returns how long the last runs of a series took. It leaves out those that stood still until they were resumed.
+func (l *Ledger) Durations(ctx context.Context, series Series, limit int) (durations []time.Duration, _ error) {
+	clauses, args := series.last(limit)
+	runs, err := l.briefsWhere(ctx, "resumes = 0 AND "+clauses, args...)
+	for _, run := range runs {
+		durations = append(durations, run.EndedAt.Sub(run.StartedAt))
 	}
-	return r
-}
-
-// Search returns the briefs of the newest runs of a task, and those whose own or application's id starts with some text.
-func (l *Ledger) Search(ctx context.Context, text string, limit int) ([]*report.Document, error) {
-	ofTask, taskErr := l.Briefs(ctx, Filter{TaskID: text, Limit: limit})
-	ofApp, appErr := l.Briefs(ctx, Filter{AppID: text, Limit: limit})
-	likeApp, likeErr := l.briefsWhere(ctx, fmt.Sprint("app_id > ? AND app_id < ? ORDER BY app_id DESC LIMIT ", limit),
-		text, text+pastEveryPrefix)
-	named, err := l.briefsWhere(ctx, fmt.Sprint(idStarts, limit), strings.ToLower(text), strings.ToLower(text)+pastEveryPrefix)
-	all := slices.Concat(ofTask, ofApp, named)
-	all = append(all, likeApp[:min(len(likeApp), max(limit-len(all), 0))]...)
-	slices.SortFunc(all, func(a, b *report.Document) int {
-		return cmp.Or(b.StartedAt.Compare(a.StartedAt), strings.Compare(a.RunID, b.RunID))
-	})
-	all = slices.CompactFunc(all, func(a, b *report.Document) bool { return a.RunID == b.RunID })
-	return all[:min(len(all), limit)], cmp.Or(taskErr, appErr, likeErr, err)
+	return durations, err
 }

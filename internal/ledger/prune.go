@@ -55,6 +55,12 @@ func (l *Ledger) Prune(ctx context.Context, runsBefore, dirtyBefore time.Time, d
 			"sync = jobs.sync)")
 	}
 	if err == nil {
+		_, err = l.change(ctx, "DELETE FROM table_names WHERE NOT EXISTS (SELECT 1 FROM run_tables WHERE name = table_names.name)")
+	}
+	if err == nil {
+		_, err = l.change(ctx, "DELETE FROM acknowledgements WHERE at < ? AND NOT EXISTS (SELECT 1 FROM runs WHERE id = subject)", runs)
+	}
+	if err == nil {
 		_, err = l.change(ctx, "DELETE FROM alerts WHERE day <> ? AND day < ?", noDay,
 			time.UnixMilli(min(runs, time.Now().Add(-AlertsRemembered).UnixMilli())).UTC().AddDate(0, 0, -2).
 				Format(time.DateOnly))
@@ -83,7 +89,7 @@ func (l *Ledger) pruneDirty(ctx context.Context, before int64) (deleted int64, _
 }
 
 func deleteRun(ctx context.Context, tx session, id string) error {
-	for _, table := range []string{"dirty_rows", "attempts", "ties", "spools"} {
+	for _, table := range []string{"dirty_rows", "attempts", "ties", "spools", "run_tables"} {
 		if err := tx.exec(ctx, "DELETE FROM "+table+" WHERE run_id = ?", id); err != nil {
 			return err
 		}

@@ -78,7 +78,6 @@ func yield(ctx context.Context, tx session, own *report.Document) (_ *report.Doc
 
 // absorb has a collected run take the place of the one report that its job sent.
 func absorb(ctx context.Context, tx session, collected *report.Document) error {
-	const clockSlack = 10 * time.Minute
 	reports, err := collect(ctx, tx, itsJSON[report.Document],
 		"SELECT document FROM runs WHERE app_id = ? AND origin = ? AND started_at >= ? ORDER BY started_at, rowid",
 		collected.AppID, string(report.Bare),

@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"time"
 
 	"github.com/waybill-sync/waybill/accumulator"
@@ -61,19 +62,27 @@ func putRun(ctx context.Context, tx session, entry *Entry, snapshot []byte, also
 	if run.Copies() && run.Verdict.Good() {
 		volume = &run.NumReads
 	}
+	now := time.Now()
+	progress, progressedAt := progressOf(run, now)
 	err = tx.exec(ctx, `
 		INSERT INTO runs (id, task_id, schedule_time, sync, app_id, state, verdict, started_at, updated_at, due_at,
-			volume, origin, document, totals, job_key, resumes, delivered)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+			volume, origin, document, totals, job_key, resumes, delivered, target, work, after_run, progress, progressed_at)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 		ON CONFLICT (id) DO UPDATE SET task_id = excluded.task_id, schedule_time = excluded.schedule_time,
 			sync = excluded.sync, app_id = excluded.app_id,
 			state = excluded.state, verdict = excluded.verdict,
 			updated_at = excluded.updated_at, due_at = excluded.due_at, volume = excluded.volume,
-			origin = excluded.origin, document = excluded.document, resumes = excluded.resumes`+alsoSet,
+			origin = excluded.origin, document = excluded.document, resumes = excluded.resumes,
+			target = excluded.target, work = excluded.work, after_run = excluded.after_run, progress = excluded.progress,
+			progressed_at = CASE WHEN runs.progress = excluded.progress THEN runs.progressed_at
+				ELSE excluded.updated_at END`+alsoSet,
 		run.RunID, run.TaskID, run.ScheduleTime, run.Sync, run.AppID, string(run.State), string(run.Verdict),
-		run.StartedAt.UnixMilli(),
-		time.Now().UnixMilli(), run.Due().UnixMilli(), volume, string(run.Origin), string(document), snapshot,
-		entry.JobKey, run.Resumes, entry.Delivered)
+		run.StartedAt.UnixMilli(), now.UnixMilli(), run.Due().UnixMilli(), volume, string(run.Origin), string(document),
+		snapshot, entry.JobKey, run.Resumes, entry.Delivered, indexed(run.Target), indexed(run.Work), indexed(run.After),
+		progress, progressedAt.UnixMilli())
+	if err == nil {
+		err = saveTables(ctx, tx, run)
+	}
 	if err == nil {
 		err = tx.exec(ctx, "INSERT INTO jobs VALUES (?, ?) ON CONFLICT DO NOTHING", run.TaskID, run.Sync)
 	}
@@ -84,6 +93,15 @@ func putRun(ctx context.Context, tx session, entry *Entry, snapshot []byte, also
 		err = post(ctx, tx, run.IdempotencyKey(), entry.ReportTo[i], document)
 	}
 	return err
+}
+
+// progressOf returns a mark that changes whenever a run gets any further, and the time to give it if the run is new here.
+func progressOf(run *report.Document, now time.Time) (mark string, since time.Time) {
+	mark = fmt.Sprint(run.Resumes, run.NumReads, run.NumWrites, run.NumErrors, run.SplitsLeft, run.Steps)
+	if run.Origin != "" && run.NumReads == 0 && run.Steps == 0 && run.Resumes == 0 { // its first reports may have been lost
+		return mark, run.StartedAt
+	}
+	return mark, now
 }
 
 // transactFor fails with [connector.ErrFenced] if another process has resumed the run.

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"iter"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/waybill-sync/waybill/internal/data/report"
@@ -18,8 +17,8 @@ import (
 func (l *Ledger) eachRun(ctx context.Context, use func(run *report.Document, size int) error, clauses string, args ...any) error {
 	return l.each(ctx, func(rows *sql.Rows) error {
 		var document sql.RawBytes
-		var updatedAt int64
-		if err := rows.Scan(&document, &updatedAt); err != nil {
+		var updatedAt, progressedAt int64
+		if err := rows.Scan(&document, &updatedAt, &progressedAt); err != nil {
 			return err
 		}
 		run := new(report.Document)
@@ -27,17 +26,43 @@ func (l *Ledger) eachRun(ctx context.Context, use func(run *report.Document, siz
 			return err
 		}
 		l.markIfLost(run, updatedAt)
+		run.ProgressedAt = time.Time{}
+		if run.State == report.Running {
+			run.ProgressedAt = time.UnixMilli(progressedAt).UTC()
+		}
 		return use(run, len(document))
-	}, "SELECT document, updated_at FROM runs WHERE "+clauses, args...)
+	}, "SELECT document, updated_at, progressed_at FROM runs WHERE "+clauses, args...)
+}
+
+// A Scope picks the runs of every job, of one task, or of one job. The zero value is the first.
+type Scope struct{ TaskID, Sync *string }
+
+// Has reports whether a job is in the scope.
+func (s Scope) Has(job report.Job) bool {
+	return (s.TaskID == nil || *s.TaskID == job.TaskID) && (s.Sync == nil || *s.Sync == job.Sync)
+}
+
+func (s Scope) condition() (condition string, args []any) {
+	condition = "true"
+	if s.TaskID != nil {
+		condition += " AND task_id = ?"
+		args = append(args, *s.TaskID)
+	}
+	if s.Sync != nil {
+		condition += " AND sync = ?"
+		args = append(args, *s.Sync)
+	}
+	return condition, args
 }
 
 // EachDue calls use for the runs that were due from one time up to another, in that order.
 // use must not call the ledger.
-func (l *Ledger) EachDue(ctx context.Context, from, to time.Time, use func(*report.Document)) error {
+func (l *Ledger) EachDue(ctx context.Context, scope Scope, from, to time.Time, use func(*report.Document)) error {
+	condition, args := scope.condition()
 	return l.wrap(l.eachRun(ctx, func(run *report.Document, _ int) error {
 		use(run)
 		return nil
-	}, "due_at >= ? AND due_at < ? ORDER BY due_at, rowid", from.UnixMilli(), to.UnixMilli()))
+	}, condition+" AND due_at >= ? AND due_at < ? ORDER BY due_at, rowid", append(args, from.UnixMilli(), to.UnixMilli())...))
 }
 
 // Documents yields the run that has each of some ids, or nil if there is none. It holds only a
@@ -77,6 +102,6 @@ func (l *Ledger) runsByID(ctx context.Context, ids []string) (map[string]*report
 		}
 		runs[run.RunID] = run
 		return nil
-	}, "id IN (?"+strings.Repeat(", ?", len(ids)-1)+")", args...)
+	}, "id IN ("+repeated("?", len(ids))+")", args...)
 	return runs, err
 }

@@ -3,9 +3,12 @@ package humanize
 
 import (
 	"cmp"
+	"fmt"
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/waybill-sync/waybill/internal/data/report"
 )
@@ -71,10 +74,30 @@ func Duration(d time.Duration) string {
 	return d.Round(time.Second).String()
 }
 
-// ShellWord quotes a word if a shell would not take it as it is.
+// ShellWord quotes a word if a shell would not take it as it is. It spells out each character that does not show,
+// since a terminal may act on one that is pasted.
 func ShellWord(word string) string {
-	if word != "" && !strings.ContainsAny(word, " \t\r\n'\"$&()*;<>?`|\\#[]{}~!") {
-		return word
+	special := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-+.,:/@%=", r)
 	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	switch {
+	case !utf8.ValidString(word) || strings.ContainsFunc(word, func(r rune) bool { return !unicode.IsPrint(r) }):
+		return escapedShellWord(word)
+	case word == "" || word[0] == '=' || strings.ContainsFunc(word, special):
+		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	}
+	return word
+}
+
+// escapedShellWord escapes quotes too, so that the word stays one in a shell that does not know this form.
+func escapedShellWord(word string) string {
+	var out strings.Builder
+	for _, b := range []byte(word) {
+		if b < ' ' || b > '~' || b == '\'' || b == '\\' {
+			fmt.Fprintf(&out, `\%03o`, b)
+		} else {
+			out.WriteByte(b)
+		}
+	}
+	return "$'" + out.String() + "'"
 }

@@ -19,13 +19,18 @@ func (d *Document) Brief() *Document {
 		},
 		Job: clipped(d.Job), Source: clipped(d.Source), Target: clipped(d.Target),
 		NumSplits: d.NumSplits, Channels: d.Channels, SplitsLeft: d.SplitsLeft, Expected: d.Expected,
-		StartedAt: d.StartedAt, EndedAt: d.EndedAt, Resumes: d.Resumes, Ending: d.Ending, Version: d.Version,
+		Work: clipped(d.Work), After: clipped(d.After), Checks: clipped(d.Checks),
+		StartedAt: d.StartedAt, ResumedAt: d.ResumedAt, ProgressedAt: d.ProgressedAt, EndedAt: d.EndedAt,
+		Resumes: d.Resumes, Ending: d.Ending, Version: d.Version,
 	}
 	for _, warning := range d.Warnings[:min(len(d.Warnings), mostWarnings)] {
 		brief.Warnings = append(brief.Warnings, clipped(warning))
 	}
 	if slices.Contains(d.Parameters, "sync") {
 		brief.Parameters = []string{"sync"}
+	}
+	if d.Invocation != nil {
+		brief.Invocation = &Invocation{Empties: d.Invocation.Empties}
 	}
 	if p := d.Position; p != nil {
 		brief.Position = &Position{Column: clipped(p.Column), Start: clipped(p.Start), End: clipped(p.End)}

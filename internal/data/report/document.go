@@ -92,6 +92,8 @@ type Document struct {
 
 	// Lost is set on a run that FAILED by its process dying or freezing, unrecorded.
 	Lost bool `json:"lost,omitempty"`
+	// OverErrorLimit is set on a run that FAILED for its dirty rows.
+	OverErrorLimit bool `json:"overErrorLimit,omitempty"`
 	// Staged is set while the rows that count as written are in files that are not published.
 	Staged bool `json:"staged,omitempty"`
 
@@ -111,6 +113,12 @@ type Document struct {
 	Job string `json:"job"`
 	// JobFile is Job as an absolute path, if it is a file.
 	JobFile string `json:"jobFile,omitempty"`
+	// Invocation is the command that made the run, if a command did.
+	Invocation *Invocation `json:"invocation,omitempty"`
+	// Work is the same for the runs of a job that read the same selection of rows into the same place.
+	Work string `json:"work,omitempty"`
+	// After is the run that the command named with --after.
+	After string `json:"after,omitempty"`
 	// Columns are those written. Of several tables, they are the first's.
 	Columns []string `json:"columns,omitempty"`
 	Dialect string   `json:"dialect"`
@@ -126,9 +134,14 @@ type Document struct {
 	// SplitsLeft, while the run is live, is how many are not finished.
 	SplitsLeft int `json:"splitsLeft,omitempty"`
 	// Expected, while the run is live, is a guess at how many rows it will read.
-	Expected  int64     `json:"expectedRows,omitempty"`
-	StartedAt time.Time `json:"startedAt,omitzero"`
-	EndedAt   time.Time `json:"endedAt,omitzero"`
+	Expected int64 `json:"expectedRows,omitempty"`
+	// Steps, while the run is live, changes with the work that its counts do not show, such as reading rows back.
+	Steps int64 `json:"steps,omitempty"`
+	// ProgressedAt, while the run is live, is when the ledger last saw it get any further.
+	ProgressedAt time.Time `json:"progressedAt,omitzero"`
+	StartedAt    time.Time `json:"startedAt,omitzero"`
+	ResumedAt    time.Time `json:"resumedAt,omitzero"`
+	EndedAt      time.Time `json:"endedAt,omitzero"`
 	// Position is set on an incremental run.
 	Position *Position `json:"position,omitempty"`
 	// Workflow is the run id in Temporal of the workflow that led it last.

@@ -22,6 +22,8 @@ type Board struct {
 	Lines []*Line
 	// Awaited are the slots that have no run, and are not missing yet.
 	Awaited []*Line
+	// Others, on the board that [Calendar.Today] gives, are the open problems and the live runs of other days.
+	Others []*Line
 	// Pruned is set if some of the day's runs may have been.
 	Pruned bool
 }
@@ -31,16 +33,25 @@ type Calendar struct {
 	Ledger *ledger.Ledger
 	// Zone has the days of the jobs that have no expectation, and so no zone of their own.
 	Zone *time.Location
+	// Cache may be nil.
+	Cache *Cache
 }
+
+// dateOf returns a time's date in its own zone, as midnight in UTC.
+func dateOf(t time.Time) time.Time {
+	year, month, day := t.Date()
+	return time.Date(year, month, day, 0, 0, 0, 0, time.UTC)
+}
+
+func (c Calendar) today() time.Time { return dateOf(time.Now().In(c.Zone)) }
 
 // ParseDate reads a date, "today" or "yesterday". An empty one is today.
 func (c Calendar) ParseDate(text string) (date time.Time, err error) {
-	year, month, day := time.Now().In(c.Zone).Date()
 	switch text {
 	case "", "today":
-		return time.Date(year, month, day, 0, 0, 0, 0, time.UTC), nil
+		return c.today(), nil
 	case "yesterday":
-		return time.Date(year, month, day-1, 0, 0, 0, 0, time.UTC), nil
+		return c.today().AddDate(0, 0, -1), nil
 	}
 	date, err = time.Parse(time.DateOnly, text)
 	if err != nil {
@@ -77,6 +88,11 @@ var loading = make(chan struct{}, 2)
 
 // Load returns the board of a date, as it stands now.
 func (c Calendar) Load(ctx context.Context, date time.Time) (*Board, error) {
+	return c.load(ctx, date, ledger.Scope{})
+}
+
+// load returns the part of a board that is in a scope. No slot has runs of two jobs, so its lines are the whole board's.
+func (c Calendar) load(ctx context.Context, date time.Time, scope ledger.Scope) (*Board, error) {
 	select {
 	case loading <- struct{}{}:
 		defer func() { <-loading }()
@@ -87,11 +103,14 @@ func (c Calendar) Load(ctx context.Context, date time.Time) (*Board, error) {
 	if err != nil {
 		return nil, err
 	}
+	expectations = slices.DeleteFunc(expectations, func(e schedule.Expectation) bool {
+		return scope.TaskID != nil && e.TaskID != *scope.TaskID
+	})
 	d, err := newDay(date, c.Zone, expectations)
 	if err != nil {
 		return nil, err
 	}
-	if err := c.Ledger.EachDue(ctx, d.reach.from, d.reach.to, d.add); err != nil {
+	if err := c.Ledger.EachDue(ctx, scope, d.reach.from, d.reach.to, d.add); err != nil {
 		return nil, err
 	}
 	horizon, err := c.Ledger.Horizon(ctx)
@@ -102,7 +121,13 @@ func (c Calendar) Load(ctx context.Context, date time.Time) (*Board, error) {
 	if err := c.flagUnusual(ctx, b.Lines); err != nil {
 		return nil, err
 	}
+	if err := c.flagHung(ctx, b.Lines); err != nil {
+		return nil, err
+	}
 	for _, line := range d.empty(horizon) {
+		if !scope.Has(line.Job) {
+			continue
+		}
 		if time.Now().Before(*line.deadline) {
 			b.Awaited = append(b.Awaited, line)
 			continue
@@ -113,7 +138,7 @@ func (c Calendar) Load(ctx context.Context, date time.Time) (*Board, error) {
 	}
 	slices.SortFunc(b.Lines, worstFirst)
 	slices.SortFunc(b.Awaited, worstFirst)
-	return b, nil
+	return b, c.resolve(ctx, b.Lines)
 }
 
 func worstFirst(a, b *Line) int {
@@ -121,45 +146,24 @@ func worstFirst(a, b *Line) int {
 		a.DueAt.Compare(b.DueAt), strings.Compare(a.Key, b.Key))
 }
 
-// Count returns how many slots have any of some statuses.
-func (b *Board) Count(statuses ...Status) (n int) {
-	for _, line := range b.Lines {
-		if slices.Contains(statuses, line.Status) {
-			n++
-		}
-	}
-	return n
+// Count returns how many of the day's own slots have any of some statuses.
+func (b *Board) Count(statuses ...Status) int {
+	return count(b.Lines, func(line *Line) bool { return slices.Contains(statuses, line.Status) })
 }
 
-// Bad reports whether any slot has a bad verdict or a dirty row.
+// Bad reports whether any of the day's own slots has a bad verdict or a dirty row, even if that has been dealt with.
 func (b *Board) Bad() bool {
 	return slices.ContainsFunc(b.Lines, func(s *Line) bool { return s.Status.Bad() || s.NumErrors > 0 })
 }
 
-// Headline is the day in a sentence.
-func (b *Board) Headline() string {
-	all := len(b.Lines)
-	bad := b.Count(Missing, Failed, Mismatch, Dirty)
-	doubtful := b.Count(Unusual, Doubtful)
-	running := b.Count(Running)
-	switch {
-	case all == 0:
-		return "No runs on this day"
-	case all == 1 && bad == 1:
-		return "The only run of this day needs attention"
-	case bad > 0:
-		return fmt.Sprintf("%d of %d runs %s attention", bad, all, map[bool]string{true: "needs", false: "need"}[bad == 1])
-	case doubtful > 0:
-		return fmt.Sprintf("Nothing failed, but %d of %d %s worth a look",
-			doubtful, all, map[bool]string{true: "is", false: "are"}[doubtful == 1])
-	case running > 0:
-		return fmt.Sprintf("%d of %d delivered, and %d still running", all-running, all, running)
-	case len(b.Awaited) > 0:
-		return fmt.Sprintf("%d delivered so far, and %d still to come", all, len(b.Awaited))
-	case all == 1:
-		return "The only run of this day delivered"
-	}
-	return fmt.Sprintf("All %d runs delivered", all)
+// All returns the day's own lines and the others, the worst first.
+func (b *Board) All() []*Line {
+	return slices.SortedFunc(slices.Values(slices.Concat(b.Lines, b.Others)), worstFirst)
+}
+
+// Problems returns those of [Board.All] that are open.
+func (b *Board) Problems() []*Line {
+	return slices.DeleteFunc(b.All(), func(line *Line) bool { return !line.Open() })
 }
 
 // Schedule returns the expectation that covers a job, or nil.

@@ -34,7 +34,7 @@ func csvLine(s *Slot) string {
 	texts := []string{
 		string(s.Status), string(s.Verdict), s.TaskID, s.Sync, moment(s.DueAt), s.AppID, s.RunID,
 		count(s.NumReads), count(s.NumWrites), count(s.NumErrors), count(s.NumFiltered),
-		moment(s.StartedAt), moment(s.EndedAt), strings.Join(s.Problems, "; "),
+		moment(s.StartedAt), moment(s.EndedAt), strings.Join(s.Remarks(), "; "),
 	}
 	fields := make([]*string, len(texts))
 	for i := range texts {

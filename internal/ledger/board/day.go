@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unique"
 
 	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/ledger/schedule"
@@ -103,6 +104,7 @@ func (d *day) add(run *report.Document) {
 		return
 	}
 	line := lineOf(run)
+	line.Date = d.date.Format(time.DateOnly)
 	line.DueAt = due
 	line.scheduled = scheduled
 	line.Key = keyOf(run, due, scheduled)
@@ -111,7 +113,7 @@ func (d *day) add(run *report.Document) {
 
 // merged returns one line for each slot: that of its last run.
 func (d *day) merged() []*Line {
-	slices.SortStableFunc(d.runs, func(a, b *Line) int { return a.startedAt.Compare(b.startedAt) })
+	slices.SortStableFunc(d.runs, func(a, b *Line) int { return a.lastActive.Compare(b.lastActive) })
 	lines := []*Line{}
 	byKey := map[string][]*Line{}
 	for _, line := range d.runs {
@@ -129,7 +131,38 @@ func (d *day) merged() []*Line {
 		lines = append(lines, line)
 		byKey[key] = append(byKey[key], line)
 	}
+	nameTables(lines)
 	return lines
+}
+
+// nameTables tells apart the lines of a job that has several targets, or else several sources.
+func nameTables(lines []*Line) {
+	byJob := map[report.Job][]*Line{}
+	for _, line := range lines {
+		byJob[line.Job] = append(byJob[line.Job], line)
+	}
+	for _, ofJob := range byJob {
+		targets := differ(ofJob, func(line *Line) unique.Handle[string] { return line.target })
+		sources := differ(ofJob, func(line *Line) unique.Handle[string] { return line.source })
+		for _, line := range ofJob {
+			line.amongTables = targets
+			if targets {
+				line.table = line.target.Value()
+			} else if sources && line.source.Value() != "" {
+				line.table = line.source.Value()
+			}
+		}
+	}
+}
+
+// differ reports whether some lines have more than one text for an end, apart from the empty one.
+func differ(lines []*Line, end func(*Line) unique.Handle[string]) bool {
+	seen := map[unique.Handle[string]]bool{}
+	for _, line := range lines {
+		seen[end(line)] = true
+	}
+	delete(seen, unique.Make(""))
+	return len(seen) > 1
 }
 
 // supersededBy returns the line whose place a later run with the same key takes, or nil.
@@ -147,16 +180,23 @@ func supersededBy(run *Line, earlier []*Line) *Line {
 	return nil
 }
 
-// sameWork tells apart the runs of one job file that is used for several tables, and Flink jobs that only share a name.
-func sameWork(a, b *Line) bool {
+// sameWork tells apart the runs of one job file that is used for several tables or slices, and Flink jobs that only share
+// a name or a task.
+func sameWork(run, earlier *Line) bool {
+	known := run.work.Value() != "" && earlier.work.Value() != ""
 	switch {
-	case a.syncGiven && b.syncGiven:
+	case run.syncGiven && earlier.syncGiven, known && run.work == earlier.work:
 		return true
-	case a.nameless:
+	case run.nameless:
+		return false
+	case known && (earlier.planned || !alike(run.source, earlier.source)): // else a mistake in the job has been put right
 		return false
 	}
-	return a.target == b.target || a.target.Value() == "" || b.target.Value() == ""
+	return alike(run.target, earlier.target)
 }
+
+// alike takes an end that a run never came to name for any other.
+func alike(a, b unique.Handle[string]) bool { return a == b || a.Value() == "" || b.Value() == "" }
 
 func keyOf(run *report.Document, due time.Time, scheduled bool) string {
 	key := fmt.Sprintf("%q %q", run.TaskID, run.Sync)
@@ -184,7 +224,7 @@ func (d *day) empty(horizon time.Time) (lines []*Line) {
 				d.date.Before(horizon) {
 				continue
 			}
-			line := &Line{Job: t.Job, DueAt: at.UTC(), deadline: new(at.Add(t.Grace.Duration))}
+			line := &Line{Job: t.Job, Date: d.date.Format(time.DateOnly), DueAt: at.UTC(), deadline: new(at.Add(t.Grace.Duration))}
 			line.Key = keyOf(line.absentRun(), line.DueAt, true)
 			lines = append(lines, line)
 		}

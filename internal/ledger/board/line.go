@@ -2,7 +2,9 @@ package board
 
 import (
 	"context"
+	"errors"
 	"iter"
+	"strings"
 	"time"
 	"unique"
 
@@ -16,65 +18,101 @@ type Line struct {
 	RunID string
 	report.Job
 	// Key is the same each time that the day is loaded.
-	Key     string
+	Key string
+	// Date is that of its board.
+	Date    string
 	DueAt   time.Time
 	Status  Status
 	Verdict report.Verdict
 	report.Claim
+	Resolution
 
 	superseded []string
 	usual      *Range
-	// runDue and startedAt are the run's own times. DueAt may be the expected time that it is for.
-	runDue, startedAt time.Time
-	target            unique.Handle[string]
+	// runDue is the run's own time. DueAt may be the expected time that it is for.
+	runDue, lastActive, progressedAt time.Time
+	source, target, work             unique.Handle[string]
+	// table is what tells it from its job's other lines, if its name does not.
+	table string
 	// deadline is when a run that has not come is missing.
 	deadline *time.Time
 
 	// scheduled is set if DueAt is more than the run's start, and hasScheduleTime if the run itself says so.
 	scheduled, hasScheduleTime bool
 	syncGiven                  bool
-	// nameless is set for a collected Flink job without a task.
+	// nameless is set for a collected Flink job without a task, and for a bare report without a sync.
 	nameless bool
+	// planned is set if its job could be run as written, and amongTables if the job has other targets that day.
+	planned, amongTables bool
 	// comparable is set if its count is judged by those of its job's other runs.
 	comparable bool
 }
 
 func lineOf(run *report.Document) *Line {
 	polled := run.Position != nil && run.ScheduleTime == ""
-	return &Line{
+	brief := run.Brief()
+	line := &Line{
 		RunID: run.RunID, Job: run.Of(), DueAt: run.Due(), Status: Of(run).Status, Verdict: run.Verdict, Claim: run.Claim(),
-		runDue: run.Due(), startedAt: run.StartedAt, target: unique.Make(run.Brief().Target),
+		runDue: run.Due(), lastActive: run.LastActive(), progressedAt: run.ProgressedAt,
+		source: unique.Make(brief.Source), target: unique.Make(brief.Target), work: unique.Make(brief.Work),
 		hasScheduleTime: run.ScheduleTime != "",
 		syncGiven:       run.SyncGiven(),
-		nameless:        run.Origin == report.Collected && run.TaskID == "",
+		nameless:        run.Origin == report.Collected && run.TaskID == "" || run.Origin == report.Bare && run.Sync == "",
+		planned:         run.NumSplits > 0 || run.State == report.Finished,
 		comparable:      run.Copies() && run.Verdict.Good() && !polled && run.Of() != report.Job{},
 	}
+	// The night's first run of a job file with variables has no others yet to be told from.
+	named := line.syncGiven || strings.HasSuffix(run.Target, " "+run.Sync)
+	if !named && run.Invocation != nil && run.Invocation.Has("param") {
+		line.table = brief.Target
+	}
+	return line
 }
+
+// Open reports whether the line has a problem that has been neither fixed nor acknowledged.
+func (l *Line) Open() bool { return l.Status.Problem() && !l.Closed() }
+
+func (l *Line) live() bool { return l.Status == Running || l.Status == Hung }
 
 // Supersedes returns the ids of the slot's earlier runs.
 func (l *Line) Supersedes() []string { return l.superseded }
 
-// Slots yields the slot of each line, with its run as it now stands. A run that has left the ledger is passed over.
-func (c Calendar) Slots(ctx context.Context, lines []*Line) iter.Seq2[*Slot, error] {
+// eachRun calls use with each line's run as it now stands. A run that has left the ledger is passed over.
+func (c Calendar) eachRun(ctx context.Context, lines []*Line, use func(*Line, *report.Document) error) error {
 	ids := make([]string, len(lines))
 	for i, line := range lines {
 		ids[i] = line.RunID
 	}
+	next := 0
+	for run, err := range c.Ledger.Documents(ctx, ids) {
+		line := lines[next]
+		next++
+		if line.RunID == "" {
+			run = line.absentRun()
+		}
+		if err == nil && run != nil {
+			err = use(line, run)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var errStopped = errors.New("the caller has stopped")
+
+// Slots yields the slot of each line whose run is still in the ledger.
+func (c Calendar) Slots(ctx context.Context, lines []*Line) iter.Seq2[*Slot, error] {
 	return func(yield func(*Slot, error) bool) {
-		next := 0
-		for run, err := range c.Ledger.Documents(ctx, ids) {
-			line := lines[next]
-			next++
-			if err != nil {
-				yield(nil, err)
-				return
+		err := c.eachRun(ctx, lines, func(line *Line, run *report.Document) error {
+			if !yield(line.slot(run), nil) {
+				return errStopped
 			}
-			if line.RunID == "" {
-				run = line.absentRun()
-			}
-			if run != nil && !yield(line.slot(run), nil) {
-				return
-			}
+			return nil
+		})
+		if err != nil && !errors.Is(err, errStopped) {
+			yield(nil, err)
 		}
 	}
 }
@@ -86,17 +124,16 @@ func (c Calendar) Briefs(ctx context.Context, lines []*Line) ([]*Slot, error) {
 		if err != nil {
 			return nil, err
 		}
-		slot.Document = slot.Brief()
-		if slot.Status != "" {
-			slot.judge()
-		}
-		slots = append(slots, slot)
+		slots = append(slots, slot.Briefly())
 	}
 	return slots, nil
 }
 
 func (l *Line) slot(run *report.Document) *Slot {
-	s := &Slot{Document: run, DueAt: l.DueAt, Superseded: append([]string{}, l.superseded...), Usual: l.usual}
+	s := &Slot{
+		Document: run, Date: l.Date, DueAt: l.DueAt, Table: l.table, Resolution: l.Resolution,
+		Superseded: append([]string{}, l.superseded...), Usual: l.usual, hung: l.Status == Hung,
+	}
 	if l.Status != "" { // a run that is still awaited has none
 		s.judge()
 	}

@@ -3,9 +3,11 @@ package board
 import (
 	"context"
 	"slices"
+	"unique"
 
 	"github.com/waybill-sync/waybill/internal/data/humanize"
 	"github.com/waybill-sync/waybill/internal/data/report"
+	"github.com/waybill-sync/waybill/internal/ledger"
 )
 
 const (
@@ -51,17 +53,36 @@ func usualRange(rows int64, history []int64) *Range {
 	return nil
 }
 
+// historyOf reads that of the line's own target. If that is too short, the job may write to a new place each night,
+// so the whole job's is taken, unless the job serves several tables.
+func historyOf[T any](line *Line, read func(ledger.Series) ([]T, error)) ([]T, error) {
+	series := ledger.Series{Job: line.Job, Target: line.target.Value(), Before: line.runDue}
+	history, err := read(series)
+	if err != nil || len(history) >= leastHistory || line.amongTables || series.Target == "" {
+		return history, err
+	}
+	series.Target = ""
+	return read(series)
+}
+
 func (c Calendar) flagUnusual(ctx context.Context, lines []*Line) (err error) {
-	histories := map[report.Job][]int64{}
+	type key struct {
+		report.Job
+		target unique.Handle[string]
+	}
+	histories := map[key][]int64{}
 	for _, line := range slices.SortedStableFunc(slices.Values(lines), func(a, b *Line) int {
 		return a.runDue.Compare(b.runDue)
 	}) {
 		if !line.comparable {
 			continue
 		}
-		history := histories[line.Job]
+		own := key{line.Job, line.target}
+		history := histories[own]
 		if history == nil {
-			history, err = c.Ledger.Volumes(ctx, line.Job, line.runDue, mostHistory)
+			history, err = historyOf(line, func(series ledger.Series) ([]int64, error) {
+				return c.Ledger.Volumes(ctx, series, mostHistory)
+			})
 			if err != nil {
 				return err
 			}
@@ -70,21 +91,7 @@ func (c Calendar) flagUnusual(ctx context.Context, lines []*Line) (err error) {
 		if line.usual != nil && !line.Status.Bad() {
 			line.Status = Unusual
 		}
-		histories[line.Job] = append(history[max(len(history)+1-mostHistory, 0):], line.NumReads)
+		histories[own] = append(history[max(len(history)+1-mostHistory, 0):], line.NumReads)
 	}
 	return nil
-}
-
-// Judge returns a slot for each of some runs. Each job's must follow one another, with no others between them.
-func (c Calendar) Judge(ctx context.Context, runs ...*report.Document) ([]*Slot, error) {
-	lines := make([]*Line, len(runs))
-	for i, run := range runs {
-		lines[i] = lineOf(run)
-	}
-	err := c.flagUnusual(ctx, lines)
-	slots := make([]*Slot, len(runs))
-	for i, run := range runs {
-		slots[i] = lines[i].slot(run)
-	}
-	return slots, err
 }

@@ -125,6 +125,7 @@ func (a *Auditor) tableOf(target int) report.Table {
 		Target:      a.Secrets.Scrub(a.pipe.Targets[target].Name()),
 		Fingerprint: report.Fingerprint{Version: record.FingerprintVersion},
 	}
+	table.Address = table.Target
 	if len(a.pipe.Routes) > 0 {
 		table.Source = a.Secrets.Scrub(pipeline.Describe(a.pipe.RoutesTo(target)))
 	}

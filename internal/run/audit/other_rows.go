@@ -79,7 +79,7 @@ func (a *Auditor) otherNights(ctx context.Context) (found, sameFilter bool, _ er
 	if own.ScheduleTime == "" {
 		return false, false, nil
 	}
-	runs, err := a.Ledger.RunsOf(ctx, own.Of(), recentRuns)
+	runs, err := a.Ledger.RunsOf(ctx, ledger.Scope{TaskID: &own.TaskID, Sync: &own.Sync}, recentRuns)
 	if err != nil {
 		return false, false, err
 	}

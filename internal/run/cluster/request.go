@@ -20,14 +20,16 @@ type Request struct {
 	Recipe job.Recipe `json:"recipe"`
 	Name   string     `json:"name"`
 	// Identity is the client's, so that no worker's environment decides it.
-	Identity   report.Identity `json:"identity"`
-	Parameters params.Set      `json:"parameters"`
-	CountsOnly bool            `json:"countsOnly,omitempty"`
-	Strict     bool            `json:"strict,omitempty"`
-	Resume     bool            `json:"resume,omitempty"`
-	Fresh      bool            `json:"fresh,omitempty"`
-	CommitRows int             `json:"commitRows,omitempty"`
-	RetryFor   time.Duration   `json:"retryFor"`
+	Identity   report.Identity    `json:"identity"`
+	Parameters params.Set         `json:"parameters"`
+	CountsOnly bool               `json:"countsOnly,omitempty"`
+	Strict     bool               `json:"strict,omitempty"`
+	Resume     bool               `json:"resume,omitempty"`
+	Fresh      bool               `json:"fresh,omitempty"`
+	CommitRows int                `json:"commitRows,omitempty"`
+	RetryFor   time.Duration      `json:"retryFor"`
+	After      string             `json:"after,omitempty"`
+	Invocation *report.Invocation `json:"invocation,omitempty"`
 	// Login is the job's [job.Job.Login].
 	Login string `json:"login,omitempty"`
 	// Key is the [job.Job.Key] of a job with named connections, at which each worker must arrive too.

@@ -106,6 +106,8 @@ func (w *Worker) newRunner(request *Request, options engine.Options) (*engine.Ru
 	options.RetryFor = request.RetryFor
 	options.Resume = request.Resume
 	options.Fresh = request.Fresh
+	options.After = request.After
+	options.Invocation = request.Invocation
 	options.Identity = &request.Identity
 	options.Unheard = request.Unheard
 	return engine.New(j, options)

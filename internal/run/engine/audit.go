@@ -30,6 +30,9 @@ func (s *Runner) look(
 	defer cancel(nil)
 	r := s.newRun(s.job, s.options, l)
 	defer r.pipe.Close()
+	if err := r.checkAfter(ctx, kind); err != nil {
+		return nil, err
+	}
 	r.Monitor.Edit(func(d *report.Document) { d.Kind = cmp.Or(kind, report.Verify) })
 	r.Monitor.Unlisted.Store(true)
 	defer l.Hold(ctx, r.Monitor.Identity().RunID)()

@@ -182,6 +182,7 @@ func (r *run) fail(ctx context.Context, state report.State, failure error) {
 	r.conclude(totals, func(d *report.Document) {
 		d.State, d.Verdict, d.Error = state, report.Failure, message
 		d.Tables = tables
+		d.OverErrorLimit = r.overErrorLimit(failure)
 	})
 }
 

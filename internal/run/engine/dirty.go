@@ -129,3 +129,12 @@ func (r *run) writeDirtyFile(ctx context.Context, at time.Time) error {
 	})
 	return errors.Join(err, out.Flush(), file.Commit(false))
 }
+
+// overErrorLimit reports whether a run, or one of its tables, failed for its dirty rows.
+func (r *run) overErrorLimit(failure error) bool {
+	over := errors.Is(failure, coordinator.ErrErrorLimit)
+	for i := range r.pipe.Routes {
+		over = over || errors.Is(r.pipe.Routes[i].Failure, coordinator.ErrErrorLimit)
+	}
+	return over
+}

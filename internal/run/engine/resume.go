@@ -54,6 +54,7 @@ func (r *run) adopt(ctx context.Context) error {
 		d.StartedAt = owner.StartedAt
 		d.ScheduleTime = owner.Identity.ScheduleTime
 		d.Resumes = owner.Resumes
+		d.ResumedAt = progress.Now()
 		d.Pauses = pauses
 		d.Ending = endings
 	})

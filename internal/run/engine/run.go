@@ -48,6 +48,10 @@ func (s *Runner) newRun(j *job.Job, options Options, l *ledger.Ledger) *run {
 	env.Distributed = options.Executor != nil
 	env.Monitor.Edit(func(d *report.Document) {
 		d.Parameters = options.Parameters.Names()
+		d.Invocation, d.After = describe(options.Invocation, j), options.After
+		if j.Reader.Reader != nil { // else the job could not be read
+			d.Work = s.keys.Plain.Position
+		}
 		d.ReportPath = s.reportTo.String()
 		if env.Distributed {
 			d.Workflow = options.Executor.Name()
@@ -55,6 +59,18 @@ func (s *Runner) newRun(j *job.Job, options Options, l *ledger.Ledger) *run {
 	})
 	pipe := pipeline.New(env, options.Stdout)
 	return &run{Env: env, runner: s, options: options, pipe: pipe, claim: claim.New(pipe)}
+}
+
+// describe adds to a command line what the advice on its run must know of its job.
+func describe(command *report.Invocation, j *job.Job) *report.Invocation {
+	if command == nil || j.Reader.Reader == nil {
+		return command
+	}
+	described := *command
+	described.Repairable = j.Writer.Repairable
+	described.Empties = j.Effects().Empties
+	described.NeedsSameSource = j.Reader.Files && !j.Effects().Restartable()
+	return &described
 }
 
 // own makes the journal's run this one.
@@ -139,6 +155,10 @@ func (r *run) execute(ctx context.Context) (*Result, error) {
 }
 
 func (r *run) claimAndDecide(ctx context.Context, lost func(error)) (last *rerun.LastRun, choice rerun.Choice, err error) {
+	// A command that has come too late must not even be recorded as a failure to connect.
+	if err := r.checkCopyAfter(ctx); err != nil {
+		return nil, choice, err
+	}
 	unready := r.connect(ctx)
 	// An unfinished run's postSql may have renamed the table.
 	if unready != nil && (!errors.Is(unready, connector.ErrNoTable) || len(r.pipe.Targets) == 0 || !r.Job.Effects().Reworks) {
@@ -147,7 +167,10 @@ func (r *run) claimAndDecide(ctx context.Context, lost func(error)) (last *rerun
 	if err := r.claim.Take(ctx, lost); err != nil {
 		return nil, choice, err
 	}
-	flags := rerun.Flags{Resume: r.options.Resume, Fresh: r.options.Fresh, Unheard: r.options.Unheard}
+	if err := r.checkCopyAfter(ctx); err != nil { // again, now that no other run of the job can end
+		return nil, choice, err
+	}
+	flags := rerun.Flags{Resume: r.options.Resume, Fresh: r.options.Fresh, After: r.options.After, Unheard: r.options.Unheard}
 	r.guard = &rerun.Guard{Inspector: rerun.NewInspector(r.claim, flags)}
 	undo := func() error { return nil }
 	if r.claim.Journal.State.BegunByFirstRelease() {

@@ -52,6 +52,10 @@ type Options struct {
 	Strict     bool
 	// Resume and Fresh say what to do with an unfinished run.
 	Resume, Fresh bool
+	// After, if set, is the id of the run that the command follows up.
+	After string
+	// Invocation, if set, is the command line.
+	Invocation *report.Invocation
 	// CommitRows, if not 0, is the number of rows in a chunk.
 	CommitRows int
 	// RetryFor is how long a step that makes no progress is tried again.
@@ -179,7 +183,7 @@ func (s *Runner) Execute(ctx context.Context, l *ledger.Ledger) (*Result, error)
 			return result, err
 		}
 		s.ended(result)
-		options.Resume, options.Fresh = false, false
+		options.Resume, options.Fresh, options.After = false, false, ""
 	}
 }
 
@@ -226,7 +230,7 @@ func (s *Runner) poll(ctx context.Context, l *ledger.Ledger, increment *connecto
 			s.ended(result)
 			last = result
 		}
-		options.Resume, options.Fresh, options.Succeeds = false, false, false
+		options.Resume, options.Fresh, options.Succeeds, options.After = false, false, false, ""
 		select {
 		case <-time.After(increment.Poll):
 		case <-ctx.Done():

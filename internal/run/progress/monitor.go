@@ -260,6 +260,9 @@ func (m *Monitor) documentLocked(totals accumulator.Snapshot) *report.Document {
 	if d.State == report.Running && m.coordinator != nil {
 		d.Expected, d.SplitsLeft = m.expected, d.NumSplits-m.coordinator.Finished()
 	}
+	if d.State == report.Running {
+		d.Steps = m.Found.Load() + int64(m.Tables.now().Done)
+	}
 	for _, total := range m.controlTotals {
 		if note, ok := d.Notes[total.Name.Text]; ok {
 			note.Column = total.Column.Text

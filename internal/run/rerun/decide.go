@@ -35,6 +35,8 @@ type Facts struct {
 	Ours bool
 	// Unheard is set if it finished on workers, after the command that started it had been killed.
 	Unheard bool
+	// Named is set if --after names the last run, and so says that the command is its retry and the cause is put right.
+	Named bool
 	// Resume and Fresh are the flags.
 	Resume, Fresh          bool
 	Effects                connector.Effects
@@ -234,6 +236,7 @@ func DecideOnLeftover(f Facts, chosen Choice) Choice {
 
 func (f *Facts) afterUnfinished(stale bool) Choice {
 	restartable := f.Effects.Restartable() || !f.Wrote
+	goesOn := f.Named && f.Standing == Unfinished && !restartable
 	switch {
 	case f.PreSQLFailed:
 		return Choice{StartOver, "its preSql failed"}
@@ -243,11 +246,11 @@ func (f *Facts) afterUnfinished(stale bool) Choice {
 		return Choice{StartOver, "its rows are all gone"}
 	case f.Cleared: // so any rows that look like its own are the other run's
 		return Choice{StartOver, "another run of the job has emptied the target since"}
-	case stale:
+	case stale && !goesOn:
 		return f.restartOrAsk(restartable, "it is over 12 hours old, and has no schedule time")
 	case f.AllDirty:
 		return f.restartOrAsk(restartable, "every row of a table was dirty")
-	case f.OverLimit:
+	case f.OverLimit && !goesOn:
 		return f.restartOrAsk(restartable, "it went over its error limit, which has not been raised enough")
 	case f.Wrote && f.Share() == verify.Some:
 		return f.restartOrAsk(f.Effects.Stages() || f.Effects.Replaces, "only some of the rows that it wrote are still in the target")

@@ -18,6 +18,8 @@ import (
 // Flags are what a command says of its job's last run.
 type Flags struct {
 	Resume, Fresh bool
+	// After is the id of the run that the command follows up.
+	After string
 	// Unheard is the id of a run that workers finished, and whose result no command has given.
 	Unheard string
 }

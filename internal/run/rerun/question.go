@@ -12,13 +12,15 @@ import (
 // run. No row has been copied.
 type QuestionError struct {
 	Text string
-	// Resumable is set if --resume is an answer. --fresh always is.
+	// Resumable is set if --resume is an answer. --fresh is one unless Settled is set.
 	Resumable bool
 	// Repairable is set if a repair is an answer, and Sync if the same command with that sync is.
 	Repairable bool   `json:",omitempty"`
 	Sync       string `json:",omitempty"`
 	// Removes is set if --fresh would remove rows that it does not read again.
 	Removes bool `json:",omitempty"`
+	// Settled is set if there is nothing to choose, as the command is not needed or is not the right one.
+	Settled bool `json:",omitempty"`
 }
 
 func (e *QuestionError) Error() string { return e.Text }

@@ -37,6 +37,7 @@ func (ins *Inspector) readRecords(ctx context.Context, last *LastRun, f *Facts) 
 		return nil
 	}
 	last.id, f.Standing, f.PreSQLFailed = owner.Run, Unfinished, owner.Failure.PreSQL
+	f.Named = ins.flags.After == owner.Run
 	if limit, failure := ins.Job.ErrorLimit, owner.Failure; failure.Dirty > 0 {
 		f.OverLimit = limit.PassedAtEnd(failure.Dirty, failure.Read)
 	}

@@ -33,6 +33,7 @@ func (v *Verifier) tablesOf(totals []accumulator.Snapshot) []report.Table {
 		tables[i] = report.Table{
 			Source:      v.Secrets.Scrub(pipeline.ShortName(v.pipe.Routes[i].Source)),
 			Target:      v.Secrets.Scrub(pipeline.ShortName(v.pipe.Targets[v.pipe.TargetOf(i)])),
+			Address:     v.Secrets.Scrub(v.pipe.Targets[v.pipe.TargetOf(i)].Name()),
 			NumReads:    counts.Read,
 			NumWrites:   counts.Written,
 			NumErrors:   counts.Dirty,

@@ -42,6 +42,8 @@ func (a *API) routes() map[string]route {
 		"GET /api/v1/runs/{id}":          a.showRun,
 		"GET /api/v1/runs/{id}/details":  a.showDetails,
 		"GET /api/v1/reconciliation":     a.reconcile,
+		"GET /api/v1/problems":           a.listProblems,
+		"POST /api/v1/acknowledgements":  a.acknowledge,
 		"GET /api/v1/expectations":       a.listExpectations,
 		"GET /api/v1/openapi.json":       describe,
 		"GET /metrics":                   a.metrics.serve,

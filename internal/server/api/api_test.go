@@ -152,6 +152,11 @@ func TestEveryRouteKeepsToItsDescription(t *testing.T) {
 		} {
 			c.ask("/api/v1/"+query, "", 400)
 		}
+		c.ask("/api/v1/problems", "", 200, `"status":"failed","open":true`)
+		c.ask("/api/v1/acknowledgements", `{"runId": "`+id(2)+`", "note": "seen"}`, 200, `"open":false`, `"note":"seen"`)
+		c.ask("/api/v1/acknowledgements", `{"taskId": "other", "scheduleTime": "2026-03-01", "note": "seen"}`, 200, `"MISSING"`)
+		c.ask("/api/v1/acknowledgements", `{"runId": "`+id(1)+`", "note": "seen"}`, 400, "no problem")
+		c.ask("/api/v1/acknowledgements", `{"runId": "`+id(9)+`", "note": "seen"}`, 404)
 		c.ask(reports, "", 405)
 		c.ask("/api/v2/runs", "", 404)
 		c.ask("/api/v1/openapi.json", "", 200)

@@ -24,6 +24,7 @@ type metrics struct {
 	requests *prometheus.CounterVec
 	seconds  *prometheus.HistogramVec
 	slots    *prometheus.GaugeVec
+	open     *prometheus.GaugeVec
 	rows     *prometheus.GaugeVec
 	waiting  *prometheus.GaugeVec
 }
@@ -44,6 +45,10 @@ func newMetrics(a *API) *metrics {
 		}, []string{"route"}),
 		slots: in.NewGaugeVec(prometheus.GaugeOpts{Name: "waybill_slots", Help: "Lines on a day's board."},
 			[]string{"day", "status"}),
+		open: in.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "waybill_open_problems",
+			Help: "Problems of any day that are neither fixed nor acknowledged.",
+		}, []string{"status"}),
 		rows: in.NewGaugeVec(prometheus.GaugeOpts{Name: "waybill_rows", Help: "Rows of the runs on a day's board."},
 			[]string{"day", "fate"}),
 		waiting: in.NewGaugeVec(prometheus.GaugeOpts{Name: "waybill_outbox_waiting", Help: "Letters not yet delivered."},
@@ -76,12 +81,15 @@ func (m *metrics) serve(w http.ResponseWriter, r *http.Request) error {
 
 func (m *metrics) measure(ctx context.Context, day string) error {
 	date, _ := m.api.ParseDate(day) // it is one of the words
-	b, err := m.api.Load(ctx, date)
+	b, err := m.api.Show(ctx, date)
 	if err != nil {
 		return err
 	}
 	for _, status := range board.Statuses {
 		m.slots.WithLabelValues(day, string(status)).Set(float64(b.Count(status)))
+	}
+	if day == "today" {
+		m.countOpen(b.Problems())
 	}
 	var read, written, dirty float64
 	for _, line := range b.Lines {
@@ -93,6 +101,18 @@ func (m *metrics) measure(ctx context.Context, day string) error {
 		m.rows.WithLabelValues(day, fate).Set(rows)
 	}
 	return nil
+}
+
+func (m *metrics) countOpen(problems []*board.Line) {
+	counts := map[board.Status]float64{}
+	for _, line := range problems {
+		counts[line.Status]++
+	}
+	for _, status := range board.Statuses {
+		if status.Problem() {
+			m.open.WithLabelValues(string(status)).Set(counts[status])
+		}
+	}
 }
 
 // Observe counts each request under the pattern that a mux has for it, and marks each reply as a waybill server's.

@@ -43,6 +43,7 @@ type outline struct {
 	Warnings, Tables, Columns, UnverifiedColumns, Parameters boundedList
 	AccumulatorNotes, Pauses                                 boundedList
 
+	Invocation struct{ Arguments, Flags boundedList }
 	Comparison comparisonOutline
 	Repair     struct{ Found comparisonOutline }
 }

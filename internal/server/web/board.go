@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/waybill-sync/waybill/internal/ledger"
+	"github.com/waybill-sync/waybill/internal/ledger/advice"
 	"github.com/waybill-sync/waybill/internal/ledger/board"
+	"github.com/waybill-sync/waybill/internal/ledger/schedule"
 )
 
 // mostListed keeps a page quick when a job runs every few seconds. The CSV has all.
@@ -26,10 +28,11 @@ type boardPage struct {
 	StatusCounts   []statusCount
 	Sections       []section
 	Written        int64
-	// Yesterday is the headline of the day before, if today's board is shown and that day has problems.
-	Yesterday string
-	// Origin is the server's address, if the ledger is empty. Latest is otherwise the last day with a run.
-	Origin, Latest string
+	// FirstSteps is set if the ledger is empty. Latest is otherwise the last day with a run, if this one has none.
+	FirstSteps []advice.Step
+	Latest     string
+	// RememberedDays is how far back today's board shows open problems.
+	RememberedDays int
 }
 
 type statusCount struct {
@@ -54,15 +57,6 @@ func (p *Pages) board(w http.ResponseWriter, r *http.Request) error {
 	}
 	today, _ := p.ParseDate("today")
 	view.Today = date.Equal(today)
-	if view.Today {
-		yesterday, err := p.Load(r.Context(), date.AddDate(0, 0, -1))
-		if err != nil {
-			return err
-		}
-		if yesterday.Bad() {
-			view.Yesterday = yesterday.Headline()
-		}
-	}
 	if len(view.Sections) == 0 {
 		newest, err := p.Ledger.Briefs(r.Context(), ledger.Filter{Limit: 1})
 		switch {
@@ -70,10 +64,8 @@ func (p *Pages) board(w http.ResponseWriter, r *http.Request) error {
 			return err
 		case len(newest) > 0:
 			view.Latest = newest[0].Due().In(p.Zone).Format(time.DateOnly)
-		case r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https":
-			view.Origin = "https://" + r.Host
-		default:
-			view.Origin = "http://" + r.Host
+		case view.Today:
+			view.FirstSteps = p.siteOf(r).FirstSteps()
 		}
 	}
 	p.render(w, http.StatusOK, "board", view)
@@ -81,7 +73,7 @@ func (p *Pages) board(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (p *Pages) newBoardPage(ctx context.Context, date time.Time) (*boardPage, error) {
-	b, err := p.Load(ctx, date)
+	b, err := p.Show(ctx, date)
 	if err != nil {
 		return nil, err
 	}
@@ -89,37 +81,27 @@ func (p *Pages) newBoardPage(ctx context.Context, date time.Time) (*boardPage, e
 		page: page{Title: b.Headline(), Refresh: 5}, Day: date, Tone: "idle",
 		Date: b.Date, Headline: b.Headline(), Listed: len(b.Lines) > 0, Pruned: b.Pruned,
 		Previous: date.AddDate(0, 0, -1).Format(time.DateOnly), Next: date.AddDate(0, 0, 1).Format(time.DateOnly),
-		StatusCounts: []statusCount{
-			{"Missing", "bad", b.Count(board.Missing)}, {"Failed", "bad", b.Count(board.Failed)},
-			{"Mismatch", "bad", b.Count(board.Mismatch)},
-			{"Dirty rows", "bad", b.Count(board.Dirty)},
-			{"Worth a look", "warn", b.Count(board.Unusual, board.Doubtful)},
-			{"Running", "live", b.Count(board.Running)}, {"Delivered", "good", b.Count(board.OK)},
-		},
+		RememberedDays: int(board.Remembered / schedule.Day),
+	}
+	for _, line := range b.Lines {
+		view.Written += min(line.NumWrites, math.MaxInt64-view.Written) // posted counts may be huge
+	}
+	groups := groupLines(b)
+	if len(b.Lines)+len(b.Others) > 0 {
+		view.StatusCounts = groups.counts()
 	}
 	if i := slices.IndexFunc(view.StatusCounts, func(t statusCount) bool { return t.Count > 0 }); i >= 0 {
 		view.Tone = view.StatusCounts[i].Tone
-	}
-	var problems, running, delivered []*board.Line
-	for _, line := range b.Lines {
-		view.Written += min(line.NumWrites, math.MaxInt64-view.Written) // posted counts may be huge
-		switch {
-		case line.Status.Problem():
-			problems = append(problems, line)
-		case line.Status == board.Running:
-			running = append(running, line)
-		default:
-			delivered = append(delivered, line)
-		}
 	}
 	for _, s := range []struct {
 		id, heading string
 		lines       []*board.Line
 	}{
-		{"problems", "Problems", problems},
-		{"running", "Running", running},
+		{"problems", "Problems", groups.open},
+		{"running", "Running", groups.running},
 		{"awaited", "Still to come", b.Awaited},
-		{"delivered", "Delivered", delivered},
+		{"closed", "Dealt with", groups.closed},
+		{"delivered", "Delivered", groups.delivered},
 	} {
 		if len(s.lines) == 0 {
 			continue
@@ -131,4 +113,42 @@ func (p *Pages) newBoardPage(ctx context.Context, date time.Time) (*boardPage, e
 		view.Sections = append(view.Sections, section{ID: s.id, Heading: s.heading, Slots: slots, All: len(s.lines)})
 	}
 	return view, nil
+}
+
+// lineGroups has each line of a board once, so that the tallies and the lists agree.
+type lineGroups struct{ open, running, closed, delivered []*board.Line }
+
+func groupLines(b *board.Board) *lineGroups {
+	g := new(lineGroups)
+	for _, line := range b.All() {
+		switch {
+		case line.Open():
+			g.open = append(g.open, line)
+		case line.Status.Problem():
+			g.closed = append(g.closed, line)
+		case line.Status == board.Running:
+			g.running = append(g.running, line)
+		default:
+			g.delivered = append(g.delivered, line)
+		}
+	}
+	return g
+}
+
+func (g *lineGroups) counts() []statusCount {
+	open := map[board.Status]int{}
+	for _, line := range g.open {
+		open[line.Status]++
+	}
+	return []statusCount{
+		{"Missing", "bad", open[board.Missing]},
+		{"Failed", "bad", open[board.Failed]},
+		{"Mismatch", "bad", open[board.Mismatch]},
+		{"Hung", "bad", open[board.Hung]},
+		{"Dirty rows", "bad", open[board.Dirty]},
+		{"Worth a look", "warn", open[board.Unusual] + open[board.Doubtful]},
+		{"Running", "live", len(g.running)},
+		{"Dealt with", "fair", len(g.closed)},
+		{"Delivered", "good", len(g.delivered)},
+	}
 }

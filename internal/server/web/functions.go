@@ -10,6 +10,7 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/data/humanize"
 	"github.com/waybill-sync/waybill/internal/data/report"
+	"github.com/waybill-sync/waybill/internal/ledger/advice"
 	"github.com/waybill-sync/waybill/internal/ledger/board"
 )
 
@@ -20,7 +21,7 @@ func (p *Pages) functions() template.FuncMap {
 	return template.FuncMap{
 		"style":   func() template.CSS { return template.CSS(style) },
 		"script":  func() template.JS { return template.JS(script) },
-		"guarded": func() bool { return p.guarded },
+		"guarded": func() bool { return p.site.Guarded },
 		"zone":    p.Zone.String,
 
 		"count":       humanize.Count,
@@ -34,6 +35,10 @@ func (p *Pages) functions() template.FuncMap {
 		"second":      in("2006-01-02 15:04:05"),
 		"date":        in(time.DateOnly),
 		"jobURL":      jobURL,
+		"tableURL":    tableURL,
+		"slotURL":     slotURL,
+		"steps":       advice.For,
+		"last":        func(n int, ids []string) []string { return ids[max(len(ids)-n, 0):] },
 		"label":       label,
 		"tone":        tone,
 		"verdictTone": verdictTone,
@@ -44,6 +49,16 @@ func (p *Pages) functions() template.FuncMap {
 
 func jobURL(job report.Job) string {
 	return "/job?" + url.Values{"task": {job.TaskID}, "sync": {job.Sync}}.Encode()
+}
+
+func tableURL(name string) string { return "/table?" + url.Values{"name": {name}}.Encode() }
+
+// slotURL leads to the slot's run, or to its job if it has none.
+func slotURL(s *board.Slot) string {
+	if s.RunID == "" {
+		return jobURL(s.Of()) + "&due=" + url.QueryEscape(s.ScheduleTime)
+	}
+	return "/runs/" + url.PathEscape(s.RunID)
 }
 
 // sentence starts one of waybill's messages with a capital.
@@ -57,10 +72,18 @@ func sentence(text string) string {
 
 // label is the word on a slot's badge.
 func label(s *board.Slot) string {
+	switch {
+	case s.SupersededBy != "":
+		return "Superseded"
+	case s.RepairedBy != "":
+		return "Repaired"
+	case s.Acknowledgement != nil:
+		return "Acknowledged"
+	}
 	switch s.Status {
 	case board.Dirty:
 		return "Dirty rows"
-	case board.Unusual, board.Doubtful:
+	case board.Hung, board.Unusual, board.Doubtful:
 		return sentence(string(s.Status))
 	case "":
 		return "Expected"
@@ -71,11 +94,11 @@ func label(s *board.Slot) string {
 // tone is the class that gives a status its colour and its mark.
 func tone(s *board.Slot) string {
 	switch {
-	case s.Status == "":
+	case s.Status == "" || s.Closed():
 		return "idle"
 	case s.Status == board.Running:
 		return "live"
-	case s.Status.Bad():
+	case s.Status.Serious():
 		return "bad"
 	case s.Status.Problem():
 		return "warn"
@@ -85,7 +108,7 @@ func tone(s *board.Slot) string {
 
 // verdictTone leaves aside what the board finds beyond the verdict, such as dirty rows.
 func verdictTone(s *board.Slot) string {
-	if s.Status == board.Running {
+	if s.State == report.Running {
 		return "live"
 	}
 	return toneOf(s.Verdict)

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"errors"
 	"net/http"
 	"slices"
 	"time"
@@ -21,19 +22,19 @@ type jobPage struct {
 	NextRun  time.Time
 	Slots    []*board.Slot
 	Charts   []*chart
+	// Missing is the missing run that a link has named, or else the last that is open. It has no page of its own.
+	Missing     *board.Slot
+	Acknowledge *acknowledgeForm
 }
 
-func (p *Pages) job(w http.ResponseWriter, r *http.Request) error {
+func (p *Pages) job(w http.ResponseWriter, r *http.Request) (err error) {
 	query, limit := r.URL.Query(), chartedRuns
 	view := &jobPage{Job: report.Job{TaskID: query.Get("task"), Sync: query.Get("sync")}}
 	export := query.Get("format") == "csv"
 	if export {
 		limit = exportedRuns
 	}
-	runs, err := p.Ledger.RunsOf(r.Context(), view.Job, limit)
-	if err == nil {
-		view.Slots, err = p.Judge(r.Context(), runs...)
-	}
+	view.Slots, err = p.History(r.Context(), view.Job, limit)
 	if err == nil {
 		view.Schedule, err = p.Schedule(r.Context(), view.Job)
 	}
@@ -50,14 +51,19 @@ func (p *Pages) job(w http.ResponseWriter, r *http.Request) error {
 			}
 		}))
 		return nil
-	case len(runs) == 0 && view.Job.Sync == "" && view.Job.TaskID != "": // the task's runs each have a sync
-		return p.searchFor(w, r, view.Job.TaskID)
-	case len(runs) == 0 && view.Schedule == nil:
+	case len(view.Slots) == 0 && view.Schedule == nil:
 		return &problem{status: http.StatusNotFound, Heading: "There is no such job", Detail: "No run has that task and name."}
 	case view.Schedule != nil:
 		view.NextRun = view.Schedule.Next(time.Now())
 	}
-	view.Title = view.Job.Name()
+	view.Title, view.Refresh = view.Job.Name(), 5
+	view.Missing, err = p.missingRun(r, view)
+	if err != nil {
+		return err
+	}
+	if view.Missing != nil {
+		view.Acknowledge = p.formFor(r, view.Missing)
+	}
 	copies := slices.DeleteFunc(slices.Clone(view.Slots), func(s *board.Slot) bool { return !s.Copies() })
 	slices.Reverse(copies)
 	if len(copies) > 0 {
@@ -72,8 +78,24 @@ func (p *Pages) job(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
+func (p *Pages) missingRun(r *http.Request, view *jobPage) (*board.Slot, error) {
+	if due := r.URL.Query().Get("due"); due != "" {
+		slot, err := p.FindMissing(r.Context(), view.Job, due)
+		if errors.Is(err, board.ErrNotAcknowledged) { // it has come since, or is not missing yet
+			return nil, nil
+		}
+		return slot, err
+	}
+	for _, slot := range view.Slots {
+		if slot.Status == board.Missing && slot.Open {
+			return slot, nil
+		}
+	}
+	return nil, nil
+}
+
 func seconds(s *board.Slot) float64 {
-	if s.EndedAt.IsZero() {
+	if s.State == report.Running {
 		return time.Since(s.StartedAt).Seconds()
 	}
 	return s.EndedAt.Sub(s.StartedAt).Seconds()

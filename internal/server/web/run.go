@@ -4,19 +4,23 @@ import (
 	"net/http"
 
 	"github.com/waybill-sync/waybill/internal/data/report"
+	"github.com/waybill-sync/waybill/internal/ledger"
+	"github.com/waybill-sync/waybill/internal/ledger/advice"
 	"github.com/waybill-sync/waybill/internal/ledger/board"
 )
 
-const shownTables = 500
-
 type runPage struct {
 	page
-	Slot     *board.Slot
-	Steps    []step
-	Timeline *timeline
-	Dirty    *dirtyTable
-	// Tables has the worst first. It is empty unless the run has several.
-	Tables []report.Table
+	Slot  *board.Slot
+	Steps []advice.Step
+	// Acknowledge is nil unless the run has an open problem. Notes are all that it has been given.
+	Acknowledge *acknowledgeForm
+	Notes       []ledger.Acknowledgement
+	Timeline    *timeline
+	Dirty       *dirtyTable
+	// Table is the address of the run's target, if it has only one.
+	Table  string
+	Tables *tableList
 	// Own are the job's accumulators, and Standard those of every run.
 	Own, Standard accumulatorList
 }
@@ -26,7 +30,7 @@ func (p *Pages) run(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	slots, err := p.Judge(r.Context(), run)
+	slot, err := p.JudgeOne(r.Context(), run)
 	if err != nil {
 		return err
 	}
@@ -35,19 +39,25 @@ func (p *Pages) run(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	view := &runPage{
-		page:     page{Title: slots[0].Name()},
-		Slot:     slots[0],
-		Steps:    nextSteps(slots[0]),
-		Timeline: newTimeline(run, attempts),
+		page:        page{Title: slot.Title(), Refresh: 5},
+		Slot:        slot,
+		Steps:       append(advice.For(slot), advice.Checks(slot)...),
+		Acknowledge: p.formFor(r, slot),
+		Tables:      newTableList(run, r.URL.Query()),
+		Timeline:    newTimeline(run, attempts),
 	}
 	view.Dirty, err = p.dirtyRows(r.Context(), run)
 	if err != nil {
 		return err
 	}
-	if len(run.Tables) > 1 {
-		view.Tables = report.WorstFirst(run.Tables)[:min(len(run.Tables), shownTables)]
+	view.Notes, err = p.Ledger.Acknowledgements(r.Context(), run.RunID)
+	if err != nil {
+		return err
 	}
-	if run.State == report.Running || run.Lost {
+	if targets := run.Targets(); len(targets) == 1 {
+		view.Table = targets[0].Address
+	}
+	if run.State == report.Running {
 		view.Refresh = 1
 	}
 	view.Own, view.Standard = accumulatorsOf(run)

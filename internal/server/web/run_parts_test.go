@@ -16,6 +16,7 @@ import (
 	"github.com/waybill-sync/waybill/internal/data/humanize"
 	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/ledger"
+	"github.com/waybill-sync/waybill/internal/ledger/advice"
 	"github.com/waybill-sync/waybill/internal/ledger/board"
 	"github.com/waybill-sync/waybill/internal/server/web"
 )
@@ -42,7 +43,7 @@ func postRun(t *testing.T, run *report.Document, details ledger.Details) postedR
 		t.Fatal(err)
 	}
 	mux := http.NewServeMux()
-	pages := web.New(board.Calendar{Ledger: l, Zone: time.UTC}, false, slog.New(slog.DiscardHandler))
+	pages := web.New(board.Calendar{Ledger: l, Zone: time.UTC}, advice.Site{}, slog.New(slog.DiscardHandler))
 	pages.Register(mux, http.NotFoundHandler())
 	return postedRun{t, mux}
 }

@@ -1,7 +1,9 @@
 package web
 
 import (
+	"context"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/waybill-sync/waybill/internal/data/report"
@@ -13,31 +15,67 @@ const mostFound = 50
 
 type searchPage struct {
 	page
-	Jobs  []report.Job
-	Slots []*board.Slot
-	Most  int
+	Jobs   []report.Job
+	Tables []string
+	// Missing are the open problems of the jobs that have no run to show for them.
+	Missing, Runs []*board.Slot
+	Most          int
 }
 
-func (p *Pages) search(w http.ResponseWriter, r *http.Request) error {
-	return p.searchFor(w, r, strings.TrimSpace(r.URL.Query().Get("q")))
-}
-
-func (p *Pages) searchFor(w http.ResponseWriter, r *http.Request, text string) (err error) {
-	view := &searchPage{page: page{Title: "Search", Query: text}, Most: mostFound}
-	var runs []*report.Document
-	if text == "" {
-		runs, err = p.Ledger.Briefs(r.Context(), ledger.Filter{Limit: mostFound})
-	} else {
-		runs, err = p.Ledger.Search(r.Context(), text, mostFound)
+func (p *Pages) search(w http.ResponseWriter, r *http.Request) (err error) {
+	ctx, text := r.Context(), strings.TrimSpace(r.URL.Query().Get("q"))
+	view := &searchPage{page: page{Title: "Search", Query: text, Refresh: 30}, Most: mostFound}
+	words := ledger.WordsOf(text)
+	view.Jobs, err = p.Ledger.Jobs(ctx, words, mostFound)
+	if err == nil && text != "" {
+		view.Tables, err = p.Ledger.Tables(ctx, words, mostFound)
 	}
-	for _, run := range runs {
-		view.Slots = append(view.Slots, board.Of(run))
+	if err == nil && len(view.Jobs) > 0 {
+		view.Missing, err = p.missingRuns(ctx, words)
 	}
+	if err != nil {
+		return err
+	}
+	runs, err := p.findRuns(ctx, text, view.Jobs)
 	if err == nil {
-		view.Jobs, err = p.Ledger.Jobs(r.Context(), text, mostFound)
+		view.Runs, err = p.Judge(ctx, runs)
 	}
 	if err == nil {
 		p.render(w, http.StatusOK, "search", view)
 	}
 	return err
+}
+
+func (p *Pages) missingRuns(ctx context.Context, words ledger.Words) ([]*board.Slot, error) {
+	b, err := p.Today(ctx)
+	if err != nil {
+		return nil, err
+	}
+	lines := slices.DeleteFunc(b.Problems(), func(line *board.Line) bool {
+		return line.Status != board.Missing || !words.Match(line.Name())
+	})
+	slices.Reverse(lines)
+	return p.Briefs(ctx, lines[:min(len(lines), mostFound)])
+}
+
+// findRuns tries the ways that an index serves before the one that reads every id.
+func (p *Pages) findRuns(ctx context.Context, text string, jobs []report.Job) ([]*report.Document, error) {
+	if text == "" {
+		return p.Ledger.Briefs(ctx, ledger.Filter{Limit: mostFound})
+	}
+	runs, err := p.Ledger.Search(ctx, text, mostFound)
+	if len(runs) > 0 || err != nil {
+		return runs, err
+	}
+	if len(jobs) == 0 {
+		return p.Ledger.SearchIDs(ctx, text, mostFound)
+	}
+	for _, job := range jobs {
+		ofJob, err := p.Ledger.RunsOf(ctx, ledger.Scope{TaskID: &job.TaskID, Sync: &job.Sync}, mostFound/len(jobs))
+		if err != nil {
+			return nil, err
+		}
+		runs = append(runs, ofJob...)
+	}
+	return ledger.Newest(runs, mostFound), nil
 }

@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/waybill-sync/waybill/internal/ledger"
+	"github.com/waybill-sync/waybill/internal/ledger/advice"
 	"github.com/waybill-sync/waybill/internal/ledger/board"
 )
 
@@ -30,16 +31,17 @@ var (
 // Pages serves one ledger.
 type Pages struct {
 	board.Calendar
-	guarded bool
-	log     *slog.Logger
-	pages   map[string]*template.Template
-	policy  string
+	// site has no URL, which each request gives.
+	site   advice.Site
+	log    *slog.Logger
+	pages  map[string]*template.Template
+	policy string
 }
 
-// New returns the pages of a server, which is guarded if it has a token.
-func New(calendar board.Calendar, guarded bool, log *slog.Logger) *Pages {
-	p := &Pages{Calendar: calendar, guarded: guarded, log: log, pages: map[string]*template.Template{}}
-	for _, name := range []string{"board", "job", "run", "search", "sign-in", "error"} {
+// New returns the pages of a server.
+func New(calendar board.Calendar, site advice.Site, log *slog.Logger) *Pages {
+	p := &Pages{Calendar: calendar, site: site, log: log, pages: map[string]*template.Template{}}
+	for _, name := range []string{"board", "job", "run", "table", "search", "sign-in", "error"} {
 		p.pages[name] = template.Must(template.New("layout.html").Funcs(p.functions()).
 			ParseFS(templates, "templates/layout.html", "templates/parts.html", "templates/"+name+"*.html"))
 	}
@@ -67,6 +69,8 @@ func (p *Pages) Register(mux *http.ServeMux, other http.Handler) {
 	for pattern, serve := range map[string]func(http.ResponseWriter, *http.Request) error{
 		"GET /{$}":                 p.board,
 		"GET /job":                 p.job,
+		"GET /table":               p.table,
+		"POST /acknowledge":        p.acknowledge,
 		"GET /search":              p.search,
 		"GET /runs/{id}":           p.run,
 		"GET /runs/{id}/dirty.csv": p.dirtyCSV,

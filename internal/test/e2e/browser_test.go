@@ -87,20 +87,24 @@ func (b *browser) looksRight(name string) *browser {
 	for _, view := range []struct {
 		width  int64
 		scheme string
-	}{{360, "dark"}, {360, "light"}, {1200, "dark"}, {1200, "light"}} {
+	}{{320, "dark"}, {320, "light"}, {1200, "dark"}, {1200, "light"}} {
 		b.do(chromedp.EmulateViewport(view.width, 760))
 		features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: view.scheme}}
 		if _, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features}); err != nil {
 			b.t.Fatal(err)
 		}
-		b.until(strings.Join([]string{
+		for _, condition := range []string{
 			fmt.Sprintf("getComputedStyle(document.body).backgroundColor.startsWith('rgb(2') === %t", view.scheme == "light"),
 			"document.documentElement.scrollWidth <= innerWidth",
+			// A card hides what overflows it, so the page's width does not show that.
+			"[...document.querySelectorAll('.card:not(.scroll), .hero')].every(e => e.scrollWidth <= e.clientWidth)",
 			"document.querySelectorAll('h1').length === 1",
 			"!document.querySelector('main :is(script, img, iframe)')",
 			"performance.getEntriesByType('resource').every(r => r.name === location.href)",
 			"[...document.querySelectorAll('a:not(svg a), button, input:not([type=hidden])')].every(e => e.textContent.trim() || e.ariaLabel || e.labels.length)",
-		}, " && "))
+		} {
+			b.until(condition)
+		}
 		if folder := os.Getenv("WAYBILL_TEST_SCREENSHOTS"); folder != "" {
 			picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
 			if err == nil {
@@ -111,5 +115,34 @@ func (b *browser) looksRight(name string) *browser {
 			}
 		}
 	}
-	return b
+	return b.tabsThrough()
+}
+
+// controls is an expression for all that a page lets one follow, press or fill.
+const controls = `[...document.querySelectorAll("a:not(svg a), button, summary, input:not([type=hidden])")].filter(e => e.checkVisibility())`
+
+// tabsThrough checks that the Tab key reaches each control, and that it then shows the focus. It leaves the focus where it was.
+func (b *browser) tabsThrough() *browser {
+	b.t.Helper()
+	const spareStops = 12 // for the parts of a date, the boxes that scroll, and the way round to the top
+	b.until(`(window.began = document.activeElement, window.reached = new Set([began]), window.watching = new AbortController(),
+		addEventListener("focusin", ({target}) => getComputedStyle(target).outlineStyle !== "none" && reached.add(target), watching), true)`)
+	stops, err := chromedp.Run(b.ctx, chromedp.Evaluate[int](controls+".length"))
+	if err != nil {
+		b.t.Fatal(err)
+	}
+	b.press(strings.Repeat("\t", stops+spareStops)).until(controls + ".every(e => reached.has(e))")
+	return b.until("(watching.abort(), document.activeElement.blur(), began.focus(), scrollTo(0, 0), true)")
+}
+
+// enter presses the Enter key on the link or button that has some text.
+func (b *browser) enter(text string) *browser {
+	b.t.Helper()
+	return b.until(fmt.Sprintf(`(%s.find(e => e.innerText === %s).focus(), true)`, controls, encode(text))).press("\r")
+}
+
+// fill types into the field that has some name.
+func (b *browser) fill(name, keys string) *browser {
+	b.t.Helper()
+	return b.until(fmt.Sprintf(`(document.getElementsByName(%s)[0].focus(), true)`, encode(name))).press(keys)
 }

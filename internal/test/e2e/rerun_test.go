@@ -132,7 +132,7 @@ func TestARunThatPassedItsErrorLimit(t *testing.T) {
 		file := u.job(counter("100"), into(db, "t"), "errorLimit: {record: ${limit}}")
 		failed := u.run(file, "-p", "limit=2", "--commit-rows", "10").exits(1, "error limit")
 		u.waybill("run", file, "-p", "limit=2").exits(2, "has not been raised",
-			fmt.Sprint("the target has ", failed.NumWrites, " of them"), "-p limit=... --resume")
+			fmt.Sprint("the target has ", failed.NumWrites, " of them"), `-p limit="${PARAM_limit?}" --resume`)
 		equal(t, "the run", u.run(file, "-p", "limit=5").is(report.Verified, 100, 95, 5).RunID, failed.RunID)
 		db.Want(ourRows, "95|95")
 	})

@@ -311,7 +311,7 @@ func TestVerifyARunIsNotExcusedByRunsThatLeftItsRowsAlone(t *testing.T) {
 	u.run(file, "-p", "day=2").verified(1)
 	u.comparing("diff", file, "-p", "day=1", "--repair").exits(0)
 	db.Exec("DELETE FROM t WHERE id = 1")
-	u.waybill("verify", "--run", id, "-p", "day=1").exits(3, "job1.json -p day=...")
+	u.waybill("verify", "--run", id, "-p", "day=1").exits(3, `job1.json -p day="${PARAM_day?}"`)
 }
 
 func TestAFilterThatMeansMoreInTheTargetIsNotBorrowed(t *testing.T) {

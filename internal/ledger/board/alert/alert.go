@@ -15,6 +15,7 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/ledger"
+	"github.com/waybill-sync/waybill/internal/ledger/advice"
 	"github.com/waybill-sync/waybill/internal/ledger/board"
 	"github.com/waybill-sync/waybill/internal/ledger/schedule"
 )
@@ -27,12 +28,16 @@ type Alert struct {
 	Status  board.Status `json:"status"`
 	Date    string       `json:"date"`
 	Name    string       `json:"name"`
+	Table   string       `json:"table,omitempty"`
 	report.Identity
 	DueAt    time.Time      `json:"dueAt"`
 	RunID    string         `json:"runId"`
 	Verdict  report.Verdict `json:"verdict"`
 	Problems []string       `json:"problems"`
-	URL      string         `json:"url,omitempty"`
+	// Next is what to do about a problem. Acknowledgement is set on one that cleared by being acknowledged.
+	Next            []advice.Step           `json:"next,omitempty"`
+	Acknowledgement *ledger.Acknowledgement `json:"acknowledgement,omitempty"`
+	URL             string                  `json:"url,omitempty"`
 	// Text says it all for a chat room.
 	Text    string `json:"text"`
 	Version int    `json:"version"`
@@ -45,13 +50,11 @@ type Watcher struct {
 	PublicURL string
 
 	looked, swept time.Time
+	// open has the problems of the last look.
+	open []*board.Line
 }
 
-const (
-	sweepEvery = 10 * time.Minute
-	// changeSlack covers slow commits, and the clocks of other machines.
-	changeSlack = time.Minute
-)
+const sweepEvery = 10 * time.Minute
 
 // Look brings the alerts up to date, unless another watcher is doing so.
 func (w *Watcher) Look(ctx context.Context) error {
@@ -63,22 +66,42 @@ func (w *Watcher) Look(ctx context.Context) error {
 	defer lease.Unlock(context.WithoutCancel(ctx))
 	now := time.Now()
 	sweeping := now.Sub(w.swept) >= sweepEvery
-	dates, err := w.dates(ctx, now, sweeping)
+	today, err := w.Today(ctx)
+	if err != nil {
+		return err
+	}
+	open := today.Problems()
+	dates, err := w.dates(ctx, now, sweeping, closedSince(w.open, open))
 	for i := 0; i < len(dates) && err == nil; i++ {
 		err = w.lookAt(ctx, dates[i])
 	}
 	if err != nil {
 		return err
 	}
-	w.looked = now
+	w.looked, w.open = now, open
 	if sweeping {
 		w.swept, err = now, w.Ledger.NoteLook(ctx, now)
 	}
 	return err
 }
 
-// dates returns those on which something may have changed: by a report, or by time passing.
-func (w *Watcher) dates(ctx context.Context, now time.Time, sweeping bool) ([]time.Time, error) {
+// closedSince returns the dates of the problems that are no longer open. An acknowledgement, or a run of
+// another day, closes one with no change to its own day.
+func closedSince(before, now []*board.Line) (dates []string) {
+	open := map[string]bool{}
+	for _, line := range now {
+		open[line.Date+line.Key] = true
+	}
+	for _, line := range before {
+		if !open[line.Date+line.Key] {
+			dates = append(dates, line.Date)
+		}
+	}
+	return dates
+}
+
+// dates returns those that are given, and those on which something may have changed: by a report, or by time passing.
+func (w *Watcher) dates(ctx context.Context, now time.Time, sweeping bool, given []string) ([]time.Time, error) {
 	since, today := w.looked, now.UTC().Truncate(schedule.Day)
 	if since.IsZero() { // so that nothing which happened while no server ran is passed over
 		stored, err := w.Ledger.LastLook(ctx)
@@ -88,7 +111,7 @@ func (w *Watcher) dates(ctx context.Context, now time.Time, sweeping bool) ([]ti
 		since = slices.MaxFunc([]time.Time{cmp.Or(stored, now.Add(-schedule.Day)), now.Add(-ledger.AlertsRemembered)},
 			time.Time.Compare)
 	}
-	around, err := w.Ledger.ChangedDays(ctx, since.Add(-changeSlack))
+	around, err := w.Ledger.ChangedDays(ctx, since.Add(-board.ChangeSlack))
 	if err != nil {
 		return nil, err
 	}
@@ -107,10 +130,11 @@ func (w *Watcher) dates(ctx context.Context, now time.Time, sweeping bool) ([]ti
 	if sweeping && err == nil {
 		var alerted []string
 		alerted, err = w.Ledger.AlertedDays(ctx, today.Add(-ledger.AlertsRemembered).Format(time.DateOnly))
-		for _, text := range alerted {
-			date, _ := w.ParseDate(text) // it is one that was stored here
-			dates[date] = true
-		}
+		given = append(given, alerted...)
+	}
+	for _, text := range given {
+		date, _ := w.ParseDate(text) // it is a board's
+		dates[date] = true
 	}
 	return slices.SortedFunc(maps.Keys(dates), time.Time.Compare), err
 }
@@ -129,11 +153,11 @@ func (w *Watcher) lookAt(ctx context.Context, date time.Time) error {
 	for i := 0; i < len(b.Lines) && err == nil; i++ {
 		line := b.Lines[i]
 		switch was := open[line.Key]; {
-		case line.Status == board.Running: // it is too soon to say
-		case line.Status.Problem() && (was == nil || was.Status != line.Status):
+		case line.Status == board.Running && (was == nil || was.Status != board.Hung): // it is too soon to say
+		case line.Open() && (was == nil || was.Status != line.Status):
 			err = w.raise(ctx, b.Date, line, was)
-		case !line.Status.Problem() && was != nil:
-			was.RunID, was.Verdict = line.RunID, line.Verdict
+		case !line.Open() && was != nil:
+			was.RunID, was.Verdict, was.Acknowledgement = line.RunID, line.Verdict, line.Acknowledgement
 			err = w.send(ctx, line.Key, w.cleared(was))
 		}
 		delete(open, line.Key)
@@ -155,7 +179,7 @@ func (w *Watcher) settled(ctx context.Context, was *Alert, b *board.Board) bool 
 	if was.RunID == "" {
 		return !slices.ContainsFunc(b.Lines, func(s *board.Line) bool {
 			return s.RunID != "" && s.TaskID == was.TaskID && s.DueAt.Equal(was.DueAt) && was.Sync == "" &&
-				(s.Status == board.Running || s.Status.Bad())
+				(s.Status == board.Running || s.Open() && s.Status.Serious())
 		})
 	}
 	// A run that is still in the ledger, but not on this board, is on another day only in this server's zone.
@@ -167,21 +191,27 @@ func (w *Watcher) settled(ctx context.Context, was *Alert, b *board.Board) bool 
 
 // raise leaves to the next look a run that has changed since the board was loaded.
 func (w *Watcher) raise(ctx context.Context, date string, line *board.Line, was *Alert) error {
-	slots, err := w.Briefs(ctx, []*board.Line{line})
-	if err != nil || len(slots) == 0 || slots[0].Status != line.Status {
-		return err
+	for slot, err := range w.Slots(ctx, []*board.Line{line}) {
+		if err != nil || slot.Status != line.Status {
+			return err
+		}
+		return w.send(ctx, line.Key, w.raised(date, slot, was))
 	}
-	return w.send(ctx, line.Key, w.raised(date, slots[0], was))
+	return nil
 }
 
 // raised keeps the id of a problem that has only changed its kind.
 func (w *Watcher) raised(date string, slot *board.Slot, was *Alert) *Alert {
+	next := advice.For(slot)
+	slot = slot.Briefly()
 	a := &Alert{
 		Event:    "problem",
 		Problem:  strings.ToLower(rand.Text()),
 		Status:   slot.Status,
 		Date:     date,
 		Name:     slot.Name(),
+		Table:    slot.Table,
+		Next:     next,
 		Identity: slot.Identity,
 		DueAt:    slot.DueAt,
 		RunID:    slot.RunID,
@@ -196,7 +226,10 @@ func (w *Watcher) raised(date string, slot *board.Slot, was *Alert) *Alert {
 }
 
 func (w *Watcher) cleared(a *Alert) *Alert {
-	a.Event, a.Problems = "cleared", []string{}
+	a.Event, a.Problems, a.Next = "cleared", []string{}, nil
+	if a.Acknowledgement != nil {
+		return w.worded(a, "ACKNOWLEDGED", a.Acknowledgement.Note)
+	}
 	return w.worded(a, "CLEARED", "it is no longer "+string(a.Status))
 }
 
@@ -205,8 +238,12 @@ var chatEscapes = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "@
 
 func (w *Watcher) worded(a *Alert, headline, detail string) *Alert {
 	const mostRunes = 1000
+	name := a.Name
+	if a.Table != "" {
+		name += " (" + a.Table + ")"
+	}
 	a.Text = chatEscapes.Replace(fmt.Sprintf("%s: %s, due %s: %.*s",
-		headline, a.Name, a.DueAt.In(w.Zone).Format("2006-01-02 15:04 MST"), mostRunes, detail))
+		headline, name, a.DueAt.In(w.Zone).Format("2006-01-02 15:04 MST"), mostRunes, detail))
 	if w.PublicURL != "" {
 		a.URL = w.PublicURL + "/?date=" + url.QueryEscape(a.Date)
 		if a.RunID != "" {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -43,11 +44,10 @@ func (s site) report(due time.Time, state report.State, verdict report.Verdict) 
 		ledger.Entry{Run: &report.Document{RunID: "r", Identity: id, State: state, Verdict: verdict, StartedAt: time.Now()}}))
 }
 
-// alerts checks what a server that has just started in a zone sends.
-func (s site) alerts(zone *time.Location, want ...string) {
+// sent empties the outbox.
+func (s site) sent() (alerts []alert.Alert) {
 	s.t.Helper()
-	ctx, got := s.t.Context(), []string{}
-	s.check((&alert.Watcher{Calendar: board.Calendar{Ledger: s.Ledger, Zone: zone}}).Look(ctx))
+	ctx := s.t.Context()
 	letters, err := s.WaitingAlerts(ctx)
 	s.check(err)
 	for _, letter := range letters {
@@ -56,6 +56,17 @@ func (s site) alerts(zone *time.Location, want ...string) {
 		s.check(err)
 		s.check(json.Unmarshal(body, &a))
 		s.check(s.Delivered(ctx, letter))
+		alerts = append(alerts, a)
+	}
+	return alerts
+}
+
+// alerts checks what a server that has just started in a zone sends.
+func (s site) alerts(zone *time.Location, want ...string) {
+	s.t.Helper()
+	s.check((&alert.Watcher{Calendar: board.Calendar{Ledger: s.Ledger, Zone: zone}}).Look(s.t.Context()))
+	var got []string
+	for _, a := range s.sent() {
 		got = append(got, fmt.Sprint(a.Event, " ", a.Status))
 	}
 	if fmt.Sprint(got) != fmt.Sprint(want) {
@@ -93,4 +104,40 @@ func TestNeitherPruningNorAnotherZoneRepeatsAnAlert(t *testing.T) {
 	s.check(err)
 	s.alerts(time.UTC)
 	s.alerts(east)
+}
+
+func TestAnAlertHasTheAdviceAndClearsOnceAcknowledged(t *testing.T) {
+	s, ctx := newSite(t), t.Context()
+	calendar := board.Calendar{Ledger: s.Ledger, Zone: time.UTC, Cache: new(board.Cache)}
+	watcher := &alert.Watcher{Calendar: calendar}
+	s.check(s.Expect(ctx, &schedule.Expectation{
+		Job: report.Job{TaskID: "t"}, Cron: yesterday.AddDate(0, 0, -9).Format("4 15 2 1 *"), Zone: "UTC",
+	}))
+	s.check(s.NoteLook(ctx, time.Now().AddDate(0, 0, -20)))
+	s.check(watcher.Look(ctx))
+	raised := s.sent()
+	if len(raised) != 1 || !strings.Contains(raised[0].Next[0].Why, "scheduler") {
+		t.Fatalf("the alerts are %+v", raised)
+	}
+
+	_, err := calendar.Acknowledge(ctx, &board.Request{Job: raised[0].Of(), ScheduleTime: raised[0].Date, Note: "a holiday"})
+	s.check(err)
+	s.check(watcher.Look(ctx))
+	cleared := s.sent()
+	if len(cleared) != 1 || cleared[0].Event != "cleared" || cleared[0].Acknowledgement.Note != "a holiday" || cleared[0].Next != nil {
+		t.Errorf("the alerts are %+v", cleared)
+	}
+	s.alerts(time.UTC)
+}
+
+func TestARunThatHangsIsAlertedUntilItMovesAgain(t *testing.T) {
+	s := newSite(t)
+	run := &report.Document{RunID: "r", State: report.Running, Origin: report.Reported, StartedAt: time.Now().Add(-2 * time.Hour)}
+	s.check(s.Save(t.Context(), ledger.Entry{Run: run}))
+	s.alerts(time.UTC, "problem hung")
+	s.check(s.Save(t.Context(), ledger.Entry{Run: run}))
+	s.alerts(time.UTC)
+	run.NumReads++
+	s.check(s.Save(t.Context(), ledger.Entry{Run: run}))
+	s.alerts(time.UTC, "cleared hung")
 }

@@ -66,10 +66,10 @@ func TestTheWorstComeFirstAndEachLineKeepsItsOrder(t *testing.T) {
 	got := textFor("feishu", fixed, clearing(back), renamed, known, again, clearing(fixed), problem("odd", "novel"),
 		named, stuck, problem("late", "missing"))
 	equal(t, strings.ReplaceAll(got, ", due 2026-03-01 10:00 CST", ""),
-		`waybill: 1 missing, 1 hung, 1 mismatch, 1 dirty, 1 other, 1 acknowledged, 1 cleared
+		`waybill: 1 missing, 1 mismatch, 1 hung, 1 dirty, 1 other, 1 acknowledged, 1 cleared
 MISSING: late
-HUNG: stuck
 MISSING, then MISMATCH: task / sync
+HUNG: stuck
 CLEARED, then DIRTY: back: 3 dirty rows
 OTHER: odd
 ACKNOWLEDGED: known: a holiday

@@ -15,6 +15,7 @@ type Alert struct {
 	ProblemID       string           `json:"problemId"`
 	Status          string           `json:"status"`
 	Name            string           `json:"name"`
+	Table           string           `json:"table"`
 	DueAt           time.Time        `json:"dueAt"`
 	URL             string           `json:"url"`
 	Problems        []string         `json:"problems"`
@@ -42,7 +43,7 @@ const (
 
 // states has the worst first.
 var states = []string{
-	"missing", "failed", "hung", "mismatch", "dirty", "unusual", "doubtful", other, acknowledged, cleared,
+	"missing", "failed", "mismatch", "hung", "dirty", "unusual", "doubtful", other, acknowledged, cleared,
 }
 
 // state returns one of states.
@@ -65,14 +66,14 @@ type entry []Alert
 // entriesOf groups alerts that are in the order in which they were raised, and puts the worst first.
 func entriesOf(alerts []Alert) []entry {
 	type line struct {
-		name string
-		due  int64
+		name, table string
+		due         int64
 	}
 	var entries []entry
 	// A problem keeps its id if its line is renamed, and gets a new id if it clears and comes back.
 	byProblem, byLine := map[string]int{}, map[line]int{}
 	for _, a := range alerts {
-		where := line{a.Name, a.DueAt.UnixNano()}
+		where := line{a.Name, a.Table, a.DueAt.UnixNano()}
 		i, found := byProblem[a.ProblemID]
 		if !found {
 			i, found = byLine[where]
@@ -102,6 +103,9 @@ func (e entry) heading(zone *time.Location) string {
 	}
 	a := e.last()
 	name := inert(shorten(a.Name, mostNameRunes))
+	if a.Table != "" { // whose end names the table, after its server
+		name += " (" + inert(shorten(a.Table[strings.LastIndex(a.Table, " ")+1:], mostNameRunes)) + ")"
+	}
 	due := a.DueAt.In(zone).Format("2006-01-02 15:04 MST")
 	return fmt.Sprintf("%s: %s, due %s", strings.Join(history, ", then "), name, due)
 }
