@@ -67,6 +67,11 @@ func (c *partitionTx) writeFiles(ctx context.Context) error {
 	if err := c.sorter.end(); err != nil {
 		return err
 	}
+	for i := range c.sorter.partitions {
+		if err := c.target.checkWhole(c.sorter.partitions[i].name); err != nil {
+			return err
+		}
+	}
 	const most = columnar.GroupBytes
 	memory := semaphore.NewWeighted(most)
 	writers := make([]*tx, len(c.sorter.partitions))

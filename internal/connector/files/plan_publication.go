@@ -1,7 +1,6 @@
 package files
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -95,7 +94,7 @@ func (t *Target) planPartitions(ctx context.Context, p *publication) error {
 	}
 	for _, name := range names {
 		others, err := t.othersIn(ctx, at, name)
-		if err := cmp.Or(err, t.checkWhole(name)); err != nil {
+		if err != nil {
 			return err
 		}
 		if t.config.Mode == Clear {

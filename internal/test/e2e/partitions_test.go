@@ -74,7 +74,7 @@ func TestAConditionMayNotPickAPartOfThePartitionForNULL(t *testing.T) {
 	u, db := parallelUser(t), days(t, 1).Exec("INSERT INTO s VALUES (3, 'a', ''), (4, 'b', NULL)")
 	command := []string{"copy", db.Login(), "t/", "--table", "s", "--partition-by", "day"}
 	u.waybill(command...).exits(0)
-	u.waybill(append(command, "--mode", "replace", "--where", "day IS NULL")...).exits(2, "both NULL and empty text")
+	u.waybill(append(command, "--mode", "replace", "--where", "day IS NULL")...).exits(1, "both NULL and empty text", "are discarded")
 	u.copy("t/", "all.csv").verified(4)
 }
 

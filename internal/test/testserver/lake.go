@@ -154,16 +154,20 @@ func (l *Lake) Files(folder string) (names []string) {
 func (l *Lake) URL(name string) string {
 	c := &l.Config
 	login, options := c.User+":"+string(c.Password)+"@", ""
+	full := l.Path(name)
+	if strings.HasSuffix(name, "/") {
+		full += "/"
+	}
 	switch c.Protocol {
 	case store.Disk:
-		return l.Path(name)
+		return full
 	case store.S3:
 		options = "?endpoint=" + c.Endpoint
 	case store.SFTP:
 		options = "?knownHosts=" + c.KnownHosts + "&privateKey=" + c.PrivateKey
 	case store.HDFS, store.FTP:
 	}
-	return string(c.Protocol) + "://" + login + c.Host + l.Path(name) + options
+	return string(c.Protocol) + "://" + login + c.Host + full + options
 }
 
 // Keys returns those by which a job's reader or writer reaches the store.
