@@ -16,6 +16,7 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/base/logs"
 	"github.com/waybill-sync/waybill/internal/base/secret"
+	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/jobfile/launcher"
 	"github.com/waybill-sync/waybill/internal/ledger"
 	"github.com/waybill-sync/waybill/internal/run/engine"
@@ -31,6 +32,8 @@ type app struct {
 	peer *launcher.Line
 	// peerErr is what is wrong with that line. It waits for the run command, which can report it.
 	peerErr error
+	// dialect is that of the job file, once it has been read.
+	dialect config.Dialect
 	// printed is set once the JSON document has been begun.
 	printed bool
 	// summarized is the last run whose summary has been printed.

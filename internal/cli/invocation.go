@@ -12,7 +12,6 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/job/params"
 	"github.com/waybill-sync/waybill/internal/jobfile"
@@ -94,9 +93,7 @@ func (a *app) impliedFlags() map[string]string {
 	if a.peer.Variables[params.Sync] == "" {
 		flags["sync"] = cmp.Or(flags["sync"], a.peer.JobName)
 	}
-	if a.peer.Dialect != config.FlinkX { // FlinkX's flags may come with ChunJun's job
-		flags["dialect"] = strings.ToLower(string(a.peer.Dialect))
-	}
+	flags["dialect"] = strings.ToLower(string(cmp.Or(a.dialect, a.peer.Dialect))) // which the peer's flags helped to guess
 	if most := a.peer.MaxRows; most != nil {
 		flags["error-limit"] = strconv.FormatInt(jobfile.ChunJunErrorLimit(*most), 10)
 	}
@@ -115,9 +112,10 @@ func (a *app) ledgerAddress() string {
 
 var (
 	loginSecret = regexp.MustCompile(`(?s)(://[^:/]*:)(.*)@`)
-	namedSecret = regexp.MustCompile(`(?is)([?&;][\w-]*(?:pass|pwd|token|secret|key|sig)[\w-]*=)[^&;]*`)
-	// unclearSecret finds a secret whose end cannot be told: any in a web address, and a password outside a URL's query.
-	unclearSecret = regexp.MustCompile(`(?is)^https?://.*[?@]|(^|[\s(,])(password|pwd)\s*=|^[^/:@\s]+:[^/]*@`)
+	namedSecret = regexp.MustCompile(`(?is)([?&;][\w-]*(?:pass|pwd|token|secret|key|sig)[\w-]*=)[^&]*`)
+	// unclearSecret finds a secret whose place cannot be told: any in a web address or under an escaped name,
+	// and a password outside a URL's query.
+	unclearSecret = regexp.MustCompile(`(?is)^https?://.*[?@]|://.*[?&][^=&]*%[^=&]*=|(^|[\s(,])(password|pwd)\s*=|^[^/:@\s]+:[^/]*@`)
 )
 
 // hideSecrets hides the secrets of a URL in their places. Any other text that has one is hidden whole.

@@ -44,6 +44,8 @@ func TestACommandLineIsKeptWithoutItsSecrets(t *testing.T) {
 		"copy|a|postgres://etl:hun@ter@db/shop":          `copy a postgres://etl:"${TO_PASSWORD?}"@db/shop`,
 		"copy|a|postgres://etl:hun/ter@db/shop":          `copy a "${TO?}"`,
 		"copy|a|jdbc:mysql://db/s?password=hunter&a":     `copy a 'jdbc:mysql://db/s?password='"${TO_PASSWORD?}"'&a'`,
+		"copy|a|postgres://db/s?password=hun;ter":        `copy a 'postgres://db/s?password='"${TO_PASSWORD?}"`,
+		"copy|a|postgres://db/s?%70assword=hunter":       `copy a "${TO?}"`,
 		"copy|a|host=db password=hunter":                 `copy a "${TO?}"`,
 		"copy|a|etl:hunter@tcp(db)/shop":                 `copy a "${TO?}"`,
 		"copy|a|@dw|--where|key = 'known-secret'":        `copy a @dw --where "${WHERE?}"`,

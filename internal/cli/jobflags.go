@@ -70,6 +70,7 @@ func (a *app) loadJob(ctx context.Context, location string, f *jobFlags) (*job.J
 	if err != nil {
 		return nil, nil, err
 	}
+	a.dialect = j.Dialect
 	a.log.Info(fmt.Sprintf("the job file %s is read as a %s job, because %s", j.Path, j.Dialect, j.Evidence))
 	if a.peer != nil {
 		for _, note := range a.peer.Notes {

@@ -125,8 +125,12 @@ func (a *app) writeLines(ctx context.Context, lines []*board.Line, calendar boar
 		if s.Status == board.Missing {
 			counts = "\t\t"
 		}
+		outcome := humanize.Headline(s.Document)
+		if s.Status == board.Hung {
+			outcome = "HUNG"
+		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n",
-			humanize.Headline(s.Document), printable(s.Title()), s.DueAt.In(calendar.Zone).Format("01-02 15:04 MST"),
+			outcome, printable(s.Title()), s.DueAt.In(calendar.Zone).Format("01-02 15:04 MST"),
 			counts, humanize.ShortID(s.Document), printable(strings.Join(s.Remarks(), "; ")))
 	}
 	return table.Flush()

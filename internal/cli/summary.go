@@ -196,7 +196,7 @@ func (a *app) writeNotCopied(omissions []report.Omission) {
 func (a *app) writeDetails(run *report.Document) {
 	a.line("started", run.StartedAt.Local().Format(time.DateTime+" -07:00"))
 	if run.Job != "" {
-		a.line("job", run.Job+", read as "+run.Dialect)
+		a.line("job", strings.TrimSuffix(run.Job+", read as "+run.Dialect, ", read as "))
 	}
 	a.line("task", run.TaskID)
 	a.line("scheduled", run.ScheduleTime)

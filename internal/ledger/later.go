@@ -3,6 +3,8 @@ package ledger
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/waybill-sync/waybill/internal/data/report"
@@ -31,44 +33,63 @@ func (l *Ledger) firstLater(
 	return nil, l.wrap(err)
 }
 
-// laterOfJob is firstLater among the runs of the same job into the same target, and with some work if that is given.
-func (l *Ledger) laterOfJob(
-	ctx context.Context, run *report.Document, work, condition string, fits func(*report.Document) bool,
+// Conditions for laterInto. Each takes the run's work, which a run of the first release or of another tool lacks.
+const (
+	sameWork  = "(work IN ('', ?) OR ? = '')"
+	otherWork = "(work <> ? OR ? = '')"
+)
+
+// laterInto is firstLater among the runs into the same target.
+func (l *Ledger) laterInto(
+	ctx context.Context, run *report.Document, condition string, fits func(*report.Document) bool,
 ) (*report.Document, error) {
-	condition += " AND task_id = ? AND sync = ? AND updated_at >= ?"
-	args := []any{run.TaskID, run.Sync, run.StartedAt.Add(-clockSlack).UnixMilli()}
-	if run.Target != "" { // else its job could not be read
-		condition += " AND target = ?"
-		args = append(args, indexed(run.Target))
+	if run.Target == "" { // its job could not be read
+		return nil, nil
 	}
-	if work != "" {
-		condition += " AND work IN ('', ?)"
-		args = append(args, work)
-	}
-	return l.firstLater(ctx, run, fits, condition+" ORDER BY updated_at", args...)
+	work := indexed(run.Work)
+	return l.firstLater(ctx, run, fits, condition+" AND target = ? AND updated_at >= ? ORDER BY updated_at",
+		work, work, indexed(run.Target), run.StartedAt.Add(-clockSlack).UnixMilli())
 }
 
-// DeliveredSince returns the brief of a later good copy that would make it wrong to repeat a run, or nil.
-// Repeating it would double that copy's rows or, if the job empties its target, put older rows in their place.
-func (l *Ledger) DeliveredSince(ctx context.Context, run *report.Document) (*report.Document, error) {
-	empties := run.Invocation != nil && run.Invocation.Empties
-	work := run.Work
-	if empties {
-		work = ""
+// WrittenSince returns the brief of a later run, of any job, whose rows would be doubled or replaced by
+// older ones if a run were repeated or repaired. It is nil if there is none.
+func (l *Ledger) WrittenSince(ctx context.Context, run *report.Document) (*report.Document, error) {
+	later, err := l.Overtaker(ctx, run)
+	if later != nil || err != nil || run.Verdict != report.Failure {
+		return later, err
 	}
-	return l.laterOfJob(ctx, run, work, "volume IS NOT NULL", func(later *report.Document) bool {
-		return run.MayShareWork(later) || empties && !later.Due().Before(run.Due())
+	return l.laterInto(ctx, run, sameWork, func(later *report.Document) bool {
+		return later.Wrote() && run.WouldDouble(later)
 	})
 }
 
-// VerifiedSince returns the brief of a later check that found a run's source and target alike, or nil.
+// Overtaker returns the brief of a later run whose rows a run's job would replace by older ones, or nil.
+func (l *Ledger) Overtaker(ctx context.Context, run *report.Document) (*report.Document, error) {
+	if v := run.Invocation; v == nil || !v.Empties && !v.Overwrites {
+		return nil, nil
+	}
+	return l.laterInto(ctx, run, otherWork, func(later *report.Document) bool {
+		return later.Wrote() && run.WouldUndo(later)
+	})
+}
+
+// DeliveredSince returns the brief of the first later good copy of a run's job and rows, or nil.
+func (l *Ledger) DeliveredSince(ctx context.Context, run *report.Document) (*report.Document, error) {
+	return l.laterInto(ctx, run, sameWork+" AND volume IS NOT NULL", func(later *report.Document) bool {
+		return later.Of() == run.Of() && run.MayShareWork(later)
+	})
+}
+
+// VerifiedSince returns the brief of a later check of a run's job, rows and schedule time that found no difference, or nil.
 func (l *Ledger) VerifiedSince(ctx context.Context, run *report.Document) (*report.Document, error) {
 	if run.Work == "" {
 		return nil, nil
 	}
-	return l.laterOfJob(ctx, run, run.Work, "volume IS NULL AND verdict = 'VERIFIED'", func(later *report.Document) bool {
-		sameTime := later.ScheduleTime == "" || later.ScheduleTime == run.ScheduleTime
-		return later.Work == run.Work && sameTime && later.FoundNoDifference()
+	// A copy that was under way has more to do than to write its rows, unless a repair has taken its place.
+	unfinished := run.Copies() && run.Verdict == report.Failure && run.NumSplits > 0
+	return l.laterInto(ctx, run, sameWork+" AND volume IS NULL AND verdict = 'VERIFIED'", func(later *report.Document) bool {
+		sameSlot := later.Of() == run.Of() && later.ScheduleTime == run.ScheduleTime
+		return later.Work == run.Work && sameSlot && later.FoundNoDifference() && (later.Kind == report.Repair || !unfinished)
 	})
 }
 
@@ -76,4 +97,36 @@ func (l *Ledger) VerifiedSince(ctx context.Context, run *report.Document) (*repo
 func (l *Ledger) Successor(ctx context.Context, run *report.Document, fits func(*report.Document) bool) (*report.Document, error) {
 	return l.firstLater(ctx, run, func(later *report.Document) bool { return later.TaskID == run.TaskID && fits(later) },
 		"after_run = ? ORDER BY started_at", run.RunID)
+}
+
+// Stamps returns a text for each of some subjects of acknowledgements, which are mostly the ids of runs.
+// It changes whenever the subject is acknowledged, or a run is stored that names it or has its target.
+func (l *Ledger) Stamps(ctx context.Context, subjects []string) (map[string]string, error) {
+	const subjectsAtOnce = 200
+	type part struct {
+		subject string
+		number  int64
+	}
+	stamps := map[string]string{}
+	for batch := range slices.Chunk(subjects, subjectsAtOnce) {
+		args := make([]any, len(batch))
+		for i, subject := range batch {
+			args[i] = subject
+		}
+		among := " IN (" + repeated("?", len(batch)) + ")"
+		for i, query := range []string{
+			"SELECT id, (SELECT max(updated_at) FROM runs other WHERE other.target = runs.target) FROM runs WHERE id" + among,
+			"SELECT after_run, max(updated_at) FROM runs WHERE after_run" + among + " GROUP BY 1",
+			"SELECT subject, count(*) FROM acknowledgements WHERE subject" + among + " GROUP BY 1",
+		} {
+			parts, err := collect(ctx, l.session, func(p *part) []any { return []any{&p.subject, &p.number} }, query, args...)
+			if err != nil {
+				return nil, l.wrap(err)
+			}
+			for _, p := range parts {
+				stamps[p.subject] += fmt.Sprintf("%d:%d ", i, p.number)
+			}
+		}
+	}
+	return stamps, nil
 }

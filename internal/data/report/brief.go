@@ -29,9 +29,6 @@ func (d *Document) Brief() *Document {
 	if slices.Contains(d.Parameters, "sync") {
 		brief.Parameters = []string{"sync"}
 	}
-	if d.Invocation != nil {
-		brief.Invocation = &Invocation{Empties: d.Invocation.Empties}
-	}
 	if p := d.Position; p != nil {
 		brief.Position = &Position{Column: clipped(p.Column), Start: clipped(p.Start), End: clipped(p.End)}
 	}

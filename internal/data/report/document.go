@@ -115,7 +115,7 @@ type Document struct {
 	JobFile string `json:"jobFile,omitempty"`
 	// Invocation is the command that made the run, if a command did.
 	Invocation *Invocation `json:"invocation,omitempty"`
-	// Work is the same for the runs of a job that read the same selection of rows into the same place.
+	// Work is the same for the runs that read the same selection of rows into the same place.
 	Work string `json:"work,omitempty"`
 	// After is the run that the command named with --after.
 	After string `json:"after,omitempty"`

@@ -14,9 +14,13 @@ type Invocation struct {
 	Flags     []Flag   `json:"flags,omitempty"`
 	// Folder is the working directory, on which relative paths depend.
 	Folder string `json:"folder,omitempty"`
-	// Repairable is set if the job writes to tables, and Empties if it removes all that its target had.
+	// Repairable is set if the job writes to tables.
 	Repairable bool `json:"repairable,omitempty"`
+	// Empties is set if the job removes all that its target had, and Overwrites if its rows take the place of others.
 	Empties    bool `json:"empties,omitempty"`
+	Overwrites bool `json:"overwrites,omitempty"`
+	// PostSQL is set if the job has work to do once its rows have arrived.
+	PostSQL bool `json:"postSql,omitempty"`
 	// NeedsSameSource is set if the job can neither resume nor start over once its source has been edited.
 	NeedsSameSource bool `json:"needsSameSource,omitempty"`
 }

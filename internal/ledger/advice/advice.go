@@ -57,8 +57,9 @@ func newAdviser(s *board.Slot) *adviser {
 		identity.Sync = ""
 	}
 	a.command = a.command.Of(identity)
-	// --after trusts the ledger, so a report must not choose one that is its sender's.
-	if s.Origin != "" && strings.Contains(a.command.Value("ledger"), "://") {
+	// --after trusts the ledger, and opening one writes to it. So a report must not choose a database for it.
+	ledger := a.command.Value("ledger")
+	if s.Origin != "" && ledger != "" && (!strings.HasPrefix(ledger, "/") || strings.Contains(ledger, "://")) {
 		a.command = a.command.With("ledger", report.Hidden)
 	}
 	return a
@@ -98,6 +99,9 @@ func For(s *board.Slot) []Step {
 			"This shows where it stands:", "show", "--attempts")
 	case s.FollowedBy != "":
 		a.forFollowed()
+	case s.Invocation != nil && s.Work == "": // so --after would have nothing to check
+		a.say("Its job could not be read, so nothing was done. Once the cause is put right, start its task again " +
+			"from the scheduler, unless a later run has made up for it.")
 	case !a.known:
 		a.forUnknownCommand()
 	case s.Status == board.Failed:
@@ -116,7 +120,7 @@ func For(s *board.Slot) []Step {
 func Checks(s *board.Slot) []Step {
 	a := newAdviser(s)
 	switch {
-	case s.Status.Problem() || s.SupersededBy != "":
+	case s.Status.Problem() || s.SupersededBy != "" || s.FollowedBy != "":
 	case s.Origin.Flink():
 		a.forFlink()
 	case s.Status == board.Running:
@@ -138,7 +142,7 @@ func (a *adviser) forFlink() {
 }
 
 func (a *adviser) forFollowed() {
-	a.say(fmt.Sprintf("The later run %.8s has delivered to the same target, so do not repeat this one. "+
+	a.say(fmt.Sprintf("The later run %.8s has written to the same target, so do not repeat or repair this one. "+
 		"If nothing is lacking, acknowledge it.", a.FollowedBy))
 	a.listDirty()
 }
@@ -173,11 +177,12 @@ func (a *adviser) forFailure() {
 	}
 	a.listDirty()
 	if !a.OverErrorLimit {
-		a.followUp("Once the cause is put right, run it again. It first checks that no row would be copied twice:", again)
+		a.followUp("Once the cause is put right, run it again. It first checks in its ledger that this is still needed:", again)
 		return
 	}
 	if a.Invocation.Repairable && a.Invocation.NeedsSameSource && a.NumWrites > 0 {
-		a.followUp("If you correct them in the source, write the rows that the target lacks:", a.command.As("diff").On("repair"))
+		a.repairDirty()
+		a.owesPostSQL()
 	} else {
 		a.followUp("If you correct them in the source, run it again:", again)
 	}
@@ -188,13 +193,24 @@ func (a *adviser) forMismatch() {
 	diff := a.command.As("diff")
 	a.followUp("List the rows that differ:", diff)
 	a.steps = append(a.steps, repairs(a.Document, diff.With("after", humanize.ShortID(a.Document)))...)
+	a.owesPostSQL()
 	a.listDirty()
 }
 
 func (a *adviser) forDirty() {
 	a.listDirty()
 	if a.Invocation.Repairable {
-		a.followUp("If you correct them in the source, write the rows that the target lacks:", a.command.As("diff").On("repair"))
+		a.repairDirty()
+	}
+}
+
+func (a *adviser) repairDirty() {
+	a.followUp("If you correct them in the source, write the rows that the target lacks:", a.command.As("diff").On("repair"))
+}
+
+func (a *adviser) owesPostSQL() {
+	if a.Copies() && a.Invocation.PostSQL {
+		a.say("A repair does not run the job's postSql. Run that yourself afterwards, and then acknowledge this run.")
 	}
 }
 

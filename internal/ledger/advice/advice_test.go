@@ -20,7 +20,7 @@ func failure(command string, arguments []string, flags ...string) *report.Docume
 		name, value, _ := strings.Cut(flag, "=")
 		v.Flags = append(v.Flags, report.Flag{Name: name, Value: value})
 	}
-	return &report.Document{RunID: "0123456789", State: report.Failed, Verdict: report.Failure, Invocation: v}
+	return &report.Document{RunID: "0123456789", State: report.Failed, Verdict: report.Failure, Invocation: v, Work: "w"}
 }
 
 func commandsFor(run *report.Document) (commands []string) {
@@ -52,6 +52,7 @@ func TestAReportChoosesNoOtherCommandFlagOrLedger(t *testing.T) {
 		"":                                 failure("prune", ends),
 		"waybill copy ./--fresh b --after": failure("copy", ends, "fresh=true", "resume=true", "after=x", "strict=--fresh", "x y=1"),
 		"waybill diff ./--fresh b --after": failure("diff", ends, "repair=true", "delete-extra=true"),
+		`waybill run k --ledger "${LEDGER?}" --after`: failure("run", []string{"k"}, "ledger=@warehouse"),
 		`waybill run j --ledger "${LEDGER?}" --after`: failure("run", []string{"j"}, "ledger=x.db", "ledger=postgres://other/db"),
 	} {
 		run.Origin = report.Reported
@@ -89,5 +90,13 @@ func TestNoCommandRepeatsARunThatAnotherHasFollowed(t *testing.T) {
 	slot.FollowedBy = "fedcba9876"
 	if steps := advice.For(slot); len(steps) != 1 || steps[0].Command != "" || !strings.Contains(steps[0].Why, "fedcba98") {
 		t.Errorf("the advice is %+v", steps)
+	}
+}
+
+func TestNoCommandRepeatsAJobThatCouldNotBeRead(t *testing.T) {
+	run := failure("run", []string{"j"}, "param=table=***")
+	run.Work = ""
+	if got := commandsFor(run); got != nil {
+		t.Errorf("the commands are %q", got)
 	}
 }

@@ -56,7 +56,6 @@ func (c Calendar) Acknowledge(ctx context.Context, request *Request) (*Slot, err
 		Resumes: slot.Resumes,
 	}
 	slot = slot.Briefly()
-	slot.Invocation = nil // of which a brief has only a part
 	slot.Complete()
 	return slot, c.Ledger.Acknowledge(ctx, subjectOf(slot.RunID, slot.Of(), slot.DueAt), slot.Acknowledgement)
 }
@@ -122,9 +121,11 @@ func subjectOf(runID string, job report.Job, due time.Time) string {
 	return fmt.Sprintf("missing %d %s\n%s", due.Unix(), job.TaskID, job.Sync)
 }
 
+func (l *Line) subject() string { return subjectOf(l.RunID, l.Job, l.DueAt) }
+
 // acknowledgementOf returns the last one that is of the problem which a line has now, or nil.
 func (c Calendar) acknowledgementOf(ctx context.Context, line *Line, run *report.Document) (*ledger.Acknowledgement, error) {
-	all, err := c.Ledger.Acknowledgements(ctx, subjectOf(line.RunID, line.Job, line.DueAt))
+	all, err := c.Ledger.Acknowledgements(ctx, line.subject())
 	for _, a := range slices.Backward(all) {
 		sameStall := !a.At.Before(run.ProgressedAt)
 		if a.Status == string(line.Status) && a.Resumes == run.Resumes && sameStall {

@@ -71,12 +71,18 @@ func (k *lookup) slotOf(ctx context.Context, run *report.Document) (*Slot, error
 	}
 }
 
-// JudgeOne returns a run's slot as the board has it.
+// JudgeOne returns a run's slot as the board has it. Even one with no problem says if a later run has replaced its rows.
 func (c Calendar) JudgeOne(ctx context.Context, run *report.Document) (*Slot, error) {
-	return c.newLookup().slotOf(ctx, run)
+	slot, err := c.newLookup().slotOf(ctx, run)
+	if err != nil || slot.Status != OK {
+		return slot, err
+	}
+	writer, err := c.Ledger.WrittenSince(ctx, run)
+	slot.FollowedBy = idOf(writer)
+	return slot, err
 }
 
-// Judge is JudgeOne for several runs.
+// Judge returns the slots of several runs as the board has them.
 func (c Calendar) Judge(ctx context.Context, runs []*report.Document) ([]*Slot, error) {
 	return c.newLookup().slotsOf(ctx, runs)
 }

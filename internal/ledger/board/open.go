@@ -23,12 +23,22 @@ const (
 
 // A Cache spares a server from loading the days that have not changed. The zero value is ready, for one zone.
 type Cache struct {
+	resolutions memo
+
+	// mu guards the rest.
 	mu sync.Mutex
 	// begun is when it was last emptied.
 	begun, looked time.Time
 	expectations  []schedule.Expectation
 	horizon       time.Time
 	days          map[time.Time]*cachedDay
+}
+
+func (c Calendar) cache() *Cache {
+	if c.Cache == nil {
+		return new(Cache)
+	}
+	return c.Cache
 }
 
 type cachedDay struct {
@@ -58,10 +68,7 @@ func (c Calendar) Today(ctx context.Context) (*Board, error) {
 
 // unsettled returns the lines that need watching on the days other than a board's, the worst first.
 func (c Calendar) unsettled(ctx context.Context, except *Board) (lines []*Line, _ error) {
-	cache := c.Cache
-	if cache == nil {
-		cache = new(Cache)
-	}
+	cache := c.cache()
 	cache.mu.Lock()
 	defer cache.mu.Unlock()
 	if err := cache.expire(ctx, c); err != nil {

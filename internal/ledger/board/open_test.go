@@ -130,6 +130,9 @@ func TestWhichLaterRunsCloseAProblem(t *testing.T) {
 		}
 	}
 	after := func(run *report.Document) { run.After = "r1" }
+	byHand := func(run *report.Document) { run.TaskID = "" }
+	mismatch := func(run *report.Document) { run.Verdict = report.Mismatch }
+	verified := func(run *report.Document) { run.Kind, run.Comparison = report.Verify, new(report.Comparison) }
 	same := func(*report.Document) {}
 	for name, c := range map[string]struct {
 		verdict, scheduled, laterScheduled, laterStarted string
@@ -142,7 +145,12 @@ func TestWhichLaterRunsCloseAProblem(t *testing.T) {
 		"another schedule time":       {"FAILED", "10 23:00", "11 23:00", "11 23:00", same, board.Resolution{FollowedBy: "r2"}},
 		"the next incremental night":  {"FAILED", "10 23:00", "11 23:00", "11 23:00", incremental, board.Resolution{SupersededBy: "r2"}},
 		"other rows":                  {"FAILED", "", "", "11 00:10", work("other"), board.Resolution{}},
-		"a copy after a mismatch":     {"MISMATCH", "", "", "11 00:10", same, board.Resolution{FollowedBy: "r2"}},
+		"a copy after a mismatch":     {"MISMATCH", "", "", "11 00:10", same, board.Resolution{}},
+		"a rerun by hand":             {"FAILED", "10 23:00", "", "11 00:10", byHand, board.Resolution{FollowedBy: "r2"}},
+		"a retry with a mismatch":     {"FAILED", "", "", "11 00:10", mismatch, board.Resolution{FollowedBy: "r2"}},
+		"a repair after a failure":    {"FAILED", "", "", "11 00:10", checked(0), board.Resolution{RepairedBy: "r2"}},
+		"a verify after a failure":    {"FAILED", "", "", "11 00:10", verified, board.Resolution{}},
+		"a repair of no night":        {"MISMATCH", "10 23:00", "", "12 09:00", checked(0), board.Resolution{}},
 		"a repair":                    {"MISMATCH", "10 23:00", "10 23:00", "12 09:00", checked(0), board.Resolution{RepairedBy: "r2"}},
 		"a repair that left rows out": {"MISMATCH", "10 23:00", "10 23:00", "12 09:00", checked(1), board.Resolution{}},
 		"another night's repair":      {"MISMATCH", "10 23:00", "11 23:00", "12 09:00", checked(0), board.Resolution{}},
@@ -242,4 +250,21 @@ func TestAJobsHistoryHasItsMissedRuns(t *testing.T) {
 			t.Errorf("%s has %v", job.Name(), got)
 		}
 	}
+}
+
+func TestARepairLeavesOpenARunThatOwesItsPostSQL(t *testing.T) {
+	s := newSite(t)
+	s.add("a MISMATCH", "", "10 02:00", work("w"), func(run *report.Document) { run.Invocation = &report.Invocation{PostSQL: true} })
+	s.add("a VERIFIED", "", "10 03:00", work("w"), func(run *report.Document) {
+		run.Kind, run.Comparison = report.Repair, new(report.Comparison)
+	})
+	s.open("mismatch r1")
+}
+
+func TestAnotherTablesRunHidesNoJobThatCouldNotBeRead(t *testing.T) {
+	s := newSite(t)
+	variables := func(run *report.Document) { run.Invocation = &report.Invocation{Flags: []report.Flag{{Name: "param"}}} }
+	s.add("load FAILED", "10 02:00", "10 02:00", variables)
+	s.add("load VERIFIED", "10 02:00", "10 02:01", variables, work("w"))
+	s.open("failed r1")
 }

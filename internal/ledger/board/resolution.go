@@ -3,6 +3,7 @@ package board
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/waybill-sync/waybill/internal/data/report"
@@ -19,7 +20,7 @@ type Resolution struct {
 	SupersededBy    string                  `json:"supersededBy,omitempty"`
 	RepairedBy      string                  `json:"repairedBy,omitempty"`
 	Acknowledgement *ledger.Acknowledgement `json:"acknowledgement,omitempty"`
-	// FollowedBy is a later good copy, after which this one must not be repeated. It may not have made up for it.
+	// FollowedBy is a later run whose rows this one's commands would double or undo. It may not have made up for this one.
 	FollowedBy string `json:"followedBy,omitempty"`
 }
 
@@ -44,43 +45,67 @@ func (r *Resolution) Remarks() (remarks []string) {
 
 // resolve gives each line that has a problem its resolution.
 func (c Calendar) resolve(ctx context.Context, lines []*Line) error {
-	var problems []*Line
-	for _, line := range lines {
-		if line.Status.Problem() {
-			problems = append(problems, line)
-		}
+	problems := slices.DeleteFunc(slices.Clone(lines), func(line *Line) bool { return !line.Status.Problem() })
+	subjects := make([]string, len(problems))
+	for i, line := range problems {
+		subjects[i] = line.subject()
 	}
-	return c.eachRun(ctx, problems, func(line *Line, run *report.Document) (err error) {
-		line.Resolution = Resolution{}
-		if line.RunID != "" && line.Status.Bad() {
-			line.Resolution, err = c.laterRuns(ctx, run)
-		}
+	stamps, err := c.Ledger.Stamps(ctx, subjects)
+	if err != nil {
+		return err
+	}
+	memo := &c.cache().resolutions
+	keyOf := func(line *Line) memoKey { return memoKey{line.subject(), line.Status, stamps[line.subject()]} }
+	unknown := slices.DeleteFunc(problems, func(line *Line) (known bool) {
+		line.Resolution, known = memo.get(keyOf(line))
+		return known
+	})
+	return c.eachRun(ctx, unknown, func(line *Line, run *report.Document) (err error) {
+		line.Resolution, err = c.resolutionOf(ctx, line, run)
 		if err == nil {
-			line.Acknowledgement, err = c.acknowledgementOf(ctx, line, run)
+			memo.put(keyOf(line), line.Resolution)
 		}
 		return err
 	})
 }
 
-func (c Calendar) laterRuns(ctx context.Context, run *report.Document) (r Resolution, _ error) {
+func (c Calendar) resolutionOf(ctx context.Context, line *Line, run *report.Document) (r Resolution, err error) {
+	if line.RunID != "" && !line.live() {
+		r, err = c.laterRuns(ctx, run, line.Status)
+	}
+	if err == nil {
+		r.Acknowledgement, err = c.acknowledgementOf(ctx, line, run)
+	}
+	return r, err
+}
+
+func (c Calendar) laterRuns(ctx context.Context, run *report.Document, status Status) (r Resolution, _ error) {
 	successor, err := c.Ledger.Successor(ctx, run, func(later *report.Document) bool { return replaces(later, run) })
 	if successor != nil || err != nil {
 		return Resolution{SupersededBy: idOf(successor)}, err
 	}
-	if run.Checks == "" { // else it is about a run's rows, and not the source's
+	var delivered *report.Document
+	if run.Copies() && status == Failed {
+		delivered, err = c.Ledger.DeliveredSince(ctx, run)
+	}
+	if err != nil || delivered != nil && makesUpFor(delivered, run) {
+		return Resolution{SupersededBy: idOf(delivered)}, err
+	}
+	if status.Bad() && onlyLacksRows(run) {
 		check, err := c.Ledger.VerifiedSince(ctx, run)
-		if check != nil || err != nil {
+		// Once another night has delivered, a check may be of that night's rows.
+		if err != nil || check != nil && (delivered == nil || check.LastActive().Before(delivered.LastActive())) {
 			return Resolution{RepairedBy: idOf(check)}, err
 		}
 	}
-	if !run.Copies() {
-		return r, nil
-	}
-	later, err := c.Ledger.DeliveredSince(ctx, run)
-	if later != nil && makesUpFor(later, run) {
-		return Resolution{SupersededBy: later.RunID}, nil
-	}
-	return Resolution{FollowedBy: idOf(later)}, err
+	writer, err := c.Ledger.WrittenSince(ctx, run)
+	return Resolution{FollowedBy: idOf(writer)}, err
+}
+
+// onlyLacksRows reports whether a target that equals its source would leave nothing of a run's problem.
+func onlyLacksRows(run *report.Document) bool {
+	owesPostSQL := run.Copies() && !run.Verdict.Good() && run.Invocation != nil && run.Invocation.PostSQL
+	return !owesPostSQL && run.Checks == "" // which is about a run's rows, and not the source's
 }
 
 func idOf(run *report.Document) string {
@@ -98,11 +123,11 @@ func replaces(later, run *report.Document) bool {
 	return !later.Copies() && later.Verdict != report.Failure && later.State != report.Running
 }
 
-// makesUpFor reports whether a later good copy has brought the rows that a run did not.
+// makesUpFor reports whether a later good copy has brought the rows that a failed run did not.
 func makesUpFor(later, run *report.Document) bool {
 	sameTime := later.ScheduleTime == run.ScheduleTime
 	switch {
-	case run.Verdict != report.Failure || run.Origin.Flink() || !run.MayShareWork(later):
+	case run.Origin.Flink():
 		return false
 	case later.Position != nil && run.Work != "": // it went on from the position that the failure left as it was
 		return true

@@ -33,33 +33,27 @@ func (r *run) checkAfter(ctx context.Context, kind report.Kind) error {
 
 func (r *run) whyNotAfter(ctx context.Context, earlier *report.Document, kind report.Kind) (string, error) {
 	own := r.Monitor.Identity()
-	sameWork := earlier.Work == "" || earlier.Work == own.Work
 	switch {
-	case !sameWork || earlier.TaskID != own.TaskID || earlier.ScheduleTime != own.ScheduleTime:
+	case earlier.Work == "":
+		return "that run's job could not be read, so waybill cannot tell whether this is the same", nil
+	case earlier.Work != own.Work || earlier.Of() != own.Of() || earlier.ScheduleTime != own.ScheduleTime:
 		return "this command is about other rows or another task than that run. Check the values that you gave; " +
 			"if you have changed the job on purpose, leave out --after", nil
 	case kind == report.Copy && (!earlier.Copies() || earlier.State == report.Finished):
 		return "that run has finished", nil
 	case kind == report.Copy:
 		return r.whyTooLate(ctx, earlier)
-	case kind == report.Repair && r.Job.Effects().Empties:
-		later, err := r.Ledger.DeliveredSince(ctx, earlier)
-		if later != nil && later.Work != own.Work {
-			return fmt.Sprintf("the later run %.8s has replaced the target's rows", later.RunID), nil
-		}
-		return "", err
+	case kind == report.Repair:
+		later, err := r.Ledger.Overtaker(ctx, earlier)
+		return lateness(later, "has written newer rows to the target"), err
 	}
 	return "", nil
 }
 
 func (r *run) whyTooLate(ctx context.Context, failed *report.Document) (string, error) {
-	later, err := r.Ledger.DeliveredSince(ctx, failed)
+	later, err := r.Ledger.WrittenSince(ctx, failed)
 	if later != nil || err != nil {
-		return lateness(later, "has delivered"), err
-	}
-	later, err = r.Ledger.Successor(ctx, failed, func(d *report.Document) bool { return d.Copies() && d.State == report.Finished })
-	if later != nil || err != nil {
-		return lateness(later, "has taken its place"), err
+		return lateness(later, "has written to the target"), err
 	}
 	later, err = r.Ledger.VerifiedSince(ctx, failed)
 	return lateness(later, "has found every row in its place"), err

@@ -50,7 +50,7 @@ func (s *Runner) newRun(j *job.Job, options Options, l *ledger.Ledger) *run {
 		d.Parameters = options.Parameters.Names()
 		d.Invocation, d.After = describe(options.Invocation, j), options.After
 		if j.Reader.Reader != nil { // else the job could not be read
-			d.Work = s.keys.Plain.Position
+			d.Work = s.job.Key()
 		}
 		d.ReportPath = s.reportTo.String()
 		if env.Distributed {
@@ -66,10 +66,12 @@ func describe(command *report.Invocation, j *job.Job) *report.Invocation {
 	if command == nil || j.Reader.Reader == nil {
 		return command
 	}
-	described := *command
+	described, effects := *command, j.Effects()
 	described.Repairable = j.Writer.Repairable
-	described.Empties = j.Effects().Empties
-	described.NeedsSameSource = j.Reader.Files && !j.Effects().Restartable()
+	described.Empties = effects.Empties
+	described.Overwrites = effects.Replaces || effects.Upserts
+	described.PostSQL = effects.PostSQL
+	described.NeedsSameSource = j.Reader.Files && !effects.Restartable()
 	return &described
 }
 

@@ -131,8 +131,34 @@ func TestAFailureThatALaterRunMadeUpForAdvisesNothing(t *testing.T) {
 	equal(t, "its commands", len(c.commands("/runs/"+failure.RunID)), 0)
 	shown := u.waybill("show", failure.RunID).exits(0, "superseded by the run "+later.RunID[:8]).output()
 	equal(t, "the terminal advises", strings.Contains(shown, "waybill copy"), false)
-	c.paste(again).exits(2, "the later run "+later.RunID[:8]+" has delivered")
+	c.paste(again).exits(2, "the later run "+later.RunID[:8]+" has written")
 	db.Want(allRows, "100|100")
+}
+
+func TestNoCommandPutsAnEarlierNightInThePlaceOfALaterOne(t *testing.T) {
+	t.Parallel()
+	for _, mode := range []string{"replace", "upsert", "mirror"} {
+		u, db := newUser(t), testserver.SQLite(t).Exec("CREATE TABLE t (id int PRIMARY KEY, night int)")
+		c := newOnCall(u)
+		night := func(n int) *outcome {
+			return u.copy(fmt.Sprint(n, ".csv"), db.Login(), "--to-table", "t", "--mode", mode, "--task-id", "shop",
+				"--sync", "load", "--schedule-time", fmt.Sprint("2026-03-0", n), "--error-limit", "1")
+		}
+		u.write("1.csv", "id,night\n1,1\n")
+		u.write("2.csv", "id,night\n1,2\n2,x\n")
+		u.write("4.csv", "id,night\n1,4\n")
+		good, dirty := night(1).exits(0).RunID, night(2).exits(0).RunID
+		repair := c.command(dirty, "--repair")
+		failed := night(3).exits(1).RunID
+		again := c.command(failed, "waybill copy")
+		night(4).exits(0)
+
+		u.write("3.csv", "id,night\n1,3\n")
+		c.paste(again).exits(2, "has written")
+		c.paste(repair).exits(2, "has written newer rows")
+		db.Want("SELECT night FROM t", "4")
+		equal(t, "the commands that are left after "+mode, len(c.commands("/runs/"+good))+len(c.commands("/runs/"+failed)), 0)
+	}
 }
 
 func TestEachCommandAfterAnErrorLimitWorks(t *testing.T) {
@@ -201,7 +227,7 @@ func TestAPeersCommandLineIsRepeatedAsWaybillsOwn(t *testing.T) {
 	file := u.job(counter("100"), into(db, "${table}"))
 	u.waybill("-mode", "local", "-job", file, "-jobid", "load", "-p", "table=t", "-taskId", "shop").exits(1)
 	db.Exec("CREATE TABLE t (id int)")
-	c.paste(c.command(c.runs("")[0].RunID, "waybill run")).exits(0)
+	c.paste(c.command(c.runs("")[0].RunID, "waybill run")).exits(0, "as a FlinkX job")
 	db.Want(allRows, "100|100")
 	equal(t, "the job", c.runs("")[0].Of().Name(), "shop / load")
 	c.openProblems()

@@ -31,6 +31,7 @@ func aBadNight(s *service, ledger string) {
 				run.NumReads, run.NumWrites = run.NumReads/3, run.NumReads/3-20_000
 				failed(run, "reading the source, order_items, part 4 of 10: the connection was lost or timed out")
 				run.Invocation = &report.Invocation{Command: "run", Arguments: []string{run.Job}, Flags: []report.Flag{{Name: "param", Value: "day"}}}
+				run.Work = "w"
 				run.Parameters = []string{"sync"}
 			case ago == 0 && sync == "refunds":
 				run.NumReads, run.NumWrites = 0, 0
