@@ -33,39 +33,40 @@ func (l *Ledger) firstLater(
 	return nil, l.wrap(err)
 }
 
-// Conditions for laterInto. Each takes the run's work, which a run of the first release or of another tool lacks.
+// Conditions for laterInto, in which earlier is the run's own row. A run of the first release or of another tool has none.
 const (
-	sameWork  = "(work IN ('', ?) OR ? = '')"
-	otherWork = "(work <> ? OR ? = '')"
+	sameWork  = "(runs.work IN ('', earlier.work) OR earlier.work = '')"
+	otherWork = "(runs.work <> earlier.work OR earlier.work = '')"
 )
 
-// laterInto is firstLater among the runs into the same target.
+// laterInto is firstLater among the runs that have any of a run's tables, or its work.
 func (l *Ledger) laterInto(
 	ctx context.Context, run *report.Document, condition string, fits func(*report.Document) bool,
 ) (*report.Document, error) {
-	if run.Target == "" { // its job could not be read
-		return nil, nil
-	}
-	work := indexed(run.Work)
-	return l.firstLater(ctx, run, fits, condition+" AND target = ? AND updated_at >= ? ORDER BY updated_at",
-		work, work, indexed(run.Target), run.StartedAt.Add(-clockSlack).UnixMilli())
+	work, since := indexed(run.Work), run.LastActive().UnixMilli()
+	return l.firstLater(ctx, run, fits,
+		"EXISTS (SELECT 1 FROM runs earlier WHERE earlier.id = ? AND "+condition+") AND "+
+			"id IN (SELECT other.run_id FROM run_tables own JOIN run_tables other ON other.name = own.name "+
+			"WHERE own.run_id = ? AND other.at >= ? "+
+			"UNION SELECT id FROM runs WHERE work = ? AND work <> '' AND updated_at >= ?) ORDER BY updated_at",
+		run.RunID, run.RunID, since, work, since-clockSlack.Milliseconds())
 }
 
-// WrittenSince returns the brief of a later run, of any job, whose rows would be doubled or replaced by
+// WrittenSince returns the brief of a later run, of any job, whose rows might be doubled or replaced by
 // older ones if a run were repeated or repaired. It is nil if there is none.
 func (l *Ledger) WrittenSince(ctx context.Context, run *report.Document) (*report.Document, error) {
 	later, err := l.Overtaker(ctx, run)
 	if later != nil || err != nil || run.Verdict != report.Failure {
 		return later, err
 	}
-	return l.laterInto(ctx, run, sameWork, func(later *report.Document) bool {
+	return l.laterInto(ctx, run, "true", func(later *report.Document) bool {
 		return later.Wrote() && run.WouldDouble(later)
 	})
 }
 
-// Overtaker returns the brief of a later run whose rows a run's job would replace by older ones, or nil.
+// Overtaker returns the brief of a later run whose rows a run's commands might replace by older ones, or nil.
 func (l *Ledger) Overtaker(ctx context.Context, run *report.Document) (*report.Document, error) {
-	if v := run.Invocation; v == nil || !v.Empties && !v.Overwrites {
+	if !run.MayOverwrite() {
 		return nil, nil
 	}
 	return l.laterInto(ctx, run, otherWork, func(later *report.Document) bool {
@@ -75,7 +76,7 @@ func (l *Ledger) Overtaker(ctx context.Context, run *report.Document) (*report.D
 
 // DeliveredSince returns the brief of the first later good copy of a run's job and rows, or nil.
 func (l *Ledger) DeliveredSince(ctx context.Context, run *report.Document) (*report.Document, error) {
-	return l.laterInto(ctx, run, sameWork+" AND volume IS NOT NULL", func(later *report.Document) bool {
+	return l.laterInto(ctx, run, sameWork+" AND runs.volume IS NOT NULL", func(later *report.Document) bool {
 		return later.Of() == run.Of() && run.MayShareWork(later)
 	})
 }
@@ -87,7 +88,7 @@ func (l *Ledger) VerifiedSince(ctx context.Context, run *report.Document) (*repo
 	}
 	// A copy that was under way has more to do than to write its rows, unless a repair has taken its place.
 	unfinished := run.Copies() && run.Verdict == report.Failure && run.NumSplits > 0
-	return l.laterInto(ctx, run, sameWork+" AND volume IS NULL AND verdict = 'VERIFIED'", func(later *report.Document) bool {
+	return l.laterInto(ctx, run, sameWork+" AND runs.volume IS NULL AND runs.verdict = 'VERIFIED'", func(later *report.Document) bool {
 		sameSlot := later.Of() == run.Of() && later.ScheduleTime == run.ScheduleTime
 		return later.Work == run.Work && sameSlot && later.FoundNoDifference() && (later.Kind == report.Repair || !unfinished)
 	})
@@ -100,7 +101,7 @@ func (l *Ledger) Successor(ctx context.Context, run *report.Document, fits func(
 }
 
 // Stamps returns a text for each of some subjects of acknowledgements, which are mostly the ids of runs.
-// It changes whenever the subject is acknowledged, or a run is stored that names it or has its target.
+// It changes whenever the subject is acknowledged, or a run is stored that names it, or has its work or one of its tables.
 func (l *Ledger) Stamps(ctx context.Context, subjects []string) (map[string]string, error) {
 	const subjectsAtOnce = 200
 	type part struct {
@@ -115,7 +116,9 @@ func (l *Ledger) Stamps(ctx context.Context, subjects []string) (map[string]stri
 		}
 		among := " IN (" + repeated("?", len(batch)) + ")"
 		for i, query := range []string{
-			"SELECT id, (SELECT max(updated_at) FROM runs other WHERE other.target = runs.target) FROM runs WHERE id" + among,
+			"SELECT id, (SELECT max(updated_at) FROM runs other WHERE other.work = runs.work) FROM runs WHERE id" + among,
+			"SELECT run_id, max((SELECT max(at) FROM run_tables other WHERE other.name = own.name)) " +
+				"FROM run_tables own WHERE run_id" + among + " GROUP BY 1",
 			"SELECT after_run, max(updated_at) FROM runs WHERE after_run" + among + " GROUP BY 1",
 			"SELECT subject, count(*) FROM acknowledgements WHERE subject" + among + " GROUP BY 1",
 		} {

@@ -21,6 +21,7 @@ func saveTables(ctx context.Context, tx session, run *report.Document) error {
 	if err := tx.exec(ctx, "DELETE FROM run_tables WHERE run_id = ?", run.RunID); err != nil {
 		return err
 	}
+	at := max(run.LastActive().UnixMilli(), run.EndedAt.UnixMilli())
 	for tables := range slices.Chunk(run.Targets(), rowsAtOnce) {
 		var rows, names []any
 		for i := range tables {
@@ -28,7 +29,7 @@ func saveTables(ctx context.Context, tx session, run *report.Document) error {
 			if run.Proves(&tables[i]) {
 				verified = 1
 			}
-			rows = append(rows, run.RunID, name, run.LastActive().UnixMilli(), verified)
+			rows = append(rows, run.RunID, name, at, verified)
 			names = append(names, name)
 		}
 		err := tx.exec(ctx, "INSERT INTO run_tables VALUES "+repeated("(?, ?, ?, ?)", len(tables))+" ON CONFLICT DO NOTHING", rows...)

@@ -5,6 +5,9 @@ import "slices"
 // Hidden stands in an invocation for a secret, or for the value of a parameter.
 const Hidden = "***"
 
+// ClearsUnknown is the [Invocation.Clears] of a job whose preSql is not understood.
+const ClearsUnknown = "unknown"
+
 // An Invocation is the command that made a run, without its secrets. That of a posted run is not to be trusted.
 type Invocation struct {
 	// Command is run, copy, verify or diff.
@@ -19,6 +22,8 @@ type Invocation struct {
 	// Empties is set if the job removes all that its target had, and Overwrites if its rows take the place of others.
 	Empties    bool `json:"empties,omitempty"`
 	Overwrites bool `json:"overwrites,omitempty"`
+	// Clears is set if the job removes some rows first. It is a hash of their condition, or [ClearsUnknown].
+	Clears string `json:"clears,omitempty"`
 	// PostSQL is set if the job has work to do once its rows have arrived.
 	PostSQL bool `json:"postSql,omitempty"`
 	// NeedsSameSource is set if the job can neither resume nor start over once its source has been edited.

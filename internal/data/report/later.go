@@ -1,6 +1,9 @@
 package report
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // LastActive orders the runs of a job. It is a run's start, unless the run has been resumed since.
 func (d *Document) LastActive() time.Time {
@@ -22,27 +25,43 @@ func (d *Document) MayShareWork(other *Document) bool {
 	return sameSource && d.Of() == other.Of() && d.ScheduleTime == other.ScheduleTime
 }
 
-// WouldUndo reports whether the run's job would now put older rows in the place of those that a later run wrote.
-func (d *Document) WouldUndo(later *Document) bool {
-	switch {
-	case d.Invocation == nil || d.Work == later.Work:
-		return false
-	case d.Invocation.Empties:
-		return true
-	}
-	// A source that both have read holds the newer rows. Runs for one schedule time are parts of one load.
-	sameLoad := d.ScheduleTime != "" && d.ScheduleTime == later.ScheduleTime
-	return d.Invocation.Overwrites && d.Source != later.Source && !sameLoad
+// MayOverwrite reports whether the commands that follow up a run can change or remove rows. A repair always can.
+func (d *Document) MayOverwrite() bool {
+	v := d.Invocation
+	return v != nil && (v.Empties || v.Overwrites || v.Clears != "" || d.NumErrors > 0 || d.Verdict == Mismatch)
 }
 
-// WouldDouble reports whether a copy that failed would, if it were run again, write the rows of a later run once more.
-func (d *Document) WouldDouble(later *Document) bool {
-	if !d.Copies() || d.Verdict != Failure || !d.MayShareWork(later) {
+// WouldUndo reports whether following up a run might put older rows in the place of those that a later run wrote.
+func (d *Document) WouldUndo(later *Document) bool {
+	v := d.Invocation
+	scheduled := d.ScheduleTime != "" && later.ScheduleTime != ""
+	switch {
+	case !d.MayOverwrite() || d.Work == later.Work, scheduled && later.Due().Before(d.Due()):
 		return false
+	case v.Empties:
+		return true
+	case scheduled && d.ScheduleTime == later.ScheduleTime: // they are parts of one load
+		return false
+	case v.Overwrites, v.Clears == ClearsUnknown:
+		return true
+	case v.Clears != "": // each night may clear a slice of its own
+		return later.Invocation == nil || later.Invocation.Clears == "" || later.Invocation.Clears == v.Clears
+	}
+	// Only a repair is left, and a source that both have read has the newer rows.
+	return d.Source != later.Source
+}
+
+// WouldDouble reports whether a copy that failed might, if it were run again, write the rows of a later run once more.
+func (d *Document) WouldDouble(later *Document) bool {
+	switch {
+	case !d.Copies() || d.Verdict != Failure:
+		return false
+	case later.Of() != d.Of(): // it may have spelled the same copy in another way, or have taken one of its tables
+		return d.MayShareWork(later) || strings.HasPrefix(later.Source, d.Source) || strings.HasPrefix(d.Source, later.Source)
 	}
 	// The command takes up a later try of its own that did not finish.
-	ownTry := later.Copies() && later.Of() == d.Of() && later.ScheduleTime == d.ScheduleTime
-	return !ownTry || later.State == Finished
+	ownTry := later.Copies() && later.ScheduleTime == d.ScheduleTime && later.State != Finished
+	return d.MayShareWork(later) && !ownTry
 }
 
 // Wrote reports whether the run has changed its target, or found that it had nothing to write.

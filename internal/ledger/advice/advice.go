@@ -142,8 +142,8 @@ func (a *adviser) forFlink() {
 }
 
 func (a *adviser) forFollowed() {
-	a.say(fmt.Sprintf("The later run %.8s has written to the same target, so do not repeat or repair this one. "+
-		"If nothing is lacking, acknowledge it.", a.FollowedBy))
+	a.say(fmt.Sprintf("The later run %.8s has written to the same target, and repeating or repairing this one might double or "+
+		"replace its rows. Look whether the target still lacks anything, load only that, and then acknowledge this run.", a.FollowedBy))
 	a.listDirty()
 }
 
@@ -199,7 +199,11 @@ func (a *adviser) forMismatch() {
 
 func (a *adviser) forDirty() {
 	a.listDirty()
-	if a.Invocation.Repairable {
+	switch {
+	case a.Invocation.PostSQL:
+		a.say("Its postSql has run without them, and a repair would not run that again. " +
+			"Load the corrected rows yourself, and then acknowledge this run.")
+	case a.Invocation.Repairable:
 		a.repairDirty()
 	}
 }

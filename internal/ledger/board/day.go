@@ -187,9 +187,9 @@ func sameWork(run, earlier *Line) bool {
 	switch {
 	case run.syncGiven && earlier.syncGiven, known && run.work == earlier.work:
 		return true
-	case run.nameless, earlier.target.Value() == "" && earlier.hasVariables && run.table != "": // it may have been for any table
+	case run.nameless, earlier.target.Value() == "" && earlier.selects && run.table != "": // it may have been for any table
 		return false
-	case known && (earlier.planned || !alike(run.source, earlier.source)): // else a mistake in the job has been put right
+	case known && (earlier.planned || earlier.selects || !alike(run.source, earlier.source)): // else a mistake in its file has been put right
 		return false
 	}
 	return alike(run.target, earlier.target)

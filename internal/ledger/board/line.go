@@ -39,7 +39,9 @@ type Line struct {
 
 	// scheduled is set if DueAt is more than the run's start, and hasScheduleTime if the run itself says so.
 	scheduled, hasScheduleTime bool
-	syncGiven, hasVariables    bool
+	syncGiven                  bool
+	// selects is set if its command line, and not only its job, says which rows it copies.
+	selects bool
 	// nameless is set for a collected Flink job without a task, and for a bare report without a sync.
 	nameless bool
 	// planned is set if its job could be run as written, and amongTables if the job has other targets that day.
@@ -50,6 +52,7 @@ type Line struct {
 
 func lineOf(run *report.Document) *Line {
 	polled := run.Position != nil && run.ScheduleTime == ""
+	hasVariables := run.Invocation != nil && run.Invocation.Has("param")
 	brief := run.Brief()
 	line := &Line{
 		RunID: run.RunID, Job: run.Of(), DueAt: run.Due(), Status: Of(run).Status, Verdict: run.Verdict, Claim: run.Claim(),
@@ -57,14 +60,14 @@ func lineOf(run *report.Document) *Line {
 		source: unique.Make(brief.Source), target: unique.Make(brief.Target), work: unique.Make(brief.Work),
 		hasScheduleTime: run.ScheduleTime != "",
 		syncGiven:       run.SyncGiven(),
-		hasVariables:    run.Invocation != nil && run.Invocation.Has("param"),
+		selects:         hasVariables || run.Invocation != nil && run.Invocation.Has("where"),
 		nameless:        run.Origin == report.Collected && run.TaskID == "" || run.Origin == report.Bare && run.Sync == "",
 		planned:         run.NumSplits > 0 || run.State == report.Finished,
 		comparable:      run.Copies() && run.Verdict.Good() && !polled && run.Of() != report.Job{},
 	}
 	// The night's first run of a job file with variables has no others yet to be told from.
 	named := line.syncGiven || strings.HasSuffix(run.Target, " "+run.Sync)
-	if !named && line.hasVariables {
+	if !named && hasVariables {
 		line.table = brief.Target
 	}
 	return line

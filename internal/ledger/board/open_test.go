@@ -188,6 +188,11 @@ func TestOtherSlicesIntoOneTableSupersedeNothing(t *testing.T) {
 	s.add("a FAILED", "10 02:00", "10 02:00", work("shard 1"), func(run *report.Document) { run.Source = "db1" })
 	s.add("a VERIFIED", "10 02:00", "10 02:01", work("shard 2"), func(run *report.Document) { run.Source = "db2" })
 	s.shows("10", true, "failed a 10 02:00 r1", "ok a 10 02:00 r2")
+	s.add("b FAILED", "", "11 02:00", work("day 1"), func(run *report.Document) {
+		run.NumSplits, run.Invocation = 0, &report.Invocation{Flags: []report.Flag{{Name: "param"}}}
+	})
+	s.add("b VERIFIED", "", "11 02:01", work("day 2"))
+	s.shows("11", true, "failed b 11 02:00 r3", "ok b 11 02:01 r4")
 	if title := s.judge("r1").Title(); title != "t / a (db1)" {
 		t.Errorf("the line is called %q", title)
 	}
@@ -267,4 +272,14 @@ func TestAnotherTablesRunHidesNoJobThatCouldNotBeRead(t *testing.T) {
 	s.add("load FAILED", "10 02:00", "10 02:00", variables)
 	s.add("load VERIFIED", "10 02:00", "10 02:01", variables, work("w"))
 	s.open("failed r1")
+}
+
+func TestACheckOfTheNextNightsFileClosesNothing(t *testing.T) {
+	s := newSite(t)
+	s.add("a VERIFIED", "10 02:00", "10 02:00", work("w"), dirty)
+	s.add("a VERIFIED", "11 02:00", "11 02:00", work("w"))
+	s.add("a VERIFIED", "10 02:00", "11 09:00", work("w"), func(run *report.Document) {
+		run.Kind, run.Comparison = report.Repair, new(report.Comparison)
+	})
+	s.open("dirty r1")
 }

@@ -85,16 +85,15 @@ func (c Calendar) laterRuns(ctx context.Context, run *report.Document, status St
 		return Resolution{SupersededBy: idOf(successor)}, err
 	}
 	var delivered *report.Document
-	if run.Copies() && status == Failed {
+	if run.Copies() && status.Bad() {
 		delivered, err = c.Ledger.DeliveredSince(ctx, run)
 	}
-	if err != nil || delivered != nil && makesUpFor(delivered, run) {
+	if err != nil || delivered != nil && status == Failed && makesUpFor(delivered, run) {
 		return Resolution{SupersededBy: idOf(delivered)}, err
 	}
 	if status.Bad() && onlyLacksRows(run) {
 		check, err := c.Ledger.VerifiedSince(ctx, run)
-		// Once another night has delivered, a check may be of that night's rows.
-		if err != nil || check != nil && (delivered == nil || check.LastActive().Before(delivered.LastActive())) {
+		if err != nil || check != nil && covers(check, delivered) {
 			return Resolution{RepairedBy: idOf(check)}, err
 		}
 	}
@@ -102,9 +101,15 @@ func (c Calendar) laterRuns(ctx context.Context, run *report.Document, status St
 	return Resolution{FollowedBy: idOf(writer)}, err
 }
 
+// covers reports whether a check was of a run's own rows, given the next good copy of its job, if any.
+// That copy's source may have had others, unless it only went on from a position.
+func covers(check, next *report.Document) bool {
+	return next == nil || next.Position != nil || check.LastActive().Before(next.LastActive())
+}
+
 // onlyLacksRows reports whether a target that equals its source would leave nothing of a run's problem.
 func onlyLacksRows(run *report.Document) bool {
-	owesPostSQL := run.Copies() && !run.Verdict.Good() && run.Invocation != nil && run.Invocation.PostSQL
+	owesPostSQL := run.Copies() && run.Invocation != nil && run.Invocation.PostSQL
 	return !owesPostSQL && run.Checks == "" // which is about a run's rows, and not the source's
 }
 

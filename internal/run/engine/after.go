@@ -53,7 +53,7 @@ func (r *run) whyNotAfter(ctx context.Context, earlier *report.Document, kind re
 func (r *run) whyTooLate(ctx context.Context, failed *report.Document) (string, error) {
 	later, err := r.Ledger.WrittenSince(ctx, failed)
 	if later != nil || err != nil {
-		return lateness(later, "has written to the target"), err
+		return lateness(later, "has written to the target, and might have its rows doubled or replaced"), err
 	}
 	later, err = r.Ledger.VerifiedSince(ctx, failed)
 	return lateness(later, "has found every row in its place"), err

@@ -61,20 +61,6 @@ func (s *Runner) newRun(j *job.Job, options Options, l *ledger.Ledger) *run {
 	return &run{Env: env, runner: s, options: options, pipe: pipe, claim: claim.New(pipe)}
 }
 
-// describe adds to a command line what the advice on its run must know of its job.
-func describe(command *report.Invocation, j *job.Job) *report.Invocation {
-	if command == nil || j.Reader.Reader == nil {
-		return command
-	}
-	described, effects := *command, j.Effects()
-	described.Repairable = j.Writer.Repairable
-	described.Empties = effects.Empties
-	described.Overwrites = effects.Replaces || effects.Upserts
-	described.PostSQL = effects.PostSQL
-	described.NeedsSameSource = j.Reader.Files && !effects.Restartable()
-	return &described
-}
-
 // own makes the journal's run this one.
 func (r *run) own() {
 	r.state = r.claim.Journal.State

@@ -72,7 +72,7 @@ func TestTwoServersOnPostgreSQLShareRunsAndSessions(t *testing.T) {
 	owner.at(restarted.url).get("/").is(http.StatusServiceUnavailable, "<h1>The ledger cannot be read")
 }
 
-var ownLink = regexp.MustCompile(`href="(/[^"#]*)`)
+var ownLink = regexp.MustCompile(`href="(/[^"]*)`)
 
 // Following the links finds a page that has been added without saying that the read token may see it.
 func TestTheReadTokenReadsEverythingAndTheReportTokenNothing(t *testing.T) {
@@ -99,7 +99,8 @@ func TestTheReadTokenReadsEverythingAndTheReportTokenNothing(t *testing.T) {
 		seen[route] = true
 		reporter.get(paths[i]).is(http.StatusForbidden, "WAYBILL_READ_TOKEN")
 		for _, link := range ownLink.FindAllStringSubmatch(reader.get(paths[i]).is(http.StatusOK).body, -1) {
-			paths = append(paths, html.UnescapeString(link[1]))
+			path, _, _ := strings.Cut(html.UnescapeString(link[1]), "#")
+			paths = append(paths, path)
 		}
 	}
 	equal(t, "the links led to the dirty rows", seen["/runs/"+run.RunID+"/dirty.csv"], true)

@@ -37,7 +37,7 @@ func TestPartitionsAreAddedToReplacedAndCompared(t *testing.T) {
 		u.waybill("verify", l.URL("t/"), db.Login(), "--table", "s").exits(0, "VERIFIED")
 
 		u.copy(append(command, "--where", "id = 3")...).verified(1)
-		u.waybill("diff", db.Login(), l.URL("t/"), "--table", "s", "--recheck-after", "0").exits(3, "name3")
+		u.waybill("diff", db.Login(), l.URL("t/"), "--table", "s", "--recheck-after", "0").exits(3, "extra    id=3")
 		db.Exec("DELETE FROM s WHERE day = 'd1'")
 		u.crash("publish.deleted", 1, append([]string{"copy", "--mode", "replace"}, command...)...)
 		u.copy(append(command, "--mode", "replace")...).verified(4).exits(0, "replaced only the 3 partitions")

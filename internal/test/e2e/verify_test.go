@@ -248,7 +248,7 @@ func TestAMismatchShowsItsRows(t *testing.T) {
 			"CREATE TRIGGER twist BEFORE INSERT ON t FOR EACH ROW SET NEW.v = upper(NEW.v)")
 		u.waybill("run", u.job(fromFile(u.write("in.csv", "1,A\n2,b\n"), ""), into(db, "t")), "--strict",
 			"--commit-rows", "5", "--sync", "s").
-			exits(3, `changed  id=2: v is "b" in the source, "B" in the target`, "waybill diff job1.json --sync s\n")
+			exits(3, `changed  id=2: v is "b" in the source, "B" in the target`, "waybill diff job1.json --sync s --after ")
 	}
 }
 

@@ -8,7 +8,7 @@ ALTER TABLE runs
 UPDATE runs SET progressed_at = updated_at,
     target = substr(coalesce(replace(document, '\u0000', '\u0020')::json ->> 'target', ''), 1, 500);
 CREATE INDEX runs_by_target ON runs (target, due_at);
-CREATE INDEX runs_by_target_change ON runs (target, updated_at);
+CREATE INDEX runs_by_work ON runs (work, updated_at);
 CREATE INDEX runs_by_after ON runs (after_run);
 
 CREATE TABLE run_tables (
@@ -18,7 +18,7 @@ CREATE TABLE run_tables (
     verified integer NOT NULL,
     PRIMARY KEY (run_id, name)
 );
-INSERT INTO run_tables SELECT id, target, started_at, (verdict = 'VERIFIED')::integer FROM runs WHERE target <> '';
+INSERT INTO run_tables SELECT id, target, updated_at, (verdict = 'VERIFIED')::integer FROM runs WHERE target <> '';
 CREATE INDEX run_tables_by_name ON run_tables (name, at);
 CREATE TABLE table_names (name text COLLATE "C" PRIMARY KEY);
 INSERT INTO table_names SELECT DISTINCT name FROM run_tables;
