@@ -89,12 +89,19 @@ func beat(ctx context.Context, lease connector.Lease, lost func(error)) {
 			return
 		case <-ticker.C:
 		}
-		bounded, cancel := context.WithTimeout(ctx, beatTimeout)
-		err := lease.Heartbeat(bounded) // any other failure is the attempts' to meet
-		cancel()
+		err := beatOnce(ctx, lease) // any other failure is the attempts' to meet
 		if errors.Is(err, connector.ErrFenced) {
 			lost(err)
 			return
 		}
 	}
+}
+
+// beatOnce is given a moment to finish once ctx ends. A server may still carry out a beat that has been
+// given up, and would then show a live holder after the lease's release.
+func beatOnce(ctx context.Context, lease connector.Lease) error {
+	bounded, cancel := context.WithTimeout(context.WithoutCancel(ctx), beatTimeout)
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, cancel) })()
+	return lease.Heartbeat(bounded)
 }
