@@ -75,11 +75,6 @@ func (b *browser) shows(texts ...string) *browser {
 	return b.until(fmt.Sprintf("%s.reduce((at, text) => at < 0 ? at : document.body.innerText.indexOf(text, at), 0) >= 0", encode(texts)))
 }
 
-func (b *browser) click(text string) *browser {
-	b.t.Helper()
-	return b.until(fmt.Sprintf(`([...document.querySelectorAll("a, button")].find(e => e.innerText === %s).click(), true)`, encode(text)))
-}
-
 // looksRight checks the page on a desk and a phone, in light and dark. It keeps the
 // pictures if WAYBILL_TEST_SCREENSHOTS names a folder.
 func (b *browser) looksRight(name string) *browser {
