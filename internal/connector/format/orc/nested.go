@@ -77,7 +77,10 @@ func (t *typeTree) next(depth int) (*node, error) {
 	}
 	wanted := map[typeKind]int{kindList: 1, kindMap: 2, kindUnion: len(n.children)}[n.kind]
 	for name := range m.all(typeNames) {
-		if n.kind == kindStruct && wanted < len(n.children) {
+		if n.kind != kindStruct { // Presto names the parts of a list or a map too
+			break
+		}
+		if wanted < len(n.children) {
 			n.children[wanted].name = string(name)
 		}
 		wanted++

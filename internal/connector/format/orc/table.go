@@ -64,11 +64,22 @@ func readPostscript(in io.ReaderAt, size int64) (message, error) {
 		return nil, err
 	}
 	if end := len(tail) - 1; end > 0 && int(tail[end]) <= end {
-		if script := message(tail[end-int(tail[end]) : end]); script.valid() && string(script.last(scriptMagic)) == magic {
+		script := message(tail[end-int(tail[end]) : end])
+		if script.valid() && (string(script.last(scriptMagic)) == magic || lacksOnlyMagic(script, in)) {
 			return script, nil
 		}
 	}
 	return nil, errors.New("the file does not end as ORC does, so it is cut short or of another format")
+}
+
+// lacksOnlyMagic reports whether a postscript is like Presto's, whose files have the magic only at their start.
+func lacksOnlyMagic(script message, in io.ReaderAt) bool {
+	if script.last(scriptMagic) != nil || script.last(scriptVersion) == nil {
+		return false
+	}
+	head := make([]byte, len(magic))
+	_, err := in.ReadAt(head, 0)
+	return err == nil && string(head) == magic
 }
 
 func (t *table) input(in io.ReaderAt, offset, length int64, among int) *input {
