@@ -53,8 +53,8 @@ func (d *Dictionary) Add(value []byte) (number uint32, added bool) {
 	if *slot != 0 {
 		return *slot&numberMask - 1, false
 	}
-	d.values = append(d.values, value...)
-	d.ends = append(d.ends, uint32(len(d.values)))
+	d.values = append(Doubled(d.values, len(value)), value...)
+	d.ends = append(Doubled(d.ends, 1), uint32(len(d.values)))
 	*slot = tag | uint32(len(d.ends))
 	return uint32(len(d.ends)) - 1, true
 }
@@ -77,4 +77,12 @@ func (d *Dictionary) grow() {
 		slot, tag := d.slotOf(d.At(number))
 		*slot = tag | (number + 1)
 	}
+}
+
+// Doubled makes room for so many more items. Unlike append, it doubles a large slice too, and so leaves less garbage.
+func Doubled[T any](items []T, more int) []T {
+	if len(items)+more <= cap(items) {
+		return items
+	}
+	return append(make([]T, 0, max(2*cap(items), len(items)+more)), items...)
 }

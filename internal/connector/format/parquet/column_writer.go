@@ -110,7 +110,7 @@ func (c *columnWriter) addAbsent(levels entry) {
 
 func (c *columnWriter) addValue(levels entry, row *record.Row, column int) {
 	raw := c.encode(row, column)
-	if c.dictionary != nil && levels&continuesList == 0 && c.dictionary.Size()+len(raw) > c.chunk.dictionaryLimit {
+	if c.dictionary != nil && levels&continuesList == 0 && c.outgrowsDictionary(len(raw)) {
 		c.endDictionary()
 	}
 	if c.dictionary == nil {
@@ -122,8 +122,17 @@ func (c *columnWriter) addValue(levels entry, row *record.Row, column int) {
 	if added {
 		c.summary.add(raw)
 	}
-	c.waiting = append(c.waiting, entry(number)<<levelBits|levels)
+	c.waiting = append(columnar.Doubled(c.waiting, 1), entry(number)<<levelBits|levels)
 	c.plainBytes += c.chunk.plainSize(len(raw), 1)
+}
+
+// outgrowsDictionary also gives up on a column in which hardly a value has come twice, such as a key or a time.
+// One that goes round a cycle of up to enoughToJudge values keeps its dictionary.
+func (c *columnWriter) outgrowsDictionary(nextBytes int) bool {
+	const enoughToJudge = 1 << 15
+	distinct := c.dictionary.Len()
+	repeats := len(c.waiting) - int(c.summary.nulls) - distinct
+	return c.dictionary.Size()+nextBytes > c.chunk.dictionaryLimit || distinct == enoughToJudge && repeats < enoughToJudge/8
 }
 
 // encode returns a value as it is stored plainly, but for its length.
