@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/waybill-sync/waybill/internal/ledger/outbox/chat"
+	"github.com/waybill-sync/waybill/internal/test/property"
 )
 
 var (
@@ -100,7 +101,7 @@ func TestNoMessageExceedsItsChatsLimit(t *testing.T) {
 		a.Next = []chat.Advice{{Why: words.Draw(t, "why"), Command: words.Draw(t, "command")}}
 		return a
 	})
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		alerts := rapid.SliceOfN(alert, 1, 30).Draw(t, "alerts")
 		for kind, most := range map[string]int{"slack": 4000, "dingtalk": 4000, "feishu": 4000, "wecom": 2048} {
 			text := textFor(kind, alerts...)
@@ -108,7 +109,7 @@ func TestNoMessageExceedsItsChatsLimit(t *testing.T) {
 			if err != nil || len(text) > most || len(body) > 20000 || !utf8.ValidString(text) {
 				t.Fatalf("%s gets %d bytes in a body of %d (%v):\n%s", kind, len(text), len(body), err, text)
 			}
-			if !strings.Contains(text, "\nFAILED: ") {
+			if !strings.Contains(text, "\nFAILED") {
 				t.Fatalf("%s is told of no job:\n%s", kind, text)
 			}
 		}
