@@ -16,6 +16,11 @@ func (a *app) withAnswers(question *rerun.QuestionError) error {
 		return question
 	}
 	command, _ := advice.Repeat(a.invocation()) // it is one that is running
+	for _, name := range []string{"json", "verbose", "log-level", "log-format"} { // whoever reads this output reads the answer's
+		if flag := a.command.Flag(name); flag.Changed {
+			command = command.With(name, flag.Value.String())
+		}
+	}
 	var steps []advice.Step
 	switch {
 	case question.Sync != "":

@@ -31,11 +31,11 @@ var flagsOf = map[form][]string{
 }
 
 // addedFlags are only ever added here, and are printed last.
-var addedFlags = strings.Fields("run after repair delete-extra resume fresh")
+var addedFlags = strings.Fields("json verbose log-level log-format run after repair delete-extra resume fresh")
 
 // switches take no value.
 var switches = strings.Fields("no-quotes decimal-comma header no-header strict shared-paths temporal-tls add-columns " +
-	"repair delete-extra resume fresh")
+	"json verbose repair delete-extra resume fresh")
 
 // looseFlags may differ between a run's command and one that follows it up: they tune, or are checked in another way.
 var looseFlags = strings.Fields("ledger server task-id schedule-time sync app-id param " +
