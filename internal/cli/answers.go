@@ -15,7 +15,7 @@ func (a *app) withAnswers(question *rerun.QuestionError) error {
 	if question.Settled {
 		return question
 	}
-	command, _ := advice.Repeat(a.invocation()) // it is one that is running
+	command, _ := advice.Repeat(a.invocation())                                   // it is one that is running
 	for _, name := range []string{"json", "verbose", "log-level", "log-format"} { // whoever reads this output reads the answer's
 		if flag := a.command.Flag(name); flag.Changed {
 			command = command.With(name, flag.Value.String())
