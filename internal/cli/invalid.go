@@ -79,14 +79,19 @@ func (a *app) recordInvalid(ctx context.Context, r *request, cause error) error 
 
 // parametersOf gathers the global parameters that are well formed.
 func (a *app) parametersOf(r *request) params.Set {
+	global := a.globalParameters(a.wellFormedVariables(r.reading.variables))
+	r.running.putNamed(global)
+	return global
+}
+
+// wellFormedVariables returns a peer's variables and those of the texts that can be parsed.
+func (a *app) wellFormedVariables(texts []string) map[string]string {
 	variables := map[string]string{}
 	if a.peer != nil {
 		maps.Copy(variables, a.peer.Variables)
 	}
-	for _, text := range r.reading.variables {
-		_ = launcher.ParseVariables(text, false, variables) // a malformed one may be the cause
+	for _, text := range texts {
+		_ = launcher.ParseVariables(text, false, variables) // reading the job reports a malformed one
 	}
-	global := a.globalParameters(variables)
-	r.running.putNamed(global)
-	return global
+	return variables
 }

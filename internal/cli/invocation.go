@@ -15,7 +15,6 @@ import (
 	"github.com/waybill-sync/waybill/internal/data/report"
 	"github.com/waybill-sync/waybill/internal/job/params"
 	"github.com/waybill-sync/waybill/internal/jobfile"
-	"github.com/waybill-sync/waybill/internal/jobfile/launcher"
 )
 
 // invocation returns the command line as a run keeps it. A peer's is spelled as one of `waybill run`.
@@ -65,15 +64,8 @@ func valuesOf(flag *pflag.Flag) []string {
 }
 
 func (a *app) variableNames() []string {
-	variables := map[string]string{}
-	if a.peer != nil {
-		maps.Copy(variables, a.peer.Variables)
-	}
 	texts, _ := a.command.Flags().GetStringArray("param") // copy has none
-	for _, text := range texts {
-		_ = launcher.ParseVariables(text, false, variables) // a malformed one fails the run
-	}
-	return slices.Sorted(maps.Keys(variables))
+	return slices.Sorted(maps.Keys(a.wellFormedVariables(texts)))
 }
 
 // impliedFlags returns what the environment or a peer's flags have said, since another shell will not say it again.

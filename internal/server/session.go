@@ -102,6 +102,11 @@ func setCookie(w http.ResponseWriter, r *http.Request, value string, life time.D
 		MaxAge:   int(life.Seconds()),
 		HttpOnly: true,
 		SameSite: http.SameSiteLaxMode,
-		Secure:   r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https",
+		Secure:   OverHTTPS(r),
 	})
+}
+
+// OverHTTPS reports whether the client used HTTPS, with this server or with a proxy in front of it.
+func OverHTTPS(r *http.Request) bool {
+	return r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https"
 }

@@ -34,7 +34,7 @@ func (p *Pages) formFor(r *http.Request, slot *board.Slot) *acknowledgeForm {
 func (p *Pages) siteOf(r *http.Request) advice.Site {
 	site := p.site
 	site.URL = "http://" + r.Host
-	if r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https" {
+	if server.OverHTTPS(r) {
 		site.URL = "https://" + r.Host
 	}
 	return site
