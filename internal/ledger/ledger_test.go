@@ -101,6 +101,22 @@ func TestOneProcessAtATimeHoldsALetter(t *testing.T) {
 	})
 }
 
+func TestARunThatIsLetGoWithoutItsEndIsLostAtOnce(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "ledger.db")
+	l := open(t, path)
+	for _, state := range []report.State{report.Running, report.Finished} {
+		release := l.Hold(t.Context(), "r")
+		check(t, l.Save(t.Context(), ledger.Entry{Run: &report.Document{RunID: "r", State: state}}))
+		release()
+		run, err := l.Run(t.Context(), "r")
+		check(t, err)
+		marks, _ := filepath.Glob(path + "-live/*")
+		if lost := state == report.Running; run.Lost != lost || (len(marks) > 0) != lost {
+			t.Errorf("a run that was left %s is %s, with the marks %v", state, run.State, marks)
+		}
+	}
+}
+
 func TestARunThatFallsSilentIsLostUntilItSavesAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l := open(t, filepath.Join(t.TempDir(), "ledger.db"))

@@ -12,10 +12,16 @@ import (
 // LostAfter is the longest that a live run goes without saving or reporting. It does so each second.
 const LostAfter = 30 * time.Second
 
-// Hold marks a run as this process's until release is called. Beside a file, the system takes
-// the mark away if the process dies, so that the run shows as lost at once. Otherwise that takes [LostAfter].
+// Hold marks a run as this process's until release is called. Beside a file, the mark then shows at once that a
+// run is lost: if the process dies, or if it lets go of a run whose end it could not store. Otherwise that takes [LostAfter].
 func (l *Ledger) Hold(ctx context.Context, run string) (release func()) {
-	return l.store.mark(ctx, run)
+	unmark := l.store.mark(ctx, run)
+	return func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+		defer cancel()
+		running, err := collect(ctx, l.session, itself[string], "SELECT id FROM runs WHERE id = ? AND state = 'RUNNING'", run)
+		unmark(err == nil && len(running) == 0)
+	}
 }
 
 func silentSince() int64 { return time.Now().Add(-LostAfter).UnixMilli() }

@@ -102,10 +102,16 @@ func (f *file) enter(ctx context.Context) (leave func(), err error) {
 	}
 }
 
-func (f *file) mark(ctx context.Context, run string) (release func()) {
+func (f *file) mark(ctx context.Context, run string) (release func(ended bool)) {
 	lease := f.lockFile(run)
 	_ = lease.ForceLock(ctx) // from a frozen process, if any; without it only the silence shows
-	return func() { lease.Unlock(ctx) }
+	return func(ended bool) {
+		if ended {
+			lease.Unlock(ctx)
+		} else {
+			lease.Abandon()
+		}
+	}
 }
 
 func (*file) passes(error) bool { return false }

@@ -94,6 +94,11 @@ func (l *Lease) Unlock(context.Context) {
 	if l.held() {
 		_ = os.Remove(l.path) // one that is left over only looks like a dead holder's
 	}
+	l.Abandon()
+}
+
+// Abandon leaves the lease as its holder's death would.
+func (l *Lease) Abandon() {
 	if l.lock != nil {
 		_ = l.lock.Close() // the system would, too
 		l.lock = nil
