@@ -81,6 +81,9 @@ verdict. A folder then has a file or a folder for each table.`,
 	return cmd
 }
 
+// mostDefaultChannels leaves most of a server's usual 100 connections to others.
+const mostDefaultChannels = 16
+
 // copyFlags describe a job that is given as FROM and TO.
 type copyFlags struct {
 	connector.Copy
@@ -100,7 +103,7 @@ func (f *copyFlags) register(cmd *cobra.Command, prefix string) {
 	flags.StringSliceVar(&c.PartitionBy, "partition-by", nil, "keep the target's rows in folders such as day=1, by these `columns`")
 	flags.StringVar(&c.ToTable, "to-table", "", "the target table's `name`, if it differs from the source's")
 	flags.StringVar(&c.Where, "where", "", "take only the rows that meet this SQL `condition`")
-	flags.IntVar(&c.Channels, "channels", 2, "read up to `N` splits at a time")
+	flags.IntVar(&c.Channels, "channels", 2, "read up to `N` splits at a time; unless this is given, many tables on a far server get up to 16")
 	flags.Int64Var(&c.ErrorLimit, "error-limit", 0,
 		"allow up to `N` dirty rows in each table, which cannot be written; -1 allows any number")
 	flags.StringVar(&c.Format, "format", "", "the file's `format`: csv, jsonl, parquet or orc (default: by its name)")
@@ -155,6 +158,9 @@ func (a *app) jobOf(args []string, f *copyFlags) (*job.Job, error) {
 	}
 	f.From, f.To = args[0], args[1]
 	f.sortTables()
+	if !f.set.Changed("channels") {
+		f.MostChannels = mostDefaultChannels
+	}
 	if f.header || f.noHeader {
 		f.Header = &f.header
 	}

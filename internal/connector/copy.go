@@ -10,7 +10,9 @@ type Copy struct {
 	Columns        ColumnChoice `json:",omitzero"`
 	Where          string
 	Channels       int
-	ErrorLimit     int64
+	// MostChannels, if not 0, is how many a choice of tables may get if a server is far away.
+	MostChannels int `json:"-"`
+	ErrorLimit   int64
 
 	// Mode is empty for the target's default. Key names the columns by which rows meet, if the target's own key should not.
 	Mode Mode     `json:",omitempty"`

@@ -50,7 +50,9 @@ type SourceOptions struct {
 	Filter    Filter
 	// Writer is the job's, which may write to the very place that is read. It may be nil.
 	Writer Writer
-	Log    *slog.Logger
+	// Channels and MostChannels are the job's, for [FarChannels].
+	Channels, MostChannels int
+	Log                    *slog.Logger
 }
 
 // A Filter says which rows a reader gives if it has a Where.

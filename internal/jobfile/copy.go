@@ -57,13 +57,14 @@ func FromCopy(c *connector.Copy, secrets *secret.Scrubber) (*job.Job, error) {
 		return nil, config.Place{}.Errorf("%w", err)
 	}
 	return &job.Job{
-		Name:       name,
-		Warnings:   slices.Concat(fromWarnings, toWarnings),
-		Recipe:     job.Recipe{Copy: c},
-		Reader:     job.NewReader(reader),
-		Writer:     job.NewWriter(writer),
-		Channels:   c.Channels,
-		ErrorLimit: job.ErrorLimit{Rows: c.ErrorLimit, Setting: "raise it with --error-limit"},
+		Name:         name,
+		Warnings:     slices.Concat(fromWarnings, toWarnings),
+		Recipe:       job.Recipe{Copy: c},
+		Reader:       job.NewReader(reader),
+		Writer:       job.NewWriter(writer),
+		Channels:     c.Channels,
+		MostChannels: c.MostChannels,
+		ErrorLimit:   job.ErrorLimit{Rows: c.ErrorLimit, Setting: "raise it with --error-limit"},
 	}, nil
 }
 

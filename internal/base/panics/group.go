@@ -1,7 +1,10 @@
 package panics
 
 import (
+	"cmp"
 	"context"
+	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -37,4 +40,28 @@ func Each[T any](ctx context.Context, atOnce int, items []T, work func(context.C
 		group.Go(func() error { return work(ctx, item) })
 	}
 	return group.Wait()
+}
+
+// Range calls work with each number below n, so many at a time. It starts no more once one has failed, and
+// returns the failure of the lowest, as a plain loop would.
+func Range(n, atOnce int, work func(int) error) error {
+	failures := make([]error, n)
+	var failed atomic.Bool
+	var running sync.WaitGroup
+	turns := make(chan struct{}, max(atOnce, 1))
+	for i := range n {
+		turns <- struct{}{}
+		if failed.Load() {
+			break
+		}
+		running.Go(func() {
+			failures[i] = Catch(func() error { return work(i) })
+			if failures[i] != nil {
+				failed.Store(true)
+			}
+			<-turns
+		})
+	}
+	running.Wait()
+	return cmp.Or(failures...)
 }

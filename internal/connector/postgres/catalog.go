@@ -59,40 +59,46 @@ type tableFacts struct {
 	unconstrained bool
 }
 
-func (c *conn) tableFacts(ctx context.Context, name string) (facts tableFacts, err error) {
+// askAbout returns the rows of factsQuery, columnsQuery and keysQuery.
+func (c *conn) askAbout(ctx context.Context, table string) (facts, columns, keys [][]string, err error) {
 	rowSecurity := "row_security_active(c.oid)"
 	if c.version < version95 {
 		rowSecurity = "false"
 	}
-	rows, err := c.queryOften(ctx, fmt.Sprintf(factsQuery, rowSecurity), name)
+	var requests [3]request
+	for i, sql := range []string{fmt.Sprintf(factsQuery, rowSecurity), columnsQuery, keysQuery} {
+		requests[i], err = c.often(ctx, sql, table)
+		if err != nil {
+			return nil, nil, nil, err
+		}
+	}
+	results, err := c.exchange(ctx, requests[:]...)
 	if err != nil {
-		return facts, err
+		return nil, nil, nil, err
 	}
-	if len(rows) == 0 {
-		return facts, connector.ErrNoTable
-	}
+	return textRows(results[0]), textRows(results[1]), textRows(results[2]), nil
+}
+
+func parseFacts(row []string) (facts tableFacts) {
 	for i, fact := range []*bool{
 		&facts.view, &facts.rowPolicy, &facts.selfReferring, &facts.inherited, &facts.triggers, &facts.childTriggers, &facts.rules,
 		&facts.mayStage, &facts.unconstrained,
 	} {
-		*fact = rows[0][i] == "t"
+		*fact = row[i] == "t"
 	}
-	facts.id = schema.Name{Schema: rows[0][9], Name: rows[0][10]}
-	return facts, nil
+	facts.id = schema.Name{Schema: row[9], Name: row[10]}
+	return facts
 }
 
 func (c *conn) Table(ctx context.Context, name string) (*sqldb.Table, error) {
-	facts, err := c.tableFacts(ctx, name)
+	found, rows, keys, err := c.askAbout(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	rows, err := c.queryOften(ctx, columnsQuery, name)
-	if err != nil {
-		return nil, err
-	}
-	if len(rows) == 0 {
+	if len(found) == 0 || len(rows) == 0 {
 		return nil, connector.ErrNoTable
 	}
+	facts := parseFacts(found[0])
 	// A trigger or a rule may fill a NULL, so with either the server is the judge.
 	intercepted := facts.triggers || facts.rules
 	table := &sqldb.Table{
@@ -125,11 +131,10 @@ func (c *conn) Table(ctx context.Context, name string) (*sqldb.Table, error) {
 		table.Columns = append(table.Columns,
 			sqldb.TableColumn{Column: column, NeverNull: row[3] == "t"})
 	}
-	rows, err = c.queryOften(ctx, keysQuery, name)
-	for _, row := range rows {
+	for _, row := range keys {
 		table.AddKeyColumn(row[0] == "t", row[1])
 	}
-	return table, err
+	return table, nil
 }
 
 // A typeID is a type and its modifier, such as the n of varchar(n).

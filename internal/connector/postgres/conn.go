@@ -27,6 +27,8 @@ type conn struct {
 	localSettings string
 	// uses counts how often each query of the catalog has been run.
 	uses map[string]int
+	// deferred statements go with the next request.
+	deferred []string
 }
 
 func (c *conn) Close() error {
@@ -42,6 +44,7 @@ func (c *conn) Close() error {
 }
 
 func (c *conn) Exec(ctx context.Context, sql string) error {
+	sql = c.afterDeferred(sql)
 	if c.lacksSettings() {
 		sql = c.localSettings + sql
 	}
@@ -57,56 +60,21 @@ func (c *conn) Exec(ctx context.Context, sql string) error {
 var transactionRefusals = []string{"25001", "2D000", "55P04", "55006"}
 
 func (c *conn) Change(ctx context.Context, sql string) (changed int64, err error) {
-	err = c.withSettings(ctx, func() error {
-		tag, err := c.pg.ExecParams(ctx, sql, nil, nil, nil, nil).Close()
-		changed = tag.RowsAffected()
-		return err
-	})
-	return changed, err
+	results, err := c.exchange(ctx, request{sql: sql})
+	if err != nil {
+		return 0, err
+	}
+	return results[0].CommandTag.RowsAffected(), nil
 }
 
 func (c *conn) Query(ctx context.Context, sql string) ([][]string, error) { return c.query(ctx, sql) }
 
-// queryOften prepares a query that is run for table after table, since planning it takes longer than running it.
-func (c *conn) queryOften(ctx context.Context, sql, arg string) ([][]string, error) {
-	const often = 8
-	c.uses[sql]++
-	if c.uses[sql] < often || c.proxied { // whose session may be another's next time
-		return c.query(ctx, sql, arg)
-	}
-	name := "waybill_" + lockNumber(sql)
-	if c.uses[sql] == often {
-		if _, err := c.pg.Prepare(ctx, name, sql, nil); err != nil {
-			return nil, err
-		}
-	}
-	return textRows(c.pg.ExecPrepared(ctx, name, [][]byte{[]byte(arg)}, nil, nil).Read())
-}
-
 func (c *conn) query(ctx context.Context, sql string, args ...string) ([][]string, error) {
-	params := make([][]byte, len(args))
-	for i, arg := range args {
-		params[i] = []byte(arg)
-	}
-	var result *pgconn.Result
-	err := c.withSettings(ctx, func() error {
-		result = c.pg.ExecParams(ctx, sql, params, nil, nil, nil).Read()
-		return result.Err
-	})
+	results, err := c.exchange(ctx, request{sql: sql, args: args})
 	if err != nil {
 		return nil, err
 	}
-	return textRows(result)
-}
-
-func textRows(result *pgconn.Result) ([][]string, error) {
-	rows := make([][]string, len(result.Rows))
-	for i, row := range result.Rows {
-		for _, field := range row {
-			rows[i] = append(rows[i], string(field))
-		}
-	}
-	return rows, result.Err
+	return textRows(results[0]), nil
 }
 
 var plannedRows = regexp.MustCompile(` rows=(\d+)`)
@@ -124,13 +92,10 @@ func (c *conn) Estimate(ctx context.Context, query, _ string) int64 {
 }
 
 func (c *conn) Describe(ctx context.Context, query string) ([]record.Column, error) {
-	names, types, err := c.describe(ctx, query)
+	// Only planning checks privileges, and only a plain query can be a subquery.
+	names, types, err := c.describe(ctx, query, request{sql: "EXPLAIN SELECT FROM " + sqldb.Enclose(query) + " waybill_rows"})
 	if err != nil {
 		return nil, err
-	}
-	// Only planning checks privileges, and only a plain query can be a subquery.
-	if _, err := c.query(ctx, "EXPLAIN SELECT FROM "+sqldb.Enclose(query)+" waybill_rows"); err != nil {
-		return nil, classifyQueryError(err)
 	}
 	columns := make([]record.Column, len(types))
 	for i, t := range types {
@@ -139,17 +104,14 @@ func (c *conn) Describe(ctx context.Context, query string) ([]record.Column, err
 	return columns, nil
 }
 
-func (c *conn) describe(ctx context.Context, query string) (names []string, types []*pgType, err error) {
-	var statement *pgconn.StatementDescription
-	err = c.withSettings(ctx, func() (err error) {
-		statement, err = c.pg.Prepare(ctx, "", query, nil)
-		return err
-	})
+// describe also makes some checks, in the same round trip.
+func (c *conn) describe(ctx context.Context, query string, checks ...request) (names []string, types []*pgType, err error) {
+	results, err := c.exchange(ctx, append([]request{{sql: query, describeOnly: true}}, checks...)...)
 	if err != nil {
 		return nil, nil, classifyQueryError(err)
 	}
 	var ids []typeID
-	for _, field := range statement.Fields {
+	for _, field := range results[0].FieldDescriptions {
 		names, ids = append(names, field.Name), append(ids, typeID{field.DataTypeOID, field.TypeModifier})
 	}
 	types, err = c.typesOf(ctx, ids...)

@@ -42,7 +42,7 @@ func (s *session) insertOne(plan *sqldb.WritePlan) string {
 }
 
 func (l *loader) LoadEach(ctx context.Context, rows record.Rows) (untaken []int, err error) {
-	if _, err := l.conn.pg.Prepare(ctx, "", l.insert, nil); err != nil {
+	if _, err := l.conn.exchange(ctx, request{sql: l.insert, describeOnly: true}); err != nil {
 		return nil, err
 	}
 	values, formats := make([][]byte, len(l.fields)), make([]int16, len(l.fields))

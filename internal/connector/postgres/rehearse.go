@@ -24,7 +24,7 @@ const deniedSequencesQuery = `
 // Rehearse has the server plan an INSERT, which checks all but the rights to sequences and that it may write at all.
 func (c *conn) Rehearse(ctx context.Context, plan *sqldb.WritePlan) error {
 	// An earlier process may have left a lock, which is freed only when the job is claimed.
-	if err := c.Exec(ctx, "BEGIN; SET LOCAL lock_timeout = '1s'"); err != nil {
+	if err := c.Defer(ctx, "BEGIN", "SET LOCAL lock_timeout = '1s'"); err != nil {
 		return err
 	}
 	err := c.rehearse(ctx, plan)
@@ -52,15 +52,17 @@ func (c *conn) rehearse(ctx context.Context, plan *sqldb.WritePlan) error {
 		return errors.New("the server, or the account's session, is read-only")
 	}
 	nulls := "VALUES (NULL" + strings.Repeat(", NULL", len(plan.Fields)-1) + ")"
-	if _, err := c.query(ctx, "EXPLAIN "+c.insertion(plan, nulls)); err != nil {
+	results, err := c.exchange(ctx,
+		request{sql: "EXPLAIN " + c.insertion(plan, nulls)},
+		request{sql: deniedSequencesQuery, args: []string{plan.Table.Name}})
+	if err != nil {
 		return err
 	}
-	rows, err = c.query(ctx, deniedSequencesQuery, plan.Table.Name)
-	for _, row := range rows {
+	for _, row := range textRows(results[1]) {
 		column, sequence := row[0], row[1]
 		if !slices.ContainsFunc(plan.Fields, func(field sqldb.Field) bool { return field.Name == column }) {
 			return fmt.Errorf("permission denied for the sequence %s, which fills the column %s", sequence, column)
 		}
 	}
-	return err
+	return nil
 }

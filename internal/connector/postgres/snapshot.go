@@ -70,13 +70,16 @@ func (c *conn) Protect(ctx context.Context, relations []sqldb.Relation) error {
 	return explainLockTimeout(c.Exec(ctx, locking(relations...)))
 }
 
-func (c *conn) BeginRead(ctx context.Context, query string, inSnapshot bool) (end string, _ error) {
+func (c *conn) BeginRead(ctx context.Context, query string, inSnapshot bool) (end func() error, _ error) {
 	locks := locking(sqldb.Relation{Query: query})
 	if !inSnapshot {
-		return "COMMIT", c.Exec(ctx, beginUnfixed+locks)
+		return func() error { return c.Exec(ctx, "COMMIT") }, c.Exec(ctx, beginUnfixed+locks)
 	}
-	err := c.Exec(ctx, "SAVEPOINT waybill_read; "+locks)
-	return "ROLLBACK TO SAVEPOINT waybill_read; RELEASE SAVEPOINT waybill_read", explainLockTimeout(err)
+	// The locks may stay until the connection's next use, as the snapshot's holder has them too.
+	end = func() error {
+		return c.Defer(ctx, "ROLLBACK TO SAVEPOINT waybill_read", "RELEASE SAVEPOINT waybill_read")
+	}
+	return end, explainLockTimeout(c.Exec(ctx, "SAVEPOINT waybill_read; "+locks))
 }
 
 func explainLockTimeout(err error) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/hex"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
@@ -37,7 +38,7 @@ func (c *conn) Begin(ctx context.Context, plan *sqldb.WritePlan) (sqldb.Loader, 
 	}
 	l := &loader{conn: c, fields: plan.Fields, types: types}
 	// A deferred constraint would fail at COMMIT, too late to tell which row broke it.
-	begin := "BEGIN; SET CONSTRAINTS ALL IMMEDIATE"
+	begin := []string{"BEGIN", "SET CONSTRAINTS ALL IMMEDIATE"}
 	switch {
 	case plan.Table.Ruled: // COPY passes rules by, and each row must see what the last one's did
 		l.insert = c.insertOne(plan)
@@ -45,7 +46,7 @@ func (c *conn) Begin(ctx context.Context, plan *sqldb.WritePlan) (sqldb.Loader, 
 	case plan.Table.NoStaging:
 		l.insert = c.insertOne(plan)
 	default:
-		begin += "; CREATE TEMP TABLE " + staging + " ON COMMIT DROP AS " + selection + " WITH NO DATA"
+		begin = append(begin, "CREATE TEMP TABLE "+staging+" ON COMMIT DROP AS "+selection+" WITH NO DATA")
 		l.insert = c.insertOne(plan)
 		l.merge = c.insertion(plan, "SELECT * FROM "+staging)
 		into = staging
@@ -57,7 +58,10 @@ func (c *conn) Begin(ctx context.Context, plan *sqldb.WritePlan) (sqldb.Loader, 
 		l.copy += " (FORMAT binary)"
 		l.stream.Head, l.stream.Tail, l.stream.Append = copyHeader, copyTrailer, l.appendBinaryRow
 	}
-	return l, c.Exec(ctx, begin)
+	if l.merge != "" { // so that a failure to make the staging table is not taken for a row's
+		return l, c.Exec(ctx, strings.Join(begin, "; "))
+	}
+	return l, c.Defer(ctx, begin...)
 }
 
 func (*loader) Close() {}
@@ -74,7 +78,7 @@ func (l *loader) Load(ctx context.Context, rows record.Rows) (int64, error) {
 	}
 	l.staged = l.merge != ""
 	defer l.stream.Lend(rows)()
-	tag, err := l.conn.pg.CopyFrom(ctx, &l.stream, l.copy)
+	tag, err := l.conn.pg.CopyFrom(ctx, &l.stream, l.conn.afterDeferred(l.copy))
 	if err == nil && l.merge != "" {
 		tag, err = l.conn.pg.ExecParams(ctx, l.merge, nil, nil, nil, nil).Close()
 	}

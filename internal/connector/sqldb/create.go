@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/waybill-sync/waybill/internal/base/crash"
+	"github.com/waybill-sync/waybill/internal/base/panics"
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/connector/schema"
@@ -117,15 +118,13 @@ func (e *editor) Create(ctx context.Context, plans []connector.TablePlan, channe
 // describeAgain is for the tables that this process or another may have created or widened.
 func (e *editor) describeAgain(ctx context.Context, plans []connector.TablePlan) error {
 	e.graph = nil
-	for i, t := range e.targets {
+	return panics.Range(len(e.targets), e.db.atOnce(), func(i int) error {
 		if plans[i].Create || plans[i].Add != nil {
-			t.table = nil
+			e.targets[i].table = nil
 		}
-		if _, err := t.exists(ctx); err != nil {
-			return err
-		}
-	}
-	return nil
+		_, err := e.targets[i].exists(ctx)
+		return err
+	})
 }
 
 // tasks returns lists that must be run one after the other.

@@ -30,6 +30,11 @@ type database struct {
 	// ownsSessions is set once it is known that no pooler lends the connections' sessions to others.
 	ownsSessions atomic.Bool
 
+	// isFar is set by the first call of far, and reserved is the number of channels that have their connections.
+	measureDistance sync.Once
+	isFar           bool
+	reserved        int
+
 	mu   sync.Mutex
 	idle []idleConn
 	// ahead, if set, waits for a connection that is being made, and returns nil if it was not.

@@ -113,14 +113,15 @@ func (l *serverLease) Unlock(ctx context.Context) {
 }
 
 // mark has a transaction take some locks, by which it can be found if it outlives its connection.
-// It returns the SQL, if any, that must follow the transaction.
+// It returns the SQL, if any, that must follow the transaction. The locks are certain only after the next answer,
+// so a transaction must have had one before it sends COMMIT.
 func (db *database) mark(ctx context.Context, conn Conn, names ...string) (unlock string, err error) {
 	locker, ok := conn.(Locker)
 	if !ok || !db.lockable.Load() {
 		return "", nil
 	}
 	lock, unlock := locker.MarkTransaction(names)
-	return unlock, conn.Exec(ctx, lock)
+	return unlock, execLater(ctx, conn, lock)
 }
 
 func (t *target) KillSessions(ctx context.Context, slots ...int) error {

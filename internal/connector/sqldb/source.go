@@ -229,8 +229,8 @@ func (s *source) read(ctx context.Context, conn session, query string, out *conn
 
 // A ReadGuard is a Conn on which a query must lock its tables before it takes its snapshot.
 type ReadGuard interface {
-	// BeginRead returns the SQL that frees those locks, and undoes any settings made since.
-	BeginRead(ctx context.Context, query string, inSnapshot bool) (end string, err error)
+	// BeginRead returns what frees those locks, and undoes any settings made since.
+	BeginRead(ctx context.Context, query string, inSnapshot bool) (end func() error, err error)
 }
 
 // guarded runs a query, after any statement that sets it up.
@@ -249,5 +249,5 @@ func (s *source) guarded(ctx context.Context, conn session, query, setUp string,
 	if err != nil {
 		return err
 	}
-	return conn.Exec(ctx, end)
+	return end()
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/waybill-sync/waybill/internal/base/panics"
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/data/record"
@@ -33,7 +34,6 @@ func (r *Reader) Open(ctx context.Context, options connector.SourceOptions) ([]c
 	case connector.OtherRows:
 		reader.Where.Text = opposite(r.Where.Text)
 	}
-	upserted := options.Increment != nil && options.Writer != nil && options.Writer.Info().Effects.Upserts
 	var sources []connector.Source
 	var described []*source
 	for _, c := range r.Connections {
@@ -41,44 +41,59 @@ func (r *Reader) Open(ctx context.Context, options connector.SourceOptions) ([]c
 		if err != nil {
 			return sources, err
 		}
-		err = db.with(ctx, func(conn Conn) (err error) {
-			if r.TableChoice.Given() {
-				c.Tables, err = db.chooseTables(ctx, conn, &r.TableChoice)
-				if err != nil {
-					return err
-				}
-			}
-			for i, input := range slices.Concat(c.Tables, c.Queries) {
-				s := &source{
-					db:       db,
-					reader:   &reader,
-					upserted: upserted,
-					schema:   c.Schema,
-					input:    input,
-					company:  len(c.Tables)+len(c.Queries) > 1,
-					overlap:  overlapOf(options.Writer, db.server, input.Text),
-				}
-				if i < len(c.Tables) {
-					err = s.describeTable(ctx, conn)
-				} else {
-					s.name, s.selection = fmt.Sprintf("querySql[%d]", i), input.Text
-					s.columns, err = describe(ctx, conn, input.Text, input.Place)
-				}
-				if err != nil && r.TableChoice.Given() {
-					return fmt.Errorf("the table %s: %w", input.Text, err)
-				}
-				if err != nil {
-					return err
-				}
-				sources, described = append(sources, s), append(described, s)
-			}
-			return nil
-		})
+		own, err := reader.describeAll(ctx, db, c, options)
 		if err != nil {
+			_ = db.release() // no source is left to close it
 			return sources, err
+		}
+		for _, s := range own {
+			sources, described = append(sources, s), append(described, s)
 		}
 	}
 	return sources, separate(ctx, described)
+}
+
+// describeAll returns a source for each table and query of one connection.
+func (r *Reader) describeAll(ctx context.Context, db *database, c Connection, options connector.SourceOptions) ([]*source, error) {
+	if r.TableChoice.Given() {
+		err := db.with(ctx, func(conn Conn) (err error) {
+			c.Tables, err = db.chooseTables(ctx, conn, &r.TableChoice)
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		if len(c.Tables) > 1 && db.far(ctx) {
+			db.reserve(ctx, connector.FarChannels(len(c.Tables), options.Channels, options.MostChannels))
+		}
+	}
+	inputs := slices.Concat(c.Tables, c.Queries)
+	sources := make([]*source, len(inputs))
+	upserted := options.Increment != nil && options.Writer != nil && options.Writer.Info().Effects.Upserts
+	return sources, panics.Range(len(inputs), db.atOnce(), func(i int) error {
+		s := &source{
+			db:       db,
+			reader:   r,
+			upserted: upserted,
+			schema:   c.Schema,
+			input:    inputs[i],
+			company:  len(inputs) > 1,
+			overlap:  overlapOf(options.Writer, db.server, inputs[i].Text),
+		}
+		sources[i] = s
+		err := db.with(ctx, func(conn Conn) (err error) {
+			if i < len(c.Tables) {
+				return s.describeTable(ctx, conn)
+			}
+			s.name, s.selection = fmt.Sprintf("querySql[%d]", i), s.input.Text
+			s.columns, err = describe(ctx, conn, s.input.Text, s.input.Place)
+			return err
+		})
+		if err != nil && r.TableChoice.Given() {
+			return fmt.Errorf("the table %s: %w", s.input.Text, err)
+		}
+		return err
+	})
 }
 
 // describeSelection goes by the catalog if one of several chosen tables cannot be read, so that only that one fails.

@@ -95,15 +95,14 @@ func (b *stateStore) create(ctx context.Context) error {
 
 func (b *stateStore) usable(ctx context.Context) error {
 	return b.db.with(ctx, func(conn Conn) error {
-		for _, statement := range []string{
-			"INSERT INTO %[1]s (job_key, slot, seq, token, body) SELECT job_key, slot, seq, token, body FROM %[1]s WHERE 1 = 0",
-			"UPDATE %s SET seq = 0 WHERE 1 = 0", "DELETE FROM %s WHERE 1 = 0",
-		} {
-			if err := conn.Exec(ctx, fmt.Sprintf(statement, b.table)); err != nil {
-				return err
-			}
+		const columns = "job_key, slot, seq, token, body"
+		err := execLater(ctx, conn,
+			fmt.Sprintf("INSERT INTO %[1]s (%[2]s) SELECT %[2]s FROM %[1]s WHERE 1 = 0", b.table, columns),
+			"UPDATE "+b.table+" SET seq = 0 WHERE 1 = 0")
+		if err != nil {
+			return err
 		}
-		return nil
+		return conn.Exec(ctx, "DELETE FROM "+b.table+" WHERE 1 = 0")
 	})
 }
 
@@ -179,11 +178,23 @@ func (b *stateStore) set(ctx context.Context, conn Conn, slot int, body []byte) 
 	case len(rows) == 0:
 		return b.insert(ctx, conn, &connector.Entry{Slot: slot, Body: body})
 	}
+	return conn.Exec(ctx, b.update(slot, body))
+}
+
+func (b *stateStore) update(slot int, body []byte) string {
 	assignments := []string{"token = '" + b.token + "'"}
 	if body != nil {
 		assignments = append(assignments, "body = "+b.quote(body))
 	}
-	return conn.Exec(ctx, "UPDATE "+b.table+" SET "+strings.Join(assignments, ", ")+b.where(slot))
+	return "UPDATE " + b.table + " SET " + strings.Join(assignments, ", ") + b.where(slot)
+}
+
+// setFenced is set for a transaction that has found the owner's row, and commits next.
+func (b *stateStore) setFenced(ctx context.Context, conn Conn, slot int, body []byte) error {
+	if slot == connector.RunStateSlot {
+		return execLater(ctx, conn, b.update(slot, body))
+	}
+	return b.set(ctx, conn, slot, body)
 }
 
 // transact runs work in a transaction. A connection that meets an error is closed, which rolls it back.
@@ -199,7 +210,7 @@ func (b *stateStore) transact(ctx context.Context, work func(Conn) error) error 
 	// The owner's lock lets a successor find the transaction. It does not prove whose that is, as this one does.
 	own := "waybill:" + rand.Text()
 	err = b.db.with(ctx, func(conn Conn) error {
-		if err := conn.Exec(ctx, b.db.dialect.Traits().Begin); err != nil {
+		if err := execLater(ctx, conn, b.db.dialect.Traits().Begin); err != nil {
 			return err
 		}
 		unlock, err := b.db.mark(ctx, conn, own, b.db.lockName(connector.RunStateSlot))
@@ -281,7 +292,7 @@ func (b *stateStore) Join(_ context.Context, token string) error {
 }
 
 func (b *stateStore) Put(ctx context.Context, slot int, body []byte) error {
-	return b.fenced(ctx, func(conn Conn) error { return b.set(ctx, conn, slot, body) })
+	return b.fenced(ctx, func(conn Conn) error { return b.setFenced(ctx, conn, slot, body) })
 }
 
 func (b *stateStore) Reset(ctx context.Context, owner []byte) error {
@@ -290,7 +301,7 @@ func (b *stateStore) Reset(ctx context.Context, owner []byte) error {
 			fmt.Sprintf(" AND slot NOT IN (%d, %d)", connector.RunStateSlot, connector.HeartbeatSlot)); err != nil {
 			return err
 		}
-		return b.set(ctx, conn, connector.RunStateSlot, owner)
+		return b.setFenced(ctx, conn, connector.RunStateSlot, owner)
 	})
 }
 
@@ -307,7 +318,7 @@ func (b *stateStore) Forget(ctx context.Context) error {
 func (b *stateStore) clear(ctx context.Context, conn Conn, condition string) error {
 	from := " FROM " + b.table + " WHERE job_key = '" + b.db.key + "'" + condition
 	if !b.db.dialect.Traits().LocksGaps {
-		return conn.Exec(ctx, "DELETE"+from)
+		return execLater(ctx, conn, "DELETE"+from)
 	}
 	rows, err := conn.Query(ctx, "SELECT slot"+from)
 	for i := 0; i < len(rows) && err == nil; i++ {

@@ -92,15 +92,15 @@ func (c *tx) guarded(ctx context.Context, rows record.Rows, load loadFunc) (conn
 
 // save moves the savepoint up to now.
 func (c *tx) save(ctx context.Context) error {
-	statement := "SAVEPOINT waybill"
+	statements := []string{"SAVEPOINT waybill"}
 	switch {
 	case c.current:
 		return nil
 	case c.saved && !c.db.dialect.Traits().SavepointsReplace:
-		statement = "RELEASE SAVEPOINT waybill; " + statement
+		statements = []string{"RELEASE SAVEPOINT waybill", "SAVEPOINT waybill"}
 	}
 	c.saved, c.current = true, true
-	return c.conn.Exec(ctx, statement)
+	return execLater(ctx, c.conn, statements...)
 }
 
 func (c *tx) undo(ctx context.Context) error {

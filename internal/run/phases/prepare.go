@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/waybill-sync/waybill/internal/base/crash"
 	"github.com/waybill-sync/waybill/internal/connector"
@@ -39,10 +40,8 @@ func (r *Run) prepare(ctx context.Context) error {
 	}
 	r.state.Shape, r.state.Targets = r.pipe.Shape(), make([]verify.Delivery, len(r.pipe.Sinks))
 	r.state.Settings = r.pipe.ValueSettings()
-	for i := range r.pipe.Sinks {
-		if err := r.survey(ctx, i); err != nil {
-			return runenv.Blame("target", err)
-		}
+	if err := r.pipe.EachTarget(func(i int) error { return r.survey(ctx, i) }); err != nil {
+		return runenv.Blame("target", err)
 	}
 	return r.build()
 }
@@ -66,18 +65,19 @@ func (r *Run) plan(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	var all int64
-	for i, route := range r.pipe.Routes {
-		if r.Job.ChoosesTables() {
-			r.pipe.Plan(i).Rows = estimate(ctx, route.Source)
-			all += r.pipe.Plan(i).Rows
-		}
+	all, err := r.estimateTables(ctx)
+	if err != nil {
+		return err
 	}
-	for i, route := range r.pipe.Routes {
-		splits, err := route.Source.Plan(ctx, r.planOptions(i, all))
-		if err != nil {
-			return err
-		}
+	planned := make([][]connector.Split, len(r.pipe.Routes))
+	err = r.pipe.EachRoute(func(i int) (err error) {
+		planned[i], err = r.pipe.Routes[i].Source.Plan(ctx, r.planOptions(i, all))
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	for i, splits := range planned {
 		if r.pipe.Plan(i).Mirror || len(splits) == 0 { // the first is planned only to have a place in the snapshot
 			continue
 		}
@@ -85,11 +85,25 @@ func (r *Run) plan(ctx context.Context) (err error) {
 			r.state.Splits = append(r.state.Splits, journal.Split{Split: split, Source: i, Target: r.pipe.TargetOf(i)})
 		}
 		if !r.Job.ChoosesTables() {
-			r.state.Expected += estimate(ctx, route.Source)
+			r.state.Expected += estimate(ctx, r.pipe.Routes[i].Source)
 		}
 	}
 	r.state.Expected += all
 	return nil
+}
+
+// estimateTables notes the size of each of a choice of tables, and returns their sum.
+func (r *Run) estimateTables(ctx context.Context) (int64, error) {
+	if !r.Job.ChoosesTables() {
+		return 0, nil
+	}
+	var all atomic.Int64
+	err := r.pipe.EachRoute(func(i int) error {
+		r.pipe.Plan(i).Rows = estimate(ctx, r.pipe.Routes[i].Source)
+		all.Add(r.pipe.Plan(i).Rows)
+		return nil
+	})
+	return all.Load(), err
 }
 
 func estimate(ctx context.Context, source connector.Source) int64 {

@@ -29,7 +29,8 @@ func (p *Pipeline) OpenSinks(ctx context.Context, run string) error {
 // OpenPresentSinks is OpenSinks, but only marks those of a copy's targets whose table or column is missing.
 func (p *Pipeline) OpenPresentSinks(ctx context.Context, run string) error {
 	p.Sinks = make([]verify.Sink, len(p.Targets))
-	for i, target := range p.Targets {
+	return p.EachTarget(func(i int) error {
+		target := p.Targets[i]
 		columns, err := p.ColumnsFor(i)
 		if err != nil {
 			return err
@@ -54,8 +55,8 @@ func (p *Pipeline) OpenPresentSinks(ctx context.Context, run string) error {
 			sink.Unverified = p.unverified(i, sink.Info.Columns)
 		}
 		p.Sinks[i] = sink
-	}
-	return nil
+		return nil
+	})
 }
 
 func (p *Pipeline) unverified(target int, columns []record.Column) []bool {

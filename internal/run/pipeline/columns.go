@@ -63,6 +63,8 @@ func inAnotherOrder(a, b []record.Column) bool {
 // fitTotals also sees to it that each control total has one kind in all tables.
 func (p *Pipeline) fitTotals(route *Route, target []record.Column) ([]transform.Total, error) {
 	totals, err := transform.FitTotals(p.Job, route.Transformers.Columns, target, p.Secrets)
+	p.totalsMu.Lock()
+	defer p.totalsMu.Unlock()
 	for i := range totals {
 		if _, err := accumulator.Register(&p.emptyTotals, accumulator.User, totals[i].Name, totals[i].Empty()); err != nil {
 			return nil, p.Job.Totals[i].Column.Place.Errorf("the column's type differs between tables: %w", err)

@@ -38,7 +38,11 @@ func (p *Pipeline) Open(ctx context.Context) error {
 		return err
 	}
 	p.Keys.Resolve(namespace)
-	return p.UseKey(ctx, p.Keys.Records)
+	if err := p.UseKey(ctx, p.Keys.Records); err != nil {
+		return err
+	}
+	p.widen(ctx)
+	return nil
 }
 
 func (p *Pipeline) connect(ctx context.Context) error {
@@ -76,6 +80,7 @@ func (p *Pipeline) OpenSources(ctx context.Context) error {
 func (p *Pipeline) openSources(ctx context.Context) error {
 	options := connector.SourceOptions{Casts: p.Job.Casts, Increment: p.Job.Increment(), Writer: p.Job.Writer.Writer, Log: p.Log}
 	options.Filter = p.filter
+	options.Channels, options.MostChannels = p.Job.Channels, p.Job.MostChannels
 	options.Casts.KeepEmpty = false // which concerns only the targets
 	sources, err := p.Job.Reader.Open(ctx, options)
 	p.allRoutes, p.editor = nil, nil
@@ -154,10 +159,8 @@ func (p *Pipeline) reveal(ctx context.Context, source connector.HiddenColumnSour
 
 // Check fails if the open sources' rows could not be written. It changes nothing.
 func (p *Pipeline) Check(ctx context.Context) error {
-	for i := range p.Targets {
-		if err := p.checkTarget(ctx, i); err != nil {
-			return err
-		}
+	if err := p.EachTarget(func(i int) error { return p.checkTarget(ctx, i) }); err != nil {
+		return err
 	}
 	for i, target := range p.Targets {
 		if stager, ok := target.(connector.Stager); ok {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync"
 
 	"github.com/waybill-sync/waybill/accumulator"
 	"github.com/waybill-sync/waybill/internal/base/logs"
@@ -39,10 +40,13 @@ type Pipeline struct {
 	// allRoutes and allTargets are set while a run has only some of them.
 	allRoutes  []*Route
 	allTargets []connector.Target
+	// sourcesAtOnce and targetsAtOnce are how many tables of each end are prepared at a time.
+	sourcesAtOnce, targetsAtOnce int
 	// filter says what the sources make of the reader's where.
 	filter connector.Filter
 	// emptyTotals has each control total that has been fitted to a column.
 	emptyTotals accumulator.Registry
+	totalsMu    sync.Mutex
 	// firstConversions is set while the run is one that the first release began.
 	firstConversions bool
 }

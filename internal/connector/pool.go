@@ -1,0 +1,18 @@
+package connector
+
+import "context"
+
+// A Pool is a source or a target that shares its connections to a server with the job's other tables.
+// Different tables of one may be checked, opened and planned at the same time.
+type Pool interface {
+	// Far reports whether a small request spends most of its time on the way.
+	Far(ctx context.Context) bool
+	// Reserve opens the connections for so many channels, and reports whether the server allowed them all.
+	Reserve(ctx context.Context, channels int) bool
+}
+
+// FarChannels returns how many channels so many tables on a far server get, from the fewest to the most that the job allows.
+func FarChannels(tables, fewest, most int) int {
+	const tablesInAChannel = 4
+	return min(max(tables/tablesInAChannel, fewest), max(most, fewest))
+}
