@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -35,6 +36,9 @@ func (f *compareFlags) register(cmd *cobra.Command) {
 		"wait this much `time` before reading the rows that differ a second time")
 	flags.StringArrayVar(&f.audit.Tolerances, "tolerance", nil,
 		"accept values that differ by no more than this, given as `COLUMN=AMOUNT`, such as price=0.01 or seen=1s; can be repeated")
+	flags.StringVar((*string)(&f.audit.Method), "method", string(audit.Auto), "the `method`: rows fetches every row, "+
+		"digests has the servers hash them first, and auto takes digests for a large table on a far server")
+	completeFlag(cmd, "method", string(audit.Auto), string(audit.Rows), string(audit.Digests))
 	f.reading.register(cmd)
 	f.running.registerIdentity(cmd)
 	f.ends.register(cmd, "with FROM TO: ")
@@ -48,6 +52,8 @@ func (a *app) withSeries(
 	var j *job.Job
 	global := params.Set{}
 	switch misplaced := f.ends.given(); {
+	case !slices.Contains([]audit.Method{audit.Auto, audit.Rows, audit.Digests}, f.audit.Method):
+		err = usageError{fmt.Errorf("--method takes auto, rows or digests, not %q", f.audit.Method)}
 	case len(args) == 2:
 		j, err = a.jobOf(args, &f.ends)
 		if err == nil && j.ChoosesTables() && f.audit.Key != nil {

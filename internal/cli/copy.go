@@ -103,7 +103,7 @@ func (f *copyFlags) register(cmd *cobra.Command, prefix string) {
 	flags.StringSliceVar(&c.PartitionBy, "partition-by", nil, "keep the target's rows in folders such as day=1, by these `columns`")
 	flags.StringVar(&c.ToTable, "to-table", "", "the target table's `name`, if it differs from the source's")
 	flags.StringVar(&c.Where, "where", "", "take only the rows that meet this SQL `condition`")
-	flags.IntVar(&c.Channels, "channels", 2, "read up to `N` splits at a time; unless this is given, many tables on a far server get up to 16")
+	flags.IntVar(&c.Channels, "channels", 2, "read up to `N` splits at a time; unless this is given, a far server gets from 4 to 16")
 	flags.Int64Var(&c.ErrorLimit, "error-limit", 0,
 		"allow up to `N` dirty rows in each table, which cannot be written; -1 allows any number")
 	flags.StringVar(&c.Format, "format", "", "the file's `format`: csv, jsonl, parquet or orc (default: by its name)")

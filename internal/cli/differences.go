@@ -159,6 +159,9 @@ func (a *app) writeComparison(run *report.Document) {
 		if c.NumUndecided > 0 {
 			rows += fmt.Sprintf("; %s cannot be judged", humanize.Count(c.NumUndecided))
 		}
+		if c.NumUnfetched > 0 {
+			rows += fmt.Sprintf("; %s of each were matched by the servers' digests, and not fetched", humanize.Count(c.NumUnfetched))
+		}
 		a.line("rows", rows)
 	}
 	if c.NumExtra > 0 && !run.Copies() {

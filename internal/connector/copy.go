@@ -10,7 +10,7 @@ type Copy struct {
 	Columns        ColumnChoice `json:",omitzero"`
 	Where          string
 	Channels       int
-	// MostChannels, if not 0, is how many a choice of tables may get if a server is far away.
+	// MostChannels, if not 0, is how many it may get if a server is far away.
 	MostChannels int `json:"-"`
 	ErrorLimit   int64
 

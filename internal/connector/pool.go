@@ -13,6 +13,6 @@ type Pool interface {
 
 // FarChannels returns how many channels so many tables on a far server get, from the fewest to the most that the job allows.
 func FarChannels(tables, fewest, most int) int {
-	const tablesInAChannel = 4
-	return min(max(tables/tablesInAChannel, fewest), max(most, fewest))
+	const toFillALink, tablesInAChannel = 4, 4
+	return max(min(max(tables/tablesInAChannel, toFillALink), most), fewest)
 }

@@ -2,6 +2,7 @@ package connector
 
 import (
 	"context"
+	"time"
 
 	"github.com/waybill-sync/waybill/internal/data/record"
 )
@@ -119,6 +120,19 @@ type Finder interface {
 	Count(ctx context.Context, limit int64) (int64, error)
 	// Find emits the rows that have any of some values of the TargetInfo's Key.
 	Find(ctx context.Context, keys record.Rows, out *Emitter) error
+}
+
+// A Tailer is a Finder that can be read while it is written, without reading any row twice.
+type Tailer interface {
+	// Tail returns nil if this target cannot.
+	Tail() Tail
+}
+
+// A Tail reads the rows of a target as they come. After an error it is of no more use.
+type Tail interface {
+	// Next emits those that it has not emitted yet. If it succeeds, all that it has ever emitted are just what the
+	// target held at one moment during this call. searched is about how long the server took to find the new ones.
+	Next(ctx context.Context, out *Emitter) (searched time.Duration, err error)
 }
 
 // An UnverifiableError says why content cannot be checked. It fails no run.

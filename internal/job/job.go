@@ -36,7 +36,7 @@ type Job struct {
 	Totals       []Total
 
 	Channels int
-	// MostChannels, if it is more, is how many a choice of tables may get if a server is far away.
+	// MostChannels, if it is more, is how many it may get if a server is far away.
 	MostChannels int
 	// BytesPerSecond and RowsPerSecond cap the whole job. Zero is no cap.
 	BytesPerSecond, RowsPerSecond int64

@@ -27,6 +27,8 @@ type Sink struct {
 	Exclusive bool
 	// Absent, if set, says which table or column the target lacks. It is then not open.
 	Absent error
+	// early is nil unless rows have been read back during the copy.
+	early *EarlyReading
 }
 
 // Staged reports whether no row is in the target before it is finished.
@@ -149,6 +151,9 @@ func (s *Sink) ReadBack(ctx context.Context, d *Delivery) (found counters.Sum, u
 func (s *Sink) readBack(ctx context.Context, d *Delivery) (found counters.Sum, unread string, err error) {
 	switch d.Baseline.Method {
 	case Whole, Difference:
+		if s.early.confirms(ctx, d.Sent) {
+			return d.Sent, "", nil
+		}
 		found, err = s.sumAll(ctx)
 		if err != nil || found == d.Baseline.Before.Plus(d.Sent) {
 			return d.Sent, "", err

@@ -33,7 +33,7 @@ var _ sqldb.Dialect = Dialect{}
 func (Dialect) Traits() sqldb.Traits {
 	return sqldb.Traits{
 		FoldsNames: true, NoReplace: true, ExportsSnapshots: true, TransactionalDDL: true,
-		ExactKeys: true, FloatsAsText: true, CreatesSchemas: true,
+		ExactKeys: true, FloatsAsText: true, CreatesSchemas: true, VersionsRows: true,
 		DDLSession: "SET synchronous_commit = off", // the run's next record waits for all that came before it
 
 		OneIn: "random() * %d < 1", Begin: "BEGIN", ShareLock: " FOR SHARE", Schema: "current_schema()", LongText: "text",

@@ -101,6 +101,8 @@ type Traits struct {
 
 	// ExportsSnapshots is set if a connection can take up another's snapshot.
 	ExportsSnapshots bool
+	// VersionsRows is set if each connection is a [Versioner].
+	VersionsRows bool
 	// InvisibleColumns is set if a table may have columns of data that * leaves out.
 	InvisibleColumns bool
 	// LocksGaps is set if a statement locks more rows than it changes, unless it names one by its key.

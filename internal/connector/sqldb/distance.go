@@ -55,7 +55,7 @@ func (db *database) far(ctx context.Context) bool {
 // reserve also opens the connection that holds a snapshot or a lease.
 func (db *database) reserve(ctx context.Context, channels int) bool {
 	if db.server.System().InFile() {
-		return false
+		return db.role == Read
 	}
 	conns, _ := db.borrowSeveral(ctx, channels+1) // too few is the answer
 	enough := len(conns) > channels

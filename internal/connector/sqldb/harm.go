@@ -33,7 +33,10 @@ func (db *database) sharesLocks(ctx context.Context, other *database) (shares bo
 			return nil
 		}
 		lock, unlock := locker.MarkTransaction(names)
-		if err := execEach(ctx, conn, []string{db.dialect.Traits().Begin, lock}); err != nil {
+		if err := execLater(ctx, conn, db.dialect.Traits().Begin); err != nil {
+			return err
+		}
+		if err := conn.Exec(ctx, lock); err != nil {
 			return err
 		}
 		err := other.with(ctx, func(conn Conn) error {

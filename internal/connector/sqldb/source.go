@@ -113,6 +113,11 @@ func (s *source) EstimateRows(ctx context.Context) (rows int64) {
 }
 
 func (s *source) Plan(ctx context.Context, options connector.PlanOptions) ([]connector.Split, error) {
+	return s.plan(ctx, options, options.Channels*s.reader.SplitFactor)
+}
+
+// plan cuts the rows into about so many pieces, if it can.
+func (s *source) plan(ctx context.Context, options connector.PlanOptions, pieces int) ([]connector.Split, error) {
 	splits := []connector.Split{{Label: s.name}}
 	switch {
 	case s.unreadable != nil:
@@ -121,7 +126,7 @@ func (s *source) Plan(ctx context.Context, options connector.PlanOptions) ([]con
 	// A later split of a table that is added to itself would see what an earlier one wrote.
 	case s.key != nil && options.Channels > 1 && (s.key.named || options.FindKey) && s.overlap != sameTable:
 		err := s.db.with(ctx, func(conn Conn) (err error) {
-			splits, err = s.splitByKey(ctx, conn, options.Channels*s.reader.SplitFactor)
+			splits, err = s.splitByKey(ctx, conn, pieces)
 			return err
 		})
 		if err != nil {

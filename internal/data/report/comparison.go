@@ -34,6 +34,9 @@ type Comparison struct {
 	NumOthers int64 `json:"numOthers"`
 	// NumUndecided may differ for an innocent reason.
 	NumUndecided int64 `json:"numUndecided"`
+	// NumUnfetched rows of each end were matched by the servers' Digests, which the total of several tables lacks.
+	NumUnfetched int64    `json:"numUnfetched,omitempty"`
+	Digests      *Digests `json:"digests,omitempty"`
 
 	// Key and Slice say how rows were paired and which of the target's were looked at. Of several tables, they are the
 	// first's.
@@ -58,6 +61,15 @@ func (c *Comparison) Add(other *Comparison) {
 	c.NumUnfit += other.NumUnfit
 	c.NumOthers += other.NumOthers
 	c.NumUndecided += other.NumUndecided
+	c.NumUnfetched += other.NumUnfetched
+}
+
+// Digests are the sums of the hashes that the two servers made of their rows. They mean nothing outside their comparison.
+type Digests struct {
+	Source string `json:"source"`
+	Target string `json:"target"`
+	// FetchedColumns are those that the servers could not spell alike, and so sent for every row.
+	FetchedColumns []string `json:"fetchedColumns,omitempty"`
 }
 
 // A RepairResult is what a repair found and deleted. What it wrote is in the run's counts.

@@ -11,7 +11,7 @@ const (
 		"skip-lines footer-rows "
 	writeFlags = "report-path verify strict commit-rows shared-paths temporal temporal-namespace temporal-queue " +
 		"temporal-tls temporal-ca temporal-cert temporal-key "
-	checkFlags = "key target-where recheck-after tolerance "
+	checkFlags = "key target-where recheck-after tolerance method "
 )
 
 // A form is a command with a job file, or with FROM and TO.

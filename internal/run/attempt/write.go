@@ -112,14 +112,15 @@ func (a *attempt) mayCommit() bool {
 // commitIsDue keeps the cost of commits to a small share of the time, as far as that
 // keeps no row waiting for long.
 func (a *attempt) commitIsDue() bool {
-	const workPerCommit = 50
+	const workPerCommit, leastWorkPerCommit = 50, 10
 	if a.receipt.Done || a.ChunkRows > 0 {
 		return true
 	}
 	if file, ok := a.tx.Tx.(connector.FileTx); ok {
 		return file.Full()
 	}
-	return a.wary || time.Since(a.tx.begun) >= min(workPerCommit*a.commitCost, a.Interval/2)
+	patience := min(max(a.Interval/2, leastWorkPerCommit*a.commitCost), 2*a.Interval)
+	return a.wary || time.Since(a.tx.begun) >= min(workPerCommit*a.commitCost, patience)
 }
 
 func (a *attempt) begin(ctx context.Context, alone bool) error {

@@ -34,6 +34,8 @@ type Options struct {
 	DeleteExtra bool
 	// Tolerances has the differences to accept, as COLUMN=AMOUNT.
 	Tolerances []string
+	// Method is how the rows are compared. A repair always fetches them.
+	Method Method
 	// Show, if set, is given each difference, before any is repaired.
 	Show func(*report.Difference) error
 
@@ -75,6 +77,7 @@ func (a *Auditor) Compare(ctx context.Context, options Options) (err error) {
 		return err
 	}
 	if options.Kind == report.Repair {
+		options.Method = Rows
 		return a.repair(ctx, options)
 	}
 	options.otherRows, err = a.findOtherRows(ctx, nil)

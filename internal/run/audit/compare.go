@@ -11,6 +11,7 @@ import (
 	"github.com/waybill-sync/waybill/internal/run/attempt"
 	"github.com/waybill-sync/waybill/internal/run/pipeline"
 	"github.com/waybill-sync/waybill/internal/verify/diff"
+	"github.com/waybill-sync/waybill/internal/verify/digest"
 )
 
 // A comparison is of one target with its sources. It must be closed.
@@ -20,6 +21,8 @@ type comparison struct {
 	slice slice
 	// read is what the first reading made of the sources.
 	read attempt.Rehearsal
+	// digests, if set, has the buckets that were not fetched, whose rows the Result does not count.
+	digests *digest.Result
 	// strayed is set if rows like some that are missing are in the target, outside a slice that was guessed.
 	strayed bool
 	// extra, if set, has the extra rows, in place of those of the Result.
@@ -120,7 +123,7 @@ func (a *Auditor) compareSlice(
 		Alike:    a.tolerant(target, options.Tolerances, a.alike(target)),
 		Excused: func() bool {
 			c.read = from.seen
-			return !options.exact && !a.Job.ErrorLimit.PassedAtEnd(c.read.Dirty, c.read.Read)
+			return !options.exact && !a.Job.ErrorLimit.PassedAtEnd(c.read.Dirty, c.read.Read+c.matched())
 		},
 	}
 	plan.Key, err = a.keyFor(target, options.Key, s.scope, omit)
@@ -145,6 +148,12 @@ func (a *Auditor) compareSlice(
 	if !a.Job.ChoosesTables() {
 		a.Monitor.BeginReading()
 	}
+	c.digests, err = a.matchDigests(ctx, options.Method, plan, from, to)
+	if err != nil {
+		return nil, err
+	}
+	from.digests, to.digests = c.digests, c.digests
+	a.Monitor.Found.Add(c.matched())
 	err = a.Retry.Do(ctx, func() (err error) {
 		c.Result, err = plan.Run(ctx)
 		return err

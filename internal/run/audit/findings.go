@@ -67,6 +67,9 @@ func (all findings) total() *report.Comparison {
 		total.Add(c)
 		total.Rows = append(total.Rows, c.Rows[:min(len(c.Rows), exampleRows-len(total.Rows))]...)
 	}
+	if len(all) == 1 {
+		total.Digests = all[0].comparison.Digests
+	}
 	return total
 }
 
@@ -77,7 +80,9 @@ func (a *Auditor) findingOf(c *comparison, options *Options) finding {
 		NumExtra:     c.Extra,
 		NumChanged:   c.Changed,
 		NumSource:    c.sourceRows(),
-		NumTarget:    c.Counts.Target.Rows(),
+		NumTarget:    c.Counts.Target.Rows() + c.matched(),
+		NumUnfetched: c.matched(),
+		Digests:      c.reportDigests(),
 		NumUnfit:     c.read.Dirty,
 		NumOthers:    c.Others,
 		NumUndecided: c.Unsettled + c.Doubtful,
@@ -94,8 +99,10 @@ func (a *Auditor) findingOf(c *comparison, options *Options) finding {
 	}
 	f.altered = altered.Snapshot(accumulator.Tag{})
 	f.table.NumReads = c.sourceRows()
-	f.table.Fingerprint.Sent = f.sent.String()
-	f.table.Fingerprint.Found = f.found.String()
+	if c.matched() == 0 { // a fingerprint is of all the rows, or of none
+		f.table.Fingerprint.Sent = f.sent.String()
+		f.table.Fingerprint.Found = f.found.String()
+	}
 	f.table.Verdict, f.table.Reason = c.judge(options.DeleteExtra)
 	return f
 }
@@ -138,7 +145,7 @@ func (a *Auditor) tableOf(target int) report.Table {
 	return table
 }
 
-func (c *comparison) sourceRows() int64 { return c.Counts.Source.Rows() + c.read.Dirty }
+func (c *comparison) sourceRows() int64 { return c.Counts.Source.Rows() + c.read.Dirty + c.matched() }
 
 // judge gives one target its verdict, and the reason for any but VERIFIED.
 func (c *comparison) judge(deleteExtra bool) (report.Verdict, string) {
@@ -178,8 +185,10 @@ func (a *Auditor) showFindings(ctx context.Context, all findings) error {
 	a.showTables(append(tables, others...))
 	a.Monitor.Edit(func(d *report.Document) {
 		d.Comparison = all.total()
-		d.Fingerprint.Sent = sent.String()
-		d.Fingerprint.Found = found.String()
+		if d.Comparison.NumUnfetched == 0 {
+			d.Fingerprint.Sent = sent.String()
+			d.Fingerprint.Found = found.String()
+		}
 	})
 	return nil
 }

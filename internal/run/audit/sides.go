@@ -12,6 +12,7 @@ import (
 	"github.com/waybill-sync/waybill/internal/data/record"
 	"github.com/waybill-sync/waybill/internal/run/attempt"
 	"github.com/waybill-sync/waybill/internal/verify/diff"
+	"github.com/waybill-sync/waybill/internal/verify/digest"
 )
 
 // A sourceSide is the rows that a run would write to one target.
@@ -24,6 +25,8 @@ type sourceSide struct {
 	held bool
 	// sought, if set, has the only rows that a scan needs to give.
 	sought *sought
+	// digests, if set, has the only buckets that a scan gives.
+	digests *digest.Result
 
 	mu sync.Mutex
 	// seen adds up the rehearsals since the side was last planned.
@@ -82,7 +85,8 @@ func (s *sourceSide) Scan(ctx context.Context) ([]diff.Part, error) {
 		}
 	}
 	return s.parts(func(route *attempt.Route) ([]connector.Split, error) {
-		splits, err := route.Source.Plan(ctx, connector.PlanOptions{Channels: s.channels, FindKey: len(s.routes) < s.channels})
+		options := connector.PlanOptions{Channels: s.channels, FindKey: len(s.routes) < s.channels}
+		splits, err := splitsToScan(ctx, route.Source, options, s.digests, digest.Source)
 		return append([]connector.Split{}, splits...), err
 	})
 }
@@ -116,11 +120,13 @@ type targetSide struct {
 	name     string
 	contents connector.Source
 	channels int
+	// digests is as for a source.
+	digests *digest.Result
 }
 
 func (t *targetSide) Scan(ctx context.Context) ([]diff.Part, error) {
 	_ = t.contents.Close() // as for a source
-	splits, err := t.contents.Plan(ctx, connector.PlanOptions{Channels: t.channels, FindKey: true})
+	splits, err := splitsToScan(ctx, t.contents, connector.PlanOptions{Channels: t.channels, FindKey: true}, t.digests, digest.Target)
 	return t.parts(splits), err
 }
 

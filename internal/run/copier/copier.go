@@ -206,9 +206,9 @@ func (c *Copier) giveUp(q *queue, err error) {
 
 // A run's channels share chunkBudget, within bounds past which a write's round trips, or its memory, outweigh the gain.
 const (
-	chunkBudget   = 12 << 20
+	chunkBudget   = 4 << 20
 	smallestChunk = 1 << 20
-	largestChunk  = 4 << 20
+	largestChunk  = 2 << 20
 	// countedChunk is the size at which a chunk ends although it lacks the rows asked for.
 	countedChunk = 16 << 20
 )

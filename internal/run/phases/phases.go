@@ -96,7 +96,7 @@ func (r *Run) Deliver(ctx context.Context) error {
 
 func (r *Run) copyAndVerify(ctx context.Context) error {
 	options := copier.Options{Channels: r.channels, CommitRows: r.options.CommitRows, Executor: r.options.Executor}
-	err := copier.New(r.pipe, r.journal, options).Copy(ctx)
+	err := r.verifier.ReadBackDuring(ctx, copier.New(r.pipe, r.journal, options).Copy)
 	if err == nil {
 		err = audit.New(r.pipe).Mirror(ctx, len(r.state.Splits))
 	}

@@ -8,37 +8,45 @@ import (
 	"github.com/waybill-sync/waybill/internal/connector"
 )
 
-// widen has a choice of tables worked on several at a time if a server is far away, so that their round trips overlap.
+// widen overlaps the round trips to a far server: a copy that may gets more channels, and several of a choice of
+// tables are prepared at a time.
 func (p *Pipeline) widen(ctx context.Context) {
 	p.sourcesAtOnce, p.targetsAtOnce = 1, 1
-	if !p.Job.ChoosesTables() || len(p.Routes) < 2 || p.Distributed {
-		return
-	}
-	source, pooled := p.Routes[0].Source.(connector.Pool)
-	if !pooled {
-		return
-	}
-	target, pooled := p.Targets[0].(connector.Pool)
-	farSource, farTarget := source.Far(ctx), pooled && target.Far(ctx)
 	channels := connector.FarChannels(len(p.Routes), p.Job.Channels, p.Job.MostChannels)
-	if !farSource && !farTarget || !source.Reserve(ctx, channels) {
+	several := p.Job.ChoosesTables() && len(p.Routes) > 1
+	if p.Distributed || len(p.Routes) == 0 || !several && channels == p.Job.Channels {
 		return
 	}
-	if farSource {
+	source, _ := p.Routes[0].Source.(connector.Pool)
+	target, _ := p.Targets[0].(connector.Pool)
+	farSource, farTarget := askBoth(source, target, func(pool connector.Pool) bool { return pool.Far(ctx) })
+	if !farSource && !farTarget {
+		return
+	}
+	wideSource, wideTarget := askBoth(source, target, func(pool connector.Pool) bool { return pool.Reserve(ctx, channels) })
+	if several && farSource && wideSource {
 		p.sourcesAtOnce = channels
 	}
-	if !pooled || !target.Reserve(ctx, channels) { // files take memory for each channel
-		return
-	}
-	if farTarget {
+	if several && farTarget && wideTarget {
 		p.targetsAtOnce = channels
 	}
-	if channels > p.Job.Channels {
+	// A target that is no server takes memory for each channel, or has one writer.
+	if channels > p.Job.Channels && wideTarget && (wideSource || source == nil) {
 		p.Log.Info(fmt.Sprintf("using %d channels, because a server is far away; --channels sets another number", channels))
 		widened := *p.Job
 		widened.Channels = channels
 		p.Job = &widened
 	}
+}
+
+// askBoth puts a question to both ends at once. The answer of one that is nil is no.
+func askBoth(source, target connector.Pool, ask func(connector.Pool) bool) (fromSource, fromTarget bool) {
+	pools, answers := [2]connector.Pool{source, target}, [2]bool{}
+	_ = panics.Range(len(pools), len(pools), func(i int) error { // no is always a safe answer
+		answers[i] = pools[i] != nil && ask(pools[i])
+		return nil
+	})
+	return answers[0], answers[1]
 }
 
 // EachRoute calls work with the index of each route, for several at a time if their server is far away.

@@ -1,0 +1,116 @@
+package audit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/data/report"
+	"github.com/waybill-sync/waybill/internal/verify/diff"
+	"github.com/waybill-sync/waybill/internal/verify/digest"
+)
+
+// A Method is how a comparison gets to know the rows.
+type Method string
+
+// The methods. The zero value is Rows.
+const (
+	// Rows fetches every row.
+	Rows Method = "rows"
+	// Digests has the servers hash the rows if they can, and fetches only the buckets that differ.
+	Digests Method = "digests"
+	// Auto is Digests for a large table on a far server, and Rows otherwise, as hashing takes a server longer than sending.
+	Auto Method = "auto"
+)
+
+// matchDigests returns nil if every row is to be fetched. It fails only if ctx ends.
+func (a *Auditor) matchDigests(
+	ctx context.Context, method Method, plan *diff.Comparison, from *sourceSide, to *targetSide,
+) (*digest.Result, error) {
+	if method != Digests && method != Auto {
+		return nil, nil
+	}
+	c := &digest.Comparison{Target: to.contents, Casts: a.Job.Casts, Omit: plan.Omit, Key: plan.Key, Channels: a.Job.Channels}
+	for _, route := range from.routes {
+		c.Sources = append(c.Sources, route.Source)
+	}
+	if method == Auto && !anyFar(ctx, append(c.Sources, c.Target)) {
+		return nil, nil
+	}
+	c.Rows = estimateRows(ctx, c.Sources...)
+	if method == Auto && !worthHashing(c.Rows, estimateRows(ctx, c.Target)) {
+		return nil, nil
+	}
+	var result *digest.Result
+	err := digest.ErrUnable
+	// In these cases what a row means depends on other rows, which may be in a bucket that is not fetched.
+	if len(a.Job.Transformers) == 0 && plan.Winner == diff.All && plan.Scope != diff.Shared {
+		result, err = c.Run(ctx)
+	}
+	switch {
+	case ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case errors.Is(err, digest.ErrUnable) && method == Auto:
+	case err != nil:
+		a.Log.Info(fmt.Sprintf("fetching every row of %s, because %v", to.name, err))
+	case result.Left <= 2*result.Matched:
+		return result, nil
+	default:
+		a.Log.Info(fmt.Sprintf("fetching every row of %s, because most of the servers' digests differ", to.name))
+	}
+	return nil, nil
+}
+
+func anyFar(ctx context.Context, ends []connector.Source) bool {
+	return slices.ContainsFunc(ends, func(end connector.Source) bool {
+		pool, ok := end.(connector.Pool)
+		return ok && pool.Far(ctx)
+	})
+}
+
+func estimateRows(ctx context.Context, ends ...connector.Source) (rows int64) {
+	for _, end := range ends {
+		if estimator, ok := end.(connector.Estimator); ok {
+			rows += estimator.EstimateRows(ctx)
+		}
+	}
+	return rows
+}
+
+// worthHashing is false of a table that is soon fetched, and of ends so unlike in size that all buckets would differ.
+func worthHashing(source, target int64) bool {
+	const fewRows, leeway = 20_000, 5
+	return source >= fewRows && source <= leeway*target && target <= leeway*source
+}
+
+// splitsToScan leaves out the rows that any digests have matched.
+func splitsToScan(
+	ctx context.Context, end connector.Source, options connector.PlanOptions, digests *digest.Result, side digest.Side,
+) ([]connector.Split, error) {
+	if digests == nil {
+		return end.Plan(ctx, options)
+	}
+	return digests.Splits(ctx, side, end, options.Channels)
+}
+
+// matched returns how many rows of each end were shown to be the same without being fetched.
+func (c *comparison) matched() int64 {
+	if c.digests == nil {
+		return 0
+	}
+	return c.digests.Matched
+}
+
+// reportDigests returns nil if every row was fetched.
+func (c *comparison) reportDigests() *report.Digests {
+	if c.digests == nil {
+		return nil
+	}
+	d := &report.Digests{Source: fmt.Sprintf("%016x", c.digests.Source), Target: fmt.Sprintf("%016x", c.digests.Target)}
+	for _, column := range c.digests.Fetched {
+		d.FetchedColumns = append(d.FetchedColumns, c.Columns[column].Name)
+	}
+	return d
+}
