@@ -3,9 +3,13 @@ package panics
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 )
 
 func readPastTheEnd(values []int) int { return values[1000] }
@@ -60,4 +64,18 @@ func TestAPanicWithNothingToCancelIsNotSwallowed(t *testing.T) {
 	if !errors.Is(err, ErrPanic) {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestRangeReturnsTheFirstFailureInOrderAndStartsNoMore(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var started atomic.Int64
+		err := Range(100, 3, func(i int) error {
+			started.Add(1)
+			time.Sleep(time.Duration(100-i) * time.Second)
+			return fmt.Errorf("failure %d", i)
+		})
+		if err.Error() != "failure 0" || started.Load() != 3 {
+			t.Errorf("it started %d, and returned %v", started.Load(), err)
+		}
+	})
 }

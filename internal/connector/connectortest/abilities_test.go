@@ -10,7 +10,7 @@ import (
 
 func TestEveryOptionalInterfaceHasATest(t *testing.T) {
 	// These are no options: every connector has them, or another interface leads to them.
-	covered := []string{"Location", "Reader", "Writer", "Source", "Target", "Tx", "StateStore", "Lease", "SchemaEditor"}
+	covered := []string{"Location", "Reader", "Writer", "Source", "Target", "Tx", "StateStore", "Lease", "SchemaEditor", "Tail"}
 	// These need a location, several tables or a kill, and so are tested through the commands.
 	covered = append(covered, "Chooser", "Partitioner", "Endpoint", "TableLister", "ReferenceChecker", "RootStateProvider", "Withdrawer")
 	for _, a := range sourceAbilities {

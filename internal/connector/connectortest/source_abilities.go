@@ -22,6 +22,8 @@ var sourceAbilities = []ability[SourceSuite]{
 	optional[connector.Incremental](testIncrement),
 	optional[connector.Namespaced](testSourceNamespace),
 	optional[connector.HiddenColumnSource](testHiddenColumns),
+	optional[connector.Pool](testPool),
+	optional[connector.Digester](testDigest),
 }
 
 func testConfirm(t *testing.T, suite SourceSuite) {

@@ -21,6 +21,7 @@ var targetAbilities = []ability[TargetSuite]{
 	optional[connector.Recoverer](testRecovery),
 	optional[connector.Verifiable](testVerifiable),
 	optional[connector.Finder](testFind),
+	optional[connector.Tailer](testTail),
 	optional[connector.ColumnChecker](testAccepts),
 	optional[connector.TrialPreparer](testTrial),
 	optional[connector.Namespaced](testTargetNamespace),

@@ -8,7 +8,13 @@ import (
 	"github.com/waybill-sync/waybill/internal/data/record"
 )
 
-var _ sqldb.Digester = Dialect{}
+var (
+	_ sqldb.Digester      = Dialect{}
+	_ sqldb.DigestChecker = (*conn)(nil)
+)
+
+// CanDigest is false of MySQL 5, whose CONCAT_WS now and then takes the whole of a text that was trimmed.
+func (c *conn) CanDigest() bool { return c.mariaDB || c.atLeast(8, 0) && !c.tiDB }
 
 // DigestSQL implements [sqldb.Digester]. It has no Once, as that would put every row in a temporary table.
 func (Dialect) DigestSQL() sqldb.DigestSQL {

@@ -9,11 +9,12 @@ import (
 )
 
 var (
-	_ sqldb.Digester = Dialect{}
-	_ sqldb.Encoder  = (*conn)(nil)
+	_ sqldb.Digester      = Dialect{}
+	_ sqldb.DigestChecker = (*conn)(nil)
 )
 
-func (c *conn) StoresUTF8() bool { return c.pg.ParameterStatus("server_encoding") == "UTF8" }
+// CanDigest goes by the encoding, since md5 hashes text as it is stored.
+func (c *conn) CanDigest() bool { return c.pg.ParameterStatus("server_encoding") == "UTF8" }
 
 // DigestSQL implements [sqldb.Digester]. Before PostgreSQL 14, a plain list is searched from its start for each row.
 func (Dialect) DigestSQL() sqldb.DigestSQL {

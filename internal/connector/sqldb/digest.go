@@ -34,10 +34,10 @@ type DigestSQL struct {
 	Once string
 }
 
-// An Encoder is a Conn to a server whose text may be in any encoding.
-type Encoder interface {
-	// StoresUTF8 reports whether hashing text hashes its UTF-8.
-	StoresUTF8() bool
+// A DigestChecker is the Conn of a [Digester].
+type DigestChecker interface {
+	// CanDigest reports whether this very server spells rows as its dialect expects.
+	CanDigest() bool
 }
 
 // BinaryExponent is a format that, given a double, is within one of the exponent that it is stored with.
@@ -56,9 +56,7 @@ func (s *source) Spellable(ctx context.Context) (spellable []bool, _ error) {
 		return nil, nil
 	}
 	err := s.db.with(ctx, func(conn Conn) error {
-		if encoder, ok := conn.(Encoder); ok {
-			able = encoder.StoresUTF8()
-		}
+		able = conn.(DigestChecker).CanDigest()
 		return nil
 	})
 	if !able || err != nil {
