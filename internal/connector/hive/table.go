@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/waybill-sync/waybill/internal/base/secret"
 	"github.com/waybill-sync/waybill/internal/connector/files"
@@ -202,9 +203,12 @@ func hiveTypeOf(source record.Type, fileFormat format.Type) string {
 }
 
 // isName reports whether every part of Hive takes a name.
-func isName(name string) bool { return plainName.MatchString(name) }
+func isName(name string) bool {
+	const mostCharacters = 128 // which in the pattern would take milliseconds to compile, at every start
+	return utf8.RuneCountInString(name) <= mostCharacters && plainName.MatchString(name)
+}
 
-var plainName = regexp.MustCompile(`^[\pL\d_]{1,128}$`)
+var plainName = regexp.MustCompile(`^[\pL\d_]+$`)
 
 // parseLocation reads the URL of a folder, as Hadoop spells it.
 func parseLocation(location string, login *store.Config) (s store.Config, folder string, err error) {

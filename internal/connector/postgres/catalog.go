@@ -206,7 +206,7 @@ func (c *conn) learnType(ctx context.Context, row []string) error {
 		}
 		c.types[id] = arrayType(name, element[0])
 	default:
-		c.types[id] = scalarType(name, id, c.zone())
+		c.types[id] = scalarType(name, id, c.zone)
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgtype"
 	"pgregory.net/rapid"
@@ -45,7 +46,7 @@ func FuzzCopyData(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, choice uint8, message []byte) {
-		column := scalarType("", typeID{fuzzedOIDs[int(choice)%len(fuzzedOIDs)], -1}, nil)
+		column := scalarType("", typeID{fuzzedOIDs[int(choice)%len(fuzzedOIDs)], -1}, func() *time.Location { return time.UTC })
 		out := connector.NewEmitter(connector.NewBlock(1), 1, func(block *connector.Block) (*connector.Block, error) {
 			defer block.Reset()
 			v := block.Value(0, 0)

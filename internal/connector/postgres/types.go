@@ -44,7 +44,7 @@ const durationType = "interval(6)"
 // sessionSpelled types print according to settings that may differ between servers.
 var sessionSpelled = []string{"tstzrange", "tstzmultirange", "xml"}
 
-func scalarType(name string, id typeID, zone *time.Location) *pgType {
+func scalarType(name string, id typeID, zone func() *time.Location) *pgType {
 	t := &pgType{Type: record.Type{Name: name, Native: builtIn + name}}
 	length, digits := max(int(id.modifier)-lengthHeader, 0), 6
 	if id.modifier >= 0 {
@@ -95,7 +95,7 @@ func scalarType(name string, id typeID, zone *time.Location) *pgType {
 	case pgtype.TimestampOID:
 		t.Kind, t.wire, t.Scale = record.DateTime, wireTimestamp, digits
 	case pgtype.TimestamptzOID:
-		t.Kind, t.wire, t.Scale, t.Zone = record.Instant, wireTimestamp, digits, zone
+		t.Kind, t.wire, t.Scale, t.Zone = record.Instant, wireTimestamp, digits, zone()
 	default:
 		t.Kind, t.readAs, t.Traits = record.Text, asText, record.NoNUL|record.Rewritten
 		if id.oid >= firstUserOID {

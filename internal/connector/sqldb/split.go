@@ -92,7 +92,9 @@ func (s *source) numberCuts(ctx context.Context, conn Conn, pieces int) ([]strin
 	var lo, span *big.Int
 	fills := func(rows int64) bool { return span != nil && span.Cmp(big.NewInt(2*rows)) <= 0 }
 	if s.key.unique {
-		rows, err := conn.Query(ctx, fmt.Sprintf("SELECT MIN(%[1]s), MAX(%[1]s)%s", s.key.sql, s.keys()))
+		// With IS NOT NULL, MariaDB would scan the whole index.
+		rows, err := conn.Query(ctx,
+			fmt.Sprintf("SELECT MIN(%[1]s), MAX(%[1]s) FROM %s%s", s.key.sql, s.from, s.filter(s.increment.between())))
 		if err != nil {
 			return nil, err
 		}

@@ -71,6 +71,9 @@ func (w *Writer) Open(ctx context.Context, options connector.TargetOptions) ([]c
 			t := &target{db: db, writer: &writer, namer: n, schema: c.Schema, name: name}
 			targets, own = append(targets, t), append(own, t)
 		}
+		if len(own) == 1 { // while the source is opened; whoever needs the answer asks again after a failure
+			_ = own[0].describe(ctx)
+		}
 		if options.KeepsReferences {
 			db.references = &references{targets: own}
 		}
@@ -81,9 +84,9 @@ func (w *Writer) Open(ctx context.Context, options connector.TargetOptions) ([]c
 func (t *target) Name() string { return t.db.server.String() + " " + t.name.Text }
 func (t *target) Close() error { return t.db.release() }
 
-// describe asks only once for a copy, which has no preSql that could change the table.
+// describe asks only once, unless a preSql could change the table.
 func (t *target) describe(ctx context.Context) error {
-	if t.writer.Adapt && t.table != nil {
+	if len(t.writer.PreSQL) == 0 && t.table != nil {
 		return nil
 	}
 	var missing error

@@ -63,7 +63,7 @@ func (Local) Create(_ context.Context, path string) (Upload, error) {
 	if err != nil {
 		return nil, err
 	}
-	return localUpload{file}, nil
+	return &localUpload{file: file}, nil
 }
 
 // Append goes on with a file after its first length bytes, and drops the rest.
@@ -79,19 +79,34 @@ func (Local) Append(path string, length int64) (Upload, error) {
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	return localUpload{file}, nil
+	return &localUpload{file: file, length: length}, nil
 }
 
-type localUpload struct{ *os.File }
+type localUpload struct {
+	file   *os.File
+	length int64
+}
 
-func (u localUpload) Commit(durably bool) (err error) {
-	if durably {
-		err = u.Sync()
+// Write keeps the disk busy meanwhile, so that a commit has little left to wait for.
+func (u *localUpload) Write(data []byte) (int, error) {
+	const step = 4 << 20
+	started := u.length / step * step
+	n, err := u.file.Write(data)
+	u.length += int64(n)
+	if whole := u.length / step * step; whole > started {
+		startWriteback(u.file, started, whole-started)
 	}
-	return errors.Join(err, u.Close())
+	return n, err
 }
 
-func (u localUpload) Abort() { _ = u.Close() }
+func (u *localUpload) Commit(durably bool) (err error) {
+	if durably {
+		err = u.file.Sync()
+	}
+	return errors.Join(err, u.file.Close())
+}
+
+func (u *localUpload) Abort() { _ = u.file.Close() }
 
 // MakeFolder implements [Store].
 func (Local) MakeFolder(_ context.Context, path string) error { return os.MkdirAll(path, 0o777) }

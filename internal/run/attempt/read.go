@@ -72,7 +72,7 @@ func (r *reader) read(ctx context.Context, source connector.Source, split connec
 	return source.Read(ctx, split, r.emitter)
 }
 
-func (r *reader) weight(p *packet) int64 { return min(int64(p.Size()), r.budget) }
+func (r *reader) weight(p *packet) int64 { return min(int64(p.Size()+p.spare.Size()), r.budget) }
 
 func (r *reader) recycle(p *packet) {
 	r.room.Release(r.weight(p))
