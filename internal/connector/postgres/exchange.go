@@ -23,9 +23,9 @@ func (c *conn) Defer(ctx context.Context, statements ...string) error {
 
 // afterDeferred returns SQL that runs the deferred statements first.
 func (c *conn) afterDeferred(sql string) string {
-	statements := append(c.deferred, sql)
+	sql = strings.Join(append(c.deferred, sql), "\n; ")
 	c.deferred = nil
-	return strings.Join(statements, "\n; ")
+	return sql
 }
 
 // A request is one statement of an exchange.

@@ -49,10 +49,14 @@ const UsualDouble = "ABS(%s) BETWEEN 1e-280 AND 1e280"
 
 var _ connector.Digester = (*source)(nil)
 
-// Spellable refuses an increment, some of whose rows are sifted here, and a view, whose values may not be as typed.
+// isPlainTable is false of an increment, some of whose rows are sifted here, and of a view, whose values may not be as typed.
+func (s *source) isPlainTable() bool {
+	return s.list != nil && s.increment == nil && s.unreadable == nil && s.catalog.ID.Name != "" && !s.catalog.Indirect
+}
+
 func (s *source) Spellable(ctx context.Context) (spellable []bool, _ error) {
 	digester, able := s.db.dialect.(Digester)
-	if !able || s.list == nil || s.increment != nil || s.unreadable != nil || s.catalog.ID.Name == "" || s.catalog.Indirect {
+	if !able || !s.isPlainTable() {
 		return nil, nil
 	}
 	err := s.db.with(ctx, func(conn Conn) error {

@@ -37,6 +37,7 @@ type ends struct {
 
 // digestingMySQL skips the test on MySQL 5, whose rows are always fetched.
 func digestingMySQL(t testing.TB) *testserver.DB {
+	t.Helper()
 	db := testserver.MySQL(t)
 	if !testserver.IsMariaDB() && db.Before(8) {
 		t.Skip("MySQL 5 makes no digests")

@@ -85,7 +85,7 @@ func (d manyTables) againstDump(goal float64) []*entrant {
 	entrants := []*entrant{baseline(dump), d.waybill(goal)}
 	if _, err := exec.LookPath("pgcopydb"); err == nil && d.peers {
 		peer := d.entrant("pgcopydb", d.command("pgcopydb", "clone", "--restart", "--dir", d.path("pgcopydb"),
-			"--table-jobs", "2", "--index-jobs", "2", "--source", peerURL(d.from)+"?sslmode=disable", "--target", peerURL(d.to)+"?sslmode=disable"))
+			"--table-jobs", "2", "--index-jobs", "2", "--source", peerURL(d.from), "--target", peerURL(d.to)))
 		peer.peer = true
 		entrants = append(entrants, peer)
 	}
@@ -97,12 +97,8 @@ func (d manyTables) againstPgloader(goal float64) []*entrant {
 	if _, err := exec.LookPath("pgloader"); err != nil || !d.peers {
 		return []*entrant{baseline(d.waybill(0))}
 	}
-	script := fmt.Sprintf("LOAD DATABASE FROM %s INTO %s?sslmode=disable WITH prefetch rows = 10000 ALTER SCHEMA '%s' RENAME TO 'public';",
+	script := fmt.Sprintf("LOAD DATABASE FROM %s INTO %s WITH prefetch rows = 10000 ALTER SCHEMA '%s' RENAME TO 'public';",
 		peerURL(d.from), peerURL(d.to), d.from.Name)
 	loader := d.entrant("pgloader", d.command("pgloader", "--root-dir", d.path("pgloader"), d.write("database.load", script)))
 	return []*entrant{baseline(loader), d.waybill(goal)}
-}
-
-func peerURL(db *testserver.DB) string {
-	return fmt.Sprintf("%s://%s:%s@127.0.0.1:%d/%s", strings.ToLower(string(db.System)), testserver.User, testserver.Password, db.Port, db.Name)
 }

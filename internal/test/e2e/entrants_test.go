@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 
 	"github.com/waybill-sync/waybill/internal/data/report"
@@ -61,7 +60,8 @@ func (r route) jobFile(channelCount int, writerKeys ...string) string {
 func (r route) command(program string, args ...string) func() []pipeline {
 	return func() []pipeline {
 		cmd := exec.CommandContext(r.t.Context(), program, args...)
-		cmd.Dir, cmd.Env = r.folder, append(os.Environ(), "WAYBILL_LEDGER="+r.path("ledger.db"))
+		cmd.Dir, cmd.Env = r.folder, append(os.Environ(), "WAYBILL_LEDGER="+r.path("ledger.db"),
+			"DISABLE_TELEMETRY=true", "INGESTR_DISABLE_TELEMETRY=true")
 		return []pipeline{{cmd}}
 	}
 }
@@ -105,21 +105,12 @@ func (r route) againstNative(countsGoal, readBackGoal float64) []*entrant {
 	if !r.peers || r.table.name != "orders" || r.from == parquetFiles || r.to == parquetFiles {
 		return entrants
 	}
-	if _, err := exec.LookPath("pgloader"); err == nil && r.to == testserver.PostgreSQLSystem {
-		entrants = append(entrants,
-			r.peer("pgloader", "pgloader", "--root-dir", r.path("pgloader"), r.write("pgloader.load", r.pgloaderScript())))
-	}
-	if home := os.Getenv("DATAX_HOME"); home != "" {
-		entrants = append(entrants, r.peer("DataX", "python3", filepath.Join(home, "bin", "datax.py"), r.path(jobFile)))
-	}
-	return entrants
+	return append(entrants, r.otherTools()...)
 }
 
-// duckDB reads what psql prints, since its own reader of PostgreSQL is an extension that it would have to download.
+// duckDB reads what psql prints, which needs no extension.
 func (r route) duckDB() *entrant {
-	const types = "['bigint', 'int', 'int', 'decimal(12, 2)', 'double', 'text', 'text', 'text', 'text', 'date', 'timestamp', 'boolean']"
-	convert := r.command(testserver.DuckDBProgram(r.t), "-c", "COPY (FROM read_csv('/dev/stdin', header = false, quote = '\"', escape = '\"', "+
-		"allow_quoted_nulls = false, types = "+types+")) TO 'out/part.parquet'")
+	convert := r.command(testserver.DuckDBProgram(r.t), "-c", "COPY ("+duckDBReading("/dev/stdin")+") TO 'out/part.parquet'")
 	return r.entrant("psql piped to DuckDB", func() []pipeline {
 		return []pipeline{{r.sources[r.from].Client("COPY " + r.table.name + " TO STDOUT (FORMAT csv)"), convert()[0][0]}}
 	})
@@ -139,24 +130,4 @@ func (r route) partitioned(partitions int, fileFormat string) *entrant {
 		return nil
 	}
 	return e
-}
-
-func (r route) peer(name, program string, args ...string) *entrant {
-	e := r.entrant(name, r.command(program, args...))
-	e.peer = true
-	return e
-}
-
-func (r route) pgloaderScript() string {
-	target, name := peerURL(r.targets[r.to])+"?sslmode=disable", r.table.name
-	switch r.from {
-	case csvFiles:
-		return fmt.Sprintf("LOAD CSV FROM '%s' WITH ENCODING UTF8 INTO %s TARGET TABLE %s WITH fields terminated by ',', fields optionally enclosed by '\"', "+
-			"fields escaped by double-quote, keep unquoted blanks;", r.path(name+".csv"), target, name)
-	case testserver.PostgreSQLSystem:
-		return fmt.Sprintf("LOAD DATABASE FROM %s?sslmode=disable INTO %s WITH data only, prefetch rows = 10000 INCLUDING ONLY TABLE NAMES MATCHING '%s' IN SCHEMA 'public';",
-			peerURL(r.sources[r.from]), target, name)
-	}
-	return fmt.Sprintf("LOAD DATABASE FROM %s INTO %s WITH data only, prefetch rows = 10000 INCLUDING ONLY TABLE NAMES MATCHING '%s' ALTER SCHEMA '%s' RENAME TO 'public';",
-		peerURL(r.sources[r.from]), target, name, r.sources[r.from].Name)
 }

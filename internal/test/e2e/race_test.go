@@ -25,6 +25,8 @@ type race struct {
 	entrants func(*track) []*entrant
 	// laps is how many times each entrant runs in a round, if more than once.
 	laps int
+	// long races have only one round.
+	long bool
 }
 
 // An entrant is one way to do a race's work.
@@ -38,6 +40,10 @@ type entrant struct {
 	work float64
 	// peer entrants are other tools. They run in the first round only, and may be wrong.
 	peer bool
+	// exit is the code that it should end with.
+	exit int
+	// bytes, if set, counts those that have crossed the links.
+	bytes func() int64
 
 	// prepare and check are not timed. pipelines run at the same time.
 	prepare   func()
@@ -54,13 +60,23 @@ type pipeline []*exec.Cmd
 // A lap is one timed run. machine is the processor time of everything, servers included.
 type lap struct {
 	wall, client, machine time.Duration
-	peakMB                float64
+	peakMB, linkMB        float64
 }
 
 func (e *entrant) run(t testing.TB) {
 	t.Helper()
 	e.prepare()
+	var before int64
+	if e.bytes != nil {
+		before = e.bytes()
+	}
 	l, output, err := runTimed(e.pipelines())
+	if e.bytes != nil {
+		l.linkMB = float64(e.bytes()-before) / 1e6
+	}
+	if ended, ok := errors.AsType[*exec.ExitError](err); ok && ended.ExitCode() == e.exit {
+		err = nil
+	}
 	if err == nil {
 		err = e.check(output)
 	}
@@ -68,7 +84,7 @@ func (e *entrant) run(t testing.TB) {
 	if err != nil && !e.peer {
 		t.Fatalf("%s: %v\n%s", e.name, err, output)
 	} else if err != nil {
-		t.Logf("%s: %v\n%.2000s", e.name, err, output)
+		fmt.Printf("%s: %.300v\n%s\n", e.name, err, output[max(len(output)-600, 0):])
 	}
 }
 
@@ -116,13 +132,12 @@ func runTimed(pipelines []pipeline) (l lap, output string, err error) {
 
 var peakLine = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
 
-// peakOf returns the peak memory in MB of a process or its largest child, once it has ended.
+// peakOf returns the peak memory in MB of a process or its largest descendant, once it has ended.
 // Its own rusage would include the memory of this process at the fork.
 func peakOf(pid int) (peak float64) {
 	for alive := true; alive; time.Sleep(20 * time.Millisecond) {
-		children, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%[1]d/children", pid))
 		alive = false
-		for _, id := range append(strings.Fields(string(children)), strconv.Itoa(pid)) {
+		for _, id := range family(strconv.Itoa(pid)) {
 			status, _ := os.ReadFile("/proc/" + id + "/status")
 			if match := peakLine.FindSubmatch(status); match != nil {
 				kB, _ := strconv.ParseFloat(string(match[1]), 64)
@@ -131,6 +146,16 @@ func peakOf(pid int) (peak float64) {
 		}
 	}
 	return peak
+}
+
+// family returns a process and its descendants.
+func family(pid string) []string {
+	all := []string{pid}
+	children, _ := os.ReadFile("/proc/" + pid + "/task/" + pid + "/children")
+	for child := range strings.FieldsSeq(string(children)) {
+		all = append(all, family(child)...)
+	}
+	return all
 }
 
 // machineTime returns how long the processors have been busy, or 0 where there is no /proc.
@@ -150,7 +175,7 @@ func (e *entrant) median() lap {
 	return l
 }
 
-const memoryGoalMB = 128
+const memoryGoalMB = 80
 
 func printResults(out io.Writer, name string, entrants []*entrant) error {
 	var baselines []time.Duration
@@ -174,6 +199,9 @@ func printResults(out io.Writer, name string, entrants []*entrant) error {
 		}
 		if strings.HasPrefix(e.name, "waybill") && l.peakMB > memoryGoalMB {
 			remark += fmt.Sprintf(" (over %d MB)", memoryGoalMB)
+		}
+		if l.linkMB > 0 {
+			remark += fmt.Sprintf(" (%.1f MB on the links)", l.linkMB)
 		}
 		fmt.Fprintf(table, "  %s\t%.3f s\t%.3f-%.3f\t%.2f s\t%.2f s\t%.0f MB\t%.2f\t%s\n", e.name, l.wall.Seconds(),
 			e.laps[0].wall.Seconds(), e.laps[len(e.laps)-1].wall.Seconds(), l.client.Seconds(), l.machine.Seconds(), l.peakMB, ratio, remark)

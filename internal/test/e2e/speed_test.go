@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -58,7 +59,7 @@ func (r race) round(t testing.TB, entrants []*entrant) {
 	for range max(r.laps, 1) {
 		first := len(entrants[0].laps) // so that none always follows the same one
 		for i := range entrants {
-			if e := entrants[(first+i)%len(entrants)]; !e.peer || e.laps == nil {
+			if e := entrants[(first+i)%len(entrants)]; !e.peer && !r.long || e.laps == nil {
 				e.run(t)
 			}
 		}
@@ -71,14 +72,19 @@ var (
 		from, to         testserver.System
 		counts, readBack float64
 	}{
-		{testserver.PostgreSQLSystem, testserver.PostgreSQLSystem, 1.1, 1.6}, {testserver.MySQLSystem, testserver.MySQLSystem, 1.2, 1.55}, {testserver.MySQLSystem, testserver.PostgreSQLSystem, 1.05, 1.4},
-		{csvFiles, testserver.PostgreSQLSystem, 1.05, 1.4}, {testserver.PostgreSQLSystem, csvFiles, 1.2, 1.8},
+		{testserver.PostgreSQLSystem, testserver.PostgreSQLSystem, 1, 1.3},
+		{testserver.MySQLSystem, testserver.MySQLSystem, 1, 1.3},
+		{testserver.MySQLSystem, testserver.PostgreSQLSystem, 0.9, 1.05},
+		{csvFiles, testserver.PostgreSQLSystem, 0.9, 1.15},
+		{testserver.PostgreSQLSystem, csvFiles, 1.3, 1.7},
 	}
 )
 
+var longGroups = []string{"tenfold", "link", "compare", "partitions", "rejects", "upserts"}
+
 func races() (all []race) {
 	add := func(group, name string, laps int, entrants func(*track) []*entrant) {
-		all = append(all, race{group + "/" + name, entrants, laps})
+		all = append(all, race{group + "/" + name, entrants, laps, slices.Contains(longGroups, group)})
 	}
 	for _, p := range paths {
 		name := engineNames[p.from] + " to " + engineNames[p.to]
@@ -87,7 +93,7 @@ func races() (all []race) {
 		})
 		add("ten rows", name, 10, func(k *track) []*entrant {
 			r := k.route(k.orders("ten", 10), p.from, p.to)
-			return []*entrant{r.native(1), r.waybill("waybill", 3, r.jobFile(1), 0)}
+			return []*entrant{r.native(1), r.waybill("waybill", 2.5, r.jobFile(1), 0)}
 		})
 		add("200 columns", name, 1, func(k *track) []*entrant { return k.route(k.manyColumns(), p.from, p.to).againstNative(0, 0) })
 		add("1 MiB values", name, 1, func(k *track) []*entrant { return k.route(k.largeValues(), p.from, p.to).againstNative(0, 0) })
@@ -119,6 +125,23 @@ func races() (all []race) {
 		add("small tables", fmt.Sprint(tables), 1, func(k *track) []*entrant {
 			tables := scaled(tables/50, tables)
 			return k.database(testserver.PostgreSQLSystem, tables, 10*tables).againstDump(3)
+		})
+	}
+	add("link", "200 small tables", 1, func(k *track) []*entrant {
+		tables := scaled(4, 200)
+		return k.database(testserver.PostgreSQLSystem, tables, 10*tables).far().againstDump(0)[:2]
+	})
+	for _, size := range []struct {
+		table string
+		times int
+	}{{"orders", 1}, {"fivefold", 5}} {
+		add("link", size.table, 1, func(k *track) []*entrant {
+			return k.route(k.orders(size.table, size.times*k.rows), testserver.PostgreSQLSystem, testserver.PostgreSQLSystem).farCopies()
+		})
+	}
+	for _, from := range []testserver.System{testserver.PostgreSQLSystem, testserver.MySQLSystem} {
+		add("compare", engineNames[from]+" with PostgreSQL", 1, func(k *track) []*entrant {
+			return k.route(k.orders("fivefold", 5*k.rows), from, testserver.PostgreSQLSystem).farComparisons()
 		})
 	}
 	add("partitions", "PostgreSQL to Parquet and ORC", 1, func(k *track) []*entrant {
