@@ -2,6 +2,7 @@ package connector
 
 import (
 	"context"
+	"errors"
 
 	"github.com/waybill-sync/waybill/internal/data/record"
 )
@@ -9,7 +10,7 @@ import (
 // A Digester is a Source whose server can hash its rows, so that they need not be fetched to be compared.
 // docs/dev/fingerprint.md specifies the text that each server hashes.
 type Digester interface {
-	// Spellable reports for each column whether the server can spell it. It returns nil if it can hash no row.
+	// Spellable reports for each column whether the server can spell it. It may fail with [ErrNoDigest].
 	Spellable(ctx context.Context) ([]bool, error)
 	// DigestSplits is Plan with few splits, since each may answer for every bucket.
 	DigestSplits(ctx context.Context, channels int) ([]Split, error)
@@ -19,6 +20,9 @@ type Digester interface {
 	// Within returns a split with only those of another's rows that are in some buckets.
 	Within(plan *DigestPlan, split Split, buckets []int) Split
 }
+
+// ErrNoDigest means that some rows can be compared only by fetching them.
+var ErrNoDigest = errors.New("the servers cannot hash these rows")
 
 // DigestModulus keeps a sum within the integers of every server.
 const DigestModulus = 1 << 62

@@ -7,8 +7,10 @@ import "context"
 type Pool interface {
 	// Far reports whether a small request spends most of its time on the way.
 	Far(ctx context.Context) bool
-	// Reserve opens the connections for so many channels, and reports whether the server allowed them all.
+	// Reserve opens all the connections that a run on so many channels may need, and reports whether the server allowed that.
 	Reserve(ctx context.Context, channels int) bool
+	// Unreserve closes those that are idle, but for one.
+	Unreserve()
 }
 
 // FarChannels returns how many channels so many tables on a far server get, from the fewest to the most that the job allows.

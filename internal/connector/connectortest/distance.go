@@ -1,6 +1,7 @@
 package connectortest
 
 import (
+	"errors"
 	"slices"
 	"testing"
 
@@ -20,11 +21,11 @@ func testPool(t *testing.T, suite SourceSuite) {
 func testDigest(t *testing.T, suite SourceSuite) {
 	ctx, source := t.Context(), suite.open(t, someRows)
 	digester := as[connector.Digester](t, source)
-	spellable, err := digester.Spellable(ctx)
-	check(t, err)
-	if spellable == nil { // the system may lack what others of its connector have
+	_, err := digester.Spellable(ctx)
+	if errors.Is(err, connector.ErrNoDigest) { // the system may lack what others of its connector have
 		return
 	}
+	check(t, err)
 	splits, err := digester.DigestSplits(ctx, 2)
 	check(t, err)
 	id := []connector.HashedColumn{{Index: 0}}

@@ -47,16 +47,26 @@ func (Dialect) Spell(column string, t *record.Type, trimmed bool, doubt string) 
 		return []string{spellDate(column, "(TIMESTAMP '1970-01-01 00:00:00' + INTERVAL UNIX_TIMESTAMP("+column+") SECOND)", t, doubt)}
 	case record.Bits:
 		return []string{fmt.Sprintf("LPAD(BIN(%s + 0), %d, '0')", column, t.Length)}
-	case record.Bytes: // a result that passes max_allowed_packet is NULL
-		return withLength(fmt.Sprintf("COALESCE(LOWER(HEX(%[1]s)), IF(%[1]s IS NULL, NULL, %[2]s))", column, doubt))
-	case record.Text, record.UUID, record.JSON:
+	case record.Bytes:
+		return withLength(orDoubt("LOWER(HEX("+column+"))", column, doubt))
+	case record.JSON: // which is empty if it passes max_allowed_packet
+		return withLength(orDoubt("NULLIF(CONVERT("+column+" USING utf8mb4), '')", column, doubt))
+	case record.Text, record.UUID:
+		if strings.HasSuffix(t.Native, "\x00binary") { // it is read as it is, and cannot be converted
+			return nil
+		}
 		text := "CONVERT(" + column + " USING utf8mb4)"
 		if trimmed {
 			text = "RTRIM(" + text + ")"
 		}
-		return withLength(text)
+		return withLength(orDoubt(text, column, doubt))
 	}
 	return nil
+}
+
+// orDoubt guards a spelling that is NULL if it is too long, or if the value has a character that cannot be converted.
+func orDoubt(spelling, column, doubt string) string {
+	return fmt.Sprintf("COALESCE(%s, IF(%s IS NULL, NULL, %s))", spelling, column, doubt)
 }
 
 func withLength(text string) []string { return []string{"OCTET_LENGTH(" + text + ")", text} }

@@ -50,7 +50,7 @@ func (Dialect) Spell(column string, t *record.Type, trimmed bool, doubt string) 
 func withLength(text string) []string { return []string{"octet_length(" + text + ")", text} }
 
 func spellText(column string, t *record.Type, trimmed bool) []string {
-	switch plain := t.Name == "text" || strings.HasPrefix(t.Name, "character"); {
+	switch plain := t.Native == builtIn+"text" || strings.HasPrefix(t.Native, builtIn+"character"); {
 	case trimmed: // a cast from char(n) takes its padding off
 		return withLength(column + "::text")
 	case plain && t.Kind == record.Text:

@@ -1,6 +1,7 @@
 package postgres_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/waybill-sync/waybill/internal/connector"
@@ -65,4 +66,24 @@ func openTarget(t *testing.T, db *testserver.DB) (_ connector.Target, width int)
 		t.Fatal(err)
 	}
 	return targets[0], len(info.Columns)
+}
+
+func TestATailRefusesATableWithAForeignPartition(t *testing.T) {
+	t.Parallel()
+	db := testserver.PostgreSQL(t)
+	db.AsAdmin("CREATE EXTENSION file_fdw", "CREATE SERVER files FOREIGN DATA WRAPPER file_fdw")
+	db.Exec("CREATE TABLE t (id int) PARTITION BY RANGE (id)", "CREATE TABLE own PARTITION OF t FOR VALUES FROM (0) TO (9)")
+	target, width := openTarget(t, db)
+	next := func() error {
+		_, err := target.(connector.Tailer).Tail().Next(t.Context(), connector.NewEmitter(connector.NewBlock(width), 0, nil))
+		return err
+	}
+	if err := next(); err != nil {
+		t.Fatal(err)
+	}
+	db.AsAdmin("CREATE FOREIGN TABLE other PARTITION OF t FOR VALUES FROM (9) TO (99) SERVER files OPTIONS (filename '/dev/null')",
+		"GRANT SELECT ON other TO PUBLIC")
+	if err := next(); err == nil || !strings.Contains(err.Error(), "another server") {
+		t.Errorf("it returns %v", err)
+	}
 }

@@ -118,7 +118,7 @@ func (e *editor) Create(ctx context.Context, plans []connector.TablePlan, channe
 // describeAgain is for the tables that this process or another may have created or widened.
 func (e *editor) describeAgain(ctx context.Context, plans []connector.TablePlan) error {
 	e.graph = nil
-	return panics.Range(len(e.targets), e.db.atOnce(), func(i int) error {
+	return panics.Range(len(e.targets), e.db.atOnce(ctx), func(i int) error {
 		if plans[i].Create || plans[i].Add != nil {
 			e.targets[i].table = nil
 		}

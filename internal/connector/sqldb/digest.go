@@ -1,6 +1,7 @@
 package sqldb
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -57,14 +58,14 @@ func (s *source) isPlainTable() bool {
 func (s *source) Spellable(ctx context.Context) (spellable []bool, _ error) {
 	digester, able := s.db.dialect.(Digester)
 	if !able || !s.isPlainTable() {
-		return nil, nil
+		return nil, connector.ErrNoDigest
 	}
 	err := s.db.with(ctx, func(conn Conn) error {
 		able = conn.(DigestChecker).CanDigest()
 		return nil
 	})
 	if !able || err != nil {
-		return nil, err
+		return nil, cmp.Or(err, connector.ErrNoDigest)
 	}
 	for i, column := range s.plain {
 		spellable = append(spellable, column != "" && digester.Spell(column, &s.columns[i].Type, false, "") != nil)
@@ -84,21 +85,27 @@ func (s *source) Digest(ctx context.Context, plan *connector.DigestPlan, split c
 }
 
 func (s *source) digestQuery(plan *connector.DigestPlan, split connector.Split) string {
-	sql := s.db.dialect.(Digester).DigestSQL()
-	list := []string{s.bucketOf(plan) + " AS waybill_bucket", s.hashOf(plan, plan.Hashed) + " AS waybill_hash"}
+	from := " FROM " + s.from + s.filter(split.Spec)
+	if plan.Fetched == nil {
+		return s.sumsQuery(plan, from)
+	}
+	list := []string{s.bucketOf(plan), s.hashOf(plan, plan.Hashed)}
 	for _, i := range plan.Fetched {
 		list = append(list, s.list[i])
 	}
-	bucket := "waybill_bucket"
-	if plan.Key == nil && plan.Fetched == nil { // so that the hash is computed once
-		list, bucket = list[1:], fmt.Sprintf("waybill_hash %% %d", plan.Buckets)
-	}
-	rows := "SELECT " + strings.Join(list, ", ") + " FROM " + s.from + s.filter(split.Spec)
-	if plan.Fetched != nil {
-		return rows
+	return "SELECT " + strings.Join(list, ", ") + from
+}
+
+func (s *source) sumsQuery(plan *connector.DigestPlan, from string) string {
+	sql := s.db.dialect.(Digester).DigestSQL()
+	rows := "SELECT " + s.hashOf(plan, plan.Hashed) + " AS waybill_hash"
+	bucket := fmt.Sprintf("waybill_hash %% %d", plan.Buckets)
+	if plan.Key != nil {
+		bucket = "waybill_bucket"
+		rows += ", " + s.bucketOf(plan) + " AS " + bucket
 	}
 	sum := fmt.Sprintf(sql.Integer, fmt.Sprintf("SUM(waybill_hash) %% %d", int64(connector.DigestModulus)))
-	return fmt.Sprintf("SELECT %s, %s, COUNT(*) FROM (%s%s) waybill_rows GROUP BY 1", bucket, sum, rows, sql.Once)
+	return fmt.Sprintf("SELECT %s, %s, COUNT(*) FROM (%s) waybill_rows GROUP BY 1", bucket, sum, rows+from+sql.Once)
 }
 
 func (s *source) Within(plan *connector.DigestPlan, split connector.Split, buckets []int) connector.Split {
@@ -141,7 +148,7 @@ func (s *source) bucketOf(plan *connector.DigestPlan) string {
 
 func (s *source) hashOf(plan *connector.DigestPlan, columns []connector.HashedColumn) string {
 	const flagsInAnInteger = 30
-	digester, doubt := s.db.dialect.(Digester), s.db.dialect.QuoteText("?"+plan.Doubt)
+	digester, doubt := s.db.dialect.(Digester), s.db.dialect.QuoteText("?"+plan.Salt+plan.Doubt)
 	parts := []string{s.db.dialect.QuoteText(plan.Salt)}
 	for some := range slices.Chunk(columns, flagsInAnInteger) {
 		var nulls []string

@@ -2,6 +2,7 @@ package sqldb
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/waybill-sync/waybill/internal/connector"
@@ -30,6 +31,8 @@ func (s *source) Far(ctx context.Context) bool            { return s.db.far(ctx)
 func (t *target) Far(ctx context.Context) bool            { return t.db.far(ctx) }
 func (s *source) Reserve(ctx context.Context, n int) bool { return s.db.reserve(ctx, n) }
 func (t *target) Reserve(ctx context.Context, n int) bool { return t.db.reserve(ctx, n) }
+func (s *source) Unreserve()                              { s.db.unreserve() }
+func (t *target) Unreserve()                              { t.db.unreserve() }
 
 // farAway is the round trip from which waiting for a server takes longer than its work on a small request.
 const farAway = 10 * time.Millisecond
@@ -52,30 +55,45 @@ func (db *database) far(ctx context.Context) bool {
 	return db.isFar
 }
 
-// reserve also opens the connection that holds a snapshot or a lease.
+// reserve keeps a connection for each channel, one for a snapshot or the run's records, and one to read back on.
+// It shows that there is room for two more, which a lease and a hook open for themselves.
 func (db *database) reserve(ctx context.Context, channels int) bool {
 	if db.server.System().InFile() {
 		return db.role == Read
 	}
-	conns, _ := db.borrowSeveral(ctx, channels+1) // too few is the answer
-	enough := len(conns) > channels
-	for i, conn := range conns {
-		if enough || i == 0 {
-			db.giveBack(conn, nil)
-		} else {
-			_ = conn.Close() // a server that is full has others waiting
-		}
+	kept, wanted := channels+2, channels+4
+	conns, _ := db.borrowSeveral(ctx, wanted) // too few is the answer
+	for _, conn := range conns {
+		db.giveBack(conn, nil)
 	}
-	if enough {
-		db.reserved = channels
+	if len(conns) < wanted {
+		db.unreserve()
+		return false
 	}
-	return enough
+	db.keepIdle(kept)
+	db.reserved = channels
+	return true
+}
+
+func (db *database) unreserve() {
+	db.keepIdle(1)
+	db.reserved = 0
+}
+
+func (db *database) keepIdle(most int) {
+	db.mu.Lock()
+	surplus := slices.Clone(db.idle[min(most, len(db.idle)):])
+	db.idle = db.idle[:len(db.idle)-len(surplus)]
+	db.mu.Unlock()
+	for _, conn := range surplus {
+		_ = conn.Close() // it was doing nothing
+	}
 }
 
 // atOnce returns how many tables the server is asked about at a time.
-func (db *database) atOnce() int {
-	if db.isFar {
-		return max(db.reserved, 1)
+func (db *database) atOnce(ctx context.Context) int {
+	if db.reserved > 0 && db.far(ctx) {
+		return db.reserved
 	}
 	return 1
 }

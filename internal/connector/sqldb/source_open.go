@@ -65,12 +65,13 @@ func (r *Reader) describeAll(ctx context.Context, db *database, c Connection, op
 		}
 		if len(c.Tables) > 1 && db.far(ctx) {
 			db.reserve(ctx, connector.FarChannels(len(c.Tables), options.Channels, options.MostChannels))
+			defer db.unreserve() // the target may need the room
 		}
 	}
 	inputs := slices.Concat(c.Tables, c.Queries)
 	sources := make([]*source, len(inputs))
 	upserted := options.Increment != nil && options.Writer != nil && options.Writer.Info().Effects.Upserts
-	return sources, panics.Range(len(inputs), db.atOnce(), func(i int) error {
+	return sources, panics.Range(len(inputs), db.atOnce(ctx), func(i int) error {
 		s := &source{
 			db:       db,
 			reader:   r,

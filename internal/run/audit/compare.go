@@ -56,7 +56,9 @@ func (a *Auditor) compare(ctx context.Context, target int, options *Options) (*c
 		}
 	}
 	if s.guessed && c.Missing > 0 { // they may be outside the slice
-		wider, err := a.compareSlice(ctx, a.pipe, target, options, unknownSlice, omit)
+		byRows := *options
+		byRows.Method = Rows // since the target's other rows would be in every bucket
+		wider, err := a.compareSlice(ctx, a.pipe, target, &byRows, unknownSlice, omit)
 		if err != nil {
 			return nil, errors.Join(err, c.Close())
 		}

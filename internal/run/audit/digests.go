@@ -29,38 +29,38 @@ const (
 func (a *Auditor) matchDigests(
 	ctx context.Context, method Method, plan *diff.Comparison, from *sourceSide, to *targetSide,
 ) (*digest.Result, error) {
-	if method != Digests && method != Auto {
-		return nil, nil
-	}
 	c := &digest.Comparison{Target: to.contents, Casts: a.Job.Casts, Omit: plan.Omit, Key: plan.Key, Channels: a.Job.Channels}
 	for _, route := range from.routes {
 		c.Sources = append(c.Sources, route.Source)
 	}
-	if method == Auto && !anyFar(ctx, append(c.Sources, c.Target)) {
+	if method != Digests && (method != Auto || !anyFar(ctx, append(c.Sources, c.Target))) {
 		return nil, nil
 	}
 	c.Rows = estimateRows(ctx, c.Sources...)
 	if method == Auto && !worthHashing(c.Rows, estimateRows(ctx, c.Target)) {
 		return nil, nil
 	}
-	var result *digest.Result
-	err := digest.ErrUnable
-	// In these cases what a row means depends on other rows, which may be in a bucket that is not fetched.
-	if len(a.Job.Transformers) == 0 && plan.Winner == diff.All && plan.Scope != diff.Shared {
-		result, err = c.Run(ctx)
-	}
-	switch {
-	case ctx.Err() != nil:
-		return nil, context.Cause(ctx)
-	case errors.Is(err, digest.ErrUnable) && method == Auto:
-	case err != nil:
-		a.Log.Info(fmt.Sprintf("fetching every row of %s, because %v", to.name, err))
-	case result.Left <= 2*result.Matched:
+	result, err := a.runDigests(ctx, c, plan)
+	if err == nil {
 		return result, nil
-	default:
-		a.Log.Info(fmt.Sprintf("fetching every row of %s, because most of the servers' digests differ", to.name))
 	}
-	return nil, nil
+	if ctx.Err() == nil && (method == Digests || !errors.Is(err, connector.ErrNoDigest)) {
+		a.Log.Info(fmt.Sprintf("fetching every row of %s, because %v", to.name, err))
+	}
+	return nil, context.Cause(ctx)
+}
+
+// runDigests fails if they cannot be had, or would spare few rows.
+func (a *Auditor) runDigests(ctx context.Context, c *digest.Comparison, plan *diff.Comparison) (*digest.Result, error) {
+	// In these cases what a row means depends on other rows, which may be in a bucket that is not fetched.
+	if len(a.Job.Transformers) > 0 || plan.Winner != diff.All || plan.Scope == diff.Shared {
+		return nil, connector.ErrNoDigest
+	}
+	result, err := c.Run(ctx)
+	if err == nil && result.Left > 2*result.Matched {
+		return nil, errors.New("most of the servers' digests differ")
+	}
+	return result, err
 }
 
 func anyFar(ctx context.Context, ends []connector.Source) bool {

@@ -309,3 +309,47 @@ func TestALargeTableOnAFarServerIsComparedByDigestsUnasked(t *testing.T) {
 		t.Errorf("it has the fingerprints %+v and the digests %+v", d.Fingerprint, digests)
 	}
 }
+
+func TestTextThatMySQLCannotConvertIsNotTakenForEqual(t *testing.T) {
+	t.Parallel()
+	for columnType, values := range map[string][2]string{
+		"varchar(9) CHARSET ucs2":           {"x'0041d800'", "x'0042d800'"},
+		"enum(x'ff', x'fe') CHARSET binary": {"1", "2"},
+	} {
+		e := ends{runtest.New(t, 0), t, digestingMySQL(t), digestingMySQL(t)}
+		e.manyRows(200, "v "+columnType, "NULL")
+		e.from.Exec("UPDATE t SET v = " + values[0] + " WHERE id = 1")
+		e.to.Exec("UPDATE t SET v = " + values[1] + " WHERE id = 1")
+		if c := e.compare(audit.Digests).Comparison; c.NumChanged != 1 || c.NumUnfetched == 0 {
+			t.Errorf("with %s, %d rows differ and %d were not fetched", columnType, c.NumChanged, c.NumUnfetched)
+		}
+	}
+}
+
+func TestJSONTooLargeForMySQLToSpellIsNotTakenForEqual(t *testing.T) {
+	t.Parallel()
+	e := ends{runtest.New(t, 0), t, digestingMySQL(t), digestingMySQL(t)}
+	e.manyRows(200, "v json", "NULL")
+	for letter, db := range map[string]*testserver.DB{"x": e.from, "y": e.to} { // each is spelled in six bytes
+		db.Exec("UPDATE t SET v = JSON_ARRAY('" + letter + "', REPEAT(CONVERT(x'01' USING utf8mb4), IF(VERSION() LIKE '%Maria%', 9, 3000000))) WHERE id = 1")
+	}
+	if d := e.compare(audit.Digests); d.Verdict == report.Verified {
+		t.Errorf("it is %s, with %+v", d.Verdict, d.Comparison)
+	}
+}
+
+func TestPostgreSQLSpellsTheTypesThatOnlyItHas(t *testing.T) {
+	t.Parallel()
+	e := ends{runtest.New(t, 0), t, testserver.PostgreSQL(t), testserver.PostgreSQL(t)}
+	for _, db := range []*testserver.DB{e.from, e.to} {
+		db.Exec("CREATE TYPE character_class AS ENUM ('a', 'b')")
+	}
+	e.manyRows(200, "e character_class, a varchar[], i interval, n inet, m money", "'a', '{x,NULL}', '1 day', '10.0.0.1', 1.5")
+	changes := []string{"e = 'b'", `a = '{x,"NULL"}'`, "i = '24 hours'", "n = '10.0.0.1/8'", "m = 1.51"}
+	for i, change := range changes {
+		e.to.Exec(fmt.Sprint("UPDATE t SET ", change, " WHERE id = ", 1+40*i))
+	}
+	if c := e.compare(audit.Digests).Comparison; c.NumChanged != int64(len(changes)) || c.NumUnfetched == 0 || c.Digests.FetchedColumns != nil {
+		t.Errorf("it finds %+v, with %+v", c, c.Digests)
+	}
+}

@@ -42,6 +42,8 @@ type Pipeline struct {
 	allTargets []connector.Target
 	// sourcesAtOnce and targetsAtOnce are how many tables of each end are prepared at a time.
 	sourcesAtOnce, targetsAtOnce int
+	// reserved is set once both ends are known to allow all the connections that the run may need.
+	reserved bool
 	// filter says what the sources make of the reader's where.
 	filter connector.Filter
 	// emptyTotals has each control total that has been fitted to a column.

@@ -14,7 +14,8 @@ import (
 // ReadBackDuring runs the copy, and meanwhile reads back what has been committed to each large table on a far server.
 // A near one gains nothing by that, and would only be searched more often.
 func (v *Verifier) ReadBackDuring(ctx context.Context, copyRows func(context.Context) error) error {
-	if v.countsOnly || v.Distributed {
+	readings := v.earlyReadings(ctx)
+	if len(readings) == 0 {
 		return copyRows(ctx)
 	}
 	reading, cancel := context.WithCancel(ctx)
@@ -23,7 +24,7 @@ func (v *Verifier) ReadBackDuring(ctx context.Context, copyRows func(context.Con
 	var reader sync.WaitGroup
 	reader.Go(func() {
 		defer panics.Cancel(ctx)
-		v.readEarly(reading, copied)
+		v.readEarly(reading, readings, copied)
 	})
 	defer reader.Wait()
 	defer close(copied)
@@ -35,16 +36,12 @@ func (v *Verifier) ReadBackDuring(ctx context.Context, copyRows func(context.Con
 }
 
 // readEarly finishes the rows that it is reading when the copy ends.
-func (v *Verifier) readEarly(ctx context.Context, copied <-chan struct{}) {
-	var readings map[int]*verify.EarlyReading
+func (v *Verifier) readEarly(ctx context.Context, readings map[int]*verify.EarlyReading, copied <-chan struct{}) {
 	for ticks := time.Tick(100 * time.Millisecond); ; {
 		select {
 		case <-copied:
 			return
 		case <-ticks:
-		}
-		if readings == nil { // by now the copy has its first connections
-			readings = v.earlyReadings(ctx)
 		}
 		for target, reading := range readings {
 			if err := reading.Advance(ctx, v.journal.Delivery(target).Sent.Rows()); err != nil && ctx.Err() == nil {
@@ -54,8 +51,13 @@ func (v *Verifier) readEarly(ctx context.Context, copied <-chan struct{}) {
 	}
 }
 
+// earlyReadings returns none unless the servers have a connection to spare.
 func (v *Verifier) earlyReadings(ctx context.Context) map[int]*verify.EarlyReading {
 	const fewRows = 50_000
+	oneServer := len(v.pipe.Targets) == 1 || v.Job.ChoosesTables()
+	if v.countsOnly || v.Distributed || !oneServer || v.state.Expected < fewRows {
+		return nil
+	}
 	readings := map[int]*verify.EarlyReading{}
 	for i, target := range v.pipe.Targets {
 		plan := v.pipe.Plan(i)
@@ -67,6 +69,9 @@ func (v *Verifier) earlyReadings(ctx context.Context) map[int]*verify.EarlyReadi
 		if reading := v.pipe.Sinks[i].ReadEarly(&v.state.Targets[i].Baseline); reading != nil {
 			readings[i] = reading
 		}
+	}
+	if len(readings) == 0 || !v.pipe.Reserve(ctx, v.Job.Channels) {
+		return nil
 	}
 	return readings
 }

@@ -27,17 +27,24 @@ func TestManyTablesOnFarServersGetMoreChannelsIfTheServersAllow(t *testing.T) {
 			target.Want("SELECT id FROM t23", "23")
 		})
 	}
-	t.Run("a full server", func(t *testing.T) {
-		u, source, target := parallelUser(t), testserver.PostgreSQL(t), testserver.PostgreSQL(t)
-		for i := range 64 {
-			source.Exec(fmt.Sprintf("CREATE TABLE t%d AS SELECT 1 AS id", i))
-		}
-		target.Exec("ALTER DATABASE " + target.Name + " CONNECTION LIMIT 9")
-		o := u.copy(source.Login(), farAway(target).Login(), "--tables", "*").verified(64)
-		if strings.Contains(o.output(), "far away") {
-			t.Error(o.output())
-		}
-	})
+}
+
+func TestAFarCopyTakesNoConnectionThatItsAccountCannotSpare(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ tables, rows, limit int }{"many tables": {40, 1, 16}, "a large table": {1, 60_000, 6}} {
+		t.Run(name, func(t *testing.T) {
+			u, db := parallelUser(t), testserver.PostgreSQL(t).Exec("CREATE SCHEMA copies")
+			for i := range c.tables {
+				db.Exec(fmt.Sprintf("CREATE TABLE t%d AS SELECT n AS id FROM %s", i, db.Numbers(c.rows)), fmt.Sprint("ANALYZE t", i))
+			}
+			db.Exec(fmt.Sprint("ALTER DATABASE ", db.Name, " CONNECTION LIMIT ", c.limit+1)) // the test has one
+			far := farAway(db)
+			o := u.copy(far.Login(), far.Login("currentSchema=copies"), "--tables", "*").verified(c.tables * c.rows)
+			if strings.Contains(o.output(), "far away") {
+				t.Error(o.output())
+			}
+		})
+	}
 }
 
 // Rows that were read back early must still be right when the run ends.
@@ -47,7 +54,7 @@ func TestAFarTargetIsReadBackOnceDuringTheCopyUnlessItChanges(t *testing.T) {
 	for name, change := range map[string]string{"untouched": "SELECT", "changed": "UPDATE t SET v = 'changed' WHERE id = 1"} {
 		t.Run(name, func(t *testing.T) {
 			u, source, target := parallelUser(t), testserver.PostgreSQL(t), testserver.PostgreSQL(t)
-			source.Exec("CREATE TABLE t AS SELECT n AS id, 'a value' AS v FROM " + source.Numbers(rows))
+			source.Exec("CREATE TABLE t AS SELECT n AS id, 'a value' AS v FROM "+source.Numbers(rows), "ANALYZE t")
 			target.Exec("CREATE TABLE t (id int, v text)")
 			var readBack atomic.Int64
 			watched := farAway(target.Behind(func(toServer bool, data []byte) testserver.Fate {

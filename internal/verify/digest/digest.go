@@ -6,7 +6,6 @@ package digest
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -51,9 +50,6 @@ const (
 	Target
 )
 
-// ErrUnable means that the ends cannot be compared in this way.
-var ErrUnable = errors.New("the servers cannot hash these rows")
-
 // A bucket has the sum of its rows' hashes.
 type bucket struct {
 	rows int64
@@ -70,7 +66,7 @@ type tally struct {
 
 func (c *Comparison) sides() []connector.Source { return append(slices.Clone(c.Sources), c.Target) }
 
-// Run has both sides hash their rows at the same time.
+// Run has both sides hash their rows at the same time, or fails with [connector.ErrNoDigest].
 func (c *Comparison) Run(ctx context.Context) (*Result, error) {
 	spellable, err := c.spellable(ctx)
 	if err != nil {
@@ -78,7 +74,7 @@ func (c *Comparison) Run(ctx context.Context) (*Result, error) {
 	}
 	plan := c.plan(spellable)
 	if plan == nil {
-		return nil, ErrUnable
+		return nil, connector.ErrNoDigest
 	}
 	r := &Result{Fetched: plan.Fetched, plans: [2]connector.DigestPlan{*plan, *plan}}
 	r.plans[Source].Doubt, r.plans[Target].Doubt = "source", "target"
@@ -101,14 +97,11 @@ func (c *Comparison) spellable(ctx context.Context) ([]bool, error) {
 	for _, side := range c.sides() {
 		digester, ok := side.(connector.Digester)
 		if !ok {
-			return nil, ErrUnable
+			return nil, connector.ErrNoDigest
 		}
 		own, err := digester.Spellable(ctx)
 		if err != nil {
 			return nil, err
-		}
-		if len(own) != len(all) {
-			return nil, ErrUnable
 		}
 		for i := range all {
 			all[i] = all[i] && own[i]
