@@ -33,6 +33,8 @@ type PlanOptions struct {
 	Channels int
 	// FindKey lets a table be split although the job names no key to split by.
 	FindKey bool
+	// Few asks for no more splits than keep the channels evenly busy, as each costs round trips to a far server.
+	Few bool
 }
 
 // A Split is a slice of a source. It is plain data, so that it can be stored

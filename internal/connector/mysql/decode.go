@@ -80,7 +80,12 @@ var errUnreadable = errors.New("the server sent a value that is not of the colum
 func (d *decoder) addText(t *record.Type, text []byte) {
 	kind, data, ok := t.Kind, text, true
 	switch kind {
-	case record.Text, record.Bytes, record.JSON:
+	case record.Bytes, record.JSON:
+	case record.Text:
+		if rest, marked := bytes.CutPrefix(text, []byte(lossMark)); marked && mayLoseCharacters(t) {
+			d.out.AddAltered(record.TextValue(rest))
+			return
+		}
 	case record.Date, record.Time, record.DateTime, record.Instant:
 		d.addTime(t, text)
 		return

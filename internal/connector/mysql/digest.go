@@ -56,6 +56,9 @@ func (Dialect) Spell(column string, t *record.Type, trimmed bool, doubt string) 
 			return nil
 		}
 		text := "CONVERT(" + column + " USING utf8mb4)"
+		if mayLoseCharacters(t) {
+			text = markingLoss(column, doubt)
+		}
 		if trimmed {
 			text = "RTRIM(" + text + ")"
 		}

@@ -30,6 +30,9 @@ func epochOf(column, suffix string) string {
 }
 
 func (c *conn) Select(column string, t *record.Type) string {
+	if mayLoseCharacters(t) {
+		return markingLoss(column, "'"+lossMark+"'")
+	}
 	if t.Kind != record.Instant || t.Native == "" || c.fixed {
 		return column
 	}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-sql-driver/mysql"
@@ -106,4 +107,27 @@ func (c *conn) probe(session, server string) func(context.Context) (stalled bool
 		}
 		return stalled || err != nil && errorNumber(err) == 0
 	}
+}
+
+var _ sqldb.Limited = (*conn)(nil)
+
+// Room counts every session that the account can see against its own limit, which errs on the safe side.
+func (c *conn) Room(ctx context.Context) (int, error) {
+	limits, err := c.Query(ctx, "SELECT @@max_connections, @@max_user_connections, COUNT(*) FROM information_schema.processlist")
+	if err != nil {
+		return 0, err
+	}
+	connected, err := c.Query(ctx, "SHOW GLOBAL STATUS LIKE 'Threads_connected'")
+	if err != nil || len(connected) == 0 {
+		return 0, err
+	}
+	number := func(text string) int {
+		n, _ := strconv.Atoi(text) // a server that gives none has no room
+		return n
+	}
+	room := number(limits[0][0]) - number(connected[0][1])
+	if own := number(limits[0][1]); own != 0 {
+		room = min(room, own-number(limits[0][2]))
+	}
+	return room, nil
 }

@@ -128,3 +128,23 @@ func (c *conn) stalled(ctx context.Context) bool {
 	}
 	return !c.proxied && rows[0][0] == "t" // a pooler moves sessions
 }
+
+var _ sqldb.Limited = (*conn)(nil)
+
+const roomQuery = `
+	SELECT least(current_setting('max_connections')::int - (SELECT count(*) FROM pg_stat_activity),
+	             nullif(rolconnlimit, -1) - (SELECT count(*) FROM pg_stat_activity WHERE usesysid = r.oid),
+	             nullif(datconnlimit, -1) - (SELECT count(*) FROM pg_stat_activity WHERE datid = d.oid))
+	FROM pg_roles r, pg_database d WHERE rolname = session_user AND datname = current_database()`
+
+// Room is none behind a pooler, which does not refuse a connection too many, but keeps it waiting.
+func (c *conn) Room(ctx context.Context) (int, error) {
+	if c.proxied {
+		return 0, nil
+	}
+	rows, err := c.query(ctx, roomQuery)
+	if err != nil || len(rows) == 0 {
+		return 0, err
+	}
+	return strconv.Atoi(rows[0][0])
+}

@@ -62,6 +62,9 @@ func (db *database) reserve(ctx context.Context, channels int) bool {
 		return db.role == Read
 	}
 	kept, wanted := channels+2, channels+4
+	if !db.hasRoom(ctx, wanted) {
+		return false
+	}
 	conns, _ := db.borrowSeveral(ctx, wanted) // too few is the answer
 	for _, conn := range conns {
 		db.giveBack(conn, nil)
@@ -73,6 +76,25 @@ func (db *database) reserve(ctx context.Context, channels int) bool {
 	db.keepIdle(kept)
 	db.reserved = channels
 	return true
+}
+
+// A Limited is a Conn to a server that allows only so many connections.
+type Limited interface {
+	// Room returns how many more the account may open.
+	Room(ctx context.Context) (int, error)
+}
+
+// hasRoom leaves as many again for the job's other end, and as many for other clients.
+func (db *database) hasRoom(ctx context.Context, connections int) bool {
+	const shares = 3
+	var room int
+	err := db.with(ctx, func(conn Conn) (err error) {
+		if limited, ok := conn.(Limited); ok {
+			room, err = limited.Room(ctx)
+		}
+		return err
+	})
+	return err == nil && room >= shares*connections
 }
 
 func (db *database) unreserve() {

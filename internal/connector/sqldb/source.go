@@ -113,7 +113,12 @@ func (s *source) EstimateRows(ctx context.Context) (rows int64) {
 }
 
 func (s *source) Plan(ctx context.Context, options connector.PlanOptions) ([]connector.Split, error) {
-	return s.plan(ctx, options, options.Channels*s.reader.SplitFactor)
+	const fewInAChannel = 2
+	factor := s.reader.SplitFactor
+	if options.Few {
+		factor = min(factor, fewInAChannel)
+	}
+	return s.plan(ctx, options, options.Channels*factor)
 }
 
 // plan cuts the rows into about so many pieces, if it can.

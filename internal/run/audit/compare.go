@@ -103,7 +103,10 @@ func (a *Auditor) compareSlice(
 			Transformers: route.Transformers,
 		})
 	}
-	to := &targetSide{name: a.pipe.Targets[target].Name(), channels: a.Job.Channels}
+	if a.pipe.Far && len(from.routes) == 1 && estimateRows(ctx, from.routes[0].Source) < fewRows {
+		from.channels = 1 // since planning splits would take longer than reading
+	}
+	to := &targetSide{name: a.pipe.Targets[target].Name(), channels: from.channels}
 	to.contents, err = a.contents(ctx, target, s.Slice)
 	if err != nil {
 		return nil, err

@@ -79,9 +79,12 @@ func estimateRows(ctx context.Context, ends ...connector.Source) (rows int64) {
 	return rows
 }
 
+// fewRows are soon fetched, even from a far server.
+const fewRows = 20_000
+
 // worthHashing is false of a table that is soon fetched, and of ends so unlike in size that all buckets would differ.
 func worthHashing(source, target int64) bool {
-	const fewRows, leeway = 20_000, 5
+	const leeway = 5
 	return source >= fewRows && source <= leeway*target && target <= leeway*source
 }
 

@@ -353,3 +353,16 @@ func TestPostgreSQLSpellsTheTypesThatOnlyItHas(t *testing.T) {
 		t.Errorf("it finds %+v, with %+v", c, c.Digests)
 	}
 }
+
+func TestACharacterThatUnicodeLacksCountsAsAltered(t *testing.T) {
+	t.Parallel()
+	e := ends{runtest.New(t, 0), t, testserver.MySQL(t), testserver.MySQL(t)}
+	e.manyRows(200, "v varchar(9) CHARSET sjis", "'why?'")
+	e.from.Exec("UPDATE t SET v = x'3f8540' WHERE id = 1", "UPDATE t SET v = x'3f82a0' WHERE id = 100")
+	e.to.Exec("UPDATE t SET v = '??' WHERE id = 1", "UPDATE t SET v = '?あ' WHERE id = 100")
+	for _, method := range []audit.Method{audit.Rows, audit.Digests} {
+		if d := e.compare(method); d.Verdict != report.Verified || d.AlteredColumns["v"] != 1 {
+			t.Errorf("by %s it is %s, and has altered %v", method, d.Verdict, d.AlteredColumns)
+		}
+	}
+}

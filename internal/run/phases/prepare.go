@@ -118,7 +118,7 @@ func (r *Run) planOptions(route int, all int64) connector.PlanOptions {
 	const fewRows, sharesInAChannel = 50_000, 4
 	isSerial := func(sink verify.Sink) bool { return sink.Info.Serial != "" }
 	sink, plan := r.pipe.Sinks[r.pipe.TargetOf(route)], r.pipe.Plan(route)
-	options := connector.PlanOptions{Channels: r.Job.Channels}
+	options := connector.PlanOptions{Channels: r.Job.Channels, Few: r.pipe.Far}
 	if plan.Mirror || isSerial(sink) || !r.Job.ChoosesTables() && slices.ContainsFunc(r.pipe.Sinks, isSerial) {
 		options.Channels = 1
 	}

@@ -25,6 +25,7 @@ func (p *Pipeline) widen(ctx context.Context) {
 	if !farSource && !farTarget || !p.Reserve(ctx, channels) {
 		return
 	}
+	p.Far = true
 	if several && farSource {
 		p.sourcesAtOnce = channels
 	}

@@ -40,6 +40,8 @@ type Pipeline struct {
 	// allRoutes and allTargets are set while a run has only some of them.
 	allRoutes  []*Route
 	allTargets []connector.Target
+	// Far is set once a copy has been readied for a server that is far away.
+	Far bool
 	// sourcesAtOnce and targetsAtOnce are how many tables of each end are prepared at a time.
 	sourcesAtOnce, targetsAtOnce int
 	// reserved is set once both ends are known to allow all the connections that the run may need.

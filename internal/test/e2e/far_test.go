@@ -31,7 +31,7 @@ func TestManyTablesOnFarServersGetMoreChannelsIfTheServersAllow(t *testing.T) {
 
 func TestAFarCopyTakesNoConnectionThatItsAccountCannotSpare(t *testing.T) {
 	t.Parallel()
-	for name, c := range map[string]struct{ tables, rows, limit int }{"many tables": {40, 1, 16}, "a large table": {1, 60_000, 6}} {
+	for name, c := range map[string]struct{ tables, rows, limit int }{"many tables": {40, 1, 40}, "a large table": {1, 60_000, 6}} {
 		t.Run(name, func(t *testing.T) {
 			u, db := parallelUser(t), testserver.PostgreSQL(t).Exec("CREATE SCHEMA copies")
 			for i := range c.tables {

@@ -97,7 +97,6 @@ func races() (all []race) {
 		})
 		add("200 columns", name, 1, func(k *track) []*entrant { return k.route(k.manyColumns(), p.from, p.to).againstNative(0, 0) })
 		add("1 MiB values", name, 1, func(k *track) []*entrant { return k.route(k.largeValues(), p.from, p.to).againstNative(0, 0) })
-		add("tenfold", name, 1, func(k *track) []*entrant { return tenfold(k, p.from, p.to) })
 	}
 	for _, ends := range [][2]testserver.System{{testserver.PostgreSQLSystem, parquetFiles}, {parquetFiles, testserver.PostgreSQLSystem}} {
 		add("paths", fmt.Sprint(ends[0], " to ", ends[1]), 1, func(k *track) []*entrant {
@@ -152,6 +151,9 @@ func races() (all []race) {
 		r := k.route(k.orders("orders", k.rows), csvFiles, testserver.PostgreSQLSystem)
 		return []*entrant{baseline(r.waybill("1 channel", 0, r.jobFile(1), 0)), r.waybill("2 channels", 0, r.jobFile(2), 0)}
 	})
+	for _, p := range paths {
+		add("tenfold", engineNames[p.from]+" to "+engineNames[p.to], 1, func(k *track) []*entrant { return tenfold(k, p.from, p.to) })
+	}
 	return all
 }
 
