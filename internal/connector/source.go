@@ -27,6 +27,16 @@ type Estimator interface {
 	EstimateRows(ctx context.Context) int64
 }
 
+// EstimateRows adds up the guesses of those of some sources that are an [Estimator].
+func EstimateRows(ctx context.Context, sources ...Source) (rows int64) {
+	for _, source := range sources {
+		if estimator, ok := source.(Estimator); ok {
+			rows += estimator.EstimateRows(ctx)
+		}
+	}
+	return rows
+}
+
 // PlanOptions say how finely to split.
 type PlanOptions struct {
 	// Channels is how many splits will be read at a time.

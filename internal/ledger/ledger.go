@@ -45,7 +45,7 @@ type store interface {
 
 	lease(name string) connector.Lease
 	// mark is [Ledger.Hold], and died reports whether a run's mark was left by a process that is gone.
-	mark(ctx context.Context, run string) (release func(ended bool))
+	mark(ctx context.Context, run string, ended func() bool) (release func())
 	died(run string) bool
 	spools() string
 }

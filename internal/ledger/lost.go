@@ -15,13 +15,12 @@ const LostAfter = 30 * time.Second
 // Hold marks a run as this process's until release is called. Beside a file, the mark then shows at once that a
 // run is lost: if the process dies, or if it lets go of a run whose end it could not store. Otherwise that takes [LostAfter].
 func (l *Ledger) Hold(ctx context.Context, run string) (release func()) {
-	unmark := l.store.mark(ctx, run)
-	return func() {
+	return l.store.mark(ctx, run, func() bool {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 		defer cancel()
 		running, err := collect(ctx, l.session, itself[string], "SELECT id FROM runs WHERE id = ? AND state = 'RUNNING'", run)
-		unmark(err == nil && len(running) == 0)
-	}
+		return err == nil && len(running) == 0
+	})
 }
 
 func silentSince() int64 { return time.Now().Add(-LostAfter).UnixMilli() }

@@ -134,8 +134,8 @@ func (*server) passes(err error) bool {
 }
 
 // A run on a server's ledger is lost by its silence alone.
-func (*server) mark(context.Context, string) (release func(bool)) { return func(bool) {} }
-func (*server) died(string) bool                                  { return false }
+func (*server) mark(context.Context, string, func() bool) (release func()) { return func() {} }
+func (*server) died(string) bool                                           { return false }
 
 func (*server) spools() string {
 	folder, err := stateFolder()

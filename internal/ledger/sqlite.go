@@ -102,11 +102,11 @@ func (f *file) enter(ctx context.Context) (leave func(), err error) {
 	}
 }
 
-func (f *file) mark(ctx context.Context, run string) (release func(ended bool)) {
+func (f *file) mark(ctx context.Context, run string, ended func() bool) (release func()) {
 	lease := f.lockFile(run)
 	_ = lease.ForceLock(ctx) // from a frozen process, if any; without it only the silence shows
-	return func(ended bool) {
-		if ended {
+	return func() {
+		if ended() {
 			lease.Unlock(ctx)
 		} else {
 			lease.Abandon()

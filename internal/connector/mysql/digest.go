@@ -50,12 +50,12 @@ func (Dialect) Spell(column string, t *record.Type, trimmed bool, doubt string) 
 	case record.Bytes:
 		return withLength(orDoubt("LOWER(HEX("+column+"))", column, doubt))
 	case record.JSON: // which is empty if it passes max_allowed_packet
-		return withLength(orDoubt("NULLIF(CONVERT("+column+" USING utf8mb4), '')", column, doubt))
+		return withLength(orDoubt("NULLIF("+asUTF8(column)+", '')", column, doubt))
 	case record.Text, record.UUID:
-		if strings.HasSuffix(t.Native, "\x00binary") { // it is read as it is, and cannot be converted
+		if collationOf(t) == "binary" { // it is read as it is, and cannot be converted
 			return nil
 		}
-		text := "CONVERT(" + column + " USING utf8mb4)"
+		text := asUTF8(column)
 		if mayLoseCharacters(t) {
 			text = markingLoss(column, doubt)
 		}

@@ -57,7 +57,7 @@ func spellText(column string, t *record.Type, trimmed bool) []string {
 		return withLength(column)
 	}
 	// A cast need not spell a value as the type's output function does, which is how it is read.
-	return withLength("CASE WHEN " + column + "::text IS NOT NULL THEN concat(" + column + ") END")
+	return withLength(fmt.Sprintf(asTextBefore96, column))
 }
 
 func spellDecimal(number string, t *record.Type, trimmed bool) string {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/config"
 	"github.com/waybill-sync/waybill/internal/data/record"
 	"github.com/waybill-sync/waybill/internal/run/attempt"
@@ -103,7 +104,7 @@ func (a *Auditor) compareSlice(
 			Transformers: route.Transformers,
 		})
 	}
-	if a.pipe.Far && len(from.routes) == 1 && estimateRows(ctx, from.routes[0].Source) < fewRows {
+	if a.pipe.Far && len(from.routes) == 1 && connector.EstimateRows(ctx, from.routes[0].Source) < fewRows {
 		from.channels = 1 // since planning splits would take longer than reading
 	}
 	to := &targetSide{name: a.pipe.Targets[target].Name(), channels: from.channels}

@@ -36,8 +36,8 @@ func (a *Auditor) matchDigests(
 	if method != Digests && (method != Auto || !anyFar(ctx, append(c.Sources, c.Target))) {
 		return nil, nil
 	}
-	c.Rows = estimateRows(ctx, c.Sources...)
-	if method == Auto && !worthHashing(c.Rows, estimateRows(ctx, c.Target)) {
+	c.Rows = connector.EstimateRows(ctx, c.Sources...)
+	if method == Auto && !worthHashing(c.Rows, connector.EstimateRows(ctx, c.Target)) {
 		return nil, nil
 	}
 	result, err := a.runDigests(ctx, c, plan)
@@ -68,15 +68,6 @@ func anyFar(ctx context.Context, ends []connector.Source) bool {
 		pool, ok := end.(connector.Pool)
 		return ok && pool.Far(ctx)
 	})
-}
-
-func estimateRows(ctx context.Context, ends ...connector.Source) (rows int64) {
-	for _, end := range ends {
-		if estimator, ok := end.(connector.Estimator); ok {
-			rows += estimator.EstimateRows(ctx)
-		}
-	}
-	return rows
 }
 
 // fewRows are soon fetched, even from a far server.

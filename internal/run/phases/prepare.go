@@ -85,7 +85,7 @@ func (r *Run) plan(ctx context.Context) (err error) {
 			r.state.Splits = append(r.state.Splits, journal.Split{Split: split, Source: i, Target: r.pipe.TargetOf(i)})
 		}
 		if !r.Job.ChoosesTables() {
-			r.state.Expected += estimate(ctx, r.pipe.Routes[i].Source)
+			r.state.Expected += connector.EstimateRows(ctx, r.pipe.Routes[i].Source)
 		}
 	}
 	r.state.Expected += all
@@ -99,18 +99,11 @@ func (r *Run) estimateTables(ctx context.Context) (int64, error) {
 	}
 	var all atomic.Int64
 	err := r.pipe.EachRoute(func(i int) error {
-		r.pipe.Plan(i).Rows = estimate(ctx, r.pipe.Routes[i].Source)
+		r.pipe.Plan(i).Rows = connector.EstimateRows(ctx, r.pipe.Routes[i].Source)
 		all.Add(r.pipe.Plan(i).Rows)
 		return nil
 	})
 	return all.Load(), err
-}
-
-func estimate(ctx context.Context, source connector.Source) int64 {
-	if estimator, ok := source.(connector.Estimator); ok {
-		return estimator.EstimateRows(ctx)
-	}
-	return 0
 }
 
 // planOptions leaves a table whole if there are enough others to keep the channels busy. all is the size of a choice of tables.
