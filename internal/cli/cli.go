@@ -117,7 +117,7 @@ Exit codes: 0 VERIFIED or BALANCED, 1 FAILED, 2 bad usage or an invalid job,
 	flags.StringVar(&a.logLevel, "log-level", "info", "log from this `level` up: debug, info, warn or error")
 	flags.StringVar(&a.logFormat, "log-format", "text",
 		"write standard error in this `format`: text, or json with one object on each line")
-	root.AddCommand(a.runCommand(), a.copyCommand(), a.checkCommand(), a.verifyCommand(), a.diffCommand(),
+	root.AddCommand(a.runCommand(), a.copyCommand(), a.followCommand(), a.checkCommand(), a.verifyCommand(), a.diffCommand(),
 		a.runsCommand(), a.showCommand(), a.dirtyCommand(), a.positionsCommand(), a.outboxCommand(),
 		a.serveCommand(), a.expectCommand(), a.reconcileCommand(), a.ackCommand(), a.alertCommand(), a.collectCommand(),
 		a.pruneCommand(), a.connectionsCommand(), a.workerCommand(), a.versionCommand())

@@ -16,6 +16,7 @@ import (
 	"github.com/waybill-sync/waybill/internal/ledger"
 	"github.com/waybill-sync/waybill/internal/run/audit"
 	"github.com/waybill-sync/waybill/internal/run/engine"
+	"github.com/waybill-sync/waybill/internal/run/follow"
 )
 
 // compareFlags are what verify and diff share.
@@ -123,7 +124,7 @@ run of copy, give its FROM and TO.`,
 			if past != nil {
 				result, err = runner.Recheck(ctx, l, past)
 			} else {
-				result, err = runner.Audit(ctx, l, &f.audit)
+				result, err = follow.Compare(ctx, runner, l, f.audit)
 			}
 			return a.finish(j, result, err)
 		})
@@ -199,7 +200,7 @@ postSql, deletes rows only with --delete-extra, and is recorded in the ledger as
 			if repair && !j.Writer.Repairable {
 				return usageError{errors.New("only a table can be repaired; run the job again to replace its files")}
 			}
-			result, err := runner.Audit(ctx, l, &f.audit)
+			result, err := follow.Compare(ctx, runner, l, f.audit)
 			if err := out.end(result, a.withJobToRunFirst(err)); err != nil {
 				return err
 			}

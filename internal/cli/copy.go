@@ -93,6 +93,20 @@ type copyFlags struct {
 }
 
 func (f *copyFlags) register(cmd *cobra.Command, prefix string) {
+	f.declare()
+	f.set.VisitAll(func(flag *pflag.Flag) { flag.Usage = prefix + flag.Usage })
+	cmd.Flags().AddFlagSet(f.set)
+}
+
+// registerSome leaves the others at their defaults.
+func (f *copyFlags) registerSome(cmd *cobra.Command, names ...string) {
+	f.declare()
+	for _, name := range names {
+		cmd.Flags().AddFlag(f.set.Lookup(name))
+	}
+}
+
+func (f *copyFlags) declare() {
 	c, flags := &f.Copy, pflag.NewFlagSet("", pflag.ContinueOnError)
 	flags.StringArrayVar(&f.tables, "table", nil, "a table's `name`; can be repeated (default: that of the source file, without its suffix)")
 	flags.StringArrayVar(&c.Tables.Patterns, "tables", nil, "take the tables that match this `pattern`, such as '*' or 'sales.*'; can be repeated")
@@ -121,9 +135,7 @@ func (f *copyFlags) register(cmd *cobra.Command, prefix string) {
 	flags.IntVar(&c.SkipLines, "skip-lines", 0, "skip `N` lines above the table in the source file")
 	flags.IntVar(&c.FooterRows, "footer-rows", -1,
 		"leave out the source file's last `N` rows; with -1, stop and ask if it ends in a row of totals")
-	flags.VisitAll(func(flag *pflag.Flag) { flag.Usage = prefix + flag.Usage })
 	f.set = flags
-	cmd.Flags().AddFlagSet(flags)
 }
 
 // given returns the name of one that was, or "".
@@ -145,10 +157,10 @@ func (f *copyFlags) unmadeJob() *job.Job {
 // sortTables makes a choice of tables of anything but one --table.
 func (f *copyFlags) sortTables() {
 	names := slices.Compact(slices.Sorted(slices.Values(f.tables)))
-	if len(names) == 1 && f.Tables.Patterns == nil {
-		f.Table = names[0]
-	} else {
-		f.Tables.Names = names
+	f.Table, f.Tables.Names = "", names
+	mayGrow := f.Follow && f.ToTable == ""
+	if len(names) == 1 && f.Tables.Patterns == nil && !mayGrow {
+		f.Table, f.Tables.Names = names[0], nil
 	}
 }
 

@@ -40,12 +40,17 @@ type runFlags struct {
 
 // registerIdentity adds the flags that every kind of run has.
 func (f *runFlags) registerIdentity(cmd *cobra.Command) {
+	f.registerTask(cmd, runenv.DefaultRetryFor)
+	afterFlag(cmd, &f.after)
+}
+
+// registerTask adds those of them that do not follow up an earlier run.
+func (f *runFlags) registerTask(cmd *cobra.Command, retryFor time.Duration) {
 	flags := cmd.Flags()
 	f.verify = "content"
-	flags.DurationVar(&f.retryFor, "retry-for", runenv.DefaultRetryFor,
+	flags.DurationVar(&f.retryFor, "retry-for", retryFor,
 		"after a lost connection, keep trying for this much `time`; 0 turns retries off")
 	serverFlag(cmd, &f.server)
-	afterFlag(cmd, &f.after)
 	f.named = map[string]*string{
 		params.TaskID: flags.String("task-id", "",
 			"the scheduler's `id` for this task (default: from Airflow's environment)"),

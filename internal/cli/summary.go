@@ -49,6 +49,9 @@ func (a *app) line(label, text string) {
 func (a *app) writeSummary(slot *board.Slot, stored bool) {
 	run := slot.Document
 	did := humanize.Count(run.NumWrites) + " of " + humanize.Rows(run.NumReads) + " written"
+	if run.Following != nil {
+		did = humanize.Count(run.NumWrites) + " of " + humanize.Plural(run.NumReads, "change") + " applied"
+	}
 	switch {
 	case run.Copies() && run.NumErrors > 0:
 		did += ", and " + humanize.Count(run.NumErrors) + " dirty,"
@@ -73,6 +76,10 @@ func (a *app) writeSummary(slot *board.Slot, stored bool) {
 	a.line("to", run.Target)
 	if run.Copies() {
 		a.line("rows", rowCounts(&run.Totals))
+	}
+	if run.Following != nil {
+		a.line("changes", humanize.Changes(run.Following))
+		a.line("lag", humanize.Lag(run.Following))
 	}
 	a.writeTables(run.Tables)
 	a.writeNotCopied(run.NotCopied)

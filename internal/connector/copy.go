@@ -19,6 +19,8 @@ type Copy struct {
 	Key  []string `json:",omitempty"`
 	// AddColumns lets a table gain the columns that only its source has.
 	AddColumns bool `json:",omitempty"`
+	// Follow is set if the copy is that of a follower, whose target's triggers and foreign keys must do nothing.
+	Follow bool `json:",omitempty"`
 	// Incremental names a growing column. LookBack is how far before the last position each run starts.
 	Incremental, LookBack string `json:",omitempty"`
 

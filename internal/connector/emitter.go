@@ -31,6 +31,14 @@ func (b *Block) Reset() {
 	b.Positions, b.Flaws, b.Skipped = b.Positions[:0], b.Flaws[:0], 0
 }
 
+// FlawsOf returns those of one row.
+func (b *Block) FlawsOf(row int) []Flaw {
+	byRow := func(flaw Flaw, row int) int { return flaw.Row - row }
+	first, _ := slices.BinarySearchFunc(b.Flaws, row, byRow)
+	end, _ := slices.BinarySearchFunc(b.Flaws, row+1, byRow)
+	return b.Flaws[first:end]
+}
+
 // A Flaw is what a source could not read exactly.
 type Flaw struct {
 	Row int

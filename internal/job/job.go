@@ -42,6 +42,8 @@ type Job struct {
 	BytesPerSecond, RowsPerSecond int64
 	ErrorLimit                    ErrorLimit
 	Casts                         record.CastOptions
+	// Partial is set if its reader gives only some of the tables that its copy chooses.
+	Partial bool
 	// DryRun asks for a check instead of a run.
 	DryRun bool
 	// DirtyFolder and LogFolder, if set, get a copy of the dirty rows and the log.

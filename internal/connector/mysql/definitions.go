@@ -130,7 +130,7 @@ func (*conn) Staging(name string, like *sqldb.Table) []string {
 }
 
 // Switch turns the checks of foreign keys off, so that nothing cascades and no order matters.
-func (*conn) Switch(moves []sqldb.Move, _ []sqldb.Link) []string {
+func (c *conn) Switch(moves []sqldb.Move, _ []sqldb.Link) []string {
 	statements := []string{"SET foreign_key_checks = 0"}
 	for _, m := range moves {
 		if m.Delete != "" {
@@ -138,6 +138,9 @@ func (*conn) Switch(moves []sqldb.Move, _ []sqldb.Link) []string {
 		}
 		head, tail := insertClauses(m.Plan)
 		statements = append(statements, head+m.Select+tail)
+	}
+	if c.server.Replica { // whose checks are always off
+		return statements
 	}
 	return append(statements, "SET foreign_key_checks = 1")
 }

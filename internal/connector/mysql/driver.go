@@ -117,6 +117,7 @@ func (d Dialect) dial(
 	config.ReadTimeout, config.WriteTimeout = server.SocketTimeout, server.SocketTimeout
 	config.MultiStatements = d.multiQueries && role == sqldb.Script
 	config.MaxAllowedPacket = 1 << 30 // the loader keeps to the server's own limit
+	config.ClientFoundRows = server.Replica && role == sqldb.Write
 	config.Logger = &mysql.NopLogger{}
 	config.AllowFallbackToPlaintext = server.TLS == sqldb.TLSPrefer
 	var err error

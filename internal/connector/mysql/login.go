@@ -58,7 +58,7 @@ func (d Dialect) logIn(
 }
 
 func loginRefused(err error) bool {
-	const erDatabaseAccessDenied, erAccessDenied, erAccessDeniedNoPassword = 1044, 1045, 1698
+	const erAccessDeniedNoPassword = 1698
 	number := errorNumber(err)
-	return number == erDatabaseAccessDenied || number == erAccessDenied || number == erAccessDeniedNoPassword
+	return number == erDatabaseDenied || number == erAccessDenied || number == erAccessDeniedNoPassword
 }

@@ -112,6 +112,11 @@ func (c *conn) setUp(ctx context.Context, log *slog.Logger) error {
 	if err := c.takeOwnLock(ctx); err != nil {
 		return err
 	}
+	if c.server.Replica {
+		if err := c.actAsReplica(ctx); err != nil {
+			return err
+		}
+	}
 	if c.role == sqldb.Write {
 		return c.tuneForWriting(ctx)
 	}

@@ -19,6 +19,11 @@ var _ sqldb.Snapshotter = (*conn)(nil)
 // longestStall bounds how long the application's writes can wait, for the lock's turn and then for its release.
 const longestStall = 900 * time.Millisecond
 
+// briefLocks sets the server's own limits, which hold even if this process freezes. InnoDB takes part only outside autocommit.
+const briefLocks = "SET lock_wait_timeout = 1, innodb_lock_wait_timeout = 1, wait_timeout = 1, innodb_table_locks = 1, autocommit = 0"
+
+const erLockWaitTimeout = 1205
+
 type beginFunc = func(context.Context, string) error
 
 func (c *conn) Align(ctx context.Context, relations []sqldb.Relation, begin beginFunc) (sqldb.Alignment, error) {
@@ -104,12 +109,9 @@ func (c *conn) lastCommitsOf(ctx context.Context, tables []string) []string {
 
 // whileLocked returns why the snapshots could not be begun under a read lock of the tables, or "".
 func (c *conn) whileLocked(ctx context.Context, tables []string, begin beginFunc) (apart string, _ error) {
-	// The server's own limits hold even if this process freezes. InnoDB takes part only outside autocommit.
-	const settings = "SET lock_wait_timeout = 1, innodb_lock_wait_timeout = 1, wait_timeout = 1, " +
-		"innodb_table_locks = 1, autocommit = 0"
 	bounded, cancel := context.WithTimeout(ctx, longestStall)
 	defer cancel()
-	err := c.Exec(bounded, settings)
+	err := c.Exec(bounded, briefLocks)
 	if err == nil {
 		err = c.Exec(bounded, "LOCK TABLES "+strings.Join(tables, " READ, ")+" READ")
 	}
@@ -139,7 +141,6 @@ func (c *conn) BeginSnapshot(ctx context.Context, _ string) error {
 
 // Protect opens each table, which locks its definition until the transaction ends.
 func (c *conn) Protect(ctx context.Context, relations []sqldb.Relation) error {
-	const erLockWaitTimeout = 1205
 	err := c.Exec(ctx, "SET lock_wait_timeout = 1")
 	for i := 0; i < len(relations) && err == nil; i++ {
 		_, err = c.Query(ctx, relations[i].Query+"\nLIMIT 0")

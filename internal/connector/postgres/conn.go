@@ -119,7 +119,7 @@ func (c *conn) describe(ctx context.Context, query string, checks ...request) (n
 }
 
 func classifyQueryError(err error) error {
-	const undefinedTable, noPrivilege = "42P01", "42501"
+	const undefinedTable = "42P01"
 	switch refusal, ok := errors.AsType[*pgconn.PgError](err); {
 	case !ok || refusal.Code == noPrivilege:
 	case refusal.Code == undefinedTable:

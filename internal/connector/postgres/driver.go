@@ -86,7 +86,11 @@ func (d Dialect) Connect(ctx context.Context, server sqldb.Server, role sqldb.Ro
 		log.Warn(server.String() + " offers no TLS, so the connection is not encrypted; sslmode=require would refuse it")
 	}
 	c := &conn{pg: pg, types: map[typeID]*pgType{}, uses: map[string]int{}, config: onlyHostOf(plain, pg)}
-	if err := c.setUp(ctx, server.Session, role); err != nil {
+	err = c.setUp(ctx, server.Session, role)
+	if err == nil && server.Replica {
+		err = c.actAsReplica(ctx)
+	}
+	if err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
 	watch.Start(c.stalled)

@@ -30,6 +30,8 @@ const (
 	version10 = 100000
 	version11 = 110000
 	version12 = 120000
+	version13 = 130000
+	version15 = 150000
 	version18 = 180000
 )
 

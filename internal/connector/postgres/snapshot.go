@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -53,14 +54,19 @@ func (c *conn) Align(
 		return sqldb.Alignment{}, err
 	}
 	// The comment keeps exports apart, since a restarted server numbers its snapshots anew.
-	export := "BEGIN ISOLATION LEVEL REPEATABLE READ; SET TRANSACTION SNAPSHOT " + sqldb.Quote(rows[0][0], "'") +
-		" /* " + rand.Text() + " */"
+	export := importing(rows[0][0]) + " /* " + rand.Text() + " */"
 	return sqldb.Alignment{Export: export}, begin(ctx, export)
+}
+
+// importing returns the SQL that begins a transaction in a snapshot which another session has exported.
+func importing(snapshot string) string {
+	return "BEGIN ISOLATION LEVEL REPEATABLE READ; SET TRANSACTION SNAPSHOT " + sqldb.Quote(snapshot, "'")
 }
 
 // BeginSnapshot gives up on locks at once. The holder has them all, so whoever is ahead in the queue waits for the holder.
 func (c *conn) BeginSnapshot(ctx context.Context, export string) error {
-	return c.Exec(ctx, export+"; SET LOCAL lock_timeout = '1s'; "+mayIdle)
+	begin := cmp.Or(export, "BEGIN ISOLATION LEVEL REPEATABLE READ")
+	return c.Exec(ctx, begin+"; SET LOCAL lock_timeout = '1s'; "+mayIdle)
 }
 
 func (c *conn) Protect(ctx context.Context, relations []sqldb.Relation) error {

@@ -52,16 +52,21 @@ func (c *conn) Begin(ctx context.Context, plan *sqldb.WritePlan) (sqldb.Loader, 
 		into = staging
 	}
 
-	l.copy = "COPY " + into + " (" + columns + ") FROM STDIN"
-	l.stream.Append = l.appendTextRow
-	if !slices.ContainsFunc(types, func(t *pgType) bool { return t.readAs != "" }) {
-		l.copy += " (FORMAT binary)"
-		l.stream.Head, l.stream.Tail, l.stream.Append = copyHeader, copyTrailer, l.appendBinaryRow
-	}
+	l.copyInto(into, columns)
 	if l.merge != "" { // so that a failure to make the staging table is not taken for a row's
 		return l, c.Exec(ctx, strings.Join(begin, "; "))
 	}
 	return l, c.Defer(ctx, begin...)
+}
+
+// copyInto takes the binary format, unless a column has none.
+func (l *loader) copyInto(table, columns string) {
+	l.copy = "COPY " + table + " (" + columns + ") FROM STDIN"
+	l.stream.Append = l.appendTextRow
+	if !slices.ContainsFunc(l.types, func(t *pgType) bool { return t.readAs != "" }) {
+		l.copy += " (FORMAT binary)"
+		l.stream.Head, l.stream.Tail, l.stream.Append = copyHeader, copyTrailer, l.appendBinaryRow
+	}
 }
 
 func (*loader) Close() {}

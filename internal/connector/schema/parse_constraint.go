@@ -48,7 +48,7 @@ func (c *Constraint) parseReference(schema string, rest SQL) {
 		c.Parent = Name{c.Parent.Name, rest.pop().Value}
 	}
 	if rest.At(0).Kind == Group {
-		for _, column := range rest.pop().Items.list() {
+		for _, column := range rest.pop().Items.List() {
 			c.ParentColumns = append(c.ParentColumns, column.At(0).Value)
 		}
 	}
@@ -98,7 +98,7 @@ func ParseIndex(system System, name, statement string) Constraint {
 }
 
 func parseParts(items SQL) (parts []Part) {
-	for _, item := range items.list() {
+	for _, item := range items.List() {
 		part := Part{Descending: item.Find("desc") > 0, Collated: item.Find("collate") > 0}
 		value := item.popUntil(func(t Token) bool { return t.Is("collate", "nulls") })
 		if last := value.At(len(value) - 1); len(value) > 1 && last.Is("asc", "desc", "autoincrement") {

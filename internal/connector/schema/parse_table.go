@@ -10,7 +10,7 @@ import (
 func ParseTable(system System, name Name, statement string) (*Table, error) {
 	rest := Lex(system, statement)
 	rest.popUntil(isGroup)
-	lines := rest.pop().Items.list()
+	lines := rest.pop().Items.List()
 	if len(lines) == 0 {
 		return nil, errors.New("its CREATE TABLE has no list of columns")
 	}

@@ -86,13 +86,21 @@ func (l *lexer) atHint() bool {
 	return l.system == MySQL && (strings.HasPrefix(l.rest, "/*!") || strings.HasPrefix(l.rest, "/*M!"))
 }
 
+// mysqlComment needs the space, since MySQL reads 1--1 as a subtraction.
+var mysqlComment = regexp.MustCompile(`^(#|--\s)`)
+
+// atLineComment is for the text that a user wrote, which SQLite's catalog and MySQL's log keep.
+func (l *lexer) atLineComment() bool {
+	return l.system == SQLite && strings.HasPrefix(l.rest, "--") || l.system == MySQL && mysqlComment.MatchString(l.rest)
+}
+
 func (l *lexer) skipSpace() (skipped bool) {
 	before := len(l.rest)
 	for {
 		l.rest = strings.TrimLeft(l.rest, " \t\r\n\f")
 		switch {
-		case l.system == SQLite && strings.HasPrefix(l.rest, "--"): // only SQLite keeps the text that the user wrote
-			l.takeThrough("\n", 2)
+		case l.atLineComment():
+			l.takeThrough("\n", 1)
 		case strings.HasPrefix(l.rest, "/*") && !l.atHint():
 			l.takeThrough("*/", 2)
 		default:
@@ -234,8 +242,8 @@ func (s *SQL) popUntil(ends func(Token) bool) SQL {
 
 func isGroup(t Token) bool { return t.Kind == Group }
 
-// list splits it at its commas.
-func (s SQL) list() (items []SQL) {
+// List splits it at its commas.
+func (s SQL) List() (items []SQL) {
 	for len(s) > 0 {
 		items = append(items, s.popUntil(func(t Token) bool { return t.Is(",") }))
 		s.pop()

@@ -190,7 +190,7 @@ func booleanOf(word string) string {
 
 func (t *translator) members(left term, items SQL) string {
 	var members []string
-	for _, item := range items.list() {
+	for _, item := range items.List() {
 		members = append(members, t.operand(left, t.whole(item), false))
 	}
 	t.require(members != nil)
@@ -333,7 +333,7 @@ func (t *translator) commonClass(terms []term) (common class) {
 func (t *translator) call(function string, items SQL) term {
 	var arguments []term
 	var spelled []string
-	for _, item := range items.list() {
+	for _, item := range items.List() {
 		item.skip("both from")
 		arguments = append(arguments, t.whole(item))
 		spelled = append(spelled, arguments[len(arguments)-1].sql)

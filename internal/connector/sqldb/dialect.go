@@ -96,6 +96,8 @@ type Traits struct {
 	NullInPrimaryKeys bool
 	// FloatsAsText is set if a float is assigned as text, since it may be NaN.
 	FloatsAsText bool
+	// BitsAsText is set if there is no literal for a bit string.
+	BitsAsText bool
 	// RollbackNeedsJournal is set if rolling back a table that has NoRollback could corrupt it.
 	RollbackNeedsJournal bool
 

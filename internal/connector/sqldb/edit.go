@@ -34,7 +34,7 @@ func (db *database) spell(v record.Value) string {
 		return "NULL"
 	case v.Kind == record.Bool:
 		return db.dialect.QuoteText(strconv.FormatInt(v.N, 10))
-	case v.Kind == record.Bits:
+	case v.Kind == record.Bits && !db.dialect.Traits().BitsAsText:
 		return "b'" + string(v.B) + "'"
 	case v.Kind.Inexact() && !db.dialect.Traits().FloatsAsText:
 		return strconv.FormatFloat(v.Float(), 'e', 17, 64)
@@ -49,7 +49,7 @@ func (c *tx) edit(ctx context.Context, statement string, row connector.StoredRow
 	table, condition := c.plan.Table.Name, c.target.conditionOf(row)
 	found, err := countOf(ctx, c.conn, table+" WHERE "+condition)
 	if err == nil && found > row.Copies {
-		condition += c.target.closerTerms(row)
+		condition += c.closerTerms(row)
 		found, err = countOf(ctx, c.conn, table+" WHERE "+condition)
 	}
 	if err == nil {
@@ -91,13 +91,19 @@ func (t *target) conditionOf(row connector.StoredRow) string {
 }
 
 // closerTerms narrows the condition of a row by the values that SQL can match only if they are stored as waybill spells them.
-func (t *target) closerTerms(row connector.StoredRow) string {
+// So are all of a replica's.
+func (c *tx) closerTerms(row connector.StoredRow) string {
+	t := c.target
 	var terms strings.Builder
 	for _, field := range t.plan.Fields {
 		v, name := row.Values[field.Index], t.columns[field.Index].Name
 		inKey := slices.ContainsFunc(t.table.Keys, func(key []string) bool { return slices.Contains(key, name) })
 		simple := v.Kind == record.Bool || v.Kind == record.Time || v.Kind == record.Bits || v.Kind.Inexact() || field.Type.Labels != nil
-		if v.Kind != record.Null && !field.Type.Matchable() && (simple || inKey) {
+		switch {
+		case v.Kind == record.Null:
+		case t.db.server.Replica:
+			terms.WriteString(" AND " + c.conn.(Replicator).Same(field, t.db.spell(v)))
+		case !field.Type.Matchable() && (simple || inKey):
 			terms.WriteString(" AND " + field.Quoted + " = " + t.db.spell(v))
 		}
 	}

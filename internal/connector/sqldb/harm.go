@@ -95,7 +95,7 @@ func (e *editor) spreadBy(link *Link, graph *linkGraph, t *target) string {
 	switch {
 	case link.Kind == Inheritance && unchosen:
 		return "it also shows the rows of " + link.Child.Name + ", which is not among the chosen tables"
-	case link.Kind == Trigger && reaches:
+	case link.Kind == Trigger && reaches && !e.db.server.Replica:
 		return "deleting its rows would have " + link.Name + " change rows of " + link.Child.Name + " that the copy does not cover"
 	case e.copy.Mode == connector.Replace && link.Cascades && inForce && reaches:
 		return "the foreign key " + link.Name + " would spread the deletion of its rows to " + link.Child.Name +

@@ -82,6 +82,7 @@ func (l location) Writer(c *connector.Copy, table string, from connector.Reader)
 	case same && table == c.Table:
 		return nil, errors.New("that would add a table to itself; name the new one with --to-table")
 	}
+	l.server.Replica = c.Follow
 	w := &Writer{
 		Connections: l.connections(table),
 		Mode:        Insert,

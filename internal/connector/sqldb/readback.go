@@ -20,7 +20,7 @@ func (t *target) contents() *source {
 		names[i] = t.db.dialect.QuoteName(name)
 	}
 	return &source{
-		db: t.db, reader: &Reader{SplitFactor: 1}, name: t.name.Text, columns: t.columns, plain: names, list: names,
+		db: t.db, reader: &Reader{SplitFactor: 1, pin: t.writer.pin}, name: t.name.Text, columns: t.columns, plain: names, list: names,
 		catalog:   t.table,
 		selection: "SELECT " + strings.Join(names, ", ") + " FROM " + t.table.Name, from: t.table.Name,
 	}

@@ -35,6 +35,10 @@ type Reader struct {
 	ColumnChoice connector.ColumnChoice
 	// OneSnapshot has every read see the database at the same moment, even if that needs a lock.
 	OneSnapshot bool
+
+	// pin, if set, has the connections that all reads use. chosen then has the tables of any choice.
+	pin    *pin
+	chosen []config.Phrase
 }
 
 // A SelectedColumn is a column's name or an SQL expression, or else a constant.

@@ -80,6 +80,9 @@ type group struct {
 
 // want has a source's reads take part in the snapshot.
 func (s *snapshot) want(reader *source, splits, channels int) {
+	if reader.reader.pin != nil {
+		return
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.wanted == nil {

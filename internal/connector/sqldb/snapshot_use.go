@@ -18,6 +18,9 @@ type session struct {
 
 // inView lends a connection that is in the source's snapshot, if it has one.
 func (s *source) inView(ctx context.Context, use func(session) error) error {
+	if s.reader.pin != nil {
+		return s.db.classify(s.reader.pin.lend(ctx, use))
+	}
 	snapshot := &s.db.snapshot
 	if export, joined := snapshot.shared(); joined && export != "" {
 		return s.inExport(ctx, export, use)

@@ -57,7 +57,10 @@ func (r *Reader) Open(ctx context.Context, options connector.SourceOptions) ([]c
 func (r *Reader) describeAll(ctx context.Context, db *database, c Connection, options connector.SourceOptions) ([]*source, error) {
 	if r.TableChoice.Given() {
 		err := db.with(ctx, func(conn Conn) (err error) {
-			c.Tables, err = db.chooseTables(ctx, conn, &r.TableChoice)
+			c.Tables = r.chosen
+			if r.chosen == nil {
+				c.Tables, err = db.chooseTables(ctx, conn, &r.TableChoice)
+			}
 			return err
 		})
 		if err != nil {

@@ -37,19 +37,28 @@ type stateStore struct {
 }
 
 func (t *target) StateStore(ctx context.Context) (connector.StateStore, error) {
-	if t.db.state != nil {
-		return t.db.state, nil
-	}
-	if err := t.db.requireOwnSessions(ctx); err != nil {
+	state, err := t.db.openStateStore(ctx, func(conn Conn) (string, error) { return t.beside(ctx, conn, receiptsTable) })
+	if err != nil {
 		return nil, err
 	}
-	b := &stateStore{db: t.db, token: rand.Text()}
-	b.Lease = &serverLease{state: b}
-	if t.db.server.System().InFile() {
-		b.Lease = filelease.New(t.db.server.Database + "-waybill-" + t.db.key)
+	return state, nil
+}
+
+// openStateStore calls place for the quoted name of the table, unless the store is open already.
+func (db *database) openStateStore(ctx context.Context, place func(Conn) (string, error)) (*stateStore, error) {
+	if db.state != nil {
+		return db.state, nil
 	}
-	err := t.db.with(ctx, func(conn Conn) (err error) {
-		b.table, err = t.beside(ctx, conn, receiptsTable)
+	if err := db.requireOwnSessions(ctx); err != nil {
+		return nil, err
+	}
+	b := &stateStore{db: db, token: rand.Text()}
+	b.Lease = &serverLease{state: b}
+	if db.server.System().InFile() {
+		b.Lease = filelease.New(db.server.Database + "-waybill-" + db.key)
+	}
+	err := db.with(ctx, func(conn Conn) (err error) {
+		b.table, err = place(conn)
 		return err
 	})
 	if err == nil {
@@ -57,9 +66,9 @@ func (t *target) StateStore(ctx context.Context) (connector.StateStore, error) {
 	}
 	switch {
 	case err == nil:
-		t.db.state = b
+		db.state = b
 		return b, nil
-	case ctx.Err() != nil, errors.Is(err, connector.ErrTransient), t.db.server.System().InFile():
+	case ctx.Err() != nil, errors.Is(err, connector.ErrTransient), db.server.System().InFile():
 		return nil, err
 	}
 	return nil, fmt.Errorf("%w: %w", connector.ErrNoStateStore, err)

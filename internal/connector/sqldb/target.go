@@ -74,7 +74,7 @@ func (w *Writer) Open(ctx context.Context, options connector.TargetOptions) ([]c
 		if len(own) == 1 { // while the source is opened; whoever needs the answer asks again after a failure
 			_ = own[0].describe(ctx)
 		}
-		if options.KeepsReferences {
+		if options.KeepsReferences && !db.server.Replica { // whose foreign keys do nothing
 			db.references = &references{targets: own}
 		}
 	}

@@ -44,6 +44,9 @@ type Writer struct {
 	// position, unless the source's are Unnamed. Copy is then the command's.
 	Adapt, Unnamed bool
 	Copy           connector.Copy
+
+	// pin, if set, has the connections on which its tables are read.
+	pin *pin
 }
 
 // Continued implements [connector.Continuer].

@@ -33,6 +33,7 @@ var _ sqldb.Dialect = Dialect{}
 // Traits implements [sqldb.Dialect].
 func (Dialect) Traits() sqldb.Traits {
 	return sqldb.Traits{
+		BitsAsText:           true,
 		OneWriter:            true,
 		IgnoresForeignKeys:   true,
 		NullInPrimaryKeys:    true,
@@ -112,7 +113,11 @@ func (Dialect) Connect(ctx context.Context, server sqldb.Server, role sqldb.Role
 		return nil, err
 	}
 	c := &conn{db: db}
-	if err := c.setUp(ctx, server.Session); err != nil {
+	err = c.setUp(ctx, server.Session)
+	if err == nil && server.Replica {
+		err = c.actAsReplica(ctx)
+	}
+	if err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
 	return c, nil

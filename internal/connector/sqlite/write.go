@@ -25,8 +25,7 @@ func (c *conn) Begin(ctx context.Context, plan *sqldb.WritePlan) (sqldb.Loader, 
 	if err := c.Exec(ctx, "BEGIN IMMEDIATE"); err != nil {
 		return nil, err
 	}
-	insert, err := c.prepare(insertOne(plan))
-	return &loader{conn: c, plan: plan, insert: insert}, err
+	return c.Loader(ctx, plan)
 }
 
 func insertOne(plan *sqldb.WritePlan) string {

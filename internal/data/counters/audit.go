@@ -26,8 +26,8 @@ func Repaired(written, refused int64) accumulator.Snapshot {
 	var r Reporter
 	r.Read(written+refused, 0)
 	r.Written(written, 0, new(accumulator.Fingerprint))
-	for range refused {
-		r.Dirty(record.CauseOther, 0)
+	if refused > 0 {
+		r.DirtyRows(record.CauseOther, refused, 0)
 	}
 	return r.Snapshot(accumulator.Tag{})
 }

@@ -133,9 +133,12 @@ func (r *Reporter) Transformed(passed, rejected, dropped int64) {
 }
 
 // Dirty counts one dirty row.
-func (r *Reporter) Dirty(cause record.Cause, bytes int64) {
-	r.add(accumulator.User, NumErrors, 1)
-	r.add(accumulator.User, causeNames[cause], 1)
+func (r *Reporter) Dirty(cause record.Cause, bytes int64) { r.DirtyRows(cause, 1, bytes) }
+
+// DirtyRows counts some that have the same cause.
+func (r *Reporter) DirtyRows(cause record.Cause, rows, bytes int64) {
+	r.add(accumulator.User, NumErrors, rows)
+	r.add(accumulator.User, causeNames[cause], rows)
 	r.add(accumulator.System, numBytesDirty, bytes)
 }
 

@@ -20,6 +20,11 @@ type Value struct {
 // Clone returns a value that borrows nothing.
 func (v Value) Clone() Value { return Value{v.Kind, v.N, bytes.Clone(v.B)} }
 
+// Equal reports whether two values have the same kind and the same bits.
+func (v Value) Equal(other Value) bool {
+	return v.Kind == other.Kind && v.N == other.N && bytes.Equal(v.B, other.B)
+}
+
 // BoolValue returns a Bool.
 func BoolValue(b bool) Value {
 	if b {

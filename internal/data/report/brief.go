@@ -29,6 +29,9 @@ func (d *Document) Brief() *Document {
 	if slices.Contains(d.Parameters, "sync") {
 		brief.Parameters = []string{"sync"}
 	}
+	if f := d.Following; f != nil {
+		brief.Following = &Following{Changes: f.Changes, LagSeconds: f.LagSeconds, RetainedBytes: f.RetainedBytes, Behind: clipped(f.Behind)}
+	}
 	if p := d.Position; p != nil {
 		brief.Position = &Position{Column: clipped(p.Column), Start: clipped(p.Start), End: clipped(p.End)}
 	}

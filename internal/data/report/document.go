@@ -98,6 +98,8 @@ type Document struct {
 	Staged bool `json:"staged,omitempty"`
 
 	Totals
+	// Following is set on the run of a follower.
+	*Following
 	Fingerprint       Fingerprint      `json:"fingerprint"`
 	UnverifiedColumns []string         `json:"unverifiedColumns"`
 	AlteredColumns    map[string]int64 `json:"alteredColumns"`
@@ -173,7 +175,7 @@ type Fingerprint struct {
 // SetTotals fills in every count from a run's totals.
 func (d *Document) SetTotals(totals accumulator.Snapshot, secrets *secret.Scrubber) {
 	d.Totals, d.AlteredColumns = TotalsOf(totals, secrets), counters.AlteredColumns(totals)
-	if counts := counters.Of(totals); d.Copies() {
+	if counts := counters.Of(totals); d.Copies() && d.Following == nil {
 		d.Fingerprint.Sent = counts.Sent.String()
 	}
 }

@@ -25,6 +25,8 @@ type Table struct {
 	NumDeleted int64 `json:"numDeleted,omitempty"`
 
 	Fingerprint Fingerprint `json:"fingerprint"`
+	// Changes are set by a follower.
+	*Changes
 	// Comparison is set if the table is one of several that were compared with their sources.
 	*Comparison
 }

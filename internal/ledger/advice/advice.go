@@ -94,6 +94,8 @@ func For(s *board.Slot) []Step {
 		a.say("Check in the scheduler whether the task was started. If it was not, start it there.")
 	case s.Origin.Flink():
 		a.forFlink()
+	case s.Invocation != nil && s.Invocation.Command == "follow":
+		a.forFollower()
 	case s.Status == board.Hung:
 		a.lookUp("Look for a lock or a stalled server at either end. SIGTERM ends the run, which can then be resumed. "+
 			"This shows where it stands:", "show", "--attempts")
@@ -139,6 +141,20 @@ func (a *adviser) forFlink() {
 	verify := Command{name: "verify", arguments: []string{report.Hidden}}
 	a.steps = append(a.steps,
 		verify.Step("Flink's counters cannot show what the target holds. Compare both ends, with the same job file:"))
+}
+
+// forFollower is for any run that `waybill follow` has made.
+func (a *adviser) forFollower() {
+	switch a.Status {
+	case board.Hung:
+		a.say("Look for a lock or a slow disk at the target, or for a very long transaction at the source. " +
+			"If the follower cannot catch up before the source's disk is full, stop it and run its command with --drop.")
+	case board.Failed:
+		a.say("Once the cause is put right, run the same command again. A PostgreSQL source keeps its log until then, or until --drop.")
+	case board.Mismatch, board.Dirty:
+		a.say("Once the cause is put right, stop the follower and run its command once with --mode mirror, which corrects the target.")
+	}
+	a.listDirty()
 }
 
 func (a *adviser) forFollowed() {

@@ -51,7 +51,7 @@ type Line struct {
 }
 
 func lineOf(run *report.Document) *Line {
-	polled := run.Position != nil && run.ScheduleTime == ""
+	polled := (run.Position != nil || run.Following != nil) && run.ScheduleTime == ""
 	hasVariables := run.Invocation != nil && run.Invocation.Has("param")
 	brief := run.Brief()
 	line := &Line{

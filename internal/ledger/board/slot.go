@@ -18,7 +18,7 @@ const (
 	Missing  Status = "missing"
 	Failed   Status = "failed"
 	Mismatch Status = "mismatch"
-	// Hung is a live run that has got no further for far longer than its job usually takes.
+	// Hung is a live run that has got no further for far longer than its job usually takes, or a follower that is behind.
 	Hung  Status = "hung"
 	Dirty Status = "dirty"
 	// Unusual is a row count that is far from the job's recent ones.
@@ -108,6 +108,9 @@ func (s *Slot) findProblems() {
 		s.Status, s.Problems = cmp.Or(s.Status, status), append(s.Problems, problem)
 	}
 	switch {
+	case s.State == report.Running && s.Following != nil && s.Behind != "":
+		note(Hung, s.Behind)
+		return
 	case s.State == report.Running && s.hung:
 		note(Hung, "it is still running, but has got no further for "+humanize.Duration(time.Since(s.ProgressedAt)))
 		return

@@ -29,15 +29,19 @@ func (a *attempt) where(position int64) string {
 }
 
 func (a *attempt) newDirtyRow(row record.Rows, position int64, refusal *connector.RowError) dirtyRow {
-	dirty := dirtyRow{cause: refusal.Cause, bytes: row.DataBytes(), DirtyRow: report.DirtyRow{
-		Split:    a.tag.Split,
-		Row:      position,
-		Position: a.where(position),
+	dirty := dirtyRow{DirtyRow: DirtyRowOf(row, refusal), cause: refusal.Cause, bytes: row.DataBytes()}
+	dirty.Split, dirty.Row, dirty.Position = a.tag.Split, position, a.where(position)
+	return dirty
+}
+
+// DirtyRowOf gives a row that was refused the form in which it is kept, but does not say where it was.
+func DirtyRowOf(row record.Rows, refusal *connector.RowError) report.DirtyRow {
+	dirty := report.DirtyRow{
 		Column:   refusal.Column,
 		Category: string(refusal.Cause),
 		Reason:   strings.ToValidUTF8(refusal.Error(), "\ufffd"),
 		Values:   make([]*string, row.Width()),
-	}}
+	}
 	for column := range dirty.Values {
 		if v := row.Value(0, column); v.Kind != record.Null {
 			dirty.Values[column] = keepable(v.String())

@@ -100,6 +100,11 @@ func (r *run) record(ctx context.Context, failure error, left carryOver) (*Resul
 	entry.Delivered = left.delivered
 	entry.Positions = left.positions
 	result := &Result{Document: entry.Run, Totals: entry.Totals, Failure: failure}
+	for _, route := range r.pipe.Routes {
+		if route.Failure != nil {
+			result.TableFailures = append(result.TableFailures, route.Failure)
+		}
+	}
 	switch err := r.Retry.Do(ctx, func() error { return r.Monitor.Save(ctx, entry) }); {
 	case errors.Is(err, connector.ErrFenced): // its successor speaks for the run
 		return nil, err

@@ -11,8 +11,8 @@ import (
 	"github.com/waybill-sync/waybill/internal/run/runenv"
 )
 
-// check fails if an open pipeline's rows could not be written, or if a copy would do harm. It changes nothing.
-func check(ctx context.Context, pipe *pipeline.Pipeline) error {
+// Check fails if an open pipeline's rows could not be written, or if a copy would do harm. It changes nothing.
+func Check(ctx context.Context, pipe *pipeline.Pipeline) error {
 	if err := pipe.Check(ctx); err != nil {
 		return err
 	}
@@ -51,7 +51,7 @@ func (s *Runner) Preview(ctx context.Context) (*Preview, error) {
 	if err := pipe.Open(ctx); err != nil {
 		return nil, err
 	}
-	if err := check(ctx, pipe); err != nil {
+	if err := Check(ctx, pipe); err != nil {
 		return nil, err
 	}
 	preview := &Preview{Statements: []string{}, NotCopied: []report.Omission{}}

@@ -183,7 +183,7 @@ func (r *run) connect(ctx context.Context) error {
 		if err := r.pipe.Open(ctx); err != nil {
 			return err
 		}
-		return check(ctx, r.pipe)
+		return Check(ctx, r.pipe)
 	}
 	var err error
 	if r.established || r.options.Succeeds {

@@ -77,6 +77,8 @@ type Result struct {
 	Totals   accumulator.Snapshot
 	// Failure is why it did not finish. Unlike the document's error, it may hold a password.
 	Failure error
+	// TableFailures are why some tables failed while the others went on.
+	TableFailures []error
 }
 
 // A Runner is the runs that one command makes. There is one, unless the job polls, or is
@@ -161,10 +163,21 @@ func (s *Runner) Cancel(cause error) { s.stop(cause) }
 // error. With an error and no result, no run was made; with both, the run ended but the
 // ledger could not record that, or a polling job was stopped after it.
 func (s *Runner) Execute(ctx context.Context, l *ledger.Ledger) (*Result, error) {
+	return s.Lead(ctx, func(ctx context.Context) (*Result, error) { return s.execute(ctx, l) })
+}
+
+// Lead calls work that makes its runs. Meanwhile it can be cancelled, and any server is told how they go.
+func (s *Runner) Lead(ctx context.Context, work func(context.Context) (*Result, error)) (*Result, error) {
 	ctx, cancel := panics.WithCancel(s.withParameters(ctx))
 	defer cancel(nil)
 	defer context.AfterFunc(s.stopped, func() { cancel(context.Cause(s.stopped)) })()
 	defer s.options.Server.Broadcast(context.WithoutCancel(ctx), s.reportTo, s, s.options.Log)()
+	return work(ctx)
+}
+
+func (s *Runner) execute(ctx context.Context, l *ledger.Ledger) (*Result, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
 
 	if increment := s.job.Increment(); increment != nil && increment.Poll > 0 {
 		s.resolveKeys(ctx, l)

@@ -90,12 +90,17 @@ func (p *Pipeline) Editor() connector.SchemaEditor {
 	if p.editor != nil || !ok || p.Job.Recipe.Copy == nil {
 		return p.editor
 	}
+	p.editor = provider.Schema(p.TablePairs())
+	return p.editor
+}
+
+// TablePairs returns the tables of a copy.
+func (p *Pipeline) TablePairs() []connector.TablePair {
 	tables := make([]connector.TablePair, len(p.Routes))
 	for i, route := range p.Routes {
 		tables[i] = connector.TablePair{Source: route.Source, Target: p.Targets[i], Columns: route.Transformers.Columns}
 	}
-	p.editor = provider.Schema(tables)
-	return p.editor
+	return tables
 }
 
 // PlanTables works out what a copy must do to its tables, once it has been checked. It changes nothing.
@@ -168,7 +173,7 @@ func (p *Pipeline) NoteUnverified(route int, column string) {
 // CheckExclusions fails if a copy leaves out a column that neither end has.
 func (p *Pipeline) CheckExclusions(ctx context.Context) error {
 	choice := &p.Job.Copy().Columns
-	if choice.Exclude == nil {
+	if choice.Exclude == nil || p.Job.Partial {
 		return nil
 	}
 	columnsOf := map[string][]string{}

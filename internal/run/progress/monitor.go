@@ -62,7 +62,7 @@ type Monitor struct {
 func NewMonitor(j *job.Job, id report.Identity, l *ledger.Ledger, log *slog.Logger, secrets *secret.Scrubber) *Monitor {
 	m := &Monitor{ledger: l, secrets: secrets, controlTotals: j.Totals, base: counters.NewReporter()}
 	m.run = report.Document{
-		RunID:             newRunID(),
+		RunID:             NewRunID(),
 		Kind:              report.Copy,
 		JobFile:           secrets.Scrub(fileOf(j)),
 		Identity:          id,
@@ -88,7 +88,8 @@ func fileOf(j *job.Job) string {
 	return path
 }
 
-func newRunID() string {
+// NewRunID returns one that no other run has.
+func NewRunID() string {
 	var id [16]byte
 	_, _ = rand.Read(id[:]) // it never fails
 	return hex.EncodeToString(id[:])
@@ -122,6 +123,14 @@ func (m *Monitor) Edit(do func(*report.Document)) {
 // Include adds values that are no attempt's to the totals.
 func (m *Monitor) Include(values accumulator.Snapshot) {
 	m.change(func() { _ = m.base.Merge(values) }) // its names have been checked
+}
+
+// Replace puts some values in place of all those that were included.
+func (m *Monitor) Replace(values accumulator.Snapshot) {
+	m.change(func() {
+		m.base = counters.NewReporter()
+		_ = m.base.Merge(values) // its names have been checked
+	})
 }
 
 // Credit counts rows that were found, although the target had not counted them.

@@ -25,6 +25,8 @@ func (p *Pages) functions() template.FuncMap {
 		"zone":    p.Zone.String,
 
 		"count":       humanize.Count,
+		"changes":     humanize.Changes,
+		"lag":         humanize.Lag,
 		"claim":       humanize.Claim,
 		"took":        humanize.Took,
 		"short":       humanize.ShortID,

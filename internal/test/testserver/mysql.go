@@ -21,7 +21,7 @@ const mysqldVariable = "WAYBILL_TEST_MYSQLD"
 // IsMariaDB reports whether [MySQL] gives MariaDB.
 func IsMariaDB() bool { return os.Getenv(mysqldVariable) == "" }
 
-var mysqlServer = sync.OnceValues(startMySQL)
+var mysqlServer = sync.OnceValues(func() (*server, error) { return startMySQL() })
 
 // MySQL returns a new database on a server whose system zone is America/New_York.
 func MySQL(t testing.TB) *DB {
@@ -32,7 +32,7 @@ func MySQL(t testing.TB) *DB {
 // OwnMySQL is [MySQL] on a server that only this test uses, and so may restart.
 func OwnMySQL(t testing.TB) *DB {
 	t.Helper()
-	return own(t, startMySQL).mysqlDatabase(t)
+	return own(t, func() (*server, error) { return startMySQL() }).mysqlDatabase(t)
 }
 
 func (s *server) mysqlDatabase(t testing.TB) *DB {
@@ -48,7 +48,7 @@ func (s *server) mysqlDatabase(t testing.TB) *DB {
 			User, Password, s.port, name))
 }
 
-func startMySQL() (*server, error) {
+func startMySQL(more ...string) (*server, error) {
 	_ = mysql.SetLogger(&mysql.NopLogger{}) // it fails only for nil
 	program, installer := os.Getenv(mysqldVariable), os.Getenv(mysqldVariable)
 	install, serve := []string{"--initialize-insecure"}, []string{"--loose-mysqlx=OFF", "--skip-log-bin"}
@@ -79,6 +79,7 @@ func startMySQL() (*server, error) {
 	if err := run(exec.CommandContext(context.Background(), installer, slices.Concat(common, install)...)); err != nil {
 		return nil, err
 	}
+	serve = append(serve, more...)
 	if !Durable {
 		serve = append(serve, "--innodb-flush-log-at-trx-commit=2")
 	}

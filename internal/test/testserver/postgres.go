@@ -18,7 +18,7 @@ import (
 // initdbVariable names the initdb of another PostgreSQL, to test on in place of the system's.
 const initdbVariable = "WAYBILL_TEST_INITDB"
 
-var postgres = sync.OnceValues(startPostgres)
+var postgres = sync.OnceValues(func() (*server, error) { return startPostgres() })
 
 // PostgreSQL returns a new database on a server in the zone America/Chicago.
 func PostgreSQL(t testing.TB) *DB {
@@ -29,7 +29,7 @@ func PostgreSQL(t testing.TB) *DB {
 // OwnPostgreSQL is [PostgreSQL] on a server that only this test uses, and so may restart.
 func OwnPostgreSQL(t testing.TB) *DB {
 	t.Helper()
-	return own(t, startPostgres).postgresDatabase(t)
+	return own(t, func() (*server, error) { return startPostgres() }).postgresDatabase(t)
 }
 
 func (s *server) postgresDatabase(t testing.TB) *DB {
@@ -53,7 +53,7 @@ func findInitdb() (string, error) {
 	return find("initdb", "/usr/lib/postgresql/*/bin", "/usr/pgsql-*/bin")
 }
 
-func startPostgres() (*server, error) {
+func startPostgres(more ...string) (*server, error) {
 	initdb, err := findInitdb()
 	if err != nil {
 		return nil, err
@@ -82,6 +82,7 @@ func startPostgres() (*server, error) {
 		"deadlock_timeout=100ms", "-c", "max_connections=300",
 		"-c", "ssl=on", "-c", "ssl_cert_file=" + s.path(certFile), "-c", "ssl_key_file=" + s.path(keyFile),
 	}
+	settings = append(settings, more...)
 	if !Durable {
 		settings = append(settings, "-c", "fsync=off", "-c", "password_encryption=md5")
 	}

@@ -1,0 +1,92 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/waybill-sync/waybill/internal/connector/sqldb"
+	"github.com/waybill-sync/waybill/internal/data/record"
+)
+
+var _ sqldb.Replicator = (*conn)(nil)
+
+// actAsReplica has commits wait for the disk, since the source lets go of what has been committed.
+func (c *conn) actAsReplica(ctx context.Context) error {
+	err := c.Exec(ctx, "SELECT set_config('synchronous_commit', 'local', false) WHERE current_setting('synchronous_commit') = 'off'")
+	if err != nil {
+		return err
+	}
+	err = c.Exec(ctx, "SET session_replication_role = replica")
+	if codeOf(err) == noPrivilege { // ReplicaFaults says so if it matters
+		return nil
+	}
+	return err
+}
+
+func (c *conn) ReplicaFaults(ctx context.Context, tables []*sqldb.Table, linked bool) ([]string, error) {
+	rows, err := c.query(ctx, "SELECT current_setting('session_replication_role'), quote_ident(session_user)")
+	if err != nil {
+		return nil, err
+	}
+	role, account := rows[0][0], rows[0][1]
+	triggered := slices.ContainsFunc(tables, func(t *sqldb.Table) bool { return t.Triggered })
+	if role == "replica" || !linked && !triggered {
+		return nil, nil
+	}
+	remedy := "GRANT SET ON PARAMETER session_replication_role TO " + account
+	if c.version < version15 {
+		remedy = "ALTER ROLE " + account + " SET session_replication_role = replica"
+	}
+	return []string{"The tables' foreign keys and triggers would repeat what the source's have done, " +
+		"and the account may not turn them off for its own sessions. As a superuser, run: " + remedy + ";"}, nil
+}
+
+func (c *conn) Loader(ctx context.Context, plan *sqldb.WritePlan) (sqldb.Loader, error) {
+	_, types, err := c.describe(ctx, "SELECT "+plan.ColumnList()+" FROM "+plan.Table.Name)
+	if err != nil {
+		return nil, err
+	}
+	l := &loader{conn: c, fields: plan.Fields, types: types}
+	l.copyInto(plan.Table.Name, plan.ColumnList())
+	return l, nil
+}
+
+// ChangeEach sends many statements in each round trip.
+func (c *conn) ChangeEach(ctx context.Context, statements []string) (matched []int64, _ error) {
+	for some := range slices.Chunk(statements, pipelineRows) {
+		results, err := c.pg.Exec(ctx, c.afterDeferred(strings.Join(some, "; "))).ReadAll()
+		if err != nil {
+			return nil, classifyWriteError(err)
+		}
+		for _, result := range results[len(results)-len(some):] {
+			matched = append(matched, result.CommandTag.RowsAffected())
+		}
+	}
+	return matched, nil
+}
+
+// Same compares by text where a type may have no equality, or a loose one. The plain comparison is there for any index.
+func (*conn) Same(field sqldb.Field, literal string) string {
+	plain := field.Quoted + " = " + literal
+	if kind := field.Type.Kind; kind != record.Text && kind != record.JSON && kind != record.Array {
+		return plain
+	}
+	byText := fmt.Sprintf(`%s::text COLLATE "C" = CAST(%s AS %s)::text`, field.Quoted, literal, field.Type.Name)
+	if field.Type.Matchable() {
+		return plain + " AND " + byText
+	}
+	return byText
+}
+
+func (c *conn) AdvanceCounter(ctx context.Context, table *sqldb.Table, column string, last int64) error {
+	rows, err := c.query(ctx, "SELECT s.oid::regclass, (SELECT seqincrement FROM pg_sequence WHERE seqrelid = s.oid) FROM "+sequenceUses+
+		" JOIN pg_attribute ON attrelid = table_id AND attnum = column_id WHERE table_id = to_regclass($1) AND attname = $2", table.Name, column)
+	for i := 0; i < len(rows) && err == nil; i++ {
+		sequence, increment := rows[i][0], rows[i][1]
+		err = c.Exec(ctx, fmt.Sprintf("SELECT setval(%s, %d) FROM %s WHERE sign(%[2]d::numeric - last_value) * %[4]s >= 0",
+			Dialect{}.QuoteText(sequence), last, sequence, increment))
+	}
+	return err
+}
