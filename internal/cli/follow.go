@@ -88,8 +88,10 @@ func (a *app) jobToFollow(args []string, f *followFlags) (*job.Job, error) {
 	switch {
 	case f.mode != "" && f.mode != string(connector.Mirror):
 		return nil, usageError{errors.New("follow has no --mode but mirror")}
-	case f.RunLength < time.Second, f.VerifyEvery != 0 && f.VerifyEvery < time.Second:
-		return nil, usageError{errors.New("--run-length and --verify-every must be at least 1s")}
+	case f.RunLength < time.Second, f.RunLength > 24*time.Hour:
+		return nil, usageError{errors.New("--run-length must be from 1s to 24h")}
+	case f.VerifyEvery != 0 && f.VerifyEvery < time.Second:
+		return nil, usageError{errors.New("--verify-every must be at least 1s")}
 	case f.MaxLag < 0, f.maxRetainedMiB < 0, f.maxRetainedMiB > 1<<40:
 		return nil, usageError{errors.New("--max-lag and --max-retained-mib must be 0, or a limit above that")}
 	}

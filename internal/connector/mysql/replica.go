@@ -58,6 +58,8 @@ func (*conn) Same(field sqldb.Field, literal string) string {
 	switch t := &field.Type; {
 	case t.Has(record.ParsedJSON):
 		return field.Quoted + " = CAST(" + literal + " AS JSON)"
+	case t.Kind.Inexact() && t.Precision > 0: // whose stored bits are not those of the value that it shows
+		return fmt.Sprintf("CAST(%s AS DECIMAL(65, %d)) = CAST(%s AS DECIMAL(65, %[2]d))", field.Quoted, t.Scale, literal)
 	case t.Has(record.Padded) && t.Kind == record.Text:
 		literal = "RTRIM(" + literal + ")"
 	case t.Kind != record.Text && t.Kind != record.JSON, t.Has(record.Rewritten | record.Set):

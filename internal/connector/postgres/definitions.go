@@ -72,6 +72,7 @@ const (
 			UNION ALL SELECT polrelid, 'policy', polname FROM pg_policy
 			UNION ALL SELECT stxrelid, 'statistics', stxname FROM pg_statistic_ext
 			UNION ALL SELECT prrelid, 'publication', pubname FROM pg_publication_rel JOIN pg_publication p ON p.oid = prpubid
+			WHERE pubname NOT LIKE 'waybill\_%'
 			UNION ALL SELECT indrelid, 'clustering', '' FROM pg_index WHERE indisclustered
 			UNION ALL SELECT oid, kind, '' FROM pg_class, LATERAL (VALUES
 				('row security', relrowsecurity), ('grants', relacl IS NOT NULL), ('replica identity', relreplident <> 'd'),

@@ -98,7 +98,7 @@ func (t *replicaTable) whereRow(row []record.Value) string {
 		switch v := row[field.Index]; {
 		case v.Kind == record.Null:
 			terms[i] = field.Quoted + " IS NULL"
-		case t.Key != nil && v.Kind != record.JSON && v.Kind != record.Array:
+		case t.Key != nil && v.Kind != record.JSON && v.Kind != record.Array && !v.Kind.Inexact():
 			terms[i] = field.Quoted + " = " + t.db.spell(v)
 		default:
 			terms[i] = t.replicator.Same(field, t.db.spell(v))

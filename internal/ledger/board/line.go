@@ -26,6 +26,8 @@ type Line struct {
 	Verdict report.Verdict
 	report.Claim
 	Resolution
+	// Following is set while it is the live run of a follower.
+	Following *report.Following
 
 	superseded []string
 	usual      *Range
@@ -64,6 +66,9 @@ func lineOf(run *report.Document) *Line {
 		nameless:        run.Origin == report.Collected && run.TaskID == "" || run.Origin == report.Bare && run.Sync == "",
 		planned:         run.NumSplits > 0 || run.State == report.Finished,
 		comparable:      run.Copies() && run.Verdict.Good() && !polled && run.Of() != report.Job{},
+	}
+	if run.State == report.Running {
+		line.Following = brief.Following
 	}
 	// The night's first run of a job file with variables has no others yet to be told from.
 	named := line.syncGiven || strings.HasSuffix(run.Target, " "+run.Sync)

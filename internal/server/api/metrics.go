@@ -2,7 +2,6 @@ package api
 
 import (
 	"cmp"
-	"context"
 	"net/http"
 	"strconv"
 	"time"
@@ -27,6 +26,9 @@ type metrics struct {
 	open     *prometheus.GaugeVec
 	rows     *prometheus.GaugeVec
 	waiting  *prometheus.GaugeVec
+
+	followers     *prometheus.GaugeVec
+	lag, retained prometheus.Gauge
 }
 
 func newMetrics(a *API) *metrics {
@@ -53,6 +55,12 @@ func newMetrics(a *API) *metrics {
 			[]string{"day", "fate"}),
 		waiting: in.NewGaugeVec(prometheus.GaugeOpts{Name: "waybill_outbox_waiting", Help: "Letters not yet delivered."},
 			[]string{"kind"}),
+		followers: in.NewGaugeVec(prometheus.GaugeOpts{Name: "waybill_followers", Help: "Followers that are running."}, []string{"state"}),
+		lag:       in.NewGauge(prometheus.GaugeOpts{Name: "waybill_follower_lag_seconds", Help: "The greatest lag of a running follower."}),
+		retained: in.NewGauge(prometheus.GaugeOpts{
+			Name: "waybill_follower_retained_bytes",
+			Help: "The most log that a source keeps for one running follower.",
+		}),
 	}
 	for _, outcome := range []string{"stored", "repeated", "live", "refused", "failed"} {
 		m.reports.WithLabelValues(outcome)
@@ -62,11 +70,17 @@ func newMetrics(a *API) *metrics {
 
 // serve fails the scrape if the ledger cannot be read, since old values would pass for good news.
 func (m *metrics) serve(w http.ResponseWriter, r *http.Request) error {
+	var lines []*board.Line
 	for _, day := range []string{"today", "yesterday"} {
-		if err := m.measure(r.Context(), day); err != nil {
+		date, _ := m.api.ParseDate(day) // it is one of the words
+		b, err := m.api.Show(r.Context(), date)
+		if err != nil {
 			return err
 		}
+		m.measure(b, day)
+		lines = append(lines, b.Lines...)
 	}
+	m.measureFollowers(lines)
 	reports, reportsErr := m.api.Ledger.Waiting(r.Context())
 	alerts, err := m.api.Ledger.WaitingAlerts(r.Context())
 	err = cmp.Or(reportsErr, err)
@@ -79,12 +93,7 @@ func (m *metrics) serve(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-func (m *metrics) measure(ctx context.Context, day string) error {
-	date, _ := m.api.ParseDate(day) // it is one of the words
-	b, err := m.api.Show(ctx, date)
-	if err != nil {
-		return err
-	}
+func (m *metrics) measure(b *board.Board, day string) {
 	for _, status := range board.Statuses {
 		m.slots.WithLabelValues(day, string(status)).Set(float64(b.Count(status)))
 	}
@@ -100,7 +109,26 @@ func (m *metrics) measure(ctx context.Context, day string) error {
 	for fate, rows := range map[string]float64{"read": read, "written": written, "dirty": dirty} {
 		m.rows.WithLabelValues(day, fate).Set(rows)
 	}
-	return nil
+}
+
+func (m *metrics) measureFollowers(lines []*board.Line) {
+	var current, behind, lag, retained float64
+	for _, line := range lines {
+		f := line.Following
+		switch {
+		case f == nil:
+			continue
+		case f.Behind == "":
+			current++
+		default:
+			behind++
+		}
+		lag, retained = max(lag, f.LagSeconds), max(retained, float64(f.RetainedBytes))
+	}
+	m.followers.WithLabelValues("current").Set(current)
+	m.followers.WithLabelValues("behind").Set(behind)
+	m.lag.Set(lag)
+	m.retained.Set(retained)
 }
 
 func (m *metrics) countOpen(problems []*board.Line) {

@@ -76,13 +76,17 @@ var postgresTextTypes = []typed{
 	{"tsvector", "'a fat cat'", "'x'"}, {"xml", "'<a>b</a>'", "'c'"}, {"pair", "'(1,)'", "'(,)'"}, {`"char"`, "'x'", "'y'"},
 }
 
+// postgresOwnTypes creates those of the types that are not built in.
+var postgresOwnTypes = []string{
+	"CREATE TYPE mood AS ENUM ('sad', 'o k')", "CREATE TYPE pair AS (a int, b text)", "CREATE DOMAIN positive AS numeric(5,2) CHECK (VALUE > 0)",
+}
+
 func TestEveryPostgreSQLType(t *testing.T) {
 	t.Parallel()
 	for name, types := range map[string][]typed{"binary": postgresTypes, "text": slices.Concat(postgresTypes, postgresTextTypes)} {
 		t.Run(name, func(t *testing.T) {
 			u := parallelUser(t)
-			db := testserver.PostgreSQL(t).Exec("CREATE TYPE mood AS ENUM ('sad', 'o k')", "CREATE TYPE pair AS (a int, b text)",
-				"CREATE DOMAIN positive AS numeric(5,2) CHECK (VALUE > 0)")
+			db := testserver.PostgreSQL(t).Exec(postgresOwnTypes...)
 			fill(db, types)
 			o := roundTrips(u, db, "SELECT r::text FROM %s r ORDER BY id", testserver.PostgreSQL(t))
 			equal(t, "unverified columns", len(o.UnverifiedColumns), map[string]int{"text": 2}[name]) // xml and pair
@@ -90,8 +94,7 @@ func TestEveryPostgreSQLType(t *testing.T) {
 	}
 }
 
-func TestEveryMySQLType(t *testing.T) {
-	u, db := parallelUser(t), testserver.MySQL(t)
+func mysqlTypes() []typed {
 	types := []typed{
 		{"tinyint", "-128", "127"}, {"smallint unsigned", "65535", "0"}, {"mediumint", "-8388608", "1"},
 		{"int(6) zerofill", "4294967295", "12"},
@@ -113,7 +116,12 @@ func TestEveryMySQLType(t *testing.T) {
 	if testserver.IsMariaDB() {
 		types = append(types, typed{"uuid", "'123e4567-e89b-12d3-a456-426614174000'", "uuid()"}, typed{"inet6", "'2001:db8::1'", "'::'"})
 	}
-	fill(db, types)
+	return types
+}
+
+func TestEveryMySQLType(t *testing.T) {
+	u, db := parallelUser(t), testserver.MySQL(t)
+	fill(db, mysqlTypes())
 	o := roundTrips(u, db, "SELECT *, c7 + 0e0 FROM %s ORDER BY id", testserver.MySQL(t), testserver.PostgreSQL(t), testserver.SQLite(t))
 	equal(t, "unverified columns", len(o.UnverifiedColumns), 0)
 

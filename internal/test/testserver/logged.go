@@ -1,7 +1,12 @@
 package testserver
 
 import (
+	"context"
+	"fmt"
+	"os/exec"
+	"path/filepath"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -59,6 +64,18 @@ func startLoggedMySQL() (*server, error) {
 	return startMySQL(settings...)
 }
 
+// PGBench returns a command that runs pgbench on the database.
+func (db *DB) PGBench(ctx context.Context, args ...string) *exec.Cmd {
+	db.t.Helper()
+	program := require(db.t, func() (string, error) {
+		initdb, err := findInitdb()
+		return filepath.Join(filepath.Dir(initdb), "pgbench"), err
+	})
+	cmd := exec.CommandContext(ctx, program, append(args, "-h", "127.0.0.1", "-p", strconv.Itoa(db.Port), "-U", User, db.Name)...)
+	cmd.Env = []string{"PGPASSWORD=" + Password, "PGSSLMODE=disable"}
+	return cmd
+}
+
 // Administer runs statements as the server's administrator, outside the test's database.
 func (db *DB) Administer(statements ...string) *DB {
 	db.t.Helper()
@@ -85,3 +102,26 @@ func (db *DB) AsReplica() *DB {
 
 // granting is held for a grant that all of a server's databases share.
 var granting sync.Mutex
+
+// Replicate makes a server of its own a replica of another, from that one's present state and its empty database.
+// It returns the database there, and what has the replica catch up and then stop.
+func (db *DB) Replicate(primary *DB) (copied *DB, catchUp func()) {
+	db.t.Helper()
+	change := fmt.Sprintf("CHANGE MASTER TO MASTER_HOST = '127.0.0.1', MASTER_PORT = %d, MASTER_USER = '%s', MASTER_PASSWORD = '%s', ",
+		primary.Port, User, Password)
+	executed, wait, replica := "SELECT @@gtid_executed", "SELECT WAIT_FOR_EXECUTED_GTID_SET('%s')", "SLAVE"
+	statements := []string{"RESET MASTER", "SET GLOBAL gtid_purged = '%s'", change + "MASTER_AUTO_POSITION = 1"}
+	switch {
+	case IsMariaDB():
+		executed, wait = "SELECT @@gtid_binlog_pos", "SELECT MASTER_GTID_WAIT('%s')"
+		statements[1], statements[2] = "SET GLOBAL gtid_slave_pos = '%s'", change+"MASTER_USE_GTID = slave_pos"
+	case !db.Before(8):
+		renamed := strings.NewReplacer("CHANGE MASTER", "CHANGE REPLICATION SOURCE", "MASTER_", "SOURCE_")
+		statements[0], statements[2], replica = "RESET BINARY LOGS AND GTIDS", renamed.Replace(statements[2])+", SOURCE_SSL = 1", "REPLICA"
+	}
+	statements[1] = fmt.Sprintf(statements[1], primary.Rows(executed)[0])
+	db.Administer("CREATE DATABASE " + primary.Name + " CHARACTER SET utf8mb4").Administer(statements...)
+	return db.server.openMySQL(db.t, primary.Name), func() {
+		db.Administer("START "+replica, fmt.Sprintf(wait, primary.Rows(executed)[0]), "STOP "+replica)
+	}
+}

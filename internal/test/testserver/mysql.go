@@ -42,6 +42,11 @@ func (s *server) mysqlDatabase(t testing.TB) *DB {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = s.exec("DROP DATABASE " + name) })
+	return s.openMySQL(t, name)
+}
+
+func (s *server) openMySQL(t testing.TB, name string) *DB {
+	t.Helper()
 	db := &DB{System: MySQLSystem, Port: s.port, Name: name, RootCert: s.path(certFile), server: s}
 	return db.open(t, "mysql",
 		fmt.Sprintf("%s:%s@tcp(127.0.0.1:%d)/%s?multiStatements=true&time_zone=%%27%%2B00%%3A00%%27",
