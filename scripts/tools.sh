@@ -120,6 +120,23 @@ flink_jars() {
 	dirname "$(find "$tools/apache-flink-libraries-2.2.0" -name 'flink-dist*.jar' -print -quit)"
 }
 
+# debezium_jars prints the folder of Debezium's embedded engine, with its connectors for PostgreSQL and MariaDB.
+debezium_jars() {
+	local version=3.6.1.Final artifact dependencies
+	local home=$tools/debezium-$version
+	if [[ ! -d $home/jars ]]; then
+		command -v mvn >/dev/null || install_packages maven default-jdk-headless
+		for artifact in embedded storage-file connector-postgres connector-mariadb; do
+			dependencies+="<dependency><groupId>io.debezium</groupId><artifactId>debezium-$artifact</artifactId><version>$version</version></dependency>"
+		done
+		mkdir -p "$home"
+		echo "<project><modelVersion>4.0.0</modelVersion><groupId>bench</groupId><artifactId>bench</artifactId><version>1</version>
+			<dependencies>$dependencies</dependencies></project>" >"$home/pom.xml"
+		mvn -q -B -f "$home/pom.xml" dependency:copy-dependencies "-DoutputDirectory=$home/jars" >&2 || return
+	fi
+	echo "$home/jars"
+}
+
 # linter prints the path of golangci-lint, building it where there is no micromamba.
 linter() {
 	local version=2.12.2
