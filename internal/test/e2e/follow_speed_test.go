@@ -65,7 +65,8 @@ func postgresDrain(b *testing.B) *drain {
 	d := &drain{b: b, followed: newFollowed(b, testserver.OwnLoggedPostgreSQL(b), testserver.PostgreSQL(b))}
 	d.from.Exec(accountTable, "CREATE PUBLICATION native FOR TABLE account",
 		"CREATE PROCEDURE change(first bigint, last bigint) LANGUAGE plpgsql AS $$ BEGIN FOR i IN first..last LOOP "+
-			"PERFORM set_config('synchronous_commit', 'off', true);"+strings.ReplaceAll(transactionNumber, "i * ", "i::bigint * ")+" END LOOP; END $$")
+			"PERFORM set_config('synchronous_commit', (i = last)::text, true);"+ // the last waits for the disk, and so can be sent at once
+			strings.ReplaceAll(transactionNumber, "i * ", "i::bigint * ")+" END LOOP; END $$")
 	copied := testserver.PostgreSQL(b).Exec(accountTable).Administer("ALTER ROLE " + testserver.User + " SUPERUSER")
 	copied.Exec(fmt.Sprintf("CREATE SUBSCRIPTION native CONNECTION 'host=127.0.0.1 port=%d dbname=%s user=%s password=%s sslmode=disable' "+
 		"PUBLICATION native WITH (enabled = false, copy_data = false)", d.from.Port, d.from.Name, testserver.User, testserver.Password))
@@ -80,8 +81,7 @@ func postgresDrain(b *testing.B) *drain {
 }
 
 func mysqlDrain(b *testing.B) *drain {
-	d := &drain{b: b, followed: newFollowed(b, testserver.OwnLoggedMySQL(b), testserver.MySQL(b))}
-	d.to.Administer("SET GLOBAL server_id = 999")
+	d := &drain{b: b, followed: newFollowed(b, testserver.OwnLoggedMySQL(b), testserver.OwnLoggedMySQL(b))}
 	_, d.native = d.to.Replicate(d.from)
 	d.from.Administer("SET GLOBAL innodb_flush_log_at_trx_commit = 2, sync_binlog = 0") // only so that the changes are soon made
 	d.from.Exec(accountTable, "CREATE PROCEDURE `change`(i bigint, last bigint) WHILE i <= last DO START TRANSACTION;"+
