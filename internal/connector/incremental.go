@@ -23,6 +23,16 @@ type Incremental interface {
 	Pending(ctx context.Context) (bool, error)
 }
 
+// A Subscriber is an Incremental whose positions are places in a log of changes. Its Freeze is given only
+// positions that the ledger has stored, so its server may then let go of the log before them.
+type Subscriber interface {
+	Incremental
+	// Subscribe has the server keep the changes from the job's start, or else from now, and returns that position.
+	Subscribe(ctx context.Context) (Position, error)
+	// Spell returns a position's value as people know it.
+	Spell(v record.Value) string
+}
+
 // A Position is how far the runs of an incremental job have come.
 type Position struct {
 	// Started is false before the first run, which also copies the rows that have NULL.

@@ -77,6 +77,8 @@ type Increment struct {
 	LookBack string
 	// Poll, if not 0, has the job look for new rows this often, and never end.
 	Poll time.Duration
+	// InLog is set if the position is a place in a log, which Column only names. The source is then a [Subscriber].
+	InLog bool
 	// Zone, if set, is the clock on which an epoch is read for a column without a zone.
 	Zone *time.Location
 }

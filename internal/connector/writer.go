@@ -36,6 +36,10 @@ type WriterInfo struct {
 	ColumnsPlace config.Place
 	// Columns, if set, are all the names that its targets' columns will have. Header has other names for them.
 	Columns, Header []string
+	// Fields, if set, are the job's names for the columns that it is given, by which a reader of events chooses them.
+	// FieldsOf, if set, is the only table whose events belong in its target.
+	Fields   []string
+	FieldsOf string
 	// KeepsEmpty is set if empty text must not become NULL in a column of another type.
 	KeepsEmpty bool
 	// Remote is set if opening it only logs in to a server, which may be done while the reader is opened.

@@ -79,6 +79,11 @@ func (l *Ledger) Position(ctx context.Context, id string, table int) (*Position,
 	return p, err
 }
 
+// SavePosition stores one that has moved without a run.
+func (l *Ledger) SavePosition(ctx context.Context, p *Position) error {
+	return l.transact(ctx, "", func(tx session) error { return savePositions(ctx, tx, []Position{*p}) })
+}
+
 // ResetPosition forgets the positions of a job.
 func (l *Ledger) ResetPosition(ctx context.Context, id string) error {
 	_, err := l.change(ctx, "DELETE FROM positions WHERE id = ?", id)

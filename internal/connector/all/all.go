@@ -3,6 +3,7 @@ package all
 
 import (
 	"github.com/waybill-sync/waybill/internal/connector"
+	"github.com/waybill-sync/waybill/internal/connector/events"
 	"github.com/waybill-sync/waybill/internal/connector/files"
 	"github.com/waybill-sync/waybill/internal/connector/hive"
 	"github.com/waybill-sync/waybill/internal/connector/mysql"
@@ -15,6 +16,7 @@ import (
 // Connectors is the one list of them. A plain path belongs to the first that owns it.
 var Connectors = []connector.Connector{
 	sqldb.Connector(Dialects),
+	events.Connector(Dialects),
 	stream.Connector,
 	hive.Connector,
 	files.Connector,

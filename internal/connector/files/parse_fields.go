@@ -143,3 +143,17 @@ func plainHiveType(name string) (*record.Type, error) {
 	}
 	return t, nil
 }
+
+// fieldNames returns the job's names for the columns that the source fills, in the source's order. It may be nil.
+func (w *Writer) fieldNames() []string {
+	names := make([]string, w.Width())
+	for _, field := range w.Fields {
+		if field.From >= 0 && field.From < len(names) {
+			names[field.From] = field.Name
+		}
+	}
+	if len(names) == 0 || slices.Contains(names, "") {
+		return w.Header
+	}
+	return names
+}

@@ -160,6 +160,7 @@ func (w *Writer) Info() connector.WriterInfo {
 		Width:        w.Width(),
 		ColumnsPlace: w.FieldsPlace,
 		Header:       w.Header,
+		Fields:       w.fieldNames(),
 	}
 	if w.PartitionBy != nil {
 		info.Effects.Empties, info.Effects.Replaces = false, w.Mode == Clear

@@ -121,6 +121,9 @@ func (w *writer) parseTable(n config.Node, schema string) {
 	if !isName(w.table) {
 		key.Fail("the table would be called %q, but Hive needs a name of letters, digits and underscores", w.table)
 	}
+	if strings.Contains(rule, "${table}") {
+		w.namedAfter = name
+	}
 	for _, c := range tables[name] {
 		w.columns = append(w.columns, column{strings.ToLower(c.Key), peersType(c.Type)})
 	}

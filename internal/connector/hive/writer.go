@@ -34,6 +34,8 @@ type writer struct {
 	// columns, if set, take the place of the source's names and types.
 	columns      []column
 	columnsPlace config.Place
+	// namedAfter, if set, is the source's table whose name is part of its own.
+	namedAfter string
 	// period, if set, is the layout of the time at which a run starts, as the value of its one partition.
 	period string
 }
@@ -46,6 +48,10 @@ func (w *writer) Info() connector.WriterInfo {
 	if w.table != "" {
 		info.Name = w.nameOf(w.table)
 	}
+	for _, c := range w.columns {
+		info.Fields = append(info.Fields, c.name)
+	}
+	info.FieldsOf = w.namedAfter
 	info.Identity.Add("hive", w.name, w.table)
 	return info
 }

@@ -26,6 +26,8 @@ type changeLog struct {
 	server    string
 	encrypted bool
 	tables    []loggedTable
+	// forEvents is set if it takes no snapshots, and gives NULL for a column that an old row does not have yet.
+	forEvents bool
 }
 
 const settingsQuery = `SHOW GLOBAL VARIABLES WHERE variable_name IN ('log_bin', 'binlog_format', 'binlog_row_image',

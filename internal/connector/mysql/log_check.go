@@ -105,7 +105,7 @@ func (l *changeLog) tryReading(ctx context.Context) ([]string, error) {
 
 // tryLocking does without the lock itself. FLUSH of nothing needs the same right as the global one.
 func (l *changeLog) tryLocking(ctx context.Context) ([]string, error) {
-	if l.first.mariaDB {
+	if l.first.mariaDB || l.forEvents {
 		return nil, nil
 	}
 	return nil, l.with(ctx, func(c *conn) error {

@@ -67,6 +67,10 @@ func (d *logDecoder) layoutOf(table int, m *replication.TableMapEvent) (*layout,
 	l := &layout{logged: slices.Clone(m.ColumnType)}
 	for _, name := range wanted.Columns {
 		place := slices.Index(names, name)
+		if place < 0 && d.log.forEvents && len(names) == int(m.ColumnCount)-t.hidden {
+			l.places, l.columns = append(l.places, place), append(l.columns, loggedColumn{})
+			continue
+		}
 		if place < 0 {
 			return nil, d.unfollowable(table, fmt.Sprintf("has %d columns in the log, and it is not known which is %s", m.ColumnCount, name))
 		}

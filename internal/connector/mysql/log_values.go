@@ -41,6 +41,10 @@ type valueDecoder struct {
 func (d *valueDecoder) emit(ctx context.Context, l *layout, row []any, out *connector.Emitter) (err error) {
 	d.out = out
 	for i := 0; i < len(l.places) && err == nil; i++ {
+		if l.places[i] < 0 {
+			out.AddNumber(record.Null, 0)
+			continue
+		}
 		c := &l.columns[i]
 		switch v := row[l.places[i]].(type) {
 		case nil:

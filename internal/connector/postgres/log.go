@@ -32,6 +32,9 @@ type changeLog struct {
 	tables     []loggedTable
 	// signature changes with the definitions of the tables.
 	signature string
+	// events is nil unless it is read for events. borrowed, if set, is a publication to read in place of the subscription's.
+	events   *sqldb.EventOptions
+	borrowed string
 }
 
 // The SQLSTATEs that are told apart here.

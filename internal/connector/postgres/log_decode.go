@@ -104,6 +104,9 @@ func (d *logDecoder) layoutOf(ctx context.Context, m *pglogrepl.RelationMessage)
 			return nil, err
 		}
 	}
+	if d.log.events != nil {
+		return d.log.eventLayout(index, wanted.Columns, m)
+	}
 	l := &layout{table: index}
 	described := d.log.source.Tables[index].Columns
 	for _, name := range wanted.Columns {

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,6 +47,9 @@ func (l *changeLog) Read(ctx context.Context, request connector.LogRequest, out 
 	if err := l.start(ctx, wal.pg, &request); err != nil {
 		return err
 	}
+	if err := sendStatus(wal.pg.Conn(), request.Stored(), false); err != nil { // as a short reading ends before the first tick
+		return err
+	}
 	stream := &walStream{pg: wal.pg}
 	group, ctx := panics.GroupWithContext(ctx)
 	defer context.AfterFunc(ctx, func() { _ = wal.pg.Conn().Close() })() // which ends the wait for a message
@@ -56,9 +60,10 @@ func (l *changeLog) Read(ctx context.Context, request connector.LogRequest, out 
 
 // start looks at the slot once it has it, so that no one else can move it afterwards.
 func (l *changeLog) start(ctx context.Context, pg *pgconn.PgConn, request *connector.LogRequest) error {
+	publication := cmp.Or(l.borrowed, request.Subscription)
 	options := pglogrepl.StartReplicationOptions{
 		Mode:       pglogrepl.LogicalReplication,
-		PluginArgs: []string{"proto_version '1'", "publication_names " + sqldb.Quote(Dialect{}.QuoteName(request.Subscription), "'")},
+		PluginArgs: []string{"proto_version '1'", "publication_names " + sqldb.Quote(Dialect{}.QuoteName(publication), "'")},
 	}
 	err := pglogrepl.StartReplication(ctx, pg, request.Subscription, pglogrepl.LSN(request.From.Offset), options)
 	if err != nil {

@@ -83,6 +83,7 @@ func (w *Writer) Info() connector.WriterInfo {
 	for _, column := range w.Columns {
 		info.Columns = append(info.Columns, strings.Trim(column.Text, "`\""))
 	}
+	info.Fields = info.Columns
 	info.Settings["write mode"] = fmt.Sprint(w.Mode, w.KeepOnNull)
 	for _, column := range w.Key {
 		info.Settings["write mode"] += " " + column.Text

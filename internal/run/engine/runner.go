@@ -227,7 +227,7 @@ func (s *Runner) poll(ctx context.Context, l *ledger.Ledger, increment *connecto
 		if err != nil {
 			return last, err
 		}
-		if position != nil && (increment.Start.Text == "" || increment.Start.Text == position.StartLocation) {
+		if continues(increment, position) {
 			j = j.Continued()
 		}
 		r := s.newRun(j, options, l)
@@ -250,6 +250,17 @@ func (s *Runner) poll(ctx context.Context, l *ledger.Ledger, increment *connecto
 			return last, context.Cause(ctx)
 		}
 	}
+}
+
+// continues reports whether a polling job's next run adds to what an earlier one left.
+func continues(increment *connector.Increment, position *ledger.Position) bool {
+	switch {
+	case position == nil:
+		return false
+	case increment.InLog: // whose earlier events may be gone from the source, so no new start may clear them
+		return position.RunID != ""
+	}
+	return increment.Start.Text == "" || increment.Start.Text == position.StartLocation
 }
 
 func (s *Runner) withParameters(ctx context.Context) context.Context {

@@ -45,6 +45,9 @@ func (t *Tracker) Freeze(ctx context.Context) (windows []connector.Window, _ err
 	if err := cmp.Or(t.findSlots(ctx), t.checkOtherCopies(ctx)); err != nil {
 		return nil, err
 	}
+	if err := t.subscribe(ctx); err != nil {
+		return nil, err
+	}
 	for i, source := range t.Incrementals() {
 		from, ties, err := t.startOf(ctx, i, source)
 		if err != nil {
@@ -63,7 +66,7 @@ func (t *Tracker) Freeze(ctx context.Context) (windows []connector.Window, _ err
 func (t *Tracker) startOf(
 	ctx context.Context, table int, source connector.Incremental,
 ) (from connector.Position, ties []uint64, err error) {
-	if increment := t.Job.Increment(); increment.Start.Text != "" {
+	if increment := t.Job.Increment(); increment.Start.Text != "" && !increment.InLog {
 		from = connector.Position{Started: true, Closed: !increment.HoldBack}
 		from.Value, err = source.Location(increment.Start.Text)
 		return from, nil, err
@@ -126,12 +129,15 @@ func (t *Tracker) Restore(ctx context.Context, records *journal.Journal) error {
 // Idle reports whether a poll finds no rows.
 func (t *Tracker) Idle(ctx context.Context) (idle bool, _ error) {
 	err := t.Retry.Do(ctx, func() error {
-		_, err := t.Freeze(ctx)
+		windows, err := t.Freeze(ctx)
 		pending := false
 		for _, source := range t.Incrementals() {
 			if err == nil && !pending {
 				pending, err = source.Pending(ctx)
 			}
+		}
+		if err == nil && !pending {
+			err = t.passOver(ctx, windows)
 		}
 		idle = err == nil && !pending
 		return err
@@ -152,26 +158,10 @@ func (t *Tracker) Next(ctx context.Context, state *journal.RunState) (positions 
 	}
 	for i, window := range state.Windows {
 		d := t.Monitor.Identity()
-		p := ledger.Position{
-			ID:            t.Keys.Position,
-			Table:         t.slot(i),
-			Name:          t.tableName(i),
-			Location:      t.Secrets.Scrub(window.To.Value.String()),
-			Column:        t.Job.Increment().Column.Text,
-			Sync:          d.Sync,
-			TaskID:        d.TaskID,
-			Source:        t.Secrets.Scrub(t.pipe.Routes[i].Source.Name()),
-			Target:        t.Secrets.Scrub(t.pipe.Targets[t.pipe.TargetOf(i)].Name()),
-			StartLocation: t.Keys.Given.Increment().Start.Text,
-			RunID:         d.RunID,
-			UpdatedAt:     progress.Now(),
-			Exact:         window.To,
-			Resolved:      true,
-			Login:         t.Job.Login(),
-			Repeatable:    d.ScheduleTime != "" && !t.Polling,
-		}
-		if t.Job.Recipe.Copy != nil {
-			p.Where = new(t.where())
+		p := t.positionAt(i, window.To)
+		p.RunID, p.Repeatable = d.RunID, d.ScheduleTime != "" && !t.Polling
+		if err := t.keepStart(ctx, &p); err != nil {
+			return nil, err
 		}
 		var found bool
 		var err error
@@ -196,8 +186,36 @@ func (t *Tracker) Next(ctx context.Context, state *journal.RunState) (positions 
 	return positions, nil
 }
 
+// positionAt returns the ledger's record of a table's position, as yet of no run.
+func (t *Tracker) positionAt(table int, at connector.Position) ledger.Position {
+	d := t.Monitor.Identity()
+	p := ledger.Position{
+		ID:            t.Keys.Position,
+		Table:         t.slot(table),
+		Name:          t.tableName(table),
+		Location:      t.spell(at.Value),
+		Column:        t.Job.Increment().Column.Text,
+		Sync:          d.Sync,
+		TaskID:        d.TaskID,
+		Source:        t.Secrets.Scrub(t.pipe.Routes[table].Source.Name()),
+		Target:        t.Secrets.Scrub(t.pipe.Targets[t.pipe.TargetOf(table)].Name()),
+		StartLocation: t.Keys.Given.Increment().Start.Text,
+		UpdatedAt:     progress.Now(),
+		Exact:         at,
+		Resolved:      true,
+		Login:         t.Job.Login(),
+	}
+	if t.Job.Recipe.Copy != nil {
+		p.Where = new(t.where())
+	}
+	return p
+}
+
 // Review confines an incremental job's sources to what its runs have covered.
 func (t *Tracker) Review(ctx context.Context) error {
+	if t.subscriber() != nil {
+		return errNoReview
+	}
 	if err := t.findSlots(ctx); err != nil {
 		return err
 	}

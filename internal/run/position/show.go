@@ -32,8 +32,8 @@ func (t *Tracker) Show(state *journal.RunState) {
 func (t *Tracker) showPosition(w *connector.Window) *report.Position {
 	position := &report.Position{
 		Column: t.Job.Increment().Column.Text,
-		Start:  t.Secrets.Scrub(w.From.Value.String()),
-		End:    t.Secrets.Scrub(w.To.Value.String()),
+		Start:  t.spell(w.From.Value),
+		End:    t.spell(w.To.Value),
 	}
 	t.Monitor.Edit(func(d *report.Document) { d.Position = position })
 	return position
