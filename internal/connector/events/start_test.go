@@ -42,8 +42,8 @@ func TestABinlogIsReadFromAFileAnOffsetOrATime(t *testing.T) {
 func TestABinlogNeedsOnlyTheRightsThatThePeersDo(t *testing.T) {
 	db := withTable(testserver.LoggedMySQL(t))
 	guest := db.Guest("SELECT ON " + db.Name + ".*")
-	p := newPoller(t, db, config.FlinkX, "after_id", fmt.Sprintf(`username: %q, jdbcUrl: "", host: "127.0.0.1", port: %d, table: ["%s.s"]`,
-		guest, db.Port, db.Name))
+	p := newPoller(t, db, config.FlinkX, "after_id", fmt.Sprintf(`username: %q, jdbcUrl: %q, host: "127.0.0.1", port: %d`,
+		guest, db.ClosedPort().URL(), db.Port))
 	_ = p.fails("GRANT REPLICATION CLIENT", "GRANT REPLICATION SLAVE")
 	db.Exec("GRANT REPLICATION CLIENT, REPLICATION SLAVE ON *.* TO " + guest)
 	p.want()

@@ -132,8 +132,10 @@ func (l *changeLog) dialWAL(ctx context.Context) (*conn, error) {
 	}
 	c := &conn{pg: pg}
 	const noLimits = "SET statement_timeout = 0; SET lock_timeout = 0; SET idle_in_transaction_session_timeout = 0; "
-	if err := c.Exec(ctx, noLimits+textSettings); err != nil {
-		return nil, errors.Join(err, c.Close())
+	for statement := range strings.SplitSeq(noLimits+textSettings, ";") { // PostgreSQL 11 takes only one at a time here
+		if err := c.Exec(ctx, statement); err != nil {
+			return nil, errors.Join(err, c.Close())
+		}
 	}
 	return c, nil
 }

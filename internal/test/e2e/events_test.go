@@ -85,7 +85,7 @@ func TestEventsReachFilesOnceThroughKills(t *testing.T) {
 	for dialect, source := range map[string]func(testing.TB) *testserver.DB{"flinkx": testserver.LoggedPostgreSQL, "chunjun": testserver.LoggedMySQL} {
 		t.Run(dialect, func(t *testing.T) {
 			u, db := parallelUser(t), source(t)
-			writer := intoCSV(`column: [{name: "type", type: "string"}, {name: "before_v", type: "string"}, {name: "after_v", type: "string"}]`)
+			writer := intoCSV(`header: ["type", "before_v", "after_v"]`)
 			args := u.running(u.job(eventsOf(db, "splitUpdate: true"), writer), "--dialect", dialect)
 			u.subscribeToEvents(args)
 			db.Exec("INSERT INTO s VALUES (1, 'a')")
@@ -97,7 +97,7 @@ func TestEventsReachFilesOnceThroughKills(t *testing.T) {
 			o.signal(syscall.SIGKILL).wait()
 			events := strings.ToUpper(u.read("out/part*"))
 			for _, line := range []string{"INSERT,,A\n", "UPDATE_BEFORE,A,\nUPDATE_AFTER,,B\n"} {
-				equal(t, "the copies of "+line, strings.Count(events, line), 1)
+				equal(t, "the copies of "+line+"in "+events, strings.Count(events, line), 1)
 			}
 		})
 	}
