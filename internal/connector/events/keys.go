@@ -59,7 +59,7 @@ var walKeys = slices.Concat(config.Keys{
 }, loginKeys, config.Keys{
 	{Name: "tableList", Required: true, Example: `["public.name"]`, Help: "A list of tables, each as `schema.table`."},
 	{Name: "slotName", Help: "The name of the replication slot and of its publication. Without it, one is derived from the job."},
-	{Name: "allowCreateSlot", Help: "If it is true, a missing slot is made. It is true unless it is given, except for ChunJun."},
+	{Name: "allowCreateSlot", Example: "true", Help: "If it is true, a missing slot is made. It is true unless it is given, except for ChunJun."},
 	{Name: "allowCreated", Dialect: config.ChunJun, Help: "Another name for `allowCreateSlot`."},
 	{Name: "temporary", Help: "If it is true, there is a warning, as the slot is permanent in any case."},
 	{Name: "lsn", Help: "Where to start in the log, as a number or as `16/B374D848`. With 0, it starts where the slot stands."},

@@ -1,7 +1,7 @@
 package events
 
 import (
-	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/waybill-sync/waybill/internal/connector"
@@ -48,21 +48,22 @@ func TestTablesAreChosenAsThePeersDo(t *testing.T) {
 		{Schema: "shop", Name: "orders"}, {Schema: "shop", Name: "orders_2"}, {Schema: "shop", Name: "a$b"}, {Schema: "hr", Name: "orders"},
 	}
 	for keys, want := range map[string]string{
-		`table: []`:                             "shop.orders shop.orders_2 shop.a$b ",
-		`table: ["ORDERS"]`:                     "shop.orders ",
-		`table: ["a$b", "hr.orders"]`:           "shop.a$b hr.orders ",
-		`table: ["orders_\\d"], filter: ".*"`:   "shop.orders_2 ",
-		`filter: ".*\\.orders, shop\\.ord.*_2"`: "shop.orders shop.orders_2 hr.orders ",
-		`jdbcUrl: "", host: "db"`:               "shop.orders shop.orders_2 shop.a$b hr.orders ",
+		`table: []`:                             "shop.orders shop.orders_2 shop.a$b",
+		`table: ["ORDERS"]`:                     "shop.orders",
+		`table: ["a$b", "hr.orders"]`:           "shop.a$b hr.orders",
+		`table: ["orders_\\d"], filter: ".*"`:   "shop.orders_2",
+		`filter: ".*\\.orders, shop\\.ord.*_2"`: "shop.orders shop.orders_2 hr.orders",
+		`jdbcUrl: "", host: "db"`:               "shop.orders shop.orders_2 shop.a$b hr.orders",
 	} {
 		r, file := parse(t, false, config.FlinkX, binlogURL, keys)
 		check(t, file.Err())
 		picked, err := r.patterns.pick(listed)
 		check(t, err)
-		got := ""
+		var names []string
 		for _, table := range picked {
-			got += fmt.Sprintf("%s.%s ", table.Schema, table.Name)
+			names = append(names, table.Schema+"."+table.Name)
 		}
+		got := strings.Join(names, " ")
 		if got != want {
 			t.Errorf("%s picks %s, want %s", keys, got, want)
 		}

@@ -103,7 +103,7 @@ func (s *source) warnOfGaps() {
 }
 
 func (s *source) Name() string {
-	return fmt.Sprintf("%s changes to %s", s.server, strings.Join(s.reader.patterns.texts(), ", "))
+	return fmt.Sprintf("%s changes to %s", s.server, strings.Join(s.patterns.texts(), ", "))
 }
 
 func (s *source) Columns() []record.Column { return s.layout.columns }
