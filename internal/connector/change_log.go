@@ -22,9 +22,12 @@ type ChangeLog interface {
 	Server() string
 	// Tables describes each source as it was when it was opened.
 	Tables() []LoggedTable
-	// Check fails with a [*config.Error] that names each missing setting or right, and the SQL that gives it.
+	// Check fails with a [*config.Error] that names each missing setting or right, and the SQL that gives it. It changes
+	// nothing, except to take a table out of the subscription if the application's updates would otherwise fail.
 	Check(ctx context.Context, subscription string) error
-	// Uncovered returns the tables whose changes the subscription does not get.
+	// Followers is as for a [Replica], and finds those that write to the source's database.
+	Followers(ctx context.Context) (map[string]map[int]Entry, error)
+	// Uncovered returns the tables of which the subscription does not get all changes.
 	Uncovered(ctx context.Context, subscription string) ([]int, error)
 	// Subscribe has the server keep the changes to just these tables. With anew, it first lets go of those that it has kept.
 	Subscribe(ctx context.Context, subscription string, anew bool) error

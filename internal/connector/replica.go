@@ -30,6 +30,8 @@ const (
 type Replica interface {
 	// Tables names each of them in one way, however the command spells it and whether or not it exists.
 	Tables() []string
+	// Server is what a [ChangeLog] of its database would give, or "".
+	Server(ctx context.Context) (string, error)
 	// Followers returns the records of those that write to its database, by key and slot. It creates nothing.
 	Followers(ctx context.Context) (map[string]map[int]Entry, error)
 	// HasRows is false of a table that does not exist.
@@ -52,6 +54,7 @@ type Replica interface {
 	// Snapshot holds the tables as they are now, to be read on so many channels.
 	Snapshot(ctx context.Context, channels int) (*ReplicaSnapshot, error)
 	// AdvanceCounters moves each sequence past both the values in its column and those that its source has given out.
+	// It warns of a sequence that only the source has.
 	AdvanceCounters(ctx context.Context) (warnings []string, _ error)
 	Close() error
 }

@@ -31,7 +31,7 @@ type changeLog struct {
 }
 
 const settingsQuery = `SHOW GLOBAL VARIABLES WHERE variable_name IN ('log_bin', 'binlog_format', 'binlog_row_image',
-	'binlog_row_value_options', 'gtid_mode', 'server_id', 'server_uuid', 'lower_case_table_names', 'innodb_native_foreign_keys')`
+	'binlog_row_value_options', 'gtid_mode', 'lower_case_table_names', 'innodb_native_foreign_keys')`
 
 // OpenLog implements [sqldb.LogDialect].
 func (Dialect) OpenLog(ctx context.Context, source *sqldb.LogSource) (sqldb.Log, error) {
@@ -49,12 +49,24 @@ func (Dialect) OpenLog(ctx context.Context, source *sqldb.LogSource) (sqldb.Log,
 			return err
 		}
 		l.first, l.encrypted = c, len(cipher) == 1 && cipher[0][1] != ""
-		l.server = l.settings["server_uuid"]
-		if c.mariaDB {
-			l.server = "server " + l.settings["server_id"]
+		l.server, err = c.LogName(ctx)
+		if err != nil {
+			return err
 		}
 		return l.describe(ctx, c)
 	})
+}
+
+func (c *conn) LogName(ctx context.Context) (string, error) {
+	query := "SELECT @@server_uuid"
+	if c.mariaDB {
+		query = "SELECT CONCAT('server ', @@server_id)"
+	}
+	rows, err := c.Query(ctx, query)
+	if err != nil {
+		return "", err
+	}
+	return rows[0][0], nil
 }
 
 func (l *changeLog) Server() string { return l.server }

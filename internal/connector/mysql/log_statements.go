@@ -88,7 +88,7 @@ const (
 	// keepsRows may add columns.
 	keepsRows effect = iota
 	emptiesTable
-	// movesRows brings or takes the rows of a partition.
+	// movesRows brings or takes whole rows, such as those of a partition.
 	movesRows
 	changesRows
 	changesTable
@@ -139,6 +139,9 @@ func parseStatement(text, database string) *statement {
 		}
 	case verb.Is("alter"):
 		s.readAlteration(named, database)
+		if sql.At(1).Is("ignore") || sql.At(2).Is("ignore") { // which deletes the rows that a new key refuses
+			s.effect = max(s.effect, movesRows)
+		}
 	default:
 		return new(statement)
 	}
@@ -195,6 +198,9 @@ func (s *statement) readAlteration(sql schema.SQL, database string) {
 	s.tables = []schema.Name{name}
 	if at := rest.Find("table"); at >= 0 { // which a partition is exchanged with, or made of
 		s.tables = append(s.tables, firstName(rest.From(at+1), database)...)
+	}
+	if rest.At(0).Is("wait") {
+		rest = rest.From(2)
 	}
 	for _, clause := range without(rest, "nowait").List() {
 		if effect := effectOf(clause); effect > s.effect {

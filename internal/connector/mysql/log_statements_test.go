@@ -31,6 +31,8 @@ func TestTheEffectOfAStatementOnATable(t *testing.T) {
 			"ALTER TABLE orders DROP PARTITION p",
 			"ALTER TABLE orders TRUNCATE PARTITION ALL",
 			"ALTER TABLE other EXCHANGE PARTITION p WITH TABLE shop.orders",
+			"ALTER TABLE orders WAIT 5 DROP PARTITION p",
+			"ALTER IGNORE TABLE orders ADD UNIQUE (a)",
 			"ALTER TABLE orders IMPORT TABLESPACE",
 		},
 		changesRows: {

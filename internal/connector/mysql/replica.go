@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/waybill-sync/waybill/internal/connector/schema"
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
 	"github.com/waybill-sync/waybill/internal/data/record"
 )
@@ -58,6 +59,8 @@ func (*conn) Same(field sqldb.Field, literal string) string {
 	switch t := &field.Type; {
 	case t.Has(record.ParsedJSON):
 		return field.Quoted + " = CAST(" + literal + " AS JSON)"
+	case t.Kind == record.Bits: // MySQL 5.7 takes 64 bits for a signed number
+		return field.Quoted + " = CAST(" + literal + " AS UNSIGNED)"
 	case t.Kind.Inexact() && t.Precision > 0: // whose stored bits are not those of the value that it shows
 		return fmt.Sprintf("CAST(%s AS DECIMAL(65, %d)) = CAST(%s AS DECIMAL(65, %[2]d))", field.Quoted, t.Scale, literal)
 	case t.Has(record.Padded) && t.Kind == record.Text:
@@ -74,4 +77,35 @@ func (c *conn) AdvanceCounter(ctx context.Context, table *sqldb.Table, column st
 		return nil
 	}
 	return c.Exec(ctx, fmt.Sprintf("ALTER TABLE %s AUTO_INCREMENT = %d", table.Name, last+1))
+}
+
+var _ sqldb.SequenceKeeper = (*conn)(nil)
+
+// sequencesOf finds none in MySQL, as only MariaDB has them.
+func (c *conn) sequencesOf(ctx context.Context, database string) ([]string, error) {
+	rows, err := c.Query(ctx, "SELECT table_name FROM information_schema.tables WHERE table_type = 'SEQUENCE' AND table_schema = "+
+		Dialect{}.QuoteText(database))
+	return slices.Concat(rows...), err
+}
+
+// FreeSequences counts the numbers in the server's cache as given out.
+func (c *conn) FreeSequences(ctx context.Context, database string) (sequences []sqldb.FreeSequence, _ error) {
+	names, err := c.sequencesOf(ctx, database)
+	for i := 0; i < len(names) && err == nil; i++ {
+		var rows [][]string
+		rows, err = c.Query(ctx, fmt.Sprintf("SELECT %s, next_not_cached_value - increment FROM %s WHERE next_not_cached_value <> start_value",
+			Dialect{}.QuoteText(names[i]), sqldb.QuoteTable(Dialect{}, schema.Name{Schema: database, Name: names[i]})))
+		for _, row := range rows {
+			sequences = append(sequences, sqldb.ParseFreeSequence(row))
+		}
+	}
+	return sequences, err
+}
+
+func (c *conn) AdvanceSequence(ctx context.Context, name schema.Name, last int64) (bool, error) {
+	names, err := c.sequencesOf(ctx, name.Schema)
+	if err != nil || !slices.Contains(names, name.Name) {
+		return false, err
+	}
+	return true, c.Exec(ctx, fmt.Sprintf("DO SETVAL(%s, %d)", sqldb.QuoteTable(Dialect{}, name), last))
 }

@@ -32,7 +32,7 @@ const (
 	// Columns that older servers lack are read from the row as JSON.
 	columnsQuery = `
 		SELECT a.attname, a.atttypid, a.atttypmod, a.attnotnull, coalesce(row_to_json(a) ->> 'attgenerated', '') <> '',
-		       a.attndims > 1
+		       a.attndims > 1, coalesce(row_to_json(a) ->> 'attidentity', '') = 'a'
 		FROM pg_attribute a
 		WHERE a.attrelid = to_regclass($1) AND a.attnum > 0 AND NOT a.attisdropped
 		ORDER BY a.attnum`
@@ -129,7 +129,7 @@ func (c *conn) Table(ctx context.Context, name string) (*sqldb.Table, error) {
 			column.Type.Traits |= record.Multidimensional
 		}
 		table.Columns = append(table.Columns,
-			sqldb.TableColumn{Column: column, NeverNull: row[3] == "t"})
+			sqldb.TableColumn{Column: column, NeverNull: row[3] == "t", InsertOnly: row[6] == "t"})
 	}
 	for _, row := range keys {
 		table.AddKeyColumn(row[0] == "t", row[1])

@@ -53,6 +53,8 @@ func codeOf(err error) string {
 	return ""
 }
 
+const logNameQuery = "SELECT system_identifier || '/' || current_database() FROM pg_control_system()"
+
 // OpenLog implements [sqldb.LogDialect].
 func (Dialect) OpenLog(ctx context.Context, source *sqldb.LogSource) (sqldb.Log, error) {
 	l := &changeLog{source: source}
@@ -61,7 +63,7 @@ func (Dialect) OpenLog(ctx context.Context, source *sqldb.LogSource) (sqldb.Log,
 		if c.version < version11 {
 			return config.Place{}.Errorf("following changes needs PostgreSQL 11 or later, whose log is the first to have TRUNCATE")
 		}
-		rows, err := c.query(ctx, "SELECT system_identifier || '/' || current_database(), scale(1::money::numeric) FROM pg_control_system()")
+		rows, err := c.query(ctx, "SELECT ("+logNameQuery+"), scale(1::money::numeric)")
 		if err != nil {
 			return err
 		}

@@ -14,6 +14,23 @@ const readinessQuery = `
 	       current_setting('max_wal_senders')::int, has_database_privilege(current_database(), 'CREATE'),
 	       quote_ident(session_user), quote_ident(current_database())`
 
+// A readiness is the answer to readinessQuery.
+type readiness struct {
+	standby, mayCreate         bool
+	level                      string
+	slots, takenSlots, senders int
+	// account and database are quoted.
+	account, database string
+}
+
+func readinessOf(row []string) *readiness {
+	r := &readiness{standby: row[0] == "t", level: row[1], mayCreate: row[5] == "t", account: row[6], database: row[7]}
+	r.slots, _ = strconv.Atoi(row[2]) // the server has spelled these
+	r.takenSlots, _ = strconv.Atoi(row[3])
+	r.senders, _ = strconv.Atoi(row[4])
+	return r
+}
+
 // slotsNeeded are one for the changes, and one for a moment whenever a snapshot is taken. Each needs a WAL sender.
 const slotsNeeded = 2
 
@@ -22,14 +39,13 @@ func (l *changeLog) Faults(ctx context.Context, subscription string) (faults []s
 	if err != nil {
 		return nil, err
 	}
-	row := rows[0]
-	if row[0] == "t" {
+	server := readinessOf(rows[0])
+	if server.standby {
 		return []string{"It is a standby. Follow its primary server."}, nil
 	}
-	account := row[6]
-	faults = settingFaults(row)
-	if faults == nil || row[4] != "0" {
-		fault, err := l.loginFault(ctx, account)
+	faults = server.settingFaults()
+	if server.senders > 0 {
+		fault, err := l.loginFault(ctx, server.account)
 		if err != nil {
 			return nil, err
 		}
@@ -42,8 +58,9 @@ func (l *changeLog) Faults(ctx context.Context, subscription string) (faults []s
 	for i := range l.tables {
 		faults = append(faults, l.tableFaults(&l.tables[i])...)
 	}
-	if !published.exists && row[5] != "t" {
-		faults = append(faults, fmt.Sprintf("The account may not create a publication. Run: GRANT CREATE ON DATABASE %s TO %s;", row[7], account))
+	if !published.exists && !server.mayCreate {
+		faults = append(faults, fmt.Sprintf("The account may not create a publication. Run: GRANT CREATE ON DATABASE %s TO %s;",
+			server.database, server.account))
 	}
 	missing := published.missing(l.members())
 	if slices.ContainsFunc(missing, func(r relation) bool { return !r.owned }) || published.exists && !published.owned && missing != nil {
@@ -53,20 +70,17 @@ func (l *changeLog) Faults(ctx context.Context, subscription string) (faults []s
 	return faults, l.withdrawUnidentified(ctx, published)
 }
 
-func settingFaults(row []string) (faults []string) {
+func (r *readiness) settingFaults() (faults []string) {
 	set := func(why, name, value string) {
 		faults = append(faults, fmt.Sprintf("%s As a superuser, run this and restart the server: ALTER SYSTEM SET %s = %s;", why, name, value))
 	}
-	if level := row[1]; level != "logical" {
-		set("Its wal_level is "+level+", so its log lacks the rows.", "wal_level", "logical")
+	if r.level != "logical" {
+		set("Its wal_level is "+r.level+", so its log lacks the rows.", "wal_level", "logical")
 	}
-	slots, _ := strconv.Atoi(row[2]) // the server has spelled these
-	taken, _ := strconv.Atoi(row[3])
-	senders, _ := strconv.Atoi(row[4])
-	if slots < taken+slotsNeeded {
-		set("It has too few free replication slots, as two are needed.", "max_replication_slots", strconv.Itoa(taken+10))
+	if r.slots < r.takenSlots+slotsNeeded {
+		set("It has too few free replication slots, as two are needed.", "max_replication_slots", strconv.Itoa(r.takenSlots+10))
 	}
-	if senders < slotsNeeded {
+	if r.senders < slotsNeeded {
 		set("It allows too few WAL senders, as two are needed.", "max_wal_senders", "10")
 	}
 	return faults

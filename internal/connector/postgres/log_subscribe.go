@@ -115,13 +115,10 @@ func (l *changeLog) alter(ctx context.Context, statements ...string) error {
 	})
 }
 
-// Uncovered passes over a partition that is not published, since a new one has its table compared again anyway.
 func (l *changeLog) Uncovered(ctx context.Context, subscription string) (tables []int, _ error) {
 	p, err := l.readPublication(ctx, subscription)
 	for i := range l.tables {
-		t := &l.tables[i]
-		members := l.membersOf(t)
-		if !p.whole || len(members) > 0 && len(p.missing(members)) == len(members) {
+		if !p.whole || p.missing(l.membersOf(&l.tables[i])) != nil {
 			tables = append(tables, i)
 		}
 	}

@@ -17,6 +17,8 @@ type loggedTable struct {
 	relation
 	// leaves have its rows. There is just itself, unless it has partitions.
 	leaves []relation
+	// partitions tells apart those at every level. One that is detached and attached again counts as another.
+	partitions []string
 	// children are the ids of the tables that inherit from it.
 	children []string
 	// types has that of each of its columns, by name.
@@ -55,7 +57,8 @@ const (
 		       relreplident,
 		       (SELECT json_agg(attname ORDER BY attname) FROM pg_index, unnest(indkey) WITH ORDINALITY k (attnum, n), pg_attribute a
 		        WHERE indrelid = c.oid AND indisvalid AND indimmediate AND n <= indnkeyatts AND attrelid = c.oid AND a.attnum = k.attnum
-		          AND CASE relreplident WHEN 'i' THEN indisreplident WHEN 'n' THEN false ELSE indisprimary END)
+		          AND CASE relreplident WHEN 'i' THEN indisreplident WHEN 'n' THEN false ELSE indisprimary END),
+		       (SELECT min(xmin::text) FROM pg_inherits WHERE inhrelid = c.oid)
 		FROM family JOIN pg_class c ON c.oid = id JOIN pg_namespace n ON n.oid = relnamespace
 		ORDER BY place, c.oid`
 
@@ -70,6 +73,7 @@ const (
 		SELECT concat(
 			(SELECT sum(hashtext(concat_ws(' ', id, attnum, attname, atttypid, atttypmod, attisdropped)))
 			 FROM family JOIN pg_attribute ON attrelid = id AND attnum > 0),
+			(SELECT sum(hashtext(concat_ws(' ', id, i.xmin))) FROM family JOIN pg_inherits i ON inhrelid = id),
 			(SELECT sum(hashtext(indexrelid::text)) FROM family JOIN pg_index ON indrelid = id AND (indisprimary OR indisreplident)),
 			(SELECT sum(hashtext(concat_ws(' ', oid, relname, relreplident, relpersistence))) FROM pg_class
 			 WHERE relkind IN ('r', 'p') AND relname NOT LIKE '\_waybill\_%'
@@ -138,6 +142,8 @@ func (l *changeLog) readRelations(rows [][]string) {
 		r.wholeRow, r.byIndex, r.key = row[6] == "f", row[6] == "i", textsOf(row[7])
 		if r.id == t.id {
 			t.relation = r
+		} else {
+			t.partitions = append(t.partitions, r.id+"@"+row[8])
 		}
 		if !r.partitioned() {
 			t.leaves = append(t.leaves, r)
@@ -176,10 +182,8 @@ func (l *changeLog) readAttributes(rows [][]string) {
 func (t *loggedTable) define(described *sqldb.Table) error {
 	d := &t.Definition
 	d.Name, d.ID, d.Key = described.ID.Schema+"."+described.ID.Name, t.id, t.key
-	for _, leaf := range t.leaves {
-		if t.partitioned() {
-			d.Partitions = append(d.Partitions, leaf.id)
-		}
+	if t.partitioned() {
+		d.Partitions = t.partitions
 	}
 	isSame := func(a connector.ColumnDefinition, b sqldb.TableColumn) bool { return a.Name == b.Name }
 	if !slices.EqualFunc(d.Columns, described.Columns, isSame) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/waybill-sync/waybill/internal/connector/schema"
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
 	"github.com/waybill-sync/waybill/internal/data/record"
 )
@@ -43,6 +44,17 @@ func (c *conn) ReplicaFaults(ctx context.Context, tables []*sqldb.Table, linked 
 		"and the account may not turn them off for its own sessions. As a superuser, run: " + remedy + ";"}, nil
 }
 
+func (c *conn) LogName(ctx context.Context) (string, error) {
+	rows, err := c.query(ctx, logNameQuery)
+	if codeOf(err) != "" { // then it could not be followed either
+		return "", nil
+	}
+	if err != nil {
+		return "", err
+	}
+	return rows[0][0], nil
+}
+
 func (c *conn) Loader(ctx context.Context, plan *sqldb.WritePlan) (sqldb.Loader, error) {
 	_, types, err := c.describe(ctx, "SELECT "+plan.ColumnList()+" FROM "+plan.Table.Name)
 	if err != nil {
@@ -67,26 +79,53 @@ func (c *conn) ChangeEach(ctx context.Context, statements []string) (matched []i
 	return matched, nil
 }
 
-// Same compares by text where a type may have no equality, or a loose one. The plain comparison is there for any index.
+// looselyEqual are the kinds that may have no equality, or one that holds of 1.0 and 1.00.
+var looselyEqual = []record.Kind{record.Text, record.JSON, record.Array, record.Decimal, record.Float, record.Float32}
+
+// Same compares by text where it must. The plain comparison is there for any index.
 func (*conn) Same(field sqldb.Field, literal string) string {
 	plain := field.Quoted + " = " + literal
-	if kind := field.Type.Kind; kind != record.Text && kind != record.JSON && kind != record.Array {
+	if !slices.Contains(looselyEqual, field.Type.Kind) {
 		return plain
 	}
 	byText := fmt.Sprintf(`%s::text COLLATE "C" = CAST(%s AS %s)::text`, field.Quoted, literal, field.Type.Name)
-	if field.Type.Matchable() {
+	if field.Type.Matchable() || field.Type.Kind.Inexact() {
 		return plain + " AND " + byText
 	}
 	return byText
 }
 
 func (c *conn) AdvanceCounter(ctx context.Context, table *sqldb.Table, column string, last int64) error {
-	rows, err := c.query(ctx, "SELECT s.oid::regclass, (SELECT seqincrement FROM pg_sequence WHERE seqrelid = s.oid) FROM "+sequenceUses+
+	_, err := c.advanceSequences(ctx, last, "SELECT s.oid FROM "+sequenceUses+
 		" JOIN pg_attribute ON attrelid = table_id AND attnum = column_id WHERE table_id = to_regclass($1) AND attname = $2", table.Name, column)
+	return err
+}
+
+var _ sqldb.SequenceKeeper = (*conn)(nil)
+
+// FreeSequences fails on one that the account may not read, as the application would be given its numbers again.
+func (c *conn) FreeSequences(ctx context.Context, schema string) (sequences []sqldb.FreeSequence, _ error) {
+	rows, err := c.query(ctx, `SELECT relname, pg_sequence_last_value(c.oid) FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+		WHERE relkind = 'S' AND nspname = $1 AND c.oid NOT IN (SELECT s.oid FROM `+sequenceUses+`) ORDER BY relname`, schema)
+	for _, row := range rows {
+		if row[1] != "" {
+			sequences = append(sequences, sqldb.ParseFreeSequence(row))
+		}
+	}
+	return sequences, err
+}
+
+func (c *conn) AdvanceSequence(ctx context.Context, name schema.Name, last int64) (bool, error) {
+	return c.advanceSequences(ctx, last, "to_regclass($1)", sqldb.QuoteTable(Dialect{}, name))
+}
+
+// advanceSequences takes the SQL that gives their ids, and reports whether there are any.
+func (c *conn) advanceSequences(ctx context.Context, last int64, ids string, args ...string) (bool, error) {
+	rows, err := c.query(ctx, "SELECT seqrelid::regclass, seqincrement FROM pg_sequence WHERE seqrelid IN ("+ids+")", args...)
 	for i := 0; i < len(rows) && err == nil; i++ {
 		sequence, increment := rows[i][0], rows[i][1]
 		err = c.Exec(ctx, fmt.Sprintf("SELECT setval(%s, %d) FROM %s WHERE sign(%[2]d::numeric - last_value) * %[4]s >= 0",
 			Dialect{}.QuoteText(sequence), last, sequence, increment))
 	}
-	return err
+	return len(rows) > 0, err
 }

@@ -124,6 +124,15 @@ func (l *changeLog) Check(ctx context.Context, subscription string) error {
 	return faultsOf("the source", l.db.server, faults)
 }
 
+// Followers finds none if the account may not read their records.
+func (l *changeLog) Followers(ctx context.Context) (map[string]map[int]connector.Entry, error) {
+	followers, err := l.db.followers(ctx, receiptsTable)
+	if l.db.refused(ctx, err) {
+		return nil, nil
+	}
+	return followers, err
+}
+
 // faultsOf returns nil if there are none.
 func faultsOf(end string, server Server, faults []string) error {
 	if faults == nil {

@@ -300,6 +300,8 @@ type TableColumn struct {
 	NeverNull bool
 	// Hidden columns are not part of *.
 	Hidden bool
+	// InsertOnly is set if an UPDATE may not give it a value, not even the one that it has.
+	InsertOnly bool
 }
 
 // A WritePlan says how rows go into a table.

@@ -10,7 +10,6 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/schema"
-	"github.com/waybill-sync/waybill/internal/data/record"
 )
 
 // A Replicator is a Conn that can apply the changes of a log. Its server has [Server.Replica] set.
@@ -18,6 +17,8 @@ type Replicator interface {
 	// ReplicaFaults says why some tables would not take changes just as they are. linked is set if they have,
 	// or will be created with, foreign keys.
 	ReplicaFaults(ctx context.Context, tables []*Table, linked bool) ([]string, error)
+	// LogName is what a [Log] of its database gives as its Server, or "".
+	LogName(ctx context.Context) (string, error)
 	// Loader returns one that inserts by the plan, in any transaction of the connection.
 	Loader(ctx context.Context, plan *WritePlan) (Loader, error)
 	// ChangeEach runs some statements in turn, and returns how many rows each has matched. Its error may be a [*connector.RowError].
@@ -107,11 +108,22 @@ func (r *replica) receipts() string {
 	return QuoteTable(r.own.dialect, schema.Name{Schema: r.current, Name: receiptsTable})
 }
 
+func (r *replica) Server(ctx context.Context) (name string, _ error) {
+	err := r.own.with(ctx, func(conn Conn) (err error) {
+		name, err = conn.(Replicator).LogName(ctx)
+		return err
+	})
+	return name, err
+}
+
 func (r *replica) Followers(ctx context.Context) (map[string]map[int]connector.Entry, error) {
+	return r.own.followers(ctx, r.receipts())
+}
+
+func (db *database) followers(ctx context.Context, receipts string) (map[string]map[int]connector.Entry, error) {
 	followers := map[string]map[int]connector.Entry{}
-	query := fmt.Sprintf("SELECT job_key, slot, body FROM %s WHERE slot IN (%d, %d)",
-		r.receipts(), connector.FollowerSlot, connector.CheckpointSlot)
-	return followers, r.own.with(ctx, func(conn Conn) error {
+	query := fmt.Sprintf("SELECT job_key, slot, body FROM %s WHERE slot IN (%d, %d)", receipts, connector.FollowerSlot, connector.CheckpointSlot)
+	return followers, db.with(ctx, func(conn Conn) error {
 		if _, err := conn.Describe(ctx, query); errors.Is(err, connector.ErrNoTable) {
 			return nil
 		}
@@ -263,51 +275,4 @@ func (r *replica) beginSnapshot(ctx context.Context, conn Conn) (map[int]connect
 	}
 	where := fmt.Sprintf(" WHERE job_key = '%s' AND slot IN (%d, %d)", r.own.key, connector.FollowerSlot, connector.CheckpointSlot)
 	return r.state.read(ctx, conn, where)
-}
-
-func (r *replica) AdvanceCounters(ctx context.Context) (warnings []string, _ error) {
-	var all []int
-	var names []schema.Name
-	for i, from := range r.sources {
-		all, names = append(all, i), append(names, from.catalog.ID)
-	}
-	built, err := r.Build(ctx, make([]connector.TablePlan, len(all)), all, 1)
-	if err != nil {
-		return nil, err
-	}
-	var definitions []*schema.Table
-	err = r.sources[0].db.with(ctx, func(conn Conn) (err error) {
-		definitions, err = conn.Definitions(ctx, names)
-		return err
-	})
-	warnings = built.Warnings
-	for i := 0; i < len(definitions) && err == nil; i++ {
-		err = r.advanceCountersOf(ctx, i, definitions[i])
-		if r.own.refused(ctx, err) {
-			warnings = append(warnings, fmt.Sprintf("a sequence of %s was not moved past its source's: %v", r.targets[i].name.Text, err))
-			err = nil
-		}
-	}
-	return warnings, err
-}
-
-func (r *replica) advanceCountersOf(ctx context.Context, table int, definition *schema.Table) error {
-	t, written := r.targets[table], record.Names(r.columns[table])
-	for i, origin := range r.sources[table].origins {
-		place := t.namer.column(t.table.names(), written[i])
-		if definition == nil || definition.Column(origin).Counter == nil || place < 0 {
-			continue
-		}
-		last, err := strconv.ParseInt(definition.Column(origin).Counter.Last, 10, 64)
-		if err != nil { // none has been given out
-			continue
-		}
-		err = r.own.with(ctx, func(conn Conn) error {
-			return conn.(Replicator).AdvanceCounter(ctx, t.table, t.table.Columns[place].Name, last)
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }

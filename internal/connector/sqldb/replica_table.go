@@ -98,7 +98,7 @@ func (t *replicaTable) whereRow(row []record.Value) string {
 		switch v := row[field.Index]; {
 		case v.Kind == record.Null:
 			terms[i] = field.Quoted + " IS NULL"
-		case t.Key != nil && v.Kind != record.JSON && v.Kind != record.Array && !v.Kind.Inexact():
+		case t.Key != nil && v.Kind != record.JSON && v.Kind != record.Array && v.Kind != record.Bits && !v.Kind.Inexact():
 			terms[i] = field.Quoted + " = " + t.db.spell(v)
 		default:
 			terms[i] = t.replicator.Same(field, t.db.spell(v))
@@ -156,19 +156,27 @@ func quotedNames(fields []Field) []string {
 	return names
 }
 
-// update leaves out the columns of a key that stays as it is, since an identity may refuse even its own value.
+// update finds its row only if each column that cannot be set has its value already.
 func (t *replicaTable) update(edit *connector.RowEdit) string {
 	var assignments []string
+	where, settable := t.whereRow(edit.Before), t.plan.Fields[0].Quoted
 	for _, field := range t.plan.Fields {
 		v := edit.After[field.Index]
-		keptKey := slices.Contains(t.Key, field.Index) && v.Equal(edit.Before[field.Index])
-		if !keptKey && !slices.Contains(edit.Unchanged, field.Index) {
+		known := t.Key == nil || slices.Contains(t.Key, field.Index)
+		insertOnly := slices.ContainsFunc(t.table.Columns, func(c TableColumn) bool { return c.InsertOnly && c.Name == field.Name })
+		switch {
+		case slices.Contains(edit.Unchanged, field.Index), insertOnly && known && v.Equal(edit.Before[field.Index]):
+		case insertOnly && !known:
+			where += " AND " + field.Quoted + " = " + t.db.spell(v)
+		default:
 			assignments = append(assignments, field.Quoted+" = "+t.db.spell(v))
+		}
+		if !insertOnly {
+			settable = field.Quoted
 		}
 	}
 	if assignments == nil {
-		last := t.plan.Fields[len(t.plan.Fields)-1].Quoted
-		assignments = []string{last + " = " + last}
+		assignments = []string{settable + " = " + settable}
 	}
-	return "UPDATE " + t.table.Name + " SET " + strings.Join(assignments, ", ") + t.whereRow(edit.Before)
+	return "UPDATE " + t.table.Name + " SET " + strings.Join(assignments, ", ") + where
 }

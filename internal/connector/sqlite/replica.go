@@ -21,6 +21,8 @@ func (c *conn) actAsReplica(ctx context.Context) error {
 
 func (*conn) ReplicaFaults(context.Context, []*sqldb.Table, bool) ([]string, error) { return nil, nil }
 
+func (*conn) LogName(context.Context) (string, error) { return "", nil }
+
 func (c *conn) Loader(_ context.Context, plan *sqldb.WritePlan) (sqldb.Loader, error) {
 	insert, err := c.prepare(insertOne(plan))
 	return &loader{conn: c, plan: plan, insert: insert}, err

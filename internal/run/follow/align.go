@@ -38,6 +38,9 @@ func (s *session) align(ctx context.Context) error {
 	return s.saveState(ctx, &next)
 }
 
+// errEarlySnapshot comes of a server that sends a transaction before it shows it, as MariaDB does while it waits for a replica.
+var errEarlySnapshot = connector.Transient(errors.New("the source's snapshot lacks a transaction that its log has already given"))
+
 // catchUpToSnapshot returns none if no table needs a copy. It first applies any backlog, so that the snapshot is not held for that.
 func (s *session) catchUpToSnapshot(ctx context.Context) (*connector.LogSnapshot, error) {
 	toCopy := s.state.at(copying, rechecking)
@@ -60,6 +63,10 @@ func (s *session) catchUpToSnapshot(ctx context.Context) (*connector.LogSnapshot
 	snapshot, err := s.changes.Snapshot(ctx, toCopy, s.pipe.Job.Channels)
 	if err != nil {
 		return nil, blame("source", err)
+	}
+	if s.checkpoint.changedSince(snapshot.Position) {
+		snapshot.Close()
+		return nil, errEarlySnapshot
 	}
 	changes.ceiling = &snapshot.Position // the changes to the copied tables go on from there
 	if err := changes.catchUp(ctx, snapshot.Position); err != nil {
@@ -95,6 +102,9 @@ func (s *session) copyTables(ctx context.Context, snapshot *connector.LogSnapsho
 	next := *s.checkpoint
 	next.Position, next.LastChange = snapshot.Position, snapshot.Position.Offset-1
 	next.Run = next.Run.withCopy(result.Document.RunID)
+	for _, i := range s.state.at(copying, rechecking) {
+		next.setUnequal(s.state.Tables[i].Target, result.Document.NumErrors > 0)
+	}
 	return s.saveCheckpoint(ctx, next)
 }
 

@@ -172,6 +172,11 @@ func (a *applier) commit(ctx context.Context, next *checkpoint) error {
 	if a.changed {
 		next.LastChange, next.Run = a.lastChange, a.runRecord()
 	}
+	for _, r := range a.busy {
+		if r.tally.dirty()+r.tally.Absent > 0 {
+			next.setUnequal(a.session.state.Tables[r.index].Target, true)
+		}
+	}
 	entries, err := a.entries(next)
 	if err != nil {
 		return err

@@ -44,6 +44,8 @@ func (f *Follower) Finish(ctx context.Context) (*engine.Result, error) {
 		if err != nil || !compared.Document.Verdict.Good() {
 			return f.whyUnequal(ctx, e, began, compared, err)
 		}
+	} else if err := e.checkPresumedEqual(); err != nil {
+		return nil, err
 	}
 	if err := e.stopFollower(ctx, began); err != nil {
 		return nil, err
@@ -132,6 +134,17 @@ func (e *ends) checkQuiet(ctx context.Context, since connector.LogPosition) erro
 	return nil
 }
 
+// checkPresumedEqual fails if the follower has seen that a table differs from its source.
+func (e *ends) checkPresumedEqual() error {
+	for _, target := range e.checkpoint.Unequal {
+		if e.state.find(target) != nil {
+			return fmt.Errorf("the cut-over is refused, as %s has had dirty or missing rows since it was copied. Nothing has been cleaned up. "+
+				"Leave out --verify counts, so that the tables are compared, or first run the follower once with --mode mirror", target)
+		}
+	}
+	return nil
+}
+
 // stopFollower ends any other process that has it, unless that has applied a change since a position.
 func (e *ends) stopFollower(ctx context.Context, since connector.LogPosition) error {
 	alive, err := e.running(ctx)
@@ -160,7 +173,7 @@ func (s *session) cutOver(ctx context.Context, began connector.LogPosition) erro
 	}
 	warnings, err := s.replica.AdvanceCounters(ctx)
 	if err != nil {
-		return blame("target", err)
+		return fmt.Errorf("the cut-over is not complete, and nothing has been cleaned up: %w", err)
 	}
 	for _, warning := range warnings {
 		s.run.Warn(warning)

@@ -113,11 +113,12 @@ func (f *Follower) repeatSessions(ctx context.Context) (*engine.Result, error) {
 		For:          f.runner.Options().RetryFor,
 		Log:          f.log,
 	}
+	doubted := false
 	for backoff := policy.Start(); ; {
 		s := &session{Follower: f, ends: &ends{pipe: f.runner.Pipeline()}}
 		result, err := s.serve(ctx)
 		if s.progressed {
-			backoff = policy.Start()
+			backoff, doubted = policy.Start(), false
 		}
 		switch {
 		case result != nil || ctx.Err() != nil:
@@ -126,6 +127,11 @@ func (f *Follower) repeatSessions(ctx context.Context) (*engine.Result, error) {
 			f.log.Debug(err.Error())
 		case !f.established:
 			return nil, err
+		case !s.prepared && !doubted: // MySQL 5.7 does not list a table while an ALTER puts its new version in place
+			doubted = true
+			if err := sleep(ctx, time.Second); err != nil {
+				return nil, err
+			}
 		default:
 			if err := backoff.Wait(ctx, err); err != nil {
 				return nil, err

@@ -24,6 +24,7 @@ const (
 
 var (
 	errNotRunning = errors.New("the follower is not running")
+	errNoSnapshot = connector.Transient(fmt.Errorf("a transaction that is writing has kept a snapshot from being taken for %s", snapshotTime))
 	errLetGo      = connector.Transient(errors.New("the follower could not be held at the position of a snapshot"))
 )
 
@@ -148,6 +149,10 @@ func (e *ends) snapshotBoth(ctx context.Context) (*pair, error) {
 		return nil, err
 	}
 	source, err := e.snapshotSource(ctx)
+	if errors.Is(err, errNoSnapshot) { // the follower has its turn before the next try
+		a.withdraw(ctx)
+		err = cmp.Or(sleep(ctx, snapshotTime), err)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -178,7 +183,7 @@ func (e *ends) snapshotSource(ctx context.Context) (*connector.LogSnapshot, erro
 	all := e.pipe.Tables(func(int) bool { return true })
 	snapshot, err := e.changes.Snapshot(bounded, all, e.pipe.Job.Channels)
 	if err != nil && bounded.Err() != nil && ctx.Err() == nil {
-		err = connector.Transient(fmt.Errorf("a transaction that is writing has kept a snapshot from being taken for %s", snapshotTime))
+		err = errNoSnapshot
 	}
 	return snapshot, blame("source", err)
 }

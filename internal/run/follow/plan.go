@@ -70,7 +70,8 @@ func continued(was, now table, uncovered bool) (table, error) {
 	if why := difference(&was.Definition, &now.Definition); why != "" {
 		return was, fmt.Errorf("%w: %s %s", connector.ErrUnfollowable, was.Definition.Name, why)
 	}
-	if uncovered {
+	repartitioned := !slices.Equal(was.Definition.Partitions, now.Definition.Partitions)
+	if uncovered && !repartitioned { // a new partition may not be published yet
 		return was, fmt.Errorf("%w, as %s has been taken out of its publication", connector.ErrLogLost, was.Definition.Name)
 	}
 	was.Columns = slices.DeleteFunc(slices.Clone(now.Columns), func(c column) bool { return !slices.Contains(was.Columns, c) })
@@ -78,7 +79,7 @@ func continued(was, now table, uncovered bool) (table, error) {
 	case len(was.Columns) == 0, !hasAll(was.Columns, was.Definition.Key):
 		now.Stage = copying
 		return now, nil
-	case len(was.Columns) < len(now.Columns), !slices.Equal(was.Definition.Partitions, now.Definition.Partitions):
+	case len(was.Columns) < len(now.Columns), repartitioned:
 		was.Stage = rechecking
 	}
 	return was, nil

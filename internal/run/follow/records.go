@@ -20,6 +20,8 @@ type state struct {
 	Version      int     `json:"version"`
 	Subscription string  `json:"subscription"`
 	Tables       []table `json:"tables"`
+	// Source is the server of the log that it was last started on.
+	Source string `json:"source"`
 	// Finished is set by the cut-over, after which the target is the application's.
 	Finished bool `json:"finished,omitempty"`
 }
@@ -77,8 +79,18 @@ type checkpoint struct {
 	LastChange uint64 `json:"lastChange"`
 	// PausedFor is the id of the last request for which the follower has stopped.
 	PausedFor string `json:"pausedFor,omitempty"`
+	// Unequal has the targets that have had dirty or absent rows since they were last copied.
+	Unequal []string `json:"unequal,omitempty"`
 	// Run is nil once the run that the changes belong to has finished.
 	Run *runRecord `json:"run,omitempty"`
+}
+
+// setUnequal leaves alone the checkpoint that this one was copied from.
+func (c *checkpoint) setUnequal(target string, unequal bool) {
+	c.Unequal = slices.DeleteFunc(slices.Clone(c.Unequal), func(other string) bool { return other == target })
+	if unequal {
+		c.Unequal = append(c.Unequal, target)
+	}
 }
 
 // showsSourceAt reports whether the target has just the changes before a position.

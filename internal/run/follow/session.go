@@ -16,7 +16,6 @@ import (
 	"github.com/waybill-sync/waybill/internal/run/claim"
 	"github.com/waybill-sync/waybill/internal/run/engine"
 	"github.com/waybill-sync/waybill/internal/run/journal"
-	"github.com/waybill-sync/waybill/internal/run/pipeline"
 )
 
 // A session is a follower's work on one set of connections. It starts from the records in the target, whatever the
@@ -30,8 +29,8 @@ type session struct {
 	subscription string
 	// redefined is set once they are known to have changed again.
 	redefined atomic.Bool
-	// progressed is set once it has stored a checkpoint.
-	progressed bool
+	// prepared is set once it has found both ends fit, and progressed once it has stored a checkpoint.
+	prepared, progressed bool
 }
 
 // serve returns a result only if it has finished the run.
@@ -50,6 +49,7 @@ func (s *session) serve(outer context.Context) (*engine.Result, error) {
 	if err := s.prepare(ctx); err != nil {
 		return nil, err
 	}
+	s.prepared = true
 	stopWatching := s.watchLog(ctx)
 	err = panics.Catch(func() error { return s.work(ctx) })
 	stopWatching()
@@ -139,49 +139,6 @@ func (s *session) prepare(ctx context.Context) error {
 	s.options.Mirror = false // the state has it now
 	anew := len(s.state.at(copying)) == len(s.state.Tables)
 	return blame("source", s.changes.Subscribe(ctx, s.state.Subscription, anew))
-}
-
-// nextState checks both ends, and changes neither.
-func (s *session) nextState(ctx context.Context) (*state, error) {
-	f := &facts{stored: s.state, chosen: s.chosen, choice: &s.pipe.Job.Copy().Tables, mirror: s.options.Mirror}
-	if f.stored == nil {
-		f.stored = &state{Subscription: s.newSubscription()}
-	}
-	faults := errors.Join(blame("source", s.changes.Check(ctx, f.stored.Subscription)), blame("target", s.replica.Check(ctx)))
-	if faults != nil {
-		return nil, faults
-	}
-	var err error
-	f.uncovered, err = s.changes.Uncovered(ctx, f.stored.Subscription)
-	if err != nil {
-		return nil, blame("source", err)
-	}
-	next, err := plan(f)
-	if err != nil {
-		return nil, err
-	}
-	if err := engine.Check(ctx, s.pipe); err != nil {
-		return nil, err
-	}
-	return next, s.checkEmpty(ctx, f)
-}
-
-// checkEmpty fails if the first copy of a table would delete rows that the follower has not written.
-func (s *session) checkEmpty(ctx context.Context, f *facts) error {
-	for i, t := range s.chosen {
-		if f.mirror || f.stored.find(t.Target) != nil {
-			continue
-		}
-		filled, err := s.replica.HasRows(ctx, i)
-		if err != nil {
-			return blame("target", err)
-		}
-		if filled {
-			return config.Place{}.Errorf("the target's table %s has rows, and is not being followed; empty it, or run the command once "+
-				"with --mode mirror, which changes and deletes rows until it equals its source", pipeline.ShortName(s.pipe.Targets[i]))
-		}
-	}
-	return nil
 }
 
 func (s *session) saveState(ctx context.Context, next *state) error {

@@ -49,12 +49,17 @@ func compareHeld(ctx context.Context, runner *engine.Runner, l *ledger.Ledger, o
 	defer both.close()
 	j := *runner.Job()
 	j.Reader, j.Writer = job.NewReader(both.source.Reader), job.NewWriter(both.target.Writer)
+	j.Writer.Repairable = false // so that no one is told to
 	held, err := engine.New(&j, runner.Options())
 	if err != nil {
 		return nil, err
 	}
 	options.Pause = 0 // a second reading sees the same
-	return held.Audit(ctx, l, &options)
+	result, err := held.Audit(ctx, l, &options)
+	if result != nil && result.Document.Verdict == report.Mismatch {
+		runner.Options().Log.Info("to correct the target, run the follower's command once with --mode mirror")
+	}
+	return result, err
 }
 
 func holdFollower(ctx context.Context, runner *engine.Runner, kind report.Kind) (*pair, error) {

@@ -99,7 +99,7 @@ func (g *Guard) tablesToRepeat(earlier []connector.TablePlan) (plans []connector
 }
 
 func (g *Guard) record(ctx context.Context, last *LastRun, choice Choice, repeat *journal.Repeat) error {
-	if choice.Why != "" {
+	if choice.Why != "" && !g.Job.Partial { // whose follower says why
 		verb := map[Action]string{
 			New:       "making a new run after",
 			StartOver: "starting over, in place of",

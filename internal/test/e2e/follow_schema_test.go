@@ -76,6 +76,8 @@ func TestPartitionsAreFollowedAsTheirTable(t *testing.T) {
 			"ALTER TABLE sale ATTACH PARTITION most FOR VALUES FROM (30) TO (40)",
 		"TRUNCATE high; INSERT INTO sale VALUES (11, 'again')",
 		"ALTER TABLE sale DETACH PARTITION low; INSERT INTO low VALUES (3, 'apart')",
+		"ALTER TABLE sale DETACH PARTITION more; INSERT INTO more VALUES (29, 'loaded'); " +
+			"ALTER TABLE sale ATTACH PARTITION more FOR VALUES FROM (20) TO (30)",
 		"TRUNCATE sale; INSERT INTO sale VALUES (22, 'f')",
 	} {
 		f.from.Exec(change)

@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/waybill-sync/waybill/internal/test/testserver"
@@ -153,4 +154,39 @@ func TestAFollowerThatIsBehindShowsOnTheBoardAndInTheMetricsAndAlerts(t *testing
 	eventually(t, "the alert came", func() bool { return strings.Contains(fmt.Sprint(room.Texts()), "max-lag") })
 	equal(t, "the error of unlocking", lock.Rollback(), nil)
 	eventually(t, "it caught up", hasMetric(`waybill_followers{state="current"} 1`))
+}
+
+func TestAPartitionThatWasUnpublishedForAWhileIsNotSkipped(t *testing.T) {
+	f := fromPostgres(t)
+	f.from.Exec("CREATE TABLE item (id int) PARTITION BY LIST (id)",
+		"CREATE TABLE one PARTITION OF item FOR VALUES IN (1)", "CREATE TABLE two PARTITION OF item FOR VALUES IN (2)")
+	logsWholeRows(f.from, "one", "two")
+	f.catchUp("--table", "item").applied(0, 0, 0)
+	f.from.Exec("ALTER TABLE two REPLICA IDENTITY DEFAULT")
+	f.catchUp("--table", "item").exits(2, "REPLICA IDENTITY FULL")
+	f.from.Exec("INSERT INTO item VALUES (2)")
+	logsWholeRows(f.from, "two")
+	f.catchUp("--table", "item").exits(1, "taken out of its publication")
+	f.catchUp("--table", "item", "--mode", "mirror").exits(0)
+	f.same(allItems)
+}
+
+func TestATransactionThatIsSentBeforeItShowsIsAppliedOnce(t *testing.T) {
+	t.Parallel()
+	if !testserver.IsMariaDB() {
+		t.Skip("MySQL takes its snapshots under a lock")
+	}
+	f := newFollowed(t, testserver.OwnLoggedMySQL(t), testserver.SQLite(t))
+	f.from.Exec("CREATE TABLE item (id int)", "CREATE TABLE late (id int)")
+	f.catchUp("--table", "item").applied(0, 0, 0)
+	f.from.Administer("SET GLOBAL rpl_semi_sync_master_wait_point = AFTER_SYNC, rpl_semi_sync_master_timeout = 3000, rpl_semi_sync_master_enabled = ON")
+	var writer sync.WaitGroup
+	writer.Go(func() { f.from.Exec("INSERT INTO item VALUES (1)") })
+	eventually(t, "the insert waited for a replica", func() bool {
+		return f.from.Rows("SHOW STATUS LIKE 'Rpl_semi_sync_master_wait_sessions'")[0] != "Rpl_semi_sync_master_wait_sessions|0"
+	})
+	f.catchUp().applied(1, 0, 0)
+	writer.Wait()
+	f.catchUp().applied(0, 0, 0)
+	f.to.Want(allItems, "1")
 }

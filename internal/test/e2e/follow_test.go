@@ -2,11 +2,9 @@ package e2e
 
 import (
 	"fmt"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/waybill-sync/waybill/internal/data/report"
@@ -245,40 +243,6 @@ func TestVerifyFindsEachPlantedChangeWhileTheFollowerRuns(t *testing.T) {
 	})
 }
 
-func TestAFollowerVerifiesOnAScheduleAndEndsAtTheCutOver(t *testing.T) {
-	f := fromPostgres(t).withItems()
-	f.to.Exec("UPDATE item SET name = 'x' WHERE id = 1")
-	follower := f.startFollower("--verify-every", "1s", "--run-length", "1s")
-	eventually(t, "a comparison found the change", func() bool {
-		return strings.Contains(f.waybill("runs").output(), string(report.Mismatch))
-	})
-	f.from.Exec("UPDATE item SET name = 'y' WHERE id = 1")
-	f.follow("--finish").exits(0)
-	follower.wait().exits(0, "--finish")
-	equal(t, "the changes in the ledger", f.changesInLedger(), report.Changes{NumUpdates: 1})
-}
-
-func TestTheCutOverIsRefusedIfAChangeCommitsAfterItBegan(t *testing.T) {
-	eachSource(t, func(t *testing.T, f *followed) {
-		f.withItems()
-		finishing := f.launch(crashing, f.command("follow", "--finish"), "WAYBILL_CRASH=freeze follow.finished 1")
-		eventually(t, "it had caught up", func() bool { return isFrozen(finishing) })
-		f.from.Exec("UPDATE item SET name = 'x' WHERE id = 1", "UPDATE item SET name = 'a' WHERE id = 1")
-		finishing.stop(syscall.SIGCONT).exits(1, "was committed after it began")
-
-		f.launch(crashing, f.command("follow", "--finish"), "WAYBILL_CRASH=kill follow.cut 1").wait().exits(-1)
-		f.follow("--finish").exits(0, "cut over already")
-		if f.from.System == testserver.PostgreSQLSystem {
-			equal(t, "the slots", f.slots(), "0")
-		}
-	})
-}
-
-func isFrozen(o *outcome) bool {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", o.cmd.Process.Pid))
-	return strings.Contains(string(status), "(stopped)")
-}
-
 func TestEachTypeArrivesByTheLogAsByACopy(t *testing.T) {
 	eachPairing(t, func(_ *testing.T, f *followed) {
 		types := slices.Concat(postgresTypes, postgresTextTypes)
@@ -320,4 +284,26 @@ func loggedMySQLTypes() []typed {
 			typed{"inet6", "'2001:db8:0:1:1:1:1:0'", "'::ffff:192.0.2.1'"}, typed{"inet4", "'192.0.2.0'", "'0.0.0.0'"})
 	}
 	return types
+}
+
+func TestAnIdentityOutsideTheKeyDoesNotStopAnUpdateInPlace(t *testing.T) {
+	f := fromPostgres(t)
+	f.from.Exec("CREATE TABLE item (code text PRIMARY KEY, n int GENERATED ALWAYS AS IDENTITY, size int, body text)",
+		"ALTER TABLE item ALTER body SET STORAGE EXTERNAL", "INSERT INTO item (code, body) VALUES ('a', repeat('x', 9000))")
+	f.catchUp().applied(0, 0, 0)
+	f.from.Exec("UPDATE item SET size = 2")
+	f.catchUp().applied(0, 1, 0)
+	f.same(allItems)
+	f.from.Exec("UPDATE item SET n = DEFAULT")
+	f.catchUp().exits(1, "does not fit")
+}
+
+func TestNumbersThatAreEqualButSpelledApartAreDifferentRows(t *testing.T) {
+	f := fromPostgres(t)
+	f.from.Exec("CREATE TABLE item (n numeric, x float8)", "INSERT INTO item VALUES (1.0, 1), (1.00, 1), (2, '0'), (2, '-0')")
+	logsWholeRows(f.from, "item")
+	f.catchUp().applied(0, 0, 0)
+	f.from.Exec("DELETE FROM item WHERE n::text = '1.00' OR x::text = '-0'")
+	f.catchUp().applied(0, 0, 2)
+	f.same("SELECT n::text, x::text FROM item ORDER BY 1")
 }

@@ -109,7 +109,7 @@ func (db *DB) Replicate(primary *DB) (copied *DB, catchUp func()) {
 	db.t.Helper()
 	change := fmt.Sprintf("CHANGE MASTER TO MASTER_HOST = '127.0.0.1', MASTER_PORT = %d, MASTER_USER = '%s', MASTER_PASSWORD = '%s', ",
 		primary.Port, User, Password)
-	executed, wait, replica := "SELECT @@gtid_executed", "SELECT WAIT_FOR_EXECUTED_GTID_SET('%s')", "SLAVE"
+	executed, wait, replica := "SELECT @@GLOBAL.gtid_executed", "SELECT WAIT_FOR_EXECUTED_GTID_SET('%s')", "SLAVE"
 	statements := []string{"RESET MASTER", "SET GLOBAL gtid_purged = '%s'", change + "MASTER_AUTO_POSITION = 1"}
 	switch {
 	case IsMariaDB():
