@@ -1,6 +1,7 @@
 package events
 
 import (
+	"fmt"
 	"regexp"
 	"testing"
 
@@ -90,4 +91,21 @@ func TestADroppedPartitionIsWarnedOf(t *testing.T) {
 	p := newPoller(t, db, config.FlinkX, "after_id").want()
 	db.Exec("INSERT INTO s VALUES (1)", "ALTER TABLE s DROP PARTITION a", "INSERT INTO s VALUES (6)")
 	p.want("1", "6").wantLogged("lost rows")
+}
+
+func TestRowsOfANewDefinitionThatWasThenChangedAreNotGuessedAt(t *testing.T) {
+	for name, statements := range map[string][]string{
+		"table":  {"CREATE TABLE u (a int, b int)", "INSERT INTO u VALUES (1, 2)", "INSERT INTO u VALUES (3, 4)", "ALTER TABLE u MODIFY b int FIRST"},
+		"column": {"ALTER TABLE s ADD w enum('a', 'b')", "INSERT INTO s VALUES (1, 'a', 'a')", "ALTER TABLE s MODIFY w enum('b', 'a')"},
+	} {
+		for _, most := range []int64{1, mostEvents} {
+			t.Run(fmt.Sprint(name, "/", most), func(t *testing.T) {
+				db := withTable(testserver.LoggedMySQL(t)).Exec("CREATE TABLE known (id int)")
+				p := newPoller(t, db, config.FlinkX, "table", "table: []").want()
+				p.mostEvents = most
+				db.Exec("INSERT INTO known VALUES (1)").Exec(statements...)
+				_ = p.want("known").fails("ALTER TABLE … MODIFY")
+			})
+		}
+	}
 }

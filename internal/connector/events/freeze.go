@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 
 	"github.com/waybill-sync/waybill/internal/connector"
 )
@@ -37,21 +36,21 @@ func (s *source) survey(ctx context.Context, from *cursor) (*cursor, error) {
 	if err != nil || !due {
 		return nil, err
 	}
-	counter := &counter{source: s, end: end, marked: cursor{Log: from.Log, ID: from.ID}, id: from.ID}
+	counter := &counter{source: s, end: end, marked: stop{cursor: cursor{Log: from.Log, ID: from.ID}}, id: from.ID}
 	err = s.walk(ctx, from, s.opened, counter)
-	to := &counter.marked
+	last := counter.lastStop()
+	to := &last.cursor
 	// All that comes before a fault is delivered first. The next poll meets it again.
 	stopped := errors.Is(err, connector.ErrUnfollowable) && to.Log.Offset > from.Log.Offset
 	if err != nil && !stopped {
 		return nil, err
 	}
-	for _, warning := range counter.warnings[:counter.markedWarnings] {
+	for _, warning := range counter.warnings[:last.warnings] {
 		s.log.Warn(warning)
 	}
 	to.Tables = s.opened
 	if !to.Log.Reaches(end) && !from.Tables.equal(s.opened) { // so rows of the old shapes may follow
-		to.Tables, to.Later = maps.Clone(s.opened), s.opened
-		maps.Copy(to.Tables, from.Tables)
+		to.Tables, to.Later = from.Tables, s.opened
 	}
 	if from.Log.GTIDs == "" { // which would lack those before the start
 		to.Log.GTIDs = ""
@@ -90,22 +89,44 @@ func (s *source) findEnd(ctx context.Context, from *cursor) (end connector.LogPo
 // outdated reports whether the tables have changed since the source's columns were settled.
 func (s *source) outdated() bool { return !shapesOf(s.tables).equal(s.opened) }
 
+// A stop is a place where a window may end.
+type stop struct {
+	cursor
+	// warnings is how many of the counter's come before it.
+	warnings int
+}
+
 // A counter is the visitor that finds a window's end.
 type counter struct {
 	source *source
 	end    connector.LogPosition
-	// marked is as of the last mark. id and events go on within a transaction.
-	marked     cursor
+	// marked is the last mark that the window has room for. id and events go on within a transaction.
+	marked     stop
 	id, events int64
-	// warnings are of changes that give no events. markedWarnings of them come before the last mark.
-	warnings       []string
-	markedWarnings int
+	// beforeGuess, if set, is the last mark before the first row of a table whose shape is a guess.
+	beforeGuess *stop
+	reachedEnd  bool
+	// warnings are of changes that give no events.
+	warnings []string
 }
 
+// mark reads on past a full window if that has a guess, which any later statement may prove wrong.
 func (c *counter) mark(at connector.LogPosition) (done bool) {
-	c.marked = cursor{Log: at, ID: c.id, Events: c.events}
-	c.markedWarnings = len(c.warnings)
-	return at.Reaches(c.end) || c.events >= c.source.mostEvents
+	if !c.full() {
+		c.marked = stop{cursor{Log: at, ID: c.id, Events: c.events}, len(c.warnings)}
+	}
+	c.reachedEnd = at.Reaches(c.end)
+	return c.reachedEnd || c.full() && c.beforeGuess == nil
+}
+
+func (c *counter) full() bool { return c.marked.Events >= c.source.mostEvents }
+
+// lastStop trusts a guess only if no statement up to the log's end has changed a table.
+func (c *counter) lastStop() stop {
+	if c.beforeGuess != nil && !c.reachedEnd {
+		return *c.beforeGuess
+	}
+	return c.marked
 }
 
 func (c *counter) redefined() (done bool) { return c.source.outdated() }
@@ -113,6 +134,9 @@ func (c *counter) redefined() (done bool) { return c.source.outdated() }
 func (c *counter) change(e *event) error {
 	const mostWarnings = 100
 	s := c.source
+	if e.table.guessed && e.block != nil && s.kinds[e.Kind] && c.beforeGuess == nil {
+		c.beforeGuess = new(c.marked)
+	}
 	for range s.eventsOf(e.Kind) {
 		c.id = nextID(c.id, e.begun.Time)
 		c.events++

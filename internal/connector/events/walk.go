@@ -40,6 +40,8 @@ type wantedTable struct {
 	names []string
 	// altered is set if the log's rows may not be those of its present definition.
 	altered bool
+	// guessed is set if it is new or has new columns, which are taken to have always been as they are now.
+	guessed bool
 	// places has the value for each of the layout's fields, or -1. It is nil until it is needed.
 	places []int
 }
@@ -108,7 +110,8 @@ func (w *walker) want(t *table) (wantedTable, connector.TableRequest) {
 	names := slices.DeleteFunc(read.ColumnNames(), func(name string) bool { return slices.Contains(t.Unlogged, name) })
 	// PostgreSQL's log describes its rows, so there its decoder can tell which of them fit.
 	altered := !w.source.wal && (!intact || !onlyGained)
-	return wantedTable{table: t, names: names, altered: altered}, connector.TableRequest{Was: was, Columns: names}
+	guessed := !w.source.wal && !slices.Equal(w.from.Tables[t.Definition.Name], w.read[t.Definition.Name])
+	return wantedTable{table: t, names: names, altered: altered, guessed: guessed}, connector.TableRequest{Was: was, Columns: names}
 }
 
 // follow reads on one connection.
