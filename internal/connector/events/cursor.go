@@ -20,6 +20,23 @@ type cursor struct {
 	// Tables are as they were at that place. Later, if set, has them as they were when the window was read.
 	Tables shapes `json:"tables"`
 	Later  shapes `json:"later,omitempty"`
+	// Relations is set for PostgreSQL, whose log has no statements that would show a table or a partition go.
+	Relations map[string]relation `json:"relations,omitempty"`
+}
+
+// A relation has the ids by which a log knows a table and its partitions.
+type relation struct {
+	ID         string   `json:"id"`
+	Partitions []string `json:"partitions,omitempty"`
+}
+
+func relationsOf(tables []table) map[string]relation {
+	all := map[string]relation{}
+	for i := range tables {
+		definition := &tables[i].Definition
+		all[definition.Name] = relation{ID: definition.ID, Partitions: definition.Partitions}
+	}
+	return all
 }
 
 // shapes has a digest of each column of each table, by the table's name. Every run stores them, so they are kept small.

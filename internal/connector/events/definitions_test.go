@@ -3,6 +3,7 @@ package events
 import (
 	"fmt"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/waybill-sync/waybill/internal/connector/config"
@@ -85,7 +86,7 @@ func TestRowsBetweenTwoAddedColumnsAreNotGuessedAt(t *testing.T) {
 	_ = p.fails("it is not known which is")
 }
 
-func TestADroppedPartitionIsWarnedOf(t *testing.T) {
+func TestADroppedPartitionOfMySQLIsWarnedOf(t *testing.T) {
 	db := testserver.LoggedMySQL(t)
 	db.Exec("CREATE TABLE s (id int) PARTITION BY RANGE (id) (PARTITION a VALUES LESS THAN (5), PARTITION b VALUES LESS THAN (9))")
 	p := newPoller(t, db, config.FlinkX, "after_id").want()
@@ -108,4 +109,22 @@ func TestRowsOfANewDefinitionThatWasThenChangedAreNotGuessedAt(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestADroppedPartitionOfPostgreSQLIsWarnedOfOnce(t *testing.T) {
+	db := testserver.LoggedPostgreSQL(t).Exec("CREATE TABLE s (id int PRIMARY KEY) PARTITION BY LIST (id)",
+		"CREATE TABLE a PARTITION OF s FOR VALUES IN (1)", "CREATE TABLE b PARTITION OF s FOR VALUES IN (2)")
+	p := newPoller(t, db, config.FlinkX, "after_id", `cat: "insert"`).want()
+	db.Exec("INSERT INTO s VALUES (1), (2)", "DROP TABLE a")
+	p.want("2").want()
+	if strings.Count(p.logged.String(), "a partition of public.s has been dropped") != 1 {
+		t.Errorf("want one warning in:\n%s", &p.logged)
+	}
+}
+
+func TestATableThatTakesTheNameOfAnotherStopsTheJob(t *testing.T) {
+	db := withTable(testserver.LoggedPostgreSQL(t)).Exec("CREATE TABLE u (id int PRIMARY KEY, v text)")
+	p := newPoller(t, db, config.FlinkX, "table", `cat: "insert", tableList: ["public.s", "public.u"]`).want()
+	db.Exec("INSERT INTO s VALUES (1)", "ALTER TABLE s RENAME TO old", "ALTER TABLE u RENAME TO s", "ALTER TABLE old RENAME TO u")
+	_ = p.fails("public.s has been replaced", "The log now ends at")
 }

@@ -36,6 +36,9 @@ func (s *source) survey(ctx context.Context, from *cursor) (*cursor, error) {
 	if err != nil || !due {
 		return nil, err
 	}
+	if err := s.checkReplaced(from); err != nil {
+		return nil, err
+	}
 	counter := &counter{source: s, end: end, marked: stop{cursor: cursor{Log: from.Log, ID: from.ID}}, id: from.ID}
 	err = s.walk(ctx, from, s.opened, counter)
 	last := counter.lastStop()
@@ -48,7 +51,8 @@ func (s *source) survey(ctx context.Context, from *cursor) (*cursor, error) {
 	for _, warning := range counter.warnings[:last.warnings] {
 		s.log.Warn(warning)
 	}
-	to.Tables = s.opened
+	s.warnOfPartitions(from)
+	to.Tables, to.Relations = s.opened, s.relations
 	if !to.Log.Reaches(end) && !from.Tables.equal(s.opened) { // so rows of the old shapes may follow
 		to.Tables, to.Later = from.Tables, s.opened
 	}

@@ -24,9 +24,10 @@ type source struct {
 	// changes and tables are described again if the log shows a new definition.
 	changes *sqldb.EventLog
 	tables  []table
-	// layout and opened go by the first description.
-	layout *layout
-	opened shapes
+	// layout, opened and relations go by the first description.
+	layout    *layout
+	opened    shapes
+	relations map[string]relation
 
 	window connector.Window
 	// frozen spares the run that follows a poll another look at the log.
@@ -76,6 +77,9 @@ func (s *source) prepare(ctx context.Context, writer *connector.WriterInfo) (err
 		return err
 	}
 	s.opened = shapesOf(s.tables)
+	if s.wal {
+		s.relations = relationsOf(s.tables)
+	}
 	s.layout, err = s.layOut(s.tables, writer)
 	if err != nil {
 		return err
@@ -115,7 +119,7 @@ func (s *source) Subscribe(ctx context.Context) (connector.Position, error) {
 	if err != nil {
 		return connector.Position{}, err
 	}
-	return (&cursor{Log: start, Tables: s.opened}).position(), nil
+	return (&cursor{Log: start, Tables: s.opened, Relations: s.relations}).position(), nil
 }
 
 func (s *source) Spell(v record.Value) string {

@@ -1,0 +1,32 @@
+package events
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/waybill-sync/waybill/internal/connector"
+)
+
+// The log is read only for the tables and partitions that are there now. This file notices the ones that have gone.
+
+// checkReplaced fails if another table has taken the name of one of PostgreSQL's.
+func (s *source) checkReplaced(from *cursor) error {
+	for _, name := range slices.Sorted(maps.Keys(from.Relations)) {
+		if now, there := s.relations[name]; there && now.ID != from.Relations[name].ID {
+			return fmt.Errorf("%w: %s has been replaced by another table of that name, so any changes to the old one "+
+				"that are still in the log cannot be read", connector.ErrUnfollowable, name)
+		}
+	}
+	return nil
+}
+
+func (s *source) warnOfPartitions(from *cursor) {
+	for _, name := range slices.Sorted(maps.Keys(from.Relations)) {
+		isGone := func(id string) bool { return !slices.Contains(s.relations[name].Partitions, id) }
+		if slices.ContainsFunc(from.Relations[name].Partitions, isGone) {
+			s.log.Warn(fmt.Sprintf("a partition of %s has been dropped or detached; no event shows that its rows are gone, "+
+				"and any changes to them after %s give none either", name, s.spell(from.Log.File, from.Log.Offset)))
+		}
+	}
+}
