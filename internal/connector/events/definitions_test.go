@@ -128,3 +128,16 @@ func TestATableThatTakesTheNameOfAnotherStopsTheJob(t *testing.T) {
 	db.Exec("INSERT INTO s VALUES (1)", "ALTER TABLE s RENAME TO old", "ALTER TABLE u RENAME TO s", "ALTER TABLE old RENAME TO u")
 	_ = p.fails("public.s has been replaced", "The log now ends at")
 }
+
+func TestATableThatComesAndGoesBetweenTwoPollsIsWarnedOf(t *testing.T) {
+	db := withTable(testserver.LoggedMySQL(t))
+	p := newPoller(t, db, config.FlinkX, "after_id", `table: ["s[a-z]*"]`).want()
+	for _, name := range []string{"short", "other"} {
+		db.Exec("CREATE TABLE "+name+" (id int)", "INSERT INTO "+name+" VALUES (1)", "DROP TABLE "+name)
+	}
+	db.Exec("CREATE TABLE silent (id int)", "DROP TABLE silent", "INSERT INTO s VALUES (2, 'b')")
+	p.want("2").want().wantLogged(".short was made and then dropped")
+	if strings.Count(p.logged.String(), "between two polls") != 1 {
+		t.Errorf("want one warning in:\n%s", &p.logged)
+	}
+}

@@ -48,6 +48,11 @@ func (s *source) survey(ctx context.Context, from *cursor) (*cursor, error) {
 	if err != nil && !stopped {
 		return nil, err
 	}
+	if counter.defines {
+		if err := s.warnOfPassing(ctx, counter.first, to.Log); err != nil {
+			return nil, err
+		}
+	}
 	for _, warning := range counter.warnings[:last.warnings] {
 		s.log.Warn(warning)
 	}
@@ -110,12 +115,19 @@ type counter struct {
 	// beforeGuess, if set, is the last mark before the first row of a table whose shape is a guess.
 	beforeGuess *stop
 	reachedEnd  bool
+	// first is the first mark, which is in this server's log even if the position was not.
+	first connector.LogPosition
+	// defines is set once a statement may have made a table.
+	defines bool
 	// warnings are of changes that give no events.
 	warnings []string
 }
 
 // mark reads on past a full window if that has a guess, which any later statement may prove wrong.
 func (c *counter) mark(at connector.LogPosition) (done bool) {
+	if c.first.Server == "" {
+		c.first = at
+	}
 	if !c.full() {
 		c.marked = stop{cursor{Log: at, ID: c.id, Events: c.events}, len(c.warnings)}
 	}
@@ -133,7 +145,10 @@ func (c *counter) lastStop() stop {
 	return c.marked
 }
 
-func (c *counter) redefined() (done bool) { return c.source.outdated() }
+func (c *counter) redefined() (done bool) {
+	c.defines = true
+	return c.source.outdated()
+}
 
 func (c *counter) change(e *event) error {
 	const mostWarnings = 100

@@ -1,6 +1,7 @@
 package events
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -29,4 +30,18 @@ func (s *source) warnOfPartitions(from *cursor) {
 				"and any changes to them after %s give none either", name, s.spell(from.Log.File, from.Log.Offset)))
 		}
 	}
+}
+
+// warnOfPassing names the tables that came and went between two polls. Only a statement that defines a table costs
+// this further reading of the log.
+func (s *source) warnOfPassing(ctx context.Context, from, to connector.LogPosition) error {
+	retired, err := s.changes.Retired(ctx, from, to)
+	for _, name := range retired {
+		table := connector.ListedTable{Schema: name.Schema, Name: name.Name}
+		whole := name.Schema + "." + name.Name
+		if s.opened[whole] == nil && s.patterns.match(table) {
+			s.log.Warn(whole + " was made and then dropped or renamed between two polls, so the changes to its rows give no events")
+		}
+	}
+	return err
 }

@@ -73,6 +73,10 @@ func (p pattern) matches(table connector.ListedTable) bool {
 	return p.expression.MatchString(whole) || strings.Replace(p.Text, `\.`, ".", 1) == whole // as a name may have a $
 }
 
+func (all patterns) match(table connector.ListedTable) bool {
+	return slices.ContainsFunc(all, func(p pattern) bool { return p.matches(table) })
+}
+
 // pick fails if a pattern matches no table, since a misspelt one would give no events and no sign of that.
 func (all patterns) pick(listed []connector.ListedTable) (picked []connector.ListedTable, _ error) {
 	for _, p := range all {
@@ -81,7 +85,7 @@ func (all patterns) pick(listed []connector.ListedTable) (picked []connector.Lis
 		}
 	}
 	for _, table := range listed {
-		if slices.ContainsFunc(all, func(p pattern) bool { return p.matches(table) }) {
+		if all.match(table) {
 			picked = append(picked, table)
 		}
 	}

@@ -12,10 +12,14 @@ import (
 
 	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/config"
+	"github.com/waybill-sync/waybill/internal/connector/schema"
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
 )
 
-var _ sqldb.EventSource = (*changeLog)(nil)
+var (
+	_ sqldb.EventSource  = (*changeLog)(nil)
+	_ sqldb.StatementLog = (*changeLog)(nil)
+)
 
 // firstEvent is where that of each file of a binlog starts.
 const firstEvent = 4
@@ -67,7 +71,8 @@ func (l *changeLog) find(ctx context.Context, start sqldb.LogStart, end connecto
 func (l *changeLog) findTime(ctx context.Context, files [][]string, since time.Time, end connector.LogPosition) (none connector.LogPosition, _ error) {
 	var begun int64
 	for _, file := range slices.Backward(files) {
-		err := l.skim(ctx, file[0], func(_ string, h *replication.EventHeader) bool {
+		err := l.skim(ctx, l.at(file[0], firstEvent), func(_ string, event *replication.BinlogEvent) bool {
+			h := event.Header
 			begun = int64(h.Timestamp)
 			return h.EventType == replication.FORMAT_DESCRIPTION_EVENT
 		})
@@ -88,24 +93,66 @@ func (l *changeLog) firstSince(ctx context.Context, file string, since time.Time
 		replication.GTID_EVENT, replication.ANONYMOUS_GTID_EVENT, replication.GTID_TAGGED_LOG_EVENT, replication.MARIADB_GTID_EVENT,
 	}
 	found := end
-	err := l.skim(ctx, file, func(file string, h *replication.EventHeader) bool {
+	err := l.skim(ctx, l.at(file, firstEvent), func(file string, event *replication.BinlogEvent) bool {
+		h := event.Header
 		if slices.Contains(beginnings, h.EventType) && int64(h.Timestamp) >= since.Unix() {
 			found = l.at(file, h.LogPos-h.EventSize)
 			return true
 		}
-		return h.EventType != replication.ROTATE_EVENT && l.at(file, h.LogPos).Reaches(end)
+		return l.reaches(file, h, end)
 	})
 	return found, err
 }
 
-// skim shows each event from the start of a file on, with the file that it is in, until it is done.
-func (l *changeLog) skim(ctx context.Context, file string, done func(file string, h *replication.EventHeader) bool) error {
+func (l *changeLog) reaches(file string, h *replication.EventHeader, end connector.LogPosition) bool {
+	return h.EventType != replication.ROTATE_EVENT && l.at(file, h.LogPos).Reaches(end)
+}
+
+func (l *changeLog) Retired(ctx context.Context, from, to connector.LogPosition) ([]schema.Name, error) {
+	r := &retirements{log: l, written: map[schema.Name]bool{}}
+	err := l.skim(ctx, from, func(file string, event *replication.BinlogEvent) bool {
+		r.note(event)
+		return l.reaches(file, event.Header, to)
+	})
+	return r.retired, err
+}
+
+// retirements collects the tables that are written and then changed.
+type retirements struct {
+	log     *changeLog
+	written map[schema.Name]bool
+	retired []schema.Name
+}
+
+func (r *retirements) note(event *replication.BinlogEvent) {
+	switch e := event.Event.(type) {
+	case *replication.TransactionPayloadEvent:
+		for _, inner := range e.Events {
+			r.note(inner)
+		}
+	case *replication.TableMapEvent:
+		r.written[r.log.keyOf(schema.Name{Schema: string(e.Schema), Name: string(e.Table)})] = true
+	case *replication.QueryEvent:
+		s := parseStatement(string(e.Query), string(e.Schema))
+		for _, name := range s.tables {
+			name = r.log.keyOf(name)
+			if s.effect == changesTable && r.written[name] {
+				delete(r.written, name)
+				r.retired = append(r.retired, name)
+			}
+		}
+	}
+}
+
+// skim shows each event from a position on, with the file that it is in, until it is done. It decodes no rows.
+func (l *changeLog) skim(ctx context.Context, from connector.LogPosition, done func(file string, event *replication.BinlogEvent) bool) error {
+	file := from.File
 	syncer, err := l.newSyncer(func(*replication.RowsEvent, []byte) error { return nil })
 	if err != nil {
 		return err
 	}
 	defer syncer.Close()
-	events, err := syncer.StartSync(binlog.Position{Name: file, Pos: firstEvent})
+	events, err := syncer.StartSync(binlog.Position{Name: file, Pos: uint32(from.Offset)})
 	if err != nil {
 		return fromSyncer(err)
 	}
@@ -117,7 +164,7 @@ func (l *changeLog) skim(ctx context.Context, file string, done func(file string
 		if rotation, ok := event.Event.(*replication.RotateEvent); ok {
 			file = string(rotation.NextLogName)
 		}
-		if done(file, event.Header) {
+		if done(file, event) {
 			return nil
 		}
 	}

@@ -25,6 +25,12 @@ type EventSource interface {
 	Begin(ctx context.Context, start LogStart) (connector.LogPosition, error)
 }
 
+// A StatementLog is an [EventSource] that also has the statements which change tables.
+type StatementLog interface {
+	// Retired returns the tables whose rows change in a stretch of the log, and which are then dropped, renamed or altered in it.
+	Retired(ctx context.Context, from, to connector.LogPosition) ([]schema.Name, error)
+}
+
 // EventOptions say how a log is read for events.
 type EventOptions struct {
 	Subscription string
@@ -188,6 +194,16 @@ func (l *EventLog) Read(ctx context.Context, request connector.LogRequest, out *
 func (l *EventLog) Begin(ctx context.Context, start LogStart) (connector.LogPosition, error) {
 	position, err := l.EventSource.Begin(ctx, start)
 	return position, l.db.classify(err)
+}
+
+// Retired is as in a [StatementLog], and returns none for any other log. It leaves out waybill's own tables.
+func (l *EventLog) Retired(ctx context.Context, from, to connector.LogPosition) ([]schema.Name, error) {
+	log, ok := l.EventSource.(StatementLog)
+	if !ok || from.Reaches(to) {
+		return nil, nil
+	}
+	retired, err := log.Retired(ctx, from, to)
+	return slices.DeleteFunc(retired, func(name schema.Name) bool { return strings.HasPrefix(name.Name, ownPrefix) }), l.db.classify(err)
 }
 
 // Close lets go of its connections.
