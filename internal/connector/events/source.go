@@ -122,6 +122,20 @@ func (s *source) Subscribe(ctx context.Context) (connector.Position, error) {
 	return (&cursor{Log: start, Tables: s.opened, Relations: s.relations}).position(), nil
 }
 
+// NumberAfter keeps a new start from giving an id again, as the ids of one second all count up from the same number.
+func (*source) NumberAfter(old, start connector.Position) (connector.Position, error) {
+	last, err := cursorOf(old.Value)
+	if err != nil {
+		return start, err
+	}
+	next, err := cursorOf(start.Value)
+	if err != nil {
+		return start, err
+	}
+	next.ID = last.ID
+	return next.position(), nil
+}
+
 func (s *source) Spell(v record.Value) string {
 	c, err := cursorOf(v)
 	if err != nil {

@@ -16,6 +16,12 @@ import (
 var errNoReview = config.Place{}.Errorf("the job reads a log of changes, so its source has no rows to compare with the target; " +
 	"each of its runs was verified as it ended")
 
+// A numberer is a [connector.Subscriber] that numbers its rows, and keeps the last number in its position.
+type numberer interface {
+	// NumberAfter returns a new start whose numbers go on from those of an old position.
+	NumberAfter(old, start connector.Position) (connector.Position, error)
+}
+
 // subscriber returns the job's one source if that reads a log, and otherwise nil.
 func (t *Tracker) subscriber() connector.Subscriber {
 	if increment := t.Job.Increment(); increment == nil || !increment.InLog {
@@ -46,6 +52,9 @@ func (t *Tracker) subscribe(ctx context.Context) error {
 		return nil
 	}
 	from, err := source.Subscribe(ctx)
+	if numberer, ok := source.(numberer); ok && err == nil && stored != nil {
+		from, err = numberer.NumberAfter(stored.Exact, from)
+	}
 	if err != nil {
 		return err
 	}

@@ -142,6 +142,19 @@ func TestANewStartGoesPastAFaultAndClearsNothing(t *testing.T) {
 	target.Want("SELECT after_id FROM t", "1", "2", "3")
 }
 
+func TestANewStartGivesNoIDAgain(t *testing.T) {
+	u, db, target := parallelUser(t), testserver.LoggedMySQL(t), testserver.SQLite(t)
+	target.Exec("CREATE TABLE t (ts bigint, after_id int)")
+	file := u.job(eventsOf(db), into(target, "t", `column: ["ts", "after_id"]`))
+	u.subscribeToEvents(u.running(file))
+	journal, offset, _ := strings.Cut(u.logPositions()[0].Location, ":")
+	db.Exec("INSERT INTO s VALUES (1, 'a')")
+	u.crash("reported", 1, u.running(file)...)
+	u.write(file, strings.Replace(u.read(file), "start: {}", fmt.Sprintf("start: {journalName: %q, position: %s}", journal, offset), 1))
+	u.crash("reported", 1, u.running(file)...)
+	target.Want("SELECT count(*), count(DISTINCT ts) FROM t", "2|2")
+}
+
 func TestEventsReachHiveByTheNamesOfItsColumns(t *testing.T) {
 	u, db, w := parallelUser(t), testserver.LoggedMySQL(t), testserver.Hive(t)
 	const columns = `{"s": [{"key": "type", "type": "varchar"}, {"key": "table", "type": "varchar"}, {"key": "ts", "type": "bigint"},
