@@ -141,3 +141,17 @@ func TestATableThatComesAndGoesBetweenTwoPollsIsWarnedOf(t *testing.T) {
 		t.Errorf("want one warning in:\n%s", &p.logged)
 	}
 }
+
+func TestANewColumnThatTheBinlogCannotGiveStopsTheJob(t *testing.T) {
+	db := withTable(testserver.LoggedMySQL(t))
+	p := newPoller(t, db, config.FlinkX, "after").want()
+	db.Exec("ALTER TABLE s ADD w enum('x', '😁') CHARSET utf8mb4", "INSERT INTO s VALUES (1, 'a', '😁')")
+	_ = p.fails("The column s.w cannot be read from the log")
+}
+
+func TestATableWithoutTransactionsGivesEvents(t *testing.T) {
+	db := testserver.LoggedMySQL(t).Exec("CREATE TABLE s (id int) ENGINE = MyISAM")
+	p := newPoller(t, db, config.FlinkX, "type before_id after_id").want()
+	db.Exec("INSERT INTO s VALUES (1)", "UPDATE s SET id = 2")
+	p.want("INSERT||1", "UPDATE|1|2")
+}

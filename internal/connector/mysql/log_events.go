@@ -26,10 +26,19 @@ const firstEvent = 4
 
 func (l *changeLog) ForEvents(context.Context, sqldb.EventOptions) error {
 	l.forEvents = true
+	for i := range l.tables {
+		l.tables[i].NoRollback = false // which matters only to a snapshot
+	}
 	return nil
 }
 
-func (*changeLog) EventFaults(context.Context) ([]string, error) { return nil, nil }
+// EventFaults looks at the tables again, since a table or a column may be new.
+func (l *changeLog) EventFaults(context.Context) (faults []string, _ error) {
+	for i := range l.tables {
+		faults = append(faults, l.tables[i].faults()...)
+	}
+	return faults, nil
+}
 
 func (l *changeLog) Begin(ctx context.Context, start sqldb.LogStart) (connector.LogPosition, error) {
 	position, err := l.End(ctx)

@@ -182,6 +182,7 @@ func (l *EventLog) Check(ctx context.Context, subscription string, thorough bool
 	if err != nil {
 		return err
 	}
+	more = slices.DeleteFunc(more, func(fault string) bool { return slices.Contains(faults, fault) })
 	return faultsOf("the source", l.db.server, append(faults, more...))
 }
 
