@@ -144,3 +144,14 @@ func TestAPeersSlotIsTakenOverWithItsChanges(t *testing.T) {
 	newPoller(t, db, config.FlinkX, "after_id", `slotName: "flinkx_1"`).want("1")
 	db.Want("SELECT pubname::text FROM pg_publication", "dtstack_flinkx")
 }
+
+func TestAHostServesWithoutAURL(t *testing.T) {
+	db := withTable(testserver.LoggedMySQL(t))
+	if db.Before(8) && !testserver.IsMariaDB() {
+		t.Skip("MySQL 5.7 may hang up on the offer of TLS, which only a URL can turn off")
+	}
+	p := newPoller(t, db, config.FlinkX, "after_id", "jdbcUrl: null", fmt.Sprintf(`host: "127.0.0.1", port: %d`, db.Port),
+		fmt.Sprintf(`table: ["%s.s"]`, db.Name)).want()
+	db.Exec("INSERT INTO s VALUES (1, 'a')")
+	p.want("1")
+}
