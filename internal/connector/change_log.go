@@ -96,6 +96,8 @@ type TableDefinition struct {
 	Columns []ColumnDefinition `json:"columns"`
 	// Key names the columns by which a change names its row. If it is nil, all of them do, and rows may repeat.
 	Key []string `json:"key,omitempty"`
+	// KeyID, if set, changes if the key is dropped and made again.
+	KeyID string `json:"keyId,omitempty"`
 	// Partitions are told apart by these.
 	Partitions []string `json:"partitions,omitempty"`
 	// Cascades are the foreign keys that change its rows without the log showing that.

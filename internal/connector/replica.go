@@ -54,7 +54,7 @@ type Replica interface {
 	// Snapshot holds the tables as they are now, to be read on so many channels.
 	Snapshot(ctx context.Context, channels int) (*ReplicaSnapshot, error)
 	// AdvanceCounters moves each sequence past both the values in its column and those that its source has given out.
-	// It warns of a sequence that only the source has.
+	// It warns of a sequence that only the source has, or that it cannot read there.
 	AdvanceCounters(ctx context.Context) (warnings []string, _ error)
 	Close() error
 }
@@ -65,6 +65,8 @@ type ReplicaTable struct {
 	Columns []record.Column
 	// Key has the places of those that name a row. If it is nil, all do, and rows may repeat.
 	Key []int
+	// Lacking is set if the target may lack rows. A key that it takes for the same as a missing row's must then not match.
+	Lacking bool
 	// Children are the foreign keys to it whose actions the log leaves out.
 	Children []ChildTable
 }

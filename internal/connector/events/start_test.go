@@ -147,11 +147,17 @@ func TestAPeersSlotIsTakenOverWithItsChanges(t *testing.T) {
 
 func TestAHostServesWithoutAURL(t *testing.T) {
 	db := withTable(testserver.LoggedMySQL(t))
-	if db.Before(8) && !testserver.IsMariaDB() {
-		t.Skip("MySQL 5.7 may hang up on the offer of TLS, which only a URL can turn off")
-	}
 	p := newPoller(t, db, config.FlinkX, "after_id", "jdbcUrl: null", fmt.Sprintf(`host: "127.0.0.1", port: %d`, db.Port),
 		fmt.Sprintf(`table: ["%s.s"]`, db.Name)).want()
+	db.Exec("INSERT INTO s VALUES (1, 'a')")
+	p.want("1")
+}
+
+func TestAPublicationOfAllTablesMayHaveTheSlotsName(t *testing.T) {
+	db := withTable(testserver.LoggedPostgreSQL(t))
+	db.AsAdmin("CREATE PUBLICATION all_tables FOR ALL TABLES")
+	_ = newPoller(t, db, config.FlinkX, "after_id", `slotName: "all_tables", allowCreateSlot: false`).fails("There is no replication slot")
+	p := newPoller(t, db, config.FlinkX, "after_id", `slotName: "all_tables"`).want()
 	db.Exec("INSERT INTO s VALUES (1, 'a')")
 	p.want("1")
 }

@@ -146,7 +146,7 @@ func whyUnreadable(t *record.Type) string {
 	case strings.Contains(t.Name, "COMPRESSED*/"), strings.Contains(t.Name, "mariadb-5.3") && t.Scale > 0:
 		return unreadableFormat
 	case (base == "enum" || base == "set") && t.Labels == nil:
-		return "the catalog shows a ? in one of its labels, which may stand for another character. Leave it out with --exclude-columns"
+		return "the catalog shows a ? in one of its labels, which may stand for another character. Leave the column or its table out"
 	}
 	return ""
 }

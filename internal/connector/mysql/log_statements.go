@@ -53,6 +53,10 @@ func (d *logDecoder) obey(ctx context.Context, s *statement) error {
 		var err error
 		switch s.effect {
 		case keepsRows:
+		case dropsIndex, dropsKey:
+			if t := &d.log.tables[i]; !d.log.forEvents && (s.effect == dropsKey || t.keyedByIndex) {
+				err = d.add(ctx, connector.Change{Kind: connector.Untold, Table: i}, nil, nil)
+			}
 		case emptiesTable:
 			err = d.add(ctx, connector.Change{Kind: connector.Truncate, Table: i}, nil, nil)
 		case movesRows:
@@ -87,6 +91,10 @@ type effect uint8
 const (
 	// keepsRows may add columns.
 	keepsRows effect = iota
+	// dropsIndex and dropsKey may be undone before the table is next described. Meanwhile, a key would not name one
+	// row, or a foreign key would not cascade.
+	dropsIndex
+	dropsKey
 	emptiesTable
 	// movesRows brings or takes whole rows, such as those of a partition.
 	movesRows
@@ -128,6 +136,9 @@ func parseStatement(text, database string) *statement {
 		s.tables, s.effect = []schema.Name{{Schema: named.At(0).Value}}, changesTable
 	case object.Is("index", "unique") && verb.Is("create", "drop"):
 		s.tables = firstName(sql.From(sql.Find("on")+1), database)
+		if verb.Is("drop") {
+			s.effect = effectOf(sql)
+		}
 	case !object.Is("table", "tables"):
 		return new(statement)
 	case verb.Is("drop", "rename"):
@@ -215,7 +226,14 @@ func effectOf(clause schema.SQL) effect {
 	switch {
 	case verb.Is("drop", "truncate", "exchange", "convert", "import", "discard") && object.Is("partition", "table", "tablespace"):
 		return movesRows
-	case verb.Is("drop", "rename") && object.Is("index", "key", "constraint", "foreign", "check", "primary"):
+	case verb.Is("drop") && object.Is("constraint", "foreign", "primary"):
+		return dropsKey
+	case verb.Is("drop") && object.Is("index", "key"):
+		if strings.EqualFold(without(clause.From(2), "if", "exists").At(0).Value, "primary") {
+			return dropsKey
+		}
+		return dropsIndex
+	case verb.Is("drop", "rename") && object.Is("index", "key", "check"):
 		return keepsRows
 	case verb.Is("drop", "rename", "modify", "change", "convert"):
 		return changesTable

@@ -12,7 +12,7 @@ func TestTheEffectOfAStatementOnATable(t *testing.T) {
 	for want, statements := range map[effect][]string{
 		keepsRows: {
 			"ALTER TABLE orders ADD note text DEFAULT 'drop, modify'",
-			"ALTER TABLE orders ADD (a int, b int), DROP INDEX i, RENAME KEY k TO l, ENGINE = InnoDB",
+			"ALTER TABLE orders ADD (a int, b int), DROP CHECK c, RENAME KEY k TO l, ENGINE = InnoDB",
 			"ALTER TABLE orders ALTER a SET DEFAULT 1",
 			"ALTER TABLE orders ADD PARTITION (PARTITION p VALUES LESS THAN (9))",
 			"ALTER TABLE other DROP orders",
@@ -25,6 +25,13 @@ func TestTheEffectOfAStatementOnATable(t *testing.T) {
 			"TRUNCATE TABLE orders_old",
 			"OPTIMIZE TABLE orders",
 			"GRANT ALL ON orders TO someone",
+		},
+		dropsIndex: {"ALTER TABLE orders DROP KEY i, ADD KEY j (a)", "DROP INDEX i ON orders"},
+		dropsKey: {
+			"ALTER TABLE orders DROP FOREIGN KEY f",
+			"ALTER TABLE orders DROP CONSTRAINT f",
+			"ALTER TABLE orders DROP PRIMARY KEY",
+			"DROP INDEX IF EXISTS `PRIMARY` ON orders",
 		},
 		emptiesTable: {"TRUNCATE orders", "/* nightly */ truncate table `shop` . `orders`"},
 		movesRows: {

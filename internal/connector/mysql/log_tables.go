@@ -19,6 +19,8 @@ type loggedTable struct {
 	definition connector.TableDefinition
 	// hidden counts the columns that follow its own in the log. MariaDB has one for each unique key over long values.
 	hidden int
+	// keyedByIndex is set if its rows are named by a unique index, for want of a primary key.
+	keyedByIndex bool
 	// versioned is set if it keeps the old versions of its rows, which the log has too.
 	versioned bool
 }
@@ -61,6 +63,10 @@ func spellName(name schema.Name) string { return name.Schema + "." + name.Name }
 // complete adds what only the statement that would create the table tells.
 func (l *changeLog) complete(t *loggedTable, created *schema.Table) {
 	t.versioned = slices.ContainsFunc(created.Omissions, func(o connector.Omission) bool { return o.Kind == "history" })
+	isKey := func(c schema.Constraint) bool {
+		return c.Kind == schema.PrimaryKey && len(c.Parts) == len(t.definition.Key)
+	}
+	t.keyedByIndex = t.definition.Key != nil && !slices.ContainsFunc(created.Constraints, isKey)
 	logsCascades := l.settings["innodb_native_foreign_keys"] == "OFF" // as from MySQL 9.6 on
 	for _, c := range created.Constraints {
 		if l.first.mariaDB && c.Kind == schema.UniqueKey && c.Body.Find("using hash") >= 0 {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/waybill-sync/waybill/internal/connector/schema"
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
@@ -88,15 +89,16 @@ func (c *conn) sequencesOf(ctx context.Context, database string) ([]string, erro
 	return slices.Concat(rows...), err
 }
 
-// FreeSequences counts the numbers in the server's cache as given out.
-func (c *conn) FreeSequences(ctx context.Context, database string) (sequences []sqldb.FreeSequence, _ error) {
+// UsedSequences counts the numbers in the server's cache as given out.
+func (c *conn) UsedSequences(ctx context.Context, database string) (sequences []sqldb.UsedSequence, _ error) {
 	names, err := c.sequencesOf(ctx, database)
 	for i := 0; i < len(names) && err == nil; i++ {
 		var rows [][]string
-		rows, err = c.Query(ctx, fmt.Sprintf("SELECT %s, next_not_cached_value - increment FROM %s WHERE next_not_cached_value <> start_value",
-			Dialect{}.QuoteText(names[i]), sqldb.QuoteTable(Dialect{}, schema.Name{Schema: database, Name: names[i]})))
+		rows, err = c.Query(ctx, "SELECT next_not_cached_value - increment FROM "+
+			sqldb.QuoteTable(Dialect{}, schema.Name{Schema: database, Name: names[i]})+" WHERE next_not_cached_value <> 1")
 		for _, row := range rows {
-			sequences = append(sequences, sqldb.ParseFreeSequence(row))
+			last, _ := strconv.ParseInt(row[0], 10, 64) // the server has spelled it
+			sequences = append(sequences, sqldb.UsedSequence{Name: names[i], Last: last})
 		}
 	}
 	return sequences, err

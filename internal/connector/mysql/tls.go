@@ -3,7 +3,9 @@ package mysql
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"strings"
@@ -64,5 +66,7 @@ func allowOldTLS(config *tls.Config) {
 	config.CipherSuites = append(config.CipherSuites, tls.TLS_RSA_WITH_AES_128_CBC_SHA, tls.TLS_RSA_WITH_AES_256_CBC_SHA)
 }
 
-// failedHandshake goes by the text, as crypto/tls exports no type for these errors.
-func failedHandshake(err error) bool { return err != nil && strings.Contains(err.Error(), "tls: ") }
+// failedHandshake goes by the text, as crypto/tls exports no type for these errors. MySQL 5.7 may just hang up.
+func failedHandshake(err error) bool {
+	return err != nil && strings.Contains(err.Error(), "tls: ") || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+}

@@ -58,6 +58,9 @@ func (l *changeLog) Faults(ctx context.Context, subscription string) (faults []s
 	for i := range l.tables {
 		faults = append(faults, l.tableFaults(&l.tables[i])...)
 	}
+	if l.borrowed != "" {
+		return faults, nil
+	}
 	if !published.exists && !server.mayCreate {
 		faults = append(faults, fmt.Sprintf("The account may not create a publication. Run: GRANT CREATE ON DATABASE %s TO %s;",
 			server.database, server.account))

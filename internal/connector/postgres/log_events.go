@@ -15,19 +15,21 @@ import (
 
 var _ sqldb.EventSource = (*changeLog)(nil)
 
-// peersPublicationQuery finds the publication of all tables through which FlinkX or ChunJun has read a slot. One that
-// was made now could not give the changes that the slot already has.
-const peersPublicationQuery = `
+// allTablesPublicationQuery finds a publication of all tables that has the slot's name, or through which FlinkX or
+// ChunJun has read the slot. One that was made now could not give the changes that the slot already has.
+const allTablesPublicationQuery = `
 	SELECT pubname FROM pg_publication p
-	WHERE pubname IN ('dtstack_flinkx', 'chunjun_publication') AND puballtables AND pubinsert AND pubupdate AND pubdelete
+	WHERE puballtables AND pubinsert AND pubupdate AND pubdelete
 	  AND coalesce(row_to_json(p) ->> 'pubviaroot', '') <> 'true'
-	  AND EXISTS (SELECT FROM pg_replication_slots WHERE slot_name = $1)
-	  AND NOT EXISTS (SELECT FROM pg_publication WHERE pubname = $1)
+	  AND (pubname = $1 AND pubtruncate
+	       OR pubname IN ('dtstack_flinkx', 'chunjun_publication')
+	          AND EXISTS (SELECT FROM pg_replication_slots WHERE slot_name = $1)
+	          AND NOT EXISTS (SELECT FROM pg_publication WHERE pubname = $1))
 	ORDER BY oid LIMIT 1`
 
 func (l *changeLog) ForEvents(ctx context.Context, options sqldb.EventOptions) error {
 	l.events = &options
-	rows, err := l.query(ctx, peersPublicationQuery, options.Subscription)
+	rows, err := l.query(ctx, allTablesPublicationQuery, options.Subscription)
 	if len(rows) > 0 {
 		l.borrowed = rows[0][0]
 	}
@@ -89,7 +91,7 @@ func (l *changeLog) subscriptionFault(s slot, p *publication) string {
 	switch {
 	case s.exists && !s.usable:
 		return "The replication slot " + p.name + " belongs to another database, or does not use pgoutput. Give the job another slotName."
-	case l.borrowed != "":
+	case l.borrowed != "" && s.exists:
 	case s.exists && !p.exists:
 		return fmt.Sprintf("The replication slot %s has no publication of that name, without which the changes that it has kept cannot be read. "+
 			"Give the job another slotName, or give those changes up and run these one by one: %s; "+
@@ -97,7 +99,7 @@ func (l *changeLog) subscriptionFault(s slot, p *publication) string {
 	case p.exists && !p.whole:
 		return "The publication " + p.name + " leaves out some kinds of change, or publishes partitions as their parent. " +
 			"Give the job another slotName."
-	case p.exists && missing != nil:
+	case p.exists && missing != nil && l.borrowed == "":
 		return fmt.Sprintf("The publication %s lacks some of the job's tables, whose changes until now cannot be read. "+
 			"To go on without those, run: ALTER PUBLICATION %s ADD TABLE %s;", p.name, Dialect{}.QuoteName(p.name), strings.Join(missing, ", "))
 	case !s.exists && !l.events.MayCreate:

@@ -58,7 +58,8 @@ const (
 		       (SELECT json_agg(attname ORDER BY attname) FROM pg_index, unnest(indkey) WITH ORDINALITY k (attnum, n), pg_attribute a
 		        WHERE indrelid = c.oid AND indisvalid AND indimmediate AND n <= indnkeyatts AND attrelid = c.oid AND a.attnum = k.attnum
 		          AND CASE relreplident WHEN 'i' THEN indisreplident WHEN 'n' THEN false ELSE indisprimary END),
-		       (SELECT min(xmin::text) FROM pg_inherits WHERE inhrelid = c.oid)
+		       (SELECT min(xmin::text) FROM pg_inherits WHERE inhrelid = c.oid),
+		       (SELECT oid FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p')
 		FROM family JOIN pg_class c ON c.oid = id JOIN pg_namespace n ON n.oid = relnamespace
 		ORDER BY place, c.oid`
 
@@ -141,7 +142,7 @@ func (l *changeLog) readRelations(rows [][]string) {
 		r := relation{id: row[1], name: row[2], kind: row[3], logged: row[4] == "t", owned: row[5] == "t"}
 		r.wholeRow, r.byIndex, r.key = row[6] == "f", row[6] == "i", textsOf(row[7])
 		if r.id == t.id {
-			t.relation = r
+			t.relation, t.Definition.KeyID = r, row[9]
 		} else {
 			t.partitions = append(t.partitions, r.id+"@"+row[8])
 		}

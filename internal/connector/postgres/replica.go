@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/waybill-sync/waybill/internal/connector/schema"
@@ -103,16 +104,36 @@ func (c *conn) AdvanceCounter(ctx context.Context, table *sqldb.Table, column st
 
 var _ sqldb.SequenceKeeper = (*conn)(nil)
 
-// FreeSequences fails on one that the account may not read, as the application would be given its numbers again.
-func (c *conn) FreeSequences(ctx context.Context, schema string) (sequences []sqldb.FreeSequence, _ error) {
-	rows, err := c.query(ctx, `SELECT relname, pg_sequence_last_value(c.oid) FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
-		WHERE relkind = 'S' AND nspname = $1 AND c.oid NOT IN (SELECT s.oid FROM `+sequenceUses+`) ORDER BY relname`, schema)
-	for _, row := range rows {
-		if row[1] != "" {
-			sequences = append(sequences, sqldb.ParseFreeSequence(row))
-		}
+const schemaSequencesQuery = `
+	SELECT s.relname, s.oid::regclass, has_sequence_privilege(seqrelid, 'SELECT'), seqincrement, t.relname, attname
+	FROM pg_sequence JOIN pg_class s ON s.oid = seqrelid JOIN pg_namespace n ON n.oid = s.relnamespace
+	LEFT JOIN pg_depend ON classid = 'pg_class'::regclass AND objid = s.oid AND refclassid = classid AND deptype IN ('a', 'i')
+	LEFT JOIN pg_class t ON t.oid = refobjid LEFT JOIN pg_attribute ON attrelid = refobjid AND attnum = refobjsubid
+	WHERE nspname = $1 ORDER BY 1`
+
+// UsedSequences reads each one, as the catalog has no value for one that was restarted.
+func (c *conn) UsedSequences(ctx context.Context, schema string) (sequences []sqldb.UsedSequence, _ error) {
+	rows, err := c.query(ctx, schemaSequencesQuery, schema)
+	if err != nil {
+		return nil, err
 	}
-	return sequences, err
+	for _, row := range rows {
+		s := sqldb.UsedSequence{Name: row[0], Unreadable: row[2] != "t", Table: row[4], Column: row[5]}
+		quoted, increment := row[1], row[3]
+		if !s.Unreadable {
+			last, err := c.query(ctx, fmt.Sprintf("SELECT last_value - (NOT is_called)::int * (%s)::numeric FROM %s WHERE is_called OR last_value <> 1",
+				increment, quoted))
+			if err != nil {
+				return nil, err
+			}
+			if len(last) == 0 {
+				continue
+			}
+			s.Last, _ = strconv.ParseInt(last[0][0], 10, 64) // past its range, the nearest number serves
+		}
+		sequences = append(sequences, s)
+	}
+	return sequences, nil
 }
 
 func (c *conn) AdvanceSequence(ctx context.Context, name schema.Name, last int64) (bool, error) {

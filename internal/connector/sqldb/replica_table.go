@@ -91,6 +91,16 @@ func (t *replicaTable) where(condition string) string {
 	return " WHERE (" + condition + ") AND " + t.withoutChildren
 }
 
+// plainlyEqual reports whether the server's own equality finds the right row by a column.
+func (t *replicaTable) plainlyEqual(field Field) bool {
+	switch kind := field.Type.Kind; {
+	case t.Key == nil, kind == record.JSON, kind == record.Array, kind == record.Bits, kind.Inexact():
+		return false
+	default:
+		return kind != record.Text || !t.Lacking
+	}
+}
+
 // whereRow picks one row. Without a key it takes any that is just the same.
 func (t *replicaTable) whereRow(row []record.Value) string {
 	terms := make([]string, len(t.identity))
@@ -98,7 +108,7 @@ func (t *replicaTable) whereRow(row []record.Value) string {
 		switch v := row[field.Index]; {
 		case v.Kind == record.Null:
 			terms[i] = field.Quoted + " IS NULL"
-		case t.Key != nil && v.Kind != record.JSON && v.Kind != record.Array && v.Kind != record.Bits && !v.Kind.Inexact():
+		case t.plainlyEqual(field):
 			terms[i] = field.Quoted + " = " + t.db.spell(v)
 		default:
 			terms[i] = t.replicator.Same(field, t.db.spell(v))
@@ -139,7 +149,7 @@ func (t *replicaTable) listableKeys(rows record.Rows) *record.Batch {
 	for row := range rows.Len() {
 		for _, field := range t.identity {
 			v := rows.Value(row, field.Index)
-			if v.Kind == record.Null || !field.Type.Matchable() {
+			if v.Kind == record.Null || !field.Type.Matchable() || !t.plainlyEqual(field) {
 				return nil
 			}
 			keys.Append(v)

@@ -62,10 +62,16 @@ func (c *changeTx) apply(ctx context.Context, t *replicaTable, changes *connecto
 			}
 		}
 	}
-	return max(absent, 0), c.load(ctx, t, changes.Added)
+	if absent < 0 {
+		return 0, &connector.RowError{Row: -1, Cause: record.CauseOther, Err: errSeveralRows}
+	}
+	return absent, c.load(ctx, t, changes.Added)
 }
 
-var errNoRowToEdit = errors.New("the target lacks the row, and the log leaves out the large values that the update did not change")
+var (
+	errSeveralRows = errors.New("the target has several rows with this key; give it the source's key, with a collation that is as strict")
+	errNoRowToEdit = errors.New("the target lacks the row, and the log leaves out the large values that the update did not change")
+)
 
 // restore inserts the row that an edit did not find. Later changes may be to that row, so the edit must come alone.
 func (c *changeTx) restore(ctx context.Context, t *replicaTable, changes *connector.NetChanges, edit int) error {

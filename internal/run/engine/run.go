@@ -155,6 +155,11 @@ func (r *run) claimAndDecide(ctx context.Context, lost func(error)) (last *rerun
 	if err := r.claim.Take(ctx, lost); err != nil {
 		return nil, choice, err
 	}
+	if r.options.Claimed != nil {
+		if err := r.options.Claimed(ctx); err != nil {
+			return nil, choice, err
+		}
+	}
 	if err := r.checkCopyAfter(ctx); err != nil { // again, now that no other run of the job can end
 		return nil, choice, err
 	}

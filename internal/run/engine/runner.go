@@ -67,6 +67,8 @@ type Options struct {
 	Stdout io.Writer
 	// Progress, if set, is called from one goroutine while a run is live.
 	Progress func(progress.Status)
+	// Claimed, if set, is called once a run has the job, and before it changes a row. Its error ends the command.
+	Claimed func(context.Context) error
 	// Ended, if set, is given each run after which the runner makes another.
 	Ended func(*Result)
 }

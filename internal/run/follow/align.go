@@ -88,6 +88,9 @@ func (s *session) copyTables(ctx context.Context, snapshot *connector.LogSnapsho
 	j.Partial = true
 	options := s.runner.Options()
 	options.Fresh, options.RetryFor = true, min(options.RetryFor, runenv.DefaultRetryFor)
+	// Storing fails if another process has taken the follower over. One that does so later takes this copy over too.
+	options.Claimed = func(ctx context.Context) error { return s.saveCheckpoint(ctx, *s.checkpoint) }
+	crash.At("follow.snapshot")
 	runner, err := engine.New(&j, options)
 	if err != nil {
 		return err
@@ -103,7 +106,9 @@ func (s *session) copyTables(ctx context.Context, snapshot *connector.LogSnapsho
 	next.Position, next.LastChange = snapshot.Position, snapshot.Position.Offset-1
 	next.Run = next.Run.withCopy(result.Document.RunID)
 	for _, i := range s.state.at(copying, rechecking) {
-		next.setUnequal(s.state.Tables[i].Target, result.Document.NumErrors > 0)
+		address := s.pipe.Secrets.Scrub(s.pipe.Targets[i].Name())
+		isClean := func(t report.Table) bool { return t.Address == address && t.NumErrors == 0 }
+		next.setUnequal(s.state.Tables[i].Target, !slices.ContainsFunc(result.Document.Tables, isClean))
 	}
 	return s.saveCheckpoint(ctx, next)
 }

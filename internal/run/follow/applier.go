@@ -43,6 +43,7 @@ func (s *session) newApplier(ctx context.Context) (*applier, error) {
 	for _, i := range s.state.at(following, rechecking) {
 		t := &s.state.Tables[i]
 		tables[i].Columns, tables[i].Key = s.sourceColumns(i), placesOf(t.Columns, t.Definition.Key)
+		tables[i].Lacking = !s.pipe.Job.ErrorLimit.PassedBy(1) || slices.Contains(s.checkpoint.Unequal, t.Target)
 		for _, cascade := range t.Definition.Cascades {
 			parent := parentOf(s.state.Tables, &cascade)
 			tables[parent].Children = append(tables[parent].Children, connector.ChildTable{
@@ -213,7 +214,7 @@ func (a *applier) entries(next *checkpoint) ([]connector.Entry, error) {
 	changed.Tables = slices.Clone(changed.Tables)
 	for _, i := range slices.Compact(slices.Sorted(slices.Values(a.untold))) {
 		changed.Tables[i].Stage = copying
-		a.session.log.Warn(fmt.Sprintf("rows of %s have come or gone without the log telling which, so the table is compared with its source",
+		a.session.log.Warn(fmt.Sprintf("the log may not tell all that has happened to the rows of %s, so the table is compared with its source",
 			a.routes[i].name))
 	}
 	stateEntry, err := entryOf(connector.FollowerSlot, &changed)

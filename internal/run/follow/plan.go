@@ -76,7 +76,7 @@ func continued(was, now table, uncovered bool) (table, error) {
 	}
 	was.Columns = slices.DeleteFunc(slices.Clone(now.Columns), func(c column) bool { return !slices.Contains(was.Columns, c) })
 	switch {
-	case len(was.Columns) == 0, !hasAll(was.Columns, was.Definition.Key):
+	case len(was.Columns) == 0, !hasAll(was.Columns, was.Definition.Key), was.Definition.KeyID != now.Definition.KeyID:
 		now.Stage = copying
 		return now, nil
 	case len(was.Columns) < len(now.Columns), repartitioned:
@@ -88,7 +88,7 @@ func continued(was, now table, uncovered bool) (table, error) {
 // difference says how a table has changed in more than by gaining columns or changing its partitions, or returns "".
 func difference(was, now *connector.TableDefinition) string {
 	if was.ID != now.ID {
-		return "has been made anew"
+		return "has been made anew, or has another form in the log"
 	}
 	names, last := now.ColumnNames(), -1
 	for _, old := range was.Columns {

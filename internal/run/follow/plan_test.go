@@ -30,13 +30,14 @@ func TestAPlanCopiesOnlyTheTablesThatNeedIt(t *testing.T) {
 		// want has each table's stage, or a part of the error.
 		want string
 	}{
-		"nothing new":     {func(*facts) {}, "[following following]"},
-		"a new table":     {func(f *facts) { f.chosen = append(f.chosen, tableOf("new", "", "id")) }, "[following following copying]"},
-		"a mirror":        {func(f *facts) { f.mirror = true }, "[copying copying]"},
-		"a new column":    {func(f *facts) { *orders(f) = tableOf("orders", "", "id", "a", "c", "b") }, "[rechecking following]"},
-		"a new partition": {func(f *facts) { orders(f).Definition.Partitions = []string{"7"} }, "[rechecking following]"},
-		"a copied parent": {func(f *facts) { f.stored.Tables[0].Stage = copying }, "[copying copying]"},
-		"a copied child":  {func(f *facts) { f.stored.Tables[1].Stage = copying }, "[following copying]"},
+		"nothing new":      {func(*facts) {}, "[following following]"},
+		"a new table":      {func(f *facts) { f.chosen = append(f.chosen, tableOf("new", "", "id")) }, "[following following copying]"},
+		"a mirror":         {func(f *facts) { f.mirror = true }, "[copying copying]"},
+		"a new column":     {func(f *facts) { *orders(f) = tableOf("orders", "", "id", "a", "c", "b") }, "[rechecking following]"},
+		"a new partition":  {func(f *facts) { orders(f).Definition.Partitions = []string{"7"} }, "[rechecking following]"},
+		"a copied parent":  {func(f *facts) { f.stored.Tables[0].Stage = copying }, "[copying copying]"},
+		"a key made again": {func(f *facts) { f.chosen[1].Definition.KeyID = "2" }, "[following copying]"},
+		"a copied child":   {func(f *facts) { f.stored.Tables[1].Stage = copying }, "[following copying]"},
 		"an excluded table": {
 			func(f *facts) { f.chosen, f.choice.Exclude = f.chosen[:1], []string{"lines"} }, "[following]",
 		},

@@ -98,6 +98,9 @@ func (e *ends) claim(ctx context.Context, lost func(error)) (release func(), err
 		return nil, err
 	}
 	release, err = journal.Hold(ctx, e.store, e.pipe.Log, lost)
+	if errors.Is(err, connector.ErrTransient) {
+		return nil, blame("target", err)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -2,9 +2,7 @@ package e2e
 
 import (
 	"fmt"
-	"os"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/waybill-sync/waybill/internal/data/report"
@@ -27,10 +25,9 @@ func TestAFollowerVerifiesOnAScheduleAndEndsAtTheCutOver(t *testing.T) {
 func TestTheCutOverIsRefusedIfAChangeCommitsAfterItBegan(t *testing.T) {
 	eachSource(t, func(t *testing.T, f *followed) {
 		f.withItems()
-		finishing := f.launch(crashing, f.command("follow", "--finish"), "WAYBILL_CRASH=freeze follow.finished 1")
-		eventually(t, "it had caught up", func() bool { return isFrozen(finishing) })
+		finishing := f.freeze("follow.finished", 1, f.command("follow", "--finish")...)
 		f.from.Exec("UPDATE item SET name = 'x' WHERE id = 1", "UPDATE item SET name = 'a' WHERE id = 1")
-		finishing.stop(syscall.SIGCONT).exits(1, "was committed after it began")
+		finishing.thaw().exits(1, "was committed after it began")
 
 		f.launch(crashing, f.command("follow", "--finish"), "WAYBILL_CRASH=kill follow.cut 1").wait().exits(-1)
 		f.follow("--finish").exits(0, "cut over already")
@@ -38,11 +35,6 @@ func TestTheCutOverIsRefusedIfAChangeCommitsAfterItBegan(t *testing.T) {
 			equal(t, "the slots", f.slots(), "0")
 		}
 	})
-}
-
-func isFrozen(o *outcome) bool {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", o.cmd.Process.Pid))
-	return strings.Contains(string(status), "(stopped)")
 }
 
 func TestTheCutOverSkipsItsComparisonOnlyIfNoRowIsKnownToBeMissing(t *testing.T) {
@@ -88,4 +80,14 @@ func TestTheWayBackOpensOnlyAfterTheCutOver(t *testing.T) {
 	forth.catchUp("--mode", "mirror").exits(2, "each change would go round without end")
 	back.follow("--finish").exits(0)
 	back.same(allItems)
+}
+
+func TestTheCutOverMovesARestartedSequenceAndWarnsOfOneThatItMayNotRead(t *testing.T) {
+	f := fromPostgres(t)
+	f.from.AsAdmin("CREATE SEQUENCE hidden")
+	f.from.Exec("CREATE TABLE item (id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY)")
+	f.catchUp().applied(0, 0, 0)
+	f.from.Exec("ALTER TABLE item ALTER id RESTART WITH 1000")
+	f.follow("--finish").exits(0, "may not read the source's sequence hidden")
+	f.to.Want("INSERT INTO item DEFAULT VALUES RETURNING id", "1000")
 }

@@ -92,7 +92,7 @@ func TestWhatTheBinlogHasOnlyAsAStatementIsNeverPassedOver(t *testing.T) {
 		"INSERT INTO item VALUES (1, 'a'), (2, 'b'), (3, 'c')")
 	f.catchUp().applied(0, 0, 0)
 	f.from.Exec("ALTER TABLE item TRUNCATE PARTITION p0")
-	f.catchUp().exits(0, "without the log telling")
+	f.catchUp().exits(0, "the log may not tell")
 	f.same(allItems)
 	for _, change := range []string{
 		"SET binlog_format = STATEMENT; UPDATE item SET name = 'x'; SET binlog_format = ROW",
@@ -118,5 +118,22 @@ func TestColumnsAreRenamedLeftOutAndComputedAsInACopy(t *testing.T) {
 		f.from.Exec("INSERT INTO item (id, secret, name) VALUES (1, 's', 'a')", "UPDATE item SET id = 2")
 		f.catchUp(flags...).applied(1, 1, 0)
 		f.to.Want("SELECT id, twice, label FROM thing", "2|4|a")
+	})
+}
+
+func TestAKeyThatIsDroppedAndPutBackHasItsTableComparedAgain(t *testing.T) {
+	eachSource(t, func(_ *testing.T, f *followed) {
+		dropKey, dropLink := "DROP CONSTRAINT item_pkey", "DROP CONSTRAINT link"
+		if f.from.System == testserver.MySQLSystem {
+			dropKey, dropLink = "DROP PRIMARY KEY", "DROP FOREIGN KEY link"
+		}
+		const addLink = "ALTER TABLE child ADD CONSTRAINT link FOREIGN KEY (up) REFERENCES parent (id) ON DELETE CASCADE"
+		f.from.Exec("CREATE TABLE parent (id int PRIMARY KEY)", "CREATE TABLE child (id int PRIMARY KEY, up int)", addLink,
+			"INSERT INTO parent VALUES (1)", "INSERT INTO child VALUES (1, 1)")
+		logsWholeRows(f.withItems().from, "item")
+		f.from.Exec("ALTER TABLE child "+dropLink, "DELETE FROM parent", "INSERT INTO parent VALUES (1)", addLink,
+			"ALTER TABLE item "+dropKey, "INSERT INTO item VALUES (1, 'new')", "DELETE FROM item WHERE name = 'a'", "ALTER TABLE item ADD PRIMARY KEY (id)")
+		f.catchUp().exits(0)
+		f.same("SELECT * FROM item ORDER BY id", "SELECT * FROM child")
 	})
 }

@@ -69,6 +69,7 @@ func (b *bank) soak(kills, killsForARestart int) {
 
 // repeatedly calls work until its result is called.
 func repeatedly(t testing.TB, work func(context.Context)) (stop func()) {
+	t.Helper()
 	ctx, cancel := context.WithCancel(t.Context())
 	var worker sync.WaitGroup
 	worker.Go(func() {

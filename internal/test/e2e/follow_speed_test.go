@@ -62,6 +62,7 @@ var transactionNumber = fmt.Sprintf(`
 	COMMIT;`, drainedRows)
 
 func postgresDrain(b *testing.B) *drain {
+	b.Helper()
 	d := &drain{b: b, followed: newFollowed(b, testserver.OwnLoggedPostgreSQL(b), testserver.PostgreSQL(b))}
 	d.from.Exec(accountTable, "CREATE PUBLICATION native FOR TABLE account",
 		"CREATE PROCEDURE change(first bigint, last bigint) LANGUAGE plpgsql AS $$ BEGIN FOR i IN first..last LOOP "+
@@ -81,6 +82,7 @@ func postgresDrain(b *testing.B) *drain {
 }
 
 func mysqlDrain(b *testing.B) *drain {
+	b.Helper()
 	d := &drain{b: b, followed: newFollowed(b, testserver.OwnLoggedMySQL(b), testserver.OwnLoggedMySQL(b))}
 	_, d.native = d.to.Replicate(d.from)
 	d.from.Administer("SET GLOBAL innodb_flush_log_at_trx_commit = 2, sync_binlog = 0") // only so that the changes are soon made

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -47,7 +48,7 @@ func TestAShopIsFollowedBetweenAnyTwoSystemsAndCutOver(t *testing.T) {
 }
 
 func TestOnlyTheVeryRowIsChangedInATableWithoutAKey(t *testing.T) {
-	eachPairing(t, func(t *testing.T, f *followed) {
+	eachPairing(t, func(_ *testing.T, f *followed) {
 		f.from.Exec("CREATE TABLE note (n int, word varchar(9), size float8)",
 			"INSERT INTO note VALUES (1, 'a', 0.1), (1, 'A', 0.1), (1, 'a ', 0.1), (2, NULL, NULL), (2, NULL, NULL), (2, NULL, NULL)")
 		logsWholeRows(f.from, "note")
@@ -256,6 +257,9 @@ func TestEachTypeArrivesByTheLogAsByACopy(t *testing.T) {
 				return strings.Contains(c.first+c.second, "NaN") || unportable.MatchString(c.first+c.second)
 			})
 		}
+		if f.to.System == testserver.MySQLSystem && f.to.Before(8) { // whose JSON keeps the first of two equal keys, as a copy reports
+			types = slices.DeleteFunc(types, func(c typed) bool { return c.name == "json" })
+		}
 		fill(f.from, types)
 		logsWholeRows(f.from, "s", "t")
 		f.catchUp().applied(0, 0, 0)
@@ -306,4 +310,27 @@ func TestNumbersThatAreEqualButSpelledApartAreDifferentRows(t *testing.T) {
 	f.from.Exec("DELETE FROM item WHERE n::text = '1.00' OR x::text = '-0'")
 	f.catchUp().applied(0, 0, 2)
 	f.same("SELECT n::text, x::text FROM item ORDER BY 1")
+}
+
+func TestAChangeToADirtyRowLeavesAloneTheRowThatTheTargetTakesForIt(t *testing.T) {
+	t.Parallel()
+	f := newFollowed(t, testserver.LoggedPostgreSQL(t), testserver.MySQL(t))
+	f.from.Exec("CREATE TABLE item (id varchar(9) PRIMARY KEY)", "INSERT INTO item VALUES ('a')")
+	f.to.Exec("CREATE TABLE item (id varchar(9) COLLATE utf8mb4_general_ci PRIMARY KEY)")
+	f.catchUp().applied(0, 0, 0)
+	f.from.Exec("INSERT INTO item VALUES ('A')")
+	f.catchUp("--error-limit", "1").is(report.Balanced, 1, 0, 1)
+	f.from.Exec("DELETE FROM item WHERE id = 'A'")
+	f.catchUp().exits(0)
+	f.to.Want(allItems, "a")
+}
+
+func TestAFrozenFollowerDoesNotCopyItsOldSnapshotOverItsSuccessors(t *testing.T) {
+	f := fromPostgres(t).withItems()
+	own := "--ledger=" + filepath.Join(f.folder, "frozen.db") // whose lock it may hold
+	frozen := f.freeze("follow.snapshot", 1, f.command("follow", "--mode", "mirror", own)...)
+	f.from.Exec("DELETE FROM item WHERE id = 1")
+	f.catchUp().exits(0)
+	frozen.thaw().exits(1, "taken the job over")
+	f.same(allItems)
 }

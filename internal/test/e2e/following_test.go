@@ -138,11 +138,8 @@ func (f *followed) same(queries ...string) {
 func (f *followed) shows(query string, want ...string) {
 	f.t.Helper()
 	eventually(f.t, query+" gave "+strings.Join(want, " "), func() bool {
-		rows, err := f.to.SQL.QueryContext(f.t.Context(), query) // the table may not be there yet
-		if err != nil || rows.Close() != nil || rows.Err() != nil {
-			return false
-		}
-		return slices.Equal(f.to.Rows(query), want)
+		_, err := f.to.SQL.ExecContext(f.t.Context(), query) // the table may not be there yet
+		return err == nil && slices.Equal(f.to.Rows(query), want)
 	})
 }
 
