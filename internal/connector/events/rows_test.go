@@ -137,7 +137,9 @@ func TestALargeValueThatAnUpdateLeavesAloneIsInItsEvent(t *testing.T) {
 	p := newPoller(t, db, config.FlinkX, paved).want()
 	db.Exec("UPDATE s SET id = 2")
 	p.want(fmt.Sprintf("update|1|%s|2|%[1]s", strings.Repeat("x", 9000)))
-	db.Exec("ALTER TABLE s REPLICA IDENTITY DEFAULT", "UPDATE s SET id = 3", "ALTER TABLE s REPLICA IDENTITY FULL")
+	db.Exec("ALTER TABLE s REPLICA IDENTITY DEFAULT", "INSERT INTO s VALUES (9, 'a')", "ALTER TABLE s REPLICA IDENTITY FULL")
+	p.want("insert|||9|a")
+	db.Exec("ALTER TABLE s REPLICA IDENTITY DEFAULT", "UPDATE s SET id = 3 WHERE id = 2", "ALTER TABLE s REPLICA IDENTITY FULL")
 	_ = p.fails("replica identity was not FULL")
 }
 

@@ -35,6 +35,8 @@ type layout struct {
 	// places has -1 for a column that the log leaves out.
 	places []int
 	types  []*record.Type
+	// lacksOld, if set, is why its updates and deletes cannot be given.
+	lacksOld error
 }
 
 func newLogDecoder(l *changeLog, request *connector.LogRequest, out *connector.ChangeQueue) *logDecoder {
@@ -146,6 +148,9 @@ func (d *logDecoder) add(ctx context.Context, kind connector.ChangeKind, relatio
 	}
 	if l == nil {
 		return nil
+	}
+	if l.lacksOld != nil && kind != connector.Insert {
+		return l.lacksOld
 	}
 	change := connector.Change{Kind: kind, Table: l.table}
 	var before, after connector.RowImage

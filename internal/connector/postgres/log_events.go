@@ -161,22 +161,22 @@ func (l *changeLog) createSlot(ctx context.Context) (none connector.LogPosition,
 func (l *changeLog) eventLayout(table int, columns []string, m *pglogrepl.RelationMessage) (*layout, error) {
 	const wholeRow = 'f'
 	t, described := &l.tables[table], l.source.Tables[table].Columns
-	fail := func(why string) (*layout, error) {
-		return nil, fmt.Errorf("%w: the log has a row of %s %s", connector.ErrUnfollowable, t.Definition.Name, why)
-	}
-	if l.events.OldRows && m.ReplicaIdentity != wholeRow {
-		return fail("from a time when its replica identity was not FULL")
+	unfit := func(why string) error {
+		return fmt.Errorf("%w: the log has a row of %s %s", connector.ErrUnfollowable, t.Definition.Name, why)
 	}
 	for _, c := range m.Columns {
 		switch {
 		case slices.Contains(t.Unlogged, c.Name):
 		case !slices.Contains(columns, c.Name):
-			return fail("with a column " + c.Name + ", which has since been dropped or renamed")
+			return nil, unfit("with a column " + c.Name + ", which has since been dropped or renamed")
 		case t.types[c.Name] != typeID{c.DataType, c.TypeModifier}:
-			return fail("with another type for its column " + c.Name)
+			return nil, unfit("with another type for its column " + c.Name)
 		}
 	}
 	laid := &layout{table: table}
+	if l.events.OldRows && m.ReplicaIdentity != wholeRow {
+		laid.lacksOld = unfit("from a time when its replica identity was not FULL")
+	}
 	for _, name := range columns {
 		place := slices.IndexFunc(m.Columns, func(c *pglogrepl.RelationMessageColumn) bool { return c.Name == name })
 		column := slices.IndexFunc(described, func(c sqldb.TableColumn) bool { return c.Name == name })

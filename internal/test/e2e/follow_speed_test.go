@@ -65,7 +65,7 @@ func postgresDrain(b *testing.B) *drain {
 	b.Helper()
 	d := &drain{b: b, followed: newFollowed(b, testserver.OwnLoggedPostgreSQL(b), testserver.PostgreSQL(b))}
 	d.from.Exec(accountTable, "CREATE PUBLICATION native FOR TABLE account",
-		"CREATE PROCEDURE change(first bigint, last bigint) LANGUAGE plpgsql AS $$ BEGIN FOR i IN first..last LOOP "+
+		"CREATE PROCEDURE make_changes(first bigint, last bigint) LANGUAGE plpgsql AS $$ BEGIN FOR i IN first..last LOOP "+
 			"PERFORM set_config('synchronous_commit', (i = last)::text, true);"+ // the last waits for the disk, and so can be sent at once
 			strings.ReplaceAll(transactionNumber, "i * ", "i::bigint * ")+" END LOOP; END $$")
 	copied := testserver.PostgreSQL(b).Exec(accountTable).Administer("ALTER ROLE " + testserver.User + " SUPERUSER")
@@ -86,14 +86,14 @@ func mysqlDrain(b *testing.B) *drain {
 	d := &drain{b: b, followed: newFollowed(b, testserver.OwnLoggedMySQL(b), testserver.OwnLoggedMySQL(b))}
 	_, d.native = d.to.Replicate(d.from)
 	d.from.Administer("SET GLOBAL innodb_flush_log_at_trx_commit = 2, sync_binlog = 0") // only so that the changes are soon made
-	d.from.Exec(accountTable, "CREATE PROCEDURE `change`(i bigint, last bigint) WHILE i <= last DO START TRANSACTION;"+
+	d.from.Exec(accountTable, "CREATE PROCEDURE make_changes(i bigint, last bigint) WHILE i <= last DO START TRANSACTION;"+
 		strings.ReplaceAll(transactionNumber, "now()", "now(6)")+" SET i = i + 1; END WHILE")
 	d.fill()
 	return d
 }
 
 func (d *drain) change(transactions int) {
-	d.from.Exec(quoted(d.from, fmt.Sprintf(`CALL "change"(%d, %d)`, d.made+1, d.made+transactions)))
+	d.from.Exec(fmt.Sprintf("CALL make_changes(%d, %d)", d.made+1, d.made+transactions))
 	d.made += transactions
 }
 
@@ -184,7 +184,8 @@ func (d *drain) lagAt(rate float64) time.Duration {
 	}()
 	first, start := d.made, time.Now()
 	for ticks := time.Tick(tick); time.Since(start) < length; <-ticks {
-		d.change(int(rate * tick.Seconds() / changesInATransaction))
+		due := int(rate*(time.Since(start)+tick).Seconds()/changesInATransaction) - (d.made - first)
+		d.change(min(max(due, 1), int(4*rate*tick.Seconds()/changesInATransaction))) // so that it is still timed often
 		commits <- commit{d.made, time.Now()}
 	}
 	d.b.Logf("the source made %.0f changes a second, and was asked for %.0f",
