@@ -35,10 +35,7 @@ func (m *Repairer) Repair(ctx context.Context, result *diff.Result, kind diff.Ki
 	const mostRows, mostBytes = 2000, 8 << 20
 	var batch []*diff.Difference
 	var size int
-	err := result.Each(ctx, func(d *diff.Difference) error {
-		if d.Kind != kind {
-			return nil
-		}
+	err := result.EachOf(ctx, []diff.Kind{kind}, func(d *diff.Difference) error {
 		if d.Unfit != "" {
 			return m.giveUp(ctx, d, &connector.RowError{Cause: record.CauseConversion, Err: errors.New(d.Unfit)})
 		}

@@ -40,13 +40,13 @@ func (e *editor) Plan(ctx context.Context) ([]connector.TablePlan, error) {
 	if err := e.checkDeletes(graph); err != nil {
 		return nil, err
 	}
-	mirrors, err := e.mirrors(ctx, existing)
+	mirrored, err := e.mirrored(ctx, existing)
 	parents := graph.parents(len(plans))
 	switch {
 	case err != nil:
 		return nil, err
-	case mirrors:
-		for _, i := range existing {
+	case mirrored != nil:
+		for _, i := range mirrored {
 			plans[i].Mirror = true
 		}
 		return plans, nil
@@ -58,14 +58,23 @@ func (e *editor) Plan(ctx context.Context) ([]connector.TablePlan, error) {
 	return plans, e.checkStaging(plans)
 }
 
-// mirrors reports whether only differences are to be written. Tables that are all empty are filled sooner by a copy.
-func (e *editor) mirrors(ctx context.Context, existing []int) (bool, error) {
-	for i := 0; i < len(existing) && e.copy.Mode == connector.Mirror; i++ {
-		if filled, err := e.targets[existing[i]].hasRows(ctx); filled || err != nil {
-			return filled, err
+// mirrored returns the tables of which only differences are to be written. Empty ones are filled sooner by a copy, but
+// that must wait for their parents, unless foreign keys are off, as they are for a follower.
+func (e *editor) mirrored(ctx context.Context, existing []int) (tables []int, _ error) {
+	if e.copy.Mode != connector.Mirror {
+		return nil, nil
+	}
+	for _, i := range existing {
+		switch filled, err := e.targets[i].hasRows(ctx); {
+		case err != nil:
+			return nil, err
+		case filled && !e.copy.Follow:
+			return existing, nil
+		case filled:
+			tables = append(tables, i)
 		}
 	}
-	return false, nil
+	return tables, nil
 }
 
 func (t *target) hasRows(ctx context.Context) (filled bool, _ error) {

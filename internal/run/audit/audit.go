@@ -208,7 +208,7 @@ var errEnough = errors.New("enough rows have been seen")
 func (a *Auditor) showDifferences(
 	ctx context.Context, c *comparison, show func(*report.Difference) error, all *report.Comparison,
 ) error {
-	err := c.eachDifference(ctx, func(d *diff.Difference) error {
+	err := c.eachDifference(ctx, diff.Kinds, func(d *diff.Difference) error {
 		row := a.spell(c, d)
 		switch {
 		case len(all.Rows) < exampleRows:

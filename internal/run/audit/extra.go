@@ -38,13 +38,13 @@ func (c *comparison) resultFor(kind diff.Kind) *diff.Result {
 	return c.Result
 }
 
-// eachDifference gives the differences in the order of their keys, but any confirmed extra rows last.
-func (c *comparison) eachDifference(ctx context.Context, use func(*diff.Difference) error) error {
+// eachDifference gives the differences of some kinds in the order of their keys, but any confirmed extra rows last.
+func (c *comparison) eachDifference(ctx context.Context, kinds []diff.Kind, use func(*diff.Difference) error) error {
 	for _, result := range []*diff.Result{c.Result, c.extra} {
 		if result == nil {
 			continue
 		}
-		err := result.Each(ctx, func(d *diff.Difference) error {
+		err := result.EachOf(ctx, kinds, func(d *diff.Difference) error {
 			if c.resultFor(d.Kind) != result {
 				return nil
 			}

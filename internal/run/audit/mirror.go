@@ -85,10 +85,7 @@ func (w *correction) checkUnreferenced(ctx context.Context, pending []*compariso
 		if !ok || w.transactions > 0 {
 			continue
 		}
-		err := c.eachDifference(ctx, func(d *diff.Difference) error {
-			if d.Kind == diff.Missing {
-				return nil
-			}
+		err := c.eachDifference(ctx, []diff.Kind{diff.Extra, diff.Changed}, func(d *diff.Difference) error {
 			return checker.CheckUnreferenced(ctx, connector.StoredRow{Slice: c.slice.Slice, Values: d.Target}, d.Columns)
 		})
 		if _, refused := errors.AsType[*connector.RowError](err); refused {

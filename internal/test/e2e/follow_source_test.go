@@ -190,3 +190,22 @@ func TestATransactionThatIsSentBeforeItShowsIsAppliedOnce(t *testing.T) {
 	f.catchUp().applied(0, 0, 0)
 	f.to.Want(allItems, "1")
 }
+
+func TestTheLogIsReadOverTLS(t *testing.T) {
+	eachSource(t, func(t *testing.T, f *followed) {
+		parameters := []string{"sslmode=verify-full", "sslrootcert=" + f.from.RootCert}
+		encrypted := `SELECT count(*) FROM pg_stat_ssl JOIN pg_replication_slots ON active_pid = pid WHERE ssl AND database = current_database()`
+		if f.from.System == testserver.MySQLSystem {
+			if f.from.Before(8) || testserver.IsMariaDB() {
+				t.Skip("it does not show which connections are encrypted")
+			}
+			encrypted = `SELECT count(*) > 0 FROM performance_schema.threads WHERE processlist_command LIKE 'Binlog%' AND connection_type = 'SSL/TLS'`
+		}
+		f.withItems()
+		follower := f.start("follow", f.from.Login(parameters...), f.to.Login(), "--tables", "*", "--json")
+		f.from.Exec("DELETE FROM item WHERE id > 1")
+		f.shows(allItems, "1|a")
+		f.from.Want(encrypted, "1")
+		follower.terminated()
+	})
+}

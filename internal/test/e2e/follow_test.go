@@ -108,6 +108,17 @@ func TestAFirstCopyThatIsKilledKeepsItsRowsAndJoinsTheLog(t *testing.T) {
 	})
 }
 
+func TestAnEmptyTableIsCopiedInBulkBesideThoseThatAreCompared(t *testing.T) {
+	eachPairing(t, func(t *testing.T, f *followed) {
+		logsWholeRows(newShop(f.from), "log")
+		f.catchUp().applied(0, 0, 0)
+		f.to.Exec("DELETE FROM log")
+		copied := f.waybill("show", f.catchUp("--mode", "mirror").applied(0, 0, 0).CopyRuns[0], "--json").parsed().exits(0)
+		equal(t, "the splits", copied.NumSplits, 1)
+		sameShop(t, f.from, f.to)
+	})
+}
+
 func TestATableIsAddedLaterAndNoneIsLeftOutByMistake(t *testing.T) {
 	eachSource(t, func(_ *testing.T, f *followed) {
 		newShop(f.from)

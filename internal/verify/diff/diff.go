@@ -83,6 +83,9 @@ const (
 	Changed Kind = "changed"
 )
 
+// Kinds has them all.
+var Kinds = []Kind{Missing, Extra, Changed}
+
 // A Difference is one row.
 type Difference struct {
 	Kind Kind
@@ -118,7 +121,9 @@ type Result struct {
 	// suspect marks the buckets in which the first reading has a key that differs.
 	suspect *bucketSet
 	// sorted has every finding, unless there were too many.
-	sorted  []finding
+	sorted []finding
+	// rare has those of each kind of which there are few.
+	rare    map[Kind][]finding
 	hashers []*record.Hasher
 }
 

@@ -182,6 +182,24 @@ func TestFewDifferencesCostOneScanAndManyAreAllGiven(t *testing.T) {
 	}
 }
 
+func TestEachKindIsGivenWholeAmongAGreatManyOfAnother(t *testing.T) {
+	var source []pair
+	for key := range int64(mostSorted + 10) {
+		source = append(source, pair{key, 0})
+	}
+	r, _ := run(t, comparing(holding(source), holding([]pair{{1, 7}, {2, 7}, {1e9, 0}}), []int{0}))
+	for kind, want := range map[Kind]int{Missing: len(source) - 2, Changed: 2, Extra: 1} {
+		given := map[Kind]int{}
+		err := r.EachOf(t.Context(), []Kind{kind}, func(d *Difference) error {
+			given[d.Kind]++
+			return nil
+		})
+		if err != nil || !maps.Equal(given, map[Kind]int{kind: want}) {
+			t.Errorf("asked for the %d %s rows, it gave %v, %v", want, kind, given, err)
+		}
+	}
+}
+
 func TestASideThatBreaksOffIsNoResult(t *testing.T) {
 	broken := &table{states: [][]pair{nil}, fault: errors.New("cut")}
 	if _, err := comparing(holding(nil), broken, nil).Run(t.Context()); !errors.Is(err, broken.fault) {

@@ -13,6 +13,8 @@ import (
 const (
 	// mostSorted is how many findings are kept, to be given in the order of their keys.
 	mostSorted = 50_000
+	// mostRare is how many of one kind are kept besides, so that they need not be sought among a great many of another.
+	mostRare = 10_000
 	// mostDistinct is passed only by a key that a great many different rows share.
 	mostDistinct = 1_000_000
 )
@@ -35,7 +37,7 @@ type finding struct {
 // count fills in the counts, and reports whether the second reading agrees with the first on every key.
 func (r *Result) count(ctx context.Context) (agreed bool, _ error) {
 	r.Missing, r.Extra, r.Changed, r.Doubtful, r.Unsettled = 0, 0, 0, 0, 0
-	r.sorted = []finding{}
+	r.sorted, r.rare = []finding{}, map[Kind][]finding{Missing: nil, Extra: nil, Changed: nil}
 	counts := map[Kind]*int64{Missing: &r.Missing, Extra: &r.Extra, Changed: &r.Changed}
 	agreed = true
 	err := r.eachFinding(ctx, func(differs bool) {
@@ -49,6 +51,11 @@ func (r *Result) count(ctx context.Context) (agreed bool, _ error) {
 			return nil
 		}
 		*counts[f.kind] += f.rows
+		if kept, rare := r.rare[f.kind]; rare && len(kept) < mostRare {
+			r.rare[f.kind] = append(kept, f)
+		} else {
+			delete(r.rare, f.kind)
+		}
 		if r.sorted == nil || len(r.sorted) == mostSorted {
 			r.sorted = nil
 			return nil
@@ -81,8 +88,13 @@ func (r *Result) orderOf(row []record.Value) (order []record.Value) {
 
 // Each gives the differences, in the order of their keys unless there are very many. It may be called again.
 func (r *Result) Each(ctx context.Context, use func(*Difference) error) error {
+	return r.EachOf(ctx, Kinds, use)
+}
+
+// EachOf is Each for the differences of some kinds.
+func (r *Result) EachOf(ctx context.Context, kinds []Kind, use func(*Difference) error) error {
 	give := func(f finding) error {
-		if r.doubtful(f.kind) {
+		if r.doubtful(f.kind) || !slices.Contains(kinds, f.kind) {
 			return nil
 		}
 		d, err := r.load(f)
@@ -92,15 +104,31 @@ func (r *Result) Each(ctx context.Context, use func(*Difference) error) error {
 		}
 		return err
 	}
-	if r.sorted == nil && r.suspect != nil {
+	findings, all := r.kept(kinds)
+	if !all {
 		return r.eachFinding(ctx, func(bool) {}, give)
 	}
-	for _, f := range r.sorted {
+	for _, f := range findings {
 		if err := give(f); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// kept returns the findings that are in memory, if those have all of some kinds.
+func (r *Result) kept(kinds []Kind) (findings []finding, all bool) {
+	if r.sorted != nil || r.suspect == nil {
+		return r.sorted, true
+	}
+	for _, kind := range kinds {
+		some, rare := r.rare[kind]
+		if !rare {
+			return nil, false
+		}
+		findings = append(findings, some...)
+	}
+	return findings, true
 }
 
 // eachFinding tells moved of each suspect on which the readings disagree, and whether it still differs.
