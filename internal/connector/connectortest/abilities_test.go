@@ -13,6 +13,8 @@ func TestEveryOptionalInterfaceHasATest(t *testing.T) {
 	covered := []string{"Location", "Reader", "Writer", "Source", "Target", "Tx", "StateStore", "Lease", "SchemaEditor", "Tail"}
 	// These need a location, several tables or a kill, and so are tested through the commands.
 	covered = append(covered, "Chooser", "Partitioner", "Endpoint", "TableLister", "ReferenceChecker", "RootStateProvider", "Withdrawer")
+	// These need a source that keeps a log, and so are tested through follow and the readers of events.
+	covered = append(covered, "LogProvider", "ChangeLog", "Subscriber", "ReplicaProvider", "Replica", "ChangeTx", "FollowerFinder")
 	for _, a := range sourceAbilities {
 		covered = append(covered, a.name)
 	}

@@ -183,6 +183,8 @@ func TestFewDifferencesCostOneScanAndManyAreAllGiven(t *testing.T) {
 }
 
 func TestEachKindIsGivenWholeAmongAGreatManyOfAnother(t *testing.T) {
+	groupRows = 500
+	defer func() { groupRows = 3 }()
 	var source []pair
 	for key := range int64(mostSorted + 10) {
 		source = append(source, pair{key, 0})
