@@ -91,6 +91,15 @@ func (*changeLog) Subscriptions(context.Context, string) ([]string, error) { ret
 // hasGTIDs reports whether each transaction has a name that a replica knows it by too.
 func (l *changeLog) hasGTIDs() bool { return l.first.mariaDB || l.settings["gtid_mode"] == "ON" }
 
+// gtidsAt is for MariaDB, which can tell them for any place in its log.
+func (l *changeLog) gtidsAt(ctx context.Context, at connector.LogPosition) (string, error) {
+	rows, err := l.query(ctx, fmt.Sprintf("SELECT BINLOG_GTID_POS(%s, %d)", Dialect{}.QuoteText(at.File), uint32(at.Offset)))
+	if err != nil {
+		return "", err
+	}
+	return rows[0][0], nil
+}
+
 // fileNumber returns the one that ends the name of a binlog's file.
 func fileNumber(file string) uint64 {
 	number, _ := strconv.ParseUint(strings.TrimPrefix(path.Ext(file), "."), 10, 32) // the server has named it

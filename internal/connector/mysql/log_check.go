@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	binlog "github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/go-mysql-org/go-mysql/replication"
 
+	"github.com/waybill-sync/waybill/internal/connector"
 	"github.com/waybill-sync/waybill/internal/connector/schema"
 	"github.com/waybill-sync/waybill/internal/connector/sqldb"
 	"github.com/waybill-sync/waybill/internal/data/record"
@@ -90,17 +90,9 @@ func (l *changeLog) filterFaults(ctx context.Context) (faults []string, _ error)
 	return slices.Compact(faults), err
 }
 
+// tryReading stops at the first event of the oldest file.
 func (l *changeLog) tryReading(ctx context.Context) ([]string, error) {
-	syncer, err := l.newSyncer(func(*replication.RowsEvent, []byte) error { return nil })
-	if err != nil {
-		return nil, err
-	}
-	defer syncer.Close()
-	events, err := syncer.StartSync(binlog.Position{})
-	if err == nil {
-		_, err = events.GetEvent(ctx)
-	}
-	return nil, fromSyncer(err)
+	return nil, l.skim(ctx, connector.LogPosition{}, func(string, *replication.BinlogEvent) bool { return true })
 }
 
 // tryLocking does without the lock itself. FLUSH of nothing needs the same right as the global one.

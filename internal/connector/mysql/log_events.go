@@ -2,7 +2,6 @@ package mysql
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strconv"
 	"time"
@@ -48,10 +47,7 @@ func (l *changeLog) Begin(ctx context.Context, start sqldb.LogStart) (connector.
 	if err != nil || !l.first.mariaDB {
 		return position, err
 	}
-	rows, err := l.query(ctx, fmt.Sprintf("SELECT BINLOG_GTID_POS(%s, %d)", Dialect{}.QuoteText(position.File), uint32(position.Offset)))
-	if err == nil {
-		position.GTIDs = rows[0][0]
-	}
+	position.GTIDs, err = l.gtidsAt(ctx, position)
 	return position, err
 }
 

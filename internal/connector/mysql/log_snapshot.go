@@ -3,7 +3,6 @@ package mysql
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/waybill-sync/waybill/internal/base/logs"
@@ -52,11 +51,8 @@ func (l *changeLog) alignUnlocked(ctx context.Context, conns []sqldb.Conn) (alig
 			aligned.Position, aligned.Conns = position, append(aligned.Conns, c)
 		}
 	}
-	at := &aligned.Position
-	rows, err := l.query(ctx, fmt.Sprintf("SELECT BINLOG_GTID_POS(%s, %d)", Dialect{}.QuoteText(at.File), uint32(at.Offset)))
-	if err == nil {
-		at.GTIDs = rows[0][0]
-	}
+	gtids, err := l.gtidsAt(ctx, aligned.Position)
+	aligned.Position.GTIDs = gtids
 	return aligned, err
 }
 

@@ -109,17 +109,24 @@ func (d *logDecoder) layoutOf(ctx context.Context, m *pglogrepl.RelationMessage)
 	if d.log.events != nil {
 		return d.log.eventLayout(index, wanted.Columns, m)
 	}
-	l := &layout{table: index}
-	described := d.log.source.Tables[index].Columns
-	for _, name := range wanted.Columns {
-		place := slices.IndexFunc(m.Columns, func(c *pglogrepl.RelationMessageColumn) bool { return c.Name == name })
-		if why := t.unlike(m, name, place); why != "" {
+	l := d.log.layOut(index, wanted.Columns, m)
+	for i, name := range wanted.Columns {
+		if why := t.unlike(m, name, l.places[i]); why != "" {
 			return nil, fmt.Errorf("%w: %s %s", connector.ErrUnfollowable, t.Definition.Name, why)
 		}
-		column := slices.IndexFunc(described, func(c sqldb.TableColumn) bool { return c.Name == name })
-		l.places, l.types = append(l.places, place), append(l.types, &described[column].Type)
 	}
 	return l, nil
+}
+
+// layOut finds some of a table's columns in a message, and checks nothing.
+func (l *changeLog) layOut(table int, columns []string, m *pglogrepl.RelationMessage) *layout {
+	laid, described := &layout{table: table}, l.source.Tables[table].Columns
+	for _, name := range columns {
+		place := slices.IndexFunc(m.Columns, func(c *pglogrepl.RelationMessageColumn) bool { return c.Name == name })
+		column := slices.IndexFunc(described, func(c sqldb.TableColumn) bool { return c.Name == name })
+		laid.places, laid.types = append(laid.places, place), append(laid.types, &described[column].Type)
+	}
+	return laid
 }
 
 // unlike says how a message's column, which is at a place, differs from the table's. It returns "" if it does not.

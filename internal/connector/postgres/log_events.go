@@ -148,19 +148,19 @@ func (l *changeLog) createSlot(ctx context.Context) (none connector.LogPosition,
 	if err != nil {
 		return none, fmt.Errorf("publishing the tables: %w", err)
 	}
-	rows, err := l.query(ctx, "SELECT lsn FROM pg_create_logical_replication_slot($1, 'pgoutput')", name)
+	start, err := l.makeSlot(ctx, name)
 	if err != nil {
-		return none, fmt.Errorf("making the replication slot %s: %w", name, err)
+		return none, err
 	}
 	l.events.Log.Warn(fmt.Sprintf("the new replication slot %s has the server keep its log whenever this job is not running; "+
 		"once the job is no longer wanted, run: SELECT pg_drop_replication_slot('%[1]s'); DROP PUBLICATION %s;", name, Dialect{}.QuoteName(name)))
-	return l.parsePosition(rows[0][0])
+	return start, nil
 }
 
 // eventLayout goes by the message alone, and fails unless each value of its rows can be given.
 func (l *changeLog) eventLayout(table int, columns []string, m *pglogrepl.RelationMessage) (*layout, error) {
 	const wholeRow = 'f'
-	t, described := &l.tables[table], l.source.Tables[table].Columns
+	t := &l.tables[table]
 	unfit := func(why string) error {
 		return fmt.Errorf("%w: the log has a row of %s %s", connector.ErrUnfollowable, t.Definition.Name, why)
 	}
@@ -173,14 +173,9 @@ func (l *changeLog) eventLayout(table int, columns []string, m *pglogrepl.Relati
 			return nil, unfit("with another type for its column " + c.Name)
 		}
 	}
-	laid := &layout{table: table}
+	laid := l.layOut(table, columns, m)
 	if l.events.OldRows && m.ReplicaIdentity != wholeRow {
 		laid.lacksOld = unfit("from a time when its replica identity was not FULL")
-	}
-	for _, name := range columns {
-		place := slices.IndexFunc(m.Columns, func(c *pglogrepl.RelationMessageColumn) bool { return c.Name == name })
-		column := slices.IndexFunc(described, func(c sqldb.TableColumn) bool { return c.Name == name })
-		laid.places, laid.types = append(laid.places, place), append(laid.types, &described[column].Type)
 	}
 	return laid, nil
 }

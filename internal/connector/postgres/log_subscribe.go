@@ -144,10 +144,17 @@ func (l *changeLog) Subscribe(ctx context.Context, subscription string, anew boo
 	if !anew {
 		return nil
 	}
-	if _, err = l.query(ctx, "SELECT pg_create_logical_replication_slot($1, 'pgoutput')", subscription); err != nil {
-		return fmt.Errorf("making the replication slot %s: %w", subscription, err)
+	_, err = l.makeSlot(ctx, subscription)
+	return err
+}
+
+// makeSlot returns the position from which it keeps the log.
+func (l *changeLog) makeSlot(ctx context.Context, name string) (connector.LogPosition, error) {
+	rows, err := l.query(ctx, "SELECT lsn FROM pg_create_logical_replication_slot($1, 'pgoutput')", name)
+	if err != nil {
+		return connector.LogPosition{}, fmt.Errorf("making the replication slot %s: %w", name, err)
 	}
-	return nil
+	return l.parsePosition(rows[0][0])
 }
 
 // slotInUse may pass, since the server takes a moment to notice that a reader has gone.

@@ -60,8 +60,9 @@ func (s *session) newApplier(ctx context.Context) (*applier, error) {
 		return nil, blame("target", err)
 	}
 	a := &applier{session: s, routes: make([]*route, len(tables)), dirtySeq: s.checkpoint.Run.DirtySeq}
+	logged := s.changes.Tables()
 	for _, i := range s.state.at(following, rechecking) {
-		if err := s.checkUnlogged(i, &infos[i]); err != nil {
+		if err := s.state.Tables[i].checkUnlogged(logged[i].Unlogged, &infos[i]); err != nil {
 			return nil, err
 		}
 		a.routes[i] = newRoute(i, pipeline.ShortName(s.pipe.Routes[i].Source), tables[i], infos[i], s.pipe.Job.Casts)
@@ -78,10 +79,9 @@ func (s *session) sourceColumns(table int) (columns []record.Column) {
 	return columns
 }
 
-func (s *session) checkUnlogged(table int, info *connector.ReplicaInfo) error {
-	t, logged := &s.state.Tables[table], s.changes.Tables()[table]
+func (t *table) checkUnlogged(unlogged []string, info *connector.ReplicaInfo) error {
 	for i, c := range t.Columns {
-		if slices.Contains(logged.Unlogged, c.Origin) && !info.Computed[i] {
+		if slices.Contains(unlogged, c.Origin) && !info.Computed[i] {
 			return config.Place{}.Errorf("the log leaves out the generated column %s of %s, and the target does not compute it; "+
 				"make it a generated column there too, or drop it there and name it in --exclude-columns", c.Origin, t.Definition.Name)
 		}
